@@ -1,0 +1,1 @@
+"""Get messages to their targets."""

@@ -1,0 +1,1 @@
+"""The pipeline of one run, and what starts runs."""

@@ -1,0 +1,47 @@
+"""The errors that veille raises on purpose. Each names its cause and, where there is one, the fix."""
+
+
+class VeilleError(Exception):
+    """The root of the family. Library errors become one of these at the boundary."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix)
+        self.cause = cause
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.fix}" if self.fix else self.cause
+
+
+class InvalidError(VeilleError):
+    """A value or a file is wrong, and was refused before anything changed."""
+
+
+class NotFoundError(VeilleError):
+    """The job, run or note does not exist."""
+
+
+class ConflictError(VeilleError):
+    """The request is sound, but not now: the job is running, or the name is taken."""
+
+
+class BlockedError(VeilleError):
+    """A run cannot start, and nothing was spent on it."""
+
+
+class StoreError(VeilleError):
+    """The database or the home cannot be read or written."""
+
+
+class OutsideError(VeilleError):
+    """A site, script, model or target failed.
+
+    `transient` says that trying again may help; `retry_after` is the wait it asked for, in seconds.
+    """
+
+    def __init__(
+        self, cause: str, fix: str = "", *, transient: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(cause, fix)
+        self.transient = transient
+        self.retry_after = retry_after

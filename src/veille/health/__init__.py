@@ -1,0 +1,1 @@
+"""Tell whether a job can run, and say so when it cannot."""

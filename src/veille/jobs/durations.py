@@ -1,0 +1,39 @@
+"""Durations as people type them: `90s`, `1h30m`, `2 days`."""
+
+import re
+from datetime import timedelta
+
+from veille.errors import InvalidError
+
+MAX_DAYS = 3660
+
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 86400),
+    **dict.fromkeys(("w", "week", "weeks"), 604800),
+}
+_PART = re.compile(r"\s*([0-9]{1,12}(?:\.[0-9]{1,6})?)\s*([a-z]+)\s*")
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read a duration of one second to ten years."""
+    lowered = text.lower()
+    parts = _PART.findall(lowered)
+    if not parts or _PART.sub("", lowered) or any(unit not in _SECONDS for _, unit in parts):
+        raise InvalidError(f"{text!r} is not a duration", "Write it like 90s, 15m, 1h30m or 2d.")
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
+    if not 1 <= seconds <= MAX_DAYS * 86400:
+        raise InvalidError(f"The duration {text!r} is out of range", f"Give 1s to {MAX_DAYS}d.")
+    return timedelta(seconds=round(seconds))
+
+
+def format_duration(duration: timedelta, *, units: int = 4) -> str:
+    """Write a duration so that it can be typed back; fewer `units` give a rougher one."""
+    left, parts = round(duration.total_seconds()), []
+    for unit in "dhms":
+        amount, left = divmod(left, _SECONDS[unit])
+        if amount or parts:
+            parts.append(f"{amount}{unit}" if amount else "")
+    return "".join(parts[:units]) or "0s"

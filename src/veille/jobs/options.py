@@ -1,0 +1,111 @@
+"""How one setting of a job is declared, and the readers that check its value.
+
+The command line and every other door are derived from these declarations.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from veille.errors import InvalidError
+from veille.jobs.durations import format_duration, parse_duration
+from veille.text import clean
+
+T = TypeVar("T")
+Reader = Callable[[Any], Any]
+Kind = Literal["text", "integer", "number", "switch", "list"]
+
+MAX_LINE = 4096
+MAX_LIST = 100
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting. `read` takes what was typed or parsed from JSON, and returns the value to store."""
+
+    group: str
+    help: str
+    read: Reader
+    metavar: str = "TEXT"
+    kind: Kind = "text"
+    flag: str = ""  # where it is not the field's name; "--on/--off" for a switch
+
+
+def option(default: T, *args: Any, **kwargs: Any) -> T:
+    """Declare a field of the spec, with the arguments of `Option`."""
+    return field(default=default, metadata={"option": Option(*args, **kwargs)})
+
+
+def text(limit: int) -> Reader:
+    def read(value: object) -> str:
+        if not isinstance(value, str):
+            raise InvalidError(f"{value!r} is not text", "Put it in quotes.")
+        if len(value) > limit:
+            raise InvalidError(f"It has {len(value):,} characters", f"The limit is {limit:,}.")
+        return clean(value).strip()
+
+    return read
+
+
+def line(value: object) -> str:
+    result: str = text(MAX_LINE)(value)
+    if "\n" in result:
+        raise InvalidError("It holds a line break", "Keep it on one line.")
+    return result
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidError(f"{value!r} is not a yes or no", "Give true or false.")
+    return value
+
+
+def integer(least: int, most: int) -> Reader:
+    def read(value: object) -> int:
+        digits = str(value).strip()
+        if not (digits.isdecimal() and len(digits) < 20 and least <= int(digits) <= most):
+            raise InvalidError(f"{value!r} is out of range", f"Give a whole number, {least} to {most:,}.")
+        return int(digits)
+
+    return read
+
+
+def choice(*names: str) -> Reader:
+    def read(value: object) -> str:
+        if (name := line(value).lower()) not in names:
+            raise InvalidError(f"{value!r} is not known", f"Choose from {', '.join(names)}.")
+        return name
+
+    return read
+
+
+def duration(value: object) -> str:
+    """A duration in its shortest form. A bare number is seconds."""
+    typed = str(value) if isinstance(value, int) else line(value)
+    return format_duration(parse_duration(f"{typed}s" if typed.isdecimal() else typed))
+
+
+def url(value: object) -> str:
+    address = line(value)
+    try:
+        parts = urlsplit(address)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or " " in parts.netloc:
+        raise InvalidError("That is not a web address", "Write it whole, like https://example.com/page.")
+    return address
+
+
+def several(read: Reader, split: Callable[[str], list[str]] = lambda one: [one]) -> Reader:
+    """A list without repeats, from a list or from one value. `split` opens comma lists."""
+
+    def read_all(value: object) -> tuple[Any, ...]:
+        given = value if isinstance(value, list | tuple) else [value]
+        parts = [part for each in given for part in split(line(each)) if part.strip()]
+        if len(parts) > MAX_LIST:
+            raise InvalidError(f"It has {len(parts):,} entries", f"The limit is {MAX_LIST}.")
+        return tuple(dict.fromkeys(read(part) for part in parts))
+
+    return read_all

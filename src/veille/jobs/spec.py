@@ -1,0 +1,162 @@
+"""The typed spec of a job: each setting is declared here, once."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from veille.errors import InvalidError
+from veille.jobs import options as read
+from veille.jobs.hours import parse_active_hours
+from veille.jobs.options import Option, option
+from veille.jobs.zones import parse_zone
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+MAX_PROMPT = 100_000
+MAX_NAME = 200
+
+
+def _catch_up(value: object) -> str:
+    if (word := str(value).strip().lower()) in ("once", "skip"):
+        return word
+    try:
+        return read.duration(value)
+    except InvalidError as error:
+        raise InvalidError(f"{value!r} is not known", "Give once, skip or a duration like 2h.") from error
+
+
+def _split_targets(typed: str) -> list[str]:
+    """Split at commas, but not at those inside a URL, as in `https://host/hook?tags=a,b`."""
+    targets: list[str] = []
+    for part in typed.split(","):
+        starts_anew = re.match(r"\s|[a-z][\w+.-]*:|local$", part, re.IGNORECASE)
+        if targets and re.search(r"://.*\?", targets[-1]) and not starts_anew:
+            targets[-1] += f",{part}"
+        else:
+            targets.append(part)
+    return targets
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class JobSpec:
+    """What the user asked for. Every value is plain JSON, in a form that can be typed back."""
+
+    schedule: str = option(
+        "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m' or an ISO time.", read.line, "SCHEDULE")
+    timezone: str = option(
+        "", "When", "The schedule's time zone. Default: VEILLE_TIMEZONE, else the system's.",
+        lambda value: parse_zone(read.line(value)).key, "ZONE", flag="--tz")
+    repeat: int | None = option(
+        None, "When", "Complete the job after this many scheduled runs.",
+        read.integer(1, 10**9), "N", "integer")
+    catch_up: str = option(
+        "once", "When", "After downtime: run once, skip, or run only if less late than DURATION.",
+        _catch_up, "once|skip|DURATION")
+    timeout: str = option("10m", "When", "The limit for one whole run.", read.duration, "DURATION")
+    jitter: str | None = option(
+        None, "When", "Start each run up to this much after its slot.", read.duration, "DURATION")
+    active_hours: str | None = option(
+        None, "When", "Run only between these local times.",
+        lambda value: str(parse_active_hours(read.line(value))), "08:00-20:00")
+
+    name: str = option(
+        "", "What", "A name to call the job by. Default: made from the prompt or the source.",
+        lambda value: read.line(read.text(MAX_NAME)(value)), "NAME")
+    prompt: str | None = option(None, "What", "What to ask the model.", read.text(MAX_PROMPT))
+    script: str | None = option(
+        None, "What", "Run this first and put its output in the prompt: a path, or a name under scripts/.",
+        read.line, "FILE")
+    no_agent: bool = option(
+        False, "What", "Call no model: the script's output is the report.",
+        read.switch, kind="switch", flag="--no-agent/--agent")
+    interpreter: str | None = option(
+        None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
+        read.line, "COMMAND")
+    workdir: str | None = option(None, "What", "The folder that scripts run in.", read.line, "DIR")
+
+    continuity: bool = option(
+        False, "Recall", "Show each run what earlier runs reported.",
+        read.switch, kind="switch", flag="--continuity/--no-continuity")
+    memory: str = option(
+        "write", "Recall", "What the job may do with MEMORY.md and USER.md.",
+        read.choice("write", "read", "off"), "write|read|off")
+
+    model: str | None = option(
+        None, "Model", "provider:name, or a bare name with --provider. Default: VEILLE_MODEL.",
+        read.line, "MODEL")
+    provider: str | None = option(
+        None, "Model", "openai, anthropic, google, openrouter, ollama or custom.",
+        lambda value: read.line(value).lower(), "PROVIDER")
+    reasoning_effort: str | None = option(
+        None, "Model", f"{', '.join(EFFORTS)}; clamped to what the model has.",
+        read.choice(*EFFORTS), "LEVEL")
+    max_turns: int = option(
+        12, "Model", "The most model calls in one run.", read.integer(1, 500), "N", "integer")
+
+    monitor_url: str | None = option(
+        None, "Monitor", "Run only when this page has changed.", read.url, "URL")
+    monitor_script: str | None = option(
+        None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
+
+    deliver: tuple[str, ...] = option(
+        ("local",), "Delivery", "Where reports go, as a comma list: local, file:PATH, a webhook URL.",
+        read.several(read.line, _split_targets), "TARGETS", "list")
+    # fmt: on
+
+    @property
+    def has_monitor(self) -> bool:
+        return bool(self.monitor_url or self.monitor_script)
+
+    @property
+    def uses_model(self) -> bool:
+        return bool(self.prompt) and not self.no_agent
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """This spec with `changes` read and checked one by one. None or "" restores a default."""
+        values: dict[str, Any] = {}
+        for name, value in changes.items():
+            if name not in OPTIONS:
+                raise InvalidError(f"A job has no setting {name!r}", f"It has {', '.join(OPTIONS)}.")
+            try:
+                given = value is not None and str(value).strip()
+                typed = OPTIONS[name].read(value) if given else ""
+            except InvalidError as error:
+                raise InvalidError(f"{flag(name)}: {error.cause}", error.fix) from error
+            values[name] = DEFAULTS[name] if typed in ("", ()) else typed
+        return replace(self, **values)
+
+    def check(self) -> None:
+        """Refuse settings that do not make a job together."""
+        if not self.schedule:
+            raise InvalidError("The job has no schedule", "Give one, like --schedule 'every 2h'.")
+        if self.monitor_url and self.monitor_script:
+            raise InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
+        if self.no_agent and not (self.script or self.has_monitor):
+            raise InvalidError("--no-agent leaves this job nothing to run", "Add --script, or use --agent.")
+        if self.script and not (self.prompt or self.no_agent):
+            raise InvalidError(
+                "The script's output has nowhere to go",
+                "Add a --prompt for the model, or --no-agent to make the output the report.",
+            )
+        if not (self.prompt or self.script or self.has_monitor):
+            raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
+
+    def differences(self) -> dict[str, Any]:
+        """The settings that are not at their default."""
+        return {name: value for name, value in vars(self).items() if value != DEFAULTS[name]}
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `differences`, after a trip through JSON."""
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**values)
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(JobSpec)}
+DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(JobSpec)}
+
+
+def flag(name: str) -> str:
+    """The command-line flag of a setting."""
+    return OPTIONS[name].flag.partition("/")[0] or f"--{name.replace('_', '-')}"

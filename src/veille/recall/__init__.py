@@ -1,0 +1,1 @@
+"""What a job knows from before: memory, its notepad and its earlier reports."""

@@ -1,0 +1,141 @@
+"""The records that the store keeps and the API returns."""
+
+import os
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from veille.jobs.spec import JobSpec
+
+JobState = Literal["scheduled", "paused", "completed"]
+Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
+MessageKind = Literal["report", "alert", "recovery"]
+MessageState = Literal["pending", "sent", "failed"]
+
+# Field metadata that shapes a record's JSON.
+PRIVATE = {"json": "private"}
+INLINE = {"json": "inline"}
+
+
+def new_id(digits: int = 16) -> str:
+    return os.urandom(digits // 2).hex()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A spec, and where it stands in its schedule."""
+
+    id: str
+    spec: JobSpec = field(metadata=INLINE)
+    state: JobState = "scheduled"
+    paused_reason: str | None = None
+    created_at: datetime
+    next_run_at: datetime | None = None  # the slot, plus its jitter
+    last_run_at: datetime | None = None
+    last_status: Status | None = None
+    completed_runs: int = 0  # what --repeat counts
+    anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift
+    slot: datetime | None = field(default=None, metadata=PRIVATE)
+    attempt: int = field(default=1, metadata=PRIVATE)  # above 1 when the slot's last run was interrupted
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """How far a run's report has got with one target."""
+
+    target: str
+    state: MessageState
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One pass of one job through the pipeline. `scheduled_at` is None for a run started by hand."""
+
+    id: str
+    job_id: str
+    status: Status = "running"
+    scheduled_at: datetime | None = None
+    attempt: int = 1
+    started_at: datetime
+    finished_at: datetime | None = None
+    report: str | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    model: str | None = None
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None where the model's price is not known
+    deliveries: tuple[Delivery, ...] = ()
+    owner: str = field(default="", metadata=PRIVATE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    name: str
+    arguments: str  # JSON, as the model wrote it
+    result: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """What a run saw and did."""
+
+    system_prompt: str | None = None
+    prompt: str | None = None
+    diff: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """A source as a monitor last saw it. Only `sense` knows what is inside `content`."""
+
+    source: str  # a digest of the settings that it was taken with
+    digest: str  # of the source's bytes
+    etag: str | None = None
+    last_modified: str | None = None
+    content: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """One text for one target. Its `id` is the idempotency key."""
+
+    id: str
+    kind: MessageKind
+    job_id: str
+    job_name: str
+    run_id: str | None
+    target: str
+    text: str
+    created_at: datetime
+    state: MessageState = "pending"
+    attempts: int = 0
+    next_attempt_at: datetime | None = None
+    error: str | None = None
+
+
+def to_json(value: object) -> Any:
+    """A record, or a collection of them, as plain JSON values. Times are ISO 8601 with an offset."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, list | tuple):
+        return [to_json(each) for each in value]
+    if isinstance(value, dict):
+        return {key: to_json(each) for key, each in value.items()}
+    assert is_dataclass(value), value
+    result: dict[str, Any] = {}
+    for each in fields(value):
+        if each.metadata == INLINE:
+            result |= to_json(getattr(value, each.name))
+        elif each.metadata != PRIVATE:
+            result[each.name] = to_json(getattr(value, each.name))
+    return result

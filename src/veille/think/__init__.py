@@ -1,0 +1,1 @@
+"""Build the prompt and run one bounded agent loop."""
