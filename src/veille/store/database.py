@@ -1,0 +1,102 @@
+"""What the store needs from a database, whichever it is."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any, ClassVar, overload
+
+Row = tuple[Any, ...]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Database(ABC):
+    """A database with one connection for each thread. Statements mark their parameters with `?`.
+
+    A failure of the database is raised as `StoreError`.
+    """
+
+    # How this database spells the column types that migrations write as {bytes} and {serial}.
+    TYPES: ClassVar[Mapping[str, str]]
+
+    def __init__(self) -> None:
+        self._local = threading.local()
+
+    @abstractmethod
+    def all(self, sql: str, *values: object) -> list[Row]: ...
+
+    @abstractmethod
+    def execute(self, sql: str, *values: object) -> int:
+        """Run a statement, and return how many rows it changed."""
+
+    @abstractmethod
+    def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _begin(self) -> None:
+        """Start a transaction that excludes every other writer until it ends."""
+
+    @abstractmethod
+    def _roll_back(self, savepoint: str | None) -> None:
+        """Undo the transaction or a part of it, unless the database already has."""
+
+    def one(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.all(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.one(sql, *values)
+        return row[0] if row else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and one writer at a time: what is read inside still holds at the end.
+
+        An inner transaction is a savepoint.
+        """
+        depth: int = getattr(self._local, "depth", 0)
+        savepoint = f"level{depth}" if depth else None
+        if savepoint:
+            self.execute(f"SAVEPOINT {savepoint}")
+        else:
+            self._begin()
+        self._local.depth = depth + 1
+        try:
+            yield
+            self.execute(f"RELEASE SAVEPOINT {savepoint}" if savepoint else "COMMIT")
+        except BaseException:
+            self._roll_back(savepoint)
+            raise
+        finally:
+            self._local.depth = depth
+
+
+@overload
+def stamp(time: datetime) -> int: ...
+@overload
+def stamp(time: datetime | None) -> int | None: ...
+def stamp(time: datetime | None) -> int | None:
+    """A time as it is stored: microseconds since 1970, which every database sorts alike."""
+    return None if time is None else (time - _EPOCH) // _MICROSECOND
+
+
+@overload
+def moment(stored: int) -> datetime: ...
+@overload
+def moment(stored: int | None) -> datetime | None: ...
+def moment(stored: int | None) -> datetime | None:
+    """The inverse of `stamp`, in UTC."""
+    return None if stored is None else _EPOCH + timedelta(microseconds=stored)
+
+
+def marks(count: int) -> str:
+    """`?, ?, ?` for a list of parameters."""
+    return ", ".join("?" * count)
