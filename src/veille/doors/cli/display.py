@@ -1,0 +1,114 @@
+"""Lay text out for a terminal. Whatever passes through here is text: it cannot drive the terminal."""
+
+import re
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import click
+
+from veille.jobs.durations import format_duration
+from veille.text import clean
+
+GAP = "  "
+MIN_LAST_COLUMN = 24
+
+# Direction overrides make a line read as something that it is not.
+_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {
+    **dict.fromkeys(("reported", "sent"), "green"),
+    **dict.fromkeys(("paused", "pending", "missed", "interrupted"), "yellow"),
+    **dict.fromkeys(("failed", "blocked"), "red"),
+    "running": "cyan",
+}
+
+
+class State(str):
+    """A cell that holds a state or a status, and is coloured by it."""
+
+
+Cell = str | int | None
+
+
+def safe(text: str) -> str:
+    return _OVERRIDES.sub("", clean(text))
+
+
+def line(text: str) -> str:
+    return " ".join(safe(text).split())
+
+
+def coloured(state: str) -> str:
+    return click.style(state, fg=_COLOURS[state]) if state in _COLOURS else state
+
+
+def when(moment: datetime | None, zone: str, now: datetime) -> str | None:
+    """A time in words, as the clocks of `zone` show it: "tomorrow 07:00 CET (in 9h12m)"."""
+    if moment is None:
+        return None
+    local, today = moment.astimezone(ZoneInfo(zone)), now.astimezone(ZoneInfo(zone)).date()
+    day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
+    day = day or f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
+    clock = f"{local:%H:%M:%S %Z}" if local.second else f"{local:%H:%M %Z}"
+    distance = format_duration(abs(moment - now), units=2)
+    return f"{day} {clock} ({f'in {distance}' if moment > now else f'{distance} ago'})"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, fit: bool = False) -> str:
+    """Aligned columns, one line a row. With `fit`, the last column is cut at the edge of a terminal."""
+    cells = [[each.upper() for each in headings], *([_plain(cell) for cell in row] for row in rows)]
+    widths = [max(map(_width, column)) + len(GAP) for column in zip(*cells, strict=True)][:-1]
+    if fit and sys.stdout.isatty():
+        room = max(shutil.get_terminal_size().columns - sum(widths), MIN_LAST_COLUMN)
+        cells = [[*row[:-1], _cut(row[-1], room)] for row in cells]
+    head, *body = ("".join(map(_padded, row, [*widths, 0])) for row in cells)
+    return "\n".join([click.style(head, bold=True), *body])
+
+
+def details(pairs: Iterable[tuple[str, Cell]]) -> str:
+    """Labels and their values, one under another. A label whose value is None is left out."""
+    known = [(label, value) for label, value in pairs if value is not None]
+    width = max(len(label) for label, _ in known) + len(GAP)
+    lines = []
+    for label, value in known:
+        text = coloured(value) if isinstance(value, State) else safe(str(value))
+        lines.append(click.style(label.ljust(width), dim=True) + text.replace("\n", "\n" + " " * width))
+    return "\n".join(lines)
+
+
+def section(title: str, body: str | None) -> str:
+    """A titled block to append, or nothing without a body. The indent keeps it from posing as a title."""
+    if not body:
+        return ""
+    indented = "\n".join(GAP + each if each else "" for each in safe(body).splitlines())
+    return f"\n\n{click.style(title, bold=True)}\n{indented}"
+
+
+def _plain(cell: Cell) -> str:
+    if cell is None:
+        return "-"
+    return cell if isinstance(cell, State) else line(str(cell))
+
+
+def _padded(text: str, width: int) -> str:
+    return (coloured(text) if isinstance(text, State) else text) + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    """How many columns of a terminal the text fills."""
+    if text.isascii():
+        return len(text)
+    spacing = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in spacing)
+
+
+def _cut(text: str, width: int) -> str:
+    if _width(text) <= width:
+        return text
+    text = text[:width]
+    while _width(text) >= width:
+        text = text[:-1]
+    return f"{text}…"
