@@ -12,6 +12,8 @@ import click
 from veille.doors.cli.display import line, safe
 from veille.records import to_json
 
+NO_DAEMON = "No daemon is running. Start `veille serve`, or call `veille tick` from cron."
+
 _JSON = "veille.json"
 
 

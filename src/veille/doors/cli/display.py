@@ -45,11 +45,10 @@ def coloured(state: str) -> str:
     return click.style(state, fg=_COLOURS[state]) if state in _COLOURS else state
 
 
-def when(moment: datetime | None, zone: str, now: datetime) -> str | None:
-    """A time in words, as the clocks of `zone` show it: "tomorrow 07:00 CET (in 9h12m)"."""
-    if moment is None:
-        return None
-    local, today = moment.astimezone(ZoneInfo(zone)), now.astimezone(ZoneInfo(zone)).date()
+def when(moment: datetime, zone: str | None, now: datetime) -> str:
+    """A time in words, by the clocks of `zone` or of this machine: "tomorrow 07:00 CET (in 9h12m)"."""
+    clocks = ZoneInfo(zone) if zone else None
+    local, today = moment.astimezone(clocks), now.astimezone(clocks).date()
     day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
     day = day or f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
     clock = f"{local:%H:%M:%S %Z}" if local.second else f"{local:%H:%M %Z}"

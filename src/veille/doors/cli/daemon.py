@@ -1,0 +1,117 @@
+"""The commands that keep jobs running: `serve`, `tick`, `watch` and `status`."""
+
+import os
+import signal
+import sys
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, spinner, wants_json, warn
+from veille.doors.cli.display import Cell, details, line, safe, when
+from veille.doors.cli.flags import given, setting_flags
+from veille.doors.cli.runs import runs_table, summary, tell_troubles
+from veille.records import Job, Run
+
+
+@click.command(cls=Command, examples="veille serve")
+def serve() -> None:
+    """Run the daemon: every job on its schedule, until stopped.
+
+    It logs to standard error, sees new and edited jobs by itself, and stops cleanly on Ctrl-C or SIGTERM.
+    """
+    from veille.doors.cli.logs import log_to_stderr
+
+    with Veille() as veille, log_to_stderr():
+        veille.serve()
+        if wants_json():
+            emit(veille.status(), "")
+
+
+@click.command(cls=Command, examples="* * * * * veille tick    # a line for `crontab -e`")
+def tick() -> None:
+    """Run what is due, send what is waiting, and exit.
+
+    For people who have system cron instead of `veille serve`. A run that fails does not fail the tick.
+    """
+    with Veille() as veille:
+        runs = veille.tick()
+        # Cron mails whatever is printed, so an idle tick speaks only to a person.
+        if runs or wants_json() or sys.stdout.isatty():
+            emit(runs, lambda: runs_table(veille, runs) if runs else "Nothing was due.")
+
+
+@click.command(
+    cls=Command,
+    examples="""
+        veille watch https://example.com/changelog
+        veille watch https://example.com/pricing 'Did a price change?' --every 6h --deliver file:prices.md
+    """,
+)
+@click.argument("url")
+@click.argument("prompt", required=False)
+@click.option("--every", cls=Option, section="When", metavar="DURATION", help="How often to check.")
+@setting_flags("name", "Monitor", "Delivery", without=("monitor_url", "monitor_script"))
+def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None:
+    """Watch a page: check it now, then on schedule until stopped.
+
+    Without a PROMPT no model is needed: each report is a digest of the change.
+    The job is kept, so the same line takes up where it left off.
+    """
+    from veille.doors.cli.logs import log_to_stderr
+
+    with Veille() as veille:
+        job = veille.jobs.watch(url, prompt, every=every, **given(flags))
+        click.echo(
+            f"Watching {line(job.name)}, {line(job.spec.schedule)}, as job {job.id}. Ctrl-C stops.", err=True
+        )
+        with spinner("Checking"):
+            first = veille.runs.now(job.id)
+        if wants_json():
+            emit(first, "")
+        elif first.report:
+            click.echo(_entry(job, first))
+        click.echo(summary(first), err=True)
+        tell_troubles(first)
+        with log_to_stderr():
+            veille.serve(job=job.id, on_run=None if wants_json() else _print_report)
+
+
+def _entry(job: Job, run: Run) -> str:
+    heading = f"{run.started_at.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M:%S}  {line(job.name)}"
+    return f"{click.style(heading, bold=True)}\n{safe(run.report or '')}\n"
+
+
+def _print_report(job: Job, run: Run) -> None:
+    try:
+        if run.report:
+            click.echo(_entry(job, run))
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`: drop what is unwritten, and stop as if asked to.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        signal.raise_signal(signal.SIGTERM)
+
+
+@click.command(cls=Command, examples="veille status --json")
+def status() -> None:
+    """Show whether the daemon runs, and how the jobs stand."""
+    with Veille() as veille:
+        overview = veille.status()
+    counts = {"scheduled": overview.scheduled, "paused": overview.paused, "completed": overview.completed}
+    due = overview.next_run_at
+    facts: list[tuple[str, Cell]] = [
+        ("Daemon", "running" if overview.daemon_running else "not running"),
+        ("Jobs", ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none"),
+        ("Running now", overview.running or None),
+        ("Failing", overview.failing or None),
+        ("Next run", when(due, None, datetime.now(UTC)) if due else None),
+        ("To deliver", overview.pending_messages or None),
+        ("Model", overview.model or "not set (VEILLE_MODEL)"),
+        ("Home", overview.home),
+    ]
+    emit(overview, details(facts))
+    if overview.scheduled and not overview.daemon_running:
+        warn(NO_DAEMON)

@@ -1,0 +1,106 @@
+"""The commands that look at jobs and schedules: `list`, `show` and `next`."""
+
+from datetime import UTC, datetime
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import Command, emit, warn
+from veille.doors.cli.display import Cell, State, details, section, table, when
+from veille.jobs.spec import flag
+from veille.records import Job
+
+MAX_COUNT = 10_000
+
+_SHOWN_APART = ("name", "schedule", "timezone", "prompt", "deliver")
+
+
+@click.command("list", cls=Command, examples="veille list --all")
+@click.option("--all", "-a", "everything", is_flag=True, help="Include completed jobs.")
+def list_jobs(everything: bool) -> None:
+    """List the jobs, with their next run and last status."""
+    with Veille() as veille:
+        jobs = veille.jobs.list(all=everything)
+    emit(
+        jobs,
+        lambda: _table(jobs) if jobs else "No jobs. Make one with `veille create` or `veille watch URL`.",
+    )
+
+
+def _table(jobs: list[Job]) -> str:
+    now = datetime.now(UTC)
+    rows = (
+        (
+            job.id,
+            job.spec.schedule,
+            when(job.next_run_at, job.spec.timezone, now)
+            if job.state == "scheduled" and job.next_run_at
+            else State(job.state),
+            State(job.last_status) if job.last_status else None,
+            job.name,
+        )
+        for job in jobs
+    )
+    return table(("id", "schedule", "next run", "last run", "name"), rows, fit=True)
+
+
+@click.command(cls=Command, examples="veille show releases")
+@click.argument("job")
+def show(job: str) -> None:
+    """Show one job: its state, settings and prompt."""
+    with Veille() as veille:
+        found = veille.jobs.get(job)
+        emit(found, _describe(found, veille.jobs.upcoming(found)))
+        for warning in veille.jobs.warnings(found):
+            warn(warning)
+
+
+def _describe(job: Job, upcoming: list[datetime]) -> str:
+    now, spec = datetime.now(UTC), job.spec
+    facts: list[tuple[str, Cell]] = [
+        ("ID", job.id),
+        ("Name", job.name),
+        ("State", State(job.state)),
+        ("Reason", job.paused_reason),
+        ("Schedule", f"{spec.schedule} ({spec.timezone})"),
+        ("Next runs", "\n".join(when(moment, spec.timezone, now) for moment in upcoming) or None),
+        ("Last run", when(job.last_run_at, spec.timezone, now) if job.last_run_at else "never"),
+        ("Last status", State(job.last_status) if job.last_status else None),
+        ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
+        ("Deliver", "\n".join(spec.deliver)),
+    ]
+    settings = [
+        flag(name) if value is True else f"{flag(name)} {each}"
+        for name, value in spec.differences().items()
+        if name not in _SHOWN_APART
+        for each in (value if isinstance(value, tuple) else [value])
+    ]
+    return details(facts) + section("Settings", "\n".join(settings)) + section("Prompt", spec.prompt)
+
+
+@click.command(
+    "next",
+    cls=Command,
+    examples="""
+        veille next 'mon, wed and fri at 14:00'
+        veille next '30 2 * * *' --tz Europe/Paris --from 2027-03-27T08:00 --count 3
+    """,
+)
+@click.argument("schedule")
+@click.option("--tz", metavar="ZONE", help="The time zone. Default: VEILLE_TIMEZONE, else the system's.")
+@click.option("--from", "after", metavar="TIME", help="List the times strictly after this one. Default: now.")
+@click.option(
+    "--count",
+    "-n",
+    type=click.IntRange(1, MAX_COUNT),
+    default=5,
+    metavar="N",
+    show_default=True,
+    help="How many times.",
+)
+def next_times(schedule: str, tz: str | None, after: str | None, count: int) -> None:
+    """Try a schedule: list the times at which it would run."""
+    with Veille() as veille:
+        times = veille.next_times(schedule, timezone=tz, after=after, count=count)
+    lines = (f"{moment.isoformat()}  {moment:%a %d %b %Y %H:%M %Z}" for moment in times)
+    emit(times, "\n".join(lines) or "That schedule has no time left.")

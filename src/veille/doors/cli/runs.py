@@ -1,0 +1,194 @@
+"""The commands about runs: `run`, `runs` and `log`."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import Command, complain, emit, spinner, warn
+from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
+from veille.jobs.durations import format_duration
+from veille.records import Job, Run, Transcript, to_json
+from veille.text import counted, shorten
+
+MAX_LIMIT = 1_000_000
+EXCERPT = 200
+
+_MEANINGS = {"silent": "nothing to report", "unchanged": "the source has not changed"}
+
+
+@click.command(
+    "run",
+    cls=Command,
+    examples="""
+        veille run releases
+        veille run releases --dry-run --force
+    """,
+)
+@click.argument("job")
+@click.option("--force", is_flag=True, help="Run although the source is unchanged.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show the prompt, tools and targets. Change, spend and send nothing."
+)
+@click.pass_context
+def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
+    """Run a job now, in the foreground.
+
+    It needs no daemon and leaves the schedule alone. The exit status is 1 if the run is blocked or fails.
+    """
+    with Veille() as veille:
+        found = veille.jobs.get(job)
+        if dry_run:
+            _preview(veille, found, force)
+            return
+        with spinner(f"Running {found.name}"):
+            run = veille.runs.now(found.id, force=force)
+    emit(run, f"{safe(run.report)}\n\n{summary(run)}" if run.report else summary(run))
+    tell_troubles(run)
+    if run.status not in ("reported", "silent", "unchanged"):
+        ctx.exit(1)
+
+
+def _preview(veille: Veille, job: Job, force: bool) -> None:
+    with spinner(f"Preparing {job.name}"):
+        preview = veille.runs.preview(job.id, force=force)
+    facts = [
+        ("Job", f"{job.id} ({job.name})"),
+        ("Model", preview.model or "none"),
+        ("Tools", ", ".join(preview.tools) or "none"),
+        ("Targets", "\n".join(preview.targets)),
+    ]
+    emit(
+        preview,
+        details(facts)
+        + section("System prompt", preview.system_prompt)
+        + section("Prompt", preview.prompt)
+        + section("Notes", "\n".join(preview.notes)),
+    )
+
+
+def summary(run: Run) -> str:
+    """One line on how a run ended and what it cost."""
+    meaning = f" ({_MEANINGS[run.status]})" if run.status in _MEANINGS else ""
+    return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}."
+
+
+def tell_troubles(run: Run) -> None:
+    """Put a run's warnings, undelivered reports and error on standard error."""
+    for warning in run.warnings:
+        warn(warning)
+    for delivery in run.deliveries:
+        if delivery.state != "sent":
+            state = "is pending and will be retried" if delivery.state == "pending" else "failed"
+            warn(
+                f"Delivery to {delivery.target} {state}" + (f": {delivery.error}" if delivery.error else ".")
+            )
+    if run.error:
+        complain(run.error)
+
+
+@click.command(
+    "runs",
+    cls=Command,
+    examples="""
+        veille runs
+        veille runs releases --limit 5
+    """,
+)
+@click.argument("job", required=False)
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(1, MAX_LIMIT),
+    default=20,
+    metavar="N",
+    show_default=True,
+    help="How many runs.",
+)
+def list_runs(job: str | None, limit: int) -> None:
+    """List past runs, newest first."""
+    with Veille() as veille:
+        runs = veille.runs.list(job, limit=limit)
+        emit(runs, lambda: runs_table(veille, runs) if runs else "No runs yet.")
+
+
+def runs_table(veille: Veille, runs: Sequence[Run]) -> str:
+    now, jobs = datetime.now(UTC), _jobs(veille)
+    rows: list[tuple[Cell, ...]] = []
+    for run in runs:
+        name, zone = _name_and_zone(jobs.get(run.job_id), run)
+        started, result = when(run.started_at, zone, now), shorten(_result(run), EXCERPT)
+        rows.append((run.id, shorten(name, 24), started, State(run.status), result or None))
+    return table(("run", "job", "started", "status", "result"), rows, fit=True)
+
+
+def _result(run: Run) -> str:
+    unsent = {delivery.state for delivery in run.deliveries} - {"sent"}
+    return "".join(f"[delivery {state}] " for state in sorted(unsent)) + (run.error or run.report or "")
+
+
+@click.command(cls=Command, examples="veille log 3f9c1a")
+@click.argument("run")
+def log(run: str) -> None:
+    """Show one run with its prompt, tool calls and diff.
+
+    RUN is an id from `veille runs`, or the start of one.
+    """
+    with Veille() as veille:
+        found = veille.runs.get(run)
+        transcript = veille.runs.transcript(found.id)
+        job = _jobs(veille).get(found.job_id)
+    emit(to_json(found) | to_json(transcript), _describe(found, transcript, job))
+
+
+def _describe(run: Run, transcript: Transcript, job: Job | None) -> str:
+    now, (name, zone) = datetime.now(UTC), _name_and_zone(job, run)
+    deliveries = (
+        f"{each.target}: {each.state}" + (f" ({each.error})" if each.error else "") for each in run.deliveries
+    )
+    facts: list[tuple[str, Cell]] = [
+        ("Run", run.id),
+        ("Job", f"{run.job_id} ({name})"),
+        ("Status", State(run.status)),
+        ("Scheduled", when(run.scheduled_at, zone, now) if run.scheduled_at else "no, started by hand"),
+        ("Attempt", run.attempt if run.attempt > 1 else None),
+        ("Started", when(run.started_at, zone, now)),
+        ("Took", _took(run) if run.finished_at else None),
+        ("Model", run.model),
+        ("Usage", _usage(run)),
+        ("Delivery", "\n".join(deliveries) or None),
+    ]
+    calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)
+    return (
+        details(facts)
+        + section("System prompt", transcript.system_prompt)
+        + section("Prompt", transcript.prompt)
+        + section("Diff", transcript.diff)
+        + section("Tool calls", "\n".join(calls))
+        + section("Report", run.report)
+        + section("Warnings", "\n".join(run.warnings))
+        + section("Error", run.error)
+    )
+
+
+def _jobs(veille: Veille) -> dict[str, Job]:
+    return {job.id: job for job in veille.jobs.list(all=True)}
+
+
+def _name_and_zone(job: Job | None, run: Run) -> tuple[str, str]:
+    """A job may have been removed while it ran."""
+    return (job.name, job.spec.timezone) if job else (run.job_id, "UTC")
+
+
+def _took(run: Run) -> str:
+    elapsed = (run.finished_at or run.started_at) - run.started_at
+    return f"{elapsed.total_seconds():.1f}s" if elapsed.total_seconds() < 60 else format_duration(elapsed)
+
+
+def _usage(run: Run) -> str:
+    if not run.model_calls:
+        return "no model call"
+    cost = "price unknown" if run.cost_usd is None else f"${run.cost_usd:.4f}"
+    tokens = f"{run.input_tokens:,} tokens in, {run.output_tokens:,} out"
+    return f"{counted(run.model_calls, 'model call')}, {tokens}, {cost}"
