@@ -1,0 +1,81 @@
+"""The values that memory is made of."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from veille.errors import InvalidError
+from veille.text import shorten
+
+Target = Literal["memory", "user"]
+# "agent" is a model's tool call, "person" the command line or the API, "file" an edit to the file.
+AuthorKind = Literal["agent", "person", "file"]
+
+FILE_NAMES: dict[Target, str] = {"memory": "MEMORY.md", "user": "USER.md"}
+
+
+def parse_target(name: str) -> Target:
+    for target in FILE_NAMES:
+        if name.strip().lower().removesuffix(".md") == target:
+            return target
+    raise InvalidError(f"There is no memory called {shorten(name, 40)!r}", "Use 'memory' or 'user'.")
+
+
+@dataclass(frozen=True)
+class Author:
+    kind: AuthorKind
+    job_id: str | None = None
+    run_id: str | None = None
+
+    def same_job(self, other: "Author") -> bool:
+        return (self.kind, self.job_id) == (other.kind, other.job_id)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One thing remembered. It keeps its `position` when it is reworded."""
+
+    text: str
+    position: int
+    author: Author
+
+
+@dataclass(frozen=True)
+class Edit:
+    """An addition has no `before`, and a removal no `after`."""
+
+    before: str | None
+    after: str | None
+
+    @property
+    def operation(self) -> Literal["add", "replace", "remove"]:
+        if self.before is None:
+            return "add"
+        return "remove" if self.after is None else "replace"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryChange:
+    """One line of the journal."""
+
+    id: int
+    time: datetime
+    target: Target
+    operation: Literal["add", "replace", "remove"]
+    before: str | None
+    after: str | None
+    author: AuthorKind
+    job_id: str | None
+    run_id: str | None
+    undoes: int | None  # the change that this one took back
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryPage:
+    """One memory file as the next run will see it. `size` and `limit` are in characters."""
+
+    target: Target
+    path: str
+    size: int
+    limit: int
+    entries: tuple[str, ...]

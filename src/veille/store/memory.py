@@ -1,0 +1,102 @@
+"""Memory's entries, its journal, and the base that each home's files are merged against."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from veille.memory_records import Author, Edit, Entry, MemoryChange, Target
+from veille.store.database import Database, Row, marks, moment, stamp
+
+_CHANGE = "changed_at, target, operation, text_before, text_after, author, job_id, run_id, undoes"
+_BIGINT_MAX = 2**63 - 1
+
+
+def entries(db: Database, target: Target) -> list[Entry]:
+    rows = db.all(
+        "SELECT text, position, author, job_id, run_id FROM memory_entries"
+        " WHERE target = ? ORDER BY position",
+        target,
+    )
+    return [Entry(text, position, Author(*author)) for text, position, *author in rows]
+
+
+def save_entries(db: Database, target: Target, wanted: Iterable[Entry]) -> None:
+    """Make these the entries, and touch only the rows that differ. Call it in a transaction."""
+    old, new = set(entries(db, target)), set(wanted)
+    db.execute_many(
+        "DELETE FROM memory_entries WHERE target = ? AND position = ?",
+        [(target, entry.position) for entry in old - new],
+    )
+    db.execute_many(
+        f"INSERT INTO memory_entries (target, position, text, author, job_id, run_id) VALUES ({marks(6)})",
+        [(target, entry.position, entry.text, *_signature(entry.author)) for entry in new - old],
+    )
+
+
+def base(db: Database, home: str, target: Target) -> dict[str, int]:
+    stored = db.value("SELECT entries FROM memory_bases WHERE home = ? AND target = ?", home, target)
+    return dict(json.loads(stored or "{}"))
+
+
+def save_base(db: Database, home: str, target: Target, positions: Mapping[str, int]) -> None:
+    db.execute(
+        "INSERT INTO memory_bases (home, target, entries) VALUES (?, ?, ?)"
+        " ON CONFLICT (home, target) DO UPDATE SET entries = excluded.entries",
+        home,
+        target,
+        json.dumps(dict(positions)),
+    )
+
+
+def record(
+    db: Database, target: Target, edit: Edit, author: Author, now: datetime, undoes: int | None = None
+) -> MemoryChange:
+    values = (stamp(now), target, edit.operation, edit.before, edit.after, *_signature(author), undoes)
+    change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(9)}) RETURNING id", *values)
+    return _change((change_id, *values))
+
+
+def journal(db: Database, limit: int) -> list[MemoryChange]:
+    """The latest changes, newest first."""
+    rows = db.all(
+        f"SELECT id, {_CHANGE} FROM memory_journal ORDER BY id DESC LIMIT ?", min(limit, _BIGINT_MAX)
+    )
+    return [_change(row) for row in rows]
+
+
+def change(db: Database, change_id: int) -> MemoryChange | None:
+    if not 0 < change_id <= _BIGINT_MAX:
+        return None
+    row = db.one(f"SELECT id, {_CHANGE} FROM memory_journal WHERE id = ?", change_id)
+    return _change(row) if row else None
+
+
+def last_standing(db: Database, below: int = _BIGINT_MAX) -> MemoryChange | None:
+    """The latest change that is not an undo and has not been undone."""
+    row = db.one(
+        f"SELECT id, {_CHANGE} FROM memory_journal AS made WHERE id < ? AND undoes IS NULL"
+        " AND NOT EXISTS (SELECT 1 FROM memory_journal AS later WHERE later.undoes = made.id)"
+        " ORDER BY id DESC LIMIT 1",
+        below,
+    )
+    return _change(row) if row else None
+
+
+def _signature(author: Author) -> tuple[str, str | None, str | None]:
+    return author.kind, author.job_id, author.run_id
+
+
+def _change(row: Row) -> MemoryChange:
+    change_id, changed_at, target, operation, before, after, author, job_id, run_id, undoes = row
+    return MemoryChange(
+        id=change_id,
+        time=moment(changed_at),
+        target=target,
+        operation=operation,
+        before=before,
+        after=after,
+        author=author,
+        job_id=job_id,
+        run_id=run_id,
+        undoes=undoes,
+    )
