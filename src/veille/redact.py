@@ -1,0 +1,91 @@
+"""Keep secrets out of errors, logs, prompts and reports."""
+
+import re
+from urllib.parse import quote, unquote
+
+from veille.settings import Settings
+
+MASK = "***"
+MIN_SECRET_CHARS = 8  # masking a shorter value, such as "true" or "ollama", would garble ordinary text
+
+_SECRET_NAME = re.compile(
+    r"(?:KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|WEBHOOK|COOKIE)(?:_|$)"
+    r"|(?:^|_)(?:PASS|PAT|AUTH|AUTHORIZATION|DSN|JWT)$|_PWD$",
+    re.IGNORECASE,
+)
+# These say where a secret is or what it is called, and are not the secret.
+_POINTER_NAME = re.compile(r"_(?:FILE|PATH|DIR|NAME|TYPE)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
+
+# Each pattern keeps its group 1 and masks the rest. Repeats are anchored or bounded, to stay linear.
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)([^\s/?#]{1,1024})(?=@)")
+_URL_TOKEN_AS_USER = re.compile(r"(://)[^\s/:@]{16,1024}(?=@)")
+_QUERY_TOKEN = re.compile(
+    r"([?&;#](?:[\w.-]{0,40}(?:key|token|secret|password|passwd|signature|credential|auth)"
+    r"|sig|code|pass|pwd|jwt|session|authorization)=)[^\s&#\"'<>]+",
+    re.IGNORECASE,
+)
+_WEBHOOK_PATH = re.compile(
+    r"(hooks\.slack\.com/\w+/|/api/(?:v\d+/)?webhooks?/|/webhookb2/|hooks\.zapier\.com/hooks/|/with/key/"
+    r"|hc-ping\.com/|ntfy\.sh/|/bot(?=\d+:))[^\s?#\"'<>]+",
+    re.IGNORECASE,
+)
+_AUTHORIZATION = re.compile(
+    r"(\bbearer |\bauthorization[\"']?[:=] ?[\"']?(?:basic|token|bot) )(?![a-z]{1,15}\b(?![-.]\w))[\w.~+/=-]+",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(
+    r"((?:api[_-]?key|[_-]token|secret|password)[\"']?(?:=|: ?| = )[\"']?)[^\s&\"',;]{8,}", re.IGNORECASE
+)
+_KEY_SHAPE = re.compile(
+    r"()(?<![\w-])(?:(?:sk|xai|glpat|xox[a-z])-[\w-]{16,}|(?:gh[pousr]|github_pat|hf|gsk|[sr]k_live)_\w{16,}"
+    r"|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\d{8,12}:[\w-]{35})"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=]*"
+)
+_IN_URLS = (_URL_PASSWORD, _URL_TOKEN_AS_USER, _QUERY_TOKEN, _WEBHOOK_PATH, _KEY_SHAPE)
+_RANDOM_WORD = re.compile(r"()(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
+_UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def redact(text: str, settings: Settings) -> str:
+    """For errors and logs: mask the known secrets, and whatever looks like one."""
+    return _mask(redact_known(text, settings), *_IN_URLS, _AUTHORIZATION, _ASSIGNMENT)
+
+
+def redact_known(text: str, settings: Settings) -> str:
+    """For prompts and reports: mask only the user's own secrets, since a guess could hide real news."""
+    for secret in sorted(_known_secrets(settings), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+def redact_url(url: str) -> str:
+    """An address fit for display. A long random word in it may be all that guards a webhook."""
+    if "://" not in url:
+        return url
+    return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether a variable is named like a secret, or holds something that looks like one."""
+    return _has_secret_name(name) or any(pattern.search(value) for pattern in _IN_URLS)
+
+
+def _has_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _POINTER_NAME.search(name)
+
+
+def _known_secrets(settings: Settings) -> set[str]:
+    found = {str(value) for name, value in settings.config.items() if _has_secret_name(name)}
+    for name, value in (*settings.environ.items(), *settings.dotenv.items()):
+        if _has_secret_name(name):
+            found.add(value.strip())
+        if "@" in value and (match := _URL_PASSWORD.search(value)):
+            found |= {match[2], unquote(match[2])}
+    found = {secret for secret in found if len(secret) >= MIN_SECRET_CHARS}
+    return found | {quote(secret, safe="", errors="replace") for secret in found}
+
+
+def _mask(text: str, *patterns: re.Pattern[str]) -> str:
+    for pattern in patterns:
+        text = pattern.sub(rf"\g<1>{MASK}", text)
+    return text

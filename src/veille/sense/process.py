@@ -1,0 +1,91 @@
+"""Run a program in a process group of its own, and leave nothing of that group behind."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL
+
+KEPT_ERROR_BYTES = 16 << 10
+GRACE_SECONDS = 0.5  # for a child such as `tee` to pass on the last output
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int  # negative for a signal
+    output: bytes
+    errors: bytes  # the end of standard error
+    overflowed: bool
+
+
+class _Listener(asyncio.SubprocessProtocol):
+    """Tells an exit from closed pipes. `Process.wait` needs both, so a child left behind would hang it."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.output = bytearray()
+        self.errors = bytearray()
+        self.ended = asyncio.Event()  # it exited, or printed too much
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    @property
+    def overflowed(self) -> bool:
+        return len(self.output) > self.limit
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self.errors = (self.errors + data)[-KEPT_ERROR_BYTES:]
+        elif not self.overflowed:
+            self.output += data
+            if self.overflowed:
+                self.ended.set()
+
+    def process_exited(self) -> None:
+        self.ended.set()
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def run_process(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], limit: int
+) -> Finished:
+    """Wait until the program exits or prints more than `limit` bytes. Raises OSError if it cannot start."""
+    listener = _Listener(limit)
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
+            lambda: listener, *command, stdin=DEVNULL, cwd=folder, env=environment, start_new_session=True
+        )
+    )
+    try:
+        # Cancelled while it starts, asyncio would kill the leader and spare its children.
+        await asyncio.shield(starting)
+        await listener.ended.wait()
+        if not listener.overflowed:
+            await _wait_briefly(listener.drained)
+    finally:
+        transport, _ = await starting
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+            os.killpg(transport.get_pid(), signal.SIGKILL)
+        try:
+            await _wait_briefly(listener.exited)
+        finally:
+            transport.close()
+    status = transport.get_returncode()
+    return Finished(
+        -signal.SIGKILL if status is None else status,
+        bytes(listener.output),
+        bytes(listener.errors),
+        listener.overflowed,
+    )
+
+
+async def _wait_briefly(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(GRACE_SECONDS):
+            await event.wait()
