@@ -43,7 +43,7 @@ def text(limit: int) -> Reader:
             raise InvalidError(f"{value!r} is not text", "Put it in quotes.")
         if len(value) > limit:
             raise InvalidError(f"It has {len(value):,} characters", f"The limit is {limit:,}.")
-        return clean(value).strip()
+        return clean(value).removeprefix("\ufeff").strip()
 
     return read
 

@@ -33,6 +33,9 @@ def parse_phrase(text: str) -> tuple[Rhythm, ...] | None:
     """The rhythms that a phrase stands for, one for each time of day; None if it is no such phrase."""
     if past := re.fullmatch(r"(?:hourly|every hour) at :?([0-5]?[0-9])", text):
         return (Cron(f"{past[1]} * * * *"),)
+    # `12h` alone can be a time of day, but in `1d 12h` it is part of the length.
+    if _LENGTH.fullmatch(_bare(text)) and re.search(" [0-9]+h$", _bare(text)):
+        return (Interval(parse_duration(_bare(text))),)
     for pattern in (_DAYS_THEN_TIMES, _TIMES_THEN_DAYS):
         if (match := pattern.fullmatch(text)) and (rhythms := _at_times(match["days"], match["times"])):
             return rhythms
