@@ -1,0 +1,125 @@
+import json
+import signal
+
+import pytest
+
+from tests.support.command import InProcess
+from tests.support.model import calls
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "exits"),
+    [("echo hello", "reported", 0), ("true", "silent", 0), ("exit 3", "failed", 1)],
+)
+def test_run_exits_by_its_status(cli, script_job, source, status, exits):
+    job = script_job(source)
+    run = cli.json("run", job, exits=exits)
+    assert run["status"] == status
+    assert cli.json("history") == [run]
+    assert status in cli("run", job, exits=exits).stdout
+    assert cli("runs", job, "--limit", "1").stdout.count(status) == 1
+
+
+def test_a_blocked_run_names_what_is_missing(cli):
+    job = cli.json("create", "1h", "Hello", "--model", "openai:gpt-5")
+    output = cli("run", job["id"], exits=1)
+    assert "blocked" in output.stdout
+    assert "OPENAI_API_KEY" in output.stderr
+
+
+def test_a_dry_run_shows_the_prompt_and_spends_nothing(cli, model, tmp_path):
+    job = cli.json("create", "1h", "Any news?", "--deliver", f"file:{tmp_path}/news.md")
+    shown = cli("run", job["id"], "--dry-run").stdout
+    assert all(part in shown for part in ("Any news?", "notepad_set", "news.md"))
+    assert "Any news?" in cli.json("run", job["id"], "--dry-run")["prompt"]
+    assert model.requests == cli.json("runs") == []
+    assert not (tmp_path / "news.md").exists()
+
+
+def test_log_shows_prompt_diff_and_tool_calls(cli, model, site):
+    site.serve("<p>Version 1</p>")
+    job = cli.json("create", "1h", "Any news?", "--monitor-url", site.url())["id"]
+    cli("run", job)
+    assert cli.json("run", job)["status"] == "unchanged"
+    assert cli.json("run", job, "--force")["status"] == "reported"
+    site.serve("<p>Version 2</p>")
+    model.script(calls("notepad_set", key="seen", value="2"), "Two is out.")
+    run = cli.json("run", job)
+
+    logged = cli.json("log", run["id"][:8])
+    assert logged.items() >= run.items()
+    assert [call["name"] for call in logged["tool_calls"]] == ["notepad_set"]
+    shown = cli("log", run["id"]).stdout
+    assert "Any news?" in shown.partition("\nPrompt\n")[2]
+    assert "Version 2" in shown.partition("\nDiff\n")[2]
+    assert "notepad_set" in shown.partition("\nTool calls\n")[2]
+    assert shown.endswith("Report\n  Two is out.\n")
+
+
+def test_a_report_cannot_drive_the_terminal(cli, script_job):
+    job = script_job(r"printf 'a\033]0;title\007b\033[2Jc'")
+    terminal = InProcess(color=True)
+    shown = terminal("run", job).stdout + terminal("runs").stdout
+    shown += terminal("log", cli.json("runs")[0]["id"]).stdout
+    assert shown.count("titlebc") == 3
+    assert "\x1b]" not in shown
+
+
+def test_an_undelivered_report_is_shown_as_pending(cli, script_job, hook):
+    hook.post_status = 503
+    job = script_job("echo hello", "--deliver", hook.url())
+    assert "pending" in cli("run", job).stderr
+    assert "[delivery pending] hello" in cli("runs").stdout
+
+
+def test_tick_is_quiet_until_something_is_due(cli, script_job):
+    job = script_job()
+    assert cli("tick").stdout == ""
+    assert cli.json("tick") == []
+    cli("resume", job, "--run-now")
+    assert "hello" in cli("tick").stdout
+
+
+def read_until(stream, text):
+    seen = ""
+    while text not in seen:
+        line = stream.readline()
+        assert line, f"{text!r} never came after {seen!r}"
+        seen += line
+    return seen
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_serve_logs_runs_and_stops_cleanly(cli, installed, script_job, stop):
+    cli("resume", script_job(), "--run-now")
+    with installed.start("serve", "--json") as daemon:
+        read_until(daemon.stderr, "reported")
+        assert cli.json("status")["daemon_running"] is True
+        assert "daemon" not in cli("resume", "greet").stderr
+        daemon.send_signal(stop)
+        assert json.load(daemon.stdout)["scheduled"] == 1
+        assert "Traceback" not in daemon.stderr.read()
+        assert daemon.wait() == 0
+
+
+def test_watch_needs_no_model_and_takes_up_where_it_left_off(cli, installed, site):
+    site.serve("<p>Version 1</p>")
+    with installed.start("watch", site.url(), "--every", "1s", "--name", "releases") as watch:
+        read_until(watch.stderr, "Run ")
+        site.serve("<p>Version 2</p>")
+        assert "releases" in read_until(watch.stdout, "Version 2")
+        watch.send_signal(signal.SIGINT)
+        assert watch.wait() == 0
+    with installed.start("watch", site.url(), "--json") as watch:
+        assert json.loads(watch.stdout.readline())["status"] == "unchanged"
+    assert [job["name"] for job in cli.json("list")] == ["releases"]
+
+
+def test_watch_stops_when_its_reader_has_gone(installed, site):
+    site.serve("<p>Version 1</p>")
+    with installed.start("watch", site.url(), "--every", "1s") as watch:
+        read_until(watch.stderr, "Run ")
+        watch.stdout.close()
+        site.serve("<p>Version 2</p>")
+        assert "Traceback" not in watch.stderr.read()
+        assert watch.wait() == 0
