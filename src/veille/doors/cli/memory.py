@@ -1,0 +1,159 @@
+"""`veille memory`: what every job remembers."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import Group, emit
+from veille.doors.cli.display import line, section, table, when
+from veille.memory_records import FILE_NAMES, MemoryChange, MemoryPage, parse_target
+
+# An entry may start with a dash, as a bullet does.
+_TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+_DONE = {"add": "Added to", "replace": "Replaced in", "remove": "Removed from"}
+_TARGET = "veille.memory.target"
+
+
+def _note_target(ctx: click.Context, _: click.Parameter, value: str | bool | None) -> None:
+    # Kept in `meta`, so the flag may stand before or after the subcommand.
+    if value:
+        target = value if isinstance(value, str) else "user"
+        if ctx.meta.setdefault(_TARGET, target) != target:
+            ctx.fail("Choose one file: --user or --target.")
+
+
+def _chooses_file(command: Callable[..., Any]) -> Callable[..., Any]:
+    noted: dict[str, Any] = {"expose_value": False, "callback": _note_target}
+    names = click.Choice(list(FILE_NAMES), case_sensitive=False)
+    command = click.option("--target", type=names, help="Which file.", **noted)(command)
+    return click.option("--user", is_flag=True, help="Short for --target user.", **noted)(command)
+
+
+def _chosen() -> str | None:
+    return click.get_current_context().meta.get(_TARGET)
+
+
+def _entry(ctx: click.Context, _: click.Parameter, text: str) -> str:
+    """Keep a mistyped flag from being remembered."""
+    if text == "-h":
+        click.echo(ctx.get_help())
+        ctx.exit()
+    if text.startswith("--") and " " not in text:
+        ctx.fail(f"No such option {text!r}.")
+    return text
+
+
+@click.group(
+    cls=Group,
+    invoke_without_command=True,
+    examples="""
+        veille memory
+        veille memory add --user 'Prefers short reports, in French.'
+        veille memory log
+        veille memory undo
+    """,
+)
+@_chooses_file
+@click.pass_context
+def memory(ctx: click.Context) -> None:
+    """Read or change what every job remembers.
+
+    Memory is two files that you may also edit yourself: MEMORY.md for facts, USER.md for who you are.
+    """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(show)
+    elif ctx.invoked_subcommand in ("log", "undo") and _chosen():
+        ctx.fail(f"`{ctx.invoked_subcommand}` covers both files, so it takes no --user or --target.")
+
+
+@memory.command(examples="veille memory show --user")
+@_chooses_file
+def show() -> None:
+    """Print memory as the next run will see it."""
+    with Veille() as veille:
+        pages = veille.memory.show(_chosen())
+    emit(pages, "".join(map(_page, pages)).lstrip())
+
+
+@memory.command(context_settings=_TAKES_TEXT, examples="veille memory add 'We run PostgreSQL 16.'")
+@click.argument("text", callback=_entry)
+@_chooses_file
+def add(text: str) -> None:
+    """Add an entry, to MEMORY.md unless you choose."""
+    with Veille() as veille:
+        _report(veille.memory.add(text, _chosen() or "memory"))
+
+
+@memory.command(
+    context_settings=_TAKES_TEXT, examples="veille memory replace PostgreSQL 'We run PostgreSQL 17.'"
+)
+@click.argument("old", callback=_entry)
+@click.argument("text", callback=_entry)
+@_chooses_file
+def replace(old: str, text: str) -> None:
+    """Put TEXT in place of the one entry that contains OLD."""
+    with Veille() as veille:
+        _report(veille.memory.replace(old, text, _chosen() or "memory"))
+
+
+@memory.command(context_settings=_TAKES_TEXT, examples="veille memory remove PostgreSQL")
+@click.argument("old", callback=_entry)
+@_chooses_file
+def remove(old: str) -> None:
+    """Remove the one entry that contains OLD."""
+    with Veille() as veille:
+        _report(veille.memory.remove(old, _chosen() or "memory"))
+
+
+@memory.command(examples="veille memory log --limit 5")
+@click.option("--limit", type=click.IntRange(min=1), default=20, metavar="N", help="How many. Default 20.")
+def log(limit: int) -> None:
+    """List the changes to memory, newest first."""
+    with Veille() as veille:
+        changes = veille.memory.log(limit)
+    now = datetime.now(UTC)
+    rows = [
+        (
+            change.id,
+            when(change.time, None, now),
+            FILE_NAMES[change.target],
+            f"job {change.job_id}" if change.job_id else change.author,
+            change.operation + (f" (undoes {change.undoes})" if change.undoes else ""),
+            _texts(change),
+        )
+        for change in changes
+    ]
+    headings = ("id", "when", "file", "by", "change", "entry")
+    emit(changes, table(headings, rows, fit=True) if rows else "No changes.")
+
+
+@memory.command(
+    examples="""
+        veille memory undo
+        veille memory undo 12
+    """
+)
+@click.argument("change_id", metavar="[ID]", type=int, required=False)
+def undo(change_id: int | None) -> None:
+    """Take back the latest change, or the one with this ID in the log."""
+    with Veille() as veille:
+        _report(veille.memory.undo(change_id))
+
+
+def _report(change: MemoryChange | None) -> None:
+    if change is None:
+        emit(None, f"Already in {FILE_NAMES[parse_target(_chosen() or 'memory')]}.")
+    else:
+        emit(change, f"{_DONE[change.operation]} {FILE_NAMES[change.target]}: {_texts(change)}")
+
+
+def _texts(change: MemoryChange) -> str:
+    return " -> ".join(line(text) for text in (change.before, change.after) if text)
+
+
+def _page(page: MemoryPage) -> str:
+    title = f"{line(page.path)} ({page.size:,} of {page.limit:,} characters)"
+    return section(title, "\n§\n".join(page.entries) or "(empty)")
