@@ -10,12 +10,12 @@ if [[ ! -f $model_file ]]; then
     mv "$model_file.part" "$model_file"
 fi
 
-# A reply that is cut off fails the run, and so small a model rambles. So sampling is greedy, and the
-# end-of-turn token (2) is favoured enough to end an answer after a sentence or two; --n-predict is the backstop.
+# So small a model rambles, and a reply that is cut off fails the run. A seed is not enough, because the
+# prompt holds the time. The grammar ends every answer within 162 characters, well short of --n-predict.
 model_port=$(free_port)
 start_server model "$cache/llama/bin/llama-server" -m "$model_file" --host 127.0.0.1 --port "$model_port" \
     -c 8192 --jinja --parallel 1 --threads 1 --n-predict 512 \
-    --temp 0 --seed 1 --repeat-penalty 1.2 --logit-bias 2+4
+    --temp 0 --seed 1 --grammar 'root ::= [A-Z] [a-zA-Z0-9 ,.:]{20,160} "."'
 await_server model curl --fail --silent "http://127.0.0.1:$model_port/health"
 
 export VEILLE_TEST_MODEL_URL=http://127.0.0.1:$model_port/v1

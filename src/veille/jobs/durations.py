@@ -31,7 +31,8 @@ def parse_duration(text: str) -> timedelta:
 
 def format_duration(duration: timedelta, *, units: int = 4) -> str:
     """Write a duration so that it can be typed back; fewer `units` give a rougher one."""
-    left, parts = round(duration.total_seconds()), []
+    left = round(duration.total_seconds())
+    parts: list[str] = []
     for unit in "dhms":
         amount, left = divmod(left, _SECONDS[unit])
         if amount or parts:

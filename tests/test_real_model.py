@@ -1,0 +1,73 @@
+"""The main job against a real model server. The model may write nonsense; veille must still do its part."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.site import Site
+
+MODEL_URL = os.environ.get("VEILLE_TEST_MODEL_URL")
+
+pytestmark = pytest.mark.skipif(
+    not MODEL_URL, reason="needs a real model server: set VEILLE_TEST_MODEL_URL, as .ci/model.sh does"
+)
+
+
+@pytest.fixture
+def veille(tmp_path):
+    settings = {
+        "VEILLE_HOME": str(tmp_path / "home"),
+        "VEILLE_BASE_URL": MODEL_URL,
+        "VEILLE_MODEL": "smol",
+    }
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("VEILLE_")}
+
+    def command(*args):
+        done = subprocess.run(
+            [sys.executable, "-m", "veille", *args, "--json"],
+            env=environment | settings,
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    return command
+
+
+def test_a_change_is_reported_recorded_and_delivered_and_no_change_is_free(veille):
+    with Site() as site, Site() as webhook:
+        site.serve("<h1>Changelog</h1><p>Version 2.4 adds a dark theme.</p>")
+        job = veille(
+            "create",
+            "every 1h",
+            "In one sentence, what was released?",
+            f"--monitor-url={site.url()}",
+            f"--deliver={webhook.url('/hook')}",
+            "--continuity",
+        )
+        first = veille("run", job["id"])
+        second = veille("run", job["id"])
+        site.serve(
+            "<h1>Changelog</h1><p>Version 2.5 exports to CSV.</p><p>Version 2.4 adds a dark theme.</p>"
+        )
+        third = veille("run", job["id"])
+
+    assert (first["status"], first["error"]) == ("reported", None)
+    assert min(first["model_calls"], first["input_tokens"], first["output_tokens"]) > 0
+    assert (second["status"], second["model_calls"]) == ("unchanged", 0)
+    # The model may only repeat its first report, and then there is nothing to send.
+    assert third["status"] in ("reported", "silent")
+    assert third["model_calls"] > 0
+
+    runs = [first, second, third]
+    recorded = veille("runs", job["id"])[::-1]
+    for field in ("id", "status", "report", "input_tokens", "output_tokens"):
+        assert [run[field] for run in recorded] == [run[field] for run in runs]
+
+    delivered = [(post.json["kind"], post.json["run_id"], post.json["text"]) for post in webhook.posts]
+    assert delivered == [("report", run["id"], run["report"]) for run in runs if run["status"] == "reported"]
