@@ -1,0 +1,150 @@
+"""The agent loop: ask the model, carry out its tool calls, and ask again until it answers.
+
+The loop is ours and pydantic-ai only carries each request. So a retry repeats one request and no tool
+call, and the banner and release check of its `Agent` class never run.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from genai_prices import calc_price
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from veille.errors import OutsideError
+from veille.text import counted
+from veille.think import faults
+from veille.think.clients import COMMON_EFFORT, Client, connect, request_settings
+from veille.think.meter import Meter
+from veille.think.providers import PROVIDERS, ModelChoice
+from veille.think.reply import read_reply
+from veille.think.toolbox import Toolbox
+
+
+class Agents:
+    """Runs agents on one event loop, and keeps each model's connections between runs."""
+
+    def __init__(self) -> None:
+        self._clients: dict[ModelChoice, Client] = {}
+
+    async def ask(
+        self,
+        choice: ModelChoice,
+        system: str,
+        user: str,
+        tools: Sequence[Callable[..., Any]],
+        *,
+        max_turns: int,
+        meter: Meter,
+    ) -> str | None:
+        """The model's report, or None if it has nothing to say. Any failure is an `OutsideError`."""
+        meter.model = choice.label
+        toolbox = Toolbox(tools, meter)
+        caller = _Caller(choice, self._client(choice).model, toolbox.definitions, meter)
+        messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
+        for turn in range(1, max_turns + 1):
+            response = await caller.call(messages)
+            _check_whole(response)
+            if not response.tool_calls:
+                text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+                return read_reply(text, reasoned=response.thinking is not None)
+            if turn < max_turns:
+                results = await toolbox.answer(response.tool_calls)
+                messages += [response, ModelRequest(results, instructions=system)]
+        raise OutsideError(
+            f"The model was still calling tools at the turn limit ({counted(max_turns, 'turn')})",
+            "Raise --max-turns, or ask for less in the prompt.",
+        )
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].http.aclose()
+
+    def _client(self, choice: ModelChoice) -> Client:
+        key = replace(choice, effort=None, retries=0)
+        if key not in self._clients:
+            self._clients[key] = connect(choice)
+        return self._clients[key]
+
+
+class _Caller:
+    """Makes one run's requests. What the server has refused stays out for the rest of the run."""
+
+    def __init__(self, choice: ModelChoice, model: Model, tools: list[ToolDefinition], meter: Meter) -> None:
+        self._choice = choice
+        self._model = model
+        self._tools = tools
+        self._effort = choice.effort
+        self._meter = meter
+
+    async def call(self, messages: list[ModelMessage]) -> ModelResponse:
+        self._meter.model_calls += 1
+        retried = 0
+        while True:
+            try:
+                return await self._request(messages)
+            except AgentRunError as error:
+                if self._give_way(error, first_turn=len(messages) == 1):
+                    continue
+                failure = faults.explain(error, self._choice)
+                wait = faults.wait_before_retry(failure, retried, self._choice.retries)
+                if wait is None:
+                    raise failure from None  # the library's error may quote the key
+            await asyncio.sleep(wait)
+            retried += 1
+
+    async def _request(self, messages: list[ModelMessage]) -> ModelResponse:
+        response = await model_request(
+            self._model,
+            messages,
+            model_settings=request_settings(self._choice, self._model, self._effort),
+            model_request_parameters=ModelRequestParameters(function_tools=self._tools),
+            instrument=False,
+        )
+        usage = response.usage
+        self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
+        return response
+
+    def _give_way(self, error: AgentRunError, *, first_turn: bool) -> bool:
+        """Leave out what the server refused, and say so. False if it refused nothing that we can spare."""
+        if self._effort and faults.refuses_effort(error):
+            refused, self._effort = f"reasoning_effort {self._effort}", COMMON_EFFORT.get(self._effort)
+            outcome = f"retried with {self._effort}" if self._effort else "retried without it"
+        elif self._tools and first_turn and faults.refuses_tools(error):
+            refused, self._tools = "tools", []
+            outcome = "retried without them, so it could not write notes or memory"
+        else:
+            return False
+        self._meter.warnings.append(f"{self._choice.label} refused {refused}; {outcome}.")
+        return True
+
+
+def _check_whole(response: ModelResponse) -> None:
+    """Half an answer must not pass for a report, nor half a tool call for a note."""
+    if response.finish_reason == "length":
+        raise OutsideError(
+            "The model's reply was cut off by its token limit",
+            "Ask for a shorter report, lower --reasoning-effort, or give the server a larger context.",
+        )
+    if response.finish_reason == "content_filter":
+        raise OutsideError("The model refused, or a content filter stopped it", "Reword the prompt.")
+    if response.finish_reason == "error":
+        raise OutsideError("The model's reply was cut off by an error", "Try again later.", transient=True)
+
+
+def _cost(response: ModelResponse, choice: ModelChoice) -> float | None:
+    """What the provider says it charged, else its list price. Unknown is None, never zero."""
+    if isinstance(billed := (response.provider_details or {}).get("cost"), int | float):
+        return float(billed)
+    prices = PROVIDERS[choice.provider].prices
+    if prices is None or not response.usage.total_tokens:
+        return None
+    try:
+        return float(calc_price(response.usage, choice.name, provider_id=prices).total_price)
+    except (LookupError, ValueError):
+        return None

@@ -1,0 +1,124 @@
+"""Turn a model choice into an SDK client and the settings of its requests."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, cast
+
+import httpx2
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from veille.think.providers import ModelChoice
+
+CONNECT_SECONDS = 10
+# Anthropic's API wants a limit. This one is within reach of every current Claude.
+ANTHROPIC_MAX_TOKENS = 32_000
+
+# Every server that takes an effort at all has low, medium and high.
+COMMON_EFFORT = {"minimal": "low", "xhigh": "high", "max": "high", "ultra": "high"}
+
+# Only the run's own timeout limits the wait for an answer.
+_TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+_PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host", "user-agent"}
+# Tags that no reply holds: `read_reply` alone decides what is reasoning.
+_NO_TAGS = ("<\0>", "</\0>")
+
+
+@dataclass(frozen=True)
+class Client:
+    """One model, with its open connections."""
+
+    model: Model
+    http: httpx2.AsyncClient = field(repr=False)
+
+
+def connect(choice: ModelChoice) -> Client:
+    """Make the client. Nothing is sent yet, and only the SDK that is needed is imported."""
+    own_sdk = choice.provider in ("openai", "anthropic")
+    http = httpx2.AsyncClient(
+        timeout=_TIMEOUT,
+        follow_redirects=False,  # a redirect could take the key to another host
+        event_hooks={"request": [] if own_sdk else [partial(_keep_own_headers, choice)]},
+    )
+    return Client(_anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http), http)
+
+
+def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> ModelSettings:
+    """The settings of one request: prompt caching, and `effort` in the form that this model takes."""
+    settings: dict[str, Any] = {}
+    if choice.provider == "anthropic":
+        settings |= {"max_tokens": ANTHROPIC_MAX_TOKENS, "anthropic_cache_instructions": True}
+        settings |= {"anthropic_cache_messages": True}
+    elif model.system == "openrouter" and choice.name.startswith("anthropic/"):
+        settings |= {"openrouter_cache_instructions": True, "openrouter_cache_messages": True}
+    if effort:
+        level = "max" if effort == "ultra" else effort
+        if clamps_effort(model):
+            settings["thinking"] = False if level == "none" else level
+        else:
+            # pydantic-ai drops `thinking` for a model that it does not know, which is every local one.
+            three_levels = choice.provider in ("google", "ollama")
+            settings["openai_reasoning_effort"] = COMMON_EFFORT.get(level, level) if three_levels else level
+    return cast(ModelSettings, settings)
+
+
+def clamps_effort(model: Model) -> bool:
+    """Whether pydantic-ai knows this model's levels of effort."""
+    return bool(model.profile.get("supports_thinking"))
+
+
+async def _keep_own_headers(choice: ModelChoice, request: httpx2.Request) -> None:
+    """OpenAI's SDK adds account headers from the environment. Other providers must not get them."""
+    for name in [name for name in request.headers if name not in _PLAIN_HEADERS]:
+        if not (name == "authorization" and request.url.username):
+            del request.headers[name]
+    if choice.key:
+        request.headers["Authorization"] = f"Bearer {choice.key}"
+
+
+def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    sdk = AsyncAnthropic(
+        api_key=choice.key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
+    )
+    return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk))
+
+
+def _openai(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Given no key, the SDK would take OpenAI's from the environment.
+    key = choice.key or "unused"
+    sdk = AsyncOpenAI(
+        api_key=key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
+    )
+    profile = OpenAIModelProfile(thinking_tags=_NO_TAGS)
+    if choice.provider == "openrouter" and "/" in choice.name:
+        from pydantic_ai.models.openrouter import OpenRouterModel
+        from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+        return OpenRouterModel(choice.name, provider=OpenRouterProvider(openai_client=sdk), profile=profile)
+    provider = OpenAIProvider(openai_client=sdk)
+    if choice.provider != "openai":
+        # Another server may use OpenAI's names for its models, but has none of their rules.
+        profile["supports_thinking"] = False
+        profile["openai_supports_strict_tool_definition"] = False
+        profile["openai_chat_function_tools_require_reasoning_off"] = False
+    elif _needs_responses_api(choice.name):
+        return OpenAIResponsesModel(choice.name, provider=provider)
+    return OpenAIChatModel(choice.name, provider=provider, profile=profile)
+
+
+def _needs_responses_api(name: str) -> bool:
+    """Chat completions serve some of OpenAI's models not at all, and some not with tools and reasoning."""
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    profile = OpenAIProvider.model_profile(name) or {}
+    limited = profile.get("openai_chat_function_tools_require_reasoning_off")
+    return bool(limited) or "-pro" in name or "codex" in name

@@ -1,0 +1,94 @@
+"""Offer plain functions to a model, and carry out its calls to them."""
+
+import inspect
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_ai.messages import ToolCallPart, ToolReturnPart
+from pydantic_ai.tools import Tool
+
+from veille.errors import InvalidError, OutsideError, VeilleError
+from veille.records import ToolCall
+from veille.text import clean, shorten
+from veille.think.meter import Meter
+
+MAX_CALLS_PER_TURN = 64
+MAX_MALFORMED_TURNS = 3  # in a row
+
+
+class Toolbox:
+    """The tools of one run. They are called in order on the event loop, so a slow one must be async."""
+
+    def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter) -> None:
+        self._tools: dict[str, Tool[None]] = {
+            function.__name__: Tool(function, takes_ctx=False, strict=False) for function in functions
+        }
+        self._meter = meter
+        self._malformed_turns = 0
+        self.definitions = [tool.tool_def for tool in self._tools.values()]
+
+    async def answer(self, calls: Sequence[ToolCallPart]) -> list[ToolReturnPart]:
+        """Carry out one turn's calls. What went wrong with one is its result, so the model can mend it."""
+        if len(calls) > MAX_CALLS_PER_TURN:
+            raise OutsideError(
+                f"The model made {len(calls)} tool calls at once; the limit is {MAX_CALLS_PER_TURN}",
+                "Ask for less in the prompt, or use another model.",
+            )
+        returns, mistake = [], None
+        for call in calls:
+            try:
+                arguments = self._read(call)
+            except InvalidError as error:
+                mistake, result = error.cause, f"Error: {error}"
+            else:
+                result = await _run(self._tools[call.tool_name].function, arguments)
+            self._meter.tool_calls.append(
+                ToolCall(name=clean(call.tool_name), arguments=_as_text(call.args or {}), result=result)
+            )
+            returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+        self._malformed_turns = self._malformed_turns + 1 if mistake else 0
+        if self._malformed_turns >= MAX_MALFORMED_TURNS:
+            raise OutsideError(
+                f"The model's tool calls were malformed {MAX_MALFORMED_TURNS} turns in a row. {mistake}",
+                "Use a model that is better with tools.",
+            )
+        return returns
+
+    def _read(self, call: ToolCallPart) -> dict[str, Any]:
+        if (tool := self._tools.get(call.tool_name)) is None:
+            raise InvalidError(
+                f"There is no tool {shorten(call.tool_name, 60)!r}",
+                f"The tools are: {', '.join(self._tools) or 'none'}.",
+            )
+        try:
+            given = call.args_as_dict(raise_if_invalid=True)
+        except (ValueError, AssertionError) as error:
+            raise InvalidError(
+                f"The arguments of {tool.name} are not a valid JSON object", "Call it again with valid JSON."
+            ) from error
+        # Models like to store an object or a number where text is asked for. Its JSON is that text.
+        parameters = tool.function_schema.json_schema.get("properties", {})
+        texts = {name for name, schema in parameters.items() if schema.get("type") == "string"}
+        given = {k: _as_text(v) if k in texts and v is not None else v for k, v in given.items()}
+        try:
+            arguments: dict[str, Any] = tool.function_schema.validator.validate_python(given)
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise InvalidError(
+                f"Wrong arguments for {tool.name} ({shorten(clean(faults), 300)})", "Call it again."
+            ) from error
+        return arguments
+
+
+async def _run(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
+    try:
+        result = function(**arguments)
+        return str(await result if inspect.isawaitable(result) else result)
+    except VeilleError as error:
+        return f"Error: {error}"
+
+
+def _as_text(value: object) -> str:
+    return clean(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
