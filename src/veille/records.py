@@ -119,6 +119,38 @@ class Message:
     attempts: int = 0
     next_attempt_at: datetime | None = None
     error: str | None = None
+    not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
+    owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    """What a run would send, and where. `notes` say what a real run would do instead."""
+
+    job_id: str
+    model: str | None = None
+    system_prompt: str | None = None
+    prompt: str | None = None
+    tools: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    """One home at a glance."""
+
+    home: str
+    daemon_running: bool
+    jobs: int
+    scheduled: int
+    paused: int
+    completed: int
+    running: int
+    failing: int
+    next_run_at: datetime | None
+    pending_messages: int
+    model: str | None
 
 
 def to_json(value: object) -> Any:

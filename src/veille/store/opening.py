@@ -1,0 +1,46 @@
+"""Open the store, and bring it up to this version with the numbered migrations."""
+
+from pathlib import Path
+
+from veille.errors import StoreError
+from veille.settings import Home
+from veille.store.database import Database
+from veille.store.sqlite import SQLite
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
+VERSION = len(MIGRATIONS)
+
+
+def open_store(home: Home) -> Database:
+    home.create()
+    db = SQLite(home.path / "veille.db")
+    try:
+        if _checked_version(db) < VERSION:
+            db.use_wal()
+            migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def migrate(db: Database, up_to: int = VERSION) -> None:
+    """Apply every missing migration, all in one transaction."""
+    with db.transaction():
+        done = _checked_version(db)
+        db.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
+        for version, file in enumerate(MIGRATIONS[done:up_to], start=done + 1):
+            script = file.read_text(encoding="utf-8").format_map(db.TYPES)
+            for statement in filter(str.strip, script.split(";\n")):
+                db.execute(statement)
+            db.execute("INSERT INTO migrations VALUES (?)", version)
+
+
+def _checked_version(db: Database) -> int:
+    version: int = (db.has_table("migrations") and db.value("SELECT MAX(version) FROM migrations")) or 0
+    if version > VERSION:
+        raise StoreError(
+            f"The store has format {version}, from a newer veille; this one reads up to {VERSION}",
+            "Upgrade veille. The store was not touched.",
+        )
+    return version

@@ -1,0 +1,120 @@
+"""The default database: one SQLite file in the home."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from veille.errors import StoreError
+from veille.store.database import Database, Row
+
+BUSY_SECONDS = 30
+
+_FIXES = {
+    sqlite3.SQLITE_FULL: "Free some disk space; nothing that was stored is damaged.",
+    sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
+    sqlite3.SQLITE_BUSY: f"Another program has held it for {BUSY_SECONDS} s; close that program.",
+    sqlite3.SQLITE_CORRUPT: "It is damaged: put a backup in its place.",
+    sqlite3.SQLITE_NOTADB: "It is damaged, or not veille's: put a backup in its place, or move it away.",
+}
+
+
+class SQLite(Database):
+    TYPES: ClassVar[Mapping[str, str]] = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT"}
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self._connections: dict[threading.Thread, sqlite3.Connection] = {}
+        self._lock = threading.Lock()
+
+    def all(self, sql: str, *values: object) -> list[Row]:
+        try:
+            return self._connection().execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def execute(self, sql: str, *values: object) -> int:
+        try:
+            return self._connection().execute(sql, values).rowcount
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection().executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.one("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", name))
+
+    def close(self) -> None:
+        with self._lock:
+            for connection in self._connections.values():
+                connection.close()
+            self._connections.clear()
+            self._local = threading.local()
+
+    def use_wal(self) -> None:
+        """Switch a new file to write-ahead logging, which it then keeps."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection().execute("PRAGMA journal_mode = WAL")
+            except sqlite3.Error as error:
+                # This one statement ignores the busy timeout when two processes start together.
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise self._translate(error) from error
+                time.sleep(0.01)
+            else:
+                return
+
+    def _begin(self) -> None:
+        self.execute("BEGIN IMMEDIATE")
+
+    def _roll_back(self, savepoint: str | None) -> None:
+        if not self._connection().in_transaction:
+            return
+        if savepoint:
+            self.execute(f"ROLLBACK TO SAVEPOINT {savepoint}")
+            self.execute(f"RELEASE SAVEPOINT {savepoint}")
+        else:
+            self.execute("ROLLBACK")
+
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = self._local.connection = self._connect()
+        return connection
+
+    def _connect(self) -> sqlite3.Connection:
+        with self._lock:
+            # Only a missing file is opened here: closing a descriptor drops every lock this process has on it.
+            if not self.path.exists():
+                try:
+                    os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+                except OSError as error:
+                    raise StoreError(
+                        f"Cannot make {self.path}: {error.strerror}", "Check its folder."
+                    ) from error
+            for ended in [thread for thread in self._connections if not thread.is_alive()]:
+                self._connections.pop(ended).close()
+            connection = sqlite3.connect(
+                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._connections[threading.current_thread()] = connection
+        # FULL: a commit that a message was sent for must outlive a power cut.
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
+        return connection
+
+    def _translate(self, error: sqlite3.Error) -> StoreError:
+        fix = _FIXES.get(_code(error), "Check that the file and its folder can be read and written.")
+        return StoreError(f"The store {self.path} failed: {error}", fix)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
