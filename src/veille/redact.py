@@ -30,7 +30,8 @@ _WEBHOOK_PATH = re.compile(
     re.IGNORECASE,
 )
 _AUTHORIZATION = re.compile(
-    r"(\bbearer |\bauthorization[\"']?[:=] ?[\"']?(?:basic|token|bot) )(?![a-z]{1,15}\b(?![-.]\w))[\w.~+/=-]+",
+    r"(\bbearer |\bauthorization[\"']?[:=] ?[\"']?(?:basic|token|bot) )"
+    r"(?![a-z]{1,15}\b(?![-.]\w))[\w.~+/=-]+",
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(

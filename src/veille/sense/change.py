@@ -57,7 +57,8 @@ class Change:
             if self.first
             else f"{self.source} has not changed, but this run was asked for."
         )
-        shown, room = [], BUDGET_CHARS
+        shown: list[str] = []
+        room = BUDGET_CHARS
         for item in self.items:
             room -= len(item.text) + 1
             if room < 0:

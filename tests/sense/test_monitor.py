@@ -1,0 +1,172 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from tests.support.site import Site
+from veille.errors import OutsideError
+from veille.jobs.spec import JobSpec
+from veille.net import Http
+from veille.sense.change import BUDGET_CHARS
+from veille.sense.monitor import observe
+from veille.settings import Settings
+
+PRICES = "<h1>Prices</h1><p>Free is free</p><p>Pro costs ${} a month</p><script>nonce={}</script>"
+
+
+class Watcher:
+    """Keeps the snapshot between looks, as the store does."""
+
+    def __init__(self, spec, home):
+        self.spec, self.settings, self.http = spec, Settings(home), Http()
+        self.snapshot, self.content, self.loads = None, b"", 0
+
+    def load(self):
+        self.loads += 1
+        return self.content
+
+    async def look(self, commit=True, force=False):
+        self.seen = await observe(
+            self.spec, self.snapshot, self.load, http=self.http, settings=self.settings, force=force
+        )
+        if commit and self.seen.snapshot:
+            self.snapshot = replace(self.seen.snapshot, content=b"")
+            self.content = self.seen.snapshot.content or self.content
+        return self.seen.change
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        site.serve(PRICES.format(10, 1))
+        yield site
+
+
+@pytest.fixture
+async def watcher(site, tmp_path):
+    watcher = Watcher(JobSpec(monitor_url=site.url()), tmp_path)
+    yield watcher
+    await watcher.http.close()
+
+
+async def test_the_first_look_shows_the_source(watcher, site):
+    change = await watcher.look()
+    assert change.first
+    assert change.for_model().endswith("\n\nPrices\nFree is free\nPro costs $10 a month")
+    assert change.digest().startswith(f"Now watching {site.url()} (3 lines).\n\n> Prices\n")
+
+
+async def test_a_later_look_shows_the_difference_in_context(watcher, site):
+    await watcher.look()
+    site.serve(PRICES.format(12, 2))
+    change = await watcher.look()
+    assert not change.first
+    assert change.for_model().endswith("  Free is free\n- Pro costs $10 a month\n+ Pro costs $12 a month")
+    assert change.digest() == f"{site.url()} changed.\n\nPrices\nChanged: Pro costs [$10 → $12] a month"
+
+
+@pytest.mark.parametrize(("etag", "status"), [(True, 304), (False, 200)])
+async def test_the_same_bytes_load_and_write_nothing(watcher, site, etag, status):
+    site.serve(PRICES.format(10, 1), etag=etag)
+    await watcher.look()
+    assert await watcher.look() is None
+    assert (watcher.seen.snapshot, watcher.loads, site.requests[-1].status) == (None, 0, status)
+
+
+async def test_new_bytes_with_the_same_text_only_renew_the_validators(watcher, site):
+    await watcher.look()
+    site.serve(PRICES.format(10, 2))
+    assert await watcher.look() is None
+    assert watcher.seen.snapshot.content == b""
+    await watcher.look()
+    assert site.requests[-1].status == 304
+
+
+async def test_a_change_that_was_not_committed_is_seen_again(watcher, site):
+    await watcher.look()
+    site.serve(PRICES.format(12, 1))
+    failed = await watcher.look(commit=False)
+    assert (await watcher.look()).for_model() == failed.for_model()
+
+
+@pytest.mark.parametrize(("second", "is_sent"), [("00", False), ("01", True)])
+async def test_last_modified_is_trusted_only_once_its_second_is_over(watcher, site, second, is_sent):
+    dates = {"Last-Modified": "Fri, 01 Jan 2027 00:00:00 GMT", "Date": f"Fri, 01 Jan 2027 00:00:{second} GMT"}
+    site.serve("text", etag=False, headers=dates)
+    await watcher.look()
+    await watcher.look()
+    assert ("If-Modified-Since" in site.requests[-1].headers) == is_sent
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("Oops", 500, "500"),
+        ("No", 403, "403"),
+        (" \n", 200, "empty"),
+        ("<div id=app></div>", 200, "no visible"),
+    ],
+)
+async def test_an_error_or_an_empty_page_is_a_failure_and_not_a_change(watcher, site, body, status, cause):
+    await watcher.look()
+    site.serve(body, status=status)
+    with pytest.raises(OutsideError, match=cause):
+        await watcher.look()
+
+
+async def test_force_shows_an_unchanged_source(watcher):
+    await watcher.look()
+    change = await watcher.look(force=True)
+    assert not change.first
+    assert "Pro costs $10" in change.for_model()
+    assert change.digest().startswith("No change")
+
+
+async def test_a_new_address_starts_a_new_baseline_and_its_token_is_not_shown(watcher, site):
+    await watcher.look()
+    watcher.spec = JobSpec(monitor_url=site.url("/?token=hush"))
+    change = await watcher.look()
+    assert change.first
+    assert "hush" not in change.for_model() + change.digest()
+
+
+async def test_damaged_content_starts_a_new_baseline(watcher, site):
+    await watcher.look()
+    watcher.content = b"damaged"
+    site.serve(PRICES.format(12, 1))
+    assert (await watcher.look()).first
+
+
+async def test_a_large_source_shows_its_top_and_says_so(watcher, site):
+    site.serve("".join(f"<p>Entry {n}</p>" for n in range(5000)))
+    shown = (await watcher.look()).for_model()
+    assert "Only its top" in shown
+    assert len(shown) < BUDGET_CHARS + 300
+    assert await watcher.look() is None
+
+
+async def test_a_large_change_is_carried_over_until_all_of_it_was_shown_once(watcher, site):
+    await watcher.look()
+    site.serve("".join(f"<p>Entry {n}</p>" for n in range(5000)))
+    parts = []
+    while change := await watcher.look():
+        parts.append(change.for_model())
+    assert max(map(len, parts)) < BUDGET_CHARS + 300
+    assert "the next run has the rest" in parts[0]
+    assert re.findall(r"^\+ Entry (\d+)", "\n".join(parts), re.MULTILINE) == [str(n) for n in range(5000)]
+
+
+async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_path):
+    script = tmp_path / "check.sh"
+    watcher.spec = JobSpec(monitor_script=str(script))
+
+    async def look(output):
+        script.write_text(f"printf '{output}'")
+        return await watcher.look()
+
+    assert "It is empty" in (await look("")).for_model()
+    assert (await look("<b>up</b>")).for_model().endswith("+ <b>up</b>")
+    assert await look("<b>up</b>") is None
+    assert await look('{"wakeAgent": false}') is None
+    assert "spacing only" in (await look("<b>up</b> ")).digest()
+    assert "Removed: <b>up</b>" in (await look("")).digest()

@@ -1,0 +1,167 @@
+import asyncio
+import gzip
+import subprocess
+import sys
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+
+import brotli
+import pytest
+
+from tests.support.site import Site
+from veille.errors import OutsideError
+from veille.net import MAX_RETRY_AFTER, Http, parse_retry_after
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+async def http():
+    http = Http()
+    yield http
+    await http.close()
+
+
+@asynccontextmanager
+async def raw_server(reply):
+    async def handle(reader, writer):
+        with suppress(ConnectionError):
+            await reader.read(4096)
+            await reply(reader, writer)
+        writer.close()
+
+    async with await asyncio.start_server(handle, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/hook?token=hush"
+
+
+def test_aiohttp_is_not_imported_before_the_first_request():
+    code = "import sys, veille.net, veille.sense.monitor; veille.net.Http(); print('aiohttp' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
+
+
+async def test_a_post_arrives_whole_and_says_who_sent_it(http, site):
+    await http.request("POST", site.url(), headers={"Idempotency-Key": "k"}, body=b'{"a": 1}')
+    [post] = site.posts
+    assert (post.json, post.headers["Idempotency-Key"]) == ({"a": 1}, "k")
+    assert post.headers["User-Agent"].startswith("veille")
+
+
+async def test_redirects_are_followed_unless_refused(http, site):
+    site.serve("", "/old", status=302, headers={"Location": "/new"})
+    site.serve("here", "/new")
+    response = await http.request("GET", site.url("/old"))
+    assert (response.body, response.url) == (b"here", site.url("/new"))
+    unfollowed = await http.request("GET", site.url("/old"), follow_redirects=False)
+    assert unfollowed.headers["location"] == "/new"
+    with pytest.raises(OutsideError, match="302"):
+        unfollowed.raise_for_status()
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"), [("/", "more than 10 times"), ("about:blank", "not a web address")]
+)
+async def test_a_redirect_that_leads_nowhere_is_a_lasting_failure(http, site, location, cause):
+    site.serve("", status=302, headers={"Location": location})
+    with pytest.raises(OutsideError, match=cause) as caught:
+        await http.request("GET", site.url())
+    assert not caught.value.transient
+
+
+async def test_cookies_are_not_kept(http, site):
+    site.serve("a", headers={"Set-Cookie": "id=1"})
+    for _ in range(2):
+        await http.request("GET", site.url().replace("127.0.0.1", "localhost"))
+    assert "Cookie" not in site.requests[1].headers
+
+
+@pytest.mark.parametrize(("name", "compress"), [("gzip", gzip.compress), ("br", brotli.compress)])
+async def test_the_size_limit_counts_inflated_bytes(http, site, name, compress):
+    site.serve(compress(b"a" * 100_000), headers={"Content-Encoding": name})
+    assert (await http.request("GET", site.url(), max_bytes=100_000)).body == b"a" * 100_000
+    with pytest.raises(OutsideError, match="limit of 99,999 bytes"):
+        await http.request("GET", site.url(), max_bytes=99_999)
+
+
+async def test_a_body_that_never_ends_is_refused(http):
+    async def flood(_, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while True:
+            writer.write(b"a" * 65536)
+            await writer.drain()
+
+    async with raw_server(flood) as url:
+        with pytest.raises(OutsideError, match="over the limit"):
+            await http.request("GET", url, max_bytes=200_000)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"",
+        b"not http\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nshort",
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 8\r\n\r\nnot gzip",
+    ],
+)
+async def test_a_broken_answer_is_transient_and_names_only_the_host(http, answer):
+    async def reply(_, writer):
+        writer.write(answer)
+
+    async with raw_server(reply) as url:
+        with pytest.raises(OutsideError, match=r"127\.0\.0\.1") as caught:
+            await http.request("GET", url)
+    assert caught.value.transient
+    assert "hush" not in str(caught.value)
+
+
+async def test_a_silent_server_times_out(http):
+    async with raw_server(lambda reader, _: reader.read()) as url:
+        with pytest.raises(OutsideError, match=r"did not answer within 0\.05s"):
+            await http.request("GET", url, timeout=0.05)
+
+
+async def test_a_server_that_is_down_is_named_with_the_reason(http):
+    with Site() as gone:
+        url = gone.url()
+    with pytest.raises(OutsideError, match=r"Cannot reach 127\.0\.0\.1:\d+: connection refused"):
+        await http.request("GET", url)
+
+
+@pytest.mark.parametrize(
+    ("status", "transient"), [(403, False), (404, False), (429, True), (503, True), (599, True)]
+)
+async def test_an_error_status_says_whether_to_try_again(http, site, status, transient):
+    site.serve("no", status=status, headers={"Retry-After": "7"})
+    response = await http.request("GET", site.url())
+    with pytest.raises(OutsideError, match=str(status)) as caught:
+        response.raise_for_status()
+    assert (caught.value.transient, caught.value.retry_after) == (transient, 7)
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [
+        ("Fri, 01 Jan 2027 00:01:00 GMT", 60),
+        ("9" * 500, MAX_RETRY_AFTER),
+        ("soon", None),
+        ("", None),
+        ("-1", None),
+    ],
+)
+def test_retry_after_is_a_bounded_number_or_date(value, seconds):
+    assert parse_retry_after(value, datetime(2027, 1, 1, tzinfo=UTC)) == seconds
+
+
+async def test_the_proxy_is_chosen_anew_at_each_redirect(http, site, monkeypatch):
+    with Site() as proxy, Site() as behind:
+        monkeypatch.setenv("http_proxy", proxy.url().replace("://", "://me:pw@"))
+        monkeypatch.setenv("no_proxy", site.url("").removeprefix("http://"))
+        site.serve("", status=302, headers={"Location": behind.url()})
+        proxy.serve("by proxy")
+        assert (await http.request("GET", site.url())).body == b"by proxy"
+    assert [request.path for request in proxy.requests] == [behind.url()]
+    assert proxy.requests[0].headers["Proxy-Authorization"] == "Basic bWU6cHc="
