@@ -11,7 +11,7 @@ from typing import Any
 
 from genai_prices import calc_price
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.exceptions import AgentRunError, ModelAPIError
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
@@ -99,13 +99,18 @@ class _Caller:
             retried += 1
 
     async def _request(self, messages: list[ModelMessage]) -> ModelResponse:
-        response = await model_request(
-            self._model,
-            messages,
-            model_settings=request_settings(self._choice, self._model, self._effort),
-            model_request_parameters=ModelRequestParameters(function_tools=self._tools),
-            instrument=False,
-        )
+        settings = request_settings(self._choice, self._model, self._effort)
+        parameters = ModelRequestParameters(function_tools=self._tools)
+        try:
+            response = await model_request(
+                self._model,
+                messages,
+                model_settings=settings,
+                model_request_parameters=parameters,
+                instrument=False,
+            )
+        except faults.MISSHAPEN as error:
+            raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
         self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
         return response

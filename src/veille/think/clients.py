@@ -1,16 +1,19 @@
 """Turn a model choice into an SDK client and the settings of its requests."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
 import httpx2
 from pydantic_ai.models import Model
+from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
 
 from veille.think.providers import ModelChoice
 
 CONNECT_SECONDS = 10
+MAX_RESPONSE_BYTES = 8 << 20
 # Anthropic's API wants a limit. This one is within reach of every current Claude.
 ANTHROPIC_MAX_TOKENS = 32_000
 
@@ -22,6 +25,8 @@ _TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
 _PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host", "user-agent"}
 # Tags that no reply holds: `read_reply` alone decides what is reasoning.
 _NO_TAGS = ("<\0>", "</\0>")
+# The server says when a model is gone; a Python warning about it is only noise on the terminal.
+_QUIET = ModelProfile(deprecation=None)
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,19 @@ def connect(choice: ModelChoice) -> Client:
     http = httpx2.AsyncClient(
         timeout=_TIMEOUT,
         follow_redirects=False,  # a redirect could take the key to another host
-        event_hooks={"request": [] if own_sdk else [partial(_keep_own_headers, choice)]},
+        event_hooks={
+            "request": [] if own_sdk else [partial(_keep_own_headers, choice)],
+            "response": [_bound],
+        },
+        headers={"Accept-Encoding": "identity"},  # so that the size limit counts real bytes
     )
     return Client(_anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http), http)
 
 
 def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> ModelSettings:
     """The settings of one request: prompt caching, and `effort` in the form that this model takes."""
-    settings: dict[str, Any] = {}
+    # The library would add a kilobyte of its own to the system prompt of some models.
+    settings: dict[str, Any] = {"framing_announcement": "never"}
     if choice.provider == "anthropic":
         settings |= {"max_tokens": ANTHROPIC_MAX_TOKENS, "anthropic_cache_instructions": True}
         settings |= {"anthropic_cache_messages": True}
@@ -53,7 +63,7 @@ def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> M
         settings |= {"openrouter_cache_instructions": True, "openrouter_cache_messages": True}
     if effort:
         level = "max" if effort == "ultra" else effort
-        if clamps_effort(model):
+        if model.profile.get("supports_thinking"):  # pydantic-ai knows its levels, and clamps
             settings["thinking"] = False if level == "none" else level
         else:
             # pydantic-ai drops `thinking` for a model that it does not know, which is every local one.
@@ -62,9 +72,26 @@ def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> M
     return cast(ModelSettings, settings)
 
 
-def clamps_effort(model: Model) -> bool:
-    """Whether pydantic-ai knows this model's levels of effort."""
-    return bool(model.profile.get("supports_thinking"))
+class _Bounded(httpx2.AsyncByteStream):
+    """A body that ends in an error once it is too long."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_RESPONSE_BYTES:
+                raise httpx2.ReadError(f"its response is over the limit of {MAX_RESPONSE_BYTES:,} bytes")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _bound(response: httpx2.Response) -> None:
+    response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream))
 
 
 async def _keep_own_headers(choice: ModelChoice, request: httpx2.Request) -> None:
@@ -84,26 +111,27 @@ def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
     sdk = AsyncAnthropic(
         api_key=choice.key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
     )
-    return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk))
+    return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk), profile=_QUIET)
 
 
 def _openai(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    from veille.think.lenient import LenientChatModel, LenientOpenRouterModel
 
     # Given no key, the SDK would take OpenAI's from the environment.
     key = choice.key or "unused"
     sdk = AsyncOpenAI(
         api_key=key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
     )
-    profile = OpenAIModelProfile(thinking_tags=_NO_TAGS)
+    profile = OpenAIModelProfile(deprecation=None, thinking_tags=_NO_TAGS)
     if choice.provider == "openrouter" and "/" in choice.name:
-        from pydantic_ai.models.openrouter import OpenRouterModel
-        from pydantic_ai.providers.openrouter import OpenRouterProvider
-
-        return OpenRouterModel(choice.name, provider=OpenRouterProvider(openai_client=sdk), profile=profile)
+        router = OpenRouterProvider(openai_client=sdk)
+        return LenientOpenRouterModel(choice.name, provider=router, profile=profile)
     provider = OpenAIProvider(openai_client=sdk)
     if choice.provider != "openai":
         # Another server may use OpenAI's names for its models, but has none of their rules.
@@ -111,8 +139,8 @@ def _openai(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
         profile["openai_supports_strict_tool_definition"] = False
         profile["openai_chat_function_tools_require_reasoning_off"] = False
     elif _needs_responses_api(choice.name):
-        return OpenAIResponsesModel(choice.name, provider=provider)
-    return OpenAIChatModel(choice.name, provider=provider, profile=profile)
+        return OpenAIResponsesModel(choice.name, provider=provider, profile=_QUIET)
+    return LenientChatModel(choice.name, provider=provider, profile=profile)
 
 
 def _needs_responses_api(name: str) -> bool:

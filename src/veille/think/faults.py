@@ -12,6 +12,9 @@ FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 30
 MAX_DETAIL = 300
 
+# The SDKs do not validate a response, so JSON of the wrong shape surfaces as one of these.
+MISSHAPEN = (AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
 _EFFORT = re.compile(r"reasoning|thinking|effort|\bthink\b", re.IGNORECASE)
 _TOOLS = re.compile(r"\btools?\b|tool_choice|function[ _]call", re.IGNORECASE)
 _UNSUPPORTED = re.compile(r"unsupported|not support|that support|--jinja", re.IGNORECASE)
@@ -58,7 +61,7 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
         cause = f"{choice.label} answered HTTP {status}" + (f": {detail}" if detail else "")
         return OutsideError(cause, _fix(error, choice), transient=transient, retry_after=error.retry_after)
     if isinstance(error, sdk.ModelConnectionError):
-        cause = f"Cannot reach {choice.label} at {choice.host}: {_detail(_root(error), choice)}"
+        cause = f"No answer from {choice.label} at {choice.host}: {_detail(_root(error), choice)}"
         return OutsideError(cause, check_address, transient=True)
     cause = f"{choice.label} sent no usable answer: {_detail(error.message, choice)}"
     return OutsideError(cause, check_address, transient=isinstance(error, sdk.ModelAPIError))

@@ -44,7 +44,7 @@ ALIASES = {"gemini": "google"}
 
 _KNOWN = f"The providers are {', '.join(PROVIDERS)}."
 _HOW_TO_NAME = (
-    "Set VEILLE_MODEL or --model to provider:name, like openai:gpt-5. "
+    "Set VEILLE_MODEL or --model to provider:name, like openai:gpt-6.1-sol. "
     "For a server of your own, set VEILLE_BASE_URL and give the bare name."
 )
 
@@ -107,6 +107,14 @@ def choose_model(spec: JobSpec, settings: Settings) -> ModelChoice:
         )
     except InvalidError as error:
         raise BlockedError(error.cause, error.fix) from error
+
+
+def model_label(spec: JobSpec, settings: Settings) -> str | None:
+    """The model that a job would use, whether or not its key is set; None if it has none."""
+    try:
+        return ":".join(_identify(spec, settings))
+    except InvalidError:
+        return None
 
 
 def _known(word: str) -> str | None:

@@ -37,7 +37,7 @@ def _after_reasoning(text: str) -> str:
         start = closed.end()
     # Some chat templates put the opening tag in the prompt, so only the closing one comes back.
     closed = None if start else _LONE_CLOSE.search(text)
-    if closed and not _OPEN.search(" ".join(text[: closed.start()].split())):
+    if closed and "<think" not in text[: closed.start()].lower():
         start = closed.end()
     return text[start:]
 

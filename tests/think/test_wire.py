@@ -1,0 +1,134 @@
+import json
+
+import pytest
+
+from tests.support.model import ScriptedModel, calls, chat_completion, fails, raw, says
+from veille.errors import OutsideError
+from veille.think.providers import PROVIDERS
+
+CHAT = "/v1/chat/completions"
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("openai:gpt-5", CHAT),
+        ("openai:gpt-5.6", "/v1/responses"),
+        ("openai:gpt-5-pro", "/v1/responses"),
+        ("anthropic:claude-sonnet-4-5", "/v1/messages"),
+        ("openrouter:anthropic/claude-sonnet-4.5", CHAT),
+        ("custom:gpt-5.6", CHAT),
+        *[(f"{name}:some:8b", CHAT) for name in PROVIDERS if name != "anthropic"],
+    ],
+)
+async def test_each_provider_completes_a_tool_loop(ask, server, meter, note, notes, model, path):
+    server.script(calls("note", key="seen", value="v2"))
+    assert await ask(model, tools=[note]) == "The report."
+
+    provider, _, name = model.partition(":")
+    assert notes == {"seen": "v2"}
+    assert server.paths == [path, path]
+    assert server.requests[0]["model"] == name
+    assert server.prompts == ["Be brief.\nWhat is new?", "Be brief.\nWhat is new?\nKept."]
+    sent = server.headers[0]
+    assert (sent.get("x-api-key") or sent["authorization"].removeprefix("Bearer ")) == f"key-of-{provider}"
+    assert not {"reasoning_effort", "thinking", "output_config"} & set(server.requests[0])
+    assert "effort" not in server.requests[0].get("reasoning", {})
+    assert (meter.model, meter.model_calls, meter.input_tokens, meter.output_tokens) == (model, 2, 200, 40)
+    assert json.loads(meter.tool_calls[0].arguments) == {"key": "seen", "value": "v2"}
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "path", "sent"),
+    [
+        ("custom:tiny", "low", "reasoning_effort", "low"),
+        ("custom:tiny", "none", "reasoning_effort", "none"),
+        ("custom:gpt-5", "xhigh", "reasoning_effort", "xhigh"),
+        ("ollama:qwen3:8b", "ultra", "reasoning_effort", "high"),
+        ("google:gemini-2.5-flash", "max", "reasoning_effort", "high"),
+        ("openai:not-yet-known", "medium", "reasoning_effort", "medium"),
+        ("openai:gpt-5", "ultra", "reasoning_effort", "high"),
+        ("openai:o3", "none", "reasoning_effort", "low"),
+        ("openai:gpt-5.6", "high", "reasoning.effort", "high"),
+        ("openrouter:qwen/qwen3", "low", "reasoning.effort", "low"),
+        ("anthropic:claude-sonnet-4-5", "low", "thinking.budget_tokens", 2048),
+        ("anthropic:claude-opus-4-6", "ultra", "output_config.effort", "max"),
+    ],
+)
+async def test_effort_arrives_clamped_to_the_model(ask, server, note, model, effort, path, sent):
+    await ask(model, effort=effort, tools=[note])
+    value = server.requests[0]
+    for step in path.split("."):
+        value = value[step]
+    assert value == sent
+
+
+async def test_anthropics_thinking_budget_leaves_room_for_the_answer(ask, server):
+    await ask("anthropic:claude-sonnet-4-5", effort="ultra")
+    assert server.requests[0]["thinking"]["budget_tokens"] < server.requests[0]["max_tokens"]
+
+
+@pytest.mark.parametrize("model", ["anthropic:claude-sonnet-4-5", "openrouter:anthropic/claude-sonnet-4.5"])
+async def test_claude_is_asked_to_cache_the_system_prompt(ask, server, model):
+    await ask(model)
+    body = server.requests[0]
+    system = body.get("system") or body["messages"][0]["content"]
+    assert system[-1]["cache_control"]["type"] == "ephemeral"
+
+
+async def test_googles_thought_signature_is_sent_back(ask, server, note):
+    signature = {"google": {"thought_signature": "c2ln"}}
+    body = chat_completion(calls("note", key="k", value="v"), "gemini-3-pro", 1)
+    body["choices"][0]["message"]["tool_calls"][0]["extra_content"] = signature
+    server.script(raw(body))
+    await ask("google:gemini-3-pro", tools=[note])
+    assert server.requests[1]["messages"][2]["tool_calls"][0]["extra_content"] == signature
+
+
+async def test_openais_account_never_reaches_another_server(ask, server, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: private\nAuthorization: Bearer private")
+    await ask(VEILLE_API_KEY="")
+    await ask(VEILLE_API_KEY="", VEILLE_BASE_URL=server.url.replace("//", "//me:pw@"))
+    assert "private" not in json.dumps(server.headers)
+    assert [each.get("authorization") for each in server.headers] == [None, "Basic bWU6cHc="]
+
+
+async def test_a_redirect_does_not_take_the_key_elsewhere(ask, server):
+    with ScriptedModel() as elsewhere:
+        server.script(fails(307, headers={"Location": f"{elsewhere.url}/messages"}))
+        with pytest.raises(OutsideError, match="ANTHROPIC_BASE_URL"):
+            await ask("anthropic:claude-sonnet-4-5")
+    assert elsewhere.requests == []
+
+
+async def test_a_changed_key_is_used_at_once(ask, server):
+    await ask(VEILLE_API_KEY="old")
+    await ask(VEILLE_API_KEY="new")
+    assert [each["authorization"] for each in server.headers] == ["Bearer old", "Bearer new"]
+
+
+async def test_cost_is_the_list_price(ask, meter):
+    await ask("anthropic:claude-sonnet-4-5")
+    assert meter.cost_usd == pytest.approx((100 * 3 + 20 * 15) / 1e6)
+
+
+async def test_cost_is_what_openrouter_billed(ask, server, meter):
+    body = chat_completion(says("Hello."), "qwen/qwen3", 1)
+    body["usage"]["cost"] = 0.25
+    server.script(raw(body))
+    await ask("openrouter:qwen/qwen3")
+    assert meter.cost_usd == 0.25
+
+
+@pytest.mark.parametrize("model", ["custom:gpt-5", "openai:not-yet-known"])
+async def test_an_unknown_price_is_not_zero(ask, meter, model):
+    await ask(model)
+    assert meter.cost_usd is None
+
+
+@pytest.mark.parametrize("model", ["custom:tiny", "anthropic:claude-sonnet-4-6", "openai:gpt-5.6"])
+async def test_little_is_added_to_the_prompt_and_tools(ask, server, note, model):
+    await ask(model, tools=[note])
+    assert int(server.headers[0]["content-length"]) < 800
