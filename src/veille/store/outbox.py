@@ -12,7 +12,7 @@ _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY targ
 
 
 def add(db: Database, message: Message) -> None:
-    values = (message.id, message.kind, message.job_id, message.job_name, message.run_id, message.target)
+    values: Row = (message.id, message.kind, message.job_id, message.job_name, message.run_id, message.target)
     values += (message.text, stamp(message.created_at), *_progress(message))
     db.execute(f"INSERT INTO outbox ({_FIXED}, {_PROGRESS}) VALUES ({marks(len(values))})", *values)
 

@@ -14,7 +14,7 @@ _SELECT = f"SELECT {_CLAIM}, {_RESULT} FROM runs"
 
 def claim(db: Database, run: Run) -> bool:
     """Insert a run, unless its slot was taken or its job is running."""
-    values = (run.id, run.job_id, stamp(run.scheduled_at), run.attempt, stamp(run.started_at), run.owner)
+    values: Row = (run.id, run.job_id, stamp(run.scheduled_at), run.attempt, stamp(run.started_at), run.owner)
     values += _result(run)
     sql = f"INSERT INTO runs ({_CLAIM}, {_RESULT}) VALUES ({marks(len(values))}) ON CONFLICT DO NOTHING"
     return db.execute(sql, *values) == 1
@@ -28,6 +28,10 @@ def finish(db: Database, run: Run) -> bool:
         db.execute(f"{sql} WHERE id = ? AND owner = ? AND status = 'running'", *values, run.id, run.owner)
         == 1
     )
+
+
+def set_warnings(db: Database, run: Run) -> None:
+    db.execute("UPDATE runs SET warnings = ? WHERE id = ?", json.dumps(run.warnings), run.id)
 
 
 def get(db: Database, run_id: str) -> Run | None:

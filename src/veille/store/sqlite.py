@@ -93,7 +93,7 @@ class SQLite(Database):
 
     def _connect(self) -> sqlite3.Connection:
         with self._lock:
-            # Only a missing file is opened here: closing a descriptor drops every lock this process has on it.
+            # Only a missing file is opened here: closing a descriptor drops this process's locks on it.
             if not self.path.exists():
                 try:
                     os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))

@@ -1,0 +1,123 @@
+"""`Veille`: one home, and everything that can be done with it."""
+
+import os
+import signal
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from veille.api.jobs import Jobs
+from veille.api.notepads import Notepads
+from veille.api.runs import Runs
+from veille.api.session import Session
+from veille.errors import InvalidError
+from veille.jobs.schedule import parse_moment, parse_schedule
+from veille.jobs.spec import JobSpec
+from veille.jobs.zones import parse_zone, system_zone
+from veille.records import Job, Overview, Run
+from veille.settings import Home
+from veille.store import jobs, outbox, runs
+
+if TYPE_CHECKING:
+    from veille.api.memory import Memory
+    from veille.engine.context import Context
+
+MAX_TIMES = 10_000
+
+
+class Veille:
+    """The home at `home`, else at `VEILLE_HOME`, else at `~/.veille`. It is made on first use.
+
+    Every method blocks until it is done, may be called from any thread, and raises `VeilleError`.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self.home = Home(home)
+        self._session = Session(self.home, clock)
+        self.jobs = Jobs(self._session)
+        self.runs = Runs(self._session)
+        self.notepads = Notepads(self._session)
+
+    @cached_property
+    def memory(self) -> "Memory":
+        from veille.api.memory import Memory
+
+        return Memory(self.home, self._session.db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+
+    def next_times(
+        self, schedule: str, *, timezone: str | None = None, after: str | None = None, count: int = 5
+    ) -> list[datetime]:
+        """A schedule's slots strictly after `after` (default: now), in its zone."""
+        if not 1 <= count <= MAX_TIMES:
+            raise InvalidError(f"Cannot list {count} times", f"Give a count of 1 to {MAX_TIMES:,}.")
+        zone = parse_zone(timezone or self.home.settings().get("timezone") or system_zone())
+        now = self._session.now().replace(microsecond=0)
+        start = parse_moment(after, zone, now) if after else now
+        parsed = parse_schedule(schedule, zone, start)
+        times: list[datetime] = []
+        while len(times) < count and (slot := parsed.after(times[-1] if times else start, start)):
+            times.append(slot)
+        return [time.astimezone(zone) for time in times]
+
+    def daemon_running(self) -> bool:
+        return self._session.owners.any_alive("daemon")
+
+    def status(self) -> Overview:
+        from veille.think.providers import model_label
+
+        session, db = self._session, self._session.db
+        states = jobs.count_by_state(db)
+        return Overview(
+            home=str(self.home.path),
+            daemon_running=self.daemon_running(),
+            jobs=sum(states.values()),
+            scheduled=states.get("scheduled", 0),
+            paused=states.get("paused", 0),
+            completed=states.get("completed", 0),
+            running=sum(map(session.owners.is_alive, runs.running(db).values())),
+            failing=jobs.count_failing(db),
+            next_run_at=jobs.next_due(db),
+            pending_messages=outbox.count_pending(db),
+            model=model_label(JobSpec(), self.home.settings()),
+        )
+
+    def tick(self) -> list[Run]:
+        """Run what is due and send what is waiting. Returns the runs."""
+        session, db = self._session, self._session.db
+        due = jobs.next_due(db)
+        if not ((due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)):
+            return []  # the usual case, for which the engine is not worth loading
+        from veille.engine.scheduler import Scheduler
+
+        return self.runs.with_deliveries(
+            session.with_engine("tick", lambda context: Scheduler(context).tick())
+        )
+
+    def serve(self, *, job: str | None = None, on_run: Callable[[Job, Run], None] | None = None) -> None:
+        """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT."""
+        from veille.engine.loop import on_signal
+        from veille.engine.scheduler import Scheduler
+
+        only = self._session.job(job).id if job else None
+
+        async def serve(context: "Context") -> None:
+            scheduler = Scheduler(context, only=only, on_run=on_run)
+            on_signal(scheduler.stop, signal.SIGTERM, signal.SIGINT)
+            await scheduler.serve()
+
+        self._session.with_engine("watch" if only else "daemon", serve)

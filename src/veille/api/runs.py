@@ -1,0 +1,74 @@
+"""`Veille().runs`: start a run by hand, and look at past ones."""
+
+import builtins
+from dataclasses import replace
+
+from veille.api.session import MAX_CANDIDATES, Session
+from veille.errors import InvalidError, NotFoundError
+from veille.records import Preview, Run, Transcript
+from veille.redact import redact_url
+from veille.store import outbox, runs
+from veille.text import clean, shorten
+
+MAX_LIMIT = 1_000_000
+
+
+class Runs:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def now(self, job: str, *, force: bool = False) -> Run:
+        """Run a job at once and deliver its report. With `force`, even if its source is unchanged."""
+        from veille.engine.scheduler import Scheduler
+
+        job_id = self._session.job(job).id
+        run = self._session.with_engine(
+            "run", lambda context: Scheduler(context).run_now(job_id, force=force)
+        )
+        return self.with_deliveries([run])[0]
+
+    def preview(self, job: str, *, force: bool = False) -> Preview:
+        """The prompt, tools and targets of a run. Nothing is changed, spent or sent."""
+        from veille.engine.preview import preview
+
+        found = self._session.job(job)
+        return self._session.with_engine(None, lambda context: preview(context, found, force=force))
+
+    def list(self, job: str | None = None, *, limit: int = 20) -> builtins.list[Run]:
+        """The latest runs, of one job or of all, newest first."""
+        if limit < 1:
+            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        job_id = None if job is None else self._session.job(job).id
+        return self.with_deliveries(runs.latest(self._session.db, job_id, min(limit, MAX_LIMIT)))
+
+    def get(self, run: str) -> Run:
+        """A run by its id, or by the start of it."""
+        typed = clean(run).strip().lower()
+        found = runs.matching(self._session.db, typed, MAX_CANDIDATES) if typed else []
+        if not found:
+            raise NotFoundError(f"There is no run {shorten(typed, 80)!r}", "See them with 'veille runs'.")
+        if len(found) > 1:
+            candidates = ", ".join(each.id for each in found)
+            raise InvalidError(f"{typed!r} matches several runs: {candidates}", "Give more of the id.")
+        return self.with_deliveries(found)[0]
+
+    def transcript(self, run: str) -> Transcript:
+        return runs.transcript(self._session.db, self.get(run).id)
+
+    def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
+        """These runs, each with how far its report has got."""
+        deliveries = outbox.deliveries(self._session.db, [run.id for run in found if run.report])
+        return [
+            replace(
+                self._as_it_stands(run),
+                deliveries=tuple(replace(d, target=redact_url(d.target)) for d in deliveries.get(run.id, ())),
+            )
+            for run in found
+        ]
+
+    def _as_it_stands(self, run: Run) -> Run:
+        # Reading never writes, so a run whose process died is shown as the next scheduler will record it.
+        if run.status == "running" and not self._session.owners.is_alive(run.owner):
+            stored = runs.get(self._session.db, run.id) or run  # it may have ended since it was read
+            return replace(stored, status="interrupted") if stored.status == "running" else stored
+        return run

@@ -1,0 +1,68 @@
+"""What the parts of the API share: a home, its store and a clock."""
+
+import threading
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import TYPE_CHECKING, TypeVar
+
+from veille.engine.owners import Owners
+from veille.errors import InvalidError, NotFoundError
+from veille.records import Job
+from veille.settings import Home
+from veille.store import jobs
+from veille.store.database import Database
+from veille.store.opening import open_store
+from veille.text import clean, shorten
+
+if TYPE_CHECKING:
+    from veille.engine.context import Context
+
+T = TypeVar("T")
+
+MAX_CANDIDATES = 10
+
+
+class Session:
+    def __init__(self, home: Home, clock: Callable[[], datetime]) -> None:
+        self.home, self.now = home, clock
+        self.owners = Owners(home.path / "locks")
+        self._db: Database | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def db(self) -> Database:
+        """The store, opened on first use."""
+        with self._opening:
+            self._db = self._db or open_store(self.home)
+            return self._db
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+    def job(self, ref: str) -> Job:
+        """Find a job by its id, else by its name, else by the start of its id."""
+        typed = clean(ref).strip()
+        found = jobs.matching(self.db, typed) if typed else []
+        by_id = [job for job in found if job.id == typed.lower()]
+        by_name = [job for job in found if job.name.casefold() == typed.casefold()]
+        found = by_id or by_name or found
+        if not found:
+            raise NotFoundError(
+                f"There is no job {shorten(typed, 80)!r}", "See them with 'veille list --all'."
+            )
+        if len(found) > 1:
+            candidates = ", ".join(f"{job.id} ({job.name})" for job in found[:MAX_CANDIDATES])
+            raise InvalidError(f"{typed!r} matches {len(found)} jobs: {candidates}", "Give the id of one.")
+        return found[0]
+
+    def with_engine(self, role: str | None, work: Callable[["Context"], Awaitable[T]]) -> T:
+        """Do asynchronous work to its end. Without a `role`, it may only read."""
+        from veille.engine.context import Context
+        from veille.engine.loop import run_to_end
+
+        async def main() -> T:
+            async with Context(self.home, self.db, self.owners, self.now).open(role) as context:
+                return await work(context)
+
+        return run_to_end(main)

@@ -1,0 +1,77 @@
+"""Turn the settings that a user gave into a spec that can be stored, or refuse them with the fix."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from veille.deliver import targets
+from veille.errors import InvalidError
+from veille.jobs.schedule import parse_schedule
+from veille.jobs.spec import JobSpec
+from veille.jobs.zones import parse_zone, system_zone
+from veille.redact import redact_url
+from veille.sense.scripts import find_script
+from veille.settings import Settings
+from veille.text import shorten
+from veille.think.providers import check_model, model_label
+
+NAME_WIDTH = 50
+
+
+def settle(
+    old: JobSpec, changes: Mapping[str, object], pin: bool | None, settings: Settings, now: datetime
+) -> JobSpec:
+    """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
+    spec = old.changed(changes)
+    spec.check()
+    zone = parse_zone(spec.timezone or settings.get("timezone") or system_zone())
+    spec = replace(
+        spec,
+        timezone=zone.key,
+        schedule=parse_schedule(spec.schedule, zone, now).text,
+        name=spec.name or _name(spec),
+    )
+    if "deliver" in changes:
+        spec = replace(spec, deliver=tuple(dict.fromkeys(map(targets.normalize, spec.deliver))))
+    if spec.script and "script" in changes:
+        spec = replace(spec, script=_script(spec.script, settings.home))
+    if spec.monitor_script and "monitor_script" in changes:
+        spec = replace(spec, monitor_script=_script(spec.monitor_script, settings.home))
+    if spec.workdir and "workdir" in changes:
+        spec = replace(spec, workdir=_folder(spec.workdir))
+    if changes.keys() & {"model", "provider"}:
+        check_model(spec, settings)
+    return (
+        spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
+    )
+
+
+def _name(spec: JobSpec) -> str:
+    if spec.prompt:
+        return shorten(spec.prompt, NAME_WIDTH)
+    if spec.monitor_url:
+        address = urlsplit(redact_url(spec.monitor_url))
+        return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
+    return shorten(Path(spec.script or spec.monitor_script or "").name, NAME_WIDTH)
+
+
+def _script(name: str, home: Path) -> str:
+    """A script under the home keeps its short name, so that the home can move."""
+    path, folder = find_script(name, home).absolute(), home / "scripts"
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _folder(name: str) -> str:
+    path = os.path.abspath(os.path.expanduser(name))  # noqa: PTH100, PTH111 - pathlib's raise on odd names
+    if not os.path.isdir(path):  # noqa: PTH112
+        raise InvalidError(f"--workdir: {path} is not a folder", "Make it first, or give another.")
+    return path
+
+
+def _pinned(spec: JobSpec, settings: Settings) -> JobSpec:
+    if (label := model_label(spec, settings)) is None:
+        raise InvalidError("There is no model to pin", "Set VEILLE_MODEL, or give --model provider:name.")
+    return replace(spec, model=label, provider=None)

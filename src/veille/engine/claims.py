@@ -1,0 +1,70 @@
+"""Start runs, and take back those whose process died. Each function is called inside a transaction."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from veille.engine import progress
+from veille.errors import ConflictError, NotFoundError
+from veille.records import Job, Run, new_id
+from veille.store import jobs, runs
+from veille.store.database import Database
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to run a job once. `job` is as it stood when the run began."""
+
+    job: Job
+    run: Run
+    force: bool = False
+
+
+def claim_due(
+    db: Database, owner: str, due_by: datetime, now: datetime, limit: int, only: str | None = None
+) -> list[Claim]:
+    """Claim up to `limit` due slots. A missed slot comes back as a run that has already ended."""
+    claims = (claim_slot(db, job, owner, now) for job in jobs.due(db, due_by, limit, only))
+    return [claim for claim in claims if claim]
+
+
+def claim_slot(db: Database, job: Job, owner: str, now: datetime) -> Claim | None:
+    """Record a run for a due job and move the job to its next slot, together."""
+    assert job.slot is not None
+    verdict = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
+    if verdict.action == "wait":
+        jobs.update_progress(db, replace(job, next_run_at=verdict.until))
+        return None
+    run = Run(
+        id=new_id(), job_id=job.id, scheduled_at=job.slot, attempt=job.attempt, started_at=now, owner=owner
+    )
+    if verdict.action == "miss":
+        run = replace(run, status="missed", finished_at=now)
+        job = progress.finished(progress.aimed_at(job, verdict.until), run)
+    else:
+        job = progress.started(job, verdict.until)
+    jobs.update_progress(db, job)
+    return Claim(job, run) if runs.claim(db, run) else None
+
+
+def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bool) -> Claim:
+    """Claim a run outside the schedule, which stays as it is."""
+    if (job := jobs.get(db, job_id)) is None:
+        raise NotFoundError(f"The job {job_id} was removed", "See the others with 'veille list'.")
+    run = Run(id=new_id(), job_id=job.id, started_at=now, owner=owner)
+    if not runs.claim(db, run):
+        raise ConflictError(
+            f"The job {job.name!r} is already running", f"Wait for it to end; see 'veille runs {job.id}'."
+        )
+    return Claim(job, run, force)
+
+
+def interrupt(db: Database, run_id: str, now: datetime, *, on_purpose: bool = False) -> Run | None:
+    """End a run that will never commit, and make its slot due again."""
+    run = runs.get(db, run_id)
+    if run is None or run.status != "running" or (job := jobs.get(db, run.job_id)) is None:
+        return None
+    cause = "veille was stopped during the run" if on_purpose else "its process died during the run"
+    run = replace(run, status="interrupted", finished_at=now, error=f"Interrupted: {cause}.")
+    runs.finish(db, run)
+    jobs.update_progress(db, progress.interrupted(job, run, now, on_purpose=on_purpose))
+    return run

@@ -1,0 +1,52 @@
+"""The commit stage: everything that a run changes is written here, in one transaction, or not at all."""
+
+from dataclasses import dataclass, replace
+
+from veille.deliver.targets import messages_for
+from veille.engine import progress
+from veille.engine.memory import MemoryKeeper
+from veille.recall.memory import MemoryDraft
+from veille.recall.notepad import Notepad
+from veille.records import Job, Run, Snapshot, Transcript
+from veille.store import jobs, notes, outbox, runs, snapshots
+from veille.store.database import Database
+
+
+@dataclass(frozen=True, kw_only=True)
+class Writes:
+    """What a run that succeeded wants to keep. A run that failed has none."""
+
+    snapshot: Snapshot | None = None
+    notepad: Notepad | None = None
+    memory: MemoryDraft | None = None
+
+
+def commit(db: Database, memory: MemoryKeeper, run: Run, transcript: Transcript, writes: Writes) -> Run:
+    """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
+    job = jobs.get(db, run.job_id)
+    if job is None or not runs.finish(db, run):
+        cause = "the job was removed" if job is None else "it was taken for dead"
+        error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
+        return replace(run, status="interrupted", report=None, error=error)
+    jobs.update_progress(db, progress.finished(job, run))
+    if warnings := _apply(db, memory, job, run, writes):
+        run = replace(run, warnings=(*run.warnings, *warnings))
+        runs.set_warnings(db, run)
+    if transcript != Transcript():
+        runs.save_transcript(db, run.id, transcript)
+    for message in messages_for(job, run):
+        outbox.add(db, message)
+    return run
+
+
+def _apply(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: Writes) -> list[str]:
+    assert run.finished_at
+    warnings: list[str] = []
+    if writes.snapshot:
+        snapshots.save(db, job.id, writes.snapshot)
+    if writes.notepad and writes.notepad.changes:
+        changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
+        notes.write(db, job.id, changes)
+    if writes.memory and writes.memory.operations:
+        warnings += memory.apply(writes.memory, run.finished_at)
+    return warnings

@@ -1,0 +1,81 @@
+"""What the runs of one process share."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from veille.engine.memory import MemoryKeeper
+from veille.engine.owners import Owners
+from veille.engine.writer import Writer
+from veille.errors import VeilleError
+from veille.net import Http
+from veille.redact import redact
+from veille.settings import Home, Settings
+from veille.store.database import Database
+
+if TYPE_CHECKING:
+    from veille.think.agent import Agents
+
+log = logging.getLogger("veille")
+
+# How many runs may be at each stage at once, unless the setting of that name says otherwise.
+LIMITS = {"max_runs": 1000, "max_model_runs": 16, "max_script_runs": 16}
+
+
+class Context:
+    def __init__(self, home: Home, db: Database, owners: Owners, clock: Callable[[], datetime]) -> None:
+        self.home, self.db, self.owners, self.now = home, db, owners, clock
+        limits = {name: self.last_resort_settings().number(name, size) for name, size in LIMITS.items()}
+        self.max_runs = limits["max_runs"]
+        self.model_runs = asyncio.Semaphore(limits["max_model_runs"])
+        self.script_runs = asyncio.Semaphore(limits["max_script_runs"])
+        self.owner = ""
+        self.writer = Writer(db)
+        self.http = Http()
+        self.memory = MemoryKeeper(home, db)
+        self._agents: Agents | None = None
+
+    @asynccontextmanager
+    async def open(self, role: str | None) -> AsyncIterator["Context"]:
+        """Own runs under `role` until the block ends. Without a role, nothing is written."""
+        try:
+            if role:
+                self.owner = self.owners.join(role)
+                await self.sync_memory()
+            yield self
+        finally:
+            await self.writer.close()
+            if self.owner:
+                self.owners.leave(self.owner)
+            await self.http.close()
+            if self._agents:
+                await self._agents.close()
+
+    async def agents(self) -> "Agents":
+        if self._agents is None:
+            # The model libraries take a second or two to load, which no other job should wait for.
+            module = await asyncio.to_thread(import_module, "veille.think.agent")
+            self._agents = self._agents or module.Agents()
+        return self._agents
+
+    async def sync_memory(self) -> None:
+        """Bring the memory files in line with the store. What fails now is repaired the next time."""
+        try:
+            await asyncio.to_thread(self.memory.sync, self.now())
+        except VeilleError as error:
+            log.warning("The memory files are not up to date: %s", error)
+
+    def redact(self, text: str) -> str:
+        return redact(text, self.last_resort_settings())
+
+    def last_resort_settings(self) -> Settings:
+        """The settings; or, while their files cannot be read, the environment alone."""
+        try:
+            return self.home.settings()
+        except VeilleError:
+            return Settings(self.home.path, os.environ)

@@ -1,0 +1,58 @@
+"""A dry run: show what a run would send, and change, spend and send nothing."""
+
+from veille.engine.briefing import brief
+from veille.engine.context import Context
+from veille.errors import VeilleError
+from veille.health.preflight import obstacles
+from veille.records import Job, Preview, Run
+from veille.redact import redact_url
+from veille.sense.monitor import observe
+from veille.settings import Settings
+from veille.store import snapshots
+from veille.think.providers import model_label
+
+
+async def preview(context: Context, job: Job, *, force: bool) -> Preview:
+    """A monitored page is fetched. Scripts are not run, since they may change things."""
+    spec, settings = job.spec, context.home.settings()
+    notes = [f"A run would be blocked: {error}" for error in obstacles(spec, settings)]
+    change = None
+    if spec.monitor_url:
+        try:
+            change = await _page_change(context, job, settings, force)
+        except VeilleError as error:
+            notes.append(f"A run would fail: {context.redact(str(error))}")
+        else:
+            if change is None:
+                notes.append("The source is unchanged, so a run would stop there.")
+    elif spec.monitor_script:
+        change = f"[the change in the output of {spec.monitor_script}, which a dry run does not start]"
+    targets = tuple(map(redact_url, spec.deliver))
+    if not spec.uses_model:
+        return Preview(job_id=job.id, targets=targets, notes=(*notes, "This job calls no model."))
+    output = spec.script and f"[the output of {spec.script}, which a dry run does not start]"
+    briefing = brief(
+        context, job, Run(id="", job_id=job.id, started_at=context.now()), settings, change, output
+    )
+    return Preview(
+        job_id=job.id,
+        model=model_label(spec, settings),
+        system_prompt=briefing.system,
+        prompt=briefing.user,
+        tools=tuple(tool.__name__ for tool in briefing.tools),
+        targets=targets,
+        notes=tuple(notes),
+    )
+
+
+async def _page_change(context: Context, job: Job, settings: Settings, force: bool) -> str | None:
+    previous = snapshots.get(context.db, job.id)
+    seen = await observe(
+        job.spec,
+        previous,
+        lambda: snapshots.content(context.db, job.id),
+        http=context.http,
+        settings=settings,
+        force=force,
+    )
+    return seen.change.for_model() if seen.change else None

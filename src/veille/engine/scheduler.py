@@ -1,0 +1,162 @@
+"""Start runs on this machine: for ever (`serve`), for what is due (`tick`), or one by hand."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from veille.engine import claims
+from veille.engine.claims import Claim
+from veille.engine.context import Context, log
+from veille.engine.courier import Courier
+from veille.engine.pipeline import Pipeline
+from veille.errors import StoreError
+from veille.records import Job, Run
+from veille.store import jobs, runs
+
+# Other processes add and edit jobs, so no sleep is longer than this.
+POLL_SECONDS = 0.25
+# After SIGTERM, runs get this long to end. The rest are interrupted, and redone at the next start.
+STOP_SECONDS = 3
+CLAIM_BATCH = 100
+
+OnRun = Callable[[Job, Run], None]
+
+
+class Scheduler:
+    def __init__(self, context: Context, *, only: str | None = None, on_run: OnRun | None = None) -> None:
+        self._context, self._only, self._on_run = context, only, on_run
+        self._running: dict[str, asyncio.Task[Run]] = {}  # by run id
+        self._wake = asyncio.Event()
+        self._stopping = False
+        self._courier = Courier(context, self._wake.set)
+
+    async def serve(self) -> None:
+        """Run jobs as they fall due, until `stop`."""
+        trouble = None
+        try:
+            while not self._stopping:
+                self._wake.clear()
+                try:
+                    pause = await self._step()
+                    trouble = None
+                except StoreError as error:
+                    if str(error) != trouble:
+                        log.error("%s", error)
+                    pause, trouble = 1.0, str(error)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake.wait(), pause)
+            if tasks := [*self._running.values(), *self._courier.sending.values()]:
+                await asyncio.wait(tasks, timeout=STOP_SECONDS)
+        finally:
+            await self.cancel()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake.set()
+
+    async def tick(self) -> list[Run]:
+        """Run what is due now, then send what is waiting."""
+        await self._recover()
+        began = self._context.now()
+        started: list[asyncio.Task[Run]] = []
+        while True:
+            due = jobs.next_due(self._context.db)
+            if due and due <= began and self._room():
+                started += await self._start_due(began)
+            elif self._running:
+                await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
+                self._courier.start()
+            else:
+                break
+        await self._courier.drain()
+        return [task.result() for task in started]
+
+    async def run_now(self, job_id: str, *, force: bool = False) -> Run:
+        context = self._context
+        await self._recover()
+        claim = await context.writer.write(
+            lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
+        )
+        run = await self._start(claim)
+        await self._courier.drain()
+        return run
+
+    async def cancel(self) -> None:
+        """Cut off whatever is still under way."""
+        tasks = [*self._running.values(), *self._courier.sending.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _step(self) -> float:
+        """Start what is due, and return how long to sleep."""
+        await self._recover()
+        self._courier.start()
+        due, now = jobs.next_due(self._context.db, self._only), self._context.now()
+        if due is None or not self._room():
+            return POLL_SECONDS
+        if due > now:
+            return min(POLL_SECONDS, (due - now).total_seconds())
+        await self._start_due(now)
+        return 0
+
+    def _room(self) -> int:
+        return min(CLAIM_BATCH, self._context.max_runs - len(self._running))
+
+    async def _start_due(self, due_by: datetime) -> list[asyncio.Task[Run]]:
+        context, room = self._context, self._room()
+        claimed = await context.writer.write(
+            lambda: claims.claim_due(context.db, context.owner, due_by, context.now(), room, self._only)
+        )
+        return [self._start(claim) for claim in claimed]
+
+    def _start(self, claim: Claim) -> asyncio.Task[Run]:
+        task = self._running[claim.run.id] = asyncio.create_task(self._run(claim))
+        return task
+
+    async def _run(self, claim: Claim) -> Run:
+        context, run = self._context, claim.run
+        try:
+            if run.status == "running":
+                run = await Pipeline(context, claim).run()
+        except StoreError as error:
+            # Not even the failure could be recorded; `_recover` takes the run back once the store works.
+            run = replace(run, status="failed", finished_at=context.now(), error=f"commit: {error}")
+        except asyncio.CancelledError:
+            with suppress(StoreError):
+                await context.writer.write(
+                    lambda: claims.interrupt(context.db, claim.run.id, context.now(), on_purpose=True)
+                )
+            raise
+        finally:
+            del self._running[claim.run.id]
+            self._wake.set()
+        _log(claim.job, run)
+        if self._on_run:
+            self._on_run(claim.job, run)
+        return run
+
+    async def _recover(self) -> None:
+        """Take back the runs that nobody is working on."""
+        context = self._context
+        strays = {id_: owner for id_, owner in runs.running(context.db).items() if id_ not in self._running}
+        dead = {
+            own for own in set(strays.values()) if own == context.owner or not context.owners.is_alive(own)
+        }
+        interruptions = (
+            context.writer.write(partial(claims.interrupt, context.db, run_id, context.now()))
+            for run_id, owner in strays.items()
+            if owner in dead
+        )
+        for run in filter(None, await asyncio.gather(*interruptions)):
+            log.warning("Run %s of job %s was interrupted: its process died", run.id, run.job_id)
+
+
+def _log(job: Job, run: Run) -> None:
+    level = {"failed": logging.WARNING, "blocked": logging.WARNING, "unchanged": logging.DEBUG}
+    cause = f": {run.error}" if run.error else ""
+    log.log(level.get(run.status, logging.INFO), "%s (%s) %s%s", job.name, job.id, run.status, cause)

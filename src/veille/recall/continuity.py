@@ -1,0 +1,24 @@
+"""Choose the earlier reports that a run is shown."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from veille.records import Run
+
+MAX_REPORTS = 5
+MAX_CHARACTERS = 12_000
+
+
+def recent(reported: Sequence[Run]) -> list[Run]:
+    """Of runs given newest first, those that fit the budget, oldest first. The newest always does."""
+    chosen: list[Run] = []
+    room = MAX_CHARACTERS
+    for run in reported[:MAX_REPORTS]:
+        report = run.report or ""
+        if len(report) > room:
+            if not chosen:
+                chosen.append(replace(run, report=f"{report[:room]}\n[the rest is left out]"))
+            break
+        chosen.append(run)
+        room -= len(report)
+    return chosen[::-1]

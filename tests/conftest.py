@@ -1,0 +1,70 @@
+"""Fixtures shared by every room: a clean home, and the outside world on loopback."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.model import ScriptedModel
+from tests.support.site import Site
+from veille import Veille
+
+
+class Clock:
+    """The real time, plus however far a test has skipped ahead."""
+
+    def __init__(self):
+        self.ahead = timedelta()
+
+    def __call__(self):
+        return datetime.now(UTC) + self.ahead
+
+    def skip(self, **length):
+        self.ahead += timedelta(**length)
+
+    def set(self, moment):
+        self.ahead = datetime.fromisoformat(moment) - datetime.now(UTC)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A home of its own, and none of the settings, keys or proxies of whoever runs the tests."""
+    for name in list(os.environ):
+        ours = name.startswith("VEILLE_") and not name.startswith("VEILLE_TEST_")
+        if ours or name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("VEILLE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("VEILLE_TIMEZONE", "UTC")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def veille(home, clock):
+    with Veille(clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def model(home, monkeypatch):
+    with ScriptedModel() as server:
+        monkeypatch.setenv("VEILLE_BASE_URL", server.url)
+        monkeypatch.setenv("VEILLE_MODEL", "scripted")
+        monkeypatch.setenv("VEILLE_MODEL_RETRIES", "0")
+        yield server
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
+
+
+@pytest.fixture
+def hook():
+    with Site() as server:
+        yield server
