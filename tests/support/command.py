@@ -1,67 +1,40 @@
-"""Two ways to type a `veille` line in a test: in this process, and as the installed executable."""
+"""The installed `veille` command, as a real process."""
 
-import json
-import re
-import shutil
+import signal
 import subprocess
 import sys
-import sysconfig
-import threading
+import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from pathlib import Path
 
-from click.testing import CliRunner
-
-from veille.doors.cli import main
-
-EXECUTABLE = shutil.which("veille", path=sysconfig.get_path("scripts"))
-PATIENCE = 120  # seconds; only a hung command waits this long
+VEILLE = str(Path(sys.executable).with_name("veille"))
 
 
-@dataclass(frozen=True)
-class Output:
-    stdout: str
-    stderr: str
+def wait_until(condition, seconds=60):
+    """Return the condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
 
 
-class InProcess:
-    def __init__(self, color=False):
-        self.color = color  # when on, click strips no escapes: the test sees what a terminal is sent
-
-    def __call__(self, *args, exits=0):
-        status, output = self.execute([str(arg) for arg in args])
-        assert status == exits, output
-        assert "Traceback" not in output.stderr
-        return output
-
-    def json(self, *args, exits=0):
-        return json.loads(self(*args, "--json", exits=exits).stdout)
-
-    def execute(self, args):
-        result = CliRunner().invoke(main, args, catch_exceptions=False, color=self.color)
-        return result.exit_code, Output(result.stdout, result.stderr)
+@contextmanager
+def started(*arguments, **options):
+    """Run the command in the background, and stop it when the block ends."""
+    process = subprocess.Popen([VEILLE, *arguments], stdin=subprocess.DEVNULL, text=True, **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGTERM)
+        try:
+            process.communicate(timeout=30)
+        finally:
+            process.kill()
 
 
-class Installed(InProcess):
-    def execute(self, args):
-        done = subprocess.run([EXECUTABLE, *args], capture_output=True, text=True, timeout=PATIENCE)
-        return done.returncode, Output(done.stdout, done.stderr)
-
-    @contextmanager
-    def start(self, *args, **streams):
-        """Leave a command running. It is killed if the test does not end it."""
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-        with subprocess.Popen([EXECUTABLE, *args], text=True, **streams) as process:
-            watchdog = threading.Timer(PATIENCE, process.kill)
-            watchdog.start()
-            try:
-                yield process
-            finally:
-                watchdog.cancel()
-                process.kill()
-
-    def imports(self, *args):
-        """The top-level packages that a command imports."""
-        command = [sys.executable, "-X", "importtime", EXECUTABLE, *args]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
-        return set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.MULTILINE))
+def script(home, name, body):
+    """Put a script under the home's scripts/, and return its name."""
+    (home / "scripts").mkdir(parents=True, exist_ok=True)
+    (home / "scripts" / name).write_text(body)
+    return name

@@ -21,6 +21,7 @@ from veille.store import snapshots
 from veille.text import clean
 from veille.think.meter import Meter
 from veille.think.providers import choose_model
+from veille.think.reply import is_silent
 
 _NO_WRITES = Writes()
 
@@ -89,8 +90,10 @@ class Pipeline:
         self._stage = "think"
         if spec.uses_model:
             report, writes = await self._think(settings, change, output, writes)
+        elif output is not None:
+            report = None if is_silent(output) else output
         else:
-            report = seen.change.digest() if seen.change and not spec.script else output
+            report = seen.change.digest() if seen.change else None
         report = redact_known(clean(report or ""), settings).strip("\n").rstrip()
         return Outcome("reported" if report else "silent", report or None, writes=writes)
 

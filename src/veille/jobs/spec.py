@@ -86,7 +86,7 @@ class JobSpec:
         None, "Model", "provider:name, or a bare name with --provider. Default: VEILLE_MODEL.",
         read.line, "MODEL")
     provider: str | None = option(
-        None, "Model", "openai, anthropic, google, openrouter, ollama or custom.",
+        None, "Model", "openai, anthropic, google, openrouter, ollama, custom and others.",
         lambda value: read.line(value).lower(), "PROVIDER")
     reasoning_effort: str | None = option(
         None, "Model", f"{', '.join(EFFORTS)}; clamped to what the model has.",

@@ -18,7 +18,7 @@ def read_reply(text: str, *, reasoned: bool = False) -> str | None:
     whole = clean(text).strip(_PADDING + "\n")
     answer = _after_reasoning(whole).strip()
     if answer:
-        return None if _is_silent(answer) else answer
+        return None if is_silent(answer) else answer
     if reasoned or whole.strip():
         raise OutsideError(
             "The model gave only reasoning and no answer", "Lower --reasoning-effort or use another model."
@@ -42,7 +42,7 @@ def _after_reasoning(text: str) -> str:
     return text[start:]
 
 
-def _is_silent(answer: str) -> bool:
+def is_silent(answer: str) -> bool:
     lines = [line for each in answer.split("\n") if (line := each.strip()) and not _FENCE.fullmatch(line)]
     return any(_is_marker(line) for line in lines[:1] + lines[-1:])
 

@@ -1,0 +1,74 @@
+"""The daemon as a real process."""
+
+import subprocess
+
+from tests.support.command import VEILLE, script, started, wait_until
+from tests.support.model import hangs
+
+
+def history(veille, job):
+    return [(run.status, run.attempt) for run in reversed(veille.runs.list(job.id, limit=100))]
+
+
+def due_now(veille, *arguments, **settings):
+    return veille.jobs.resume(veille.jobs.create("1h", *arguments, **settings).id, run_now=True)
+
+
+def test_two_daemons_and_tick_run_each_slot_once(veille, home, tmp_path):
+    name = script(home, "count.sh", f"echo x >> {tmp_path}/count")
+    with started("serve"), started("serve"):
+        wait_until(lambda: len(list((home / "locks").glob("daemon-*"))) == 2)
+        jobs = [veille.jobs.create("every 1s", script=name, no_agent=True, repeat=3) for _ in range(5)]
+        while veille.jobs.list():
+            subprocess.run([VEILLE, "tick"], check=True, capture_output=True)
+
+    assert all(history(veille, job) == [("silent", 1)] * 3 for job in jobs)
+    assert (tmp_path / "count").read_text() == "x\n" * 15
+
+
+def test_a_job_that_hangs_holds_up_no_other_and_sigterm_hands_its_slot_back(veille, model, home):
+    model.script(hangs(), "Done after all.")
+    with started("serve") as daemon:
+        wait_until(veille.daemon_running)
+        stuck = due_now(veille, "Go.")
+        assert model.hanging.wait(60)
+        other = due_now(veille, script=script(home, "s.sh", "echo hi"), no_agent=True)
+        wait_until(lambda: history(veille, other) == [("reported", 1)])
+
+    assert (daemon.returncode, veille.daemon_running()) == (0, False)
+    veille.tick()
+    assert history(veille, stuck) == [("interrupted", 1), ("reported", 2)]
+    assert veille.jobs.get(stuck.id).completed_runs == 1
+
+
+def test_a_killed_run_is_redone_a_bounded_number_of_times(veille, home):
+    job = due_now(veille, script=script(home, "fatal.sh", "kill -9 $PPID"), no_agent=True)
+
+    exits = [subprocess.run([VEILLE, "tick"], check=False).returncode for _ in range(4)]
+
+    assert exits == [-9, -9, -9, 0]
+    assert history(veille, job) == [("interrupted", 1), ("interrupted", 2), ("interrupted", 3)]
+    assert veille.jobs.get(job.id).state == "scheduled"
+
+
+def test_a_run_whose_process_died_shows_as_interrupted_and_frees_its_job(veille, model):
+    job = veille.jobs.create("1h", "Go.")
+    model.script(hangs(), "Fine.")
+    with started("run", job.id) as process:
+        assert model.hanging.wait(60)
+        process.kill()
+
+    assert history(veille, job) == [("interrupted", 1)]
+    assert veille.runs.now(job.id).status == "reported"
+
+
+def test_a_changed_dotenv_is_taken_up_at_the_next_run(veille, model, home, monkeypatch):
+    monkeypatch.delenv("VEILLE_MODEL")
+    with started("serve"):
+        job = due_now(veille, "Go.")
+        wait_until(lambda: history(veille, job) == [("blocked", 1)])
+        (home / ".env").write_text("VEILLE_MODEL=later\n")
+        veille.jobs.resume(job.id, run_now=True)
+        wait_until(lambda: history(veille, job)[-1] == ("reported", 1))
+
+    assert model.requests[0]["model"] == "later"
