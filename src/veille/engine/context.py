@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from veille.think.agent import Agents
 
 log = logging.getLogger("veille")
+log.addHandler(logging.NullHandler())  # silent unless the program asks for logs
 
 # How many runs may be at each stage at once, unless the setting of that name says otherwise.
 LIMITS = {"max_runs": 1000, "max_model_runs": 16, "max_script_runs": 16}

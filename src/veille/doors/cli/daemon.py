@@ -10,11 +10,14 @@ from zoneinfo import ZoneInfo
 import click
 
 from veille import Veille
-from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, spinner, wants_json, warn
+from veille.api.jobs import DEFAULT_WATCH
+from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, wants_json, warn
 from veille.doors.cli.display import Cell, details, line, safe, when
 from veille.doors.cli.flags import given, setting_flags
-from veille.doors.cli.runs import runs_table, summary, tell_troubles
+from veille.doors.cli.runs import run_in_foreground, runs_table, summary, tell_troubles
+from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
+from veille.text import counted
 
 
 @click.command(cls=Command, examples="veille serve")
@@ -26,6 +29,8 @@ def serve() -> None:
     from veille.doors.cli.logs import log_to_stderr
 
     with Veille() as veille, log_to_stderr():
+        jobs = counted(veille.status().scheduled, "scheduled job")
+        click.echo(f"Serving {line(str(veille.home.path))}, with {jobs}. Ctrl-C stops.", err=True)
         veille.serve()
         if wants_json():
             emit(veille.status(), "")
@@ -53,7 +58,13 @@ def tick() -> None:
 )
 @click.argument("url")
 @click.argument("prompt", required=False)
-@click.option("--every", cls=Option, section="When", metavar="DURATION", help="How often to check.")
+@click.option(
+    "--every",
+    cls=Option,
+    section="When",
+    metavar="DURATION",
+    help=f"How often to check. Default: {DEFAULT_WATCH}.",
+)
 @setting_flags("name", "Monitor", "Delivery", without=("monitor_url", "monitor_script"))
 def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None:
     """Watch a page: check it now, then on schedule until stopped.
@@ -68,8 +79,7 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
         click.echo(
             f"Watching {line(job.name)}, {line(job.spec.schedule)}, as job {job.id}. Ctrl-C stops.", err=True
         )
-        with spinner("Checking"):
-            first = veille.runs.now(job.id)
+        first = run_in_foreground(veille, job)
         if wants_json():
             emit(first, "")
         elif first.report:
@@ -100,6 +110,7 @@ def status() -> None:
     """Show whether the daemon runs, and how the jobs stand."""
     with Veille() as veille:
         overview = veille.status()
+        zone = veille.home.settings().get("timezone")
     counts = {"scheduled": overview.scheduled, "paused": overview.paused, "completed": overview.completed}
     due = overview.next_run_at
     facts: list[tuple[str, Cell]] = [
@@ -107,7 +118,7 @@ def status() -> None:
         ("Jobs", ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none"),
         ("Running now", overview.running or None),
         ("Failing", overview.failing or None),
-        ("Next run", when(due, None, datetime.now(UTC)) if due else None),
+        ("Next run", when(due, zone and parse_zone(zone).key, datetime.now(UTC)) if due else None),
         ("To deliver", overview.pending_messages or None),
         ("Model", overview.model or "not set (VEILLE_MODEL)"),
         ("Home", overview.home),

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from veille.doors.cli.display import safe
 
@@ -13,10 +13,19 @@ class _Formatter(logging.Formatter):
         return safe(super().format(record)).replace("\n", "\n    ")
 
 
-@contextmanager
-def log_to_stderr() -> Iterator[None]:
+def log_to_stderr() -> AbstractContextManager[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    return _logging_to(handler)
+
+
+def no_log() -> AbstractContextManager[None]:
+    """For a command that tells of its runs itself: with no handler, Python would print warnings as well."""
+    return _logging_to(logging.NullHandler())
+
+
+@contextmanager
+def _logging_to(handler: logging.Handler) -> Iterator[None]:
     logger = logging.getLogger("veille")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -42,12 +42,18 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
         if dry_run:
             _preview(veille, found, force)
             return
-        with spinner(f"Running {found.name}"):
-            run = veille.runs.now(found.id, force=force)
+        run = run_in_foreground(veille, found, force=force)
     emit(run, f"{safe(run.report)}\n\n{summary(run)}" if run.report else summary(run))
     tell_troubles(run)
     if run.status not in ("reported", "silent", "unchanged"):
         ctx.exit(1)
+
+
+def run_in_foreground(veille: Veille, job: Job, *, force: bool = False) -> Run:
+    from veille.doors.cli.logs import no_log
+
+    with no_log(), spinner(f"Running {job.name}"):
+        return veille.runs.now(job.id, force=force)
 
 
 def _preview(veille: Veille, job: Job, force: bool) -> None:
