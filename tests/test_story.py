@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.command import Installed
+from tests.support.cli import Installed
 from tests.support.model import calls, fails
 
 NIGHTLY = "0 2 * * *"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.command import InProcess, Installed
+from tests.support.cli import InProcess, Installed
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.support.command import PATIENCE
+from tests.support.cli import PATIENCE
 from tests.support.model import hangs
 from veille.doors.cli import COMMANDS, main
 from veille.jobs.spec import OPTIONS, flag
@@ -111,7 +111,7 @@ def test_an_argument_that_is_not_utf8_is_read_as_text(installed):
 
 def test_a_locale_that_cannot_write_the_report_is_no_error(installed, script_job, monkeypatch):
     script_job("echo 'ship 🚀'")
-    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
     assert installed("run", "greet").stdout.startswith("ship ?")
 
 

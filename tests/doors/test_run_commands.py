@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.support.command import InProcess
+from tests.support.cli import InProcess
 from tests.support.model import calls
 
 
@@ -20,10 +20,11 @@ def test_run_exits_by_its_status(cli, script_job, source, status, exits):
     assert cli("runs", job, "--limit", "1").stdout.count(status) == 1
 
 
-def test_a_blocked_run_names_what_is_missing(cli):
+def test_a_blocked_run_names_what_is_missing_once(cli, installed):
     job = cli.json("create", "1h", "Hello", "--model", "openai:gpt-5")
-    output = cli("run", job["id"], exits=1)
+    output = installed("run", job["id"], exits=1)
     assert "blocked" in output.stdout
+    assert output.stderr.count("Error:") == len(output.stderr.splitlines()) == 1
     assert "OPENAI_API_KEY" in output.stderr
 
 
@@ -106,8 +107,8 @@ def test_watch_needs_no_model_and_takes_up_where_it_left_off(cli, installed, sit
     site.serve("<p>Version 1</p>")
     with installed.start("watch", site.url(), "--every", "1s", "--name", "releases") as watch:
         read_until(watch.stderr, "Run ")
-        site.serve("<p>Version 2</p>")
-        assert "releases" in read_until(watch.stdout, "Version 2")
+        site.serve("<p>Version 1</p><p>Dark mode</p>")
+        assert "releases" in read_until(watch.stdout, "Dark mode")
         watch.send_signal(signal.SIGINT)
         assert watch.wait() == 0
     with installed.start("watch", site.url(), "--json") as watch:
@@ -120,6 +121,6 @@ def test_watch_stops_when_its_reader_has_gone(installed, site):
     with installed.start("watch", site.url(), "--every", "1s") as watch:
         read_until(watch.stderr, "Run ")
         watch.stdout.close()
-        site.serve("<p>Version 2</p>")
+        site.serve("<p>Version 1</p><p>Dark mode</p>")
         assert "Traceback" not in watch.stderr.read()
         assert watch.wait() == 0
