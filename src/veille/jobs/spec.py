@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from veille.errors import InvalidError
+from veille.jobs import filters
 from veille.jobs import options as read
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Option, option
@@ -98,6 +99,37 @@ class JobSpec:
         None, "Monitor", "Run only when this page has changed.", read.url, "URL")
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
+    select: tuple[str, ...] = option(
+        (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
+        read.several(read.line), "SELECTOR", "list")
+    exclude: tuple[str, ...] = option(
+        (), "Monitor", "Leave this part out, written as for --select. May be repeated.",
+        read.several(read.line), "SELECTOR", "list")
+    ignore: tuple[str, ...] = option(
+        (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
+        read.several(read.line), "REGEX", "list")
+    headers: tuple[str, ...] = option(
+        (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
+        read.several(filters.header), "'NAME: VALUE'", "list", flag="--header")
+    encoding: str | None = option(
+        None, "Monitor", "The source's encoding, where it declares a wrong one.", filters.encoding, "NAME")
+    exact: bool | None = option(
+        None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
+        read.switch, kind="switch", flag="--exact/--no-exact")
+    keep_order: bool = option(
+        False, "Monitor", "Count a new order of the same items as a change.",
+        read.switch, kind="switch", flag="--keep-order/--no-keep-order")
+    only_added: bool = option(
+        False, "Monitor", "Do not wake for items that were only removed.",
+        read.switch, kind="switch", flag="--only-added/--no-only-added")
+    confirm: int = option(
+        1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
+        read.integer(1, 100), "N", "integer")
+    render: bool = option(
+        False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
+        read.switch, kind="switch", flag="--render/--no-render")
+    expect_change: str | None = option(
+        None, "Monitor", "Warn when the source has not changed for this long.", read.duration, "DURATION")
 
     deliver: tuple[str, ...] = option(
         ("local",), "Delivery", "Where reports go, as a comma list: local, file:PATH, a webhook URL.",

@@ -1,0 +1,25 @@
+"""Readers for the settings that say how a source is fetched and which part of it counts."""
+
+import codecs
+import re
+
+from veille.errors import InvalidError
+from veille.jobs.options import line
+
+_HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*(.*)")
+
+
+def header(value: object) -> str:
+    if (match := _HEADER.fullmatch(line(value))) is None:
+        # The text is not quoted: it may be a token.
+        raise InvalidError("That is not a header", "Write it like 'Authorization: Bearer $MY_TOKEN'.")
+    return f"{match[1]}: {match[2]}"
+
+
+def encoding(value: object) -> str:
+    name = line(value).lower()
+    try:
+        b"a".decode(codecs.lookup(name).name, "replace")
+    except (LookupError, ValueError) as error:
+        raise InvalidError(f"{name!r} is not an encoding", "Give one like utf-8, latin-1 or shift_jis.") from error
+    return name
