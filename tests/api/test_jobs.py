@@ -16,6 +16,7 @@ def test_an_ambiguous_name_is_refused_with_the_candidates(veille):
     with pytest.raises(InvalidError) as refusal:
         veille.jobs.remove("Twin")
     assert all(job.id in str(refusal.value) for job in (first, second))
+    assert "Another job is named" in veille.jobs.warnings(second)[-1]
 
 
 @pytest.mark.parametrize(

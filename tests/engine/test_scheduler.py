@@ -136,3 +136,15 @@ def test_more_jobs_than_the_limit_all_run(veille, create, clock, monkeypatch):
 
     overlaps = [sum(other.started_at <= run.started_at < other.finished_at for other in runs) for run in runs]
     assert (len(runs), max(overlaps)) == (5, 2)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_site_that_asks_for_a_wait_is_left_alone_until_then(veille, site, clock, status):
+    clock.set("2030-01-01T12:00:10Z")
+    job = veille.jobs.create("* * * * *", monitor_url=site.url())
+    site.serve("Slow down.", status=status, headers={"Retry-After": "600"})
+    clock.set("2030-01-01T12:01:10Z")
+    assert ticked(veille) == [("failed", "01 12:01")]
+
+    clock.skip(minutes=5)
+    assert (ticked(veille), len(site.requests), next_run(veille, job)) == ([], 1, "01 12:12")

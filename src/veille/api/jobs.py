@@ -114,10 +114,14 @@ class Jobs:
         return progress.upcoming(job, count)
 
     def warnings(self, job: Job) -> builtins.list[str]:
-        """What would block the job if it ran now."""
+        """What would block the job if it ran now, or get in the way of calling it by name."""
         from veille.health.preflight import obstacles
 
-        return [str(error) for error in obstacles(job.spec, self._session.home.settings())]
+        found = [str(error) for error in obstacles(job.spec, self._session.home.settings())]
+        namesakes = jobs.matching(self._session.db, job.name)
+        if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
+            found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")
+        return found
 
     def _settle(self, old: JobSpec, changes: dict[str, object], pin: bool | None) -> JobSpec:
         from veille.api.specs import settle

@@ -1,6 +1,7 @@
 """The commit stage: everything that a run changes is written here, in one transaction, or not at all."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from veille.deliver.targets import messages_for
 from veille.engine import progress
@@ -14,11 +15,12 @@ from veille.store.database import Database
 
 @dataclass(frozen=True, kw_only=True)
 class Writes:
-    """What a run that succeeded wants to keep. A run that failed has none."""
+    """What a run wants to keep. A run that failed keeps nothing but the wait that its source asked for."""
 
     snapshot: Snapshot | None = None
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
+    not_before: datetime | None = None
 
 
 def commit(db: Database, memory: MemoryKeeper, run: Run, transcript: Transcript, writes: Writes) -> Run:
@@ -28,7 +30,7 @@ def commit(db: Database, memory: MemoryKeeper, run: Run, transcript: Transcript,
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
-    jobs.update_progress(db, progress.finished(job, run))
+    jobs.update_progress(db, progress.finished(progress.held(job, writes.not_before), run))
     if warnings := _apply(db, memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
         runs.set_warnings(db, run)

@@ -64,12 +64,15 @@ class Context:
             self._agents = self._agents or module.Agents()
         return self._agents
 
-    async def sync_memory(self) -> None:
-        """Bring the memory files in line with the store. What fails now is repaired the next time."""
+    async def sync_memory(self) -> str | None:
+        """Bring the memory files in line with the store. What fails is a warning, and is tried again."""
         try:
             await asyncio.to_thread(self.memory.sync, self.now())
         except VeilleError as error:
-            log.warning("The memory files are not up to date: %s", error)
+            warning = f"The memory files are not up to date: {error}"
+            log.warning("%s", warning)
+            return warning
+        return None
 
     def redact(self, text: str) -> str:
         return redact(text, self.last_resort_settings())

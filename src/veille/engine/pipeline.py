@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from veille.engine.briefing import brief
 from veille.engine.claims import Claim
 from veille.engine.commit import Writes, commit
 from veille.engine.context import Context
-from veille.errors import BlockedError, StoreError, VeilleError
+from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import obstacles
 from veille.jobs.durations import parse_duration
 from veille.records import Run, Status, Transcript
@@ -56,6 +57,10 @@ class Pipeline:
         try:
             async with asyncio.timeout(seconds) as self._timeout:
                 return await self._stages(self._context.home.settings())
+        except OutsideError as error:
+            asked = self._stage == "sense" and error.retry_after
+            until = self._context.now() + timedelta(seconds=asked) if asked else None
+            return Outcome("failed", error=f"{self._stage}: {error}", writes=Writes(not_before=until))
         except VeilleError as error:
             blocked = self._stage == "preflight" or isinstance(error, BlockedError)
             return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}")
@@ -164,6 +169,6 @@ class Pipeline:
         transcript = replace(self._transcript, tool_calls=tuple(meter.tool_calls))
         writes = outcome.writes
         run = await context.writer.write(lambda: commit(context.db, context.memory, run, transcript, writes))
-        if writes.memory and writes.memory.operations:
-            await context.sync_memory()
+        if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
+            return replace(run, warnings=(*run.warnings, warning))
         return run

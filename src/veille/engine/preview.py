@@ -5,7 +5,8 @@ from veille.engine.context import Context
 from veille.errors import VeilleError
 from veille.health.preflight import obstacles
 from veille.records import Job, Preview, Run
-from veille.redact import redact_url
+from veille.redact import redact_known, redact_url
+from veille.sense.change import Change
 from veille.sense.monitor import observe
 from veille.settings import Settings
 from veille.store import snapshots
@@ -16,20 +17,26 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     """A monitored page is fetched. Scripts are not run, since they may change things."""
     spec, settings = job.spec, context.home.settings()
     notes = [f"A run would be blocked: {error}" for error in obstacles(spec, settings)]
-    change = None
+    change = digest = None
     if spec.monitor_url:
         try:
-            change = await _page_change(context, job, settings, force)
+            seen = await _page_change(context, job, settings, force)
         except VeilleError as error:
             notes.append(f"A run would fail: {context.redact(str(error))}")
         else:
-            if change is None:
+            if seen is None:
                 notes.append("The source is unchanged, so a run would stop there.")
+            else:
+                change, digest = (
+                    seen.for_model(),
+                    None if spec.script else redact_known(seen.digest(), settings),
+                )
     elif spec.monitor_script:
         change = f"[the change in the output of {spec.monitor_script}, which a dry run does not start]"
     targets = tuple(map(redact_url, spec.deliver))
     if not spec.uses_model:
-        return Preview(job_id=job.id, targets=targets, notes=(*notes, "This job calls no model."))
+        notes.append("This job calls no model." + (f" It would report:\n{digest}" if digest else ""))
+        return Preview(job_id=job.id, targets=targets, notes=tuple(notes))
     output = spec.script and f"[the output of {spec.script}, which a dry run does not start]"
     briefing = brief(
         context, job, Run(id="", job_id=job.id, started_at=context.now()), settings, change, output
@@ -45,7 +52,7 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     )
 
 
-async def _page_change(context: Context, job: Job, settings: Settings, force: bool) -> str | None:
+async def _page_change(context: Context, job: Job, settings: Settings, force: bool) -> Change | None:
     previous = snapshots.get(context.db, job.id)
     seen = await observe(
         job.spec,
@@ -55,4 +62,4 @@ async def _page_change(context: Context, job: Job, settings: Settings, force: bo
         settings=settings,
         force=force,
     )
-    return seen.change.for_model() if seen.change else None
+    return seen.change

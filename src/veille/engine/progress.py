@@ -39,6 +39,13 @@ def started(job: Job, next_slot: datetime | None) -> Job:
     return aimed_at(replace(job, completed_runs=job.completed_runs + (job.attempt == 1)), next_slot)
 
 
+def held(job: Job, until: datetime | None) -> Job:
+    """The job with its slots before `until` passed over."""
+    if until is None or job.slot is None or job.slot >= until:
+        return job
+    return aimed_at(job, timetable(job).slot_after(until) or until)
+
+
 def finished(job: Job, run: Run) -> Job:
     done = job.state == "scheduled" and job.slot is None
     return replace(
