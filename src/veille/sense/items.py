@@ -1,13 +1,14 @@
 """The item: the unit in which sources are read, compared and shown."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from veille.errors import OutsideError
 
 MAX_ITEM_CHARS = 2_000
 MAX_ITEMS = 500_000
+PATH_SEPARATOR = " > "
 
 # Where to cut a long item, best first. Cuts follow the content, so one edit does not move all later ones.
 _SEAMS = (
@@ -18,10 +19,28 @@ _SEAMS = (
 
 
 class Item(NamedTuple):
-    """A block, a table row or a line. Only `text` is compared; `section` is the heading above it."""
+    """A block, a table row, an entry, a record or a line."""
 
     text: str
-    section: str = ""
+    section: str = ""  # the headings above it, joined by `PATH_SEPARATOR`
+    link: str = ""  # absolute; several are separated by spaces
+    key: str = ""  # pairs an old record or entry with its new self, and is never compared
+
+
+class Ignored(NamedTuple):
+    """Text that does not count, and the name of the rule that says so."""
+
+    text: str
+    rule: str
+
+
+class Reading(NamedTuple):
+    """A source, read."""
+
+    kind: str
+    items: Sequence[Item]
+    ignored: Sequence[Ignored] = ()
+    ages_out: bool = False  # a feed: its old entries drop off, and that is no change
 
 
 def bounded(items: Iterable[Item]) -> list[Item]:
@@ -31,7 +50,7 @@ def bounded(items: Iterable[Item]) -> list[Item]:
         if len(item.text) <= MAX_ITEM_CHARS:
             pieces.append(item)
         else:
-            pieces += (Item(piece, item.section) for piece in _cut(item.text))
+            pieces += (item._replace(text=piece) for piece in _cut(item.text))
         if len(pieces) > MAX_ITEMS:
             raise OutsideError(f"The source is over the limit of {MAX_ITEMS:,} lines", "Watch a part of it.")
     return pieces
