@@ -1,0 +1,171 @@
+"""How well the monitor tells a change from noise: `python -m benchmarks.noise FOLDER`.
+
+Each history is replayed with one run a step and no per-page settings. Text that a run carries over
+therefore counts against the step that it lands on.
+"""
+
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple, dataclass
+from pathlib import Path
+
+import click
+from selectolax.lexbor import LexborHTMLParser
+
+from benchmarks import histories
+from benchmarks.histories import History, Step
+from benchmarks.rig import watching
+from benchmarks.table import table
+from veille import VeilleError
+
+EXCERPT_CHARS = 1200
+LEGEND = """\
+Missed: a real change that did not wake the model. Unseen: its `must_contain` did not reach the model.
+Body hash, Text hash: false wakes of a hash of the body, and of its visible text.
+Prompt bytes: the changes that the model would get, after the first run."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one step did to the product and to the two baselines."""
+
+    step: Step
+    change: str
+    error: str | None
+    body_differs: bool
+    text_differs: bool
+
+    @property
+    def missed(self) -> bool:
+        return self.step.label == "change" and not self.change
+
+    @property
+    def unseen(self) -> bool:
+        wanted = _squeeze(self.step.must_contain or "")
+        return self.step.label == "change" and wanted not in _squeeze(self.change)
+
+    @property
+    def false_wake(self) -> bool:
+        return self.step.label == "noise" and bool(self.change)
+
+    @property
+    def fault(self) -> str | None:
+        faults = {
+            "failed": self.error,
+            "missed": self.missed,
+            "unseen": self.unseen,
+            "false wake": self.false_wake,
+        }
+        return next((name for name, found in faults.items() if found), None)
+
+
+@dataclass(frozen=True)
+class Score:
+    changes: int
+    missed: int
+    unseen: int
+    noise: int
+    false_wakes: int
+    body_hash: int
+    text_hash: int
+    failed: int
+    prompt_bytes: int
+
+
+def replay(history: History) -> Iterator[Outcome]:
+    last_body, last_text = None, None
+    with watching(history.content_type) as rig:
+        for step, body in history.snapshots:
+            run, change = rig.run(body, step.time)
+            text = _visible_text(body, history.content_type)
+            ended_well = run.status in ("reported", "silent", "unchanged")
+            error = None if ended_well else run.error or run.status
+            yield Outcome(step, change if ended_well else "", error, body != last_body, text != last_text)
+            last_body, last_text = body, text
+
+
+def score(outcomes: Sequence[Outcome]) -> Score:
+    noise = [each for each in outcomes if each.step.label == "noise"]
+    return Score(
+        changes=sum(each.step.label == "change" for each in outcomes),
+        missed=sum(each.missed for each in outcomes),
+        unseen=sum(each.unseen for each in outcomes),
+        noise=len(noise),
+        false_wakes=sum(each.false_wake for each in noise),
+        body_hash=sum(each.body_differs for each in noise),
+        text_hash=sum(each.text_differs for each in noise),
+        failed=sum(each.error is not None for each in outcomes),
+        prompt_bytes=sum(len(each.change.encode()) for each in outcomes if each.step.label != "first"),
+    )
+
+
+def _visible_text(body: bytes, content_type: str) -> str:
+    """What a simple monitor hashes. It shares no code with the product, so it stays a fixed yardstick."""
+    text = body.decode(errors="surrogateescape")
+    if "html" in content_type.lower():
+        page = LexborHTMLParser(body)
+        page.strip_tags(["script", "style", "noscript", "template"])
+        text = page.body.text(separator=" ") if page.body else ""
+    return _squeeze(text)
+
+
+def _squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _wrong_steps(replays: dict[str, list[Outcome]]) -> list[dict[str, str | None]]:
+    return [
+        {
+            "series": name,
+            "file": each.step.file,
+            "fault": each.fault,
+            "why": each.step.why,
+            "must_contain": each.step.must_contain,
+            "got": each.error or each.change,
+        }
+        for name, outcomes in replays.items()
+        for each in outcomes
+        if each.fault
+    ]
+
+
+def _describe(wrong: dict[str, str | None]) -> str:
+    lines = [f"{wrong['series']}/{wrong['file']}: {wrong['fault']} ({wrong['why']})"]
+    if wrong["must_contain"]:
+        lines.append(f"  wanted: {wrong['must_contain']}")
+    if got := wrong["got"]:
+        cut = " […]" if len(got) > EXCERPT_CHARS else ""
+        lines.append(textwrap.indent(got[:EXCERPT_CHARS] + cut, "  > "))
+    return "\n".join(lines)
+
+
+def _table(scores: Sequence[tuple[str, Score]]) -> str:
+    header = ["Series", *(name.replace("_", " ").capitalize() for name in asdict(scores[0][1]))]
+    return table(header, [[name, *(f"{figure:,}" for figure in astuple(each))] for name, each in scores])
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--only", multiple=True, metavar="NAME", help="Replay only this history. May be repeated.")
+@click.option("--verbose", is_flag=True, help="List each wrong step, with what the model would get.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON value, wrong steps included.")
+def main(folder: Path, only: tuple[str, ...], verbose: bool, as_json: bool) -> None:
+    try:
+        loaded = map(histories.load, histories.find(folder, only))
+        replays = {history.name: list(replay(history)) for history in loaded}
+    except VeilleError as error:
+        raise click.ClickException(str(error)) from error
+    scores = {name: score(outcomes) for name, outcomes in replays.items()}
+    total = score([each for outcomes in replays.values() for each in outcomes])
+    wrong = _wrong_steps(replays)
+    if as_json:
+        series = {name: asdict(each) for name, each in scores.items()}
+        click.echo(json.dumps({"series": series, "total": asdict(total), "wrong": wrong}, indent=2))
+        return
+    details = map(_describe, wrong) if verbose else ()
+    click.echo("\n\n".join([*details, _table([*scores.items(), ("Total", total)]), LEGEND]))
+
+
+if __name__ == "__main__":
+    main()
