@@ -9,16 +9,17 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
 
 from veille.errors import OutsideError
 
 if TYPE_CHECKING:
     import aiohttp
 
-USER_AGENT = "veille (self-hosted change monitor)"
 MAX_BODY_BYTES = 20 << 20
 MAX_HEADER_BYTES = 64 << 10
 MAX_REDIRECTS = 10
@@ -26,7 +27,7 @@ MAX_RETRY_AFTER = 24 * 3600.0
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _STATUS_FIXES = {
-    401: "Check the credentials in the address.",
+    401: "Check the credentials in the address or the headers.",
     403: "Check that it is open to programs, and any token in the address.",
     404: "Check the address.",
     410: "Check the address.",
@@ -60,6 +61,12 @@ class Http:
 
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
+        self._routing: list[aiohttp.ClientMiddlewareType] = []
+        self._turns: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
+
+    def turn(self, name: str, limit: int) -> asyncio.Semaphore:
+        """The queue for a host or another scarce thing. Enter it first, so that waiting is not timed."""
+        return self._turns.setdefault((name.lower(), limit), asyncio.Semaphore(limit))
 
     async def request(
         self,
@@ -67,16 +74,22 @@ class Http:
         url: str,
         *,
         headers: Mapping[str, str] | None = None,
+        private_headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
         timeout: float = 30,  # noqa: ASYNC109 (running out must be an OutsideError)
         max_bytes: int = MAX_BODY_BYTES,
         follow_redirects: bool = True,
     ) -> Response:
-        """Send one request and read the whole answer, whatever its status, within `timeout` seconds."""
+        """Send one request and read the whole answer, whatever its status, within `timeout` seconds.
+
+        `private_headers` go to the origin of `url` alone, wherever it redirects. aiohttp sends a GET once
+        more if a kept-alive connection turns out to be closed.
+        """
         import aiohttp
 
         if self._session is None:
-            self._session = _open_session()
+            self._session, self._routing = _open_session(), _proxy_middlewares()
+        private = [_add_at_origin(url, private_headers)] if private_headers else []
         try:
             async with (
                 asyncio.timeout(timeout),
@@ -85,6 +98,7 @@ class Http:
                     url,
                     headers=headers,
                     data=body,
+                    middlewares=[*self._routing, *private],
                     allow_redirects=follow_redirects,
                     max_redirects=MAX_REDIRECTS + 1,  # aiohttp counts the one that it refuses
                 ) as answer,
@@ -105,6 +119,28 @@ class Http:
         session, self._session = self._session, None
         if session is not None:
             await session.close()
+
+
+@cache
+def user_agent() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        product = f"veille/{version('veille')}"
+    except PackageNotFoundError:  # run from a bare source tree
+        product = "veille"
+    return f"{product} (self-hosted change monitor)"
+
+
+def same_origin(one: str, other: str) -> bool:
+    """Whether two addresses have the same scheme, host and port."""
+    from yarl import URL
+
+    try:
+        first, second = URL(one), URL(other)
+        return (first.scheme, first.raw_host, first.port) == (second.scheme, second.raw_host, second.port)
+    except ValueError:
+        return False
 
 
 def host_of(url: str) -> str:
@@ -142,11 +178,21 @@ def _open_session() -> aiohttp.ClientSession:
         # Callers bound their own concurrency; a queue here would eat into their timeouts.
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
-        headers={"User-Agent": USER_AGENT},
+        headers={"User-Agent": user_agent()},
         timeout=aiohttp.ClientTimeout(),
         max_field_size=MAX_HEADER_BYTES,
-        middlewares=_proxy_middlewares(),
     )
+
+
+def _add_at_origin(url: str, headers: Mapping[str, str]) -> aiohttp.ClientMiddlewareType:
+    """aiohttp drops only Authorization and Cookie at a redirect, but any header may hold a token."""
+
+    async def add(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        if same_origin(url, str(request.url)):
+            request.headers.update(headers)
+        return await send(request)
+
+    return add
 
 
 def _proxy_middlewares() -> list[aiohttp.ClientMiddlewareType]:

@@ -1,12 +1,21 @@
 """Get a page's bytes, unless its server vouches that they have not changed."""
 
+import re
 from dataclasses import dataclass, field
 
-from veille.errors import OutsideError
+from veille.errors import BlockedError, OutsideError
+from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of, parse_date
 from veille.records import Snapshot
+from veille.sense.browser import MAX_BROWSERS, find_browser, render
+from veille.settings import Settings
 
 FETCH_SECONDS = 60
+MAX_PER_HOST = 8
+# An API that can also draw itself as HTML should answer with its data, so no type is preferred.
+ACCEPT = "*/*"
+
+_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|(?:\$|(?<![^\s=])env:)([A-Za-z_]\w*)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -15,23 +24,83 @@ class Fetched:
     content_type: str = ""
     etag: str | None = None
     last_modified: str | None = None
+    url: str = field(default="", repr=False)  # after redirects
 
 
-async def fetch(url: str, known: Snapshot | None, http: Http) -> Fetched | None:
+def check_fetch(spec: JobSpec, settings: Settings) -> None:
+    """Raise BlockedError unless the headers' variables are set, and a browser is there if one is needed."""
+    _headers(spec, settings)
+    if spec.render:
+        find_browser(settings)
+
+
+async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
     """The page, or None if it is still the one that `known` was taken of."""
-    conditions = {}
-    if known and known.etag:
-        conditions["If-None-Match"] = known.etag
-    if known and known.last_modified:
-        conditions["If-Modified-Since"] = known.last_modified
-    response = await http.request("GET", url, headers=conditions, timeout=FETCH_SECONDS)
+    url = spec.monitor_url
+    assert url, "the job watches no address"
+    headers = _headers(spec, settings)
+    # A rendered page can change while its HTML stays the same.
+    conditions = _conditions(known) if known and not spec.render else {}
+    async with http.turn(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
+        if spec.render:
+            async with http.turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
+                response = await render(url, headers, settings)
+        else:
+            response = await http.request(
+                "GET",
+                url,
+                headers={"Accept": ACCEPT, **conditions},
+                private_headers=headers,
+                timeout=FETCH_SECONDS,
+            )
     if response.status == 304 and conditions:
         return None
     response.raise_for_status()
     if not response.body or response.body.isspace():
         raise OutsideError(f"{host_of(url)} answered with an empty page", transient=True)
     content_type = response.headers.get("content-type", "")
-    return Fetched(response.body, content_type, _validator(response, "etag"), _last_modified(response))
+    etag, last_modified = _validator(response, "etag"), _last_modified(response)
+    return Fetched(response.body, content_type, etag, last_modified, response.url)
+
+
+def _headers(spec: JobSpec, settings: Settings) -> dict[str, str]:
+    """The job's headers with their variables filled in. Lines with the same name are joined."""
+    headers: dict[str, str] = {}
+    for line in spec.headers:
+        name, _, template = line.partition(":")
+        name = name.strip().title()
+        value = _fill(name, template.strip(), settings)
+        separator = "; " if name == "Cookie" else ", "
+        headers[name] = headers[name] + separator + value if name in headers else value
+    return headers
+
+
+def _fill(header: str, template: str, settings: Settings) -> str:
+    def look_up(match: re.Match[str]) -> str:
+        if not (name := match[1] or match[2]):
+            return "$"
+        value = settings.variable(name) or settings.variable(name.upper())  # .env names are in capitals
+        if value is None:
+            # In the middle of a word, the "name" may be the end of a password that holds a dollar.
+            is_clear = match[1] or name.isupper() or match.start() == 0 or template[match.start() - 1] == " "
+            raise BlockedError(
+                f"The header {header} needs {f'the variable {name}' if is_clear else 'a variable'}, "
+                "which is not set",
+                f"Set it in the environment or in {settings.home / '.env'}. Write $$ for a plain dollar.",
+            )
+        if not value.isprintable():
+            raise BlockedError(
+                f"The variable {name} holds a line break or a control character",
+                f"Make it one line, to send it in the header {header}.",
+            )
+        return value
+
+    return _VARIABLE.sub(look_up, template)
+
+
+def _conditions(known: Snapshot) -> dict[str, str]:
+    conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
+    return {name: value for name, value in conditions.items() if value}
 
 
 def _validator(response: Response, name: str) -> str | None:

@@ -66,7 +66,7 @@ async def _get(
     spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings, force: bool
 ) -> Fetched | None:
     if spec.monitor_url:
-        return await fetch(spec.monitor_url, known, http)
+        return await fetch(spec, known, http, settings)
     assert spec.monitor_script, "the job has no monitor"
     output = await run_script(spec.monitor_script, spec, settings)
     if closes_gate(output) and not force:

@@ -115,7 +115,7 @@ def _prepare(name: str, spec: JobSpec, settings: Settings) -> _Launch:
     folder = _expand(spec.workdir).absolute() if spec.workdir else script.parent
     if not os.path.isdir(folder):  # noqa: PTH112
         raise BlockedError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
-    environment = _environment(settings)
+    environment = child_environment(settings)
     program, *arguments = _interpreter(script, source, spec.interpreter)
     found = shutil.which(folder / _expand(program) if "/" in program else program, path=environment["PATH"])
     if found is None:
@@ -157,7 +157,8 @@ def _words(command: str) -> list[str]:
         raise BlockedError(f"Cannot read the interpreter {command!r}", "Close its quotes.") from error
 
 
-def _environment(settings: Settings) -> dict[str, str]:
+def child_environment(settings: Settings) -> dict[str, str]:
+    """What a program that veille starts may see: no secrets, and a PATH with the usual folders."""
     kept = {name: value for name, value in settings.environ.items() if not is_secret(name, value)}
     folders = [*kept.get("PATH", "").split(os.pathsep), str(Path(sys.executable).parent)]
     folders += [str(_expand(folder)) for folder in USUAL_FOLDERS]

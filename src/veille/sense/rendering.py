@@ -1,0 +1,171 @@
+"""Drive one browser through one page. This imports Playwright, so it is itself imported on first use."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from playwright import async_api as playwright
+
+from veille.errors import OutsideError
+from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agent
+
+RENDER_SECONDS = 60
+SETTLE_SECONDS = 15  # a page that is never still is taken as it stands by then
+QUIET_SECONDS = 1.0
+POLL_SECONDS = 0.1
+
+# Playwright passes some of these today; veille's promise to contact nobody else should not rest on that.
+_ARGUMENTS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--blink-settings=imagesEnabled=false",
+)
+_DATA = ("xhr", "fetch")
+_AWAITED = ("document", "script", *_DATA)
+_TEXT_HASH = """() => {
+    const text = document.documentElement.textContent;
+    let hash = 0;
+    for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
+    return hash;
+}"""
+_HTML = "limit => document.documentElement.outerHTML.slice(0, limit + 1).toWellFormed()"
+
+
+class _Traffic:
+    """What a page is still loading, and the answer that its document came in."""
+
+    def __init__(self, page: playwright.Page) -> None:
+        self.pending: set[playwright.Request] = set()
+        self.document: playwright.Response | None = None
+        self._page = page
+        page.on("request", self._started)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+        page.on("response", self._answered)
+
+    def _started(self, request: playwright.Request) -> None:
+        if request.resource_type in _AWAITED:
+            self.pending.add(request)
+
+    def _ended(self, request: playwright.Request) -> None:
+        self.pending.discard(request)
+
+    def _answered(self, response: playwright.Response) -> None:
+        if response.request.is_navigation_request() and response.frame == self._page.main_frame:
+            self.document = response
+        elif response.request.resource_type in _DATA and not response.ok:
+            self._ended(response.request)  # a body that the page does not read never finishes
+
+
+async def load(
+    url: str, headers: Mapping[str, str], program: str | None, environment: Mapping[str, str]
+) -> Response:
+    """Load `url` in a browser of its own, which is gone when this ends, however it ends."""
+    try:
+        async with asyncio.timeout(RENDER_SECONDS), _browser(program, environment) as browser:
+            page = await browser.new_page(
+                user_agent=headers.get("User-Agent") or user_agent(),
+                accept_downloads=False,
+                service_workers="block",
+            )
+            if headers:
+                await _add_at_origin(page, url, headers)
+            return await _visit(page, url)
+    # Playwright's messages hold the whole URL, so they are neither quoted nor chained.
+    except TimeoutError:
+        cause = f"{host_of(url)} did not load in the browser within {RENDER_SECONDS:g}s"
+        raise OutsideError(cause, transient=True) from None
+    except playwright.Error as error:
+        raise _explain(error, host_of(url)) from None
+
+
+@asynccontextmanager
+async def _browser(program: str | None, environment: Mapping[str, str]) -> AsyncIterator[playwright.Browser]:
+    starting = asyncio.create_task(playwright.async_playwright().start())
+    try:
+        # Cancelled while it starts, Playwright would leave its driver running.
+        driver = await asyncio.shield(starting)
+        yield await _launch(driver, program, environment)
+    finally:
+        await (await starting).stop()  # the driver closes its browsers before it exits
+
+
+async def _launch(
+    driver: playwright.Playwright, program: str | None, environment: Mapping[str, str]
+) -> playwright.Browser:
+    # The sandbox cannot start as root or in most containers.
+    for sandbox in (True, False):
+        with suppress(playwright.Error):
+            return await driver.chromium.launch(
+                executable_path=program, args=_ARGUMENTS, env={**environment}, chromium_sandbox=sandbox
+            )
+    raise OutsideError(
+        f"Cannot start the browser {program or 'that Playwright installed'}",
+        "Check that it runs, or name another Chromium in the setting 'browser'.",
+    )
+
+
+async def _add_at_origin(page: playwright.Page, url: str, headers: Mapping[str, str]) -> None:
+    """Headers set through `page.route` follow redirects anywhere; Chromium's own hook sees every hop."""
+    session = await page.context.new_cdp_session(page)
+
+    async def resume(event: dict[str, Any]) -> None:
+        order = {"requestId": event["requestId"]}
+        if same_origin(url, event["request"]["url"]):
+            sent = {name.title(): value for name, value in event["request"]["headers"].items()} | {**headers}
+            order["headers"] = [{"name": name, "value": value} for name, value in sent.items()]
+        with suppress(playwright.Error):  # the page has dropped the request, or is closed
+            await session.send("Fetch.continueRequest", order)
+
+    session.on("Fetch.requestPaused", resume)
+    await session.send("Fetch.enable")
+
+
+async def _visit(page: playwright.Page, url: str) -> Response:
+    traffic = _Traffic(page)
+    try:
+        await page.goto(url, wait_until="domcontentloaded", timeout=0)
+    except playwright.Error:
+        # Chromium gives up on an error status without a body, and the status says more than it does.
+        if traffic.document is None or traffic.document.status < 400:
+            raise
+    if traffic.document and traffic.document.ok:
+        await _settle(page, traffic)
+    document = traffic.document
+    if document and not document.ok:
+        return Response(status=document.status, headers=document.headers, body=b"", url=document.url)
+    if not page.url.startswith("http"):
+        raise OutsideError(f"{host_of(url)} sent the browser to a page that does not load", transient=True)
+    body = (await page.evaluate(_HTML, MAX_BODY_BYTES)).encode()
+    if len(body) > MAX_BODY_BYTES:
+        raise OutsideError(
+            f"The page at {host_of(url)} is over the limit of {MAX_BODY_BYTES:,} bytes",
+            "Use an address with less content.",
+        )
+    return Response(status=200, headers={"content-type": "text/html; charset=utf-8"}, body=body, url=page.url)
+
+
+async def _settle(page: playwright.Page, traffic: _Traffic) -> None:
+    """Wait until nothing is loading and the text has stood still for a while."""
+    now = asyncio.get_running_loop().time
+    deadline, still_since, last = now() + SETTLE_SECONDS, now(), None
+    while now() < min(deadline, still_since + QUIET_SECONDS):
+        await asyncio.sleep(POLL_SECONDS)
+        text = None
+        with suppress(playwright.Error):  # the page is moving to another address
+            text = await page.evaluate(_TEXT_HASH)
+        if traffic.pending or text is None or text != last:
+            still_since, last = now(), text
+
+
+def _explain(error: playwright.Error, host: str) -> OutsideError:
+    if "Download is starting" in error.message:
+        return OutsideError(f"{host} answered with a file, not a page", "Watch it without --render.")
+    code = re.search(r"net::ERR_(\w+)", error.message)
+    reason = code[1].replace("_", " ").lower() if code else "the page crashed or was closed"
+    return OutsideError(f"The browser cannot load {host}: {reason}", transient=True)
