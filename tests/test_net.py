@@ -2,15 +2,17 @@ import asyncio
 import gzip
 import subprocess
 import sys
+import tracemalloc
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from importlib.metadata import version
 
 import brotli
 import pytest
 
 from tests.support.site import Site
 from veille.errors import OutsideError
-from veille.net import MAX_RETRY_AFTER, Http, parse_retry_after
+from veille.net import MAX_RETRY_AFTER, Http, parse_retry_after, same_origin
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ async def test_a_post_arrives_whole_and_says_who_sent_it(http, site):
     await http.request("POST", site.url(), headers={"Idempotency-Key": "k"}, body=b'{"a": 1}')
     [post] = site.posts
     assert (post.json, post.headers["Idempotency-Key"]) == ({"a": 1}, "k")
-    assert post.headers["User-Agent"].startswith("veille")
+    assert post.headers["User-Agent"].startswith(f"veille/{version('veille')} ")
 
 
 async def test_redirects_are_followed_unless_refused(http, site):
@@ -165,3 +167,59 @@ async def test_the_proxy_is_chosen_anew_at_each_redirect(http, site, monkeypatch
         assert (await http.request("GET", site.url())).body == b"by proxy"
     assert [request.path for request in proxy.requests] == [behind.url()]
     assert proxy.requests[0].headers["Proxy-Authorization"] == "Basic bWU6cHc="
+
+
+async def test_a_slow_drip_runs_out_of_time(http):
+    async def drip(reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        while not reader.at_eof():
+            writer.write(b"a")
+            await writer.drain()
+            await asyncio.sleep(0.01)
+
+    async with raw_server(drip) as url:
+        with pytest.raises(OutsideError, match="did not answer within"):
+            await http.request("GET", url, timeout=0.2)
+
+
+@pytest.mark.parametrize("name", ["gzip", "br"])
+async def test_a_compression_bomb_is_refused_in_bounded_memory(http, site, name):
+    zeros = bytes(100 << 20)
+    bomb = gzip.compress(zeros, 1) if name == "gzip" else brotli.compress(zeros, quality=3)
+    site.serve(bomb, headers={"Content-Encoding": name})
+    await http.request("GET", site.url("/warm-up"))
+    tracemalloc.start()
+    try:
+        with pytest.raises(OutsideError, match="over the limit"):
+            await http.request("GET", site.url(), max_bytes=1 << 20)
+        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+    finally:
+        tracemalloc.stop()
+
+
+async def test_a_kept_connection_that_was_dropped_is_replaced_at_once(http):
+    connections = []
+
+    async def answer_once(reader, writer):
+        connections.append(writer)
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+        await reader.read(4096)
+
+    async with raw_server(answer_once) as url:
+        bodies = [(await http.request("GET", url)).body for _ in range(2)]
+        await http.close()
+    assert (bodies, len(connections)) == ([b"ok", b"ok"], 2)
+
+
+@pytest.mark.parametrize(
+    ("other", "same"),
+    [
+        ("https://EXAMPLE.org:443/b", True),
+        ("http://example.org/", False),
+        ("https://example.org:8443/", False),
+        ("https://www.example.org/", False),
+        ("https://[", False),
+    ],
+)
+def test_an_origin_is_a_scheme_a_host_and_a_port(other, same):
+    assert same_origin("https://example.org/a", other) is same

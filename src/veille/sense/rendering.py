@@ -5,6 +5,8 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies_environment
 
 from playwright import async_api as playwright
 
@@ -70,6 +72,7 @@ async def load(
         async with asyncio.timeout(RENDER_SECONDS), _browser(program, environment) as browser:
             page = await browser.new_page(
                 user_agent=headers.get("User-Agent") or user_agent(),
+                proxy=_proxy(url),
                 accept_downloads=False,
                 service_workers="block",
             )
@@ -108,6 +111,24 @@ async def _launch(
         f"Cannot start the browser {program or 'that Playwright installed'}",
         "Check that it runs, or name another Chromium in the setting 'browser'.",
     )
+
+
+def _proxy(url: str) -> playwright.ProxySettings | None:
+    """Chromium reads these variables only on some desktops, and never takes a password from them."""
+    proxies = getproxies_environment()
+    if not (address := proxies.get(urlsplit(url).scheme)) or proxies.get("no") == "*":
+        return None
+    try:
+        parts = urlsplit(address if "://" in address else f"http://{address}")
+    except ValueError:
+        raise OutsideError("The proxy's address is not valid", "Check HTTP_PROXY and HTTPS_PROXY.") from None
+    direct = [name.strip().lstrip(".") for name in proxies.get("no", "").split(",") if name.strip()]
+    return {
+        "server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
+        "username": unquote(parts.username or ""),
+        "password": unquote(parts.password or ""),
+        "bypass": ",".join(f"{name},.{name}" for name in direct),
+    }
 
 
 async def _add_at_origin(page: playwright.Page, url: str, headers: Mapping[str, str]) -> None:

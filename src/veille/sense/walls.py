@@ -6,7 +6,7 @@ there before, and must show it in its markup or its headline. Words in running t
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
@@ -59,7 +59,7 @@ _ERROR_HEADLINE = re.compile(
     r"|(?:server|application|database) error|error establishing a database connection"
     r"|en maintenance|wartungsarbeiten|en mantenimiento"
 )
-_STATUS_PAGE = re.compile(r"status|health|uptime|outage|incident")
+_STATUS_PAGE = re.compile(r"status|health|uptime|outage|incident|/maintenance")
 _SIDES = "header, nav, aside, footer, dialog, [role=banner], [role=dialog], #header, .header, #sidebar"
 _SEPARATOR = re.compile(r"\s[-|–—·]\s")
 
@@ -86,6 +86,10 @@ def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequ
     page = _look(fetched)
     if page is None or page.chars > MAX_WALL_CHARS:
         return
+    is_status_page = any(map(_STATUS_PAGE.search, [_place(url), *page.headlines]))
+    # A headline that the page always had, such as "Scheduled maintenance", is its subject.
+    usual = set(_headlines(*previous))
+    page = replace(page, headlines=[line for line in page.headlines if line not in usual])
     host = host_of(url)
     shrank = _size(previous) > max(MAX_BARE_CHARS, SHRINK_FACTOR * _size(texts))
     if _is_challenge(page, shrank):
@@ -100,7 +104,7 @@ def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequ
             f"{host} answered with a sign-in page instead of the page",
             "Send a valid cookie or token with --header. To watch the sign-in page, give its own address.",
         )
-    if _is_error(page, url, shrank):
+    if _is_error(page, is_status_page, shrank):
         raise OutsideError(f"{host} answered with an error or maintenance page", transient=True)
 
 
@@ -112,19 +116,16 @@ def _is_challenge(page: _Page, shrank: bool) -> bool:
 def _is_sign_in(page: _Page, watched: str, reached: str, shrank: bool) -> bool:
     if _SIGN_IN_ADDRESS.search(_place(watched)):
         return False
-    if _SIGN_IN_ADDRESS.search(_place(reached)):
-        return True
-    if not page.has_password:
-        return False
     says_so = any(map(_SIGN_IN_HEADLINE.search, page.headlines))
     is_bare = page.chars_outside_forms <= MAX_BARE_CHARS
-    return not page.chars_outside_forms or says_so + is_bare + shrank >= 2
+    if _SIGN_IN_ADDRESS.search(_place(reached)):
+        return page.has_password or says_so or is_bare or shrank
+    return page.has_password and (not page.chars_outside_forms or says_so + is_bare + shrank >= 2)
 
 
-def _is_error(page: _Page, url: str, shrank: bool) -> bool:
+def _is_error(page: _Page, is_status_page: bool, shrank: bool) -> bool:
     if any(map(_STOCK_ERROR.fullmatch, page.headlines)) and page.has_markup:
         return True
-    is_status_page = any(map(_STATUS_PAGE.search, [_place(url), *page.headlines]))
     return shrank and not is_status_page and any(map(_ERROR_HEADLINE.search, page.headlines))
 
 

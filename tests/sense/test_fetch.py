@@ -1,0 +1,105 @@
+import asyncio
+
+import pytest
+
+from veille.errors import BlockedError, OutsideError
+from veille.jobs.spec import JobSpec
+from veille.net import Http, host_of
+from veille.sense import fetch as fetching
+from veille.sense.fetch import check_fetch, fetch
+from veille.settings import Settings
+
+
+@pytest.fixture
+async def http(home):
+    http = Http()
+    yield http
+    await http.close()
+
+
+@pytest.fixture
+def settings(home):
+    return Settings(home, {"TOKEN": "hush", "TWO_LINES": "hush\nmore"}, {"KEY": "a$TOKEN"})
+
+
+def job(url, *headers):
+    return JobSpec(schedule="every 1h", monitor_url=url, headers=headers)
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("Bearer $TOKEN", "Bearer hush"),
+        ("a${TOKEN}b", "ahushb"),
+        ("env:TOKEN", "hush"),
+        ("id=env:TOKEN; x=1", "id=hush; x=1"),
+        ("$$TOKEN costs $5 or 5$", "$TOKEN costs $5 or 5$"),
+        ("dotenv:TOKEN", "dotenv:TOKEN"),
+        ("$key", "a$TOKEN"),
+    ],
+)
+async def test_variables_in_a_header_are_filled_in_once(http, site, settings, written, sent):
+    site.serve("page")
+    await fetch(job(site.url(), f"X-Key: {written}"), None, http, settings)
+    assert site.requests[0].headers["X-Key"] == sent
+
+
+async def test_a_header_replaces_the_default_and_repeats_are_joined(http, site, settings):
+    site.serve("page")
+    spec = job(site.url(), "user-agent: mine", "accept: text/csv", "Cookie: a=1", "cookie: b=2")
+    await fetch(spec, None, http, settings)
+    sent = [site.requests[0].headers.get_all(name) for name in ("User-Agent", "Accept", "Cookie")]
+    assert sent == [["mine"], ["text/csv"], ["a=1; b=2"]]
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [("hush $MISSING", "variable MISSING"), ("$TWO_LINES", "line break"), ("pa$hush", "needs a variable")],
+)
+def test_a_header_that_cannot_be_filled_blocks_without_being_quoted(site, settings, value, cause):
+    with pytest.raises(BlockedError, match=cause) as caught:
+        check_fetch(job(site.url(), f"X-Key: {value}"), settings)
+    assert "hush" not in str(caught.value)
+
+
+async def test_headers_follow_a_redirect_only_within_their_origin(http, site, hook, settings):
+    site.serve("", status=302, headers={"Location": "/next"})
+    site.serve("", "/next", status=302, headers={"Location": hook.url("/end")})
+    hook.serve("page", "/end")
+    fetched = await fetch(job(site.url(), "X-Key: $TOKEN"), None, http, settings)
+    assert [asked.headers["X-Key"] for asked in site.requests + hook.requests] == ["hush", "hush", None]
+    assert fetched.url == hook.url("/end")
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "cause", "wait"),
+    [
+        (403, "No", "403", 120),
+        (429, "Later", "429", 120),
+        (500, "Oops", "500", 120),
+        (503, "Later", "503", 120),
+        (304, "", "304", 120),
+        (200, "", "empty page", None),
+        (200, " \r\n", "empty page", None),
+    ],
+)
+async def test_an_error_or_an_empty_answer_is_a_failure(http, site, settings, status, body, cause, wait):
+    site.serve(body, status=status, headers={"Retry-After": "120"})
+    with pytest.raises(OutsideError, match=cause) as caught:
+        await fetch(job(site.url()), None, http, settings)
+    assert caught.value.retry_after == wait
+
+
+async def test_a_busy_host_makes_only_its_own_jobs_wait_and_costs_no_timeout(
+    http, site, hook, home, monkeypatch
+):
+    settings = Settings(home, config={"max_per_host": 1})
+    site.serve("page")
+    hook.serve("other")
+    async with http.turn(host_of(site.url()), 1):
+        assert (await fetch(job(hook.url()), None, http, settings)).body == b"other"
+        monkeypatch.setattr(fetching, "FETCH_SECONDS", 1)
+        waiting = asyncio.create_task(fetch(job(site.url()), None, http, settings))
+        await asyncio.sleep(1.1)
+        assert not site.requests
+    assert (await waiting).body == b"page"
