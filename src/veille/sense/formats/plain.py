@@ -1,0 +1,62 @@
+"""Read plain text and Markdown by the line, and other files by their digest."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterator
+
+from veille.errors import OutsideError
+from veille.jobs.spec import JobSpec
+from veille.sense.formats.records import label
+from veille.sense.items import Item, Reading, bounded
+
+_HEADING = re.compile(r"(#{1,6}) +(\S.*)")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+
+
+def read_text(text: str, spec: JobSpec) -> Reading:
+    """One item for each line, under its Markdown headings."""
+    refuse_selectors("plain text", spec)
+    return Reading("text", bounded(_lines(text, exact=bool(spec.exact))), [], False)
+
+
+def read_binary(body: bytes, spec: JobSpec) -> Reading:
+    """One item that changes whenever a byte does."""
+    refuse_selectors("a binary file", spec)
+    text = f"A binary file of {len(body):,} bytes, SHA-256 {hashlib.sha256(body).hexdigest()[:16]}"
+    return Reading("binary", [Item(text, "", "", "file")], [], False)
+
+
+def refuse_selectors(kind: str, spec: JobSpec) -> None:
+    """A selector cannot match in a document without parts, which is often an error page."""
+    if spec.select:
+        raise OutsideError(
+            f"The selector {spec.select[0]} matches nothing: the source is {kind}",
+            "Remove --select, and narrow the source with --ignore.",
+        )
+
+
+def _lines(text: str, *, exact: bool) -> Iterator[Item]:
+    headings: dict[int, str] = {}
+    section, previous, in_code = "", "", False
+    for raw in io.StringIO(text):
+        line = raw.rstrip()
+        if line.lstrip().startswith(("```", "~~~")):
+            in_code = not in_code
+        if line or exact:
+            yield Item(raw.removesuffix("\n") if exact else line, section)
+        if not in_code and (heading := _heading(line, previous)):
+            level, title = heading
+            headings = {above: name for above, name in headings.items() if above < level} | {
+                level: label(title)
+            }
+            section = " > ".join(headings.values())
+        previous = line
+
+
+def _heading(line: str, previous: str) -> tuple[int, str] | None:
+    if found := _HEADING.match(line):
+        return len(found[1]), found[2].rstrip("# ")
+    if previous and _UNDERLINE.fullmatch(line):
+        return (1 if line[0] == "=" else 2), previous.strip()
+    return None
