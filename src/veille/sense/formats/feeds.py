@@ -21,7 +21,8 @@ _RULES = {
     name: rule
     for rule, names in {
         "entry id": "guid id identifier postid",
-        "entry date": "pubdate published updated date issued modified created edited datepublished datemodified",
+        "entry date": "pubdate published updated issued modified created edited "
+        "date datepublished datemodified",
         "entry comments": "comments commentrss total statistics starrating",
         "entry picture": "thumbnail image bannerimage credit avatar",
     }.items()
@@ -142,7 +143,7 @@ def _read(entry: Entry, ignored: list[Ignored]) -> tuple[str, str]:
         else:
             details.add(f"{label(name)}: {digest(text) if word in _SHAPES else text}")
     longest = max(bodies, key=len, default="")
-    others = [body for body in dict.fromkeys(bodies[:]) if len(bodies) > 4 or body not in longest]
+    others = [body for body in dict.fromkeys(bodies) if not longest.startswith(body)]
     body = " ".join(filter(None, [*others, longest, f"({'; '.join(sorted(details))})" if details else ""]))
     return title or ("" if body else entry.link), body
 

@@ -51,7 +51,7 @@ def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
         ) from error
     except RecursionError as error:
         raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
-    data = values[0] if len(values) == 1 else values
+    data: Any = values[0] if len(values) == 1 else values
     if not (spec.exact or spec.select) and isinstance(data, dict) and _is_error(data):
         said = shorten(clean(json.dumps(data, ensure_ascii=False)), 200)
         fix = "To watch errors too, use --exact."
@@ -61,7 +61,7 @@ def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
         reading = read_json_feed(data)
     else:
         reading = read_records("json", parts, spec)
-    return Reading(reading.kind, reading.items, [*excluded, *reading.ignored], reading.ages_out)
+    return reading._replace(ignored=[*excluded, *reading.ignored])
 
 
 def _parse(text: str, at: int) -> list[Any]:

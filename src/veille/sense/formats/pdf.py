@@ -33,7 +33,7 @@ def read_pdf(body: bytes, spec: JobSpec) -> Reading:
     refuse_selectors("a PDF", spec)
     try:
         with pypdf.apply_configuration(
-            **{f"{name}_maximum_output_length": MAX_STREAM_BYTES for name in _STREAM_LIMITS}
+            None, **{f"{name}_maximum_output_length": MAX_STREAM_BYTES for name in _STREAM_LIMITS}
         ):
             pages = list(_pages(body))
     except OutsideError:

@@ -105,7 +105,7 @@ class _Walk:
             return [
                 self._pruned(part, path, Place.RECORD, depth + 1) for part in self._unstamped(value, path)
             ]
-        if place is Place.RECORD and len(value) <= 2:
+        if place is Place.RECORD and len(value) == 2 and any(map(_id_rank, value)):
             place = Place.PAIR
         kept = {}
         for name, part in value.items():

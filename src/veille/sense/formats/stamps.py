@@ -16,7 +16,7 @@ class Place(Enum):
     WRAPPER = auto()  # at the top, beside the lists or objects that hold the data
     TOP = auto()  # at the top of a flat document
     RECORD = auto()
-    PAIR = auto()  # in a record that is little more than a name and this field
+    PAIR = auto()  # in a record that holds only a name and this field
 
 
 _WHEN = r"(?:at|on|date|time|datetime|timestamp|ts|utc|gmt|iso|epoch|unix|ms|millis|local|str|string)*"
@@ -59,7 +59,13 @@ _TIME_WORDS = re.compile(
 def rule_for(name: str, value: object, place: Place) -> str | None:
     """The rule that ignores this field, or None if it counts."""
     rule = _rule_by_name(name, place)
-    return rule if rule and (not rule.endswith("time") or is_time(value)) else None
+    if rule is None or rule in ("response timing", "cache or paging state"):
+        return rule
+    if rule.endswith("time"):
+        return rule if is_time(value) else None
+    # A small number under a name such as "nonce" is a count; under "objectid", a row number.
+    is_count = str(value).isdigit() and len(str(value)) < 9
+    return rule if is_count == (rule == "row number") else None
 
 
 def is_about_response(name: str) -> bool:
@@ -94,7 +100,7 @@ def _rule_by_name(name: str, place: Place) -> str | None:
     if _UPDATED.fullmatch(word) and place is not Place.PAIR:
         return "update time"
     if place in (Place.RECORD, Place.PAIR):
-        return None
+        return "row number" if word == "objectid" and place is Place.RECORD else None
     if _NOW.fullmatch(word):
         return "generation time"
     if _REQUEST.fullmatch(word):

@@ -16,7 +16,7 @@ from veille.text import shorten
 MAX_TAGS = 1_500_000
 
 _ENTRIES = ("{*}item", "{*}entry")
-_INNER_DTD = re.compile(r"<!DOCTYPE[^<>\[]*+\[")
+_DOCTYPE = re.compile(r"(?:<!--.*?-->|<\?.*?\?>|\s)*+<!DOCTYPE", re.S)
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d+;|#x[\da-fA-F]+;)(\w+;)?", re.S)
 _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
 
@@ -24,30 +24,25 @@ _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
 def read_xml(text: str, url: str, spec: JobSpec) -> Reading:
     """Read a whole document, or the parts that XPath selectors name."""
     root = _parse(text.strip())
-    is_feed = local_name(root) in ("rss", "feed") or (
-        local_name(root) == "RDF" and root.find("{*}channel") is not None
-    )
+    is_feed = _is_feed(root) and not spec.exact
     if spec.select or spec.exclude:
         _drop_default_namespace(root)
     excluded = [_remove(node, selector) for selector in spec.exclude for node in _find(root, selector)]
     parts = [(selector, _selected(root, selector)) for selector in spec.select]
     entries = [node for _, nodes in parts for node in nodes] if parts else _entries(root)
-    if (
-        is_feed
-        and not spec.exact
-        and all(etree.iselement(node) and local_name(node) in ("item", "entry") for node in entries)
-        and (entries or _is_bare(root))
-    ):
+    if is_feed and all(etree.iselement(node) and local_name(node) in ("item", "entry") for node in entries):
         reading = read_xml_feed(root, entries, url)
     else:
         values = [(selector, [_value(node) for node in nodes]) for selector, nodes in parts]
         reading = read_records("xml", values or [("", _value(root))], spec)
-    return Reading(
-        reading.kind,
-        reading.items,
-        [*excluded, *reading.ignored],
-        is_feed and not spec.exact and bool(entries or reading.ages_out),
-    )
+    return reading._replace(ignored=[*excluded, *reading.ignored], ages_out=is_feed)
+
+
+def _is_feed(root: Any) -> bool:
+    if local_name(root) != "feed":
+        return local_name(root) in ("rss", "RDF") and root.find("{*}channel") is not None
+    # Catalogues call their root "feed" too, and hold their records under other names.
+    return bool(_entries(root)) or all(not len(node) or local_name(node) == "author" for node in root)
 
 
 def _entries(root: Any) -> list[Any]:
@@ -58,13 +53,8 @@ def _entries(root: Any) -> list[Any]:
     ]
 
 
-def _is_bare(root: Any) -> bool:
-    """Whether this is a feed without entries, and not some other document whose root is called "feed"."""
-    return local_name(root) != "feed" or all(len(node) == 0 or local_name(node) == "author" for node in root)
-
-
 def _parse(text: str) -> Any:
-    if "<!ENTITY" in text and _INNER_DTD.search(text):
+    if "<!ENTITY" in text and _DOCTYPE.match(text):
         raise OutsideError("The XML declares entities, which are refused", "Ask for it without them.")
     if text.count("<") > MAX_TAGS:
         raise over_limit(f"{MAX_TAGS:,} tags")

@@ -1,0 +1,91 @@
+import gzip
+
+import pytest
+
+from tests.support.documents import read, same, texts
+from veille.errors import OutsideError
+
+FRENCH, JAPANESE = "Société à vendre : 12 €, dès l’été", "本日の価格は、税込みで千円になります。"
+RUSSIAN = "Сегодня магазин закрыт, приходите завтра утром. Цены остаются прежними до конца месяца."
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "head", "content_type"),
+    [
+        (FRENCH, "cp1252", "", "text/html; charset=ISO-8859-1"),
+        (FRENCH, "cp1252", "", "text/html"),
+        (FRENCH, "cp1252", "", "text/html; charset=utf-8"),
+        ("Größe", "latin-1", "", "text/html"),
+        (RUSSIAN, "cp1251", "", "text/html"),
+        (JAPANESE, "shift_jis", '<meta charset="Shift_JIS">', "text/html"),
+        (JAPANESE, "shift_jis", "", "text/html"),
+        (JAPANESE, "euc_jp", "", "text/html"),
+        (JAPANESE, "utf-16", "", "text/html; charset=utf-8"),
+        (JAPANESE, "utf-16-le", "", "text/html"),
+        (JAPANESE, "utf-16-be", "<html>", "application/octet-stream"),
+        (JAPANESE, "utf-32", "", "text/html"),
+        (JAPANESE, "utf-8-sig", "", "text/html; charset=latin1"),
+        (JAPANESE, "utf-8", '<meta charset="utf-16">', "text/html"),
+        (JAPANESE, "utf-8", '<!-- <meta charset="latin1"> -->', "text/html"),
+        (JAPANESE, "utf-8", "", "text/html; charset=zlib"),
+        (JAPANESE, "utf-8", "<!DOCTYPE html>", "application/json"),
+        (JAPANESE, "utf-8", '<?xml version="1.0"?><html>', "application/xhtml+xml"),
+    ],
+)
+def test_any_encoding_gives_the_same_page(text, encoding, head, content_type):
+    page = f"{head}<p>{text}</p>"
+    assert read(page.encode(encoding), content_type) == page
+
+
+def test_the_users_encoding_outranks_the_header():
+    assert texts("łódź".encode("cp1250"), "text/plain; charset=latin1", encoding="cp1250") == ["łódź"]
+
+
+def test_xml_names_its_own_encoding():
+    document = '<?xml version="1.0" encoding="Shift_JIS"?><a><b>価格</b></a>'
+    assert texts(document.encode("shift_jis")) == ["b: 価格"]
+
+
+@pytest.mark.parametrize("content_type", ["", "text/html", "text/plain", "application/json"])
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ('\ufeff {"a": "<b>"}', "json"),
+        (')]}\'\n{"a": 1}', "json"),
+        ('load({"a": 1});', "json"),
+        ("\n<?xml version='1.0'?><rss><channel/></rss>", "feed"),
+        ("<urlset><url><loc>a</loc></url></urlset>", "xml"),
+        ("a,b\nx,1\ny,2", "csv"),
+        ("Open today, as ever", "text"),
+        (bytes(range(256)), "binary"),
+        (gzip.compress(b"<urlset/>"), "xml"),
+    ],
+)
+def test_the_content_outranks_its_label(body, kind, content_type):
+    assert read(body, content_type).kind == kind
+
+
+@pytest.mark.parametrize("line", ["[2027-01-02 10:00] started", "[1] A note", "[Home](/) and more", "{name}"])
+def test_text_that_opens_with_a_bracket_is_text(line):
+    assert texts(line, "text/plain") == [line]
+
+
+def test_markdown_lines_sit_under_their_headings():
+    items = read("Log\r\n===\r\n\r\n## 2.0\r\n```\r\n# code\r\n```\r\n- Fixed\r\n## 1.0\r\n- Made").items
+    sections = {item.text: item.section for item in items}
+    assert (sections["- Fixed"], sections["- Made"]) == ("Log > 2.0", "Log > 1.0")
+
+
+def test_a_binary_file_changes_with_any_byte():
+    assert not same(b"\0\1\2", b"\0\1\3")
+
+
+def test_a_gzip_bomb_stays_packed():
+    assert read(gzip.compress(b"a" * 21_000_000, 1)).kind == "binary"
+
+
+def test_an_empty_source_and_a_selector_on_plain_text_fail():
+    with pytest.raises(OutsideError, match="empty"):
+        read(" \n")
+    with pytest.raises(OutsideError, match="items matches nothing"):
+        read("Service unavailable", select=("items",))

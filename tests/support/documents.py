@@ -1,0 +1,21 @@
+"""Read small documents as the monitor would."""
+
+import json
+from collections import Counter
+
+from veille.jobs.spec import JobSpec
+from veille.sense.formats import read_other
+
+
+def read(body, content_type="", url="https://example.org/source", **options):
+    """Bytes and text are served as they are, anything else as JSON."""
+    text = body if isinstance(body, str | bytes) else json.dumps(body)
+    return read_other(text.encode() if isinstance(text, str) else text, content_type, url, JobSpec(**options))
+
+
+def texts(*arguments, **options):
+    return [item.text for item in read(*arguments, **options).items]
+
+
+def same(old, new, *arguments, **options):
+    return Counter(texts(old, *arguments, **options)) == Counter(texts(new, *arguments, **options))
