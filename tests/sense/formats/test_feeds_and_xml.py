@@ -51,6 +51,7 @@ def test_rotated_ids_new_dates_and_a_new_order_are_no_change_unless_exact():
     "entry",
     [
         "<title>v{}</title>",
+        "<title>Concert</title><date>2027-05-0{}</date>",
         "<title>Vec&lt;u{}&gt;</title>",
         "<title>A</title><description>" + "Words. " * 900 + "${}</description>",
         '<title>A</title><g:price xmlns:g="urn:g">{}</g:price>',

@@ -42,6 +42,7 @@ def test_a_value_that_moves_to_another_record_is_a_change(make):
         lambda time: {"generated_at": time, "count": 1},
         lambda time: {"timestamp": time, "requestId": time, "took": len(time), "rows": []},
         lambda time: {"meta": {"time": time}, "rows": [1]},
+        lambda time: {"nextRefresh": time, "server": f"web-{time[12]}", "cache": {"age": time}, "rows": []},
         lambda time: {"outages": {"lastUpdated": time, "count": 1}},
         lambda time: [{"id": 1, "state": "up", "last_checked": time}],
         lambda time: [{"id": n, "timestamp": time} for n in range(3)],
@@ -53,7 +54,7 @@ def test_fields_about_the_response_are_listed_as_ignored_unless_exact(make):
     assert not same(make(EARLY), make(LATE), exact=True)
 
 
-@pytest.mark.parametrize("name", ["deadline", "eta", "expires_at", "date", "time", "estimatedRestoreTime"])
+@pytest.mark.parametrize("name", ["deadline", "eta", "expires_at", "date", "time", "responseDate"])
 def test_a_time_in_the_data_counts_anywhere(name):
     for make in (lambda t: {name: t, "a": []}, lambda t: [{name: t, "id": n} for n in range(3)]):
         assert not same(make(EARLY), make(LATE))

@@ -55,11 +55,10 @@ def read_entries(entries: Iterable[Entry], about: Iterable[tuple[str, str]]) -> 
         if text
     ]
     read = [(entry.link, *_read(entry, ignored)) for entry in entries]
-    links = Counter(link for link, _, _ in read)
+    # A query often holds tracking values, which would keep an edited entry from finding its old self.
+    pages = Counter(link.partition("?")[0] for link, _, _ in read)
     items = (
-        item
-        for link, title, body in read
-        for item in _items(title, body, link, link if link and links[link] == 1 else title)
+        item for link, title, body in read for item in _items(title, body, link, _key(title, link, pages))
     )
     return Reading("feed", bounded(within_budget(items)) or [Item(EMPTY)], ignored, True)
 
@@ -92,6 +91,11 @@ def local_name(node: Any) -> str:
     return str(node.tag).rpartition("}")[2].rpartition(":")[2]
 
 
+def _key(title: str, link: str, pages: Counter[str]) -> str:
+    page = link.partition("?")[0]
+    return page if page and pages[page] == 1 else title
+
+
 def _json_field(name: str, value: Any) -> tuple[str, str]:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
     return clean(name), clean(text if name == "content_html" else html.escape(text))
@@ -122,6 +126,9 @@ def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
             yield name, " ".join(node.itertext())
         elif len(node) and name not in _RULES:
             yield from ((name if inner == "name" else inner, text) for inner, text in _xml_fields(node))
+        elif name in ("date", "total") and "purl.org" not in node.tag:
+            # Only Dublin Core's date and the count of replies are noise; an event's date is content.
+            yield f"{name} given", node.text or ""
         elif name != "link":
             attributes = " ".join(value for _, value in sorted(node.items()))
             yield name, (node.text or "").strip() or node.get("term") or attributes
@@ -143,7 +150,7 @@ def _read(entry: Entry, ignored: list[Ignored]) -> tuple[str, str]:
         else:
             details.add(f"{label(name)}: {digest(text) if word in _SHAPES else text}")
     longest = max(bodies, key=len, default="")
-    others = [body for body in dict.fromkeys(bodies) if not longest.startswith(body)]
+    others = [body for body in dict.fromkeys(bodies) if not longest.startswith(body.rstrip(".…[] "))]
     body = " ".join(filter(None, [*others, longest, f"({'; '.join(sorted(details))})" if details else ""]))
     return title or ("" if body else entry.link), body
 

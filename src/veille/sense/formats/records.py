@@ -25,7 +25,7 @@ MAX_KEY_CANDIDATES = 30
 
 _IDS = ("id", "uuid", "guid", "key", "slug", "sku", "code", "symbol", "name", "title", "loc", "url")
 _ID_ENDING = re.compile(r"(?:[_. -](?i:id|name|code|number)|I[dD]|Name)$")
-_LINKS = ("html_url", "permalink", "link", "url", "loc", "href")
+_LINKS = ("html_url", "absolute_url", "web_url", "permalink", "link", "url", "loc", "href")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 
 Fields = dict[str, Any]
@@ -239,9 +239,9 @@ def _key_field(records: list[Fields]) -> str | None:
     ranked = sorted((rank, name) for name in records[0] if (rank := _id_rank(name)) is not None)
     for _, name in ranked[:MAX_KEY_CANDIDATES]:
         values = [record.get(name) for record in records]
-        if all(isinstance(value, str | int) for value in values) and len(set(map(_show, values))) == len(
-            values
-        ):
+        if all(isinstance(value, str | int | float) for value in values) and len(
+            set(map(_show, values))
+        ) == len(values):
             return name
     return None
 

@@ -5,8 +5,10 @@ A name that is not listed here counts, so deadlines, estimates, prices, counts a
 """
 
 import re
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 
 class Place(Enum):
@@ -19,20 +21,22 @@ class Place(Enum):
     PAIR = auto()  # in a record that holds only a name and this field
 
 
-_WHEN = r"(?:at|on|date|time|datetime|timestamp|ts|utc|gmt|iso|epoch|unix|ms|millis|local|str|string)*"
+_WHEN = r"(?:at|on|date|time|datetime|timestamp|ts|utc|gmt|iso|epoch|unix|ms|millis|local|str|string){0,4}"
 _OF = r"(?:date|time|timestamp|data|feed|file|page|report|response|cache)?"
 _MADE = re.compile(
     rf"{_OF}(?:last)?(?:generated|generation|rendered|fetched|retrieved|scraped|crawled|cached|polled"
     rf"|refreshed|checked|queried|exported|synced){_WHEN}"
-    rf"|last(?:refresh|check|poll|sync|fetch|heartbeat|builddate){_WHEN}"
-    rf"|(?:server|response|query|cache)(?:time|date){_WHEN}|requesttimestamp|(?:milli)?secondssinceepoch"
+    rf"|last(?:refresh|check|poll|sync|fetch|heartbeat|builddate|pulled|accessed|viewed){_WHEN}"
+    rf"|next(?:refresh|poll|sync|fetch){_WHEN}"
+    rf"|(?:server|cache)(?:time|date){_WHEN}|requesttimestamp|(?:milli)?secondssinceepoch"
 )
 _UPDATED = re.compile(
     rf"{_OF}(?:last)?updated{_WHEN}|{_OF}lastupdate{_WHEN}|update(?:time|date){_WHEN}|asof{_WHEN}"
 )
 _MODIFIED = re.compile(rf"(?:date)?(?:last)?(?:modified|mod){_WHEN}|timestamp{_WHEN}")
 _NOW = re.compile(
-    rf"(?:now|timestamp|ts|epoch|unixtime|(?:current|request|system|build)(?:time|date)){_WHEN}"
+    rf"(?:now|timestamp|ts|epoch|unixtime|(?:current|system|build)(?:time|date)"
+    rf"|(?:request|response|query)time(?:stamp)?){_WHEN}"
 )
 _BARE_TIME = re.compile(r"(?:utc|local)?(?:time|datetime)(?:utc|iso)?")
 _REQUEST = re.compile(r"x?(?:request|req|trace|correlation|span|ray)id|cfray|nonce|(?:csrf|xsrf)(?:token)?")
@@ -56,16 +60,13 @@ _TIME_WORDS = re.compile(
 )
 
 
-def rule_for(name: str, value: object, place: Place) -> str | None:
-    """The rule that ignores this field, or None if it counts."""
-    rule = _rule_by_name(name, place)
-    if rule is None or rule in ("response timing", "cache or paging state"):
-        return rule
-    if rule.endswith("time"):
-        return rule if is_time(value) else None
-    # A small number under a name such as "nonce" is a count; under "objectid", a row number.
-    is_count = str(value).isdigit() and len(str(value)) < 9
-    return rule if is_count == (rule == "row number") else None
+class Rule(NamedTuple):
+    """Ignore a field that has such a name, place and value."""
+
+    name: str
+    names: re.Pattern[str]
+    places: frozenset[Place]
+    fits: Callable[[object], bool]
 
 
 def is_about_response(name: str) -> bool:
@@ -92,25 +93,45 @@ def squeeze(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def _is_small_number(value: object) -> bool:
+    return str(value).isdigit() and len(str(value)) < 9
+
+
+def _is_measure(value: object) -> bool:
+    return bool(re.fullmatch(r"[\d.e-]+ ?(?:[mµun]?s|sec|seconds)?", str(value)))
+
+
+def _is_machine(value: object) -> bool:
+    return bool(re.fullmatch(r"[a-z][a-z-]*\d[a-z\d-]*(?:\.[a-z][a-z\d-]*)*", str(value)))
+
+
+_ABOUT_ONLY = frozenset({Place.ABOUT})
+_AROUND = _ABOUT_ONLY | {Place.WRAPPER}
+_OUTSIDE_RECORDS = _AROUND | {Place.TOP}
+_RULES = (
+    Rule("generation time", _MADE, frozenset(Place), is_time),
+    Rule("generation time", _NOW, _OUTSIDE_RECORDS, is_time),
+    Rule("generation time", _MODIFIED, _AROUND, is_time),
+    Rule("generation time", _BARE_TIME, _ABOUT_ONLY, is_time),
+    Rule("update time", _UPDATED, _OUTSIDE_RECORDS | {Place.RECORD}, is_time),
+    Rule("request id", _REQUEST, _OUTSIDE_RECORDS, lambda value: not _is_small_number(value)),
+    Rule("response timing", _TIMING, _OUTSIDE_RECORDS, _is_measure),
+    Rule("response timing", _MAYBE_TIMING, _ABOUT_ONLY, _is_measure),
+    Rule("cache or paging state", _CACHE, _AROUND, lambda _: True),
+    Rule("cache or paging state", re.compile("hit|age|ttl"), _ABOUT_ONLY, lambda _: True),
+    Rule("server name", re.compile("server|servername|serverid|hostname|pod"), _AROUND, _is_machine),
+    Rule("row number", re.compile("objectid"), frozenset({Place.RECORD}), _is_small_number),
+)
+
+
+def rule_for(name: str, value: object, place: Place) -> str | None:
+    """The rule that ignores this field, or None if it counts."""
+    for rule in _rules_about(name):
+        if place in rule.places and rule.fits(value):
+            return rule.name
+    return None
+
+
 @lru_cache(maxsize=4_096)
-def _rule_by_name(name: str, place: Place) -> str | None:
-    word = squeeze(name)
-    if _MADE.fullmatch(word):
-        return "generation time"
-    if _UPDATED.fullmatch(word) and place is not Place.PAIR:
-        return "update time"
-    if place in (Place.RECORD, Place.PAIR):
-        return "row number" if word == "objectid" and place is Place.RECORD else None
-    if _NOW.fullmatch(word):
-        return "generation time"
-    if _REQUEST.fullmatch(word):
-        return "request id"
-    if _TIMING.fullmatch(word):
-        return "response timing"
-    if place is Place.TOP:
-        return None
-    if (_BARE_TIME.fullmatch(word) and place is Place.ABOUT) or _MODIFIED.fullmatch(word):
-        return "generation time"
-    if _CACHE.fullmatch(word):
-        return "cache or paging state"
-    return "response timing" if place is Place.ABOUT and _MAYBE_TIMING.fullmatch(word) else None
+def _rules_about(name: str) -> tuple[Rule, ...]:
+    return tuple(rule for rule in _RULES if rule.names.fullmatch(squeeze(name)))
