@@ -73,3 +73,5 @@ def test_a_damaged_long_or_swollen_pdf_is_refused():
         read(pdf(*[""] * (MAX_PAGES + 1)))
     with pytest.raises(OutsideError, match="unpack"):
         read(pdf("a" * (MAX_STREAM_BYTES + 1)))
+    with pytest.raises(OutsideError, match="pieces of text"):
+        read(pdf("a\n" * 30_000))

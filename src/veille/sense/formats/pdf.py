@@ -18,6 +18,7 @@ MAX_PAGES = 500
 MAX_STREAM_BYTES = 4_000_000
 MAX_CONTENT_BYTES = 20_000_000
 MAX_OPERATIONS = 1_000_000
+MAX_STRINGS_PER_PAGE = 20_000
 
 _PAGE_NUMBER = re.compile(r"page \d+(?: ?(?:of|/) ?\d+)?", re.I)
 _WRAPPED = re.compile(r"\n(?=[a-zà-ÿ])")
@@ -63,7 +64,8 @@ def _pages(body: bytes) -> Iterator[str | None]:
     reader = pypdf.PdfReader(io.BytesIO(body))
     if len(reader.pages) > MAX_PAGES:
         raise over_limit(f"{MAX_PAGES} pages")
-    size = operations = 0
+    _check_size(reader)
+    operations = 0
 
     def count(*_: object) -> None:
         nonlocal operations
@@ -72,9 +74,17 @@ def _pages(body: bytes) -> Iterator[str | None]:
             raise over_limit(f"{MAX_OPERATIONS:,} drawing operations")
 
     for page in reader.pages:
-        size += 0 if (content := page.get_contents()) is None else len(content.get_data())
-        if size > MAX_CONTENT_BYTES:
-            raise over_limit(f"{MAX_CONTENT_BYTES:,} bytes of page content")
-    for page in reader.pages:
         text = clean(page.extract_text(visitor_operand_before=count))
         yield text if text.strip() or not len(page.images) else None
+
+
+def _check_size(reader: pypdf.PdfReader) -> None:
+    """Unpacking is cheap and extraction is not, so refuse what is plainly too much before it starts."""
+    size = 0
+    for page in reader.pages:
+        data = b"" if (content := page.get_contents()) is None else content.get_data()
+        size += len(data)
+        if size > MAX_CONTENT_BYTES:
+            raise over_limit(f"{MAX_CONTENT_BYTES:,} bytes of page content")
+        if data.count(b"Tj") + data.count(b"TJ") > MAX_STRINGS_PER_PAGE:
+            raise over_limit(f"{MAX_STRINGS_PER_PAGE:,} pieces of text on a page")
