@@ -5,6 +5,7 @@ from collections.abc import Callable
 from veille.deliver import targets
 from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
+from veille.sense.fetch import check_fetch
 from veille.sense.scripts import check_script
 from veille.settings import Settings
 from veille.think.providers import choose_model
@@ -22,6 +23,8 @@ def obstacles(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 
     if spec.uses_model:
         attempt(choose_model, spec, settings)
+    if spec.monitor_url:
+        attempt(check_fetch, spec, settings)
     for script in filter(None, (spec.monitor_script, spec.script)):
         attempt(check_script, script, spec, settings)
     for target in spec.deliver:
