@@ -1,162 +1,197 @@
-"""Compare two lists of items, and take as much of the difference as one run can carry."""
+"""Compare two views of a source, and say what was added, changed, moved and removed."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import zip_longest
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from veille.sense.items import Item
+from veille.sense.items import PATH_SEPARATOR, Item
+from veille.sense.marks import PROSE, Mark, View
+from veille.sense.order import differences
+from veille.sense.vocabulary import MAX_VALUE_CHARS
 from veille.text import shorten
 
-CONTEXT_ITEMS = 2
+CONTEXT_BEFORE = 2
+CONTEXT_AFTER = 1
 MAX_CONTEXT_CHARS = 160
-MAX_FINE_PAIRS = 40_000  # difflib is cubic at worst, so it gets only stretches of about 200 by 200
-LINE_OVERHEAD = 12  # the most that rendering adds to a line
+MIN_LIKENESS = 60  # percent; below it a new item is not an edit of an old one
+PAIRING_WINDOW = 12  # how far to look for an item's old self, which keeps pairing linear
 
-_Pair = tuple[int, int]  # the places of one text among the old and the new items
-_Span = tuple[range, range]
+_Kin = Callable[[Item, Mark], Hashable]
 
 
-@dataclass(frozen=True)
-class Hunk:
-    """Neighbouring items that were removed and added, between some that stayed."""
+class Edit(NamedTuple):
+    """One item that is added (no `old`), removed (no `new`), changed or moved."""
 
-    at: int  # where it starts among the old items
-    removed: Sequence[Item]
-    added: Sequence[Item]
-    before: Sequence[str]
-    after: Sequence[str]
+    old: Item | None
+    new: Item | None
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    identity: str = ""  # the same for the same edit on another check, whatever its noise
 
     @property
-    def section(self) -> str:
-        return (self.added or self.removed)[0].section
+    def item(self) -> Item:
+        item = self.new or self.old
+        assert item, "an edit has a side"
+        return item
+
+    @property
+    def kind(self) -> str:
+        if not (self.old and self.new):
+            return "added" if self.new else "removed"
+        return "moved" if (self.old.text, self.old.link) == (self.new.text, self.new.link) else "changed"
 
 
-@dataclass(frozen=True)
-class Diff:
-    """The part of a difference that one run takes."""
-
-    hunks: Sequence[Hunk]
-    items: Sequence[Item]  # the old items with these hunks applied
-    left: int  # added and removed items that are carried over
-    resume: int  # where in `items` the next run starts taking
+def place(item: Item) -> str:
+    """The headings and labels that an item stands under."""
+    parts = f"{item.section}{PATH_SEPARATOR}{item.label}".split(PATH_SEPARATOR)
+    return PATH_SEPARATOR.join(dict.fromkeys(filter(None, parts)))
 
 
-def compare(old: Sequence[Item], new: Sequence[Item], budget: int, resume: int = 0) -> Diff:
-    """Take up to `budget` characters of changes, from `resume` on and then round from the top.
-
-    Going round keeps a top that changes on every run from starving the rest of the source.
-    """
-    spans = list(_differences([item.text for item in old], [item.text for item in new]))
-    left = sum(len(gone) + len(come) for gone, come in spans)
-    taken: list[Hunk] = []
-    for gone, come in sorted(spans, key=lambda span: span[0].start < resume):
-        hunk, budget = _take(old, gone, new, come, budget)
-        size = len(hunk.removed) + len(hunk.added)
-        left -= size
-        if size:
-            taken.append(hunk)
-        if size < len(gone) + len(come):
-            stop = gone.stop + 1 if size else gone.start
-            break
+def compare(old: View, new: View, *, ordered: bool = False) -> list[Edit]:
+    """The edits, in the order of the source."""
+    sides = _Sides(old, new)
+    if ordered:
+        sides.match_in_order()
     else:
-        return Diff(sorted(taken, key=lambda hunk: hunk.at), new, 0, 0)
-    taken.sort(key=lambda hunk: hunk.at)
-    stop += sum(len(hunk.added) - len(hunk.removed) for hunk in taken if hunk.at < stop)
-    return Diff(taken, _apply(old, taken), left, stop)
+        sides.match_in_any_order()
+    sides.pair(lambda item, _: item.key, 0)
+    if new.ages_out:
+        # A new entry often looks like an old one, and is no edit of it.
+        sides.pair(lambda _, mark: mark.link, MIN_LIKENESS)
+        sides.gone.clear()
+    else:
+        sides.pair(lambda _, mark: (mark.text, mark.section, mark.label), 0)
+        sides.pair(lambda item, mark: not item.key and (mark.section, mark.label), MIN_LIKENESS, lone=True)
+        sides.pair(lambda _, mark: (mark.text, mark.link), 0)
+        sides.pair(lambda item, _: not item.key, MIN_LIKENESS + 15)
+    return list(sides.edits())
 
 
-def _take(
-    old: Sequence[Item], gone: range, new: Sequence[Item], come: range, budget: int
-) -> tuple[Hunk, int]:
-    """As much of one difference as fits, old and new side by side, and the budget that is then left."""
-    before = _context(new[max(come.start - CONTEXT_ITEMS, 0) : come.start])
-    after = _context(new[come.stop : come.stop + CONTEXT_ITEMS])
-    removed, added = old[gone.start : gone.stop], new[come.start : come.stop]
-    budget -= sum(len(text) + LINE_OVERHEAD for text in (*before, *after, (added or removed)[0].section))
-    count = 0
-    for pair in zip_longest(removed, added):
-        budget -= sum(len(item.text) + LINE_OVERHEAD for item in pair if item is not None)
-        if budget < 0:
-            after = []
-            break
-        count += 1
-    return Hunk(gone.start, removed[:count], added[:count], before, after), budget
+class _Sides:
+    """The indexes of the items that have found no partner yet, on each side."""
+
+    def __init__(self, old: View, new: View) -> None:
+        self.old, self.new = old, new
+        self.gone = dict.fromkeys(range(len(old.items)))
+        self.come = dict.fromkeys(range(len(new.items)))
+        self.same: dict[int, int] = {}  # old index to new index
+        self.pairs: dict[int, int] = {}  # new index to old index
+
+    def match_in_order(self) -> None:
+        old, new = ([f"{mark.text}\0{mark.link}" for mark in side.marks] for side in (self.old, self.new))
+        spans = list(differences(old, new))
+        gone = dict.fromkeys(i for span, _ in spans for i in span)
+        come = dict.fromkeys(j for _, span in spans for j in span)
+        stayed = (i for i in self.gone if i not in gone), (j for j in self.come if j not in come)
+        self.same = dict(zip(*stayed, strict=True))
+        self.gone, self.come = gone, come
+        if self.new.kind not in PROSE:
+            # A record's section is not an item itself, so a move to another one would go unseen.
+            for i, j in self.same.items():
+                if self.old.marks[i] != self.new.marks[j]:
+                    self.pairs[j] = i
+
+    def match_in_any_order(self) -> None:
+        old, new = self.old.marks, self.new.marks
+        # Of equal items, those that kept their neighbour are the ones that stayed.
+        self._match(lambda marks, at: (marks[at], marks[at - 1].text if at else ""))
+        self._match(lambda marks, at: marks[at])
+        if not (self.gone and self.come and self.new.kind in PROSE):
+            return
+        was, now = _names(old), _names(new)
+        vanished, appeared = was - now, now - was
+
+        def renamed(marks: Sequence[Mark], at: int) -> Hashable:
+            mark, lost = marks[at], vanished if marks is old else appeared
+            return (
+                mark.text,
+                mark.link,
+                tuple("" if name in lost else name for name in mark.section + mark.label),
+            )
+
+        # A reworded heading is one edit, not a move of all that is under it.
+        self._match(renamed)
+        self._match(lambda marks, at: marks[at][:3], lambda i, j: _nested(old[i].label, new[j].label))
+
+    def _match(
+        self,
+        identity: Callable[[Sequence[Mark], int], Hashable],
+        agrees: Callable[[int, int], bool] = lambda *_: True,
+    ) -> None:
+        waiting: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for i in reversed(self.gone):
+            waiting[identity(self.old.marks, i)].append(i)
+        for j in list(self.come):
+            if (found := waiting.get(identity(self.new.marks, j))) and agrees(found[-1], j):
+                i = found.pop()
+                self.same[i] = j
+                del self.gone[i], self.come[j]
+
+    def pair(self, kin: _Kin, likeness: int, *, lone: bool = False) -> None:
+        """Pair items of one kin that are alike enough. With `lone`, two short values need no likeness."""
+        groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, (source, indexes) in enumerate(((self.old, self.gone), (self.new, self.come))):
+            for at in indexes:
+                if name := kin(source.items[at], source.marks[at]):
+                    groups[name][side].append(at)
+        for gone, come in groups.values():
+            if gone and come:
+                texts = self.old.items[gone[0]].text, self.new.items[come[0]].text
+                is_lone = lone and len(gone) == len(come) == 1 and max(map(len, texts)) <= MAX_VALUE_CHARS
+                self._pair_alike(gone, come, 0 if is_lone else likeness)
+
+    def _pair_alike(self, gone: list[int], come: list[int], likeness: int) -> None:
+        from rapidfuzz.fuzz import ratio
+
+        cursor = 0
+        for j in come:
+            text = self.new.marks[j].text
+            near = range(max(cursor - PAIRING_WINDOW, 0), min(cursor + PAIRING_WINDOW, len(gone)))
+            scores = [(ratio(self.old.marks[gone[n]].text, text), -n) for n in near if gone[n] in self.gone]
+            if scores and (best := max(scores))[0] >= likeness:
+                cursor = -best[1]
+                self.pairs[j] = gone[cursor]
+                del self.gone[gone[cursor]], self.come[j]
+
+    def edits(self) -> Iterator[Edit]:
+        removed: defaultdict[int, list[int]] = defaultdict(list)  # by the new index that they follow
+        partners, at = self.same | {i: j for j, i in self.pairs.items()}, -1
+        for i in range(len(self.old.items)):
+            at = partners.get(i, at)
+            if i in self.gone:
+                removed[at].append(i)
+        kept = set(self.same.values())
+        for j in sorted({*self.come, *self.pairs, *removed}):
+            if j in self.come or j in self.pairs:
+                was = self.old.items[self.pairs[j]] if j in self.pairs else None
+                context = _context(self.new, j, kept.__contains__)
+                yield Edit(was, self.new.items[j], *context, _identity("+", self.new.marks[j]))
+            for i in removed.get(j, ()):
+                context = _context(self.old, i, self.same.__contains__)
+                yield Edit(self.old.items[i], None, *context, _identity("-", self.old.marks[i]))
 
 
-def _context(items: Sequence[Item]) -> list[str]:
-    return [shorten(item.text, MAX_CONTEXT_CHARS) for item in items]
+def _identity(sign: str, mark: Mark) -> str:
+    return hashlib.sha256(f"{sign}{mark}".encode()).hexdigest()[:16]
 
 
-def _apply(old: Sequence[Item], hunks: Sequence[Hunk]) -> list[Item]:
-    items = list(old)
-    for hunk in reversed(hunks):
-        items[hunk.at : hunk.at + len(hunk.removed)] = hunk.added
-    return items
+def _names(marks: Sequence[Mark]) -> set[str]:
+    return {name for mark in marks for name in (mark.text, *mark.section, *mark.label)}
 
 
-def _differences(old: list[str], new: list[str]) -> Iterator[_Span]:
-    """Patience diff: line up the texts that occur once on each side, then look closely between them."""
-    for gap in _gaps(old, new, (range(len(old)), range(len(new))), _once_only(old, new)):
-        gone, come = gap
-        if len(gone) * len(come) <= MAX_FINE_PAIRS:
-            yield from _fine(old, new, gap)
-        else:
-            for smaller in _gaps(old, new, gap, _in_turn(old, new, gap)):
-                yield from _fine(old, new, smaller)
+def _nested(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether one label only says more than the other, as after a change of markup."""
+    return set(one) <= set(other) or set(other) <= set(one)
 
 
-def _gaps(old: list[str], new: list[str], span: _Span, pairs: list[_Pair]) -> Iterator[_Span]:
-    """What differs between the most pairs that can be lined up, without its common start and end."""
-    i, j = span[0].start, span[1].start
-    for next_i, next_j in (*_longest_chain(pairs), (span[0].stop, span[1].stop)):
-        gone, come = range(i, next_i), range(j, next_j)
-        while gone and come and old[gone[0]] == new[come[0]]:
-            gone, come = gone[1:], come[1:]
-        while gone and come and old[gone[-1]] == new[come[-1]]:
-            gone, come = gone[:-1], come[:-1]
-        if gone or come:
-            yield gone, come
-        i, j = next_i + 1, next_j + 1
+def _context(source: View, at: int, stayed: Callable[[int], bool]) -> tuple[list[str], list[str]]:
+    def run(step: int, count: int) -> list[str]:
+        texts = []
+        for index in range(at + step, at + step * (count + 1), step):
+            if not stayed(index):
+                break
+            texts.append(shorten(source.items[index].text, MAX_CONTEXT_CHARS))
+        return texts
 
-
-def _fine(old: list[str], new: list[str], span: _Span) -> Iterator[_Span]:
-    gone, come = span
-    if not 1 < len(gone) * len(come) <= MAX_FINE_PAIRS:
-        yield span
-        return
-    matcher = SequenceMatcher(None, old[gone.start : gone.stop], new[come.start : come.stop], autojunk=False)
-    for kind, i1, i2, j1, j2 in matcher.get_opcodes():
-        if kind != "equal":
-            yield gone[i1:i2], come[j1:j2]
-
-
-def _once_only(old: list[str], new: list[str]) -> list[_Pair]:
-    in_old, in_new = Counter(old), Counter(new)
-    places = {text: j for j, text in enumerate(new) if in_new[text] == 1 == in_old[text]}
-    return [(i, places[text]) for i, text in enumerate(old) if text in places]
-
-
-def _in_turn(old: list[str], new: list[str], span: _Span) -> list[_Pair]:
-    """Where every text repeats, pair its first copy with its first, its second with its second, and so on."""
-    places: defaultdict[str, list[int]] = defaultdict(list)
-    for j in reversed(span[1]):
-        places[new[j]].append(j)
-    return [(i, places[old[i]].pop()) for i in span[0] if places[old[i]]]
-
-
-def _longest_chain(pairs: list[_Pair]) -> list[_Pair]:
-    """The most pairs that are in the same order on both sides."""
-    ends: list[int] = []  # the lowest place in the new list at which a chain of each length ends
-    lengths = []
-    for _, j in pairs:
-        length = bisect_left(ends, j)
-        ends[length : length + 1] = [j]
-        lengths.append(length)
-    chain: list[_Pair] = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(chain) - 1:
-            chain.append(pair)
-    return chain[::-1]
+    return (run(-1, CONTEXT_BEFORE)[::-1], run(1, CONTEXT_AFTER)) if source.kind in PROSE else ([], [])

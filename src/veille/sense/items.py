@@ -25,6 +25,9 @@ class Item(NamedTuple):
     section: str = ""  # the headings above it, joined by `PATH_SEPARATOR`
     link: str = ""  # absolute; several are separated by spaces
     key: str = ""  # pairs an old record or entry with its new self, and is never compared
+    label: str = ""  # what names it within its section, such as the first line of its card
+    stands_alone: bool = False  # the line above is a sibling, as in a list, and not its label
+    marginal: bool = False  # in a header, a sidebar or the like, where furniture may rotate
 
 
 class Ignored(NamedTuple):

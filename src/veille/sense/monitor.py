@@ -3,23 +3,26 @@
 import asyncio
 import hashlib
 import json
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from veille.errors import OutsideError
+from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
-from veille.net import Http, host_of
+from veille.net import Http
 from veille.records import Snapshot
-from veille.redact import redact_known, redact_url
-from veille.sense.change import BUDGET_CHARS, Change
-from veille.sense.diff import compare
+from veille.redact import redact_known
+from veille.sense.change import Change
 from veille.sense.fetch import Fetched, fetch
-from veille.sense.items import Item
-from veille.sense.readers import read_document, read_output
+from veille.sense.look import Look
+from veille.sense.marks import is_exact
 from veille.sense.scripts import closes_gate, run_script
 from veille.settings import Settings
 
+T = TypeVar("T")
+
+RULES_VERSION = 1  # raise it when a reader or a noise rule changes, and every source is read afresh
 MAX_INLINE_BYTES = 16 << 10  # a larger source is read in a thread, so that other jobs keep running
 
 
@@ -35,6 +38,15 @@ class Observation:
     change: Change | None = None
 
 
+class _Digests(NamedTuple):
+    """A snapshot's digest. Each part that is the same as last time ends a check sooner."""
+
+    rules: str = ""
+    body: str = ""
+    text: str = ""  # of the items as read
+    meaning: str = ""  # of the items without their noise and their order
+
+
 async def observe(
     spec: JobSpec,
     previous: Snapshot | None,
@@ -44,27 +56,40 @@ async def observe(
     settings: Settings,
     force: bool = False,
 ) -> Observation:
-    """Look once. `previous` comes without its content, which is loaded only if the bytes differ."""
-    source = _digest(json.dumps([spec.monitor_url, spec.monitor_script]).encode())
-    if previous and previous.source != source:
+    """Look once. `previous` comes without its content, which is loaded only if the content differs."""
+    if previous and previous.source != source_of(spec):
         previous = None
-    fetched = await _get(spec, None if force else previous, http, settings, force)
+    rules, last = _rules_of(spec), _Digests(*previous.digest.split(":")) if previous else _Digests()
+    if force or last.rules != rules:
+        last = _Digests()
+    fetched = await get(spec, previous if last.rules else None, http, settings, force=force)
     if fetched is None:
         return Observation()
+    digests = last._replace(rules=rules, body=_digest(fetched.body))
+    look = Look(spec, fetched)
+    if digests.body != last.body:
+        digests = await _aside(len(fetched.body), partial(_skim, look, digests))
     seen = Snapshot(
-        source=source, digest=_digest(fetched.body), etag=fetched.etag, last_modified=fetched.last_modified
+        source=source_of(spec),
+        digest=":".join(digests),
+        etag=fetched.etag,
+        last_modified=fetched.last_modified,
     )
-    if previous and previous.digest == seen.digest and not force:
+    if digests.meaning == last.meaning and last.meaning:
         return Observation(None if seen == previous else seen)
     stored = load_content() if previous else b""
-    if len(fetched.body) + len(stored) <= MAX_INLINE_BYTES:
-        return _judge(spec, fetched, seen, stored, force)
-    return await asyncio.to_thread(_judge, spec, fetched, seen, stored, force)
+    return await _aside(len(fetched.body) + len(stored), partial(_conclude, look, stored, seen, force))
 
 
-async def _get(
-    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings, force: bool
+def source_of(spec: JobSpec) -> str:
+    """Snapshots of another source are not compared with."""
+    return _digest(json.dumps([spec.monitor_url, spec.monitor_script]).encode())
+
+
+async def get(
+    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings, *, force: bool
 ) -> Fetched | None:
+    """The source's bytes, or None if its server or its script says that there is nothing new."""
     if spec.monitor_url:
         return await fetch(spec, known, http, settings)
     assert spec.monitor_script, "the job has no monitor"
@@ -74,44 +99,37 @@ async def _get(
     return Fetched(redact_known(output, settings).encode())
 
 
-def _judge(spec: JobSpec, fetched: Fetched, seen: Snapshot, stored: bytes, force: bool) -> Observation:
-    name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)
-    items = _read(spec, fetched)
-    if (unpacked := _unpack(stored)) is None:
-        return Observation(replace(seen, content=_pack(items)), Change(name, items, first=True))
-    old, resume = unpacked
-    diff = compare(old, items, BUDGET_CHARS, resume)
-    if not diff.hunks:
-        return Observation(seen, Change(name, items) if force else None)
-    if diff.left:
-        # Without a digest or validators the next run must read the source again, and so finds the rest.
+async def _aside(size: int, work: Callable[[], T]) -> T:
+    return work() if size <= MAX_INLINE_BYTES else await asyncio.to_thread(work)
+
+
+def _skim(look: Look, last: _Digests) -> _Digests:
+    """Bring the digests up to date, with as little work as the difference allows."""
+    try:
+        text = _digest(repr(look.reading.items).encode())
+    except VeilleError:
+        # `Look.weigh` raises it again, once it has the old page to tell a wall by.
+        return last._replace(text="", meaning="")
+    if text == last.text:
+        return last
+    marks = list(map(repr, look.view.marks))
+    if not (look.spec.keep_order or is_exact(look.spec)):
+        marks.sort()
+    return last._replace(text=text, meaning=_digest("".join(marks).encode()))
+
+
+def _conclude(look: Look, stored: bytes, seen: Snapshot, force: bool) -> Observation:
+    verdict = look.weigh(stored)
+    if not verdict.is_settled:
+        # Without a digest or validators, the next check cannot end early.
         seen = Snapshot(source=seen.source, digest="")
-    return Observation(replace(seen, content=_pack(diff.items, diff.resume)), Change(name, items, diff))
+    return Observation(replace(seen, content=verdict.baseline.pack()), look.change(verdict, force=force))
 
 
-def _read(spec: JobSpec, fetched: Fetched) -> list[Item]:
-    if not spec.monitor_url:
-        return read_output(fetched.body.decode())
-    if items := read_document(fetched.body, fetched.content_type):
-        return items
-    raise OutsideError(
-        f"The page at {host_of(spec.monitor_url)} has no visible text",
-        "If JavaScript builds it, watch the feed or the API that it loads.",
-    )
+def _rules_of(spec: JobSpec) -> str:
+    controls = spec.select, spec.exclude, spec.ignore, spec.encoding, spec.exact, spec.keep_order
+    return _digest(json.dumps([RULES_VERSION, controls, spec.headers]).encode())[:12]
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def _pack(items: Sequence[Item], resume: int = 0) -> bytes:
-    return zlib.compress(json.dumps({"items": items, "resume": resume}, ensure_ascii=False).encode())
-
-
-def _unpack(content: bytes) -> tuple[list[Item], int] | None:
-    """None for missing or damaged content: a new baseline is better than a job that fails for ever."""
-    try:
-        stored = json.loads(zlib.decompress(content))
-    except (zlib.error, ValueError):
-        return None
-    return [Item(*fields) for fields in stored["items"]], stored["resume"]

@@ -1,0 +1,66 @@
+"""One look at a fetched source: read it once, refuse what is not the page, and weigh the rest."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from veille.errors import OutsideError, VeilleError
+from veille.jobs.spec import JobSpec
+from veille.net import host_of
+from veille.redact import redact_url
+from veille.sense.baseline import unpack
+from veille.sense.change import Change
+from veille.sense.fetch import Fetched
+from veille.sense.items import Reading
+from veille.sense.links import bare
+from veille.sense.marks import View, view
+from veille.sense.readers import read
+from veille.sense.verdict import Verdict, judge, recall, start
+from veille.sense.walls import refuse_wall
+
+
+class Look:
+    def __init__(self, spec: JobSpec, fetched: Fetched) -> None:
+        self.spec, self._fetched = spec, fetched
+        self._source = replace(fetched, url=bare(fetched.url))
+        self.name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)
+
+    @cached_property
+    def reading(self) -> Reading:
+        reading = read(self._source, self.spec)
+        # A selected part may be empty for now, like a list of vacancies.
+        if reading.kind == "html" and self.spec.monitor_url and not (reading.items or self.spec.select):
+            raise OutsideError(
+                f"The page at {host_of(self.spec.monitor_url)} has no visible text",
+                "If JavaScript builds it, add --render, or watch the feed or the API that it loads.",
+            )
+        return reading
+
+    @cached_property
+    def view(self) -> View:
+        return view(self.reading, self.spec)
+
+    def weigh(self, stored: bytes) -> Verdict:
+        """Compare with a snapshot's content. Without any, this look is the baseline."""
+        baseline = unpack(stored)
+        old = baseline and recall(baseline, self.spec)
+        try:
+            new = self.view
+        except VeilleError:
+            self._refuse_wall(None, old)
+            raise
+        self._refuse_wall(new, old)
+        if not (baseline and old):
+            return Verdict(start(self._source, self.spec), is_first=True)
+        return judge(baseline, old, self._source, new, self.spec)
+
+    def change(self, verdict: Verdict, *, force: bool = False) -> Change | None:
+        if not (verdict.edits or verdict.is_first or force):
+            return None
+        return Change(
+            self.name, self.view.items, verdict.edits, len(verdict.baseline.backlog), verdict.is_first
+        )
+
+    def _refuse_wall(self, new: View | None, old: View | None) -> None:
+        if self.spec.monitor_url:
+            now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
+            refuse_wall(self._fetched, self.spec.monitor_url, now, before)

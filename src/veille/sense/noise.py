@@ -1,0 +1,198 @@
+"""Text that changes while the content does not. Each rule needs a context: no date is noise by itself."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from veille.sense.items import Ignored
+from veille.sense.links import TRACKING
+
+MASK = "…"
+LOOK_BACK_CHARS = 40
+MAX_STAMP_CHARS = 100  # a longer text is prose, where "ten years ago" is a fact
+
+_MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|f[eé]v|avr|mai|jui|aoû|déc|mär|okt|dez|ene|abr|ago"
+    r"|dic|gen|mag|giu|lug|set|ott|out|maa|mei|sty|lut|kwi|maj|cze|lip|sie|wrz|paź|lis|gru|янв|фев|мар|апр"
+    r"|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[^\W\d]{0,7}\.?"
+)
+_WEEKDAY = (
+    r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:lun|mar|mercre|jeu|vendre|same)di"
+    r"|dimanche|(?:mon|diens|donners|frei|sams|sonn)tag|mittwoch|lunes|martes|miércoles|jueves|viernes|sábado"
+    r"|domingo)\b\.?"
+)
+_DAY = r"\d{1,2}(?:st|nd|rd|th|er|\.)?"
+_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.] ?\d\d?[-.] ?\d{4}|\d\d[-.]\d\d[-.]\d\d"
+    r"|(?:\d{4} ?[年년] ?)?\d\d? ?[月월] ?\d\d? ?[日일]"
+    rf"|{_DAY}[ -](?:de |of )?{_MONTH}(?:,?[ -](?:de )?\d{{4}})?|{_MONTH} \d{{4}}"
+    rf"|{_MONTH} {_DAY}(?![\d:])(?:,? \d{{4}})?)(?!\d)"
+)
+_CLOCK = (
+    r"(?:\d\d?(?:[:h時时]\d\d分?(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?)"
+    r"(?: ?(?:uhr|hrs|h)\b)?"
+    r"(?: ?\(?(?:z|utc|gmt|(?-i:[A-Z]{1,3}[SD]T|[ECMPW]E?T))\b\)?)?(?: ?[+-]\d\d:?\d\d)?(?: \d{4}\b)?)"
+)
+_SHORT = r"s|m|h|d|w|mo|secs?|mins?|hrs?"
+_UNIT = (
+    r"(?:second|minut|hour|day|week|month|year|heure|jour|semaine|mois|sekund|stunde|tag|woche|monat|jahr"
+    r"|segundo|hora|d[ií]a|semana|mes|mês|año|ano|giorn|settiman|dag|maand|jaar|godzin|dni|tygod|miesi"
+    r"|секунд|минут|час|дн|недел|месяц)[^\W\d]{0,3}"
+    rf"|ans?|or[ae]|ann[oi]|uur|weken|yrs?|y|{_SHORT}"
+)
+_COUNT = (
+    r"(?:\d{1,4} ?|(?:an?|one|two|three|a few|several|une?|quelques|eine[mr]|wenigen|un[ao]s?|uma?|een) )"
+)
+_ROUGHLY = r"(?:(?:about|over|almost|less than|more than|environ|plus d[e'’]|etwa|über|más de) ?)?"
+_SPAN = rf"{_ROUGHLY}(?:{_COUNT}(?:{_UNIT})\b\.?(?:,? (?:and )?(?=\d))?){{1,4}}"
+_AGO = (
+    rf"(?:\b{_SPAN} (?:ago|fa|geleden|temu|atrás|назад)(?![^\W\d])|\b(?:il y a|vor|hace|há) {_SPAN}"
+    r"|\d{1,4} ?(?:秒|分钟?|分鐘|時間|小时|小時|日|天|週間|周|[かヶ个]月|초|분|시간|일) ?[前전]"
+    r"|\b(?:just now|moments ago|à l['’]instant|gerade eben)\b)"
+)
+_NEAR = (
+    r"(?:today|yesterday|(?:this|last) (?:week|month|year)|aujourd['’]hui|hier|heute|gestern|hoy|ayer|oggi"
+    r"|ieri|hoje|ontem|vandaag|gisteren|dzisiaj|wczoraj|сегодня|вчера)\b"
+)
+_PART = rf"(?:{_AGO}|{_DATE}|{_CLOCK}|{_WEEKDAY}|{_NEAR}|1\d{{9}}(?:\d{{3}})?\b)"
+_MOMENT = rf"{_PART}(?:(?:[ ,@(t–-]|\b(?:at|à|um|a las|alle|às|om|o|в) ){{0,4}}{_PART}\)?){{0,4}}"
+_JOIN = r"(?:[ :：|=*\"(–-]|\b(?:on|at|as of|date|time|le|am|um|el|il|em|op|à)\b){0,8}"
+_UPDATED = (
+    r"(?:\b(?:updated|refreshed|generated|rendered|retrieved|fetched|cached|page (?:built|loaded|created)"
+    r"|last[ -]?(?:updated?|modified|checked|check|refresh|reviewed|edited|synced|sync|built|polled)|checked at"
+    r"|(?:date|page) modified|(?:current|server|local) (?:date and time|time|date)|today is"
+    r"|data timestamp|(?:fecha y )?hora (?:oficial|actual)|heure actuelle|serverzeit"
+    r"|mise? à jour|actualisée?|générée?|dernière modification|aktualisiert|aktualisierung|zuletzt geändert"
+    r"|letzte änderung|stand(?=:| vom| \d)(?: vom)?|generiert|actualizad[oa]|actualización|generad[oa]"
+    r"|aggiornat[oa]|aggiornamento|atualizad[oa]|atualização|bijgewerkt|laatst gewijzigd|aktualizacja"
+    r"|zaktualizowano|uppdaterad|обновлено|последнее обновление)|更新(?:日時|日期|时间|時間|日|于)?|업데이트)"
+)
+_DATA = (
+    r"\b(?:data|information|reported|current|accurate|correct|figures|status|conditions|rates|prices|close)"
+)
+_PLANNED = re.compile(
+    r"\b(?:will|be|next|effective|due|scheduled|planned|deadline|valid|appl(?:y|ies)|sera|prochaine|wird"
+    r"|nächste|próxima|será|prossimo|volgende|następna)\b[^.|]*$|次回|下次",
+    re.IGNORECASE,
+)
+_YEARS = re.compile(r"year|\bans?$|jahr|año|\bann?[oi]|jaar", re.IGNORECASE)
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_BARE_CUE = re.compile(rf"{_UPDATED}{_JOIN}", re.IGNORECASE)
+
+
+def _is_past(match: re.Match[str]) -> bool:
+    start = match.start()
+    return not _PLANNED.search(match.string[max(start - LOOK_BACK_CHARS, 0) : start])
+
+
+def _is_age(match: re.Match[str]) -> bool:
+    is_prose = len(match.string) > MAX_STAMP_CHARS or match.string.endswith(".")
+    return not (is_prose and _YEARS.search(match[0]))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Masks the group `noise` of its pattern. `hints` spare most texts the pattern, and its compiling."""
+
+    name: str
+    hints: str
+    source: str
+    holds: Callable[[re.Match[str]], bool] = bool
+
+    @cached_property
+    def hint(self) -> re.Pattern[str]:
+        return re.compile(self.hints)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self.source, re.IGNORECASE)
+
+    def apply(self, text: str, found: list[Ignored]) -> str:
+        def replace(match: re.Match[str]) -> str:
+            if not self.holds(match):
+                return match[0]
+            found.append(Ignored(match[0], self.name))
+            return text[match.start() : match.start("noise")] + MASK + text[match.end("noise") : match.end()]
+
+        return self.pattern.sub(replace, text)
+
+
+RULES = (
+    Rule(
+        "update time",
+        r"updat|last|refresh|gener|render|retriev|fetch|cach|page |check|modif|time|date|today is|jour|généré"
+        r"|hora |heure|serverzeit|tuali|änder|stand|aggiorn|bijgew|gewijz|uppdat|обновл|更新|업데이트",
+        rf"{_UPDATED}(?P<noise>{_JOIN}{_MOMENT})",
+        _is_past,
+    ),
+    Rule(
+        "as-of time",
+        r"as of|as at",
+        rf"(?:{_DATA}\W{{1,3}}as (?:of|at)|(?:^|[(|] ?)as (?:of|at)(?={_JOIN}{_MOMENT}[ .]*(?:$|[)|]))"
+        rf"|\bas (?:of|at)(?=.{{0,40}}\d:\d\d))(?P<noise>{_JOIN}{_MOMENT})(?!.{{0,80}}\bwill\b)",
+        _is_past,
+    ),
+    Rule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
+    Rule(
+        "visit counter",
+        r"views|visitor|aufrufe|アクセス数",
+        r"(?:\b(?:visitor (?:number|no\.|#)|(?:page|post) views|seitenaufrufe)|アクセス数)[ :：]{0,3}"
+        r"(?P<noise>\d[\d,.]*)",
+    ),
+    Rule(
+        "visit counter",
+        r"view|helpful|vues|aufr|aufger|sehen",
+        r"(?P<noise>(?<![\d,.])\d[\d,.]{0,12}[km]?(?: out of \d+)?) (?:(?:views|vues|aufrufe)(?=$| [|·•])"
+        r"|(?:people|others) (?:are )?(?:viewing|looking at) this|(?:people )?found this (?:article )?helpful"
+        r"|mal aufgerufen|personen sehen sich)",
+    ),
+    Rule(
+        "relative time",
+        r"ago(?![a-z])| fa\b|geleden|temu|atrás|назад|il y a|vor |hace |há |前|전|just now|instant|gerade|yesterday",
+        rf"(?P<noise>{_AGO}|(?:^|(?<=[|·•] ))yesterday(?=$| [|·•]))",
+        _is_age,
+    ),
+    Rule(
+        "copyright year",
+        r"©|\(c\)|copyright",
+        r"(?:©|\(c\)(?= ?\d{4})|copyright)[ ©]{0,3}(?P<noise>(?:19|20)\d\d(?: ?[-–] ?\d{2,4})?)\b",
+    ),
+    Rule(
+        "request id",
+        r"id\b|nonce|token|csrf|build|served by",
+        r"\b(?:(?:request|ray|trace|correlation|session|visitor|build|deploy(?:ment)?)[ _-]?id|nonce"
+        r"|(?:csrf|xsrf)(?:[ _-]?token)?|build hash|served by(?=:? [\w.]+-)"
+        r"|build(?=[ :#]{1,3}(?=\d*[a-f])[0-9a-f]{7,40}\b))"
+        r"[ :=#|\"]{1,4}(?P<noise>(?=[\w+/=.-]{0,60}\d)[\w+/=.-]{4,})",
+    ),
+    Rule(
+        "render time",
+        r"generated|rendered|loaded|served|took",
+        r"\b(?:(?:generated|rendered|(?:page|results?) (?:loaded|served)) in|(?:page|query|search) took"
+        rf"|generated ?{MASK} in) "
+        r"(?P<noise>\d[\d.,]* ?(?:ms|s|secs?|(?:milli)?seconds?))\b",
+    ),
+)
+_ANY_HINT = re.compile("|".join(rule.hints for rule in RULES))
+
+
+def mask(text: str, found: list[Ignored]) -> str:
+    """The text as it is compared. What was masked is added to `found`."""
+    text = " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
+    if "=" in text and (tracked := TRACKING.findall(text)):
+        found += (Ignored(each, "tracking parameter") for each in tracked)
+        text = re.sub(r"[?&](?=\s|$)", "", TRACKING.sub("", text))
+    lowered = text.lower()
+    if _ANY_HINT.search(lowered):
+        for rule in RULES:
+            if rule.hint.search(lowered):
+                text = rule.apply(text, found)
+    return text
+
+
+def is_time_of(label: str, text: str) -> bool:
+    """Whether `text` is only a time, and `label`, the item before it, is like "Last updated:"."""
+    if len(label) > LOOK_BACK_CHARS or not _BARE_CUE.fullmatch(label):
+        return False
+    return bool(re.fullmatch(_MOMENT, text, re.IGNORECASE))

@@ -1,0 +1,150 @@
+"""Parse a page within limits, and apply --select and --exclude to it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from veille.errors import InvalidError, OutsideError
+from veille.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_DEPTH = 5_000
+MAX_TAGS = 2_000_000
+
+_SELECTED, _EXCLUDED = "data-veille-selected", "data-veille-excluded"
+_XPATH = re.compile(r"\(*\.{0,2}/|xpath:|(?:string|count|normalize-space|concat|id)\(")
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
+_NEED_NO_END = re.compile(
+    r"a|area|base|[bhtw]b?r|col|d[dt]|embed|img|input|li|link|meta|option|p|source|t[dh]"
+)
+_DRAWN = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
+
+
+def parse(html: str) -> LexborHTMLParser:
+    from selectolax.lexbor import LexborHTMLParser
+
+    if (tags := html.count("<")) > MAX_TAGS:
+        raise OutsideError(f"The page is over the limit of {MAX_TAGS:,} tags", "Watch a smaller page.")
+    if tags > MAX_DEPTH:
+        _refuse_deep_nesting(html)
+    return LexborHTMLParser(html)
+
+
+def is_selector(text: str) -> bool:
+    """Whether it is valid CSS or XPath."""
+    try:
+        if _XPATH.match(text):
+            _apply_xpaths(parse("<p>"), [], [text])
+        else:
+            _css(parse("<p>"), text)
+    except InvalidError:
+        return False
+    return True
+
+
+def select(tree: LexborHTMLParser, spec: JobSpec) -> tuple[LexborHTMLParser, list[LexborNode], list[str]]:
+    """The tree without what is excluded, the elements to read, and the strings that an XPath gave."""
+    strings: list[str] = []
+    _apply_css(tree, spec)
+    wanted, unwanted = (
+        [each for each in group if _XPATH.match(each)] for group in (spec.select, spec.exclude)
+    )
+    if wanted or unwanted:
+        tree, strings = _apply_xpaths(tree, wanted, unwanted)
+    if spec.exclude:
+        for node in tree.css(f"[{_EXCLUDED}]"):
+            if node.tag == "html":
+                return tree, [], strings
+            node.decompose(recursive=False)
+    if spec.select:
+        return tree, tree.css(f"[{_SELECTED}]:not([{_SELECTED}] *)"), strings
+    return tree, tree.css("body"), strings
+
+
+def _apply_css(tree: LexborHTMLParser, spec: JobSpec) -> None:
+    for flag, selectors in ((_SELECTED, spec.select), (_EXCLUDED, spec.exclude)):
+        for selector in selectors:
+            if not _XPATH.match(selector):
+                if not (nodes := _css(tree, selector)) and flag == _SELECTED:
+                    raise _no_match(selector)
+                for node in nodes:
+                    node.attrs[flag] = ""
+
+
+def _css(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
+    from selectolax.lexbor import SelectolaxError
+
+    try:
+        return tree.css(selector)
+    except SelectolaxError as error:
+        raise InvalidError(
+            f"The source is HTML, and {selector!r} is not a CSS selector", "An XPath starts with a slash."
+        ) from error
+
+
+def _apply_xpaths(
+    tree: LexborHTMLParser, wanted: list[str], unwanted: list[str]
+) -> tuple[LexborHTMLParser, list[str]]:
+    """lxml has the XPath, so the page goes there and back, with its matches flagged."""
+    from lxml import etree
+
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, no_network=True)
+    root = etree.fromstring((tree.html or "<p>").encode(), parser)
+    if any(error.level_name == "FATAL" for error in parser.error_log):
+        raise OutsideError("The page nests tags too deep for an XPath", "Use a CSS selector.")
+    strings = []
+    for flag, selectors in ((_SELECTED, wanted), (_EXCLUDED, unwanted)):
+        for selector in selectors:
+            try:
+                found = root.xpath(selector.removeprefix("xpath:"))
+            except (etree.XPathError, ValueError) as error:
+                raise InvalidError(f"{selector!r} is not an XPath: {error}") from error
+            if found in ([], "") and flag == _SELECTED:
+                raise _no_match(selector)
+            for each in found if isinstance(found, list) else [found]:
+                if isinstance(getattr(each, "tag", None), str):
+                    each.set(flag, "")
+                elif flag == _SELECTED:
+                    strings.append(str(each))
+                else:
+                    _erase(each)
+    return parse("<!doctype html>" + etree.tostring(root, method="html", encoding="unicode")), strings
+
+
+def _erase(each: Any) -> None:
+    """Take out a text or an attribute that an XPath found."""
+    if getattr(each, "is_text", False):
+        each.getparent().text = ""
+    elif getattr(each, "is_tail", False):
+        each.getparent().tail = ""
+    elif getattr(each, "is_attribute", False):
+        each.getparent().attrib.pop(each.attrname, None)
+
+
+def _no_match(selector: str) -> OutsideError:
+    return OutsideError(
+        f"--select {selector!r} matches nothing on the page",
+        "Try others with 'veille check URL --select ...'.",
+    )
+
+
+def _refuse_deep_nesting(html: str) -> None:
+    """Parsing takes time by the square of the depth and cannot be interrupted, so estimate that first."""
+    stack: list[str] = []
+    opened: Counter[str] = Counter()
+    for tag in _TAG.finditer(html):
+        name = tag[2].lower()
+        if tag[1]:
+            while opened[name]:
+                opened[last := stack.pop()] -= 1
+                if last == name:
+                    break
+        elif not (_NEED_NO_END.fullmatch(name) or (tag[0].endswith("/>") and _DRAWN.fullmatch(name))):
+            stack.append(name)
+            opened[name] += 1
+            if len(stack) > MAX_DEPTH:
+                raise OutsideError(f"The page nests tags over the limit of {MAX_DEPTH:,} deep")

@@ -1,0 +1,45 @@
+"""Words that mark a price or a status. What holds one is never taken for furniture."""
+
+import re
+
+MAX_VALUE_CHARS = 60
+
+_CURRENCY = r"[$€£¥₹₩₽₺₪฿円元]|\b(?:usd|eur|gbp|chf|cad|aud|jpy|cny|inr|brl|pln|sek|nok|dkk|kr|zł|kč)\b"
+_TROUBLE = (
+    r"outages?|degraded|disrupt\w+|incidents?|maintenance|unavailable|offline|down|suspended|delay\w*"
+    r"|closed|cancell?ed|sold out|out of stock|fail\w*|panne|indisponible|fermée?|épuisée?|störung|wartung"
+    r"|geschlossen|ausverkauft|cerrad[oa]|agotad[oa]|chius[oa]|esaurit[oa]|fechad[oa]|esgotad[oa]|storing"
+    r"|gesloten|uitverkocht|awaria"
+)
+_STATUS = (
+    rf"{_TROUBLE}|up|ok|yes|no|not|none|on|off|true|false|open\w*|online|operational|available|in stock|stock"
+    r"|(?:in)?active|(?:en|dis)abled|(?:un)?healthy|(?:un)?supported|included|pending|approved|rejected|pass\w*"
+    r"|resolved|ongoing|investigating|running|stopped|paused|normal|low|moderate|high|critical|full|free"
+    r"|red|amber|yellow|green|warning|alert|error|beta|deprecated|waitlist|soon|status"
+    r"|oui|non|ouverte?|disponible|gratuit|ja|nein|nicht|offen|geöffnet|verfügbar|lieferbar|sí|abiert[oa]"
+    r"|apert[oa]|disponibile|sim|não|abert[oa]|disponível|nee|niet|beschikbaar|tak|nie|dostępn\w+|да|нет"
+)
+_UNITS = (
+    r"price|from|only|now|per|an?|each|mo|month(?:ly)?|yr|year(?:ly)?|day|hour|user|seat|partial|major|minor"
+    r"|performance|version|v|[kmgt]i?b|ms|k[gm]|[ap]m|prix|par|mois|preis|ab|monat|precio|mes"
+)
+
+_PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d|\d\s?(?:{_CURRENCY})", re.IGNORECASE)
+_ALARM = re.compile(rf"\b(?:{_TROUBLE})\b", re.IGNORECASE)
+_STATE = re.compile(rf"\d|{_CURRENCY}|\b(?:{_STATUS})\b|[✓✔✗✘✅❌⚠🔴🟠🟡🟢]", re.IGNORECASE)
+_VALUE = re.compile(rf"(?:[\W\d]|{_CURRENCY}|(?:{_STATUS}|{_UNITS})(?![^\W\d]))++", re.IGNORECASE)
+
+
+def is_urgent(text: str) -> bool:
+    """Whether it names a price or some trouble, which counts even in a menu or a footer."""
+    return bool(_PRICE.search(text) or _ALARM.search(text))
+
+
+def tells_state(text: str) -> bool:
+    """Whether it holds a number or a word of status."""
+    return bool(_STATE.search(text))
+
+
+def is_value(text: str) -> bool:
+    """Whether it is a bare value, like "$10 a month" or "Sold out", that means little without a label."""
+    return len(text) <= MAX_VALUE_CHARS and (text[:1].isdigit() or bool(_VALUE.fullmatch(text)))
