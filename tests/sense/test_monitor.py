@@ -62,7 +62,9 @@ async def test_a_later_look_shows_the_difference_in_context(watcher, site):
     change = await watcher.look()
     assert not change.first
     assert change.for_model().endswith("  Free is free\n- Pro costs $10 a month\n+ Pro costs $12 a month")
-    assert change.digest() == f"{site.url()} changed.\n\nPrices\nChanged: Pro costs [$10 → $12] a month"
+    assert (
+        change.digest() == f"{site.url()} changed.\n\n**Prices**\n\n- Changed: Pro costs [$10 → $12] a month"
+    )
 
 
 @pytest.mark.parametrize(("etag", "status"), [(True, 304), (False, 200)])
@@ -138,7 +140,7 @@ async def test_damaged_content_starts_a_new_baseline(watcher, site):
 
 
 async def test_a_large_source_shows_its_top_and_says_so(watcher, site):
-    site.serve("".join(f"<p>Entry {n}</p>" for n in range(5000)))
+    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
     shown = (await watcher.look()).for_model()
     assert "Only its top" in shown
     assert len(shown) < BUDGET_CHARS + 300
@@ -147,13 +149,13 @@ async def test_a_large_source_shows_its_top_and_says_so(watcher, site):
 
 async def test_a_large_change_is_carried_over_until_all_of_it_was_shown_once(watcher, site):
     await watcher.look()
-    site.serve("".join(f"<p>Entry {n}</p>" for n in range(5000)))
+    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
     parts = []
     while change := await watcher.look():
         parts.append(change.for_model())
     assert max(map(len, parts)) < BUDGET_CHARS + 300
     assert "the next run has the rest" in parts[0]
-    assert re.findall(r"^\+ Entry (\d+)", "\n".join(parts), re.MULTILINE) == [str(n) for n in range(5000)]
+    assert re.findall(r"^\+ Entry (\d+)", "\n".join(parts), re.MULTILINE) == [str(n) for n in range(8000)]
 
 
 async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_path):
@@ -169,4 +171,35 @@ async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_p
     assert await look("<b>up</b>") is None
     assert await look('{"wakeAgent": false}') is None
     assert "spacing only" in (await look("<b>up</b> ")).digest()
-    assert "Removed: <b>up</b>" in (await look("")).digest()
+    assert "Removed: \\<b>up" in (await look("")).digest()
+
+
+async def test_what_is_carried_over_is_shown_even_if_it_has_left_the_source(watcher, site):
+    await watcher.look()
+    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
+    assert "+ Entry 7999" not in (await watcher.look()).for_model()
+    site.serve(PRICES.format(10, 1))
+    assert "+ Entry 7999" in (await watcher.look()).for_model()
+
+
+async def test_an_edited_rule_makes_no_false_report_and_loses_no_change(watcher, site):
+    await watcher.look()
+    watcher.spec = replace(watcher.spec, select=("p",))
+    assert await watcher.look() is None
+    site.serve(PRICES.format(12, 1))
+    watcher.spec = replace(watcher.spec, ignore=("Free",))
+    assert "$12" in (await watcher.look()).for_model()
+
+
+async def test_a_change_is_confirmed_although_the_server_would_say_304(watcher, site):
+    watcher.spec = replace(watcher.spec, confirm=2)
+    await watcher.look()
+    site.serve(PRICES.format(12, 1))
+    assert [bool(await watcher.look()) for _ in range(3)] == [False, True, False]
+
+
+async def test_a_bot_challenge_is_a_failure(watcher, site):
+    await watcher.look()
+    site.serve("<title>Just a moment...</title><h1>Checking your browser before accessing the site</h1>")
+    with pytest.raises(OutsideError, match="challenge"):
+        await watcher.look()

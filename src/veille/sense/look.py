@@ -42,7 +42,7 @@ class Look:
     def weigh(self, stored: bytes) -> Verdict:
         """Compare with a snapshot's content. Without any, this look is the baseline."""
         baseline = unpack(stored)
-        old = baseline and recall(baseline, self.spec)
+        old = recall(baseline, self.spec) if baseline else None
         try:
             new = self.view
         except VeilleError:

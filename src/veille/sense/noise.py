@@ -59,8 +59,10 @@ _PART = rf"(?:{_AGO}|{_DATE}|{_CLOCK}|{_WEEKDAY}|{_NEAR}|1\d{{9}}(?:\d{{3}})?\b)
 _MOMENT = rf"{_PART}(?:(?:[ ,@(t–-]|\b(?:at|à|um|a las|alle|às|om|o|в) ){{0,4}}{_PART}\)?){{0,4}}"
 _JOIN = r"(?:[ :：|=*\"(–-]|\b(?:on|at|as of|date|time|le|am|um|el|il|em|op|à)\b){0,8}"
 _UPDATED = (
-    r"(?:\b(?:updated|refreshed|generated|rendered|retrieved|fetched|cached|page (?:built|loaded|created)"
-    r"|last[ -]?(?:updated?|modified|checked|check|refresh|reviewed|edited|synced|sync|built|polled)|checked at"
+    r"(?:\b(?:updated|refreshed|generated|rendered|retrieved|fetched|cached"
+    r"|page (?:built|loaded|created)"
+    r"|last[ -]?(?:updated?|modified|checked|check|refresh|reviewed|edited|synced|sync|built|polled)"
+    r"|checked at"
     r"|(?:date|page) modified|(?:current|server|local) (?:date and time|time|date)|today is"
     r"|data timestamp|(?:fecha y )?hora (?:oficial|actual)|heure actuelle|serverzeit"
     r"|mise? à jour|actualisée?|générée?|dernière modification|aktualisiert|aktualisierung|zuletzt geändert"
@@ -122,7 +124,8 @@ RULES = (
     Rule(
         "update time",
         r"updat|last|refresh|gener|render|retriev|fetch|cach|page |check|modif|time|date|today is|jour|généré"
-        r"|hora |heure|serverzeit|tuali|änder|stand|aggiorn|bijgew|gewijz|uppdat|обновл|更新|업데이트",
+        r"|hora |heure|serverzeit|tuali|änder"
+        r"|stand|aggiorn|bijgew|gewijz|uppdat|обновл|更新|업데이트",
         rf"{_UPDATED}(?P<noise>{_JOIN}{_MOMENT})",
         _is_past,
     ),

@@ -53,7 +53,8 @@ RELATED_TITLE = re.compile(
     r"|you (?:may|might) also (?:like|enjoy)|recommended for you|most (?:read|viewed)|read next|trending now"
     r"|popular (?:posts|articles)|customers also (?:bought|viewed)|articles (?:liés|similaires|connexes)"
     r"|[àa] lire aussi|(?:ähnliche|verwandte) (?:artikel|beiträge)|meistgelesen"
-    r"|recently viewed(?: \w+)?|kunden kauften auch|最近表示した記事|art[ií](?:culos|gos) relacionados|articoli correlati"
+    r"|recently viewed(?: \w+)?|kunden kauften auch|最近表示した記事"
+    r"|art[ií](?:culos|gos) relacionados|articoli correlati"
     r"|gerelateerde artikelen|関連記事|相关文章)\W*",
     re.IGNORECASE,
 )
@@ -99,7 +100,8 @@ def without_furniture(
             fits = footers[shape] == 1 and is_last and not (is_large and links[end] - links[start] < 10)
         elif rule == RELATED:
             count = links[end] - links[start]
-            fits = not is_large and count > 0 and count * 4 >= end - start
+            is_minor = size <= LARGE_CHARS or size * 4 < sizes[-1]
+            fits = is_minor and count > 0 and count * 4 >= end - start
         elif rule == COOKIES:
             fits = size <= MAX_BANNER_CHARS and _asks_consent(items[start:end], shape)
         else:

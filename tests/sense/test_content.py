@@ -1,0 +1,140 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from veille.errors import InvalidError, OutsideError
+from veille.jobs.spec import JobSpec
+from veille.sense.fetch import Fetched
+from veille.sense.look import Look
+from veille.sense.readers import check_controls
+
+URL = "https://example.com/plans/"
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+
+
+def look(body, **controls):
+    return Look(JobSpec(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
+
+
+def changes(*bodies, **controls):
+    """The change, or None, at each body after the first."""
+    stored, found = b"", []
+    for body in bodies:
+        seen = look(f"<h1>Acme</h1>{body}", **controls)
+        verdict = seen.weigh(stored)
+        stored = verdict.baseline.pack()
+        found.append(seen.change(verdict))
+    return found[1:]
+
+
+def wakes(*bodies, **controls):
+    return [change is not None for change in changes(*bodies, **controls)]
+
+
+NOISE = [
+    ("<p>Last updated: {}</p>", "3 May 2026", "2026-05-04T10:00:00Z"),
+    ("<dl><dt>Last updated<dd>{}</dl>", "May 3, 2026", "May 4, 2026"),
+    ("<p>Mis à jour le {}</p>", "3 mai 2026", "4 juin 2026"),
+    ("<p>Posted {} ago</p>", "3 hours", "a day"),
+    ("<p>© {} Acme</p>", "2025", "2026"),
+    ("<p>Request ID: {}</p>", "8f3a1c", "77b2e0"),
+    ("<a href='/a?utm_source={}'>Guide</a>", "x", "y"),
+    ("<nav><a href=/a>{}</a></nav>", "Blog", "News"),
+    ("<div class=cookie-bar>Cookies from {} partners<button>Accept</button></div>", 8, 9),
+    ("<div><h2>Related articles</h2><a href=/a>{}</a></div>", "One", "Two"),
+    ("<span hidden>{}</span>", "a", "b"),
+    ("<ul>{}</ul>", "<li>Pears<li>3 figs", "<li>3 figs<li>Pears"),
+    ("<p>{}</p>", "Who are you? What is this?", "What is this? Who are you?"),
+]
+CONTENT = [
+    ("<p>Apply by {}</p>", "3 May 2026", "4 May 2026"),
+    ("<p>Prices will be updated on {}</p>", "3 May 2026", "4 May 2026"),
+    ("<p>As of {}, the fee is $5.</p>", "3 May 2026", "4 May 2026"),
+    ("<p>Version {}, updated today</p>", "2.4.0", "2.4.1"),
+    ("<header>Status: {}</header>", "up", "down"),
+    ("<div role=tabpanel hidden>{}</div>", "Ten seats", "Five seats"),
+    ("<form class=related><p>{}</p></form>", "Open", "Closed"),
+    ("<section id=cookies><p>We use cookies for {} months.</p></section>", 12, 24),
+    ("<a href='/app-{}.zip'>Download</a>", "1.0", "1.1"),
+    ("<table><tr><td>SSO{}</table>", "<td>✓<td>", "<td><td>✓"),
+    ("<ul>{}</ul>", "<li>Seat", "<li>Seat<li>Seat"),
+]
+
+
+@pytest.mark.parametrize(("page", "old", "new"), NOISE)
+def test_noise_wakes_nobody(page, old, new):
+    assert wakes(page.format(old), page.format(new)) == [False]
+
+
+@pytest.mark.parametrize(("page", "old", "new"), CONTENT)
+def test_content_wakes_every_time_that_it_goes_back_and_forth(page, old, new):
+    assert all(wakes(*[page.format(old), page.format(new)] * 3))
+
+
+@pytest.mark.parametrize(
+    "plan", ["<h2>{}</h2><p>{}</p>", "<p>{}</p><p>{}</p>", "<div><div>{}</div><div>{}</div></div>"]
+)
+def test_plans_may_swap_places_but_not_prices(plan):
+    basic, pro = plan.format("Basic", "$10"), plan.format("Pro", "$20")
+    swapped = plan.format("Basic", "$20") + plan.format("Pro", "$10")
+    assert wakes(basic + pro, pro + basic, swapped) == [False, True]
+
+
+@seeded
+@given(st.permutations(NOISE), st.integers(1, len(NOISE)))
+def test_injected_noise_never_wakes(noises, count):
+    old, new = (
+        "".join(f"<section>{n[0].format(n[side])}</section>" for n in noises[:count]) for side in (1, 2)
+    )
+    assert wakes(old, new) == [False]
+
+
+@seeded
+@given(st.integers(0, 9), st.from_regex(r"[a-z0-9]{1,5}", fullmatch=True), st.sampled_from(NOISE))
+def test_any_edit_to_a_word_or_a_number_wakes(at, extra, noise):
+    words = ["Pro", "2.4", "costs", "$10", "until", "3", "May", "2026", "in", "Paris"]
+    old = f"<p>{' '.join(words)}</p>{noise[0].format(noise[1])}"
+    words[at] += extra
+    [change] = changes(old, f"<p>{' '.join(words)}</p>{noise[0].format(noise[2])}")
+    assert f"+ {' '.join(words)}" in change.for_model()
+
+
+def test_a_rotating_tip_is_learned():
+    tips = ["<aside>Press the star to keep a page</aside>", "<aside>Invite your whole team by mail</aside>"]
+    assert wakes(*tips * 3) == [True, True, False, False, False]
+
+
+def test_the_controls_decide_what_wakes():
+    a, b = "<p>Apples</p>", "<p>Beans</p>"
+    assert wakes(a + b, b + a, keep_order=True) == [True]
+    assert wakes("© 2025", "© 2026", exact=True) == [True]
+    assert wakes(a + b, a, a + b, only_added=True) == [False, True]
+    assert wakes(a, b, a, b, b, b, confirm=2) == [False, False, False, True, False]
+    assert wakes("7 teams", "8 teams", "8 firms", ignore=(r"\d+ teams",)) == [False, True]
+
+
+@pytest.mark.parametrize(("select", "exclude"), [("#a", "i"), ("//div[@id='a']", "//i")])
+def test_a_part_is_selected_by_css_or_xpath(select, exclude):
+    page = "<p>out</p><div id=a><p><a href=pro>in</a><i>not</i></p></div>"
+    [item] = look(page, select=(select,), exclude=(exclude,)).view.items
+    assert (item.text, item.link) == ("in", f"{URL}pro")
+    with pytest.raises(OutsideError, match="matches nothing") as refusal:
+        look("<p>out</p>", select=(select,)).weigh(b"")
+    assert select in str(refusal.value)
+
+
+@pytest.mark.parametrize("controls", [{"select": ("p[",)}, {"exclude": ("//[",)}, {"ignore": ("(",)}])
+def test_a_bad_control_is_refused(controls):
+    with pytest.raises(InvalidError):
+        check_controls(JobSpec(**controls))
+
+
+def test_a_pathological_pattern_is_stopped():
+    with pytest.raises(InvalidError, match="too long"):
+        look(f"<p>{'a' * 200}!</p>", ignore=("(a|aa)+$",)).weigh(b"")
+
+
+def test_nesting_is_read_up_to_its_limit():
+    assert look("<div>" * 3000 + "deep").view.items[0].text == "deep"
+    with pytest.raises(OutsideError, match="nests tags"):
+        look("<div>" * 100_000).weigh(b"")
