@@ -152,7 +152,8 @@ RULES = (
     ),
     Rule(
         "relative time",
-        r"ago(?![a-z])| fa\b|geleden|temu|atrás|назад|il y a|vor |hace |há |前|전|just now|instant|gerade|yesterday",
+        r"ago(?![a-z])| fa\b|geleden|temu|atrás|назад|il y a|vor |hace |há |前|전"
+        r"|just now|instant|gerade|yesterday",
         rf"(?P<noise>{_AGO}|(?:^|(?<=[|·•] ))yesterday(?=$| [|·•]))",
         _is_age,
     ),
