@@ -21,6 +21,7 @@ from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
     from veille.api.memory import Memory
+    from veille.api.monitors import Monitors
     from veille.engine.context import Context
 
 MAX_TIMES = 10_000
@@ -49,6 +50,12 @@ class Veille:
         from veille.api.memory import Memory
 
         return Memory(self.home, self._session.db)
+
+    @cached_property
+    def monitors(self) -> "Monitors":
+        from veille.api.monitors import Monitors
+
+        return Monitors(self._session)
 
     def __enter__(self) -> Self:
         return self

@@ -42,6 +42,10 @@ def settle(
         spec = replace(spec, monitor_script=_script(spec.monitor_script, settings.home))
     if spec.workdir and "workdir" in changes:
         spec = replace(spec, workdir=_folder(spec.workdir))
+    if changes.keys() & {"select", "exclude", "ignore"}:
+        from veille.sense.readers import check_controls
+
+        check_controls(spec)
     if changes.keys() & {"model", "provider"}:
         check_model(spec, settings)
     return (

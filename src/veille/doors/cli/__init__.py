@@ -32,6 +32,7 @@ SECTIONS = {
         "run": "veille.doors.cli.runs:run_now",
         "runs history": "veille.doors.cli.runs:list_runs",
         "log": "veille.doors.cli.runs:log",
+        "check": "veille.doors.cli.check:check",
         "tick": "veille.doors.cli.daemon:tick",
     },
     "Recall": {
