@@ -45,6 +45,16 @@ NOISE = [
     ("<span hidden>{}</span>", "a", "b"),
     ("<ul>{}</ul>", "<li>Pears<li>3 figs", "<li>3 figs<li>Pears"),
     ("<p>{}</p>", "Who are you? What is this?", "What is this? Who are you?"),
+    ("<p>{}</p>", "1 Comment", "2 Comments"),
+    ("<p>Star {}</p>", "4.1k", "4.2k"),
+    ("<p>Designer · {} applicants</p>", 20, 34),
+    ("<p>👍 {}</p>", 3, 4),
+    ("<p>Issued at {} 2026</p>", "08:14 UTC Mon Mar 09", "15:27 UTC Tue Mar 10"),
+    ("<p>Last updated on {}</p>", "May 3, 2026 by ana", "May 4, 2026 by Mei Lin"),
+    ("<p>Order within {} for dispatch today</p>", "1 hr 12 mins", "3 hrs 8 mins"),
+    ("<p>{}</p><p>No incidents reported.</p>", "May 3, 2026", "May 4, 2026"),
+    ("<p>{}現在</p>", "3月9日22時40分", "3月11日18時00分"),
+    ("<p>What is {}?</p>", "3 + 4", "5 + 1"),
 ]
 CONTENT = [
     ("<p>Apply by {}</p>", "3 May 2026", "4 May 2026"),
@@ -58,6 +68,23 @@ CONTENT = [
     ("<a href='/app-{}.zip'>Download</a>", "1.0", "1.1"),
     ("<table><tr><td>SSO{}</table>", "<td>✓<td>", "<td><td>✓"),
     ("<ul>{}</ul>", "<li>Seat", "<li>Seat<li>Seat"),
+    ("<p>Effective {}</p>", "3 May 2026", "4 May 2026"),
+    ("<p>New prices as of {}</p>", "3 May 2026", "4 May 2026"),
+    ("<p>Work starts at 02:00 server time on {}</p>", "3 May 2026", "4 May 2026"),
+    ("<p>Flood warning issued at {}</p>", "10:00", "14:00"),
+    ("<p>Orders placed more than {} days ago are final.</p>", 30, 14),
+    ("<ul><li>{} downloads</ul>", 500, 250),
+    ("<p>A token expires in 1 hour {} minutes.</p>", 30, 15),
+    ("<p>{} stars</p>", 4, 5),
+    ("<p>{} left</p>", 3, 2),
+    ("<p>{} customers affected</p>", 312, 977),
+    ("<p>We will invite {} applicants</p>", 12, 8),
+    ("<p>May 3, 2026</p><p>{}</p>", "No incidents reported.", "Writes were slow."),
+    ("<nav><a href=/a>Home</a><p><a href=/s>{}</a></nav>", "Status", "Outage in Europe"),
+    ("<p>Grants</p><footer>Deadline: {} May</footer>", 3, 4),
+    ("<div class=recommendations><p>Take {} doses, says <a href=/a>the guide</a>.</div>", 2, 3),
+    ("<button {}>Book</button>", "disabled", ""),
+    ("<p>Open:</p><ul><li>Elm{}<li>Ash</ul>", "<li>Oak</ul><p>Shut:</p><ul>", "</ul><p>Shut:</p><ul><li>Oak"),
 ]
 
 
@@ -97,6 +124,23 @@ def test_any_edit_to_a_word_or_a_number_wakes(at, extra, noise):
     words[at] += extra
     [change] = changes(old, f"<p>{' '.join(words)}</p>{noise[0].format(noise[2])}")
     assert f"+ {' '.join(words)}" in change.for_model()
+
+
+@seeded
+@given(st.sampled_from(CONTENT), st.lists(st.sampled_from(NOISE), unique=True))
+def test_no_mix_of_noise_hides_a_change(content, noises):
+    old, new = (
+        "".join(f"<section>{n[0].format(n[side])}</section>" for n in [*noises, content]) for side in (1, 2)
+    )
+    assert wakes(old, new) == [True]
+
+
+def test_a_selected_counter_counts():
+    assert wakes("<p>17 likes</p>", "<p>18 likes</p>", select=("p",)) == [True]
+
+
+def test_a_value_that_keeps_moving_is_confirmed():
+    assert wakes(*(f"<p>Pro costs ${n}</p>" for n in (10, 11, 12)), confirm=2) == [False, True]
 
 
 def test_a_rotating_tip_is_learned():

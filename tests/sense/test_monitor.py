@@ -1,10 +1,11 @@
+import asyncio
 import re
 from dataclasses import replace
 
 import pytest
 
 from tests.support.site import Site
-from veille.errors import OutsideError
+from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.sense.change import BUDGET_CHARS
@@ -203,3 +204,76 @@ async def test_a_bot_challenge_is_a_failure(watcher, site):
     site.serve("<title>Just a moment...</title><h1>Checking your browser before accessing the site</h1>")
     with pytest.raises(OutsideError, match="challenge"):
         await watcher.look()
+
+
+FEED = "<rss><channel><item><title>Outage</title><link>https://example.com/{}</link></item></channel></rss>"
+RECORD = '[{{"id": 1, "name": "kiln", "size": 9, "{}": {}}}]'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "wakes"),
+    [
+        (FEED.format("i/" + "a1" * 12), FEED.format("i/" + "b2" * 12), True),
+        (FEED.format("show?story=1"), FEED.format("show?story=2"), True),
+        (FEED.format("a?utm_term=1"), FEED.format("a?utm_term=2"), False),
+        ("Open:\nElm\nOak\nShut:\nAsh", "Open:\nElm\nShut:\nOak\nAsh", True),
+        ("NORTH\nElm\nOak\nSOUTH\nAsh", "NORTH\nElm\nSOUTH\nOak\nAsh", True),
+        ("North\n- Elm\n- Oak\nSouth\n- Ash", "North\n- Elm\nSouth\n- Oak\n- Ash", True),
+        ("Open:\nElm\nOak", "Open:\nOak\nElm", False),
+        (RECORD.format("download_count", 7), RECORD.format("download_count", 8), False),
+        (RECORD.format("downloads", 500), RECORD.format("downloads", 250), True),
+        (RECORD.format("stock_count", 7), RECORD.format("stock_count", 8), True),
+        ('{"name": "kiln", "likes": 7}', '{"name": "kiln", "likes": 8}', True),
+    ],
+)
+async def test_what_wakes_in_feeds_text_and_records(watcher, site, old, new, wakes):
+    site.serve(old)
+    await watcher.look()
+    site.serve(new)
+    assert bool(await watcher.look()) == wakes
+
+
+@pytest.mark.parametrize("source", [FEED.format("a"), RECORD.format("price", 1), PRICES])
+async def test_a_sign_in_page_is_a_failure_and_the_snapshot_is_kept(watcher, site, source):
+    site.serve(source)
+    await watcher.look()
+    site.serve("<title>Sign in</title><form><input type=password>Password</form>")
+    with pytest.raises(OutsideError, match="sign-in"):
+        await watcher.look()
+    site.serve(source)
+    assert await watcher.look() is None
+
+
+@pytest.mark.parametrize("source", [FEED.format("a"), RECORD.format("price", 1)])
+async def test_data_that_turns_into_a_web_page_is_a_failure(watcher, site, source):
+    site.serve(source)
+    await watcher.look()
+    site.serve("<html><h1>Well, this is awkward</h1></html>")
+    with pytest.raises(OutsideError, match="web page instead"):
+        await watcher.look()
+
+
+async def test_a_pathological_pattern_leaves_the_event_loop_free(watcher, site):
+    watcher.spec = replace(watcher.spec, ignore=("(a|aa)+$",))
+    site.serve(f"<p>{'a' * 200}!</p>")
+    looking, turns = asyncio.create_task(watcher.look()), 0
+    while not looking.done():
+        await asyncio.sleep(0.01)
+        turns += 1
+    assert isinstance(looking.exception(), InvalidError)
+    assert turns > 20
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [("<div>" * 100_000, "nests tags"), ("<div>Redesigned</div>", "'p' matches nothing")],
+    ids=["nesting", "selector"],
+)
+async def test_a_change_made_while_the_page_was_unreadable_is_seen(watcher, site, body, cause):
+    watcher.spec = replace(watcher.spec, select=("p",))
+    await watcher.look()
+    site.serve(body)
+    with pytest.raises(OutsideError, match=cause):
+        await watcher.look()
+    site.serve(PRICES.format(12, 1))
+    assert "- Pro costs $10" in (await watcher.look()).for_model()

@@ -166,7 +166,13 @@ class _Sides:
             if j in self.come or j in self.pairs:
                 was = self.old.items[self.pairs[j]] if j in self.pairs else None
                 context = _context(self.new, j, kept.__contains__)
-                yield Edit(was, self.new.items[j], *context, _identity("+", self.new.marks[j]))
+                # Named by what it replaced, so that a value which keeps moving is confirmed too.
+                name = (
+                    _identity("-", self.old.marks[self.pairs[j]])
+                    if was
+                    else _identity("+", self.new.marks[j])
+                )
+                yield Edit(was, self.new.items[j], *context, name)
             for i in removed.get(j, ()):
                 context = _context(self.old, i, self.same.__contains__)
                 yield Edit(self.old.items[i], None, *context, _identity("-", self.old.marks[i]))

@@ -20,6 +20,7 @@ _PARTS = re.compile(r"(?:\w+://)?(?:www\.)?([^/?#]*)([^?#;]*)[^?#]*\??([^#]*)")
 _LOCALE = re.compile(r"^/[a-z]{2}(?:[-_][a-zA-Z]{2})?(?=/|$)")
 _OPAQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=[a-z]*\d)\w{20,}|\bref=[^/]*", re.I)
 _NAMING = re.compile(r"(?:id|p|v|ver|version|release|tag|file|filename|doc|sku)=[^&]{1,60}", re.IGNORECASE)
+_NUMBERED = re.compile(r"[a-z][\w-]*=\d{1,9}|[\w-]*(?:slug|article|story|item|post|incident)[\w-]*=.+", re.I)
 _STAMP = re.compile(r"v(?:er)?=(?:\d{9,}|[0-9a-f]{8,})", re.IGNORECASE)
 
 
@@ -59,6 +60,16 @@ def untracked(link: str) -> str:
 
 def is_download(link: str) -> bool:
     return bool(_FILE.search(link))
+
+
+def entry_address(link: str) -> str:
+    """What is compared of a feed entry's link. Titles repeat, and then an opaque id is all that is new."""
+    page, _, query = untracked(link).partition("#")[0].partition("?")
+    if is_download(page):
+        return destination(link)
+    return " ".join(
+        [destination(link), *_OPAQUE.findall(page), *sorted(filter(_NUMBERED.fullmatch, query.split("&")))]
+    )
 
 
 def destination(link: str) -> str:

@@ -17,6 +17,8 @@ from veille.sense.readers import read
 from veille.sense.verdict import Verdict, judge, recall, start
 from veille.sense.walls import refuse_wall
 
+_DATA = ("feed", "json", "xml", "csv", "pdf")
+
 
 class Look:
     def __init__(self, spec: JobSpec, fetched: Fetched) -> None:
@@ -64,3 +66,9 @@ class Look:
         if self.spec.monitor_url:
             now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
             refuse_wall(self._fetched, self.spec.monitor_url, now, before)
+            if old and new and old.kind in _DATA and new.kind == "html":
+                raise OutsideError(
+                    f"{host_of(self.spec.monitor_url)} answered with a web page instead of the {old.kind}",
+                    "If the document has moved, edit the job's address.",
+                    transient=True,
+                )

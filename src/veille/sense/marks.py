@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
-from veille.sense import noise
+from veille.sense import counters, noise
 from veille.sense.items import PATH_SEPARATOR, Ignored, Item, Reading
-from veille.sense.links import destination
+from veille.sense.links import destination, entry_address
 from veille.sense.vocabulary import is_value
 from veille.text import shorten
 
@@ -55,12 +55,16 @@ def view(reading: Reading, spec: JobSpec) -> View:
     exact, is_prose = is_exact(spec), reading.kind in PROSE
     ignored = list(reading.ignored)
     ignorer = _Ignorer(spec.ignore, len(reading.items), ignored)
+    # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
+    masks_counters = reading.kind in ("html", "feed") and not (exact or spec.select)
+    address = entry_address if reading.kind == "feed" else destination
     sorts = is_prose and not (exact or spec.keep_order)
 
     @cache
     def words(text: str) -> str:
         text = ignorer.strip(text)
         text = text if exact else noise.mask(text, ignored)
+        text = counters.mask(text, ignored) if masks_counters else text
         return _sentences_sorted(text) if sorts else text
 
     @cache
@@ -70,10 +74,15 @@ def view(reading: Reading, spec: JobSpec) -> View:
     @cache
     def leads(links: str) -> str:
         links = ignorer.strip(links)
-        return links if exact else " ".join(sorted(set(map(destination, links.split()))))
+        return links if exact else " ".join(sorted(set(map(address, links.split()))))
 
     items, marks, last = [], [], ""
-    for item in _labelled(reading.items) if is_prose and not exact else reading.items:
+    read = (
+        _labelled(noise.without_quiet_days(reading.items, ignored))
+        if is_prose and not exact
+        else reading.items
+    )
+    for item in read:
         text = words(item.text)
         if not exact and noise.is_time_of(last, item.text):
             ignored.append(Ignored(item.text, "update time"))

@@ -5,8 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
@@ -20,10 +19,7 @@ from veille.sense.marks import is_exact
 from veille.sense.scripts import closes_gate, run_script
 from veille.settings import Settings
 
-T = TypeVar("T")
-
-RULES_VERSION = 1  # raise it when a reader or a noise rule changes, and every source is read afresh
-MAX_INLINE_BYTES = 16 << 10  # a larger source is read in a thread, so that other jobs keep running
+RULES_VERSION = 2  # raise it when a reader or a noise rule changes, and every source is read afresh
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,8 @@ async def observe(
     digests = last._replace(rules=rules, body=_digest(fetched.body))
     look = Look(spec, fetched)
     if digests.body != last.body:
-        digests = await _aside(len(fetched.body), partial(_skim, look, digests))
+        # Even a small source can take long: it may unpack, or meet a slow --ignore.
+        digests = await asyncio.to_thread(_skim, look, digests)
     seen = Snapshot(
         source=source_of(spec),
         digest=":".join(digests),
@@ -78,7 +75,7 @@ async def observe(
     if digests.meaning == last.meaning and last.meaning:
         return Observation(None if seen == previous else seen)
     stored = load_content() if previous else b""
-    return await _aside(len(fetched.body) + len(stored), partial(_conclude, look, stored, seen, force))
+    return await asyncio.to_thread(_conclude, look, stored, seen, force)
 
 
 def source_of(spec: JobSpec) -> str:
@@ -97,10 +94,6 @@ async def get(
     if closes_gate(output) and not force:
         return None
     return Fetched(redact_known(output, settings).encode())
-
-
-async def _aside(size: int, work: Callable[[], T]) -> T:
-    return work() if size <= MAX_INLINE_BYTES else await asyncio.to_thread(work)
 
 
 def _skim(look: Look, last: _Digests) -> _Digests:

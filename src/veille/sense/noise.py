@@ -1,11 +1,11 @@
 """Text that changes while the content does not. Each rule needs a context: no date is noise by itself."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from veille.sense.items import Ignored
+from veille.sense.items import Ignored, Item
 from veille.sense.links import TRACKING
 
 MASK = "…"
@@ -24,10 +24,10 @@ _WEEKDAY = (
 )
 _DAY = r"\d{1,2}(?:st|nd|rd|th|er|\.)?"
 _DATE = (
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.] ?\d\d?[-.] ?\d{4}|\d\d[-.]\d\d[-.]\d\d"
-    r"|(?:\d{4} ?[年년] ?)?\d\d? ?[月월] ?\d\d? ?[日일]"
+    r"(?:(?:\d{4} ?[年년] ?)?\d\d? ?[月월] ?\d\d? ?[日일]"
+    r"|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.] ?\d\d?[-.] ?\d{4}|\d\d[-.]\d\d[-.]\d\d"
     rf"|{_DAY}[ -](?:de |of )?{_MONTH}(?:,?[ -](?:de )?\d{{4}})?|{_MONTH} \d{{4}}"
-    rf"|{_MONTH} {_DAY}(?![\d:])(?:,? \d{{4}})?)(?!\d)"
+    rf"|{_MONTH} {_DAY}(?![\d:])(?:,? \d{{4}})?)(?!\d))"
 )
 _CLOCK = (
     r"(?:\d\d?(?:[:h時时]\d\d分?(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?)"
@@ -57,6 +57,11 @@ _NEAR = (
 )
 _PART = rf"(?:{_AGO}|{_DATE}|{_CLOCK}|{_WEEKDAY}|{_NEAR}|1\d{{9}}(?:\d{{3}})?\b)"
 _MOMENT = rf"{_PART}(?:(?:[ ,@(t–-]|\b(?:at|à|um|a las|alle|às|om|o|в) ){{0,4}}{_PART}\)?){{0,4}}"
+_TICKING = (
+    r"(?:\d+ ?d(?:ays?)?,? )?(?:\d\d?:\d\d:\d\d|\d+ ?h(?:ou)?r?s?,? (?:and )?\d+ ?m(?:in(?:ute)?s?)?"
+    r"(?:,? \d+ ?s(?:ec(?:ond)?s?)?)?)\b"
+)
+_EDITOR = r"(?: by [^\W\d][\w.@-]*(?: (?-i:[A-Z])[\w.-]*){0,2}$)?"
 _JOIN = r"(?:[ :：|=*\"(–-]|\b(?:on|at|as of|date|time|le|am|um|el|il|em|op|à)\b){0,8}"
 _UPDATED = (
     r"(?:\b(?:updated|refreshed|generated|rendered|retrieved|fetched|cached"
@@ -75,8 +80,18 @@ _DATA = (
 )
 _PLANNED = re.compile(
     r"\b(?:will|be|next|effective|due|scheduled|planned|deadline|valid|appl(?:y|ies)|sera|prochaine|wird"
-    r"|nächste|próxima|será|prossimo|volgende|następna)\b[^.|]*$|次回|下次",
+    r"|nächste|próxima|será|prossimo|volgende|następna)\b[^.|]*$|\bnew $|次回|下次",
     re.IGNORECASE,
+)
+_ZONE = re.compile(r"(?:server|local) ", re.IGNORECASE)
+_EVENT = re.compile(
+    r"(?:\d|\d ?[ap]\.?m\.?)[ (]*$"
+    r"|\b(?:start|begin|end|clos|open|depart|arriv|kick|expir|launch)\w*[^.|]{0,12}$",
+    re.IGNORECASE,
+)
+_THRESHOLD = re.compile(r"\b(?:than|over|under|least|most|up to) \d+ (?:hour|day|week|month)", re.IGNORECASE)
+_QUIET_DAY = re.compile(
+    r"no (?:incidents|downtime|notices|maintenance) (?:reported|recorded)[a-z ]{0,12}\.?", re.I
 )
 _YEARS = re.compile(r"year|\bans?$|jahr|año|\bann?[oi]|jaar", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -88,9 +103,18 @@ def _is_past(match: re.Match[str]) -> bool:
     return not _PLANNED.search(match.string[max(start - LOOK_BACK_CHARS, 0) : start])
 
 
+def _is_stamp(match: re.Match[str]) -> bool:
+    """In "starts at 02:00 server time on 3 May", the cue only names a time zone."""
+    before = match.string[max(match.start() - LOOK_BACK_CHARS, 0) : match.start()]
+    return _is_past(match) and not (_ZONE.match(match[0]) and _EVENT.search(before))
+
+
 def _is_age(match: re.Match[str]) -> bool:
     is_prose = len(match.string) > MAX_STAMP_CHARS or match.string.endswith(".")
-    return not (is_prose and _YEARS.search(match[0]))
+    # "Orders placed more than 30 days ago" states a rule.
+    is_rule = _THRESHOLD.search(match.string, max(match.start() - len("least "), 0), match.end())
+    goes_on = match.string[match.end() : match.end() + 2].strip().isalpha()
+    return not ((is_prose and _YEARS.search(match[0])) or (is_rule and (is_prose or goes_on)))
 
 
 @dataclass(frozen=True)
@@ -126,8 +150,8 @@ RULES = (
         r"updat|last|refresh|gener|render|retriev|fetch|cach|page |check|modif|time|date|today is|jour|généré"
         r"|hora |heure|serverzeit|tuali|änder"
         r"|stand|aggiorn|bijgew|gewijz|uppdat|обновл|更新|업데이트",
-        rf"{_UPDATED}(?P<noise>{_JOIN}{_MOMENT})",
-        _is_past,
+        rf"{_UPDATED}(?P<noise>{_JOIN}{_MOMENT}{_EDITOR})",
+        _is_stamp,
     ),
     Rule(
         "as-of time",
@@ -137,18 +161,18 @@ RULES = (
         _is_past,
     ),
     Rule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
+    Rule("issue time", r"^issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
     Rule(
-        "visit counter",
-        r"views|visitor|aufrufe|アクセス数",
-        r"(?:\b(?:visitor (?:number|no\.|#)|(?:page|post) views|seitenaufrufe)|アクセス数)[ :：]{0,3}"
-        r"(?P<noise>\d[\d,.]*)",
+        "countdown",
+        r"order (?:with)?in|(?:ends|starts|closes|expires) in|left|remaining",
+        r"(?:\b(?:order (?:within|in the next)|(?:ends|starts|closes|expires) in):? "
+        r"|^(?=.*(?:left|remaining)$))"
+        rf"(?P<noise>{_TICKING})(?!.*\.$)",
     ),
     Rule(
-        "visit counter",
-        r"view|helpful|vues|aufr|aufger|sehen",
-        r"(?P<noise>(?<![\d,.])\d[\d,.]{0,12}[km]?(?: out of \d+)?) (?:(?:views|vues|aufrufe)(?=$| [|·•])"
-        r"|(?:people|others) (?:are )?(?:viewing|looking at) this|(?:people )?found this (?:article )?helpful"
-        r"|mal aufgerufen|personen sehen sich)",
+        "captcha",
+        r"\d ?\+ ?\d",
+        r"\b(?:what is|combien font|was ist|cuánto es|captcha:?) (?P<noise>\d\d? ?\+ ?\d\d?) ?[?=]",
     ),
     Rule(
         "relative time",
@@ -175,7 +199,7 @@ RULES = (
         r"generated|rendered|loaded|served|took",
         r"\b(?:(?:generated|rendered|(?:page|results?) (?:loaded|served)) in|(?:page|query|search) took"
         rf"|generated ?{MASK} in) "
-        r"(?P<noise>\d[\d.,]* ?(?:ms|s|secs?|(?:milli)?seconds?))\b",
+        r"(?P<noise>\d[\d.,]* ?(?:ms|s|secs?|(?:milli)?seconds?)(?: with \d+ queries)?)\b",
     ),
 )
 _ANY_HINT = re.compile("|".join(rule.hints for rule in RULES))
@@ -193,6 +217,20 @@ def mask(text: str, found: list[Ignored]) -> str:
             if rule.hint.search(lowered):
                 text = rule.apply(text, found)
     return text
+
+
+def without_quiet_days(items: Sequence[Item], found: list[Ignored]) -> Sequence[Item]:
+    """Drop each date over "No incidents reported": a status page gains one such day and loses one, daily."""
+    quiet: set[int] = set()
+    for at, item in enumerate(items):
+        if (
+            at
+            and _QUIET_DAY.fullmatch(item.text)
+            and re.fullmatch(_MOMENT, items[at - 1].text, re.IGNORECASE)
+        ):
+            quiet |= {at - 1, at}
+            found.append(Ignored(f"{items[at - 1].text}: {item.text}", "quiet day"))
+    return [item for at, item in enumerate(items) if at not in quiet] if quiet else items
 
 
 def is_time_of(label: str, text: str) -> bool:

@@ -25,7 +25,7 @@ _UNITS = (
 )
 
 _PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d|\d\s?(?:{_CURRENCY})", re.IGNORECASE)
-_ALARM = re.compile(rf"\b(?:{_TROUBLE})\b", re.IGNORECASE)
+_ALARM = re.compile(rf"\b(?:{_TROUBLE}|deadline|postponed|recall(?:ed)?)\b", re.IGNORECASE)
 _STATE = re.compile(rf"\d|{_CURRENCY}|\b(?:{_STATUS})\b|[✓✔✗✘✅❌⚠🔴🟠🟡🟢]", re.IGNORECASE)
 _VALUE = re.compile(rf"(?:[\W\d]|{_CURRENCY}|(?:{_STATUS}|{_UNITS})(?![^\W\d]))++", re.IGNORECASE)
 
@@ -38,6 +38,15 @@ def is_urgent(text: str) -> bool:
 def tells_state(text: str) -> bool:
     """Whether it holds a number or a word of status."""
     return bool(_STATE.search(text))
+
+
+def leads_in(text: str) -> bool:
+    """Whether it is a title without markup, like "Closed today:", "CLOSED" or "[closed]"."""
+    if not 0 < len(text) <= 2 * MAX_VALUE_CHARS:
+        return False
+    is_word = not any(map(str.isdigit, text)) and any(map(str.isalpha, text))
+    is_marked = text.endswith((":", "：")) or text[0] + text[-1] in ("[]", "==", "**")
+    return is_marked or (is_word and (text.isupper() or is_value(text)))
 
 
 def is_value(text: str) -> bool:

@@ -33,7 +33,7 @@ def rss(*entries, stamp=1):
 )
 def test_every_kind_of_feed_gives_the_same_entry(feed):
     reading = read(feed, "application/xml")
-    assert reading.items == [("Tea — Now $4", "", LINK, LINK)]
+    assert [item[:4] for item in reading.items] == [("Tea — Now $4", "", LINK, LINK)]
     assert reading.ages_out
 
 

@@ -9,9 +9,11 @@ from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.formats.records import label
 from veille.sense.items import Item, Reading, bounded
+from veille.sense.vocabulary import leads_in
 
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
+_BULLET = re.compile(r"\s|[-*+•] |\d+[.)] ")
 
 
 def read_text(text: str, spec: JobSpec) -> Reading:
@@ -39,18 +41,27 @@ def refuse_selectors(kind: str, spec: JobSpec) -> None:
 def _lines(text: str, *, exact: bool) -> Iterator[Item]:
     headings: dict[int, str] = {}
     section, previous, in_code = "", "", False
+    title = parent = ""  # without markup, a line stands under the last title, and a bullet under its lead-in
     for raw in io.StringIO(text):
         line = raw.rstrip()
         if line.lstrip().startswith(("```", "~~~")):
             in_code = not in_code
-        if line or exact:
-            yield Item(raw.removesuffix("\n") if exact else line, section)
+        if exact:
+            yield Item(raw.removesuffix("\n"), section)
+        elif _BULLET.match(line):
+            yield Item(line, section, label=" > ".join(filter(None, (title, parent))))
+        elif leads_in(line):
+            title, parent = label(line), ""
+            yield Item(line, section)
+        elif line:
+            parent = label(line)
+            yield Item(line, section, label=title)
         if not in_code and (heading := _heading(line, previous)):
-            level, title = heading
+            level, words = heading
             headings = {above: name for above, name in headings.items() if above < level} | {
-                level: label(title)
+                level: label(words)
             }
-            section = " > ".join(headings.values())
+            section, title, parent = " > ".join(headings.values()), "", ""
         previous = line
 
 

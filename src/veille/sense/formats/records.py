@@ -22,6 +22,7 @@ MAX_TEXT_CHARS = 80_000_000
 MAX_LABEL_CHARS = 160
 MAX_RECORD_CHARS = MAX_ITEM_CHARS - 3 * MAX_LABEL_CHARS
 MAX_KEY_CANDIDATES = 30
+MIN_FIELDS_BESIDE_COUNTERS = 3  # with fewer, the counters are what the record is for
 
 _IDS = ("id", "uuid", "guid", "key", "slug", "sku", "code", "symbol", "name", "title", "loc", "url")
 _ID_ENDING = re.compile(r"(?:[_. -](?i:id|name|code|number)|I[dD]|Name)$")
@@ -75,6 +76,7 @@ class _Walk:
         self.ordered = self.exact or spec.keep_order
         # A field that the user asks for by name is never noise.
         self.wanted = set(re.findall(r"\w+", " ".join(spec.select)))
+        self.keeps_counters = self.exact or bool(spec.select)
         self.ignored: list[Ignored] = []
         self.values = 0
 
@@ -108,7 +110,7 @@ class _Walk:
         if place is Place.RECORD and len(value) == 2 and any(map(_id_rank, value)):
             place = Place.PAIR
         kept = {}
-        for name, part in value.items():
+        for name, part in self._uncounted(value, path).items():
             if isinstance(part, dict | list):
                 kept[name] = self._pruned(part, _join(path, name), _place_under(name, place), depth + 1)
             elif not self.exact and name not in self.wanted and (rule := stamps.rule_for(name, part, place)):
@@ -116,6 +118,15 @@ class _Walk:
             else:
                 kept[name] = part
         return kept
+
+    def _uncounted(self, record: Fields, path: str) -> Fields:
+        names = (
+            [] if self.keeps_counters else [name for name in record if stamps.is_counter(name, record[name])]
+        )
+        if not names or len(record) - len(names) < MIN_FIELDS_BESIDE_COUNTERS:
+            return record
+        self.ignored += (Ignored(f"{_join(path, name)}: {_show(record[name])}", "counter") for name in names)
+        return {name: part for name, part in record.items() if name not in names}
 
     def _unstamped(self, records: list[Any], path: str) -> list[Any]:
         """A time that is the same on every record is when the list was made."""

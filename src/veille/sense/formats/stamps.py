@@ -1,7 +1,7 @@
 """Which fields describe the response rather than the data.
 
 A field is judged by its whole name, its place and the shape of its value, never by the clock.
-A name that is not listed here counts, so deadlines, estimates, prices, counts and statuses do.
+A name that is not listed here counts, so deadlines, estimates, prices, stock and statuses do.
 """
 
 import re
@@ -48,6 +48,10 @@ _TIMING = re.compile(
 _MAYBE_TIMING = re.compile(
     r"(?:elapsed|elapsedtime|duration|responsetime|latency|time)(?:ms|millis|seconds)?"
 )
+_ATTENTION = r"(?:stargazer|watcher|fork|reaction|like|comment|download|pull|view|follower|applicant|upvote)"
+_COUNTER = re.compile(
+    rf"(?:num|total)?{_ATTENTION}s?count|stars?count|(?:num|total){_ATTENTION}s|(?!pulls){_ATTENTION}s"
+)
 _ABOUT = re.compile(r"meta|metadata|responsemetadata|header|responseheader|request|debug|cache|diagnostics")
 _TIME = re.compile(
     r"\d:\d\d|\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d\d|(?<!\d)[12]\d{9}(?:\d{3,9})?(?!\d)|\d{8}T\d"
@@ -72,6 +76,16 @@ class Rule(NamedTuple):
 def is_about_response(name: str) -> bool:
     """Whether an object of this name describes the response."""
     return bool(_ABOUT.fullmatch(squeeze(name)))
+
+
+def is_counter(name: str, value: object) -> bool:
+    """Whether this field counts attention, as `download_count` does, or is a tally of reactions."""
+    if isinstance(value, dict):
+        return name == "reactions" and "total_count" in value
+    if type(value) is not int or not _COUNTER.fullmatch(word := squeeze(name)):
+        return False
+    # A plan's `"downloads": 500` is a quota.
+    return word not in ("downloads", "views") or value % 5 != 0
 
 
 def may_be_restamped(name: str) -> bool:

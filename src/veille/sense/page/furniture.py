@@ -53,7 +53,8 @@ RELATED_TITLE = re.compile(
     r"|you (?:may|might) also (?:like|enjoy)|recommended for you|most (?:read|viewed)|read next|trending now"
     r"|popular (?:posts|articles)|customers also (?:bought|viewed)|articles (?:liés|similaires|connexes)"
     r"|[àa] lire aussi|(?:ähnliche|verwandte) (?:artikel|beiträge)|meistgelesen"
-    r"|recently viewed(?: \w+)?|kunden kauften auch|最近表示した記事"
+    r"|recently viewed(?: \w+)?|kunden kauften auch|最近表示した記事|top posts(?: & pages)?"
+    r"|このページを見た人はこんなページも見ています"
     r"|art[ií](?:culos|gos) relacionados|articoli correlati"
     r"|gerelateerde artikelen|関連記事|相关文章)\W*",
     re.IGNORECASE,
@@ -101,7 +102,11 @@ def without_furniture(
         elif rule == RELATED:
             count = links[end] - links[start]
             is_minor = size <= LARGE_CHARS or size * 4 < sizes[-1]
-            fits = is_minor and count > 0 and count * 4 >= end - start
+            # Sentences with a link inside are advice, and no teasers.
+            is_prose = is_minor and any(
+                items[at].link and not linked[at] and items[at].text.endswith(".") for at in range(start, end)
+            )
+            fits = is_minor and count > 0 and count * 4 >= end - start and not is_prose
         elif rule == COOKIES:
             fits = size <= MAX_BANNER_CHARS and _asks_consent(items[start:end], shape)
         else:
@@ -118,7 +123,9 @@ def without_furniture(
 def _asks_consent(items: Sequence[Item], names: str) -> bool:
     """A cookie policy talks of cookies too, but it has no button to press and is not called a banner."""
     has_button = any(len(item.text) <= MAX_MENU_CHARS and _COOKIE_ASK.search(item.text) for item in items)
-    is_banner = _BANNER.search(names) and len({item.section for item in items}) == 1
+    is_banner = "banner" in names.lower() or (
+        _BANNER.search(names) and len({item.section for item in items}) == 1
+    )
     text = " ".join(item.text for item in items)
     is_document = " | " in text or len({item.section for item in items}) > 2 or is_urgent(text)
     return bool(_COOKIE_TALK.search(text) and (has_button or is_banner)) and not is_document
@@ -130,5 +137,5 @@ def _stays(rule: str, item: Item, linked: bool) -> bool:
     if is_download(item.link):
         return True
     if rule == NAVIGATION and not linked:
-        return len(item.text) > MAX_MENU_CHARS or tells_state(item.text)
-    return rule == FOOTER and is_urgent(item.text)
+        return len(item.text) > MAX_MENU_CHARS or tells_state(item.text) or is_urgent(item.text)
+    return rule in (NAVIGATION, FOOTER) and is_urgent(item.text)

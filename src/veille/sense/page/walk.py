@@ -19,7 +19,7 @@ from veille.sense.page.furniture import (
     suspect,
 )
 from veille.sense.page.hidden import Attributes, Visibility, icon_words
-from veille.sense.vocabulary import is_value
+from veille.sense.vocabulary import is_value, leads_in
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -134,6 +134,8 @@ class Page:
             return False
         if tag in _BLOCKS:
             self._open(tag, attributes)
+            if tag in ("button", "option") and "disabled" in attributes and node.text().strip():
+                self._write("(disabled) ")
         elif tag == "a":
             self._href = self._base.resolve(attributes.get("href") or "")
         elif tag == "br":
@@ -219,6 +221,8 @@ class Page:
             self._frames[-1].headings.append(heading)
         elif tag == "dd":
             self._label_definition(start)
+        elif tag in ("ul", "ol", "table"):
+            self._label_list(start)
         self._sum_up(frame)
 
     def _sum_up(self, frame: _Frame) -> None:
@@ -263,6 +267,18 @@ class Page:
             term = before.text if before.shape.startswith("dt") else before.label
             for block in self._blocks[start:]:
                 block.label, block.stands_alone = term[:MAX_TITLE_CHARS], True
+
+    def _label_list(self, start: int) -> None:
+        """An entry that moves from under "Open:" to under "Closed:" has changed."""
+        lead = self._blocks[start - 1]
+        if (
+            start
+            and len(lead.text) <= MAX_TITLE_CHARS
+            and (leads_in(lead.text) or lead.shape.endswith(" bold"))
+        ):
+            for block in self._blocks[start:]:
+                if len(block.label) < MAX_TITLE_CHARS:
+                    block.label = PATH_SEPARATOR.join(filter(None, (lead.text, block.label)))
 
     def _label_card(self, frame: _Frame) -> None:
         """In a card the first line names the rest. In a list, whose lines are all alike, it does not."""

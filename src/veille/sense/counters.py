@@ -1,0 +1,63 @@
+"""Counts of attention, such as views, stars and comments. Stock, prices and quotas are none of them."""
+
+import re
+
+from veille.sense.items import Ignored
+from veille.sense.noise import Rule
+
+_NUMBER = r"\d[\d,.]{0,12}[km]?"
+_NOUNS = (
+    r"views?|vues|aufrufe|visitas|stars|forks?|watchers|watching|reactions?|likes?|comments?|commentaires?"
+    r"|kommentare?|comentarios?|downloads|pulls|followers?|applicants?|shares(?= [|·•])|upvotes?|retweets?"
+)
+# A counter stands alone, or between separators. In a sentence or a table's cell a number is a fact.
+_START, _END = r"(?:^|(?<=[·•] ))", r"(?=$| [·•])"
+_ROUND = re.compile(r"[\d,.]*00|\d?[05]|\d50|(?:\d*0|[125])[km]", re.IGNORECASE)
+_SOLD_BY_THE_NUMBER = re.compile(r"download|pull|view", re.IGNORECASE)
+_RATING = re.compile(r"(?:\d(?:[.,]\d\d?)?|10)")
+
+
+def _is_tally(match: re.Match[str]) -> bool:
+    """A plan's "500 downloads" is a round number, and a hotel's "4 stars" a small one."""
+    number = found[0] if (found := re.search(_NUMBER, match[0], re.IGNORECASE)) else ""
+    if "stars" in match[0].lower():
+        return not _RATING.fullmatch(number)
+    return not (_SOLD_BY_THE_NUMBER.search(match[0]) and _ROUND.fullmatch(number))
+
+
+RULES = (
+    Rule(
+        "counter",
+        r"views|visitor|aufrufe|アクセス数",
+        r"(?:\b(?:visitor (?:number|no\.|#)|post views|seitenaufrufe)|(?:^|(?<=[|·•] ))page views|アクセス数)"
+        r"[ :：]{0,3}(?P<noise>\d[\d,.]*)",
+        _is_tally,
+    ),
+    Rule(
+        "counter",
+        r"view|looking|helpful|vues|aufr|aufger|sehen|reacted",
+        rf"(?P<noise>(?<![\d,.]){_NUMBER}(?: out of \d+)?) (?:(?:views|vues|aufrufe)(?=$| [|·•])"
+        r"|(?:people|others) (?:are )?(?:viewing|looking at) this|(?:people )?found this (?:article )?helpful"
+        r"|people reacted$|mal aufgerufen|personen sehen sich)",
+        _is_tally,
+    ),
+    Rule("counter", r"役に立", r"(?P<noise>(?<!\d)\d+人中\d+人)がこの記事が役に立"),
+    Rule(
+        "counter",
+        r"view|vues|aufrufe|visitas|star|fork|watch|reaction|like|[ck]omm?ent|download|pull|follow|applicant"
+        r"|share|upvote|tweet|facebook|[👍👎❤🎉🚀👀😄]",
+        rf"{_START}(?P<noise>{_NUMBER} (?:{_NOUNS})|no comments|(?:{_NOUNS}|star|facebook):? \(?{_NUMBER}\)?"
+        rf"|(?:[👍👎❤🎉🚀👀😄]\ufe0f? ?\d+ ?)+){_END}",
+        _is_tally,
+    ),
+)
+_ANY_HINT = re.compile("|".join(rule.hints for rule in RULES))
+
+
+def mask(text: str, found: list[Ignored]) -> str:
+    """The text without its counters, which are added to `found`."""
+    if _ANY_HINT.search(lowered := text.lower()):
+        for rule in RULES:
+            if rule.hint.search(lowered):
+                text = rule.apply(text, found)
+    return text
