@@ -12,7 +12,7 @@ _NOUNS = (
 )
 # A counter stands alone, or between separators. In a sentence or a table's cell a number is a fact.
 _START, _END = r"(?:^|(?<=[·•] ))", r"(?=$| [·•])"
-_ROUND = re.compile(r"[\d,.]*00|\d?[05]|\d50|(?:\d*0|[125])[km]", re.IGNORECASE)
+_ROUND = re.compile(r"[\d,.]*00|\d|\d[05]|\d50|(?:\d*0|[125])[km]", re.IGNORECASE)
 _SOLD_BY_THE_NUMBER = re.compile(r"download|pull|view", re.IGNORECASE)
 _RATING = re.compile(r"(?:\d(?:[.,]\d\d?)?|10)")
 

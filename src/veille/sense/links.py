@@ -19,7 +19,11 @@ _FILE = re.compile(
 _PARTS = re.compile(r"(?:\w+://)?(?:www\.)?([^/?#]*)([^?#;]*)[^?#]*\??([^#]*)")
 _LOCALE = re.compile(r"^/[a-z]{2}(?:[-_][a-zA-Z]{2})?(?=/|$)")
 _OPAQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=[a-z]*\d)\w{20,}|\bref=[^/]*", re.I)
-_NAMING = re.compile(r"(?:id|p|v|ver|version|release|tag|file|filename|doc|sku)=[^&]{1,60}", re.IGNORECASE)
+_NAMING = re.compile(
+    r"(?:id|p|v|ver|version|release|tag|file|filename|doc|sku)=[^&]{1,60}"
+    r"|(?:job|story|article|item|post|news|event|product|notice|doc|document)(?:[_-]?id)?=\d+",
+    re.IGNORECASE,
+)
 _NUMBERED = re.compile(r"[a-z][\w-]*=\d{1,9}|[\w-]*(?:slug|article|story|item|post|incident)[\w-]*=.+", re.I)
 _STAMP = re.compile(r"v(?:er)?=(?:\d{9,}|[0-9a-f]{8,})", re.IGNORECASE)
 

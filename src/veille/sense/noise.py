@@ -89,6 +89,10 @@ _EVENT = re.compile(
     r"|\b(?:start|begin|end|clos|open|depart|arriv|kick|expir|launch)\w*[^.|]{0,12}$",
     re.IGNORECASE,
 )
+_RESCHEDULED = re.compile(r"\w (?:date|time) $|\b(?:departure|arrival|eta|delivery) $", re.IGNORECASE)
+_GOES_ON = re.compile(
+    r" (?!(?:by|at|in|on|and|from|via|with|for|every|local|eastern|pacific|utc|gmt)\b)[a-z]{2}"
+)
 _THRESHOLD = re.compile(r"\b(?:than|over|under|least|most|up to) \d+ (?:hour|day|week|month)", re.IGNORECASE)
 _QUIET_DAY = re.compile(
     r"no (?:incidents|downtime|notices|maintenance) (?:reported|recorded)[a-z ]{0,12}\.?", re.I
@@ -104,8 +108,12 @@ def _is_past(match: re.Match[str]) -> bool:
 
 
 def _is_stamp(match: re.Match[str]) -> bool:
-    """In "starts at 02:00 server time on 3 May", the cue only names a time zone."""
     before = match.string[max(match.start() - LOOK_BACK_CHARS, 0) : match.start()]
+    # "Exam date updated: 3 May" and "Updated: 3 May is the last day" give the new date.
+    is_news = _RESCHEDULED.search(before) or _GOES_ON.match(match.string, match.end())
+    if is_news and match[0].lower().startswith("updated") and not before.lower().endswith("last "):
+        return False
+    # In "starts at 02:00 server time on 3 May", the cue only names a time zone.
     return _is_past(match) and not (_ZONE.match(match[0]) and _EVENT.search(before))
 
 

@@ -47,6 +47,7 @@ _COOKIE_ASK = re.compile(
     r"|accett|aceit|akkoord|akcept",
     re.IGNORECASE,
 )
+_VERSION = re.compile(r"\bv\d+\.\d|^\d+\.\d+\.\d+$")
 _BANNER = re.compile(r"banner|bar\b|popup|modal|dialog|overlay|consent|notice", re.IGNORECASE)
 RELATED_TITLE = re.compile(
     r"(?:related(?: (?:articles?|posts?|stories|content|links|products|reading|news|topics))?"
@@ -134,7 +135,7 @@ def _asks_consent(items: Sequence[Item], names: str) -> bool:
 def _stays(rule: str, item: Item, linked: bool) -> bool:
     if rule in (COOKIES, ADVERT):
         return False
-    if is_download(item.link):
+    if is_download(item.link) or (rule == NAVIGATION and _VERSION.search(item.text)):
         return True
     if rule == NAVIGATION and not linked:
         return len(item.text) > MAX_MENU_CHARS or tells_state(item.text) or is_urgent(item.text)

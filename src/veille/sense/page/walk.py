@@ -48,6 +48,11 @@ _ICONS = _tags("img svg i span input")
 _STRUCK = _tags("del s strike")
 
 
+def _is_block(tag: str) -> bool:
+    """A custom element is inline, unless its own name tells of furniture."""
+    return tag in _BLOCKS or ("-" in tag and suspect(tag, "", tag) == RELATED)
+
+
 @dataclass(slots=True)
 class _Block:
     """An item in the making."""
@@ -132,7 +137,7 @@ class Page:
             if text := shorten(clean(node.text()[:MAX_ROW_CHARS]), MAX_TITLE_CHARS):
                 self.ignored.append(Ignored(text, "hidden"))
             return False
-        if tag in _BLOCKS:
+        if _is_block(tag):
             self._open(tag, attributes)
             if tag in ("button", "option") and "disabled" in attributes and node.text().strip():
                 self._write("(disabled) ")
@@ -150,7 +155,7 @@ class Page:
         return True
 
     def _leave(self, tag: str) -> None:
-        if tag in _BLOCKS:
+        if _is_block(tag):
             self._close()
         elif tag == "a":
             self._href = None
