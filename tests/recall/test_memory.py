@@ -1,8 +1,8 @@
 import pytest
 
 from veille.errors import InvalidError
-from veille.memory_records import Author, Entry
 from veille.recall.memory import MemoryDraft
+from veille.records.memory import Author, Entry
 
 JOB = Author("agent", "job", "today")
 

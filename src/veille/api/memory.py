@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from veille.engine.memory import PERSON, MemoryKeeper
 from veille.errors import ConflictError, InvalidError
-from veille.memory_records import FILE_NAMES, MemoryChange, MemoryPage, parse_target
 from veille.recall.memory import MemoryDraft
 from veille.recall.memory_format import join
+from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_target
 from veille.settings import Home
 from veille.store import memory as store
 from veille.store.database import Database

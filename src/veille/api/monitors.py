@@ -7,7 +7,7 @@ from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
 
 if TYPE_CHECKING:
-    from veille.engine.inspection import Inspection
+    from veille.records.inspection import Inspection
 
 
 class Monitors:

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from veille.errors import OutsideError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
+from veille.records.inspection import IgnoredText, Inspection, SeenItem
 from veille.redact import redact_known, redact_url
 from veille.sense.look import Look
 from veille.sense.monitor import get, source_of
@@ -15,33 +15,6 @@ from veille.store import snapshots
 
 if TYPE_CHECKING:
     from veille.engine.context import Context
-
-
-@dataclass(frozen=True)
-class SeenItem:
-    text: str
-    section: str
-    links: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class IgnoredText:
-    text: str
-    rule: str
-    count: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Inspection:
-    """`changed` is None where there is no snapshot to compare with; `report` is the digest of a change."""
-
-    source: str
-    job_id: str | None
-    kind: str
-    items: tuple[SeenItem, ...]
-    ignored: tuple[IgnoredText, ...]
-    changed: bool | None
-    report: str | None
 
 
 async def inspect(context: "Context", spec: JobSpec, job_id: str | None) -> Inspection:

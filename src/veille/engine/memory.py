@@ -12,10 +12,10 @@ from pathlib import Path
 
 from veille.engine import memory_files
 from veille.errors import ConflictError, InvalidError, NotFoundError
-from veille.memory_records import FILE_NAMES, Author, Edit, Entry, MemoryChange, Target
 from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, Operation
 from veille.recall.memory_format import Document
 from veille.recall.memory_merge import HAND, Base, Rewrite, Shelf, adopt, plan_rewrite
+from veille.records.memory import FILE_NAMES, Author, Edit, Entry, MemoryChange, Target
 from veille.settings import Home
 from veille.store import memory as store
 from veille.store.database import Database

@@ -21,5 +21,7 @@ def encoding(value: object) -> str:
     try:
         b"a".decode(codecs.lookup(name).name, "replace")
     except (LookupError, ValueError) as error:
-        raise InvalidError(f"{name!r} is not an encoding", "Give one like utf-8, latin-1 or shift_jis.") from error
+        raise InvalidError(
+            f"{name!r} is not an encoding", "Give one like utf-8, latin-1 or shift_jis."
+        ) from error
     return name

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from veille.errors import InvalidError
-from veille.memory_records import FILE_NAMES, Author, Edit, Entry, Target, parse_target
 from veille.recall.memory_format import entry_text, join, tidy
 from veille.recall.memory_merge import Shelf
+from veille.records.memory import FILE_NAMES, Author, Edit, Entry, Target, parse_target
 from veille.text import shorten
 
 DEFAULT_LIMITS: dict[Target, int] = {"memory": 8_000, "user": 4_000}

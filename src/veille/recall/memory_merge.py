@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from veille.memory_records import Author, Edit, Entry
+from veille.records.memory import Author, Edit, Entry
 
 # The entries of a file, in its order, each with its position in the store.
 Base = Mapping[str, int]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from veille.memory_records import Author, Edit, Entry, MemoryChange, Target
+from veille.records.memory import Author, Edit, Entry, MemoryChange, Target
 from veille.store.database import Database, Row, marks, moment, stamp
 
 _CHANGE = "changed_at, target, operation, text_before, text_after, author, job_id, run_id, undoes"

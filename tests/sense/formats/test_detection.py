@@ -58,7 +58,7 @@ def test_xml_names_its_own_encoding():
         ("a,b\nx,1\ny,2", "csv"),
         ("Open today, as ever", "text"),
         (bytes(range(256)), "binary"),
-        (gzip.compress(b"<urlset/>"), "xml"),
+        (gzip.compress(b"<urlset/>", mtime=0), "xml"),
     ],
 )
 def test_the_content_outranks_its_label(body, kind, content_type):

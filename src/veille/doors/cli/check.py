@@ -11,7 +11,7 @@ from veille.doors.cli.flags import given, setting_flags
 from veille.text import counted, shorten
 
 if TYPE_CHECKING:
-    from veille.engine.inspection import Inspection
+    from veille.records.inspection import Inspection
 
 SHOWN_LINES = 200
 SHOWN_PER_RULE = 8

@@ -9,7 +9,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Group, emit
 from veille.doors.cli.display import line, section, table, when
-from veille.memory_records import FILE_NAMES, MemoryChange, MemoryPage, parse_target
+from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_target
 
 # An entry may start with a dash, as a bullet does.
 _TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
