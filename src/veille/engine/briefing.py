@@ -11,7 +11,7 @@ from veille.redact import redact_known
 from veille.settings import Settings
 from veille.store import notes, runs
 from veille.think.prompt import Material, system_prompt, user_prompt
-from veille.think.tools import Tool, memory_tools, notepad_tools
+from veille.think.tools.recall import Tool, memory_tools, notepad_tools
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The command line and every other door are derived from these declarations.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -71,6 +72,13 @@ def integer(least: int, most: int) -> Reader:
     return read
 
 
+def dollars(value: object) -> float:
+    typed = str(value).strip().removeprefix("$")
+    if not (re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,20}(?:e-[0-9]{1,2})?", typed) and float(typed) > 0):
+        raise InvalidError(f"{value!r} is not an amount", "Give US dollars above zero, like 0.50.")
+    return float(typed)
+
+
 def choice(*names: str) -> Reader:
     def read(value: object) -> str:
         if (name := line(value).lower()) not in names:
@@ -96,6 +104,10 @@ def url(value: object) -> str:
     if not sound or " " in parts.netloc:
         raise InvalidError("That is not a web address", "Write it whole, like https://example.com/page.")
     return address
+
+
+def at_commas(typed: str) -> list[str]:
+    return typed.split(",")
 
 
 def several(read: Reader, split: Callable[[str], list[str]] = lambda one: [one]) -> Reader:

@@ -74,14 +74,20 @@ class JobSpec:
     interpreter: str | None = option(
         None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
         read.line, "COMMAND")
-    workdir: str | None = option(None, "What", "The folder that scripts run in.", read.line, "DIR")
+    workdir: str | None = option(None, "What", "The folder for scripts and for the files and shell tools.", read.line, "DIR")
 
     continuity: bool = option(
-        False, "Recall", "Show each run what earlier runs reported.",
+        False, "Recall", "Show each run what earlier runs reported, and drop it from the report.",
         read.switch, kind="switch", flag="--continuity/--no-continuity")
     memory: str = option(
         "write", "Recall", "What the job may do with MEMORY.md and USER.md.",
         read.choice("write", "read", "off"), "write|read|off")
+    allow_repeats: bool = option(
+        False, "Recall", "With --continuity: deliver items although they were reported before.",
+        read.switch, kind="switch", flag="--allow-repeats/--no-allow-repeats")
+    context_from: tuple[str, ...] = option(
+        (), "Recall", "Show each run this other job's latest reports. May be repeated.",
+        read.several(read.line), "JOB", "list")
 
     model: str | None = option(
         None, "Model", "provider:name, or a bare name with --provider. Default: VEILLE_MODEL.",
@@ -94,6 +100,20 @@ class JobSpec:
         read.choice(*EFFORTS), "LEVEL")
     max_turns: int = option(
         12, "Model", "The most model calls in one run.", read.integer(1, 500), "N", "integer")
+    fallback_model: str | None = option(
+        None, "Model", "The model to try when the first fails. Default: VEILLE_FALLBACK_MODEL.",
+        read.line, "MODEL")
+    daily_tokens: int | None = option(
+        None, "Model", "Stop calling the model once this many tokens were used today.",
+        read.integer(1, 10**12), "N", "integer")
+    daily_cost: float | None = option(
+        None, "Model", "Stop calling the model once this much was spent today.", read.dollars, "USD", "number")
+    tools: tuple[str, ...] = option(
+        (), "Model", "Grant more tools, as a comma list: web_search, files, shell, an MCP server's name.",
+        read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", "list")
+    skills: tuple[str, ...] = option(
+        (), "Model", "Put this skill from the home's skills/ in the prompt. May be repeated.",
+        read.several(read.line, read.at_commas), "NAME", "list", flag="--skill")
 
     monitor_url: str | None = option(
         None, "Monitor", "Run only when this page has changed.", read.url, "URL")
@@ -142,7 +162,7 @@ class JobSpec:
 
     @property
     def uses_model(self) -> bool:
-        return bool(self.prompt) and not self.no_agent
+        return bool(self.prompt or self.skills) and not self.no_agent
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """This spec with `changes` read and checked one by one. None or "" restores a default."""
@@ -166,12 +186,12 @@ class JobSpec:
             raise InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
         if self.no_agent and not (self.script or self.has_monitor):
             raise InvalidError("--no-agent leaves this job nothing to run", "Add --script, or use --agent.")
-        if self.script and not (self.prompt or self.no_agent):
+        if self.script and not (self.uses_model or self.no_agent):
             raise InvalidError(
                 "The script's output has nowhere to go",
                 "Add a --prompt for the model, or --no-agent to make the output the report.",
             )
-        if not (self.prompt or self.script or self.has_monitor):
+        if not (self.uses_model or self.script or self.has_monitor):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
     def differences(self) -> dict[str, Any]:

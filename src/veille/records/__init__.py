@@ -34,6 +34,7 @@ class Job:
     last_run_at: datetime | None = None
     last_status: Status | None = None
     completed_runs: int = 0  # what --repeat counts
+    failures: int = 0  # failed runs in a row, which make it back off
     anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift
     slot: datetime | None = field(default=None, metadata=PRIVATE)
     attempt: int = field(default=1, metadata=PRIVATE)  # above 1 when the slot's last run was interrupted
@@ -50,6 +51,15 @@ class Delivery:
     target: str
     state: MessageState
     error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suppressed:
+    """An item that was dropped from a report, since the reader already has it."""
+
+    text: str
+    first_reported_at: datetime
+    reported_as: str  # its wording then
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +81,7 @@ class Run:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None where the model's price is not known
+    suppressed: tuple[Suppressed, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     owner: str = field(default="", metadata=PRIVATE)
 

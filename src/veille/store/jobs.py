@@ -9,6 +9,7 @@ from veille.store.database import Database, Row, marks, moment, stamp
 
 _PROGRESS = (
     "state, paused_reason, next_run_at, last_run_at, last_status, completed_runs, anchor, slot, attempt"
+    ", failures"
 )
 _SELECT = f"SELECT id, spec, created_at, {_PROGRESS} FROM jobs"
 _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.status = 'running')"
@@ -96,11 +97,13 @@ def _progress(job: Job) -> Row:
         stamp(job.anchor),
         stamp(job.slot),
         job.attempt,
+        job.failures,
     )
 
 
 def _job(row: Row) -> Job:
-    job_id, spec, created, state, reason, next_run, last_run, status, completed, anchor, slot, attempt = row
+    job_id, spec, created, *progress = row
+    state, reason, next_run, last_run, status, completed, anchor, slot, attempt, failures = progress
     return Job(
         id=job_id,
         spec=JobSpec.restore(json.loads(spec)),
@@ -114,4 +117,5 @@ def _job(row: Row) -> Job:
         anchor=moment(anchor),
         slot=moment(slot),
         attempt=attempt,
+        failures=failures,
     )

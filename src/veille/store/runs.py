@@ -1,13 +1,16 @@
 """The `runs` table, and the transcript of each run."""
 
 import json
+from datetime import datetime
+from typing import Any
 
-from veille.records import Run, ToolCall, Transcript, to_json
+from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
 from veille.store.database import Database, Row, marks, moment, stamp
 
 _CLAIM = "id, job_id, scheduled_at, attempt, started_at, owner"
 _RESULT = (
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
+    ", suppressed"
 )
 _SELECT = f"SELECT {_CLAIM}, {_RESULT} FROM runs"
 
@@ -83,12 +86,13 @@ def _result(run: Run) -> Row:
         run.input_tokens,
         run.output_tokens,
         run.cost_usd,
+        json.dumps(to_json(run.suppressed)) if run.suppressed else None,
     )
 
 
 def _run(row: Row) -> Run:
     run_id, job_id, scheduled, attempt, started, owner, *result = row
-    status, finished, report, error, warnings, model, calls, tokens_in, tokens_out, cost = result
+    status, finished, report, error, warnings, model, calls, tokens_in, tokens_out, cost, dropped = result
     return Run(
         id=run_id,
         job_id=job_id,
@@ -106,4 +110,9 @@ def _run(row: Row) -> Run:
         input_tokens=tokens_in,
         output_tokens=tokens_out,
         cost_usd=cost,
+        suppressed=tuple(map(_suppressed, json.loads(dropped))) if dropped else (),
     )
+
+
+def _suppressed(stored: dict[str, Any]) -> Suppressed:
+    return Suppressed(**stored | {"first_reported_at": datetime.fromisoformat(stored["first_reported_at"])})

@@ -83,7 +83,7 @@ class _Caller:
         self._meter = meter
 
     async def call(self, messages: list[ModelMessage]) -> ModelResponse:
-        self._meter.model_calls += 1
+        await self._meter.begin_call()
         retried = 0
         while True:
             try:
@@ -112,7 +112,7 @@ class _Caller:
         except faults.MISSHAPEN as error:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
-        self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
+        await self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
         return response
 
     def _give_way(self, error: AgentRunError, *, first_turn: bool) -> bool:

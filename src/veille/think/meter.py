@@ -17,7 +17,11 @@ class Meter:
     tool_calls: list[ToolCall] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
+    async def begin_call(self) -> None:
+        """Count one turn. A meter with a budget refuses it here."""
+        self.model_calls += 1
+
+    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
         """Add one answer."""
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
