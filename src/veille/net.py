@@ -79,16 +79,21 @@ class Http:
         timeout: float = 30,  # noqa: ASYNC109 (running out must be an OutsideError)
         max_bytes: int = MAX_BODY_BYTES,
         follow_redirects: bool = True,
+        via: str | None = None,
     ) -> Response:
         """Send one request and read the whole answer, whatever its status, within `timeout` seconds.
 
         `private_headers` go to the origin of `url` alone, wherever it redirects. aiohttp sends a GET once
         more if a kept-alive connection turns out to be closed.
+
+        `via` is the IP address to connect to, or to ask the proxy for, so that the host is not looked up
+        again. Redirects are then left to the caller.
         """
         import aiohttp
 
         if self._session is None:
             self._session, self._routing = _open_session(), _proxy_middlewares()
+        pin = [_connect_to(via)] if via else []
         private = [_add_at_origin(url, private_headers)] if private_headers else []
         try:
             async with (
@@ -98,8 +103,8 @@ class Http:
                     url,
                     headers=headers,
                     data=body,
-                    middlewares=[*self._routing, *private],
-                    allow_redirects=follow_redirects,
+                    middlewares=[*self._routing, *private, *pin],
+                    allow_redirects=follow_redirects and not via,
                     max_redirects=MAX_REDIRECTS + 1,  # aiohttp counts the one that it refuses
                 ) as answer,
             ):
@@ -107,7 +112,7 @@ class Http:
                     status=answer.status,
                     headers={name.lower(): value for name, value in answer.headers.items()},
                     body=await _read(answer, max_bytes),
-                    url=str(answer.url),
+                    url=url if via else str(answer.url),
                 )
         # The library's own messages hold the whole URL, so they are neither quoted nor chained.
         except TimeoutError:
@@ -193,6 +198,17 @@ def _add_at_origin(url: str, headers: Mapping[str, str]) -> aiohttp.ClientMiddle
         return await send(request)
 
     return add
+
+
+def _connect_to(address: str) -> aiohttp.ClientMiddlewareType:
+    """The Host header is already written, and the certificate is still checked against the name."""
+
+    async def pin(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        request.server_hostname = request.server_hostname or request.url.raw_host
+        request.url = request.url.with_host(address)
+        return await send(request)
+
+    return pin
 
 
 def _proxy_middlewares() -> list[aiohttp.ClientMiddlewareType]:

@@ -11,26 +11,37 @@ from typing import Any
 
 from genai_prices import calc_price
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import AgentRunError, ModelAPIError
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
+from pydantic_ai.exceptions import AgentRunError, ModelAPIError, UserError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    NativeToolCallPart,
+    NativeToolReturnPart,
+    TextPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.tools import ToolDefinition
 
 from veille.errors import OutsideError
-from veille.text import counted
+from veille.records import ToolCall
+from veille.text import clean, counted
 from veille.think import faults
 from veille.think.clients import COMMON_EFFORT, Client, connect, request_settings
 from veille.think.meter import Meter
 from veille.think.providers import PROVIDERS, ModelChoice
 from veille.think.reply import read_reply
 from veille.think.toolbox import Toolbox
+from veille.think.tools.kinds import MAX_NATIVE_SEARCHES, settle_search
 
 
 class Agents:
     """Runs agents on one event loop, and keeps each model's connections between runs."""
 
     def __init__(self) -> None:
-        self._clients: dict[ModelChoice, Client] = {}
+        self._clients: dict[tuple[ModelChoice, bool], Client] = {}
 
     async def ask(
         self,
@@ -44,16 +55,19 @@ class Agents:
     ) -> str | None:
         """The model's report, or None if it has nothing to say. Any failure is an `OutsideError`."""
         meter.model = choice.label
-        toolbox = Toolbox(tools, meter)
-        caller = _Caller(choice, self._client(choice).model, toolbox.definitions, meter)
+        functions, searches = settle_search(tools, choice, meter.warnings)
+        toolbox = Toolbox(functions, meter)
+        caller = _Caller(choice, self._client(choice, searches).model, toolbox.definitions, meter, searches)
         messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
         for turn in range(1, max_turns + 1):
             response = await caller.call(messages)
+            meter.tool_calls.extend(_searches(response))
             _check_whole(response)
-            if not response.tool_calls:
-                text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-                return read_reply(text, reasoned=response.thinking is not None)
-            if turn < max_turns:
+            if response.state == "suspended":  # the provider paused a long search, and goes on if asked
+                messages.append(response)
+            elif not response.tool_calls:
+                return read_reply(_answer(response), reasoned=response.thinking is not None)
+            elif turn < max_turns:
                 results = await toolbox.answer(response.tool_calls)
                 messages += [response, ModelRequest(results, instructions=system)]
         raise OutsideError(
@@ -65,18 +79,21 @@ class Agents:
         while self._clients:
             await self._clients.popitem()[1].http.aclose()
 
-    def _client(self, choice: ModelChoice) -> Client:
-        key = replace(choice, effort=None, retries=0)
+    def _client(self, choice: ModelChoice, searches: bool) -> Client:
+        key = replace(choice, effort=None, retries=0), searches
         if key not in self._clients:
-            self._clients[key] = connect(choice)
+            self._clients[key] = connect(choice, searches=searches)
         return self._clients[key]
 
 
 class _Caller:
     """Makes one run's requests. What the server has refused stays out for the rest of the run."""
 
-    def __init__(self, choice: ModelChoice, model: Model, tools: list[ToolDefinition], meter: Meter) -> None:
+    def __init__(
+        self, choice: ModelChoice, model: Model, tools: list[ToolDefinition], meter: Meter, searches: bool
+    ) -> None:
         self._choice = choice
+        self._searches = searches
         self._model = model
         self._tools = tools
         self._effort = choice.effort
@@ -101,6 +118,8 @@ class _Caller:
     async def _request(self, messages: list[ModelMessage]) -> ModelResponse:
         settings = request_settings(self._choice, self._model, self._effort)
         parameters = ModelRequestParameters(function_tools=self._tools)
+        if self._searches:
+            parameters.native_tools.append(WebSearchTool(max_uses=MAX_NATIVE_SEARCHES))
         try:
             response = await model_request(
                 self._model,
@@ -109,6 +128,10 @@ class _Caller:
                 model_request_parameters=parameters,
                 instrument=False,
             )
+        except UserError as error:
+            raise OutsideError(
+                f"{self._choice.label} cannot take this request: {error}", "Change --tools or --model."
+            ) from error
         except faults.MISSHAPEN as error:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
@@ -127,6 +150,29 @@ class _Caller:
             return False
         self._meter.warnings.append(f"{self._choice.label} refused {refused}; {outcome}.")
         return True
+
+
+def _answer(response: ModelResponse) -> str:
+    """The text after the provider's last search. What comes before it is like "Let me look"."""
+    text = ""
+    for part in response.parts:
+        if isinstance(part, TextPart):
+            text += part.content
+        elif isinstance(part, NativeToolReturnPart):
+            text = ""
+    return text or "".join(part.content for part in response.parts if isinstance(part, TextPart))
+
+
+def _searches(response: ModelResponse) -> list[ToolCall]:
+    return [
+        ToolCall(
+            name=clean(part.tool_name),
+            arguments=clean(part.args_as_json_str()),
+            result="Run by the provider.",
+        )
+        for part in response.parts
+        if isinstance(part, NativeToolCallPart)
+    ]
 
 
 def _check_whole(response: ModelResponse) -> None:

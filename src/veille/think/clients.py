@@ -37,7 +37,7 @@ class Client:
     http: httpx2.AsyncClient = field(repr=False)
 
 
-def connect(choice: ModelChoice) -> Client:
+def connect(choice: ModelChoice, *, searches: bool = False) -> Client:
     """Make the client. Nothing is sent yet, and only the SDK that is needed is imported."""
     own_sdk = choice.provider in ("openai", "anthropic")
     http = httpx2.AsyncClient(
@@ -49,7 +49,8 @@ def connect(choice: ModelChoice) -> Client:
         },
         headers={"Accept-Encoding": "identity"},  # so that the size limit counts real bytes
     )
-    return Client(_anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http), http)
+    model = _anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http, searches)
+    return Client(model, http)
 
 
 def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> ModelSettings:
@@ -114,7 +115,7 @@ def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
     return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk), profile=_QUIET)
 
 
-def _openai(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
+def _openai(choice: ModelChoice, http: httpx2.AsyncClient, searches: bool) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
@@ -138,7 +139,7 @@ def _openai(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
         profile["supports_thinking"] = False
         profile["openai_supports_strict_tool_definition"] = False
         profile["openai_chat_function_tools_require_reasoning_off"] = False
-    elif _needs_responses_api(choice.name):
+    elif searches or _needs_responses_api(choice.name):  # chat completions have no search tool
         return OpenAIResponsesModel(choice.name, provider=provider, profile=_QUIET)
     return LenientChatModel(choice.name, provider=provider, profile=profile)
 

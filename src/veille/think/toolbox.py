@@ -7,12 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai.messages import ToolCallPart, ToolReturnPart
-from pydantic_ai.tools import Tool
+from pydantic_ai.tools import Tool, ToolDefinition
 
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.text import clean, shorten
 from veille.think.meter import Meter
+from veille.think.tools.kinds import SchemaTool
 
 MAX_CALLS_PER_TURN = 64
 MAX_MALFORMED_TURNS = 3  # in a row
@@ -22,12 +23,10 @@ class Toolbox:
     """The tools of one run. They are called in order on the event loop, so a slow one must be async."""
 
     def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter) -> None:
-        self._tools: dict[str, Tool[None]] = {
-            function.__name__: Tool(function, takes_ctx=False, strict=False) for function in functions
-        }
+        self._tools = {tool.name: tool for tool in map(_describe, functions)}
         self._meter = meter
         self._malformed_turns = 0
-        self.definitions = [tool.tool_def for tool in self._tools.values()]
+        self.definitions: list[ToolDefinition] = [tool.tool_def for tool in self._tools.values()]
 
     async def answer(self, calls: Sequence[ToolCallPart]) -> list[ToolReturnPart]:
         """Carry out one turn's calls. What went wrong with one is its result, so the model can mend it."""
@@ -70,7 +69,7 @@ class Toolbox:
             ) from error
         # Models like to store an object or a number where text is asked for. Its JSON is that text.
         parameters = tool.function_schema.json_schema.get("properties", {})
-        texts = {name for name, schema in parameters.items() if schema.get("type") == "string"}
+        texts = {name for name, schema in parameters.items() if _is_text(schema)}
         given = {k: _as_text(v) if k in texts and v is not None else v for k, v in given.items()}
         try:
             arguments: dict[str, Any] = tool.function_schema.validator.validate_python(given)
@@ -82,12 +81,24 @@ class Toolbox:
         return arguments
 
 
+def _describe(function: Callable[..., Any]) -> Tool[None]:
+    if not isinstance(function, SchemaTool):
+        return Tool(function, takes_ctx=False, strict=False)
+    tool: Tool[None] = Tool.from_schema(function.call, function.name, function.description, function.schema)
+    tool.strict = False
+    return tool
+
+
 async def _run(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
     try:
         result = function(**arguments)
         return str(await result if inspect.isawaitable(result) else result)
     except VeilleError as error:
         return f"Error: {error}"
+
+
+def _is_text(schema: object) -> bool:
+    return isinstance(schema, dict) and schema.get("type") == "string"  # a schema may also be `true`
 
 
 def _as_text(value: object) -> str:

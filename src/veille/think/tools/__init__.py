@@ -1,1 +1,62 @@
-"""What a model can call."""
+"""What a model can call, beyond its notepad and memory. No SDK is imported here."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from veille.jobs.spec import JobSpec
+from veille.net import Http
+from veille.records import Run
+from veille.settings import Settings
+from veille.think.tools.fetch import fetch_tool
+from veille.think.tools.files import file_tools
+from veille.think.tools.grants import read_grants
+from veille.think.tools.kinds import NativeSearch, Tool
+from veille.think.tools.outside import Outside, header_variables, own_secrets
+from veille.think.tools.search import reports_tool, searxng_tool
+from veille.think.tools.shell import shell_tool
+
+__all__ = ["check_tools", "open_tools", "tool_names"]
+
+
+def check_tools(spec: JobSpec, settings: Settings) -> None:
+    """Raise InvalidError unless the job can have every tool that it names. Nothing is started."""
+    read_grants(spec, settings)
+
+
+def tool_names(spec: JobSpec, settings: Settings) -> list[str]:
+    """What `open_tools` would yield. An MCP server's tools are not known until it starts: `NAME_*`."""
+    grants = read_grants(spec, settings)
+    names = ["fetch_url", "search_reports"]
+    names += ["web_search"] if grants.native_search or grants.searxng else []
+    names += ["read_file", "write_file", "list_files"] if grants.files else []
+    names += ["shell"] if grants.shell else []
+    return names + [f"{server.name}_*" for server in grants.servers]
+
+
+@asynccontextmanager
+async def open_tools(
+    spec: JobSpec,
+    settings: Settings,
+    *,
+    http: Http,
+    past_reports: Callable[[Sequence[str]], list[Run]],
+    on_outside_text: Callable[[], None],
+) -> AsyncIterator[list[Tool]]:
+    """One run's tools. Its MCP servers run until the block ends; `past_reports` is called in a thread."""
+    grants = read_grants(spec, settings)
+    secrets = own_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
+    outside = Outside(settings, secrets, on_outside_text)
+    tools = [fetch_tool(http, grants.reach, settings, outside), reports_tool(past_reports, spec, outside)]
+    searxng = searxng_tool(grants.searxng, http, outside) if grants.searxng else None
+    if search := NativeSearch(searxng, on_outside_text) if grants.native_search else searxng:
+        tools.append(search)
+    if grants.files:
+        tools += file_tools(grants.files, settings.home, outside)
+    if grants.shell:
+        tools.append(shell_tool(grants.workdir, settings, header_variables(spec), outside))
+    async with AsyncExitStack() as stack:
+        if grants.servers:
+            from veille.think.tools.mcp_client import open_servers
+
+            tools += await stack.enter_async_context(open_servers(grants.servers, settings, outside))
+        yield tools

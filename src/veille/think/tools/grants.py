@@ -1,0 +1,91 @@
+"""Read a job's `--tools`, and the settings that they need, into what the job may use."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from veille.addresses import Reach, read_reach
+from veille.errors import InvalidError
+from veille.jobs.spec import JobSpec
+from veille.settings import Settings
+from veille.text import shorten
+from veille.think.providers import model_label
+from veille.think.tools.kinds import has_native_search
+from veille.think.tools.mcp_config import Server, read_server, server_tables
+
+OPT_IN = ("web_search", "files", "shell")
+ALWAYS = ("fetch_url", "search_reports")
+ALIASES = {"web": "web_search", "file": "files", "terminal": "shell"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grants:
+    reach: Reach
+    searxng: str | None = field(repr=False)
+    native_search: bool
+    workdir: Path | None
+    files: Path | None  # the folder, if the file tools are granted
+    shell: bool
+    servers: tuple[Server, ...]
+
+
+def read_grants(spec: JobSpec, settings: Settings) -> Grants:
+    names = dict.fromkeys(ALIASES.get(name, name) for name in spec.tools)
+    searxng = _searxng(settings)
+    if "web_search" in names and not searxng:
+        _check_native_search(spec, settings)
+    if "files" in names and not spec.workdir:
+        raise InvalidError("The files tool needs a folder", "Add --workdir DIR.")
+    workdir = _folder(spec.workdir) if spec.workdir and names.keys() & {"files", "shell"} else None
+    return Grants(
+        reach=read_reach(settings),
+        searxng=searxng,
+        native_search="web_search" in names,
+        workdir=workdir,
+        files=workdir if "files" in names else None,
+        shell="shell" in names,
+        servers=tuple(_server(name, settings) for name in names if name not in OPT_IN + ALWAYS),
+    )
+
+
+def _searxng(settings: Settings) -> str | None:
+    if (url := settings.get("searxng_url")) is None:
+        return None
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise InvalidError(
+            "The setting 'searxng_url' is not a web address", 'Write searxng_url = "http://localhost:8888".'
+        )
+    return url
+
+
+def _check_native_search(spec: JobSpec, settings: Settings) -> None:
+    """A job that has no model yet is refused for that, when it is to run."""
+    label = model_label(spec, settings)
+    if label and not has_native_search(*label.split(":", 1)):
+        raise InvalidError(
+            f"{label} has no web search of its own",
+            "Set searxng_url in config.toml, or use a model of anthropic, openai or openrouter.",
+        )
+
+
+def _folder(workdir: str) -> Path:
+    folder = os.path.realpath(os.path.expanduser(workdir))  # noqa: PTH111 (Path raises for an unknown ~user)
+    if not os.path.isdir(folder):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
+        raise InvalidError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
+    return Path(folder)
+
+
+def _server(name: str, settings: Settings) -> Server:
+    tables = server_tables(settings)
+    if name not in tables:
+        raise InvalidError(
+            f"There is no tool {shorten(name, 60)!r}",
+            f"The tools are {', '.join([*OPT_IN, *tables])}. "
+            f"For an MCP server, add [mcp.{shorten(name, 60)}] to {settings.home / 'config.toml'}.",
+        )
+    return read_server(name, tables[name], settings)

@@ -1,0 +1,184 @@
+"""Connect to MCP servers for the length of a run, and offer their tools."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from tempfile import TemporaryFile
+from typing import IO, Any, TextIO, cast
+
+import httpx2
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+
+from veille.errors import OutsideError
+from veille.redact import redact
+from veille.sense.scripts import child_environment
+from veille.settings import Settings
+from veille.text import decode, shorten
+from veille.think.tools.kinds import SchemaTool
+from veille.think.tools.mcp_config import Server
+from veille.think.tools.outside import Outside
+
+START_SECONDS = 60
+CALL_SECONDS = 120
+STOP_SECONDS = 10
+MAX_TOOLS = 100  # of one server
+MAX_NAME_CHARS = 64  # what providers take
+MAX_DESCRIPTION_CHARS = 2_000
+MAX_SCHEMA_CHARS = 50_000
+MAX_ERROR_CHARS = 500
+KEPT_ERROR_BYTES = 16 << 10
+
+_OWN_NAMES = (
+    *("fetch_url", "search_reports", "web_search", "read_file", "write_file", "list_files"),
+    *("notepad_set", "notepad_delete", "memory_add", "memory_replace", "memory_remove"),
+)
+
+# The SDK logs tracebacks that quote addresses and messages. Failures reach the user as our own errors.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("mcp").propagate = False
+
+
+@asynccontextmanager
+async def open_servers(
+    servers: Sequence[Server], settings: Settings, outside: Outside
+) -> AsyncIterator[list[SchemaTool]]:
+    """Every server's tools, each named `SERVER_TOOL`. Raises OutsideError if one cannot be reached."""
+    async with AsyncExitStack() as stack:
+        connections = []
+        for server in servers:
+            errors = stack.enter_context(TemporaryFile("a+b"))  # noqa: SIM115 (the stack closes it)
+            connections.append(_Connection(server, settings, outside, errors))
+            stack.push_async_callback(connections[-1].close)
+        tools, taken = [], set(_OWN_NAMES)
+        for connection in connections:
+            for tool in await connection.tools():
+                name = _free_name(f"{connection.server.name}_{tool.name}", taken)
+                taken.add(name)
+                tools.append(connection.offer(name, tool))
+        yield tools
+
+
+class _Connection:
+    """Lives in a task of its own: the SDK's task groups would cancel the run, and wrap its errors."""
+
+    def __init__(self, server: Server, settings: Settings, outside: Outside, errors: IO[bytes]) -> None:
+        self.server, self._settings, self._outside, self._errors = server, settings, outside, errors
+        self._ready: asyncio.Future[tuple[Client, list[types.Tool]]] = asyncio.Future()
+        self._finished = asyncio.Event()
+        self._task = asyncio.create_task(self._hold())
+
+    async def tools(self) -> list[types.Tool]:
+        either: list[asyncio.Future[Any]] = [self._ready, self._task]
+        await asyncio.wait(either, timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        if self._ready.done():
+            return self._ready.result()[1]
+        error = self._task.exception() if self._task.done() else None
+        reason = _reason(error) if error else f"no answer within {START_SECONDS}s"
+        self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - KEPT_ERROR_BYTES, 0))
+        said = self._safe(decode(self._errors.read())).strip()[-MAX_ERROR_CHARS:]
+        raise OutsideError(
+            f"Cannot use the MCP server {self.server.name}: {shorten(self._safe(reason), MAX_ERROR_CHARS)}"
+            + (f" (it said: {said})" if said else ""),
+            f"Check [mcp.{self.server.name}] in config.toml.",
+            transient=True,
+        )
+
+    def offer(self, name: str, tool: types.Tool) -> SchemaTool:
+        async def call(**arguments: object) -> str:
+            try:
+                async with asyncio.timeout(CALL_SECONDS):
+                    result = await self._ready.result()[0].call_tool(tool.name, arguments)
+            except TimeoutError:
+                raise OutsideError(f"{name} did not answer within {CALL_SECONDS}s") from None
+            except Exception as error:  # noqa: BLE001 (the SDK passes on errors of several libraries)
+                return f"Error:\n{self._outside.show(self._safe(_reason(error)))}"
+            return ("Error:\n" if result.is_error else "") + self._outside.show(_text(result))
+
+        description = shorten(self._outside.mask(tool.description or ""), MAX_DESCRIPTION_CHARS)
+        return SchemaTool(name, description, {"properties": {}, **tool.input_schema}, call)
+
+    async def close(self) -> None:
+        self._finished.set()
+        try:
+            if self._ready.done():
+                await asyncio.wait([self._task], timeout=STOP_SECONDS)
+        finally:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
+
+    async def _hold(self) -> None:
+        server = self.server
+        async with AsyncExitStack() as stack:
+            if server.url:
+                http = httpx2.AsyncClient(headers=dict(server.headers), timeout=None)
+                transport = streamable_http_client(
+                    server.url, http_client=await stack.enter_async_context(http)
+                )
+            else:
+                program = StdioServerParameters(
+                    command=os.path.expanduser(server.command),  # noqa: ASYNC240, PTH111
+                    args=list(server.args),
+                    env=child_environment(self._settings) | dict(server.env),
+                    cwd=self._settings.home,
+                )
+                transport = stdio_client(program, errlog=cast(TextIO, self._errors))
+            client = await stack.enter_async_context(Client(transport))
+            self._ready.set_result((client, await _list(client)))
+            await self._finished.wait()
+
+    def _safe(self, text: str) -> str:
+        """Any part of the address may be a token."""
+        text = text.replace(self.server.url, "its url") if self.server.url else text
+        return redact(self._outside.mask(text), self._settings)
+
+
+async def _list(client: Client) -> list[types.Tool]:
+    tools: list[types.Tool] = []
+    cursor = None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if len(tools) > MAX_TOOLS:
+            raise OutsideError(f"it has over the limit of {MAX_TOOLS} tools")
+        if any(len(json.dumps(tool.input_schema)) > MAX_SCHEMA_CHARS for tool in page.tools):
+            raise OutsideError(f"a tool's schema is over the limit of {MAX_SCHEMA_CHARS:,} characters")
+        if not (page.tools and (cursor := page.next_cursor)):
+            return tools
+
+
+def _free_name(wanted: str, taken: set[str]) -> str:
+    name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[:MAX_NAME_CHARS]
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem[: MAX_NAME_CHARS - 5]}_{number}"
+    return name
+
+
+def _text(result: types.CallToolResult) -> str:
+    lines = []
+    for block in result.content:
+        match block:
+            case (
+                types.TextContent(text=text)
+                | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+            ):
+                lines.append(text)
+            case types.ResourceLink():
+                lines.append(f"{block.name} <{block.uri}>")
+            case _:
+                lines.append(f"({block.type} left out)")
+    if not lines and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(lines)
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or "the connection ended"

@@ -1,0 +1,84 @@
+"""The `[mcp.NAME]` tables of `config.toml`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from veille.errors import InvalidError
+from veille.settings import Settings
+from veille.think.tools.outside import secrets_in
+
+_SHAPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
+_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)", re.ASCII)
+_HOW = 'Give command = "..." with args = [...] and env = {...}, or url = "https://..." with headers = {...}.'
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    """A program to start or an address to call, with its variables filled in."""
+
+    name: str
+    command: str = field(repr=False)
+    args: tuple[str, ...] = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return secrets_in({**self.env, **self.headers})
+
+
+def server_tables(settings: Settings) -> dict[str, Any]:
+    return {name.lower(): table for name, table in settings.table("mcp").items()}
+
+
+def read_server(name: str, table: object, settings: Settings) -> Server:
+    fields = _checked(name, table)
+
+    def fill(value: object) -> str:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        return _VARIABLE.sub(lambda match: _look_up(match[1] or match[2], name, settings), text)
+
+    server = Server(
+        name=name,
+        command=fill(fields.get("command", "")),
+        args=tuple(map(fill, fields.get("args", ()))),
+        env={key: fill(value) for key, value in fields.get("env", {}).items()},
+        url=fill(fields.get("url", "")),
+        headers={key: fill(value) for key, value in fields.get("headers", {}).items()},
+    )
+    if server.url and not server.url.lower().startswith(("http://", "https://")):
+        raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW)
+    if find_spec("mcp") is None:
+        raise InvalidError(f"The MCP server {name} needs the mcp extra", "Run: pip install 'veille[mcp]'")
+    return server
+
+
+def _checked(name: str, table: object) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise InvalidError(f"mcp.{name} in config.toml must be a table", f"Put its keys under [mcp.{name}].")
+    fields = {key.lower(): value for key, value in table.items()}
+    if bool(fields.get("command")) == bool(fields.get("url")):
+        raise InvalidError(f"[mcp.{name}] needs either a command or a url", _HOW)
+    fitting = ("command", "args", "env") if fields.get("command") else ("url", "headers")
+    for key, value in fields.items():
+        if key not in fitting or not isinstance(value, _SHAPES[key]):
+            raise InvalidError(f"[mcp.{name}] cannot use its {key!r}", _HOW)
+    return fields
+
+
+def _look_up(variable: str | None, server: str, settings: Settings) -> str:
+    if variable is None:
+        return "$"
+    value = settings.variable(variable) or settings.variable(variable.upper())  # .env names are in capitals
+    if value is None:
+        # A "name" in small letters may be the end of a password that holds a dollar.
+        which = f"the variable {variable}" if variable.isupper() else "a variable"
+        raise InvalidError(
+            f"[mcp.{server}] needs {which}, which is not set",
+            f"Set it in the environment or in {settings.home / '.env'}. Write $$ for a plain dollar.",
+        )
+    return value

@@ -1,0 +1,81 @@
+"""The one way by which a tool hands outside text to the model: noted, masked, bounded and fenced."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from veille.errors import InvalidError
+from veille.jobs.spec import JobSpec
+from veille.redact import MASK, MIN_SECRET_CHARS, is_secret, redact_known
+from veille.settings import Settings
+from veille.text import clean, counted
+from veille.think.prompt import fence
+
+MAX_RESULT_CHARS = 16_000
+
+_REFERENCE = re.compile(r"(?:\$\{?|env:)([A-Za-z_]\w*)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Outside:
+    settings: Settings
+    secrets: frozenset[str] = field(repr=False)  # besides those that the settings know
+    on_text: Callable[[], None]
+
+    def mask(self, text: str) -> str:
+        """Call this before any cut, which could leave half a secret."""
+        text = redact_known(clean(text), self.settings)
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        return text
+
+    def show(self, text: str) -> str:
+        """The start of a text that cannot be asked for again."""
+        text = self.mask(text)
+        cut = len(text) - MAX_RESULT_CHARS
+        note = f"\n{counted(cut, 'more character')} left out." if cut > 0 else ""
+        return self._hand_over(text[:MAX_RESULT_CHARS]) + note
+
+    def show_part(self, text: str, part: int) -> str:
+        """One part of a long text, counting from 1."""
+        parts = split(self.mask(text))
+        if not 1 <= part <= len(parts):
+            raise InvalidError(f"There is no part {part}", f"It has {counted(len(parts), 'part')}.")
+        more = f" Pass part={part + 1} for the next." if part < len(parts) else ""
+        note = f"\nPart {part} of {len(parts)}.{more}" if len(parts) > 1 else ""
+        return self._hand_over(parts[part - 1]) + note
+
+    def _hand_over(self, text: str) -> str:
+        self.on_text()
+        return fence(text)
+
+
+def split(text: str) -> list[str]:
+    """Cut a text into parts that fit one result, at the end of a line where one is near."""
+    parts, start = [], 0
+    while (limit := start + MAX_RESULT_CHARS) < len(text):
+        end = text.rfind("\n", start + MAX_RESULT_CHARS // 2, limit) + 1 or limit
+        parts.append(text[start:end])
+        start = end
+    return [*parts, text[start:]]
+
+
+def header_variables(spec: JobSpec) -> set[str]:
+    """The variables that the job's headers refer to. They are secrets, whatever they are called."""
+    names = {name for line in spec.headers for name in _REFERENCE.findall(line)}
+    return names | {name.upper() for name in names}
+
+
+def own_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
+    """What the job's headers hold, in case a page or a file repeats it."""
+    headers = {name: value for name, _, value in (line.partition(":") for line in spec.headers)}
+    return secrets_in(headers, (settings.variable(name) or "" for name in header_variables(spec)))
+
+
+def secrets_in(fields: Mapping[str, str], others: Iterable[str] = ()) -> frozenset[str]:
+    """The secret values among headers or variables, also without a scheme such as "Bearer"."""
+    found = set(others)
+    for name, value in fields.items():
+        if is_secret(name.strip().replace("-", "_"), value):
+            found |= {value.strip(), value.strip().rpartition(" ")[2]}
+    return frozenset(secret for secret in found if len(secret) >= MIN_SECRET_CHARS)
