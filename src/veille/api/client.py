@@ -14,15 +14,16 @@ from veille.api.session import Session
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_moment, parse_schedule
 from veille.jobs.spec import JobSpec
-from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job, Overview, Run
 from veille.settings import Home
 from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
+    from veille.api.ledger import Ledger
     from veille.api.memory import Memory
     from veille.api.monitors import Monitors
     from veille.engine.context import Context
+    from veille.records.usage import UsageReport
 
 MAX_TIMES = 10_000
 
@@ -44,6 +45,12 @@ class Veille:
         self.jobs = Jobs(self._session)
         self.runs = Runs(self._session)
         self.notepads = Notepads(self._session)
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from veille.api.ledger import Ledger
+
+        return Ledger(self._session)
 
     @cached_property
     def memory(self) -> "Memory":
@@ -72,7 +79,7 @@ class Veille:
         """A schedule's slots strictly after `after` (default: now), in its zone."""
         if not 1 <= count <= MAX_TIMES:
             raise InvalidError(f"Cannot list {count} times", f"Give a count of 1 to {MAX_TIMES:,}.")
-        zone = parse_zone(timezone or self.home.settings().get("timezone") or system_zone())
+        zone = self._session.zone(timezone)
         now = self._session.now().replace(microsecond=0)
         start = parse_moment(after, zone, now) if after else now
         parsed = parse_schedule(schedule, zone, start)
@@ -80,6 +87,12 @@ class Veille:
         while len(times) < count and (slot := parsed.after(times[-1] if times else start, start)):
             times.append(slot)
         return [time.astimezone(zone) for time in times]
+
+    def usage(self, job: str | None = None, *, days: int = 30) -> "UsageReport":
+        """What one job, or all, spent and saved in the last `days` days, today included."""
+        from veille.api.usage import usage_report
+
+        return usage_report(self._session, job, days)
 
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive("daemon")

@@ -38,8 +38,10 @@ SECTIONS = {
     "Recall": {
         "notepad": "veille.doors.cli.notepad:notepad",
         "memory": "veille.doors.cli.memory:memory",
+        "reported": "veille.doors.cli.reported:reported",
     },
     "Health": {
+        "usage": "veille.doors.cli.usage:usage",
         "status": "veille.doors.cli.daemon:status",
     },
 }

@@ -1,0 +1,172 @@
+"""Whether an item says nothing that an earlier one did not.
+
+There is no score and no threshold, since one word in fifty can be the news. Every difference has to be
+of a kind that is known to be harmless.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from veille.recall.ledger import vocabulary
+from veille.recall.ledger.claims import (
+    EVENTS,
+    MIN_TERMS_TO_OMIT,
+    NEGATIONS,
+    RELEASE,
+    STATUS,
+    UNWELL,
+    Claim,
+    is_number,
+)
+from veille.recall.ledger.words import MONTHS, meanings
+
+MIN_TERMS_ALONE = 4  # a shorter item means little without its heading
+
+_GUARDED = STATUS | meanings(vocabulary.HEDGES) | {"~~"}
+_PIVOTS = frozenset(vocabulary.PIVOTS.split())
+_ABBREVIATED = meanings(f"$ € £ {' '.join(MONTHS)}")
+# Each side is empty or a synonym by itself, yet one in place of the other is a change.
+_OPPOSITES = [("to", "from"), ("and", "or"), ("to", "by"), ("today", "yesterday"), ("von", "zu")]
+
+
+def repeats(new: Claim, old: Claim) -> bool:
+    """Whether `new` restates `old`, leaving aside the headings that they stand under."""
+    if new.literal or old.literal:
+        return new.wording == old.wording
+    if not (_same_links(new, old) and _same_marks(new, old)):
+        return False
+    if new.wording == old.wording:
+        return True
+    return _covered(new, old) and not (_renamed(new, old) or _opposed(new, old) or _recast(new, old))
+
+
+def same_subject(new: Claim, old: Claim) -> bool:
+    """Whether their headings agree. A heading may come or go, but may not be exchanged for another."""
+    ours = set(new.scope) - set(old.scope) - set(old.terms)
+    theirs = set(old.scope) - set(new.scope) - set(new.terms)
+    if not (ours or theirs):
+        return True
+    if (ours | theirs) & STATUS or (ours and theirs):
+        return False
+    return stands_alone(new) and not (new.scope and old.scope and any(map(is_number, ours)))
+
+
+def stands_alone(item: Claim) -> bool:
+    return len(item.terms) >= MIN_TERMS_ALONE or bool(item.links) or (item.is_event and len(item.terms) > 2)
+
+
+def _same_links(new: Claim, old: Claim) -> bool:
+    if new.links == old.links:
+        return True
+    return len(new.terms) >= 3 and (not old.links or set(new.links) <= set(old.links))
+
+
+def _same_marks(new: Claim, old: Claim) -> bool:
+    if new.marks == old.marks:
+        return True
+    if new.marks and old.marks:
+        return new.is_event and not {"open", "star"} & {*new.marks, *old.marks}
+    # On one side only, a mark is an ornament, unless it is all that is said.
+    return len(new.terms) > 2 or bool(STATUS.intersection(new.terms)) or any(map(is_number, new.terms))
+
+
+def _covered(new: Claim, old: Claim) -> bool:
+    """Whether nothing is added, and nothing that matters is left out."""
+    ours, theirs = Counter(new.terms), Counter(old.terms)
+    if not ours or (ours - theirs - Counter(old.scope)):
+        return False
+    omitted = theirs - ours - Counter(new.scope)
+    if not omitted:
+        return True
+    if _GUARDED.intersection(omitted) - EVENTS:
+        return False
+    if ours == Counter(old.lead):
+        return len(omitted) > 2  # a shorter tail is a qualifier rather than a description
+    return omitted.total() == 1 and len(new.terms) >= MIN_TERMS_TO_OMIT and _is_adjective(*omitted, old)
+
+
+def _is_adjective(term: str, item: Claim) -> bool:
+    """Whether it stands between an English article and a noun."""
+    return any(
+        word.meaning == term
+        and before.text in ("a", "an", "the", "its", "their", "new")
+        and after.meaning
+        and word.text.isalpha()
+        and not word.is_name
+        for before, word, after in zip(item.words, item.words[1:], item.words[2:], strict=False)
+    )
+
+
+def _renamed(new: Claim, old: Claim) -> bool:
+    """A name has no synonyms and is never empty: "Plan A", "Adams", "the Large tier"."""
+
+    def names(item: Claim, other: Claim) -> set[str]:
+        written = {part for word in other.words for part in word.text.split()}
+        found = (word for word in item.words if word.is_name and word.meaning not in _ABBREVIATED)
+        return {word.text for word in found if word.meaning not in other.scope} - written - {"version", "i"}
+
+    return bool(names(new, old) or (names(old, new) and len(new.terms) >= len(old.terms)))
+
+
+def _opposed(new: Claim, old: Claim) -> bool:
+    ours, theirs = (Counter(word.text for word in item.words) for item in (new, old))
+    come, gone = ours - theirs, theirs - ours
+    pairs = list(_OPPOSITES)
+    if UNWELL.intersection(new.terms):
+        pairs += [("is", "was"), ("are", "were")]
+    if not any(map(is_number, new.terms)) and len(new.terms) < MIN_TERMS_ALONE:
+        pairs += [(out, up) for out in ("is out", "are out", "now out") for up in ("available", "live")]
+    if any((one in come and other in gone) or (other in come and one in gone) for one, other in pairs):
+        return True
+    # "Is deploying" and then "deployed".
+    under_way = {word.meaning for a, word in pairwise(old.words) if _progressive(a.text, word.text)}
+    return any(
+        word.meaning in under_way and word.text in come and word.text.endswith("ed") for word in new.words
+    ) or ("being" in gone)
+
+
+def _progressive(before: str, word: str) -> bool:
+    return word.split()[0].endswith("ing") and before not in ("and", "by")
+
+
+def _recast(new: Claim, old: Claim) -> bool:
+    """Whether the same words have changed roles: "A beats B", "3-1", "from X to Y", "A up, B down"."""
+    if _negated(new.terms) != _negated(old.terms):
+        return True
+    ours, theirs = _roles(new), _roles(old)
+    shared = [role for role in ours if role in theirs]
+    order = [theirs[role] for role in shared]
+    for (one, other), (first, second) in zip(pairwise(shared), pairwise(order), strict=True):
+        if first == second + 1 and all(is_number(term) or term in STATUS for term, _ in (one, other)):
+            return True
+    # The passive exchanges the two sides of a verb, and means the same.
+    if _is_passive(new) != _is_passive(old):
+        return order == sorted(order) and not new.is_event
+    return _has_exchange([place for place, role in zip(order, shared, strict=True) if role[0] != RELEASE])
+
+
+def _negated(terms: Sequence[str]) -> list[str]:
+    return sorted(after for term, after in pairwise([*terms, ""]) if term in NEGATIONS)
+
+
+def _roles(item: Claim) -> dict[tuple[str, int], int]:
+    """The place of each term and pivot, with the occurrences of each numbered."""
+    seen: Counter[str] = Counter()
+    places: dict[tuple[str, int], int] = {}
+    pivots = Counter(word.text for word in item.words if word.text in _PIVOTS)
+    for word in item.words:
+        if term := word.meaning or (word.text if pivots[word.text] == 1 else ""):
+            seen[term] += 1
+            places[term, seen[term]] = len(places)
+    return places
+
+
+def _is_passive(item: Claim) -> bool:
+    return any(word.text == "by" and not is_number(after.meaning) for word, after in pairwise(item.words))
+
+
+def _has_exchange(order: Sequence[int]) -> bool:
+    """Whether two things have changed sides around a third. Moving a clause to the front does not."""
+    highest, lowest = accumulate(order, max), reversed(list(accumulate(reversed(order), min)))
+    return any(high > place > low for high, place, low in zip(highest, order, lowest, strict=True))
