@@ -119,7 +119,8 @@ class _Caller:
         settings = request_settings(self._choice, self._model, self._effort)
         parameters = ModelRequestParameters(function_tools=self._tools)
         if self._searches:
-            parameters.native_tools.append(WebSearchTool(max_uses=MAX_NATIVE_SEARCHES))
+            limit = None if self._choice.provider == "openai" else MAX_NATIVE_SEARCHES
+            parameters.native_tools.append(WebSearchTool(max_uses=limit))
         try:
             response = await model_request(
                 self._model,
