@@ -1,0 +1,54 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.support.loopback import confine
+from veille.jobs.spec import JobSpec
+from veille.net import Http
+from veille.settings import Settings
+from veille.think.tools import fetch, open_tools
+
+
+@pytest.fixture(autouse=True)
+def names(home, monkeypatch):
+    """The fake resolver's table. No test here asks a real one, or connects to anything but 127.0.0.1."""
+    table = {}
+
+    async def resolve(host):
+        if host not in table:
+            raise OSError("no such name")
+        return table[host]() if callable(table[host]) else table[host]
+
+    monkeypatch.setattr(fetch, "resolve", resolve)
+    refused = confine(monkeypatch)
+    yield table
+    assert refused == []
+
+
+@pytest.fixture
+def read_outside():
+    return []
+
+
+@pytest.fixture
+async def grant(home, read_outside):
+    """Open a job's tools, and return them by name."""
+    home.mkdir()
+    async with AsyncExitStack() as stack:
+        http = Http()
+        stack.push_async_callback(http.close)
+
+        async def grant(*tools, config=None, environ=None, reports=(), **fields):
+            opened = open_tools(
+                JobSpec(tools=tools, **fields),
+                Settings(home, environ or {}, {}, config or {}),
+                http=http,
+                past_reports=lambda words: list(reports),
+                on_outside_text=lambda: read_outside.append(True),
+            )
+            found = await stack.enter_async_context(opened)
+            return {
+                getattr(tool, "__name__", None) or getattr(tool, "name", "web_search"): tool for tool in found
+            }
+
+        yield grant
