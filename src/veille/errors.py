@@ -29,6 +29,10 @@ class BlockedError(VeilleError):
     """A run cannot start, and nothing was spent on it."""
 
 
+class BudgetError(BlockedError):
+    """A daily budget is spent."""
+
+
 class StoreError(VeilleError):
     """The database or the home cannot be read or written."""
 

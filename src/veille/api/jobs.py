@@ -1,7 +1,7 @@
 """`Veille().jobs`: make, change and find jobs."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -32,10 +32,13 @@ class Jobs:
         paused: bool = False,
         paused_reason: str | None = None,
         pin: bool = False,
+        add_skills: Sequence[str] = (),
+        remove_skills: Sequence[str] = (),
         **settings: object,
     ) -> Job:
         """Store a new job. `pin` keeps it on today's model, whatever `VEILLE_MODEL` becomes."""
         now = self._session.now()
+        settings |= _skill_changes(JobSpec(), settings, add_skills, remove_skills)
         spec = self._settle(JobSpec(), {"schedule": schedule, "prompt": prompt, **settings}, pin or None)
         job = Job(id=new_id(12), spec=spec, created_at=now, anchor=now)
         job = progress.resumed(job, _first_slot(job, now))
@@ -52,12 +55,16 @@ class Jobs:
         paused: bool | None = None,
         paused_reason: str | None = None,
         pin: bool | None = None,
+        add_skills: Sequence[str] = (),
+        remove_skills: Sequence[str] = (),
         **changes: object,
     ) -> Job:
         """Change the settings that are given; None or "" restores a default. The job keeps its state."""
 
         def change(old: Job, now: datetime) -> Job:
-            new = _retimed(old, replace(old, spec=self._settle(old.spec, changes, pin)), now)
+            wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
+            new = replace(old, spec=self._settle(old.spec, wanted, pin, old.id))
+            new = progress.forgiven(_retimed(old, new, now), now)
             if paused or (paused_reason and paused is None):
                 return progress.paused(new, _reason(paused_reason))
             if paused is False and new.state == "paused":
@@ -99,7 +106,7 @@ class Jobs:
             slot = parse_moment(at, ZoneInfo(old.spec.timezone), now) if at else now if run_now else None
             if at and slot and slot < now:
                 raise InvalidError(f"--at: {at!r} is in the past", "Give a later time, or use --run-now.")
-            return _resumed(old, slot, now)
+            return _resumed(progress.forgiven(old, now), slot, now)
 
         return self._change(job, change)
 
@@ -115,17 +122,26 @@ class Jobs:
 
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, or get in the way of calling it by name."""
-        from veille.health.preflight import obstacles
+        from veille.engine.readiness import obstacles
 
-        found = [str(error) for error in obstacles(job.spec, self._session.home.settings())]
+        session = self._session
+        found = [str(error) for error in obstacles(session.db, job, session.home.settings(), session.now())]
         namesakes = jobs.matching(self._session.db, job.name)
         if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
             found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")
         return found
 
-    def _settle(self, old: JobSpec, changes: dict[str, object], pin: bool | None) -> JobSpec:
+    def _settle(
+        self, old: JobSpec, changes: dict[str, object], pin: bool | None, job_id: str = ""
+    ) -> JobSpec:
         from veille.api.specs import settle
 
+        if "context_from" in changes:
+            named = old.changed({"context_from": changes["context_from"]}).context_from
+            ids = [job_id if ref.lower() == "self" else self._session.job(ref).id for ref in named]
+            changes = changes | {"context_from": [each for each in ids if each != job_id]}
+            if job_id in ids:  # a job's own reports are its continuity
+                changes["continuity"] = True
         return settle(old, changes, pin, self._session.home.settings(), self._session.now())
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
@@ -133,6 +149,17 @@ class Jobs:
             changed = change(self._session.job(job), self._session.now())
             jobs.update(self._session.db, changed)
         return changed
+
+
+def _skill_changes(
+    old: JobSpec, changes: dict[str, object], add: Sequence[str], remove: Sequence[str]
+) -> dict[str, object]:
+    if not (add or remove):
+        return {}
+    skills = old.changed({"skills": changes["skills"]}).skills if "skills" in changes else old.skills
+    if unknown := [name for name in remove if name not in skills]:
+        raise InvalidError(f"The job has no skill {unknown[0]!r}", f"It has: {', '.join(skills) or 'none'}.")
+    return {"skills": [name for name in (*skills, *add) if name not in remove]}
 
 
 def _retimed(old: Job, new: Job, now: datetime) -> Job:

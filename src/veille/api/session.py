@@ -4,9 +4,11 @@ import threading
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
+from zoneinfo import ZoneInfo
 
 from veille.engine.owners import Owners
 from veille.errors import InvalidError, NotFoundError
+from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job
 from veille.settings import Home
 from veille.store import jobs
@@ -39,6 +41,10 @@ class Session:
     def close(self) -> None:
         if self._db:
             self._db.close()
+
+    def zone(self, name: str | None = None) -> ZoneInfo:
+        """The zone of that name, else the home's."""
+        return parse_zone(name or self.home.settings().get("timezone") or system_zone())
 
     def job(self, ref: str) -> Job:
         """Find a job by its id, else by its name, else by the start of its id."""

@@ -17,6 +17,8 @@ from veille.sense.scripts import find_script
 from veille.settings import Settings
 from veille.text import shorten
 from veille.think.providers import check_model, model_label
+from veille.think.skills import load_skill
+from veille.think.tools import check_tools
 
 NAME_WIDTH = 50
 
@@ -48,6 +50,12 @@ def settle(
         check_controls(spec)
     if changes.keys() & {"model", "provider"}:
         check_model(spec, settings)
+    if "fallback_model" in changes:
+        check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
+    if changes.keys() & {"tools", "workdir"}:
+        check_tools(spec, settings)
+    for skill in set(spec.skills) - set(old.skills):
+        load_skill(skill, settings.home)
     return (
         spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
     )
@@ -56,6 +64,8 @@ def settle(
 def _name(spec: JobSpec) -> str:
     if spec.prompt:
         return shorten(spec.prompt, NAME_WIDTH)
+    if spec.skills:
+        return shorten(spec.skills[0], NAME_WIDTH)
     if spec.monitor_url:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)

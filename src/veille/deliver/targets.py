@@ -5,7 +5,7 @@ from pathlib import Path
 
 from veille.errors import BlockedError, InvalidError
 from veille.jobs import options
-from veille.records import Job, Message, Run, new_id
+from veille.records import Job, Message, MessageKind, Run, new_id
 from veille.redact import redact_url
 
 LOCAL = "local"
@@ -42,19 +42,17 @@ def check(target: str) -> None:
         raise BlockedError(f"The target file {path} cannot be written", "Choose another with --deliver.")
 
 
-def messages_for(job: Job, run: Run) -> list[Message]:
-    """The run's report, once for each target. `local` needs none: the store holds the report."""
-    if run.report is None:
-        return []
+def messages_for(job: Job, run: Run, kind: MessageKind, text: str) -> list[Message]:
+    """The text, once for each target. `local` needs none: the store holds the run."""
     return [
         Message(
             id=new_id(32),
-            kind="report",
+            kind=kind,
             job_id=job.id,
             job_name=job.name,
             run_id=run.id,
             target=target,
-            text=run.report,
+            text=text,
             created_at=run.finished_at or run.started_at,
         )
         for target in job.spec.deliver

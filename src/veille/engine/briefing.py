@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from veille.engine import sifting
 from veille.engine.context import Context
 from veille.recall import continuity
 from veille.recall.memory import MemoryDraft
@@ -9,9 +10,19 @@ from veille.recall.notepad import Notepad
 from veille.records import Job, Run
 from veille.redact import redact_known
 from veille.settings import Settings
-from veille.store import notes, runs
+from veille.store import jobs, notes, runs
+from veille.store.database import Database
 from veille.think.prompt import Material, system_prompt, user_prompt
+from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.recall import Tool, memory_tools, notepad_tools
+
+
+@dataclass(frozen=True)
+class Input:
+    """What the sense stage found."""
+
+    change: str | None = None
+    script_output: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,24 +35,45 @@ class Briefing:
     notepad: Notepad
     memory: MemoryDraft | None
 
+    def distrust(self) -> None:
+        """The model has read outside text: from here on it cannot change what others put in memory."""
+        if self.memory:
+            self.memory.read_outside_text = True
 
-def brief(
-    context: Context, job: Job, run: Run, settings: Settings, change: str | None, script_output: str | None
-) -> Briefing:
+
+def brief(context: Context, job: Job, run: Run, settings: Settings, given: Input) -> Briefing:
     spec, db = job.spec, context.db
     notepad = Notepad(notes.read(db, job.id))
+    skills = [load_skill(name, settings.home) for name in spec.skills]
     earlier = continuity.recent(runs.reported(db, job.id, continuity.MAX_REPORTS)) if spec.continuity else []
+    chained = _chained(db, job)
     memory = None
     if spec.memory != "off":
-        outside = bool(change or script_output or earlier)
+        outside = bool(given.change or given.script_output or earlier or any(each for _, each in chained))
         memory = context.memory.draft(job_id=job.id, run_id=run.id, read_outside_text=outside)
     material = Material(
+        skills=skills,
         memory=memory.for_prompt() if memory else "",
         notes=notepad.notes,
+        ledger=sifting.view(db, job.id, before=earlier[0].started_at) if earlier else "",
         earlier=earlier,
-        change=change,
-        script_output=script_output,
+        chained=chained,
+        change=given.change,
+        script_output=given.script_output,
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
-    system, user = system_prompt(job, material), user_prompt(job, run, material)
-    return Briefing(redact_known(system, settings), redact_known(user, settings), tools, notepad, memory)
+    system, user = (
+        redact_known(text, settings)
+        for text in (system_prompt(job, material), user_prompt(job, run, material))
+    )
+    return Briefing(system, user, tools + skill_tools(skills), notepad, memory)
+
+
+def _chained(db: Database, job: Job) -> list[tuple[str, list[Run]]]:
+    """The name of each job in --context-from, with the reports of it to show."""
+    sources = [source for each in job.spec.context_from if (source := jobs.get(db, each))]
+    since = runs.last_answered(db, job.id) if sources else None
+    return [
+        (source.name, continuity.unread(runs.reported(db, source.id, continuity.MAX_CHAINED), since))
+        for source in sources
+    ]

@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from veille.deliver.targets import messages_for
-from veille.engine import progress
+from veille.engine import progress, sifting
 from veille.engine.memory import MemoryKeeper
+from veille.engine.readiness import day_of
+from veille.engine.sifting import Sifted
 from veille.recall.memory import MemoryDraft
 from veille.recall.notepad import Notepad
 from veille.records import Job, Run, Snapshot, Transcript
-from veille.store import jobs, notes, outbox, runs, snapshots
+from veille.records.usage import Usage
+from veille.store import jobs, notes, outbox, runs, snapshots, usage
 from veille.store.database import Database
 
 
@@ -20,6 +23,8 @@ class Writes:
     snapshot: Snapshot | None = None
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
+    sifted: Sifted | None = None
+    over_budget: bool = False
     not_before: datetime | None = None
 
 
@@ -36,7 +41,10 @@ def commit(db: Database, memory: MemoryKeeper, run: Run, transcript: Transcript,
         runs.set_warnings(db, run)
     if transcript != Transcript():
         runs.save_transcript(db, run.id, transcript)
-    for message in messages_for(job, run):
+    messages = messages_for(job, run, "report", run.report) if run.report else []
+    if writes.over_budget and not _was_over_budget(db, run):
+        messages = messages_for(job, run, "alert", f"{job.name} has stopped. {run.error}")
+    for message in messages:
         outbox.add(db, message)
     return run
 
@@ -49,6 +57,16 @@ def _apply(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: Write
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
         notes.write(db, job.id, changes)
+    if writes.sifted:
+        sifting.record(db, job.id, run.id, writes.sifted, run.finished_at)
+    elif run.report and job.spec.uses_ledger:
+        sifting.remember(db, job.id, run.report, run.finished_at)
+    if run.status == "unchanged" and job.spec.uses_model:
+        usage.add(db, Usage(day=day_of(job, run.started_at), job_id=job.id, saved_calls=1))
     if writes.memory and writes.memory.operations:
         warnings += memory.apply(writes.memory, run.finished_at)
     return warnings
+
+
+def _was_over_budget(db: Database, run: Run) -> bool:
+    return any("daily budget" in (each.error or "") for each in runs.latest(db, run.job_id, 2)[1:])

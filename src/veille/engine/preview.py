@@ -1,9 +1,9 @@
 """A dry run: show what a run would send, and change, spend and send nothing."""
 
-from veille.engine.briefing import brief
+from veille.engine.briefing import Input, brief
 from veille.engine.context import Context
+from veille.engine.readiness import obstacles
 from veille.errors import VeilleError
-from veille.health.preflight import obstacles
 from veille.records import Job, Preview, Run
 from veille.redact import redact_known, redact_url
 from veille.sense.change import Change
@@ -11,12 +11,15 @@ from veille.sense.monitor import observe
 from veille.settings import Settings
 from veille.store import snapshots
 from veille.think.providers import model_label
+from veille.think.tools import tool_names
 
 
 async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     """A monitored page is fetched. Scripts are not run, since they may change things."""
     spec, settings = job.spec, context.home.settings()
-    notes = [f"A run would be blocked: {error}" for error in obstacles(spec, settings)]
+    notes = [
+        f"A run would be blocked: {error}" for error in obstacles(context.db, job, settings, context.now())
+    ]
     change = digest = None
     if spec.monitor_url:
         try:
@@ -39,14 +42,14 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         return Preview(job_id=job.id, targets=targets, notes=tuple(notes))
     output = spec.script and f"[the output of {spec.script}, which a dry run does not start]"
     briefing = brief(
-        context, job, Run(id="", job_id=job.id, started_at=context.now()), settings, change, output
+        context, job, Run(id="", job_id=job.id, started_at=context.now()), settings, Input(change, output)
     )
     return Preview(
         job_id=job.id,
         model=model_label(spec, settings),
         system_prompt=briefing.system,
         prompt=briefing.user,
-        tools=tuple(tool.__name__ for tool in briefing.tools),
+        tools=(*(tool.__name__ for tool in briefing.tools), *tool_names(spec, settings)),
         targets=targets,
         notes=tuple(notes),
     )

@@ -1,13 +1,18 @@
 """How a job moves through its schedule. Each function takes a job and returns the job that follows."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from veille.jobs.slots import Timetable
-from veille.records import Job, Run
+from veille.records import SUCCESSES, Job, Run
 
 # A slot whose run keeps killing its process is given up after this many tries.
 MAX_ATTEMPTS = 3
+# From this many failures in a row, each further one doubles the job's period, up to a limit.
+# The limit is lower where failing is free: a site that is down is the one that people want news of.
+BACK_OFF_FROM = 3
+LONGEST_PAID_BACKOFF = timedelta(hours=1)
+LONGEST_FREE_BACKOFF = timedelta(minutes=5)
 
 
 def timetable(job: Job) -> Timetable:
@@ -47,10 +52,34 @@ def held(job: Job, until: datetime | None) -> Job:
 
 
 def finished(job: Job, run: Run) -> Job:
+    job = _paced(job, run)
     done = job.state == "scheduled" and job.slot is None
     return replace(
         job, state="completed" if done else job.state, last_run_at=run.started_at, last_status=run.status
     )
+
+
+def _paced(job: Job, run: Run) -> Job:
+    """Make a job that keeps failing wait, and put one that works again back on its schedule."""
+    if run.status in SUCCESSES and job.failures:
+        return forgiven(job, run.started_at)
+    if run.status != "failed" or run.scheduled_at is None:
+        return job
+    job = replace(job, failures=job.failures + 1)
+    if job.failures < BACK_OFF_FROM or not (following := timetable(job).slot_after(run.started_at)):
+        return job
+    period = (timetable(job).slot_after(following) or following) - following
+    longest = LONGEST_PAID_BACKOFF if run.model_calls else LONGEST_FREE_BACKOFF
+    doublings = min(job.failures - BACK_OFF_FROM + 1, 12)
+    return held(job, run.started_at + min(period * 2**doublings, longest) - period)
+
+
+def forgiven(job: Job, now: datetime) -> Job:
+    """The job without its backoff."""
+    backed_off, job = job.failures >= BACK_OFF_FROM, replace(job, failures=0)
+    if backed_off and job.slot and (slot := timetable(job).slot_after(now)) and slot < job.slot:
+        return aimed_at(job, slot)
+    return job
 
 
 def interrupted(job: Job, run: Run, now: datetime, *, on_purpose: bool) -> Job:

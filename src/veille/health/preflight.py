@@ -9,6 +9,8 @@ from veille.sense.fetch import check_fetch
 from veille.sense.scripts import check_script
 from veille.settings import Settings
 from veille.think.providers import choose_model
+from veille.think.skills import load_skill
+from veille.think.tools import check_tools
 
 
 def obstacles(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -23,6 +25,9 @@ def obstacles(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 
     if spec.uses_model:
         attempt(choose_model, spec, settings)
+        attempt(check_tools, spec, settings)
+        for skill in spec.skills:
+            attempt(load_skill, skill, settings.home)
     if spec.monitor_url:
         attempt(check_fetch, spec, settings)
     for script in filter(None, (spec.monitor_script, spec.script)):

@@ -74,7 +74,8 @@ class JobSpec:
     interpreter: str | None = option(
         None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
         read.line, "COMMAND")
-    workdir: str | None = option(None, "What", "The folder for scripts and for the files and shell tools.", read.line, "DIR")
+    workdir: str | None = option(
+        None, "What", "The folder for scripts and for the files and shell tools.", read.line, "DIR")
 
     continuity: bool = option(
         False, "Recall", "Show each run what earlier runs reported, and drop it from the report.",
@@ -107,7 +108,8 @@ class JobSpec:
         None, "Model", "Stop calling the model once this many tokens were used today.",
         read.integer(1, 10**12), "N", "integer")
     daily_cost: float | None = option(
-        None, "Model", "Stop calling the model once this much was spent today.", read.dollars, "USD", "number")
+        None, "Model", "Stop calling the model once this much was spent today.",
+        read.dollars, "USD", "number")
     tools: tuple[str, ...] = option(
         (), "Model", "Grant more tools, as a comma list: web_search, files, shell, an MCP server's name.",
         read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", "list")
@@ -163,6 +165,11 @@ class JobSpec:
     @property
     def uses_model(self) -> bool:
         return bool(self.prompt or self.skills) and not self.no_agent
+
+    @property
+    def uses_ledger(self) -> bool:
+        """A digest needs none: it holds only what changed."""
+        return self.continuity and (self.uses_model or bool(self.script))
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """This spec with `changes` read and checked one by one. None or "" restores a default."""

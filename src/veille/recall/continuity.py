@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from veille.records import Run
 
 MAX_REPORTS = 5
 MAX_CHARACTERS = 12_000
+MAX_CHAINED = 100
+MAX_CHAINED_CHARACTERS = 30_000
 
 
 def recent(reported: Sequence[Run]) -> list[Run]:
-    """Of runs given newest first, those that fit the budget, oldest first. The newest always does."""
+    """The job's own reports to show. Here and below, runs come in newest first and leave oldest first."""
+    return _fitting(reported[:MAX_REPORTS], MAX_CHARACTERS)
+
+
+def unread(reported: Sequence[Run], since: datetime | None) -> list[Run]:
+    """Another job's reports to show: those made since this job last looked, or else the latest."""
+    fresh = [run for run in reported if since and run.finished_at and run.finished_at > since]
+    return _fitting(fresh or reported[:1], MAX_CHAINED_CHARACTERS)
+
+
+def _fitting(reported: Sequence[Run], room: int) -> list[Run]:
+    """The newest reports that fit. The very newest is cut to fit."""
     chosen: list[Run] = []
-    room = MAX_CHARACTERS
-    for run in reported[:MAX_REPORTS]:
+    for run in reported:
         report = run.report or ""
         if len(report) > room:
             if not chosen:

@@ -9,6 +9,7 @@ from veille.jobs.spec import JobSpec
 
 JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
+SUCCESSES = ("reported", "silent", "unchanged")
 MessageKind = Literal["report", "alert", "recovery"]
 MessageState = Literal["pending", "sent", "failed"]
 

@@ -60,6 +60,13 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     return [_run(row) for row in db.all(sql, job_id, limit)]
 
 
+def last_answered(db: Database, job_id: str) -> datetime | None:
+    """When the job's last run began in which a model saw its prompt through."""
+    sql = "SELECT MAX(started_at) FROM runs WHERE job_id = ? AND status IN ('reported', 'silent')"
+    stored: int | None = db.value(f"{sql} AND model_calls > 0", job_id)
+    return moment(stored)
+
+
 def running(db: Database) -> dict[str, str]:
     """The owner of each run in progress, by run id."""
     return dict(db.all("SELECT id, owner FROM runs WHERE status = 'running'"))
@@ -115,4 +122,5 @@ def _run(row: Row) -> Run:
 
 
 def _suppressed(stored: dict[str, Any]) -> Suppressed:
-    return Suppressed(**stored | {"first_reported_at": datetime.fromisoformat(stored["first_reported_at"])})
+    stored["first_reported_at"] = datetime.fromisoformat(stored["first_reported_at"])
+    return Suppressed(**stored)

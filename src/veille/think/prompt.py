@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import GRACE
 from veille.records import Job, Run
+from veille.think.skills import Skill
 
 _RULES = """\
 You run a scheduled job. Nobody is there to answer questions.
@@ -23,26 +24,32 @@ _MEMORY_RULE = "Memory is shared by all jobs: save only lasting facts there."
 class Material:
     """What a run has gathered for the model."""
 
+    skills: Sequence[Skill] = ()
     memory: str = ""
     notes: Mapping[str, str] = field(default_factory=dict)
+    ledger: str = ""
     earlier: Sequence[Run] = ()
+    chained: Sequence[tuple[str, Sequence[Run]]] = ()  # other jobs' names and reports
     change: str | None = None
     script_output: str | None = None
 
 
 def system_prompt(job: Job, material: Material) -> str:
     rules = f"{_RULES} {_MEMORY_RULE}" if job.spec.memory == "write" else _RULES
-    return f"{rules}\n\n{material.memory}".strip()
+    skills = (f"# Skill: {skill.name}\n{skill.body}" for skill in material.skills)
+    return "\n\n".join([rules, *skills, material.memory]).strip()
 
 
 def user_prompt(job: Job, run: Run, material: Material) -> str:
     zone = ZoneInfo(job.spec.timezone)
-    sections = [job.spec.prompt or ""]
+    sections = [job.spec.prompt or "Do what your skills say."]
     if material.earlier:
-        reports = (
-            f"{_local(each.started_at, zone)}\n{fence(each.report or '')}" for each in material.earlier
-        )
-        sections += ["## Your earlier reports\nThe reader has these. Report only what is new.", *reports]
+        sections.append("## Your earlier reports\nThe reader has these. Report only what is new.")
+        if material.ledger:
+            sections.append(f"In short, from older ones:\n{fence(material.ledger)}")
+        sections += _dated(material.earlier, zone)
+    for name, reports in material.chained:
+        sections += [f"## Reports of the job {name!r}", *(_dated(reports, zone) or ["It has none yet."])]
     if material.notes:
         notes = "\n".join(f"{key}: {value}" for key, value in material.notes.items())
         sections.append(f"## Notepad\n{fence(notes)}")
@@ -58,6 +65,10 @@ def fence(text: str) -> str:
     """Enclose text in a fence longer than any run of backticks in it, so that it cannot close the fence."""
     mark = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{mark}data\n{text.rstrip()}\n{mark}"
+
+
+def _dated(reported: Sequence[Run], zone: ZoneInfo) -> list[str]:
+    return [f"{_local(run.started_at, zone)}\n{fence(run.report or '')}" for run in reported]
 
 
 def _clock(run: Run, zone: ZoneInfo) -> str:

@@ -48,6 +48,10 @@ def job_flags(function: F) -> F:
     when = partial(click.option, cls=Option, section="When", default=None)
     model = partial(click.option, cls=Option, section="Model", default=None)
     function = model("--pin/--unpin", help="Keep today's model, or follow VEILLE_MODEL again.")(function)
+    skill = partial(model, multiple=True, metavar="NAME")
+    function = model("--clear-skills", is_flag=True, help="Take every skill off the job.")(function)
+    function = skill("--remove-skill", "remove_skills", help="Take this skill off the job.")(function)
+    function = skill("--add-skill", "add_skills", help="Add this skill to those that the job has.")(function)
     function = when("--paused-reason", help="Why the job is paused.")(function)
     function = when("--paused", is_flag=True, help="Do not run until `veille resume`.")(function)
     return setting_flags()(function)
@@ -55,4 +59,5 @@ def job_flags(function: F) -> F:
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were typed. An empty string was typed too: it clears a setting."""
-    return {name: value for name, value in flags.items() if value is not None and value != ()}
+    typed = {name: value for name, value in flags.items() if value is not None and value != ()}
+    return {"skills": ()} | typed if typed.pop("clear_skills", False) else typed

@@ -9,7 +9,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, complain, emit, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
 from veille.jobs.durations import format_duration
-from veille.records import Job, Run, Transcript, to_json
+from veille.records import SUCCESSES, Job, Run, Transcript, to_json
 from veille.text import counted, shorten
 
 MAX_LIMIT = 1_000_000
@@ -45,7 +45,7 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
         run = run_in_foreground(veille, found, force=force)
     emit(run, f"{safe(run.report)}\n\n{summary(run)}" if run.report else summary(run))
     tell_troubles(run)
-    if run.status not in ("reported", "silent", "unchanged"):
+    if run.status not in SUCCESSES:
         ctx.exit(1)
 
 
@@ -77,7 +77,8 @@ def _preview(veille: Veille, job: Job, force: bool) -> None:
 def summary(run: Run) -> str:
     """One line on how a run ended and what it cost."""
     meaning = f" ({_MEANINGS[run.status]})" if run.status in _MEANINGS else ""
-    return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}."
+    repeats = f"; {counted(len(run.suppressed), 'repeat')} dropped" if run.suppressed else ""
+    return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
 
 
 def tell_troubles(run: Run) -> None:
@@ -166,6 +167,7 @@ def _describe(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Delivery", "\n".join(deliveries) or None),
     ]
     calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)
+    repeats = (f"{each.text}\n  first {when(each.first_reported_at, zone, now)}" for each in run.suppressed)
     return (
         details(facts)
         + section("System prompt", transcript.system_prompt)
@@ -173,6 +175,7 @@ def _describe(run: Run, transcript: Transcript, job: Job | None) -> str:
         + section("Diff", transcript.diff)
         + section("Tool calls", "\n".join(calls))
         + section("Report", run.report)
+        + section("Suppressed as repeats", "\n".join(repeats))
         + section("Warnings", "\n".join(run.warnings))
         + section("Error", run.error)
     )

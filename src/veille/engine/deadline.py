@@ -1,0 +1,45 @@
+"""A run's timeout, which stands still while the run queues behind other jobs."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from veille.errors import OutsideError
+from veille.jobs.durations import parse_duration
+
+T = TypeVar("T")
+
+
+class Deadline:
+    def __init__(self, duration: str) -> None:
+        self._duration = duration
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(parse_duration(self._duration).total_seconds()) as self._timeout:
+                yield
+        except TimeoutError:
+            if not self._timeout.expired():
+                raise
+            raise OutsideError(
+                f"The run timed out after {self._duration}", "Raise --timeout if it needs longer."
+            ) from None
+
+    async def excused(self, waiting: Awaitable[T]) -> T:
+        """Wait for something without using up the run's time."""
+        clock = asyncio.get_running_loop().time
+        left = (self._timeout.when() or 0) - clock()
+        self._timeout.reschedule(None)
+        result = await waiting
+        self._timeout.reschedule(clock() + left)
+        return result
+
+    @asynccontextmanager
+    async def turn(self, limit: asyncio.Semaphore) -> AsyncIterator[None]:
+        await self.excused(limit.acquire())
+        try:
+            yield
+        finally:
+            limit.release()

@@ -1,0 +1,62 @@
+"""The think stage: brief the model and let it work; if it fails, start afresh with the fallback."""
+
+from dataclasses import replace
+from functools import partial
+
+from veille.engine.briefing import Briefing, Input, brief
+from veille.engine.claims import Claim
+from veille.engine.context import Context
+from veille.engine.deadline import Deadline
+from veille.engine.spending import BudgetedMeter
+from veille.errors import BudgetError, OutsideError, VeilleError
+from veille.jobs.spec import JobSpec
+from veille.settings import Settings
+from veille.store import reports
+from veille.think.providers import choose_model
+from veille.think.tools import open_tools
+
+FOUND_REPORTS = 5
+
+
+class Thinker:
+    """`meter` and `briefing` are kept up to date, so that a run that fails still shows what it did."""
+
+    def __init__(self, context: Context, claim: Claim, settings: Settings, deadline: Deadline) -> None:
+        self._context, self._claim, self._settings, self._deadline = context, claim, settings, deadline
+        self.meter = BudgetedMeter(context, claim.job, settings)
+        self.briefing: Briefing | None = None
+
+    async def think(self, given: Input) -> str | None:
+        """The report, or None if the model has nothing to say."""
+        spec = self._claim.job.spec
+        fallback = spec.fallback_model or self._settings.get("fallback_model")
+        async with self._deadline.turn(self._context.model_runs):
+            try:
+                return await self._ask(spec, given)
+            except OutsideError as first:
+                if not (fallback and self.meter.model_calls):
+                    raise
+                self.meter.warnings.append(
+                    f"{self.meter.model} failed, so {fallback} was asked: {first.cause}"
+                )
+                try:
+                    return await self._ask(replace(spec, model=fallback, provider=None), given)
+                except BudgetError:
+                    raise
+                except VeilleError as second:
+                    cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
+                    raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
+
+    async def _ask(self, spec: JobSpec, given: Input) -> str | None:
+        context, job, settings = self._context, self._claim.job, self._settings
+        choice = choose_model(spec, settings)
+        briefing = self.briefing = brief(context, job, self._claim.run, settings, given)
+        agents = await self._deadline.excused(context.agents())
+        search = partial(reports.search, context.db, job.id, limit=FOUND_REPORTS)
+        async with open_tools(
+            spec, settings, http=context.http, past_reports=search, on_outside_text=briefing.distrust
+        ) as granted:
+            tools = [*briefing.tools, *granted]
+            return await agents.ask(
+                choice, briefing.system, briefing.user, tools, max_turns=spec.max_turns, meter=self.meter
+            )

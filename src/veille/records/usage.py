@@ -1,0 +1,27 @@
+"""What jobs have spent, and what their monitors have saved."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """`cost_usd` covers the calls whose price is known, and is None if there are only others."""
+
+    day: str | None = None
+    job_id: str | None = None
+    job_name: str | None = None
+    model_calls: int = 0
+    unpriced_calls: int = 0
+    saved_calls: int = 0  # checks that found no change, of jobs that would have called a model
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsageReport(Usage):
+    """The total since a day, and its parts."""
+
+    since: str
+    by_job: tuple[Usage, ...]
+    by_day: tuple[Usage, ...]

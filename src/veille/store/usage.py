@@ -1,0 +1,51 @@
+"""The `usage` table: one row for each day and job."""
+
+from veille.records.usage import Usage
+from veille.store.database import Database, Row, marks
+
+_COUNTS = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "cost_usd")
+_SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
+_ADD = (
+    f"INSERT INTO usage (day, job_id, {', '.join(_COUNTS)}) VALUES ({marks(2 + len(_COUNTS))})"
+    " ON CONFLICT (day, job_id) DO UPDATE SET "
+    + ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in _COUNTS)
+)
+
+
+def add(db: Database, usage: Usage) -> None:
+    db.execute(_ADD, usage.day, usage.job_id, *(getattr(usage, name) or 0 for name in _COUNTS))
+
+
+def total(db: Database, since: str, job_id: str | None) -> Usage:
+    where, values = _where(since, job_id)
+    return _usage(db.all(f"SELECT {_SUMS} FROM usage WHERE {where}", *values)[0], job_id=job_id)
+
+
+def by_day(db: Database, since: str, job_id: str | None) -> list[Usage]:
+    where, values = _where(since, job_id)
+    rows = db.all(f"SELECT day, {_SUMS} FROM usage WHERE {where} GROUP BY day ORDER BY day", *values)
+    return [_usage(row[1:], day=row[0], job_id=job_id) for row in rows]
+
+
+def by_job(db: Database, since: str, job_id: str | None) -> list[Usage]:
+    where, values = _where(since, job_id)
+    rows = db.all(f"SELECT job_id, {_SUMS} FROM usage WHERE {where} GROUP BY job_id ORDER BY job_id", *values)
+    return [_usage(row[1:], job_id=row[0]) for row in rows]
+
+
+def _where(since: str, job_id: str | None) -> tuple[str, tuple[str, ...]]:
+    return ("day >= ? AND job_id = ?", (since, job_id)) if job_id else ("day >= ?", (since,))
+
+
+def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
+    calls, unpriced, saved, tokens_in, tokens_out = (int(each or 0) for each in sums[:-1])
+    return Usage(
+        day=day,
+        job_id=job_id,
+        model_calls=calls,
+        unpriced_calls=unpriced,
+        saved_calls=saved,
+        input_tokens=tokens_in,
+        output_tokens=tokens_out,
+        cost_usd=sums[-1] or (None if unpriced else 0.0),
+    )

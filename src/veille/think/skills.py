@@ -1,0 +1,86 @@
+"""Skills: instructions in `SKILL.md` files under the home's `skills/`, with optional YAML front matter."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from veille.errors import InvalidError, NotFoundError
+from veille.settings import read_file
+from veille.text import decode
+
+MAX_SKILL_BYTES = 100_000
+MAX_FRONT_MATTER = 10_000
+MAX_DEPTH = 5
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    body: str
+    folder: Path
+
+    @property
+    def has_files(self) -> bool:
+        return any(path.name.lower() != "skill.md" for path in self.folder.glob("[!.]*"))
+
+
+def load_skill(name: str, home: Path) -> Skill:
+    """Find a skill by its folder, such as `digest` or `news/digest`, else by the name that it declares."""
+    root, wanted = home / "skills", name.strip("/").casefold()
+    files = {file.parent.relative_to(root).as_posix(): file for file in _skill_files(root)}
+    found = (
+        [path for path in files if path.casefold() == wanted]
+        or [path for path in files if path.rpartition("/")[2].casefold() == wanted]
+        or [path for path, file in files.items() if _declared_name(file).casefold() == wanted]
+    )
+    if not found:
+        close = get_close_matches(wanted, [path.rpartition("/")[2] for path in files], n=1)
+        fix = f"Did you mean {close[0]!r}?" if close else f"Write it in {root / name / 'SKILL.md'}."
+        raise NotFoundError(f"There is no skill {name!r}", fix)
+    if len(found) > 1:
+        raise InvalidError(f"{name!r} matches several skills: {', '.join(found)}", "Give one of those paths.")
+    file = files[found[0]]
+    if not (body := _FRONT_MATTER.sub("", decode(read_file(file, MAX_SKILL_BYTES))).strip()):
+        raise InvalidError(f"{file} has no instructions", "Write them below its front matter.")
+    return Skill(name, body, file.parent)
+
+
+def skill_tools(skills: Sequence[Skill]) -> list[Callable[..., str]]:
+    """A tool to read the files that come with the skills, if any do."""
+
+    def skill_file(skill: str, path: str) -> str:
+        """Read a file that a skill refers to, by its path in the skill's folder."""
+        folder = next((os.path.realpath(each.folder) for each in skills if each.name == skill), None)
+        if folder is None:
+            raise NotFoundError(f"This job has no skill {skill!r}")
+        file = os.path.realpath(Path(folder, path.replace("\0", "")))
+        if not (Path(file).is_relative_to(folder) and os.path.isfile(file)):  # noqa: PTH113 - never raises
+            raise NotFoundError(f"The skill has no file {path!r}")
+        return decode(read_file(Path(file), MAX_SKILL_BYTES))
+
+    return [skill_file] if any(skill.has_files for skill in skills) else []
+
+
+def _skill_files(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root, followlinks=True):
+        found = [Path(folder, name) for name in names if name.lower() == "skill.md"]
+        yield from found[:1]
+        ends_here = found or len(Path(folder).relative_to(root).parts) >= MAX_DEPTH
+        folders[:] = [] if ends_here else sorted(name for name in folders if not name.startswith("."))
+
+
+def _declared_name(file: Path) -> str:
+    """The `name` in a skill's front matter. A broken skill has none, so that it hides no other."""
+    import yaml
+
+    try:
+        match = _FRONT_MATTER.match(decode(read_file(file, MAX_SKILL_BYTES)))
+        fields = yaml.load(match[1][:MAX_FRONT_MATTER], yaml.BaseLoader) if match else None
+    except (InvalidError, yaml.YAMLError, RecursionError):
+        return ""
+    return name if isinstance(fields, dict) and isinstance(name := fields.get("name"), str) else ""
