@@ -14,10 +14,10 @@ MAX_ITEM_CHARS = 4_000  # a longer item is matched only as it is written
 MIN_LEAD_TERMS = 3
 MIN_TERMS_TO_OMIT = 5
 
-WELL, UNWELL = meanings(vocabulary.WELL), meanings(vocabulary.UNWELL)
+(RELEASE,) = meanings("release")
+WELL, UNWELL = meanings(vocabulary.WELL) - {RELEASE}, meanings(vocabulary.UNWELL)
 NEGATIONS, EVENTS = meanings(vocabulary.NEGATIONS), meanings(vocabulary.EVENTS)
 STATUS = WELL | UNWELL | NEGATIONS
-(RELEASE,) = meanings("release")
 
 _MARKS = {
     "well": "✅✔✓☑🟢🟩💚👍",

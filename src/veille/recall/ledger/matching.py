@@ -138,7 +138,8 @@ def _recast(new: Claim, old: Claim) -> bool:
     shared = [role for role in ours if role in theirs]
     order = [theirs[role] for role in shared]
     for (one, other), (first, second) in zip(pairwise(shared), pairwise(order), strict=True):
-        if first == second + 1 and all(is_number(term) or term in STATUS for term, _ in (one, other)):
+        pair = one[0], other[0]
+        if first == second + 1 and (all(map(is_number, pair)) or STATUS.issuperset(pair)):
             return True
     # The passive exchanges the two sides of a verb, and means the same.
     if _is_passive(new) != _is_passive(old):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from veille.recall.ledger import framing
@@ -154,7 +155,7 @@ def _find_titles(nodes: Sequence[Node]) -> None:
         nodes[0].kind, nodes[0].rank = "heading", 0
     openers = [
         (node, after)
-        for at, (node, after) in enumerate(zip(nodes, nodes[1:], strict=False))
+        for at, (node, after) in enumerate(pairwise(nodes))
         if node.kind == after.kind == "line"
         and node.rank == _LINE_RANK
         and _touch(node, after)

@@ -118,7 +118,7 @@ def _are_twins(item: _Item, earlier: _Item) -> bool:
 
 
 def _follow_retitled(strays: dict[_Item, Entry], items: Sequence[_Item]) -> None:
-    """When several items that name their own subjects move to another heading, it is the heading that changed."""
+    """If several items that name their own subjects move together, it is the heading that changed."""
     scopes = {item.claim.scope for item in items}
     moves: dict[tuple[tuple[str, ...], tuple[str, ...]], list[_Item]] = {}
     for item, entry in strays.items():

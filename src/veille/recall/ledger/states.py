@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from os.path import commonprefix
 
 from veille.recall.ledger import vocabulary
 from veille.recall.ledger.claims import NEGATIONS, STATUS, UNWELL, WELL, Claim, is_number
@@ -131,13 +130,18 @@ def _varies_at(one: list[str], other: list[str]) -> tuple[int, int] | None:
     """How many terms they share at each end, if what lies between could be a state."""
     if not (one and other) or (one[0] != other[0] and one[-1] != other[-1]):
         return None
-    start = len(commonprefix([one, other]))
-    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    start = _shared(one, other)
+    end = _shared(one[start:][::-1], other[start:][::-1])
     middles = [terms[start : len(terms) - end] for terms in (one, other)]
     if all(middle and all(map(is_number, middle)) for middle in middles):
         return start, end
     brief = len(one) <= MAX_STATE_TERMS and all(len(middle) <= MAX_STATE_WORDS for middle in middles)
     return (start, end) if start and brief and any(middles) else None
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    pairs = zip(one, other, strict=False)
+    return next((at for at, (a, b) in enumerate(pairs) if a != b), min(len(one), len(other)))
 
 
 def contradicts(one: Trace, other: Trace) -> bool:

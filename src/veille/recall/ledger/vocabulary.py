@@ -50,7 +50,8 @@ release launch ship publish roll_out is_out are_out now_out out_now put_out avai
 + выпустил выпустила выпущен выпущена вышел вышла 发布 發布 推出 上线 リリース 公開 출시
 announce unveil reveal announcement annonce annoncé anuncia anunció anunciado 宣布 発表
 add introduce bring brought gain addition ajoute ajouté añade agrega añadido 新增 增加了 添加 追加
-fix resolve patch repair solve correct address corrige corrigé résolu behoben behebt corregido resuelto 修复 修正
+fix resolve patch repair solve correct address corrige
+corrigé résolu behoben behebt corregido resuelto 修复 修正
 increase rise rose risen raise climb grow grew grown go_up went_up gone_up goes_up jump hike
 + augmente augmenté steigt gestiegen erhöht sube subió aumenta aumentó 上涨 上調 上调 値上げ
 decrease fall fell fallen drop lower reduce cut decline go_down went_down gone_down goes_down reduction slash
@@ -164,7 +165,8 @@ UNWELL = """
 down outage offline unhealthy degrade fail failure broken error unavailable unreachable unresponsive disrupt
 disruption close closure sold_out out_of_stock red critical disable inactive suspend pause stop remove off
 slow delay cancel block investigate incident reject unsupported timeout timing_out
-panne hors_ligne indisponible fermé ausgefallen ausfall störung gestört geschlossen caído caída cerrado agotado
+panne hors_ligne indisponible fermé ausgefallen ausfall
+störung gestört geschlossen caído caída cerrado agotado
 awaria упал недоступен сбой 故障 宕机 中断 障害 停止 ダウン 缺货 장애 중단
 """
 # Words whose loss changes what is claimed.
@@ -172,14 +174,16 @@ HEDGES = """
 will would may might could should can must if unless until but except only pending plan propose expect likely
 unlikely possible possibly probably perhaps allege allegedly reportedly rumor rumour unconfirmed draft beta
 alpha preview experimental candidate partial partially partly temporary temporarily tentative almost nearly
-soon tomorrow next former fake false limited some most few again early late over under before after minor major
+soon tomorrow next former fake false limited some most
+few again early late over under before after minor major
 approximately provisional preliminary potential suspect attempt optional private public free
 """
 # What a state is said with, apart from whose state it is.
 ANY_SUBJECT = """
 all every everything system service thing issue status state again fully completely back return remain look
 seem appear go went experience report increase decrease price month year run operate
-tout tous systèmes alle alles systeme todo todos sistemas servicios 所有 全部 系统 服务 すべて システム サービス
+tout tous systèmes alle alles systeme todo todos
+sistemas servicios 所有 全部 系统 服务 すべて システム サービス
 """
 # Labels of a line that describes the line above it.
 FIELDS = """
@@ -205,8 +209,10 @@ change find since last previous run look quick short following below item thing 
 important worth knowing noting interesting recent current end wrap wrap_up nothing other some few
 several couple glance generate sure certainly course feel_free ask reach_out read reading far again back going
 got catch_up attention radar dear got_it spot notice gather compile everything talk
-bonjour bonsoir salut voici voilà bonne journée merci cordialement jour semaine dernières quoi neuf demain votre
-hallo guten morgen tag hier grüße viele danke schönen woche neuesten heutigen bis hola buenos días aquí saludos
+bonjour bonsoir salut voici voilà bonne journée merci
+cordialement jour semaine dernières quoi neuf demain votre
+hallo guten morgen tag hier grüße viele danke schönen
+woche neuesten heutigen bis hola buenos días aquí saludos
 gracias día semana últimas hasta mañana ciao buongiorno ecco grazie olá bom dia obrigado dzień dobry oto
 pozdrawiam najnowsze привет доброе утро вот спасибо 你好 您好 早上好 以下 如下 谢谢 每日 本周
 おはようございます こんにちは 以上 今週 お知らせ 안녕하세요
@@ -220,7 +226,8 @@ previously background context breaking alert big picture scoop land stuff bit pi
 """
 CALENDAR = """
 monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri sat sun utc gmt
-cet cest est edt pst pdt pm janvier février mars avril mai juin juillet août septembre octobre novembre décembre
+cet cest est edt pst pdt pm janvier février
+mars avril mai juin juillet août septembre octobre novembre décembre
 lundi mardi mercredi jeudi vendredi samedi dimanche januar februar märz juni juli oktober dezember montag
 dienstag mittwoch donnerstag freitag samstag sonntag enero febrero marzo abril mayo junio julio agosto
 septiembre octubre noviembre diciembre lunes martes miércoles jueves viernes sábado domingo

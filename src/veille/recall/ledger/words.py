@@ -14,7 +14,8 @@ MONTHS = vocabulary.MONTHS.split()
 # Scripts without spaces are read one character at a time.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u309f\u3400-\u9fff"
 _KATAKANA = "\u30a1-\u30fa\u30fc"
-_LETTER = rf"(?:(?![{_UNSPACED}{_KATAKANA}])[^\W\d_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff])"
+_ACCENTS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff"
+_LETTER = rf"(?:(?![{_UNSPACED}{_KATAKANA}])[^\W\d_]|[{_ACCENTS}])"
 _TOKEN = re.compile(
     r"(?:(?<![\w%)])[-+](?=[$€£]?\d))?[$€£]?\d+(?:[.,:]\d+)*\+?"
     rf"|[{_UNSPACED}]|[{_KATAKANA}]+|{_LETTER}+(?:\+\+?(?!\w)|#(?!\w))?"
@@ -22,7 +23,8 @@ _TOKEN = re.compile(
 )
 _BREAKS = frozenset(".!?:;,|(—–。、-")
 _LINK = re.compile(
-    r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]|\"`\u3000-\u303f\uff00-\uff65]|\([^\s()]{0,200}\))+", re.IGNORECASE
+    r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]|\"`\u3000-\u303f\uff00-\uff65]|\([^\s()]{0,200}\))+",
+    re.IGNORECASE,
 )
 _POINTER = re.compile(
     r"\b(?:(?:read|see|learn|find out) more|more(?: info| details)?|full story|details|source|link|url|here|see)"

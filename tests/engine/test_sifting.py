@@ -1,0 +1,129 @@
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks import repeats
+from veille.doors.cli import main
+from veille.engine import sifting
+
+
+@pytest.fixture
+def send(veille, clock):
+    job, db = veille.jobs.create("every 1d", "News?", name="news"), veille._session.db
+
+    def send(report):
+        sifted = sifting.sift(db, job.id, report, clock())
+        with db.transaction():
+            sifting.record(db, job.id, "run", sifted, clock())
+        return sifted.report
+
+    return send
+
+
+def cases(text):
+    return [[each.replace("¶", "\n") for each in line.split(" // ")] for line in text.strip().split("\n")]
+
+
+REPEATS = """
+- Acme released v2.4.0 // 1. 🚀 **ACME RELEASED V2.4.0!**
+- Acme released v2.4.0 // Version 2.4.0 of Acme is now available.
+- [Tide tables](https://a.example/t?utm_source=x) // * Tide tables: <https://www.a.example/t/>
+- Acme acquired Globex // Good morning!¶¶- Globex was bought by Acme¶¶Let me know if you need more.
+# Digest, 3 May¶- Rain in Oslo // ## Today's highlights (2027-05-04)¶- Rain in Oslo
+Robotics digest, May 3¶¶- Rain in Oslo // Robotics digest, May 4¶¶- Rain in Oslo
+- Acme a publié la version 2.4 // - La version 2.4 d'Acme est désormais disponible
+- 苹果发布了新手机 // - 苹果已经推出新手机。
+- v2.4.0 is out // - v2.4.1 is out // - v2.4.1 is out¶- v2.4.0 is out
+- API is down // - API is down¶- API is up // - API is up¶- API is down
+"""
+NEWS = """
+v2.4.0 is out // v2.4.1 is out
+now $10 // now $12 // now $10
+Python is supported // Python is not supported // Python is supported
+API is down // API is up // API is down // API is up
+API is down // All systems are back to normal // API is down
+All systems operational // The API is down // All systems operational
+API is down due to a bad deploy // The API has recovered after 20 minutes // API is down due to a bad deploy
+Pro costs $10 // Pro rose to $12 this week // Pro costs $10
+Tickets are available // Tickets are sold out // Tickets are available
+On call: Ada // On call: Grace // On call: Ada
+服务正常 // 服务故障 // 服务正常
+API 🟢 // API 🔴 // API 🟢
+- [ ] Ship the order // - [x] Ship the order
+Alice beats Bob // Bob beats Alice
+Lyon won 3-1 // Lyon won 1-3
+Flights to Paris // Flights from Paris
+We chose Plan A today // We chose Plan B today
+It is 5 degrees // It is -5 degrees
+## API¶- Operational // ## Database¶- Operational
+## Acme¶- Fixed a crash when the file is missing // ## Globex¶- Fixed a crash when the file is missing
+Name: Lamp¶Price: $10 // Name: Desk¶Price: $10
+Merger planned https://a.example/1 // Merger blocked https://a.example/1
+New post https://a.example/1 // New post https://a.example/2
+```¶x = 1¶``` // ```¶x = -1¶```
+\ufeff- One thing\r¶\r¶\r¶- Two lamps  \r¶ // Three desks
+"""
+PARTS = """
+## A1¶- Rain in Oslo¶¶## B2¶- Fog // ## A1¶- Rain in Oslo¶¶## B2¶- Fog¶- Hail // ## B2¶- Hail
+- Acme 2.4¶  - dark mode // - Acme 2.4¶  - dark mode¶  - tabs // - Acme 2.4¶  - tabs
+|a|b|¶|-|-|¶|Lamp|$1| // |a|b|¶|-|-|¶|Lamp|$1|¶|Desk|$1| // |a|b|¶|-|-|¶|Desk|$1|
+- Fog // - Rain in Oslo¶- **Rain in Oslo** // - Rain in Oslo
+- Acme raised prices¶- Rain in Oslo¶- Fog // * fog¶* Hail¶* Acme has increased prices¶* Rain in Oslo. // * Hail
+"""
+
+
+@pytest.mark.parametrize("reports", cases(REPEATS))
+def test_a_restatement_is_dropped_with_all_around_it(send, reports):
+    *_, last = map(send, reports)
+    assert last is None
+
+
+@pytest.mark.parametrize("reports", cases(NEWS))
+def test_news_and_returning_states_are_sent_untouched(send, reports):
+    assert list(map(send, reports)) == reports
+    assert send(reports[-1]) is None
+
+
+@pytest.mark.parametrize("reports", cases(PARTS))
+def test_only_the_new_part_is_sent_with_its_context(send, reports):
+    send(reports[0])
+    assert send(reports[1]) == reports[2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_shuffled_history_yields_exactly_its_new_items(send, seed):
+    chance, known = random.Random(seed), []
+    words = ["Acme", "Oslo", "lamp", "not", "7", "12", "down", "up", "河", "$3", "beta", "tide"]
+    for day in range(10):
+        new = [f"- {' '.join(chance.sample(words, 4))} #{day}{at}" for at in range(3)]
+        known += new
+        assert sorted(send("\n".join(chance.sample(known, len(known)))).split("\n")) == sorted(new)
+
+
+def test_items_are_listed_and_forgotten(send):
+    def reported(*words):
+        return CliRunner().invoke(main, ["reported", "news", *words], catch_exceptions=False)
+
+    send("- Fog\n- Hail\n- Rain")
+    assert reported("forget", "fog", "sleet").exit_code == 1
+    items = json.loads(reported("--json").stdout)
+    assert [item["text"] for item in items] == ["Rain", "Hail", "Fog"]
+    assert reported("forget", str(items[0]["id"]), "FOG").stdout == "Forgot 2 items.\n"
+    assert send("- Fog\n- Hail\n- Rain") == "- Fog\n- Rain"
+    assert "Hail" in reported().stdout
+    assert reported("forget", "--all").stdout == "Forgot 3 items.\n"
+
+
+def test_the_view_is_bounded(send, veille, clock):
+    job, db, start = veille.jobs.list()[0], veille._session.db, clock()
+    send("\n".join(f"- Story {number} {'of some length ' * 9}" for number in range(200)))
+    assert 1000 < len(sifting.view(db, job.id)) <= 2000
+    assert sifting.view(db, job.id, before=start) == ""
+
+
+def test_a_replay_through_the_product_loses_nothing():
+    counts = repeats.replay(repeats.facts([], 4), 4, ledger=True)
+    assert counts["new", True] == 12
+    assert counts["verbatim", True] == counts["restyled", True] == 0
