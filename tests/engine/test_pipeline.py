@@ -76,14 +76,14 @@ def test_the_memory_setting_decides_what_a_job_sees_and_may_do(veille, model, mo
 def test_continuity_holds_reports_never_prompts_and_stops_growing(veille, model):
     job = veille.jobs.create("1h", "The one task.", continuity=True)
     plain = veille.runs.preview(veille.jobs.create("1h", "The one task.").id).prompt
-    for number in range(10):
-        model.script(f"Item {number} happened.")
+    for number in range(10, 50):
+        model.script(f"Item {number} happened, and this sentence goes on to say a good deal more about it.")
         veille.runs.now(job.id)
 
     prompts = [request["messages"][-1]["content"] for request in model.requests]
     assert prompts[0].partition("## Now")[0] == plain.partition("## Now")[0]
     assert prompts[-1].count("The one task.") == 1
-    assert "Item 8 happened." in prompts[-1]
+    assert "Item 48 happened" in prompts[-1]
     assert len(prompts[-1]) == len(prompts[-2])
 
 

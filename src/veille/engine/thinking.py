@@ -15,7 +15,7 @@ from veille.store import reports
 from veille.think.providers import choose_model
 from veille.think.tools import open_tools
 
-FOUND_REPORTS = 5
+FOUND_REPORTS = 10
 
 
 class Thinker:
