@@ -141,7 +141,7 @@ def speed(size: int) -> str:
         db.close()
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             seconds, dropped, view = fresh.submit(_sift_once, str(veille.home.path), job.id, size).result()
-    return f"Against {size:,} items: {seconds * 1000:.0f} ms, {dropped} of 25 dropped, a view of {view:,} characters."
+    return f"Against {size:,} items: {seconds * 1000:.0f} ms, {dropped} dropped, view of {view:,} characters"
 
 
 @click.command(help=__doc__)

@@ -34,6 +34,8 @@ REPEATS = """
 # Digest, 3 May¶- Rain in Oslo // ## Today's highlights (2027-05-04)¶- Rain in Oslo
 Robotics digest, May 3¶¶- Rain in Oslo // Robotics digest, May 4¶¶- Rain in Oslo
 - Acme a publié la version 2.4 // - La version 2.4 d'Acme est désormais disponible
+- Lamp 5 costs $5 // - Lamp 6 costs $9 // - Lamp 5 is now $5
+- Fog // - Fog¶¶Best regards,¶Veille
 - 苹果发布了新手机 // - 苹果已经推出新手机。
 - v2.4.0 is out // - v2.4.1 is out // - v2.4.1 is out¶- v2.4.0 is out
 - API is down // - API is down¶- API is up // - API is up¶- API is down
@@ -53,6 +55,11 @@ On call: Ada // On call: Grace // On call: Ada
 API 🟢 // API 🔴 // API 🟢
 - [ ] Ship the order // - [x] Ship the order
 Alice beats Bob // Bob beats Alice
+Acme acquired Globex // Acme was acquired by Globex
+Acme raised it from $10 to $12 // It was raised by Acme from $12 to $10
+Power is out // Power is back // Power is out
+## Today¶- Museum closed // ## Tomorrow¶- Museum closed
+- Fog // The next update is on 5 January.
 Lyon won 3-1 // Lyon won 1-3
 Flights to Paris // Flights from Paris
 We chose Plan A today // We chose Plan B today
@@ -70,7 +77,7 @@ PARTS = """
 - Acme 2.4¶  - dark mode // - Acme 2.4¶  - dark mode¶  - tabs // - Acme 2.4¶  - tabs
 |a|b|¶|-|-|¶|Lamp|$1| // |a|b|¶|-|-|¶|Lamp|$1|¶|Desk|$1| // |a|b|¶|-|-|¶|Desk|$1|
 - Fog // - Rain in Oslo¶- **Rain in Oslo** // - Rain in Oslo
-- Acme raised prices¶- Rain in Oslo¶- Fog // * fog¶* Hail¶* Acme has increased prices¶* Rain in Oslo. // * Hail
+- Acme raised prices¶- Rain¶- Fog // * fog¶* Hail¶* Acme has increased prices¶* Rain. // * Hail
 """
 
 
@@ -97,7 +104,7 @@ def test_a_shuffled_history_yields_exactly_its_new_items(send, seed):
     chance, known = random.Random(seed), []
     words = ["Acme", "Oslo", "lamp", "not", "7", "12", "down", "up", "河", "$3", "beta", "tide"]
     for day in range(10):
-        new = [f"- {' '.join(chance.sample(words, 4))} #{day}{at}" for at in range(3)]
+        new = [f"- {' '.join(chance.sample(words, 4))} order #{day}{at}" for at in range(3)]
         known += new
         assert sorted(send("\n".join(chance.sample(known, len(known)))).split("\n")) == sorted(new)
 

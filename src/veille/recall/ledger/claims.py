@@ -19,6 +19,7 @@ WELL, UNWELL = meanings(vocabulary.WELL) - {RELEASE}, meanings(vocabulary.UNWELL
 NEGATIONS, EVENTS = meanings(vocabulary.NEGATIONS), meanings(vocabulary.EVENTS)
 STATUS = WELL | UNWELL | NEGATIONS
 
+_CURRENCIES, _PRICE = meanings("$ € £"), meanings("price")
 _MARKS = {
     "well": "✅✔✓☑🟢🟩💚👍",
     "unwell": "❌✖✗✘🔴🟥⛔🚫🛑👎",
@@ -89,11 +90,13 @@ def claim(text: str, scope: Sequence[str] = (), *, literal: bool = False) -> Cla
 
 
 def terms_of(words: Iterable[Word]) -> tuple[str, ...]:
-    """The meanings, in order. "Released and now available" says one thing once."""
+    """The meanings, in order. "Released and now available" says one thing once, as does "costs $5"."""
     terms: list[str] = []
     for word in words:
         if word.meaning and not (word.meaning == RELEASE and RELEASE in terms):
             terms.append(word.meaning)
+    if _CURRENCIES.intersection(terms):
+        return tuple(term for term in terms if term not in _PRICE)
     return tuple(terms)
 
 

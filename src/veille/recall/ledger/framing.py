@@ -24,9 +24,10 @@ _DATE = re.compile(
 )
 _GREETING = re.compile(
     r"\W*(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|bonjour|hallo|hola|thanks|cheers|regards)"
-    r",? \w+\W*",
+    r",? \w+\W*|(?:best|(?:best |kind )?regards|cheers|sincerely),(?: [\w-]+){1,3}",
     re.IGNORECASE,
 )
+_FUTURE = frozenset(["will", "next", "tomorrow"])
 _PRONOUN = re.compile(r"\W*(?:it|its|this|they|these|he|she)\b(?! (?:week|morning|month))", re.IGNORECASE)
 
 
@@ -38,7 +39,8 @@ def subject(item: Claim) -> tuple[str, ...]:
     named = [
         term
         for at, term in enumerate(terms)
-        if term not in _GENERIC and not (term.isdigit() and _GENERIC.intersection(terms[at + 1 : at + 2]))
+        if term == "tomorrow"
+        or (term not in _GENERIC and not (term.isdigit() and _GENERIC.intersection(terms[at + 1 : at + 2])))
     ]
     return () if set(named) <= NEGATIONS else tuple(named[:MAX_SCOPE_TERMS])
 
@@ -55,6 +57,12 @@ def is_chatter(line: Claim) -> bool:
     if line.literal or line.links or line.marks:
         return False
     terms = _undated(line)
+    written, is_dated = set(line.wording.split()), len(terms) < len(line.terms)
+    # What is to come is a fact, unless it is the writer's own "see you tomorrow". So is a bare time.
+    if written & _FUTURE and (is_dated or not written & {"i", "me", "we", "you"}):
+        return False
+    if len(line.terms) == 1 and is_number(line.terms[0]):
+        return False
     if {"nothing", "else"} & {word.text for word in line.words} or terms[:1] == ["not"]:
         terms = [term for term in terms if term not in NEGATIONS]
     counts = [at for at, term in enumerate(terms[:-1]) if term.isdigit() and terms[at + 1] in _CHATTER]

@@ -83,7 +83,7 @@ def _covered(new: Claim, old: Claim) -> bool:
         return False
     if ours == Counter(old.lead):
         return len(omitted) > 2  # a shorter tail is a qualifier rather than a description
-    return omitted.total() == 1 and len(new.terms) >= MIN_TERMS_TO_OMIT and _is_adjective(*omitted, old)
+    return omitted.total() == 1 and len(new.terms) >= MIN_TERMS_TO_OMIT and _is_adjective(min(omitted), old)
 
 
 def _is_adjective(term: str, item: Claim) -> bool:
@@ -141,10 +141,16 @@ def _recast(new: Claim, old: Claim) -> bool:
         pair = one[0], other[0]
         if first == second + 1 and (all(map(is_number, pair)) or STATUS.issuperset(pair)):
             return True
-    # The passive exchanges the two sides of a verb, and means the same.
-    if _is_passive(new) != _is_passive(old):
-        return order == sorted(order) and not new.is_event
-    return _has_exchange([place for place, role in zip(order, shared, strict=True) if role[0] != RELEASE])
+    # The passive exchanges the two sides of a verb, and means the same. So does "2.4 of X is out".
+    free = {RELEASE} if any(map(is_number, new.terms)) else set()
+    for passive, active in ((new, old), (old, new)):
+        verb, agent = _passive(passive)
+        if verb in active.terms and not _passive(active)[0]:
+            subject = active.terms[: active.terms.index(verb)]
+            if agent and agent not in subject:
+                return True
+            free |= {verb, "by", *subject}
+    return _has_exchange([theirs[role] for role in shared if role[0] not in free])
 
 
 def _negated(terms: Sequence[str]) -> list[str]:
@@ -163,8 +169,16 @@ def _roles(item: Claim) -> dict[tuple[str, int], int]:
     return places
 
 
-def _is_passive(item: Claim) -> bool:
-    return any(word.text == "by" and not is_number(after.meaning) for word, after in pairwise(item.words))
+def _passive(item: Claim) -> tuple[str, str]:
+    """The verb of an English passive, and the first term of its agent. Either may be missing."""
+    for at, (before, word) in enumerate(pairwise(item.words)):
+        rest = item.words[at + 2 :]
+        agent = next((each.meaning for each in rest[1:] if each.meaning), "")
+        if word.meaning and rest and rest[0].text == "by" and not is_number(agent):
+            return word.meaning, agent
+        if before.text in ("was", "were", "been") and word.text.endswith("ed") and word.meaning:
+            return word.meaning, ""
+    return "", ""
 
 
 def _has_exchange(order: Sequence[int]) -> bool:

@@ -144,6 +144,8 @@ def _continues(before: str, line: str, bullet_indent: int | None) -> bool:
         return False
     if bullet_indent is not None and len(line) - len(text) > bullet_indent:
         return True
+    if before.endswith(",") and len(before) < MIN_WRAPPED and bullet_indent is None:
+        return framing.is_chatter(claim(before)) and len(text.split()) <= 2  # a signature
     if re.fullmatch(r"<?https?://\S+", text):
         return "://" not in before and not before.endswith(":")
     return len(before) >= MIN_WRAPPED and text[0].islower() and before[-1] not in (*_FULL_STOPS, ":")

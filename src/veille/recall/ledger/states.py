@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import lru_cache
+from itertools import pairwise, takewhile
 
 from veille.recall.ledger import vocabulary
 from veille.recall.ledger.claims import NEGATIONS, STATUS, UNWELL, WELL, Claim, is_number
-from veille.recall.ledger.words import meanings, stem
+from veille.recall.ledger.words import Word, meanings, stem
 from veille.records.ledger import Entry, Trace
 
 MAX_STATE_TERMS = 8  # in a longer item, one other word makes another story and not another state
@@ -15,22 +16,21 @@ MIN_LIST = 3  # this many values for one subject in one report are a list
 
 _ANY_SUBJECT = meanings(vocabulary.ANY_SUBJECT)
 _UNITS = meanings("$ € £ ¥ ₹ ₽ ₩ % ° chf zł kr 円 元 ms gb mb tb kg km")
+_UNSAID = _ANY_SUBJECT | _UNITS
 _BEFORE_VALUE = frozenset(["is", "are", "now", "to", "at", "has", "costs"])
 _AVAILABLE = frozenset(map(stem, ["available", "live", "disponible", "verfügbar"]))
 
 
 def trace(item: Claim) -> Trace:
     """Part an item into whose state it gives, and that state."""
-    values = [] if item.is_event and not _UNITS.intersection(item.terms) else _values(item)
-    told = [
-        *item.scope,
-        *("up" if stem(w.text) in _AVAILABLE else w.meaning for w in item.words if w.meaning),
-    ]
-    state = [term for term in told if term in STATUS or term in values] + list(item.marks)
-    unsaid = {*state, *_ANY_SUBJECT, *_UNITS}
-    topic = [term for term in told if term not in unsaid]
-    start = next((at for at, term in enumerate(told) if term in state), len(told))
-    head = [term for term in told[:start] if term not in unsaid] or topic
+    values = set() if item.is_event and not _UNITS.intersection(item.terms) else _values(item)
+    told = [(term, term in STATUS) for term in item.scope]
+    for at, word in enumerate(item.words):
+        if term := _as_state(word, item):
+            told.append((term, term in STATUS or at in values))
+    state = [term for term, is_state in told if is_state] + list(item.marks)
+    topic = [term for term, is_state in told if not is_state and term not in _UNSAID]
+    head = [term for term, _ in takewhile(lambda each: not each[1], told) if term not in _UNSAID] or topic
     return Trace(
         terms=" ".join([*item.scope, *item.terms]),
         topic=" ".join(sorted(set(topic))),
@@ -41,12 +41,22 @@ def trace(item: Claim) -> Trace:
     )
 
 
-def _values(item: Claim) -> list[str]:
-    """The numbers that measure something. The others name something."""
-    values = [word.meaning for word, after in pairwise(item.words) if after.meaning in _UNITS]
-    values += [word.meaning for before, word in pairwise(item.words) if before.text in _BEFORE_VALUE]
-    values += [last.meaning for before, last in pairwise(item.words[-2:]) if before.clause != last.clause]
-    return list(filter(is_number, values))
+def _as_state(word: Word, item: Claim) -> str:
+    """Some words for a release are also words for a state: "tickets are available", "power is out"."""
+    if word.text in ("is out", "are out") and len(item.terms) == 2 and not any(map(is_number, item.terms)):
+        return "down"
+    return "up" if stem(word.text) in _AVAILABLE else word.meaning
+
+
+def _values(item: Claim) -> set[int]:
+    """The places of the numbers that measure something. The others name something."""
+    places = set()
+    for at, (one, after) in enumerate(pairwise(item.words)):
+        if after.meaning in _UNITS:
+            places.add(at)
+        if one.text in _BEFORE_VALUE or (at + 2 == len(item.words) and one.clause != after.clause):
+            places.add(at + 1)
+    return {at for at in places if is_number(item.words[at].meaning)}
 
 
 def _health(state: Sequence[str]) -> str:
@@ -100,9 +110,12 @@ def _other_value(one: Trace, other: Trace) -> bool:
 
 
 def _related(one: Trace, other: Trace) -> bool:
-    return set(one.head.split()) <= set(other.topic.split()) or set(other.head.split()) <= set(
-        one.topic.split()
-    )
+    return _set(one.head) <= _set(other.topic) or _set(other.head) <= _set(one.topic)
+
+
+@lru_cache(maxsize=1024)
+def _set(terms: str) -> frozenset[str]:
+    return frozenset(terms.split())
 
 
 def _variants(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
@@ -110,11 +123,14 @@ def _variants(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
 
     Those that were ever reported side by side are the members of a list.
     """
-    if entry.trace.is_event:
+    if entry.trace.is_event or not any(other.sent > entry.seen for other in others):
         return []
     terms = entry.trace.terms.split()
     places: dict[tuple[int, int], list[Entry]] = {}
+    ours = _set(entry.trace.terms)
     for other in others:
+        if ours.isdisjoint(_set(other.trace.terms)):
+            continue
         if other.links == entry.links and (place := _varies_at(terms, other.trace.terms.split())):
             places.setdefault(place, []).append(other)
     return [
@@ -134,7 +150,7 @@ def _varies_at(one: list[str], other: list[str]) -> tuple[int, int] | None:
     end = _shared(one[start:][::-1], other[start:][::-1])
     middles = [terms[start : len(terms) - end] for terms in (one, other)]
     if all(middle and all(map(is_number, middle)) for middle in middles):
-        return start, end
+        return (start, end) if len(middles[0]) == 1 or not _UNITS.intersection(one) else None
     brief = len(one) <= MAX_STATE_TERMS and all(len(middle) <= MAX_STATE_WORDS for middle in middles)
     return (start, end) if start and brief and any(middles) else None
 

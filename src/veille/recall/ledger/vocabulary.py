@@ -222,7 +222,7 @@ CATEGORIES = """
 release announce feature improve product general misc miscellaneous topic article post link source note
 development finding result list status changelog log entry event activity section takeaway point tl dr tldr
 industry tech technology world business security bug_fixes fixes bugfixes continuing ongoing earlier older
-previously background context breaking alert big picture scoop land stuff bit piece page site feed competitor
+previously background context breaking alert big picture scoop land stuff bit piece competitor
 """
 CALENDAR = """
 monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri sat sun utc gmt

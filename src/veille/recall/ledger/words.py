@@ -22,12 +22,11 @@ _TOKEN = re.compile(
     r"|[$¢-¥₠-₿%°≤≥≠∅]|[<>]=?(?= ?[$€£]?\d)|!=|~~|[.!?:;,|(—–。、]|\s-\s"
 )
 _BREAKS = frozenset(".!?:;,|(—–。、-")
-_LINK = re.compile(
-    r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]|\"`\u3000-\u303f\uff00-\uff65]|\([^\s()]{0,200}\))+",
-    re.IGNORECASE,
-)
+_IN_LINK = r"[^\s<>()\[\]|\"`\u3000-\u303f\uff00-\uff65]"
+_LINK = re.compile(rf"(?:https?://|\bwww\.)(?:{_IN_LINK}|\([^\s()]{{0,200}}\))+", re.IGNORECASE)
 _POINTER = re.compile(
-    r"\b(?:(?:read|see|learn|find out) more|more(?: info| details)?|full story|details|source|link|url|here|see)"
+    r"\b(?:(?:read|see|learn|find out) more|more(?: info| details)?"
+    r"|full story|details|source|link|url|here|see)"
     r"(?: at| here)?[\s:*\]]{0,4}[(<]?\x00",
     re.IGNORECASE,
 )
@@ -74,7 +73,7 @@ def stem(word: str) -> str:
     """Take off an English or Korean ending. It is timid: two words with one stem could lose an item."""
     if not word.isascii():
         return _KOREAN_ENDING.sub("", word)
-    if len(word) < 4 or not word.isalpha() or word == "news":
+    if len(word) < 4 or not word.isalpha() or word in ("news", "mars"):
         return word
     if word.endswith(("ies", "ied")) and len(word) > 4:
         return word[:-3] + "y"
@@ -157,6 +156,7 @@ def _tokens(text: str) -> Iterator[Word]:
             yield Word(money[1] + money[3].removesuffix(".00"), "", False, clause)
             token = money[2]
         is_name = token[0].isupper() and not opening and (not titled or len(token) == 1)
+        is_name |= token in ("WHO", "IT", "LA", "UN") and not titled
         yield Word(token.casefold(), "", is_name, clause)
         opening = False
 
