@@ -154,7 +154,10 @@ class JobSpec:
         None, "Monitor", "Warn when the source has not changed for this long.", read.duration, "DURATION")
 
     deliver: tuple[str, ...] = option(
-        ("local",), "Delivery", "Where reports go, as a comma list: local, file:PATH, a webhook URL.",
+        ("local",), "Delivery", "Where reports go, as a comma list: file:PATH, a URL, telegram, email...",
+        read.several(read.line, _split_targets), "TARGETS", "list")
+    failure_deliver: tuple[str, ...] = option(
+        (), "Delivery", "Where alerts go. Default: where reports go.",
         read.several(read.line, _split_targets), "TARGETS", "list")
     # fmt: on
 

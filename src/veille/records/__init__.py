@@ -36,6 +36,7 @@ class Job:
     last_status: Status | None = None
     completed_runs: int = 0  # what --repeat counts
     failures: int = 0  # failed runs in a row, which make it back off
+    changed_at: datetime | None = None  # when its monitor last saw a change
     anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift
     slot: datetime | None = field(default=None, metadata=PRIVATE)
     attempt: int = field(default=1, metadata=PRIVATE)  # above 1 when the slot's last run was interrupted

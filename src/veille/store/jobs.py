@@ -9,7 +9,7 @@ from veille.store.database import Database, Row, marks, moment, stamp
 
 _PROGRESS = (
     "state, paused_reason, next_run_at, last_run_at, last_status, completed_runs, anchor, slot, attempt"
-    ", failures"
+    ", failures, changed_at"
 )
 _SELECT = f"SELECT id, spec, created_at, {_PROGRESS} FROM jobs"
 _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.status = 'running')"
@@ -98,12 +98,13 @@ def _progress(job: Job) -> Row:
         stamp(job.slot),
         job.attempt,
         job.failures,
+        stamp(job.changed_at),
     )
 
 
 def _job(row: Row) -> Job:
     job_id, spec, created, *progress = row
-    state, reason, next_run, last_run, status, completed, anchor, slot, attempt, failures = progress
+    state, reason, next_run, last_run, status, completed, anchor, slot, attempt, failures, changed = progress
     return Job(
         id=job_id,
         spec=JobSpec.restore(json.loads(spec)),
@@ -118,4 +119,5 @@ def _job(row: Row) -> Job:
         slot=moment(slot),
         attempt=attempt,
         failures=failures,
+        changed_at=moment(changed),
     )

@@ -1,0 +1,27 @@
+"""An incident: one way in which one job is broken, however often it happens."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from veille.records import PRIVATE
+
+IncidentState = Literal["open", "acknowledged", "resolved"]
+# Runs fail; a target does not take messages; or a source stays quiet past --expect-change.
+IncidentKind = Literal["run", "delivery", "quiet"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident:
+    id: str
+    job_id: str
+    kind: IncidentKind = "run"
+    state: IncidentState = "open"
+    count: int = 1
+    first_seen_at: datetime
+    last_seen_at: datetime
+    error: str  # the latest wording
+    alerted_at: datetime | None = None
+    resolved_at: datetime | None = None
+    target: str | None = field(default=None, metadata=PRIVATE)
+    signature: str = field(default="", metadata=PRIVATE)
