@@ -1,0 +1,134 @@
+"""Delete history that has had its time, a small batch at once, and always through an index.
+
+Each `prune_` function is called inside a transaction, and deletes about `limit` rows at most.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from veille.store import runs
+from veille.store.database import Database, moment, stamp
+
+# Spelled as in the partial indexes, or those would not be used.
+_REPORTED = "status = 'reported'"
+_UNREPORTED = "status <> 'reported'"
+
+_UNSENT = "SELECT 1 FROM outbox WHERE outbox.run_id = runs.id AND outbox.state <> 'sent'"
+_DAY = 86_400_000_000
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How much to keep. Counts are for each job, and each field is the setting `keep_` + its name."""
+
+    runs: int = 100  # without a report
+    reports: int = 2000
+    report_days: int = 365
+    transcripts: int = 30  # of reports; another run keeps its transcript while it is kept
+    message_days: int = 30
+    incident_days: int = 90
+    journal_days: int = 90
+
+
+def last_began(db: Database) -> datetime | None:
+    """When tidying last began; before the first time, when history did."""
+    first_run = "SELECT MIN(started_at) FROM runs"
+    stored: int | None = db.value(f"SELECT COALESCE(began_at, ({first_run})) FROM housekeeping")
+    return moment(stored)
+
+
+def begin(db: Database, now: datetime) -> None:
+    db.execute("UPDATE housekeeping SET began_at = ?", stamp(now))
+
+
+def complete_as_of(db: Database) -> datetime | None:
+    stored: int | None = db.value("SELECT complete_as_of FROM housekeeping")
+    return moment(stored)
+
+
+def complete(db: Database, began: datetime) -> None:
+    db.execute("UPDATE housekeeping SET complete_as_of = ?", stamp(began))
+
+
+def job_ids(db: Database, ran_since: datetime | None) -> list[str]:
+    where, values = ("WHERE last_run_at >= ?", (stamp(ran_since),)) if ran_since else ("", ())
+    return [job_id for (job_id,) in db.all(f"SELECT id FROM jobs {where}", *values)]
+
+
+def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: int, limit: int) -> int:
+    """Prune a job's runs and transcripts, but never its last `needed` reports. Less than `limit` is all."""
+    done = _prune_runs(db, job_id, _UNREPORTED, _edge(db, job_id, _UNREPORTED, policy.runs), limit)
+    if done < limit:
+        done += _prune_runs(db, job_id, _REPORTED, _report_edge(db, job_id, policy, now, needed), limit)
+    if done < limit:
+        done += _prune_transcripts(db, job_id, policy.transcripts, limit)
+    return done
+
+
+def prune_shared(db: Database, policy: Policy, now: datetime, limit: int) -> int:
+    """Prune sent messages, resolved incidents and the memory journal. Less than `limit` is all."""
+    done = 0
+    for table, key, old, days in (
+        ("outbox", "position", "state = 'sent' AND created_at < ?", policy.message_days),
+        ("incidents", "id", "state = 'resolved' AND resolved_at < ?", policy.incident_days),
+        ("memory_journal", "id", "changed_at < ?", policy.journal_days),
+    ):
+        sql = f"DELETE FROM {table} WHERE {key} IN (SELECT {key} FROM {table} WHERE {old} LIMIT ?)"
+        done += db.execute(sql, stamp(now) - days * _DAY, limit - done)
+    return done
+
+
+def _edge(db: Database, job_id: str, kind: str, keep: int) -> int | None:
+    """When the oldest of a job's last `keep` runs of a kind began, if it has so many."""
+    sql = f"SELECT started_at FROM runs WHERE job_id = ? AND {kind} ORDER BY started_at DESC LIMIT 1 OFFSET ?"
+    edge: int | None = db.value(sql, job_id, keep - 1)
+    return edge
+
+
+def _report_edge(db: Database, job_id: str, policy: Policy, now: datetime, needed: int) -> int | None:
+    if (floor := _edge(db, job_id, _REPORTED, needed)) is None:
+        return None
+    by_age = stamp(now) - policy.report_days * _DAY
+    return min(floor, max(by_age, _edge(db, job_id, _REPORTED, policy.reports) or by_age))
+
+
+def _prune_runs(db: Database, job_id: str, kind: str, before: int | None, limit: int) -> int:
+    if before is None:
+        return 0
+    old = db.all(
+        f"SELECT id, started_at, status, model_calls FROM runs WHERE job_id = ? AND {kind} AND started_at < ?"
+        f" AND status <> 'running' AND NOT EXISTS ({_UNSENT}) ORDER BY started_at LIMIT ?",
+        job_id,
+        before,
+        limit + 1,  # one may be spared below
+    )
+    # The last answered run marks how far --context-from has read. It is only quick to find if there is one.
+    answered = any(calls and status in ("reported", "silent") for _, _, status, calls in old)
+    spared = stamp(runs.last_answered(db, job_id)) if answered else None
+    doomed = [(run_id,) for run_id, started, _, _ in old if started != spared]
+    db.execute_many("DELETE FROM outbox WHERE run_id = ?", doomed)
+    db.execute_many("DELETE FROM runs WHERE id = ?", doomed)
+    return len(doomed)
+
+
+def _prune_transcripts(db: Database, job_id: str, keep: int, limit: int) -> int:
+    if (edge := _edge(db, job_id, _REPORTED, keep)) is None:
+        return 0
+    horizon = db.value("SELECT started_at FROM transcript_horizons WHERE job_id = ?", job_id) or 0
+    old = db.all(
+        f"SELECT id, started_at FROM runs WHERE job_id = ? AND {_REPORTED}"
+        " AND started_at > ? AND started_at < ? ORDER BY started_at LIMIT ?",
+        job_id,
+        horizon,
+        edge,
+        limit,
+    )
+    if old:
+        db.execute_many("DELETE FROM transcripts WHERE run_id = ?", [(run_id,) for run_id, _ in old])
+        db.execute(
+            "INSERT INTO transcript_horizons (job_id, started_at) VALUES (?, ?)"
+            " ON CONFLICT (job_id) DO UPDATE SET started_at = excluded.started_at",
+            job_id,
+            old[-1][1],
+        )
+    return len(old)
