@@ -37,7 +37,9 @@ def settle(
         name=spec.name or _name(spec),
     )
     if "deliver" in changes:
-        spec = replace(spec, deliver=tuple(dict.fromkeys(map(targets.normalize, spec.deliver))))
+        spec = replace(spec, deliver=_targets(spec.deliver, settings))
+    if "failure_deliver" in changes:
+        spec = replace(spec, failure_deliver=_targets(spec.failure_deliver, settings))
     if spec.script and "script" in changes:
         spec = replace(spec, script=_script(spec.script, settings.home))
     if spec.monitor_script and "monitor_script" in changes:
@@ -70,6 +72,10 @@ def _name(spec: JobSpec) -> str:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
     return shorten(Path(spec.script or spec.monitor_script or "").name, NAME_WIDTH)
+
+
+def _targets(typed: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(targets.normalize(target, settings) for target in typed))
 
 
 def _script(name: str, home: Path) -> str:

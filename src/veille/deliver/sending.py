@@ -4,12 +4,14 @@ import asyncio
 import fcntl
 import json
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 
-from veille.deliver.targets import FILE
+from veille.deliver.destinations import FILE
 from veille.errors import OutsideError
 from veille.net import Http
 from veille.records import Message
+from veille.settings import Settings
 from veille.text import shorten
 
 WEBHOOK_SECONDS = 30
@@ -21,6 +23,12 @@ async def send(message: Message, http: Http) -> None:
         await asyncio.to_thread(_append, Path(message.target.removeprefix(FILE)), message)
     else:
         await _post(message, http)
+
+
+async def send_test(target: str, http: Http, settings: Settings) -> None:
+    """Send a short message that says it is a test. Raises `VeilleError` unless the target takes it."""
+    about = {"job_id": "", "job_name": "veille", "run_id": None, "created_at": datetime.now(UTC)}
+    await send(Message(id=os.urandom(16).hex(), kind="report", target=target, text="A test.", **about), http)
 
 
 async def _post(message: Message, http: Http) -> None:

@@ -1,60 +1,138 @@
-"""Read delivery targets, and address a run's messages to them."""
+"""Read, show and check delivery targets, and address messages to them."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from veille.errors import BlockedError, InvalidError
+from veille.deliver import destinations
+from veille.deliver.destinations import FILE, AppriseUrl, Destination, resolve
+from veille.errors import BlockedError, VeilleError
 from veille.jobs import options
 from veille.records import Job, Message, MessageKind, Run, new_id
-from veille.redact import redact_url
+from veille.redact import MASK, redact_url
+from veille.settings import Settings
 
 LOCAL = "local"
-FILE = "file:"
+ALL = "all"
 
 
-def normalize(target: str) -> str:
+def normalize(target: str, settings: Settings) -> str:
     """A target as it is stored. A file's path becomes absolute, since the daemon runs elsewhere."""
     lowered = target.lower()
-    if lowered == LOCAL:
-        return LOCAL
+    if lowered in (LOCAL, ALL):
+        return lowered
     if lowered.startswith(FILE):
-        if not (path := target[len(FILE) :].strip().removeprefix("//")):
-            raise InvalidError("The target 'file:' has no path", "Write it like file:news.md.")
-        return f"{FILE}{Path(os.path.expanduser(path)).absolute()}"  # noqa: PTH111 - tolerates an unknown ~user
-    if is_webhook(target):
-        return str(options.url(target))
-    raise InvalidError(
-        f"{redact_url(target)!r} is not a delivery target", "Give local, file:PATH or a webhook's URL."
-    )
+        return f"{FILE}{destinations.file_path(target, Path()).absolute()}"
+    if destinations.is_web(target):
+        return options.url(target)
+    if found := destinations.service_and_place(target):
+        return ":".join(filter(None, found))
+    if destinations.is_name(target) and lowered in destinations.names(settings):
+        return lowered
+    if "://" in target:
+        _check(AppriseUrl(target))
+        return target
+    raise destinations.unknown(target)
 
 
-def is_webhook(target: str) -> bool:
-    return target.lower().startswith(("http://", "https://"))
+def display(target: str) -> str:
+    """A target without its secrets. Any part of an Apprise URL may be one, and so is an ntfy topic."""
+    if destinations.is_web(target):
+        return redact_url(target)
+    scheme, separator, _ = target.partition("://")
+    if separator and not target.startswith(FILE):
+        return f"{scheme}://{MASK}"
+    if target.startswith("ntfy:"):
+        return f"ntfy:{target.removeprefix('ntfy:')[:2]}{MASK}"
+    return target
 
 
-def check(target: str) -> None:
+def check(target: str, settings: Settings) -> None:
     """Refuse a target that could not take a message, without contacting it."""
-    if not target.startswith(FILE):
-        return
-    path = Path(target.removeprefix(FILE))
-    nearest = next(each for each in (path, *path.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
-    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
-        raise BlockedError(f"The target file {path} cannot be written", "Choose another with --deliver.")
+    for each in expand([target], settings):
+        _check(destination(each, settings))
+
+
+def destination(target: str, settings: Settings) -> Destination:
+    """Where one of the targets that `expand` returns leads."""
+    if target == ALL:
+        destinations.names(settings)  # a damaged table is the better explanation
+        raise BlockedError(
+            "The target 'all' finds nothing that is set up",
+            "Set a service's variables in .env, or add [targets] to config.toml.",
+        )
+    return resolve(target, settings)
+
+
+def expand(targets: Sequence[str], settings: Settings) -> list[str]:
+    """One target for each place to reach. `local` needs none: the store holds the run.
+
+    A target that leads nowhere is kept, so that its message fails in sight and can be sent later.
+    """
+    found: dict[Destination | str, str] = {}
+    for target in targets:
+        for each in (_everything(settings) or [ALL]) if target == ALL else [target]:
+            if each != LOCAL:
+                found.setdefault(_lookup(each, settings) or each, each)
+    return list(found.values())
+
+
+def address(
+    job: Job,
+    targets: Sequence[str],
+    kind: MessageKind,
+    text: str,
+    *,
+    run_id: str | None,
+    now: datetime,
+    settings: Settings,
+) -> list[Message]:
+    """The text, once for each place that `targets` lead to. Never raises."""
+    return [_message(job, target, kind, text, run_id, now) for target in expand(targets, settings)]
 
 
 def messages_for(job: Job, run: Run, kind: MessageKind, text: str) -> list[Message]:
-    """The text, once for each target. `local` needs none: the store holds the run."""
-    return [
-        Message(
-            id=new_id(32),
-            kind=kind,
-            job_id=job.id,
-            job_name=job.name,
-            run_id=run.id,
-            target=target,
-            text=text,
-            created_at=run.finished_at or run.started_at,
-        )
-        for target in job.spec.deliver
-        if target != LOCAL
-    ]
+    now = run.finished_at or run.started_at
+    return [_message(job, target, kind, text, run.id, now) for target in job.spec.deliver if target != LOCAL]
+
+
+def _message(
+    job: Job, target: str, kind: MessageKind, text: str, run_id: str | None, now: datetime
+) -> Message:
+    return Message(
+        id=new_id(32),
+        kind=kind,
+        job_id=job.id,
+        job_name=job.name,
+        run_id=run_id,
+        target=target,
+        text=text,
+        created_at=now,
+    )
+
+
+def _everything(settings: Settings) -> list[str]:
+    found = [service for service in destinations.PLACES if _lookup(service, settings)]
+    with suppress(VeilleError):
+        found += [name for name in destinations.names(settings) if destinations.is_name(name) and name != ALL]
+    return found
+
+
+def _lookup(target: str, settings: Settings) -> Destination | None:
+    try:
+        return destination(target, settings)
+    except VeilleError:
+        return None
+
+
+def _check(place: Destination) -> None:
+    if isinstance(place, AppriseUrl):
+        from veille.deliver import apprise_urls
+
+        apprise_urls.load(place.url)
+    elif isinstance(place, Path):
+        nearest = next(each for each in (place, *place.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
+        if nearest.is_dir() == (nearest == place) or not os.access(nearest, os.W_OK):
+            raise BlockedError(f"The target file {place} cannot be written", "Choose another with --deliver.")

@@ -32,6 +32,6 @@ def obstacles(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         attempt(check_fetch, spec, settings)
     for script in filter(None, (spec.monitor_script, spec.script)):
         attempt(check_script, script, spec, settings)
-    for target in spec.deliver:
-        attempt(targets.check, target)
+    for target in dict.fromkeys((*spec.deliver, *spec.failure_deliver)):
+        attempt(targets.check, target, settings)
     return found

@@ -1,0 +1,228 @@
+"""Look up where a target leads today. A destination holds secrets, so it is never stored or shown."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from veille.errors import BlockedError, InvalidError
+from veille.jobs import options
+from veille.settings import Settings
+from veille.text import shorten
+
+FILE = "file:"
+SMTP_PORT = 587
+
+_ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
+# What may follow each service's name and a colon, and an example of it.
+PLACES = {
+    "telegram": (r"(?:-?\d{1,20}|@\w+)(?::\d{1,18})?", "-1001234567890"),
+    "discord": (r"\d{1,20}", "123456789012345678"),
+    "slack": (r"[#@]?[^\s:/]+", "C0123456789"),
+    "email": (_ADDRESS, "ada@example.com"),
+    "ntfy": (r"[\w-]{1,64}", "my-topic"),
+}
+_SLACK_HOOK = re.compile(r"https://hooks\.slack(?:-gov)?\.com/services/", re.IGNORECASE)
+_DISCORD_HOOK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/", re.IGNORECASE)
+
+
+@dataclass(frozen=True, repr=False)
+class Webhook:
+    url: str
+
+
+@dataclass(frozen=True, repr=False)
+class Chat:
+    service: str
+    url: str
+    place: str | None = None  # the chat, channel or topic; an incoming webhook knows its own
+    authorization: str | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Mailbox:
+    host: str
+    port: int
+    sender: str
+    recipient: str
+    user: str
+    password: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class AppriseUrl:
+    url: str
+
+
+Destination = Path | Webhook | Chat | Mailbox | AppriseUrl
+
+
+def resolve(target: str, settings: Settings) -> Destination:
+    """Raises `BlockedError` or `InvalidError` when something that the target needs is missing or wrong."""
+    if is_name(target):
+        return _direct(_named(target, settings), settings)
+    return _direct(target, settings)
+
+
+def is_name(target: str) -> bool:
+    return ":" not in target and target.lower() not in PLACES
+
+
+def names(settings: Settings) -> dict[str, object]:
+    """The `[targets]` table of config.toml."""
+    return {name.lower(): value for name, value in settings.table("targets").items()}
+
+
+def service_and_place(target: str) -> tuple[str, str | None] | None:
+    """The halves of a target such as `slack:C012`. `slack://...` is not one: it is Apprise's."""
+    service, _, place = target.partition(":")
+    service, place = service.strip().lower(), place.strip()
+    if service not in PLACES or place.startswith("//"):
+        return None
+    return service, _place(service, place, f"The {service} target") if place else None
+
+
+def file_path(target: str, folder: Path) -> Path:
+    if not (path := target[len(FILE) :].strip().removeprefix("//")):
+        raise InvalidError("The target 'file:' has no path", "Write it like file:news.md.")
+    return folder / os.path.expanduser(path)  # noqa: PTH111 - tolerates an unknown ~user
+
+
+def is_web(target: str) -> bool:
+    return target.lower().startswith(("http://", "https://"))
+
+
+def unknown(target: str) -> InvalidError:
+    head, colon, _ = target.partition(":")  # the rest may be a secret
+    return InvalidError(
+        f"{shorten(head, 40) + colon!r} is not a delivery target",
+        f"Give local, file:PATH, a webhook or Apprise URL, {', '.join(PLACES)}, all, "
+        "or a name from [targets] in config.toml.",
+    )
+
+
+def _named(name: str, settings: Settings) -> str:
+    if (value := names(settings).get(name.lower())) is None:
+        raise unknown(name)
+    if not isinstance(value, str) or is_name(value.strip()):
+        raise InvalidError(
+            f"'{name}' under [targets] in config.toml must be one URL, file or service",
+            f'Write it like {name} = "https://example.com/hook".',
+        )
+    return value.strip()
+
+
+def _direct(target: str, settings: Settings) -> Destination:
+    if target.lower().startswith(FILE):
+        return file_path(target, settings.home)
+    if is_web(target):
+        return _web(options.url(target), settings)
+    if found := service_and_place(target):
+        service, place = found
+        return _SERVICES[service](_Variables(service, settings), place)
+    if "://" in target:
+        return AppriseUrl(target)
+    raise unknown(target)
+
+
+def _web(url: str, settings: Settings) -> Destination:
+    def under(variable: str, path: str) -> bool:
+        base = settings.variable(variable)
+        return base is not None and url.startswith(base.rstrip("/") + path)
+
+    if _SLACK_HOOK.match(url) or under("SLACK_BASE_URL", "/services/"):
+        return Chat("slack", url)
+    # Discord also takes other services' formats, at addresses that end in their names.
+    if _DISCORD_HOOK.match(url) or under("DISCORD_BASE_URL", "/webhooks/"):
+        return Chat("discord", re.sub(r"/(?:slack|github)/?(?=\?|$)", "", url))
+    return Webhook(url)
+
+
+def _place(service: str, place: str, subject: str) -> str:
+    pattern, example = PLACES[service]
+    if not re.fullmatch(pattern, place, re.ASCII):
+        raise InvalidError(f"{subject} is not valid", f"Write its address like {example}.")
+    return place
+
+
+@dataclass(frozen=True)
+class _Variables:
+    service: str
+    settings: Settings
+
+    def need(self, *variables: str | None) -> None:
+        """Name all that are missing at once."""
+        if missing := [name for name in variables if name and not self.settings.variable(name)]:
+            raise BlockedError(
+                f"The {self.service} target needs {' and '.join(missing)}",
+                f"Set {'them' if missing[1:] else 'it'} in {self.settings.home / '.env'}.",
+            )
+
+    def __getitem__(self, name: str) -> str:
+        return self.settings.variable(name) or ""
+
+    def place(self, name: str) -> str:
+        return _place(self.service, self[name], name)
+
+    def base(self, name: str, default: str) -> str:
+        try:
+            return options.url(self[name] or default).rstrip("/")
+        except InvalidError:
+            raise InvalidError(f"{name} is not a web address", f"Write it like {default}.") from None
+
+
+def _telegram(given: _Variables, place: str | None) -> Chat:
+    given.need("TELEGRAM_BOT_TOKEN", None if place else "TELEGRAM_HOME_CHANNEL")
+    base = given.base("TELEGRAM_BASE_URL", "https://api.telegram.org")
+    url = f"{base}/bot{quote(given['TELEGRAM_BOT_TOKEN'], safe=':')}/sendMessage"
+    return Chat("telegram", url, place or given.place("TELEGRAM_HOME_CHANNEL"))
+
+
+def _discord(given: _Variables, place: str | None) -> Chat:
+    given.need("DISCORD_BOT_TOKEN", None if place else "DISCORD_HOME_CHANNEL")
+    base = given.base("DISCORD_BASE_URL", "https://discord.com/api/v10")
+    channel = place or given.place("DISCORD_HOME_CHANNEL")
+    return Chat(
+        "discord", f"{base}/channels/{channel}/messages", channel, f"Bot {given['DISCORD_BOT_TOKEN']}"
+    )
+
+
+def _slack(given: _Variables, place: str | None) -> Chat:
+    given.need("SLACK_BOT_TOKEN", None if place else "SLACK_HOME_CHANNEL")
+    url = f"{given.base('SLACK_BASE_URL', 'https://slack.com/api')}/chat.postMessage"
+    return Chat(
+        "slack", url, place or given.place("SLACK_HOME_CHANNEL"), f"Bearer {given['SLACK_BOT_TOKEN']}"
+    )
+
+
+def _ntfy(given: _Variables, place: str | None) -> Chat:
+    given.need(None if place else "NTFY_TOPIC")
+    topic = place or given.place("NTFY_TOPIC")
+    url = f"{given.base('NTFY_SERVER_URL', 'https://ntfy.sh')}/{topic}"
+    return Chat("ntfy", url, topic, f"Bearer {given['NTFY_TOKEN']}" if given["NTFY_TOKEN"] else None)
+
+
+def _email(given: _Variables, place: str | None) -> Mailbox:
+    given.need("EMAIL_ADDRESS", "EMAIL_SMTP_HOST", None if place else "EMAIL_HOME_ADDRESS")
+    port = given["EMAIL_SMTP_PORT"] or str(SMTP_PORT)
+    if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
+        raise InvalidError("EMAIL_SMTP_PORT is not a port", "Give a number such as 587 or 465.")
+    return Mailbox(
+        host=given["EMAIL_SMTP_HOST"],
+        port=int(port),
+        sender=given.place("EMAIL_ADDRESS"),
+        recipient=place or given.place("EMAIL_HOME_ADDRESS"),
+        user=given["EMAIL_SMTP_USER"] or given["EMAIL_ADDRESS"],
+        password=given["EMAIL_PASSWORD"] or None,
+    )
+
+
+_SERVICES: dict[str, Callable[[_Variables, str | None], Destination]] = {
+    "telegram": _telegram,
+    "discord": _discord,
+    "slack": _slack,
+    "email": _email,
+    "ntfy": _ntfy,
+}
