@@ -35,6 +35,7 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VEILLE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("VEILLE_TIMEZONE", "UTC")
+    monkeypatch.setenv("VEILLE_FETCH_TRIES", "1")
     return tmp_path / "home"
 
 

@@ -3,6 +3,7 @@
 from veille.api import Veille
 from veille.errors import (
     BlockedError,
+    BudgetError,
     ConflictError,
     InvalidError,
     NotFoundError,
@@ -15,6 +16,7 @@ from veille.records import Job, Run, to_json
 
 __all__ = [
     "BlockedError",
+    "BudgetError",
     "ConflictError",
     "InvalidError",
     "Job",

@@ -1,8 +1,11 @@
 """Keep secrets out of errors, logs, prompts and reports."""
 
 import re
+from dataclasses import replace
+from typing import Any
 from urllib.parse import quote, unquote
 
+from veille.jobs.spec import JobSpec
 from veille.settings import Settings
 
 MASK = "***"
@@ -44,6 +47,7 @@ _KEY_SHAPE = re.compile(
 )
 _IN_URLS = (_URL_PASSWORD, _URL_TOKEN_AS_USER, _QUERY_TOKEN, _WEBHOOK_PATH, _KEY_SHAPE)
 _RANDOM_WORD = re.compile(r"()(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
+_NAMES_VARIABLE = re.compile(r"(?:^|[\s=])(?:\$\{?|env:)[A-Za-z_]\w*\}?$")
 _UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -64,6 +68,36 @@ def redact_url(url: str) -> str:
     if "://" not in url:
         return url
     return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
+
+
+def redact_target(target: str) -> str:
+    """A target fit for display. Any part of an Apprise URL may be a secret, and so is an ntfy topic."""
+    scheme, separator, _ = target.partition("://")
+    if scheme.lower() in ("http", "https"):
+        return redact_url(target)
+    if separator and not target.startswith("file:"):
+        return f"{scheme}://{MASK}"
+    if target.startswith("ntfy:"):
+        return f"ntfy:{target.removeprefix('ntfy:')[:2]}{MASK}"
+    return target
+
+
+def redact_header(header: str) -> str:
+    """A header fit for display. One that names a variable holds no secret itself."""
+    name, _, value = header.partition(": ")
+    holds_secret = is_secret(name.replace("-", "_"), value) and not _NAMES_VARIABLE.search(value)
+    return f"{name}: {MASK}" if holds_secret else header
+
+
+def redact_spec(spec: JobSpec) -> JobSpec:
+    """A job's settings fit for display."""
+    shown: dict[str, Any] = {
+        "monitor_url": spec.monitor_url and _mask(spec.monitor_url, *_IN_URLS),
+        "headers": tuple(map(redact_header, spec.headers)),
+        "deliver": tuple(map(redact_target, spec.deliver)),
+        "failure_deliver": tuple(map(redact_target, spec.failure_deliver)),
+    }
+    return spec if shown.items() <= vars(spec).items() else replace(spec, **shown)
 
 
 def is_secret(name: str, value: str) -> bool:

@@ -11,6 +11,7 @@ from veille.api.jobs import Jobs
 from veille.api.notepads import Notepads
 from veille.api.runs import Runs
 from veille.api.session import Session
+from veille.engine import housekeeping
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_moment, parse_schedule
 from veille.jobs.spec import JobSpec
@@ -19,6 +20,7 @@ from veille.settings import Home
 from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
+    from veille.api.incidents import Incidents
     from veille.api.ledger import Ledger
     from veille.api.memory import Memory
     from veille.api.monitors import Monitors
@@ -63,6 +65,12 @@ class Veille:
         from veille.api.monitors import Monitors
 
         return Monitors(self._session)
+
+    @cached_property
+    def incidents(self) -> "Incidents":
+        from veille.api.incidents import Incidents
+
+        return Incidents(self._session)
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +128,10 @@ class Veille:
         """Run what is due and send what is waiting. Returns the runs."""
         session, db = self._session, self._session.db
         due = jobs.next_due(db)
-        if not ((due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)):
+        has_work = (due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)
+        if not (
+            has_work or housekeeping.is_due(db, session.now()) or self.home.settings().get("heartbeat_url")
+        ):
             return []  # the usual case, for which the engine is not worth loading
         from veille.engine.scheduler import Scheduler
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from veille.deliver.targets import messages_for
-from veille.engine import progress, sifting
+from veille.deliver.targets import address
+from veille.engine import alerts, progress, sifting
+from veille.engine.context import Context
 from veille.engine.memory import MemoryKeeper
 from veille.engine.readiness import day_of
 from veille.engine.sifting import Sifted
@@ -18,34 +19,40 @@ from veille.store.database import Database
 
 @dataclass(frozen=True, kw_only=True)
 class Writes:
-    """What a run wants to keep. A run that failed keeps nothing but the wait that its source asked for."""
+    """What a run wants to keep."""
 
     snapshot: Snapshot | None = None
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
     sifted: Sifted | None = None
-    over_budget: bool = False
-    not_before: datetime | None = None
+    saw_change: bool = False
+    # All that a run that failed leaves behind:
+    not_before: datetime | None = None  # the wait that its source asked for
+    transient: bool = False
 
 
-def commit(db: Database, memory: MemoryKeeper, run: Run, transcript: Transcript, writes: Writes) -> Run:
+def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -> Run:
     """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
+    db, settings, now = context.db, context.last_resort_settings(), run.finished_at
+    assert now
     job = jobs.get(db, run.job_id)
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
-    jobs.update_progress(db, progress.finished(progress.held(job, writes.not_before), run))
-    if warnings := _apply(db, memory, job, run, writes):
+    job = progress.finished(progress.held(job, writes.not_before), run)
+    job = replace(job, changed_at=run.started_at) if writes.saw_change else job
+    jobs.update_progress(db, job)
+    if warnings := _apply(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
         runs.set_warnings(db, run)
     if transcript != Transcript():
         runs.save_transcript(db, run.id, transcript)
-    messages = messages_for(job, run, "report", run.report) if run.report else []
-    if writes.over_budget and not _was_over_budget(db, run):
-        messages = messages_for(job, run, "alert", f"{job.name} has stopped. {run.error}")
-    for message in messages:
-        outbox.add(db, message)
+    alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
+    if run.report:
+        to = job.spec.deliver
+        for message in address(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
+            outbox.add(db, message)
     return run
 
 
@@ -66,7 +73,3 @@ def _apply(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: Write
     if writes.memory and writes.memory.operations:
         warnings += memory.apply(writes.memory, run.finished_at)
     return warnings
-
-
-def _was_over_budget(db: Database, run: Run) -> bool:
-    return any("daily budget" in (each.error or "") for each in runs.latest(db, run.job_id, 2)[1:])

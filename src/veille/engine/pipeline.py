@@ -13,7 +13,7 @@ from veille.engine.context import Context
 from veille.engine.deadline import Deadline
 from veille.engine.readiness import obstacles
 from veille.engine.thinking import Thinker
-from veille.errors import BlockedError, BudgetError, OutsideError, StoreError, VeilleError
+from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.records import Run, Status, Transcript
 from veille.redact import redact_known
 from veille.sense.monitor import Observation, observe
@@ -61,7 +61,7 @@ class Pipeline:
 
         self._stage = "sense"
         seen = await self._observe(settings) if spec.has_monitor else Observation()
-        writes = Writes(snapshot=seen.snapshot)
+        writes = Writes(snapshot=seen.snapshot, saw_change=bool(seen.change and seen.change.is_real))
         if spec.has_monitor and seen.change is None:
             return Outcome("unchanged", writes=writes)
         if seen.change:
@@ -114,9 +114,10 @@ class Pipeline:
             return Outcome("failed", error=f"{self._stage}: Unexpected {type(error).__name__}: {error}")
         spent = self._thinker and self._thinker.meter.model_calls
         blocked = self._stage == "preflight" or (isinstance(error, BlockedError) and not spent)
-        writes = Writes(over_budget=isinstance(error, BudgetError))
-        if self._stage == "sense" and isinstance(error, OutsideError) and error.retry_after:
-            writes = Writes(not_before=self._context.now() + timedelta(seconds=error.retry_after))
+        writes = Writes()
+        if self._stage == "sense" and isinstance(error, OutsideError):
+            until = self._context.now() + timedelta(seconds=error.retry_after) if error.retry_after else None
+            writes = Writes(not_before=until, transient=error.transient)
         return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}", writes=writes)
 
     async def _commit(self, outcome: Outcome) -> Run:
@@ -142,7 +143,7 @@ class Pipeline:
             diff=self._diff,
             tool_calls=tuple(meter.tool_calls),
         )
-        run = await context.writer.write(lambda: commit(context.db, context.memory, run, transcript, writes))
+        run = await context.writer.write(lambda: commit(context, run, transcript, writes))
         if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
             return replace(run, warnings=(*run.warnings, warning))
         return run

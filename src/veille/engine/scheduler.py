@@ -6,14 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
-from veille.engine import claims
+from veille.engine import claims, heartbeat, housekeeping
 from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.courier import Courier
 from veille.engine.pipeline import Pipeline
-from veille.errors import StoreError
+from veille.errors import StoreError, VeilleError
 from veille.records import Job, Run
 from veille.store import jobs, runs
 
@@ -32,6 +31,8 @@ class Scheduler:
         self._running: dict[str, asyncio.Task[Run]] = {}  # by run id
         self._wake = asyncio.Event()
         self._stopping = False
+        self._chores: dict[object, asyncio.Task[None]] = {}
+        self._chores_due = 0.0
         self._courier = Courier(context, self._wake.set)
 
     async def serve(self) -> None:
@@ -42,6 +43,7 @@ class Scheduler:
                 self._wake.clear()
                 try:
                     pause = await self._step()
+                    self._start_chores()
                     trouble = None
                 except StoreError as error:
                     if str(error) != trouble:
@@ -73,6 +75,8 @@ class Scheduler:
             else:
                 break
         await self._courier.drain()
+        await heartbeat.beat(self._context)
+        await _tidy(self._context)
         return [task.result() for task in started]
 
     async def run_now(self, job_id: str, *, force: bool = False) -> Run:
@@ -87,7 +91,7 @@ class Scheduler:
 
     async def cancel(self) -> None:
         """Cut off whatever is still under way."""
-        tasks = [*self._running.values(), *self._courier.sending.values()]
+        tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -128,9 +132,7 @@ class Scheduler:
             run = replace(run, status="failed", finished_at=context.now(), error=f"commit: {error}")
         except asyncio.CancelledError:
             with suppress(StoreError):
-                await context.writer.write(
-                    lambda: claims.interrupt(context.db, claim.run.id, context.now(), on_purpose=True)
-                )
+                await self._interrupt(claim.run.id, on_purpose=True)
             raise
         finally:
             del self._running[claim.run.id]
@@ -147,16 +149,39 @@ class Scheduler:
         dead = {
             own for own in set(strays.values()) if own == context.owner or not context.owners.is_alive(own)
         }
-        interruptions = (
-            context.writer.write(partial(claims.interrupt, context.db, run_id, context.now()))
-            for run_id, owner in strays.items()
-            if owner in dead
-        )
+        interruptions = (self._interrupt(run_id) for run_id, owner in strays.items() if owner in dead)
         for run in filter(None, await asyncio.gather(*interruptions)):
             log.warning("Run %s of job %s was interrupted: its process died", run.id, run.job_id)
 
+    async def _interrupt(self, run_id: str, *, on_purpose: bool = False) -> Run | None:
+        context, settings = self._context, self._context.last_resort_settings()
+        return await context.writer.write(
+            lambda: claims.interrupt(context.db, settings, run_id, context.now(), on_purpose=on_purpose)
+        )
+
+    def _start_chores(self) -> None:
+        """Once a minute, and only while the store answers: a stuck daemon must send no heartbeat."""
+        clock = asyncio.get_running_loop().time()
+        if clock >= self._chores_due:
+            self._chores_due = clock + heartbeat.EVERY_SECONDS
+            for chore in (heartbeat.beat, _tidy):
+                if chore not in self._chores or self._chores[chore].done():
+                    self._chores[chore] = asyncio.create_task(chore(self._context))
+
+
+async def _tidy(context: Context) -> None:
+    try:
+        if housekeeping.is_due(context.db, context.now()):
+            await housekeeping.tidy(context)
+    except VeilleError as error:
+        log.error("Old runs were not pruned: %s", error)
+
 
 def _log(job: Job, run: Run) -> None:
-    level = {"failed": logging.WARNING, "blocked": logging.WARNING, "unchanged": logging.DEBUG}
-    cause = f": {run.error}" if run.error else ""
-    log.log(level.get(run.status, logging.INFO), "%s (%s) %s%s", job.name, job.id, run.status, cause)
+    levels = {"failed": logging.WARNING, "blocked": logging.WARNING, "unchanged": logging.DEBUG}
+    if log.isEnabledFor(level := levels.get(run.status, logging.INFO)):
+        seconds = round(((run.finished_at or run.started_at) - run.started_at).total_seconds(), 3)
+        facts = {"job_id": job.id, "job_name": job.name, "run_id": run.id, "duration_s": seconds}
+        facts |= {"status": run.status, "error": run.error}
+        cause = f": {run.error}" if run.error else ""
+        log.log(level, "%s (%s) %s%s", job.name, job.id, run.status, cause, extra=facts)

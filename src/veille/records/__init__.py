@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from veille.jobs.spec import JobSpec
+from veille.redact import redact_spec
 
 JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
@@ -167,7 +168,10 @@ class Overview:
 
 
 def to_json(value: object) -> Any:
-    """A record, or a collection of them, as plain JSON values. Times are ISO 8601 with an offset."""
+    """A record, or a collection of them, as plain JSON values. Times are ISO 8601 with an offset.
+
+    The secrets in a job's settings are masked.
+    """
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, datetime):
@@ -176,6 +180,8 @@ def to_json(value: object) -> Any:
         return [to_json(each) for each in value]
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
+    if isinstance(value, JobSpec):
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(redact_spec(value)).items()}
     assert is_dataclass(value), value
     result: dict[str, Any] = {}
     for each in fields(value):

@@ -24,6 +24,11 @@ class Change:
     left: int = 0  # edits that are carried over
     first: bool = False
 
+    @property
+    def is_real(self) -> bool:
+        """False if the run was only forced."""
+        return self.first or bool(self.edits)
+
     def for_model(self) -> str:
         """The source or the difference, in about `BUDGET_CHARS` at most."""
         if not self.edits:

@@ -1,5 +1,6 @@
 """Get a page's bytes, unless its server vouches that they have not changed."""
 
+import asyncio
 import re
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from veille.settings import Settings
 
 FETCH_SECONDS = 60
 MAX_PER_HOST = 8
+RETRY_SECONDS = (0.25, 1.0)
 # An API that can also draw itself as HTML should answer with its data, so no type is preferred.
 ACCEPT = "*/*"
 
@@ -35,7 +37,20 @@ def check_fetch(spec: JobSpec, settings: Settings) -> None:
 
 
 async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
-    """The page, or None if it is still the one that `known` was taken of."""
+    """The page, or None if it is still the one that `known` was taken of. A passing error is retried."""
+    for wait in RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]:
+        try:
+            return await _fetch_once(spec, known, http, settings)
+        except OutsideError as error:
+            if not error.transient or error.retry_after:
+                raise
+        await asyncio.sleep(wait)
+    return await _fetch_once(spec, known, http, settings)
+
+
+async def _fetch_once(
+    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings
+) -> Fetched | None:
     url = spec.monitor_url
     assert url, "the job watches no address"
     headers = _headers(spec, settings)

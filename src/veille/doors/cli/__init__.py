@@ -41,6 +41,7 @@ SECTIONS = {
         "reported": "veille.doors.cli.reported:reported",
     },
     "Health": {
+        "incidents": "veille.doors.cli.incidents:incidents",
         "usage": "veille.doors.cli.usage:usage",
         "status": "veille.doors.cli.daemon:status",
     },

@@ -21,7 +21,7 @@ _OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     **dict.fromkeys(("reported", "sent"), "green"),
     **dict.fromkeys(("paused", "pending", "missed", "interrupted"), "yellow"),
-    **dict.fromkeys(("failed", "blocked"), "red"),
+    **dict.fromkeys(("failed", "blocked", "open"), "red"),
     "running": "cyan",
 }
 

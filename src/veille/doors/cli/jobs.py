@@ -9,6 +9,7 @@ from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.jobs.spec import flag
 from veille.records import Job
+from veille.redact import redact_spec
 
 MAX_COUNT = 10_000
 
@@ -56,7 +57,7 @@ def show(job: str) -> None:
 
 
 def _describe(job: Job, upcoming: list[datetime]) -> str:
-    now, spec = datetime.now(UTC), job.spec
+    now, spec = datetime.now(UTC), redact_spec(job.spec)
     facts: list[tuple[str, Cell]] = [
         ("ID", job.id),
         ("Name", job.name),

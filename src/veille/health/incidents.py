@@ -1,0 +1,109 @@
+"""Decide when to alert, and put the alert into words. Nothing here does I/O."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from veille.health.signatures import signature, stage_of
+from veille.jobs.durations import format_duration, parse_duration
+from veille.records import Job, Run, new_id
+from veille.records.incidents import Incident, IncidentKind
+from veille.text import counted
+
+REMINDER = timedelta(days=3)
+# A job that looks again this soon gets a second try before a network error is worth an alert.
+SECOND_LOOK = timedelta(minutes=10)
+# An error worded anew each time must not alert each time: past this many, the latest incident takes it.
+MAX_UNRESOLVED = 5
+
+_HEADLINES = {"run": "is failing", "delivery": "cannot deliver", "quiet": "has gone quiet"}
+_RECOVERIES = {"run": "works again", "delivery": "delivers again", "quiet": "has seen a change again"}
+
+
+def recurred(
+    related: Sequence[Incident],
+    job_id: str,
+    kind: IncidentKind,
+    target: str | None,
+    error: str,
+    now: datetime,
+) -> Incident:
+    """The incident that this failure belongs to, counted once more; a new one if there is none."""
+    mark = signature(error) if kind == "run" else ""
+    known = next((each for each in related if each.signature == mark), None)
+    if known := known or (related[-1] if len(related) >= MAX_UNRESOLVED else None):
+        return replace(known, count=known.count + 1, last_seen_at=now, error=error)
+    return Incident(
+        id=new_id(8),
+        job_id=job_id,
+        kind=kind,
+        target=target,
+        signature=mark,
+        first_seen_at=now,
+        last_seen_at=now,
+        error=error,
+    )
+
+
+def should_alert(incident: Incident, now: datetime, *, may_pass: bool) -> bool:
+    """Alert at once, or the second time for what `may_pass`; then rarely, until it is acknowledged."""
+    if incident.state != "open":
+        return False
+    if incident.alerted_at:
+        return now - incident.alerted_at >= REMINDER
+    return incident.count > 1 or not may_pass
+
+
+def may_pass(job: Job, run: Run, *, transient: bool) -> bool:
+    """Whether the next run, which comes soon, could well show that nothing was broken."""
+    if run.status == "interrupted":
+        return True
+    soon = job.next_run_at is not None and job.next_run_at - run.started_at <= SECOND_LOOK
+    return transient and soon and run.scheduled_at is not None and stage_of(run.error or "") == "sense"
+
+
+def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
+    """Whether a run that succeeded shows that the fault is gone."""
+    if incident.kind != "run":
+        return incident.kind == "quiet" and silence(job, run.started_at) is None
+    if stage_of(incident.error) == "think" and job.spec.uses_model:
+        return run.model_calls > 0  # a check that found no change says nothing about the model
+    return True
+
+
+def silence(job: Job, now: datetime) -> str | None:
+    """The complaint about a source that has not changed within --expect-change."""
+    expected = job.spec.expect_change
+    if not (expected and job.changed_at and now - job.changed_at > parse_duration(expected)):
+        return None
+    return (
+        f"The source has not changed since {_local(job.changed_at, job)}, and a change was expected within "
+        f"{expected}. See what the monitor sees with `veille check {job.id}`."
+    )
+
+
+def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
+    """What failed, since when, and what to do."""
+    headline = f'{"Reminder: " if incident.alerted_at else ""}"{job.name}" {_HEADLINES[incident.kind]}.'
+    times = f", {incident.count:,} times" if incident.count > 1 else ""
+    steps = {
+        "run": [f"`veille log {run_id}` shows the run", f"`veille run {job.id}` tries again"],
+        "delivery": ["`veille outbox retry` sends what waits"],
+        "quiet": [],
+    }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
+    since = f"Since {_local(incident.first_seen_at, job)}{times}."
+    return "\n\n".join([headline, incident.error, f"{since} {'; '.join(steps)}."])
+
+
+def recovery_text(job: Job, cleared: Sequence[Incident], now: datetime) -> str:
+    first = cleared[0]
+    lasted = format_duration(now - first.first_seen_at, units=2)
+    failures = (
+        "" if first.kind == "quiet" else f" and {counted(sum(each.count for each in cleared), 'failure')}"
+    )
+    return f'"{job.name}" {_RECOVERIES[first.kind]}, after {lasted}{failures}.'
+
+
+def _local(moment: datetime, job: Job) -> str:
+    return f"{moment.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M %Z}"
