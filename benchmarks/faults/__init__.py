@@ -1,0 +1,1 @@
+"""Kill the real daemon again and again, and check that nothing is lost, doubled or half kept."""

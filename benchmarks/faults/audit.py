@@ -1,0 +1,137 @@
+"""Hold what the store and the memory file say against what the site and the webhook know.
+
+The store is read with plain SQL, not through the product. It is opened read-only, so the next daemon
+finds the write-ahead log as the dead one left it.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from benchmarks.faults.world import NOTE, Post, change, numbers
+
+H = TypeVar("H", bound=Hashable)
+
+LOST = "change lost"
+TWO_KEYS = "report under two idempotency keys"
+TWO_REPORTS = "change in two reports"
+NOTE_ASTRAY = "note ahead of or behind its report"
+MEMORY_ASTRAY = "memory entry ahead of or behind its report"
+MESSAGE_ASTRAY = "message ahead of or behind its report"
+SLOT_TWICE = "slot committed twice"
+DAMAGED = "store damaged"
+CRASHED = "unexpected error"
+RULES = (
+    LOST,
+    TWO_KEYS,
+    TWO_REPORTS,
+    NOTE_ASTRAY,
+    MEMORY_ASTRAY,
+    MESSAGE_ASTRAY,
+    SLOT_TWICE,
+    DAMAGED,
+    CRASHED,
+)
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    rule: str
+    detail: str
+
+
+@contextmanager
+def reading(home: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(f"{(home / 'veille.db').as_uri()}?mode=ro", uri=True)) as db:
+        yield db
+
+
+def audit(
+    home: Path, published: Mapping[str, int], posts: Sequence[Post], *, settled: bool
+) -> set[Violation]:
+    """What is wrong while no daemon runs. Until things have `settled`, work may still be waiting."""
+    with reading(home) as db:
+        found = {*_store(db), *_messages(db, posts)}
+        entries: list[str] = []
+        for job, newest in published.items():
+            sql = "SELECT report FROM runs JOIN jobs ON jobs.id = job_id WHERE name_key = ? AND report != ''"
+            reports = [numbers(report) for (report,) in db.execute(sql, (job,))]
+            entries += [change(job, max(report)) for report in reports if report]
+            found.update(_reports(db, job, [number for report in reports for number in report]))
+            found.update(
+                _received(job, [post for post in posts if post.job == job], newest if settled else 0)
+            )
+        found.update(_memory(db, home, entries, settled=settled))
+    return found
+
+
+def _store(db: sqlite3.Connection) -> Iterator[Violation]:
+    damage = [row for row in db.execute("PRAGMA integrity_check") if row != ("ok",)]
+    for row in [*damage, *db.execute("PRAGMA foreign_key_check")]:
+        yield Violation(DAMAGED, str(row))
+    sql = "SELECT job_id, scheduled_at FROM runs WHERE status NOT IN ('running', 'interrupted')"
+    for job, slot in _repeated(db.execute(f"{sql} AND scheduled_at IS NOT NULL")):
+        yield Violation(SLOT_TWICE, f"slot {slot} of job {job}")
+    # Only the model is made to fail, so a run has no other reason to.
+    sql = "SELECT error FROM runs WHERE status IN ('failed', 'blocked')"
+    for (error,) in db.execute(f"{sql} AND (error NOT LIKE 'think:%' OR error LIKE '%Unexpected%')"):
+        yield Violation(CRASHED, error)
+
+
+def _reports(db: sqlite3.Connection, job: str, reported: list[int]) -> Iterator[Violation]:
+    newest = max(reported, default=0)
+    for number in _repeated(reported):
+        yield Violation(TWO_REPORTS, f"{job}-{number}")
+    for number in set(range(1, newest)).difference(reported):
+        yield Violation(LOST, f"{job}-{number}")
+    sql = "SELECT value FROM notes JOIN jobs ON jobs.id = job_id WHERE name_key = ? AND key = ?"
+    noted = max((numbers(value)[0] for (value,) in db.execute(sql, (job, NOTE))), default=0)
+    if noted != newest:
+        yield Violation(NOTE_ASTRAY, f"{job}-{noted} is noted, and the reports end at {newest}")
+
+
+def _messages(db: sqlite3.Connection, posts: Sequence[Post]) -> Iterator[Violation]:
+    reported = {run for (run,) in db.execute("SELECT id FROM runs WHERE status = 'reported'")}
+    queued = db.execute("SELECT run_id, state FROM outbox WHERE kind = 'report'").fetchall()
+    for run in _repeated(run for run, _ in queued):
+        yield Violation(TWO_KEYS, f"run {run}")
+    for run in reported ^ {run for run, _ in queued}:
+        yield Violation(MESSAGE_ASTRAY, f"run {run} has a report or a message, and not both")
+    for run in {post.run_id for post in posts} - reported:
+        yield Violation(MESSAGE_ASTRAY, f"run {run} was sent and never committed")
+    accepted = {post.run_id for post in posts if post.accepted}
+    for run in {run for run, state in queued if state == "sent"} - accepted:
+        yield Violation(MESSAGE_ASTRAY, f"run {run} counts as sent, but the webhook never accepted it")
+
+
+def _received(job: str, posts: Sequence[Post], owed: int) -> Iterator[Violation]:
+    for run in _repeated(run for run, _ in {(post.run_id, post.key) for post in posts}):
+        yield Violation(TWO_KEYS, f"run {run}")
+    for number in _repeated(n for n, _ in {(n, post.run_id) for post in posts for n in numbers(post.text)}):
+        yield Violation(TWO_REPORTS, f"{job}-{number}")
+    # A receiver keeps one message for each key, so a second text under a key is as good as lost.
+    kept = {post.key: post.text for post in reversed(posts) if post.accepted}
+    for number in set(range(1, owed + 1)).difference(*map(numbers, kept.values())):
+        yield Violation(LOST, f"{job}-{number}")
+
+
+def _memory(db: sqlite3.Connection, home: Path, entries: list[str], *, settled: bool) -> Iterator[Violation]:
+    expected = Counter(entries)
+    stored = Counter(text for (text,) in db.execute("SELECT text FROM memory_entries"))
+    for text in (stored - expected) + (expected - stored):
+        yield Violation(MEMORY_ASTRAY, f"{text!r} in the store")
+    path = home / "memories" / "MEMORY.md"
+    written = Counter(
+        filter(None, map(str.strip, path.read_text("utf-8").split("§") if path.exists() else []))
+    )
+    # The file is written after the commit, so it may lag until the next start. It may never lead.
+    for text in (written - expected) + (expected - written if settled else Counter()):
+        yield Violation(MEMORY_ASTRAY, f"{text!r} in the file")
+
+
+def _repeated(values: Iterable[H]) -> list[H]:
+    return [value for value, times in Counter(values).items() if times > 1]

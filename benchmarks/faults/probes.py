@@ -1,0 +1,154 @@
+"""Wrap the product, in the forked daemon only, to tell where it is and to kill it at an exact point.
+
+These are all the inner names that the harness relies on. One that is gone raises at once, and a point
+that is no longer reached fails the harness.
+"""
+
+import os
+import signal
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from functools import partial
+from itertools import count
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+from veille.engine.commit import Writes
+from veille.records import Message, Run
+from veille.store import notes, snapshots
+from veille.store.database import Database
+
+T = TypeVar("T")
+
+STAGES = ("preflight", "sense", "think", "sift", "commit", "deliver")
+POINTS = (
+    "after claim",
+    "after preflight",
+    "after sense",
+    "after think",
+    "after sift",
+    "inside the commit",
+    "after the commit",
+    "before the memory file is written",
+    "after the memory file is written",
+    "before sending",
+    "after sending",
+)
+COMMIT = "veille.engine.pipeline:commit"
+
+_task: ContextVar[int] = ContextVar("task")
+
+
+class Probes:
+    """Writes a line `TASK STAGE` to `trace` whenever a run or a delivery moves on, and `TASK` at its end."""
+
+    def __init__(self, trace: int, fatal: str | None) -> None:
+        self._trace, self._fatal = trace, fatal
+        self._tasks = count()
+
+    def install(self) -> None:
+        wrap("veille.engine.pipeline:Pipeline.run", self._run)
+        wrap("veille.engine.pipeline:observe", self._sense)
+        wrap("veille.engine.thinking:Thinker.think", self._think)
+        wrap("veille.engine.sifting:sift", self._sift)
+        wrap(COMMIT, self._commit)
+        wrap("veille.engine.writer:Writer.write", self._write)
+        wrap("veille.engine.memory_files:write_if_unchanged", self._write_memory)
+        wrap("veille.engine.courier:send", self._send)
+
+    def _enter(self, stage: str) -> None:
+        os.write(self._trace, f"{_task.get()} {stage}\n".encode())
+
+    def _reach(self, point: str, when: object = True) -> None:
+        assert point in POINTS
+        if when and point == self._fatal:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    async def _run(self, real: Any, *args: Any, **options: Any) -> Any:
+        _task.set(next(self._tasks))
+        self._enter("preflight")
+        self._reach("after claim")
+        try:
+            return await real(*args, **options)
+        finally:
+            self._enter("")
+
+    async def _sense(self, real: Any, *args: Any, **options: Any) -> Any:
+        self._reach("after preflight")
+        seen = await self._stage("sense", real(*args, **options))
+        self._reach("after sense", seen.change)
+        return seen
+
+    async def _think(self, real: Any, *args: Any, **options: Any) -> Any:
+        report = await self._stage("think", real(*args, **options))
+        self._reach("after think", report)
+        return report
+
+    async def _stage(self, stage: str, work: Any) -> Any:
+        self._enter(stage)
+        try:
+            return await work
+        finally:
+            self._enter("commit")  # unless another stage follows at once
+
+    def _sift(self, real: Any, *args: Any, **options: Any) -> Any:
+        self._enter("sift")
+        sifted = real(*args, **options)
+        self._reach("after sift")
+        self._enter("commit")
+        return sifted
+
+    def _commit(self, real: Any, *args: Any, **options: Any) -> Any:
+        result = real(*args, **options)
+        # As late as can be: everything is written, and the transaction is still open.
+        self._reach("inside the commit", _the(Run, args).report)
+        return result
+
+    async def _write(self, real: Any, *args: Any, **options: Any) -> Any:
+        result = await real(*args, **options)
+        self._reach("after the commit", isinstance(result, Run) and result.report)
+        return result
+
+    def _write_memory(self, real: Any, *args: Any, **options: Any) -> Any:
+        self._reach("before the memory file is written")
+        written = real(*args, **options)
+        self._reach("after the memory file is written", written)
+        return written
+
+    async def _send(self, real: Any, *args: Any, **options: Any) -> Any:
+        is_report = _the(Message, args).kind == "report"
+        _task.set(next(self._tasks))
+        self._enter("deliver")
+        self._reach("before sending", is_report)
+        try:
+            result = await real(*args, **options)
+            self._reach("after sending", is_report)
+            return result
+        finally:
+            self._enter("")
+
+
+def split_commit(real: Any, *args: Any, **options: Any) -> Any:
+    """The bug that the harness must catch: the snapshot and the notes get a transaction of their own."""
+    db, run, writes = _the(Database, args), _the(Run, args), _the(Writes, args)  # type: ignore[type-abstract]
+    if writes.snapshot and writes.notepad:
+        snapshots.save(db, run.job_id, writes.snapshot)
+        notes.write(db, run.job_id, writes.notepad.changes)
+        # The writer goes on to release its savepoint and commit, so it needs both back.
+        for statement in ("COMMIT", "BEGIN IMMEDIATE", "SAVEPOINT level1"):
+            db.execute(statement)
+    return real(*args, **options)
+
+
+def wrap(name: str, wrapper: Callable[..., Any]) -> None:
+    """Send calls of `module:function` or `module:Class.method` to `wrapper`, with the real one first."""
+    module, _, path = name.partition(":")
+    holder, _, attribute = path.rpartition(".")
+    call = partial(wrapper, resolve_name(name))
+    setattr(resolve_name(f"{module}:{holder}"), attribute, lambda *args, **options: call(*args, **options))
+
+
+def _the(kind: type[T], args: Iterable[object]) -> T:
+    """An argument found by its type, so that a change of signature does not matter."""
+    (found,) = (each for each in args if isinstance(each, kind))
+    return found
