@@ -54,7 +54,7 @@ class Probes:
         wrap(COMMIT, self._commit)
         wrap("veille.engine.writer:Writer.write", self._write)
         wrap("veille.engine.memory_files:write_if_unchanged", self._write_memory)
-        wrap("veille.engine.courier:send", self._send)
+        wrap("veille.engine.courier:Courier._attempt", self._send)
 
     def _enter(self, stage: str) -> None:
         os.write(self._trace, f"{_task.get()} {stage}\n".encode())
@@ -121,9 +121,9 @@ class Probes:
         self._enter("deliver")
         self._reach("before sending", is_report)
         try:
-            result = await real(*args, **options)
-            self._reach("after sending", is_report)
-            return result
+            unrecorded = await real(*args, **options)
+            self._reach("after sending", is_report and unrecorded.state == "sent")
+            return unrecorded
         finally:
             self._enter("")
 
