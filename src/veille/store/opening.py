@@ -9,6 +9,7 @@ from veille.store.sqlite import SQLite
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
 VERSION = len(MIGRATIONS)
+COPIES_KEPT = 3
 
 
 def open_store(home: Home) -> Database:
@@ -17,7 +18,10 @@ def open_store(home: Home) -> Database:
     try:
         if _checked_version(db) < VERSION:
             db.use_wal()
-            migrate(db)
+            with db.transaction():  # of the processes that start together, one copies and migrates
+                if 0 < (version := _checked_version(db)) < VERSION:
+                    _keep_copy(db.path, home.path / "backups", version)
+                migrate(db)
     except BaseException:
         db.close()
         raise
@@ -44,3 +48,24 @@ def _checked_version(db: Database) -> int:
             "Upgrade veille. The store was not touched.",
         )
     return version
+
+
+def _keep_copy(store: Path, folder: Path, version: int) -> None:
+    from veille.store import copies
+
+    spare = folder / ".before-migration"
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for leftover in folder.glob(f"{spare.name}*"):
+            leftover.unlink()
+        copies.copy(store, spare)
+        kept = spare.replace(folder / f"before-migration-{version}.db")
+        others = sorted(set(folder.glob("before-migration-*.db")) - {kept}, key=lambda f: -f.stat().st_mtime)
+        for old in others[COPIES_KEPT - 1 :]:
+            old.unlink()
+    except (OSError, StoreError) as error:
+        cause = error.cause if isinstance(error, StoreError) else error.strerror
+        raise StoreError(
+            f"Cannot copy the store to {folder} before upgrading it: {cause}",
+            "Free some disk space, and check that the folder can be written. The store was not changed.",
+        ) from error

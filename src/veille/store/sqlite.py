@@ -15,10 +15,10 @@ BUSY_SECONDS = 30
 
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing that was stored is damaged.",
-    sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
+    sqlite3.SQLITE_IOERR: "The disk may be full or failing: check its free space and any quota.",
     sqlite3.SQLITE_BUSY: f"Another program has held it for {BUSY_SECONDS} s; close that program.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged: put a backup in its place.",
-    sqlite3.SQLITE_NOTADB: "It is damaged, or not veille's: put a backup in its place, or move it away.",
+    sqlite3.SQLITE_CORRUPT: "It is damaged: run 'veille restore FILE' with a backup.",
+    sqlite3.SQLITE_NOTADB: "It is damaged, or not veille's: run 'veille restore FILE', or move it away.",
 }
 
 
@@ -35,19 +35,19 @@ class SQLite(Database):
         try:
             return self._connection().execute(sql, values).fetchall()
         except sqlite3.Error as error:
-            raise self._translate(error) from error
+            raise store_error(self.path, error) from error
 
     def execute(self, sql: str, *values: object) -> int:
         try:
             return self._connection().execute(sql, values).rowcount
         except sqlite3.Error as error:
-            raise self._translate(error) from error
+            raise store_error(self.path, error) from error
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
             self._connection().executemany(sql, rows)
         except sqlite3.Error as error:
-            raise self._translate(error) from error
+            raise store_error(self.path, error) from error
 
     def has_table(self, name: str) -> bool:
         return bool(self.one("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", name))
@@ -67,8 +67,8 @@ class SQLite(Database):
                 self._connection().execute("PRAGMA journal_mode = WAL")
             except sqlite3.Error as error:
                 # This one statement ignores the busy timeout when two processes start together.
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise self._translate(error) from error
+                if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise store_error(self.path, error) from error
                 time.sleep(0.01)
             else:
                 return
@@ -111,10 +111,11 @@ class SQLite(Database):
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
         return connection
 
-    def _translate(self, error: sqlite3.Error) -> StoreError:
-        fix = _FIXES.get(_code(error), "Check that the file and its folder can be read and written.")
-        return StoreError(f"The store {self.path} failed: {error}", fix)
+
+def store_error(path: Path, error: sqlite3.Error) -> StoreError:
+    fix = _FIXES.get(error_code(error), "Check that the file and its folder can be read and written.")
+    return StoreError(f"The store {path} failed: {error}", fix)
 
 
-def _code(error: sqlite3.Error) -> int:
+def error_code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

@@ -1,0 +1,148 @@
+"""The backup's format: a .tar.gz of plain files and folders, with the store first.
+
+Members are unpacked here and not by `extractall`, so that only what this format allows is ever made.
+"""
+
+import gzip
+import io
+import os
+import shutil
+import stat
+import tarfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from veille.errors import InvalidError, StoreError
+from veille.store.copies import STORE, STORE_FILES
+from veille.text import shorten
+
+MAX_BYTES = 64 << 30  # unpacked
+MAX_MEMBERS = 200_000
+MAX_DEPTH = 64
+MAX_HEADER_BYTES = 1 << 20
+
+WORK_PREFIX = ".veille-work-"
+_BROKEN = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    path: Path
+    status: os.stat_result
+    content: bytes | None = None  # if it was read ahead
+
+
+def is_reserved(name: str) -> bool:
+    """Whether an entry at the top of the home is veille's own machinery, and not content."""
+    return name.lower() in ("locks", "backups", *STORE_FILES) or name.startswith(WORK_PREFIX)
+
+
+def is_backup(path: Path) -> bool:
+    try:
+        with _Gzip(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+            return (first := tar.next()) is not None and first.name == STORE
+    except (OSError, *_BROKEN):
+        return False
+
+
+def pack(members: Iterable[Member], file: BinaryIO) -> int:
+    """Write the archive, and return how many files it holds. What `unpack` would refuse is refused."""
+    size = files = 0
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as tar:
+        for count, member in enumerate(members, start=1):
+            info = tarfile.TarInfo(member.name)
+            info.mode, info.mtime = member.status.st_mode & 0o777, int(member.status.st_mtime)
+            if stat.S_ISDIR(member.status.st_mode):
+                info.type = tarfile.DIRTYPE
+            else:
+                info.size = member.status.st_size if member.content is None else len(member.content)
+            size += info.size
+            if excess := _excess(info, count, size):
+                raise InvalidError(f"Cannot back up the home: {excess}", "Move that content out of it.")
+            if info.isdir():
+                tar.addfile(info)
+                continue
+            with member.path.open("rb") if member.content is None else io.BytesIO(member.content) as content:
+                tar.addfile(info, content)
+            files += 1
+    return files
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Unpack into an empty folder, checking each member before it is written."""
+    size = 0
+    try:
+        with _Gzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+            for count, info in enumerate(tar, start=1):
+                size += info.size
+                if fault := _fault(info) or _excess(info, count, size):
+                    raise refusal(archive, fault)
+                _extract(tar, info, folder)
+            # gzip compares its checksum only at the very end.
+            if stream.read(MAX_HEADER_BYTES) and stream.read(1):
+                raise refusal(archive, "there is data after its end")
+    except (FileExistsError, NotADirectoryError):
+        raise refusal(archive, "it holds one name twice") from None
+    except _BROKEN as error:
+        raise refusal(archive, f"it is cut short, damaged or not a .tar.gz ({error})") from error
+
+
+def refusal(archive: Path, cause: str) -> InvalidError:
+    return InvalidError(
+        f"Cannot restore {archive}: {cause}", "Give a file that 'veille backup' made. Nothing was changed."
+    )
+
+
+def _fault(info: tarfile.TarInfo) -> str | None:
+    path, name = PurePosixPath(info.name), repr(shorten(info.name, 80))
+    if path.is_absolute() or ".." in path.parts:
+        return f"{name} points outside the home"
+    if not (info.isdir() or info.isreg()) or info.size < 0:
+        return f"{name} is a link or a special file"
+    if path.parts and is_reserved(path.parts[0]) and not (path.parts == (STORE,) and info.isreg()):
+        return f"{name} has no place in a backup"
+    return None
+
+
+def _excess(info: tarfile.TarInfo, count: int, size: int) -> str | None:
+    if size > MAX_BYTES:
+        return f"it is over the limit of {MAX_BYTES >> 30} GiB"
+    if count > MAX_MEMBERS:
+        return f"it has over {MAX_MEMBERS:,} files and folders"
+    if info.name.count("/") >= MAX_DEPTH:
+        return f"its folders are nested over {MAX_DEPTH} deep"
+    return None
+
+
+def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
+    path = folder / info.name
+    if info.isdir():
+        path.mkdir(mode=info.mode & 0o777 | 0o700, parents=True, exist_ok=True)
+        return
+    if info.size > shutil.disk_usage(folder).free:
+        raise StoreError(
+            f"There is no room to unpack {info.size:,} bytes in {folder.parent}",
+            "Free some disk space. Nothing was changed.",
+        )
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    content = tar.extractfile(info)
+    assert content is not None
+    with path.open("xb") as file:
+        shutil.copyfileobj(content, file)
+        file.flush()
+        os.fchmod(file.fileno(), info.mode & 0o777)
+        os.utime(file.fileno(), (max(0, min(info.mtime, 2**32)),) * 2)
+        os.fsync(file.fileno())
+
+
+class _Gzip(gzip.GzipFile):
+    """tarfile reads an extended header in one piece, however large it claims to be."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= MAX_HEADER_BYTES:
+            raise tarfile.ReadError("a header is too large")
+        return super().read(size)
