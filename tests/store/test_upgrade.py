@@ -1,0 +1,82 @@
+"""A store of each earlier format is copied, then migrated."""
+
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tests.support.command import VEILLE
+from veille import StoreError, Veille
+from veille.store.opening import COPIES_KEPT, VERSION, migrate
+from veille.store.sqlite import SQLite
+
+
+def old_store(home, version):
+    home.mkdir(exist_ok=True)
+    (home / "veille.db").unlink(missing_ok=True)
+    with closing(SQLite(home / "veille.db")) as db:
+        db.use_wal()
+        migrate(db, up_to=version)
+        db.execute(
+            "INSERT INTO jobs (id, name_key, spec, state, created_at, completed_runs, anchor, attempt)"
+            " VALUES ('aaaaaaaaaaaa', 'old', ?, 'paused', 1, 1, 1, 1)",
+            '{"name": "old", "schedule": "every 1h", "timezone": "UTC", "prompt": "Go."}',
+        )
+        db.execute(
+            "INSERT INTO runs (id, job_id, status, attempt, started_at, finished_at, report, owner)"
+            " VALUES ('bbbb', 'aaaaaaaaaaaa', 'reported', 1, 1, 2, 'News.', 'x')"
+        )
+
+
+def format_and_report(file):
+    with closing(SQLite(file)) as db:
+        return db.value("SELECT MAX(version) FROM migrations"), db.value("SELECT report FROM runs")
+
+
+@pytest.mark.parametrize("version", range(1, VERSION))
+def test_an_old_store_is_copied_and_migrated_and_its_copy_can_be_restored(veille, home, version):
+    old_store(home, version)
+    assert [run.report for run in veille.runs.list("old")] == ["News."]
+    (copy,) = (home / "backups").iterdir()
+    assert (format_and_report(copy), copy.stat().st_mode & 0o777) == ((version, "News."), 0o600)
+
+    veille.jobs.remove("old")
+    (home / ".env").write_text("A=1")
+    veille.backups.restore(copy)
+    assert format_and_report(home / "veille.db") == (VERSION, "News.")
+    assert (home / ".env").exists()
+
+
+def test_a_backup_of_an_old_home_leaves_it_alone_and_is_migrated_on_restore(veille, home, tmp_path):
+    old_store(home, 1)
+    veille.backups.create(tmp_path / "b.tar.gz")
+    assert format_and_report(home / "veille.db") == (1, "News.")
+    veille.backups.restore(tmp_path / "b.tar.gz")
+    assert format_and_report(home / "veille.db") == (VERSION, "News.")
+
+
+def test_without_a_copy_there_is_no_migration(veille, home):
+    old_store(home, 1)
+    (home / "backups").write_text("in the way")
+    with pytest.raises(StoreError, match="before upgrading"):
+        veille.jobs.list()
+    assert format_and_report(home / "veille.db") == (1, "News.")
+
+
+def test_only_the_last_copies_are_kept_and_a_new_store_needs_none(home):
+    with Veille() as veille:
+        veille.jobs.list()
+    assert not (home / "backups").exists()
+    for version in range(1, VERSION):
+        old_store(home, version)
+        with Veille() as veille:
+            veille.jobs.list()
+    kept = sorted(format_and_report(file)[0] for file in list((home / "backups").iterdir()))
+    assert kept == list(range(VERSION - COPIES_KEPT, VERSION))
+
+
+def test_processes_that_start_together_make_one_copy(home):
+    old_store(home, 1)
+    processes = [subprocess.Popen([VEILLE, "list"], stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert [format_and_report(file) for file in list((home / "backups").iterdir())] == [(1, "News.")]
