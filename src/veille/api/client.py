@@ -11,7 +11,7 @@ from veille.api.jobs import Jobs
 from veille.api.notepads import Notepads
 from veille.api.runs import Runs
 from veille.api.session import Session
-from veille.engine import housekeeping
+from veille.engine import attendance, housekeeping
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_moment, parse_schedule
 from veille.jobs.spec import JobSpec
@@ -20,11 +20,15 @@ from veille.settings import Home
 from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
+    from veille.api.backups import Backups
     from veille.api.incidents import Incidents
     from veille.api.ledger import Ledger
     from veille.api.memory import Memory
     from veille.api.monitors import Monitors
+    from veille.api.outbox import Outbox
+    from veille.api.service import Service
     from veille.engine.context import Context
+    from veille.records.checkup import Finding
     from veille.records.usage import UsageReport
 
 MAX_TIMES = 10_000
@@ -49,6 +53,12 @@ class Veille:
         self.notepads = Notepads(self._session)
 
     @cached_property
+    def backups(self) -> "Backups":
+        from veille.api.backups import Backups
+
+        return Backups(self._session)
+
+    @cached_property
     def ledger(self) -> "Ledger":
         from veille.api.ledger import Ledger
 
@@ -71,6 +81,12 @@ class Veille:
         from veille.api.incidents import Incidents
 
         return Incidents(self._session)
+
+    @cached_property
+    def outbox(self) -> "Outbox":
+        from veille.api.outbox import Outbox
+
+        return Outbox(self._session)
 
     def __enter__(self) -> Self:
         return self
@@ -102,6 +118,18 @@ class Veille:
 
         return usage_report(self._session, job, days)
 
+    def doctor(self, *, probe: bool = False) -> "list[Finding]":
+        """What is wrong, each with its fix. It only reads; `probe` also tries the models and targets."""
+        from veille.engine.checkup import Checkup
+
+        return Checkup(self.home, self._session.owners, self._session.now()).findings(probe=probe)
+
+    def service(self, manager: str | None = None) -> "Service":
+        """This home's daemon under "systemd" or "launchd"; by default, under this system's own."""
+        from veille.api.service import Service
+
+        return Service(self._session, manager)
+
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive("daemon")
 
@@ -127,6 +155,7 @@ class Veille:
     def tick(self) -> list[Run]:
         """Run what is due and send what is waiting. Returns the runs."""
         session, db = self._session, self._session.db
+        attendance.note_tick(self.home)
         due = jobs.next_due(db)
         has_work = (due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)
         if not (
@@ -151,4 +180,4 @@ class Veille:
             on_signal(scheduler.stop, signal.SIGTERM, signal.SIGINT)
             await scheduler.serve()
 
-        self._session.with_engine("watch" if only else "daemon", serve)
+        self._session.with_engine(attendance.watch_role(only) if only else "daemon", serve)

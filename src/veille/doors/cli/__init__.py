@@ -43,7 +43,12 @@ SECTIONS = {
     "Health": {
         "incidents": "veille.doors.cli.incidents:incidents",
         "usage": "veille.doors.cli.usage:usage",
+        "outbox": "veille.doors.cli.outbox:outbox",
         "status": "veille.doors.cli.daemon:status",
+        "doctor": "veille.doors.cli.doctor:doctor",
+        "service": "veille.doors.cli.service:service",
+        "backup": "veille.doors.cli.backup:backup",
+        "restore": "veille.doors.cli.backup:restore",
     },
 }
 COMMANDS = {

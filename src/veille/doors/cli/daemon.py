@@ -20,17 +20,29 @@ from veille.records import Job, Run
 from veille.text import counted
 
 
-@click.command(cls=Command, examples="veille serve")
-def serve() -> None:
+@click.command(
+    cls=Command,
+    examples="""
+        veille serve
+        veille serve --log-format json --verbose
+    """,
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    help="Lines to read, or one JSON object a line. Default: VEILLE_LOG_FORMAT, else text.",
+)
+@click.option("--verbose", "-v", is_flag=True, help="Also log the checks that saw no change.")
+def serve(log_format: str | None, verbose: bool) -> None:
     """Run the daemon: every job on its schedule, until stopped.
 
     It logs to standard error, sees new and edited jobs by itself, and stops cleanly on Ctrl-C or SIGTERM.
     """
-    from veille.doors.cli.logs import log_to_stderr
+    from veille.doors.cli.logs import log, log_to_stderr
 
-    with Veille() as veille, log_to_stderr():
+    with Veille() as veille, log_to_stderr(veille.home, log_format, verbose=verbose):
         jobs = counted(veille.status().scheduled, "scheduled job")
-        click.echo(f"Serving {line(str(veille.home.path))}, with {jobs}. Ctrl-C stops.", err=True)
+        log.info("Serving %s, with %s. Ctrl-C stops.", veille.home.path, jobs)
         veille.serve()
         if wants_json():
             emit(veille.status(), "")
@@ -86,7 +98,7 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
             click.echo(_entry(job, first))
         click.echo(summary(first), err=True)
         tell_troubles(first)
-        with log_to_stderr():
+        with log_to_stderr(veille.home):
             veille.serve(job=job.id, on_run=None if wants_json() else _print_report)
 
 

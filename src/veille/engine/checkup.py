@@ -1,0 +1,146 @@
+"""Gather what `doctor` judges. It only reads, and a part that cannot be read is itself a finding."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+from veille.deliver import targets
+from veille.engine import attendance, memory_files, readiness
+from veille.engine.memory import MemoryKeeper
+from veille.engine.owners import Owners
+from veille.errors import StoreError, VeilleError
+from veille.health import doctor
+from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT
+from veille.recall.memory_format import Document, join
+from veille.records import Job
+from veille.records.checkup import Finding
+from veille.records.memory import FILE_NAMES
+from veille.redact import is_secret, redact
+from veille.settings import Home, Settings
+from veille.store import checkup as store
+from veille.store import incidents
+from veille.store.database import Database
+
+SECRET_FILES = (".env", "token", "veille.db")
+
+
+class Checkup:
+    def __init__(self, home: Home, owners: Owners, now: datetime) -> None:
+        self._home, self._owners, self._now = home, owners, now
+        self._settings: Settings | None = None  # while None, a key that seems to be missing may not be
+        self._scheduled: list[Job] = []
+        self._known_obstacles: dict[object, list[VeilleError]] = {}
+
+    def findings(self, *, probe: bool = False) -> list[Finding]:
+        found: list[Finding] = []
+        try:
+            self._settings = self._home.settings()
+        except VeilleError as error:
+            found.append(doctor.from_error(error))
+        for part in (self._permissions, self._store):
+            try:
+                for finding in part():
+                    found.append(finding)  # noqa: PERF402 (what came before an error is kept)
+            except VeilleError as error:
+                found.append(doctor.from_error(error))
+        if probe and self._settings:
+            from veille.engine.probing import probe_all
+
+            found += probe_all(self._scheduled, self._settings)
+        settings = self._settings or Settings(self._home.path, os.environ)
+        masked = cache(lambda text: redact(text, settings))
+        return [replace(each, problem=masked(each.problem)) for each in dict.fromkeys(found)]
+
+    def _permissions(self) -> Iterator[Finding]:
+        home = self._home.path
+        try:
+            mode = home.stat().st_mode
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise StoreError(
+                f"Cannot read the home {home}: {error.strerror}", "Check VEILLE_HOME."
+            ) from error
+        if not (stat.S_ISDIR(mode) and os.access(home, os.R_OK | os.W_OK | os.X_OK)):
+            raise StoreError(f"The home {home} is not a folder that you can write to", "Check VEILLE_HOME.")
+        yield from doctor.loose(home, mode, secret=False)
+        files = dict.fromkeys(SECRET_FILES, True)
+        if mode & 0o011:  # others can enter the home
+            config = self._settings.config if self._settings else {}
+            files["config.toml"] = any(is_secret(name, str(value)) for name, value in config.items())
+            files |= {"memories": True, "scripts": False, "skills": False}
+        for name, secret in files.items():
+            with suppress(OSError):
+                yield from doctor.loose(home / name, (home / name).stat().st_mode, secret=secret)
+
+    def _store(self) -> Iterator[Finding]:
+        if (db := store.open_to_read(self._home)) is None:
+            yield from self._memory(None)
+            return
+        with closing(db):
+            jobs = store.every_job(db)
+            self._scheduled = [job for job in jobs if job.state == "scheduled"]
+            yield from self._timing(db)
+            yield from self._jobs(db)
+            for job in jobs:
+                yield from doctor.literal_secrets(job)
+            for backlog in store.backlogs(db):
+                yield from doctor.stuck(backlog, targets.display(backlog.target), self._now)
+            yield from self._memory(db)
+
+    def _timing(self, db: Database) -> Iterator[Finding]:
+        owners = self._owners
+        all_attended = (
+            owners.any_alive("daemon")
+            or owners.any_alive("tick")
+            or doctor.ticks_lately(attendance.last_tick(self._home), self._now)
+        )
+        watched = attendance.watched_jobs(self._home, owners)
+        if not all_attended:
+            yield from doctor.unattended(sum(job.id not in watched for job in self._scheduled))
+        running = store.running_owners(db)
+        for job in self._scheduled:
+            if not (job.id in running and owners.is_alive(running[job.id])):
+                yield from doctor.overdue(job, self._now, attended=all_attended or job.id in watched)
+
+    def _jobs(self, db: Database) -> Iterator[Finding]:
+        unresolved = incidents.in_states(db, "open", "acknowledged")
+        latest = {each.job_id: each for each in reversed(unresolved) if each.kind == "run"}
+        for job in self._scheduled:
+            obstacles = self._obstacles(db, job)
+            yield from (doctor.from_error(error, job) for error in obstacles)
+            if job.last_status in doctor.FAILING:
+                if not (obstacles and job.last_status == "blocked"):  # which would say the same again
+                    yield doctor.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
+                continue
+            yield from doctor.quiet(job, self._now)
+            if job.spec.has_monitor and job.last_status in ("reported", "silent"):
+                yield from doctor.restless(job, store.last_checks(db, job.id, doctor.RESTLESS_CHECKS))
+
+    def _obstacles(self, db: Database, job: Job) -> list[VeilleError]:
+        """Thousands of jobs tend to need the same few things, so each set of needs is checked once."""
+        if self._settings is None:
+            return []
+        spec = job.spec
+        needs = vars(spec) | {"name": "", "schedule": "", "select": ()}
+        needs |= {"prompt": bool(spec.prompt), "monitor_url": bool(spec.monitor_url)}
+        key = job.id if spec.daily_tokens or spec.daily_cost else tuple(needs.values())
+        if key not in self._known_obstacles:
+            self._known_obstacles[key] = readiness.obstacles(db, job, self._settings, self._now)
+        return self._known_obstacles[key]
+
+    def _memory(self, db: Database | None) -> Iterator[Finding]:
+        if self._settings is None:
+            return
+        for target, name in FILE_NAMES.items():
+            file = self._home.path / "memories" / name
+            if db:
+                entries = [entry.text for entry in MemoryKeeper(self._home, db).entries(target)]
+            else:
+                entries = list(Document(memory_files.read(file)).entries)
+            limit = min(self._settings.number(f"{target}_limit", DEFAULT_LIMITS[target]), MAX_LIMIT)
+            yield from doctor.crowded(file, len(join(entries)), limit, f"VEILLE_{target.upper()}_LIMIT")

@@ -1,0 +1,92 @@
+"""Look at a store without changing it: it is not made, migrated or checkpointed."""
+
+import os
+import sqlite3
+import threading
+
+from veille.errors import StoreError
+from veille.records import Job
+from veille.records.checkup import Backlog
+from veille.settings import Home
+from veille.store import jobs
+from veille.store.database import Database, moment
+from veille.store.opening import VERSION, checked_version
+from veille.store.sqlite import BUSY_SECONDS, SQLite
+from veille.text import shorten
+
+_RESTORE = "Stop the daemon, and put a backup in its place with `veille restore FILE`."
+
+
+class _ReadOnly(SQLite):
+    def _connect(self) -> sqlite3.Connection:
+        # On closing, "rw" would fold an existing log into the file, and "ro" would leave a new log behind.
+        mode = "ro" if os.path.lexists(f"{self.path}-wal") else "rw"
+        connection = self._connections[threading.current_thread()] = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=BUSY_SECONDS, isolation_level=None
+        )
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+
+def open_to_read(home: Home) -> Database | None:
+    """The store, if there is one. Raises `StoreError` unless it is sound and of this version."""
+    path = home.path / "veille.db"
+    if not os.path.lexists(path):
+        return None
+    db = _ReadOnly(path)
+    try:
+        _check(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _check(db: SQLite) -> None:
+    version = checked_version(db)
+    if (verdict := db.value("PRAGMA quick_check(1)")) != "ok":
+        raise StoreError(f"The store {db.path} is damaged: {shorten(verdict, 200)}", _RESTORE)
+    if version == 0:
+        raise StoreError(
+            f"The store {db.path} is empty, or not veille's", f"{_RESTORE} Or move it away, to start afresh."
+        )
+    if version < VERSION:
+        raise StoreError(
+            f"The store has format {version}, from an older veille, so its jobs were not checked",
+            "Run `veille status`, which upgrades it, and restart the daemon.",
+        )
+
+
+def every_job(db: Database) -> list[Job]:
+    try:
+        return jobs.every(db)
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise StoreError(f"The store is damaged: a job cannot be read ({error})", _RESTORE) from error
+
+
+def running_owners(db: Database) -> dict[str, str]:
+    """The owner of each run in progress, by job id."""
+    return dict(db.all("SELECT job_id, owner FROM runs WHERE status = 'running'"))
+
+
+def last_error(db: Database, job_id: str) -> str | None:
+    sql = "SELECT error FROM runs WHERE job_id = ? AND status IN ('failed', 'blocked', 'interrupted')"
+    error: str | None = db.value(f"{sql} ORDER BY started_at DESC LIMIT 1", job_id)
+    return error
+
+
+def last_checks(db: Database, job_id: str, limit: int) -> list[str]:
+    """The statuses of a job's latest runs that went well."""
+    sql = "SELECT status FROM runs WHERE job_id = ? AND status IN ('reported', 'silent', 'unchanged')"
+    return [status for (status,) in db.all(f"{sql} ORDER BY started_at DESC LIMIT ?", job_id, limit)]
+
+
+def backlogs(db: Database) -> list[Backlog]:
+    rows = db.all(
+        "SELECT job_id, MAX(job_name), target, state, COUNT(*), MIN(created_at), MAX(error) FROM outbox"
+        " WHERE state IN ('pending', 'failed') GROUP BY job_id, target, state ORDER BY MIN(created_at)"
+    )
+    return [
+        Backlog(job_id=job, job_name=name, target=to, state=state, count=count, since=moment(at), error=error)
+        for job, name, to, state, count, at, error in rows
+    ]
