@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.command import script
-from veille.deliver.sending import send
+from veille.deliver import files
 from veille.records import Message
 
 
@@ -65,9 +65,9 @@ def test_a_relative_file_is_fixed_where_the_job_was_made(say, tmp_path, monkeypa
     assert text.index("\none\n") < text.index("\ntwo\n")
 
 
-async def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
+def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
     file = tmp_path / "news.md"
     fields = {"kind": "report", "job_id": "j", "job_name": "J", "run_id": "r", "created_at": clock()}
     for _ in range(2):
-        await send(Message(id="m", target=f"file:{file}", text="Only once.", **fields), None)
+        files.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
     assert file.read_text().count("Only once.") == 1

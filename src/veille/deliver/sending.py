@@ -1,68 +1,86 @@
-"""Send one message to its target."""
+"""Turn a message into the steps that send it."""
 
 import asyncio
-import fcntl
-import json
-import os
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
-from veille.deliver.destinations import FILE
+from veille.deliver import files, targets, webhooks
+from veille.deliver.destinations import AppriseUrl, Chat, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
-from veille.records import Message
+from veille.records import Message, new_id
 from veille.settings import Settings
-from veille.text import shorten
 
-WEBHOOK_SECONDS = 30
+TEST_TEXT = "This is a test from veille. Messages can reach you here."
+
+Step = Callable[[], Awaitable[None]]
 
 
-async def send(message: Message, http: Http) -> None:
-    """Raise `OutsideError` unless the target has taken the message."""
-    if message.target.startswith(FILE):
-        await asyncio.to_thread(_append, Path(message.target.removeprefix(FILE)), message)
-    else:
-        await _post(message, http)
+@dataclass(frozen=True)
+class Plan:
+    """One step for each part. A step raises `OutsideError` unless the target has taken its part.
+
+    `layout` changes when the parts are cut otherwise or go elsewhere, so that none is skipped by mistake.
+    """
+
+    steps: Sequence[Step]
+    layout: str | None = None
+
+
+async def plan(message: Message, http: Http, settings: Settings) -> Plan:
+    match targets.destination(message.target, settings):
+        case Webhook(url):
+            return Plan([partial(webhooks.send, url, message, http)])
+        case Path() as path:
+            return Plan([partial(asyncio.to_thread, files.append, path, message)])
+        case place:
+            # Loading the libraries and cutting a long report would hold up every other job.
+            return await asyncio.to_thread(_formatted, place, message, http)
 
 
 async def send_test(target: str, http: Http, settings: Settings) -> None:
     """Send a short message that says it is a test. Raises `VeilleError` unless the target takes it."""
-    about = {"job_id": "", "job_name": "veille", "run_id": None, "created_at": datetime.now(UTC)}
-    await send(Message(id=os.urandom(16).hex(), kind="report", target=target, text="A test.", **about), http)
+    for each in targets.expand([target], settings):
+        message = Message(
+            id=new_id(32),
+            kind="report",
+            job_id="",
+            job_name="veille",
+            run_id=None,
+            target=each,
+            text=TEST_TEXT,
+            created_at=datetime.now(UTC),
+        )
+        for step in (await plan(message, http, settings)).steps:
+            await step()
 
 
-async def _post(message: Message, http: Http) -> None:
-    body = {name: getattr(message, name) for name in ("kind", "job_id", "job_name", "run_id", "text")}
-    response = await http.request(
-        "POST",
-        message.target,
-        headers={"Content-Type": "application/json", "Idempotency-Key": message.id},
-        body=json.dumps(body).encode(),
-        timeout=WEBHOOK_SECONDS,
-        follow_redirects=False,  # a redirect turns a POST into a GET, which would pass for delivered
-    )
-    if 300 <= response.status < 400:
-        raise OutsideError(f"The webhook redirects (HTTP {response.status})", "Give its final address.")
-    response.raise_for_status()
+def unexpected(error: Exception) -> OutsideError:
+    """A library's own error, whose words are left out since they may quote the target's secrets."""
+    return OutsideError(f"Sending failed with an unexpected {type(error).__name__}", "Check the target.")
 
 
-def _append(path: Path, message: Message) -> None:
-    """Add the message to a Markdown file, once: its closing mark shows that it is already there."""
-    mark = f"<!-- veille {message.id} -->\n".encode()
-    title = f"## {shorten(message.job_name, 200)}, {message.created_at.astimezone():%Y-%m-%d %H:%M}"
-    entry = f"\n{title}\n\n{message.text}\n\n".encode() + mark
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # a terminal or a pipe has no past to look at
-            path.write_bytes(entry)
-            return
-        with path.open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(0, size - (1 << 20)))
-            if mark not in file.read():
-                file.write(entry if size else entry.lstrip())
-                file.flush()
-                os.fsync(file.fileno())
-    except OSError as error:
-        raise OutsideError(f"Cannot write {path}: {error.strerror}", transient=True) from error
+def _formatted(place: Chat | Mailbox | AppriseUrl, message: Message, http: Http) -> Plan:
+    steps: list[Step]
+    if isinstance(place, Mailbox):
+        from veille.deliver import mail
+
+        return Plan([partial(asyncio.to_thread, mail.send, place, message)])
+    if isinstance(place, Chat):
+        from veille.deliver import chats
+
+        parts = enumerate(chats.split(place, message))
+        steps = [partial(chats.post, place, message, number, part, http) for number, part in parts]
+        route = f"{place.url} {place.place}"
+    else:
+        from veille.deliver import apprise_urls
+
+        plugin, route = apprise_urls.load(place.url), place.url
+        texts = apprise_urls.split(plugin, message)
+        steps = [partial(asyncio.to_thread, apprise_urls.send, plugin, message, text) for text in texts]
+    # Too short a hash to give away a secret in the route.
+    return Plan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")

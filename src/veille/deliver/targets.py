@@ -10,7 +10,8 @@ from veille.deliver import destinations
 from veille.deliver.destinations import FILE, AppriseUrl, Destination, resolve
 from veille.errors import BlockedError, VeilleError
 from veille.jobs import options
-from veille.records import Job, Message, MessageKind, Run, new_id
+from veille.jobs.spec import JobSpec
+from veille.records import Job, Message, MessageKind, new_id
 from veille.redact import MASK, redact_url
 from veille.settings import Settings
 
@@ -79,6 +80,17 @@ def expand(targets: Sequence[str], settings: Settings) -> list[str]:
     return list(found.values())
 
 
+def successors(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
+    """Where a job sends such messages now; or None if it still has this message's target."""
+    given = spec.deliver if message.kind == "report" else (*spec.deliver, *spec.failure_deliver)
+    # `all` stands for a service even in a process that lacks the service's variables.
+    if message.target != ALL and (message.target in given or (ALL in given and ":" not in message.target)):
+        return None
+    return expand(
+        spec.deliver if message.kind == "report" else spec.failure_deliver or spec.deliver, settings
+    )
+
+
 def address(
     job: Job,
     targets: Sequence[str],
@@ -90,27 +102,19 @@ def address(
     settings: Settings,
 ) -> list[Message]:
     """The text, once for each place that `targets` lead to. Never raises."""
-    return [_message(job, target, kind, text, run_id, now) for target in expand(targets, settings)]
-
-
-def messages_for(job: Job, run: Run, kind: MessageKind, text: str) -> list[Message]:
-    now = run.finished_at or run.started_at
-    return [_message(job, target, kind, text, run.id, now) for target in job.spec.deliver if target != LOCAL]
-
-
-def _message(
-    job: Job, target: str, kind: MessageKind, text: str, run_id: str | None, now: datetime
-) -> Message:
-    return Message(
-        id=new_id(32),
-        kind=kind,
-        job_id=job.id,
-        job_name=job.name,
-        run_id=run_id,
-        target=target,
-        text=text,
-        created_at=now,
-    )
+    return [
+        Message(
+            id=new_id(32),
+            kind=kind,
+            job_id=job.id,
+            job_name=job.name,
+            run_id=run_id,
+            target=target,
+            text=text,
+            created_at=now,
+        )
+        for target in expand(targets, settings)
+    ]
 
 
 def _everything(settings: Settings) -> list[str]:

@@ -1,14 +1,16 @@
 """The deliver stage: drain the outbox, each target in order and apart from the others."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
 
-from veille.deliver import retries
-from veille.deliver.sending import send
+from veille.deliver import retries, sending
+from veille.deliver.targets import display
+from veille.engine import alerts
 from veille.engine.context import Context, log
-from veille.errors import OutsideError, StoreError
+from veille.errors import StoreError, VeilleError
 from veille.records import Message
-from veille.redact import redact_url
 from veille.store import outbox
 
 # How long `drain` waits for another process that is sending to the same target.
@@ -27,12 +29,13 @@ class Courier:
             if not self._is_taken(message):
                 self._start(message, eager=False)
 
-    async def drain(self) -> None:
-        """Send all that is waiting. A target that refuses is not tried again."""
+    async def drain(self, only: Collection[str] | None = None) -> None:
+        """Send all that waits, for every target or `only` these. One that refuses is not tried again."""
         self._refused.clear()
         patience = asyncio.get_running_loop().time() + PATIENCE_SECONDS
         while True:
             heads = [each for each in outbox.heads(self._context.db) if each.target not in self._refused]
+            heads = [each for each in heads if only is None or each.target in only]
             taken = [message for message in heads if self._is_taken(message)]
             for message in heads:
                 if message not in taken:
@@ -59,8 +62,8 @@ class Courier:
         context = self._context
         try:
             if await context.writer.write(lambda: outbox.take(context.db, message, context.owner)):
-                after = await self._attempt(message)
-                await context.writer.write(lambda: outbox.update(context.db, after))
+                after = await self._attempt(replace(message, owner=context.owner))
+                await context.writer.write(lambda: self._record(after))
                 self._on_sent()
         except StoreError as error:
             self._refused.add(message.target)
@@ -69,12 +72,36 @@ class Courier:
             del self.sending[message.target]
 
     async def _attempt(self, message: Message) -> Message:
+        """Send the parts that have not gone yet, and record each, so that a retry goes on from there."""
         context = self._context
         try:
-            await send(message, context.http)
-        except OutsideError as error:
-            self._refused.add(message.target)
-            cause = context.redact(str(error))
-            log.warning("Delivery to %s failed: %s", redact_url(message.target), cause)
-            return retries.postponed(message, cause, error.retry_after, context.now())
+            plan = await sending.plan(message, context.http, context.home.settings())
+            done = message.parts_sent if message.layout == plan.layout else 0
+            for number, step in enumerate(plan.steps[done:], start=done + 1):
+                await step()
+                if number < len(plan.steps):
+                    message = retries.advanced(message, number, plan.layout)
+                    await context.writer.write(partial(outbox.update, context.db, message))
+        except StoreError:
+            raise
+        except VeilleError as error:
+            return self._refusal(message, error)
+        except Exception as error:  # noqa: BLE001 - one target's library must not stop all delivery
+            return self._refusal(message, sending.unexpected(error))
         return retries.sent(message)
+
+    def _refusal(self, message: Message, error: VeilleError) -> Message:
+        cause = self._context.redact(str(error))
+        log.warning("Delivery to %s failed: %s", display(message.target), cause)
+        after = retries.refused(message, error, cause, self._context.now())
+        if after.state == "pending":
+            self._refused.add(message.target)
+        return after
+
+    def _record(self, message: Message) -> None:
+        context = self._context
+        outbox.update(context.db, message)
+        if message.state == "sent":
+            alerts.delivery_worked(context.db, context.last_resort_settings(), message, context.now())
+        elif retries.deserves_alert(message):
+            alerts.delivery_failed(context.db, context.last_resort_settings(), message, context.now())

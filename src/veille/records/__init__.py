@@ -12,7 +12,7 @@ JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
 SUCCESSES = ("reported", "silent", "unchanged")
 MessageKind = Literal["report", "alert", "recovery"]
-MessageState = Literal["pending", "sent", "failed"]
+MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
 
 # Field metadata that shapes a record's JSON.
 PRIVATE = {"json": "private"}
@@ -133,6 +133,9 @@ class Message:
     attempts: int = 0
     next_attempt_at: datetime | None = None
     error: str | None = None
+    failing_since: datetime | None = None
+    parts_sent: int = 0  # of a message that is too long to send in one
+    layout: str | None = field(default=None, metadata=PRIVATE)  # what `parts_sent` counts in
     not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
     owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
 

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from veille.records import Delivery, Message
 from veille.store.database import Database, Row, marks, moment, stamp
 
-_FIXED = "id, kind, job_id, job_name, run_id, target, text, created_at"
-_PROGRESS = "state, attempts, next_attempt_at, not_before, error, owner"
+_FIXED = "id, kind, job_id, job_name, run_id, text, created_at"
+_PROGRESS = (
+    "target, state, attempts, next_attempt_at, not_before, error, owner, failing_since, parts_sent, layout"
+)
 _SELECT = f"SELECT {_FIXED}, {_PROGRESS} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"
 
 
 def add(db: Database, message: Message) -> None:
-    values: Row = (message.id, message.kind, message.job_id, message.job_name, message.run_id, message.target)
+    values: Row = (message.id, message.kind, message.job_id, message.job_name, message.run_id)
     values += (message.text, stamp(message.created_at), *_progress(message))
     db.execute(f"INSERT INTO outbox ({_FIXED}, {_PROGRESS}) VALUES ({marks(len(values))})", *values)
 
@@ -22,11 +24,31 @@ def heads(db: Database) -> list[Message]:
     return [_message(row) for row in db.all(f"{_SELECT} WHERE position IN ({_HEADS}) ORDER BY position")]
 
 
+def unsent(db: Database) -> list[Message]:
+    """Those that wait or have failed, oldest first."""
+    return [_message(row) for row in db.all(f"{_SELECT} WHERE state <> 'sent' ORDER BY position")]
+
+
+def get(db: Database, message_id: str) -> Message | None:
+    return next(map(_message, db.all(f"{_SELECT} WHERE id = ?", message_id)), None)
+
+
+def addressees(db: Database, message: Message) -> set[str]:
+    """Every target that this message's text was addressed to, whether or not it has arrived."""
+    run, run_id = ("run_id = ?", [message.run_id]) if message.run_id else ("run_id IS NULL", [])
+    sql = f"SELECT target FROM outbox WHERE job_id = ? AND created_at = ? AND text = ? AND {run}"
+    return {row[0] for row in db.all(sql, message.job_id, stamp(message.created_at), message.text, *run_id)}
+
+
+def delete(db: Database, message_id: str) -> None:
+    db.execute("DELETE FROM outbox WHERE id = ?", message_id)
+
+
 def take(db: Database, message: Message, owner: str) -> bool:
     """Reserve a message for sending, unless someone has touched it since it was read."""
     sql = "UPDATE outbox SET owner = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
-    values = (owner, message.id, message.attempts, message.owner or "")
-    return db.execute(f"{sql} AND COALESCE(owner, '') = ?", *values) == 1
+    values = (owner, message.id, message.attempts, message.parts_sent, message.target, message.owner or "")
+    return db.execute(f"{sql} AND parts_sent = ? AND target = ? AND COALESCE(owner, '') = ?", *values) == 1
 
 
 def update(db: Database, message: Message) -> None:
@@ -51,12 +73,13 @@ def count_pending(db: Database) -> int:
 
 def _progress(message: Message) -> Row:
     times = stamp(message.next_attempt_at), stamp(message.not_before)
-    return message.state, message.attempts, *times, message.error, message.owner
+    parts = stamp(message.failing_since), message.parts_sent, message.layout
+    return message.target, message.state, message.attempts, *times, message.error, message.owner, *parts
 
 
 def _message(row: Row) -> Message:
-    message_id, kind, job_id, job_name, run_id, target, text, created, *progress = row
-    state, attempts, next_attempt, not_before, error, owner = progress
+    message_id, kind, job_id, job_name, run_id, text, created, target, *progress = row
+    state, attempts, next_attempt, not_before, error, owner, failing_since, parts_sent, layout = progress
     return Message(
         id=message_id,
         kind=kind,
@@ -72,4 +95,7 @@ def _message(row: Row) -> Message:
         not_before=moment(not_before),
         error=error,
         owner=owner,
+        failing_since=moment(failing_since),
+        parts_sent=parts_sent,
+        layout=layout,
     )

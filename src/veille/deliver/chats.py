@@ -1,0 +1,132 @@
+"""Post to Telegram, Discord, Slack and ntfy, each within its limits."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from html import escape
+from typing import Any
+from urllib.parse import urlencode
+
+from veille.deliver import dialects, webhooks
+from veille.deliver.destinations import Chat
+from veille.deliver.markup import Span
+from veille.deliver.splitting import Size, parts_of, title, utf16_length
+from veille.errors import OutsideError
+from veille.net import Http, Response
+from veille.records import Message
+from veille.text import clean, shorten
+
+TELEGRAM_CHARS = 4096  # of visible text
+TELEGRAM_STYLES = 100  # it ignores any further ones, links included
+DISCORD_CHARS = 2000  # with the markup
+SLACK_CHARS = 3000
+NTFY_BYTES = 4000  # at 4,096 a message becomes an attachment
+
+_DISCORD_NO_EMBEDS = 1 << 2
+# Slack answers 200 to most failures, and names them in the body.
+_SLACK_PASSING = {
+    "ratelimited",
+    "rate_limited",
+    "internal_error",
+    "fatal_error",
+    "service_unavailable",
+    "request_timeout",
+}
+_FIX = "Check the token, the channel, and that veille may post there."
+
+
+def _telegram_size(part: Sequence[Span]) -> int:
+    styles = dialects.telegram(part).count("</")
+    return TELEGRAM_CHARS + 1 if styles > TELEGRAM_STYLES else utf16_length(dialects.visible(part))
+
+
+_LIMITS: dict[str, tuple[Size, int]] = {
+    "telegram": (_telegram_size, TELEGRAM_CHARS),
+    "discord": (lambda part: utf16_length(dialects.discord(part)), DISCORD_CHARS),
+    "slack": (lambda part: utf16_length(dialects.plain(part)), SLACK_CHARS),
+    "ntfy": (lambda part: len(dialects.plain(part).encode()), NTFY_BYTES),
+}
+
+
+def split(chat: Chat, message: Message) -> list[list[Span]]:
+    return parts_of(message, *_LIMITS[chat.service], titled=chat.service != "ntfy")
+
+
+async def post(chat: Chat, message: Message, number: int, part: Sequence[Span], http: Http) -> None:
+    headers = {"Authorization": chat.authorization} if chat.authorization else {}
+    if chat.service == "ntfy":
+        url, kind, body = (
+            f"{chat.url}?{urlencode({'title': title(message)})}",
+            "text/plain",
+            dialects.plain(part),
+        )
+    else:
+        fields = _fields(chat, part, f"{message.id}/{number}")
+        url, kind, body = chat.url, "application/json", json.dumps(fields)
+    if chat.service == "discord" and not chat.place:
+        url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
+    _check(chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"}))
+
+
+def _fields(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
+    if chat.service == "telegram":
+        chat_id, _, thread = (chat.place or "").partition(":")
+        return {
+            "chat_id": chat_id,
+            **({"message_thread_id": int(thread)} if thread else {}),
+            "text": dialects.telegram(part),
+            "parse_mode": "HTML",
+            "link_preview_options": {"is_disabled": True},
+        }
+    if chat.service == "discord":
+        once = {"nonce": sha256(key.encode()).hexdigest()[:25], "enforce_nonce": True}
+        return {
+            "content": dialects.discord(part),
+            "allowed_mentions": {"parse": []},
+            "flags": _DISCORD_NO_EMBEDS,
+            **(once if chat.place else {}),
+        }
+    return {
+        **({"channel": chat.place} if chat.place else {}),
+        "blocks": dialects.slack(part),
+        "text": escape(dialects.without_pings(part), quote=False),  # what a notification shows
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
+
+
+def _check(chat: Chat, response: Response) -> None:
+    """Refuse a failure in the service's own words, with the wait that it asked for."""
+    answer = _answer(response)
+    said = next((answer[key] for key in ("description", "message", "error") if answer.get(key)), "")
+    reason = f": {shorten(clean(str(said)), 200)}" if said else ""
+    try:
+        response.raise_for_status()
+    except OutsideError as error:
+        raise OutsideError(
+            error.cause + reason,
+            "" if error.transient else _FIX,
+            transient=error.transient,
+            retry_after=_wait(answer) or error.retry_after,
+        ) from None
+    if chat.service in ("telegram", "slack") and chat.place and answer.get("ok") is not True:
+        passing = "ok" not in answer or str(said) in _SLACK_PASSING
+        cause = f"{chat.service.capitalize()} did not take the message{reason}"
+        raise OutsideError(cause, "" if passing else _FIX, transient=passing)
+
+
+def _answer(response: Response) -> Mapping[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(response.body), dict):
+            return found
+    text = response.body[:200].decode(errors="replace").strip()
+    return {"error": text} if text.isidentifier() else {}  # Slack's webhooks answer with a bare word
+
+
+def _wait(answer: Mapping[str, Any]) -> float | None:
+    holder = answer.get("parameters")
+    seconds = (holder if isinstance(holder, dict) else answer).get("retry_after")
+    return seconds if isinstance(seconds, int | float) and 0 < seconds < math.inf else None

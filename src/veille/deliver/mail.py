@@ -1,0 +1,102 @@
+"""Send a message by SMTP, as HTML with a text part."""
+
+import smtplib
+import socket
+import ssl
+from contextlib import closing, suppress
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import format_datetime
+from ipaddress import ip_address
+
+from veille.deliver import markup
+from veille.deliver.destinations import Mailbox
+from veille.deliver.splitting import title
+from veille.errors import OutsideError
+from veille.records import Message
+from veille.text import clean, decode, shorten
+
+SMTP_SECONDS = 30
+TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS
+
+
+def send(box: Mailbox, message: Message) -> None:
+    """Blocks until the server has taken the mail."""
+    mail = _compose(box, message).as_bytes()
+    try:
+        with closing(_connect(box)) as server:
+            _sign_in(server, box)
+            server.sendmail(box.sender, [box.recipient], mail)
+            with suppress(OSError):  # the mail is taken, whatever comes of the goodbye
+                server.quit()
+    except (OSError, UnicodeError) as error:
+        raise _explain(error, box) from None
+
+
+def _compose(box: Mailbox, message: Message) -> EmailMessage:
+    mail = EmailMessage(SMTP.clone(cte_type="7bit"))
+    mail["From"], mail["To"] = f"veille <{box.sender}>", box.recipient
+    mail["Subject"] = title(message).replace("=?", "= ?")  # else it would be decoded, line ends and all
+    mail["Date"] = format_datetime(message.created_at)
+    mail["Message-ID"] = f"<{message.id}@{box.sender.rpartition('@')[2]}>"
+    mail["Auto-Submitted"] = "auto-generated"
+    mail.set_content(message.text)
+    mail.add_alternative(markup.html(message.text), subtype="html")
+    return mail
+
+
+def _connect(box: Mailbox) -> smtplib.SMTP:
+    name = socket.gethostname()  # smtplib would look up the full name, which can take many seconds
+    if box.port == TLS_PORT:
+        context = ssl.create_default_context()
+        return smtplib.SMTP_SSL(box.host, box.port, name, timeout=SMTP_SECONDS, context=context)
+    return smtplib.SMTP(box.host, box.port, name, SMTP_SECONDS)
+
+
+def _sign_in(server: smtplib.SMTP, box: Mailbox) -> None:
+    server.ehlo_or_helo_if_needed()
+    if box.port != TLS_PORT and server.has_extn("starttls"):
+        server.starttls(context=ssl.create_default_context())
+        server.ehlo()
+    if not box.password:
+        return
+    if not (isinstance(server.sock, ssl.SSLSocket) or _is_local(server)):
+        raise OutsideError(
+            f"{box.host}:{box.port} offers no encryption, so the password was not sent",
+            "Set EMAIL_SMTP_PORT to 587 or 465.",
+        )
+    if server.has_extn("auth"):
+        server.login(box.user, box.password)
+
+
+def _is_local(server: smtplib.SMTP) -> bool:
+    return server.sock is not None and ip_address(server.sock.getpeername()[0]).is_loopback
+
+
+def _explain(error: OSError | UnicodeError, box: Mailbox) -> OutsideError:
+    host = f"{box.host}:{box.port}"
+    match error:
+        case smtplib.SMTPRecipientsRefused():
+            return _refusal(host, *error.recipients[box.recipient], "Check the recipient's address.")
+        case smtplib.SMTPAuthenticationError():
+            return _refusal(
+                host, error.smtp_code, error.smtp_error, "Check EMAIL_ADDRESS and EMAIL_PASSWORD."
+            )
+        case smtplib.SMTPResponseException():
+            return _refusal(host, error.smtp_code, error.smtp_error, "")
+        case ssl.SSLCertVerificationError():
+            return OutsideError(
+                f"The certificate of {host} is not trusted: {error.verify_message}",
+                "For a private authority, name its certificate in SSL_CERT_FILE.",
+                transient=True,
+            )
+        case UnicodeError():
+            return OutsideError("The mail host, user or password is not valid", "Write them in ASCII.")
+        case _:
+            return OutsideError(f"Cannot send mail through {host}: {error.strerror or error}", transient=True)
+
+
+def _refusal(host: str, code: int, said: bytes | str, fix: str) -> OutsideError:
+    words = shorten(decode(said) if isinstance(said, bytes) else clean(said), 200)
+    permanent = 500 <= code < 600
+    return OutsideError(f"{host} answered {code} {words}", fix if permanent else "", transient=not permanent)

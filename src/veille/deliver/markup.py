@@ -1,0 +1,121 @@
+"""Read a report's Markdown, as styled spans for chats or as HTML for mail. HTML in it is only text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+MAX_NESTING = 40
+MAX_LINK_CHARS = 500  # a longer address is written out, so that it can be split like any text
+
+_LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_BARE_LINK = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?'\")\]*])")
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+
+
+@dataclass(frozen=True)
+class Span:
+    """Text in one style. A `block` is a code block, and is its language or else empty."""
+
+    text: str
+    styles: frozenset[str] = frozenset()
+    link: str | None = None
+    block: str | None = None
+
+
+class _Parser(MarkdownIt):
+    def __init__(self, *extras: str) -> None:
+        super().__init__("commonmark", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
+        # An image would be fetched, and a line such as "[ERROR]: disk" would vanish as a reference.
+        self.enable(["strikethrough", *extras]).disable(["image", "reference", "lheading"])
+
+    def validateLink(self, url: str) -> bool:
+        return bool(_LINKABLE.match(url))
+
+    def read(self, text: str) -> list[Token]:
+        tokens = self.parse(text)
+        if any(token.level >= MAX_NESTING - 1 for token in tokens):  # the parser drops what lies deeper
+            return [Token("code_block", "code", 0, content=text)]
+        for token in tokens:
+            _keep_literal_marks(token.children or [])
+        return tokens
+
+
+def html(text: str) -> str:
+    """A whole document that loads nothing and runs nothing."""
+    parser = _Parser("table")
+    body = parser.renderer.render(parser.read(text), parser.options, {})
+    return f'<!DOCTYPE html>\n<html><body style="font-family: sans-serif">\n{body}</body></html>'
+
+
+def spans(text: str) -> list[Span]:
+    found: list[Span] = []
+    gap = lead = ""  # the line ends and the list marker that come before the next text
+    depth = quotes = 0
+    heading = False
+    for token in _Parser().read(text):
+        depth += token.nesting * token.type.startswith("list_item")
+        quotes += token.nesting * token.type.startswith("blockquote")
+        if token.type == "list_item_open":
+            marker = token.info + token.markup if token.info else "+" if token.markup == "+" else "•"
+            lead = f"{lead or '  ' * (depth - 1)}{marker} "
+        elif content := _content(token, bold=heading) or ([Span("")] if lead and token.nesting < 0 else []):
+            found += [Span(gap + "> " * quotes + lead), *content]
+            gap, lead = "\n", ""
+        if found and token.level == 0 and token.nesting <= 0:
+            gap = "\n\n"
+        heading = token.type == "heading_open"
+    return [span for span in found if span.text] or [Span(text)]
+
+
+def _content(token: Token, *, bold: bool) -> list[Span]:
+    if token.type == "inline":
+        return list(_inline(token.children or [], ["bold"] if bold else []))
+    if token.type in ("fence", "code_block"):
+        language = token.info.strip() if re.fullmatch(r"[\w+#-]{1,20}", token.info.strip()) else ""
+        stray = [Span(f"{token.info}\n")] if token.info.strip() and not language else []
+        return [*stray, Span(token.content.removesuffix("\n"), block=language)]
+    return [Span("———")] if token.type == "hr" else []
+
+
+def _inline(tokens: Sequence[Token], styles: list[str]) -> Iterator[Span]:
+    link, labelled = None, False
+    for token in tokens:
+        usable = link if link and len(link) <= MAX_LINK_CHARS else None
+        span = Span(token.content, frozenset(styles), usable)
+        if token.type == "link_open":
+            link, labelled = str(token.attrs["href"]), False
+        elif token.type == "link_close":
+            if not (usable and labelled):
+                yield Span(f" ({link})" if labelled else str(link))
+            link = None
+        elif token.tag in _STYLES:
+            styles = [*styles, _STYLES[token.tag]] if token.nesting > 0 else styles[:-1]
+        elif token.type in ("softbreak", "hardbreak"):
+            yield Span("\n")
+        elif token.type == "code_inline":
+            labelled = True
+            yield replace(span, styles=frozenset({"code"}))
+        else:
+            labelled = labelled or bool(token.content.strip())
+            yield from [span] if link else _with_links(span)
+
+
+def _with_links(span: Span) -> Iterator[Span]:
+    for index, piece in enumerate(_BARE_LINK.split(span.text)):
+        yield replace(span, text=piece, link=piece if index % 2 and len(piece) <= MAX_LINK_CHARS else None)
+
+
+def _keep_literal_marks(tokens: Sequence[Token]) -> None:
+    """Markdown takes `2*3*4` and `__init__` for emphasis, and would drop their marks."""
+    opened: list[bool] = []
+    before = ""
+    for token in tokens:
+        if token.tag in ("em", "strong"):
+            if token.nesting > 0:
+                opened.append(token.markup == "__" or bool(re.fullmatch(r"[A-Za-z0-9/.]", before[-1:])))
+            if opened[-1] if token.nesting > 0 else opened.pop():
+                token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
+        before = token.content
