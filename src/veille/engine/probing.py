@@ -36,7 +36,7 @@ def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Finding]:
         except VeilleError as error:
             found.append(doctor.from_error(error))
     named = dict.fromkeys(each for spec in specs for each in (*spec.deliver, *spec.failure_deliver))
-    addresses = [each for each in targets.expand(list(named), settings) if each != targets.LOCAL]
+    addresses = targets.expand(list(named), settings)
     return found + run_to_end(lambda: _probe(_models(wanted, settings), addresses, settings))
 
 
