@@ -10,7 +10,7 @@ from veille.records.checkup import Backlog
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database, moment
-from veille.store.opening import VERSION, checked_version
+from veille.store.opening import VERSION
 from veille.store.sqlite import BUSY_SECONDS, SQLite
 from veille.text import shorten
 
@@ -43,7 +43,9 @@ def open_to_read(home: Home) -> Database | None:
 
 
 def _check(db: SQLite) -> None:
-    version = checked_version(db)
+    version = (db.has_table("migrations") and db.value("SELECT MAX(version) FROM migrations")) or 0
+    if version > VERSION:
+        raise StoreError(f"The store has format {version}, from a newer veille", "Upgrade veille.")
     if (verdict := db.value("PRAGMA quick_check(1)")) != "ok":
         raise StoreError(f"The store {db.path} is damaged: {shorten(verdict, 200)}", _RESTORE)
     if version == 0:
