@@ -3,7 +3,7 @@
     python -m benchmarks.faults --kills 1000 --seed 1
 
 The seed fixes the random draws, but not the system's scheduling, so two runs differ in detail.
-The status is 1 if a rule was broken, and 2 if the harness could not show anything.
+The status is 1 if a rule was broken, and 2 if the daemon crashed or the harness could show nothing.
 """
 
 import argparse

@@ -48,6 +48,7 @@ class Setup:
 class Daemon:
     def __init__(self, setup: Setup, fatal: str | None) -> None:
         self._setup, self._fatal = setup, fatal
+        setup.log.write_text("")
         self._trace, theirs = _FORKS.Pipe(duplex=False)
         self._process = _FORKS.Process(target=_serve, args=(setup, fatal, theirs))
         with theirs:
@@ -67,6 +68,8 @@ class Daemon:
             raise self.error(f"never got to the point {self._fatal!r}" if self._fatal else "never settled")
         told = os.read(self._trace.fileno(), 1 << 16)
         self._told += told
+        if "Traceback" in self._setup.log.read_text():
+            raise self.error("logged a traceback")
         return bool(told)
 
     def end(self, by: signal.Signals | None) -> set[str]:
@@ -88,8 +91,7 @@ class Daemon:
         self._trace.close()
 
     def error(self, what: str) -> HarnessError:
-        log = self._setup.log.read_text()[-3000:] if self._setup.log.exists() else ""
-        return HarnessError(f"The daemon {what}. Its log ends:\n{log}")
+        return HarnessError(f"The daemon {what}. Its log ends:\n{self._setup.log.read_text()[-4000:]}")
 
 
 @contextmanager

@@ -14,9 +14,9 @@ from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from veille.engine.commit import Writes
+from veille.engine.context import Context
 from veille.records import Message, Run
 from veille.store import notes, snapshots
-from veille.store.database import Database
 
 T = TypeVar("T")
 
@@ -130,7 +130,7 @@ class Probes:
 
 def split_commit(real: Any, *args: Any, **options: Any) -> Any:
     """The bug that the harness must catch: the snapshot and the notes get a transaction of their own."""
-    db, run, writes = _the(Database, args), _the(Run, args), _the(Writes, args)  # type: ignore[type-abstract]
+    db, run, writes = _the(Context, args).db, _the(Run, args), _the(Writes, args)
     if writes.snapshot and writes.notepad:
         snapshots.save(db, run.job_id, writes.snapshot)
         notes.write(db, run.job_id, writes.notepad.changes)

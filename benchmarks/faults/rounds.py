@@ -9,7 +9,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from benchmarks.faults import daemon, world
-from benchmarks.faults.audit import CRASHED, Violation, audit, reading
+from benchmarks.faults.audit import Violation, audit, reading
 from benchmarks.faults.probes import POINTS
 
 # Whether each job has continuity. Without it, no ledger can hide a change that is reported twice.
@@ -61,8 +61,6 @@ class Round:
                 pass
             life.end(signal.SIGTERM)
         self._audit("settling", settled=True)
-        if crash := self._setup.log.read_text().partition("Traceback")[2]:
-            self.tally.violations[Violation(CRASHED, crash[:2000])] = f"round {self._seed}, in the log"
         self._count()
 
     def _is_settled(self, since: float) -> bool:
