@@ -1,20 +1,18 @@
-import pytest
+import json
+from datetime import timedelta
 
-from tests.support.command import script
+import pytest
+from click.testing import CliRunner
+
+from veille import Veille
 from veille.deliver import files
+from veille.doors.cli import main
+from veille.errors import NotFoundError
 from veille.records import Message
 
 
-@pytest.fixture
-def say(veille, home):
-    """Make a job with these targets; the function returned runs it with a given report."""
-
-    def with_targets(*targets):
-        name = script(home, "say.sh", "")
-        job = veille.jobs.create("1h", name="News", script=name, no_agent=True, deliver=",".join(targets))
-        return lambda text: script(home, name, f"echo {text}") and veille.runs.now(job.id)
-
-    return with_targets
+def reports(site):
+    return [post for post in site.posts if post.json["kind"] == "report"]
 
 
 def test_a_webhook_gets_the_documented_body(say, hook):
@@ -71,3 +69,82 @@ def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
     for _ in range(2):
         files.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
     assert file.read_text().count("Only once.") == 1
+
+
+def test_a_permanent_error_lets_later_messages_go_and_can_be_retried_under_the_same_key(veille, say, hook):
+    report = say(hook.url())
+    hook.post_status = 404
+    report("one")
+    hook.post_status = 200
+    report("two")
+    (failed,) = veille.outbox.list()
+    assert (failed.state, failed.text) == ("failed", "one")
+
+    assert [each.state for each in veille.outbox.retry(failed.id[:12])] == ["sent"]
+    assert [post.json["text"] for post in hook.posts] == ["one", "two", "one"]
+    assert hook.posts[0].headers["idempotency-key"] == hook.posts[2].headers["idempotency-key"] == failed.id
+    assert veille.outbox.list() == []
+
+
+def test_three_days_of_retries_fail_a_message(veille, say, hook, home, clock):
+    hook.post_status = 503
+    veille.jobs.pause(say(hook.url())("one").job_id)
+    for hours, state in ((71, "pending"), (72, "failed")):
+        with Veille(home, clock=lambda hours=hours: clock() + timedelta(hours=hours)) as later:
+            later.tick()
+            assert [each.state for each in later.outbox.list()] == [state]
+
+
+def test_the_fifth_failed_attempt_alerts_and_success_tells_of_the_recovery(veille, say, hook, site):
+    hook.post_status = 503
+    say(hook.url(), failure_deliver=site.url())("one")
+    for _ in range(4):
+        assert site.posts == []
+        veille.tick()
+    hook.post_status = 200
+    veille.outbox.retry()
+    veille.tick()
+    assert [post.json["kind"] for post in site.posts] == ["alert", "recovery"]
+
+
+def test_retry_goes_to_the_targets_that_replaced_a_wrong_one(veille, say, hook, site):
+    hook.post_status = 404
+    run = say(hook.url(), site.url("/kept"))("one")
+    veille.jobs.edit(run.job_id, deliver=[site.url(path) for path in ("/kept", "/a", "/b")])
+    veille.outbox.retry("news")
+
+    assert sorted(post.path for post in reports(site)) == ["/a", "/b", "/kept"]
+    assert (len(hook.posts), veille.outbox.list()) == (1, [])
+
+
+def test_retry_never_sends_to_a_target_that_was_taken_away(veille, say, hook):
+    hook.post_status = 404
+    veille.jobs.edit(say(hook.url())("one").job_id, deliver="local")
+    assert [each.state for each in veille.outbox.retry()] == ["dropped"]
+    assert (len(hook.posts), veille.outbox.list()) == (1, [])
+
+
+def test_a_librarys_error_fails_only_its_message(say, hook, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "append", lambda *_: {}["secret"])
+    broken, fine = say(f"file:{tmp_path}/a.md", hook.url())("one").deliveries
+    assert (broken.state, fine.state, "secret" in broken.error) == ("failed", "sent", False)
+
+
+@pytest.mark.parametrize("ref", ["", "nothing"])
+def test_an_unknown_message_is_refused(veille, ref):
+    with pytest.raises(NotFoundError):
+        veille.outbox.retry(ref)
+
+
+def test_the_command_lists_without_secrets_and_its_exit_status_tells_whether_all_went(say, hook):
+    def outbox(*words):
+        return CliRunner().invoke(main, ["outbox", *words], catch_exceptions=False)
+
+    hook.post_status, hook.post_headers = 429, {"Retry-After": "3600"}
+    say(hook.url("/?token=secret"))("one")
+    assert "pending" in outbox().stdout
+    assert json.loads(outbox("--json").stdout)[0]["target"] == hook.url("/?token=***")
+    assert outbox("retry").exit_code == 1
+
+    hook.post_status = 200
+    assert (outbox("retry").stdout, outbox().stdout) == ("Sent 1 of 1 message.\n", "Nothing is waiting.\n")

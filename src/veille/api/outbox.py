@@ -2,7 +2,6 @@
 
 import builtins
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from veille.api.session import Session
 from veille.deliver import retries, targets
@@ -11,9 +10,6 @@ from veille.records import Message, new_id
 from veille.settings import Settings
 from veille.store import jobs, outbox
 from veille.text import clean, shorten
-
-if TYPE_CHECKING:
-    from veille.engine.context import Context
 
 
 class Outbox:
@@ -33,8 +29,10 @@ class Outbox:
         db, settings = self._session.db, self._session.home.settings()
         with db.transaction():
             chosen = [each for message in self._unsent(ref) for each in self._requeue(message, settings)]
-        if waiting := {message.target for message in chosen if message.state == "pending"}:
-            self._session.with_engine("retry", lambda context: _drain(context, waiting))
+        if chosen:
+            from veille.engine.courier import Courier
+
+            self._session.with_engine("retry", lambda context: Courier(context).drain())
         return [_shown(outbox.get(db, message.id) or message) for message in chosen]
 
     def _unsent(self, ref: str | None) -> builtins.list[Message]:
@@ -78,12 +76,6 @@ class Outbox:
         for copy in copies:
             outbox.add(db, copy)
         return [first, *copies]
-
-
-async def _drain(context: "Context", only: set[str]) -> None:
-    from veille.engine.courier import Courier
-
-    await Courier(context).drain(only)
 
 
 def _shown(message: Message) -> Message:

@@ -59,7 +59,7 @@ def spans(text: str) -> list[Span]:
         depth += token.nesting * token.type.startswith("list_item")
         quotes += token.nesting * token.type.startswith("blockquote")
         if token.type == "list_item_open":
-            marker = token.info + token.markup if token.info else "+" if token.markup == "+" else "•"
+            marker = token.info + token.markup.replace("*", "•")  # "+" and "-" may be those of a diff
             lead = f"{lead or '  ' * (depth - 1)}{marker} "
         elif content := _content(token, bold=heading) or ([Span("")] if lead and token.nesting < 0 else []):
             found += [Span(gap + "> " * quotes + lead), *content]

@@ -1,7 +1,7 @@
 """The deliver stage: drain the outbox, each target in order and apart from the others."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -29,13 +29,12 @@ class Courier:
             if not self._is_taken(message):
                 self._start(message, eager=False)
 
-    async def drain(self, only: Collection[str] | None = None) -> None:
-        """Send all that waits, for every target or `only` these. One that refuses is not tried again."""
+    async def drain(self) -> None:
+        """Send all that is waiting. A target that refuses is not tried again."""
         self._refused.clear()
         patience = asyncio.get_running_loop().time() + PATIENCE_SECONDS
         while True:
             heads = [each for each in outbox.heads(self._context.db) if each.target not in self._refused]
-            heads = [each for each in heads if only is None or each.target in only]
             taken = [message for message in heads if self._is_taken(message)]
             for message in heads:
                 if message not in taken:

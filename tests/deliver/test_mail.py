@@ -1,0 +1,133 @@
+import socket
+import ssl
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from email import message_from_bytes, policy
+from ipaddress import ip_address
+
+import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from selectolax.lexbor import LexborHTMLParser
+
+from veille.deliver import mail
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
+PASSWORD = "correct horse"
+
+
+class Inbox:
+    def __init__(self):
+        self.mails, self.logins, self.answer = [], [], "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
+        self.recipients = envelope.rcpt_tos
+        return self.answer
+
+    def authenticate(self, server, session, envelope, mechanism, given):
+        self.logins.append("encrypted" if server.transport.get_extra_info("ssl_object") else "clear")
+        return AuthResult(success=given.password.decode() == PASSWORD, handled=False)
+
+
+@pytest.fixture
+def smtp(home, monkeypatch):
+    """Start a mail server, and point the email target at it."""
+
+    def start(**options):
+        inbox = Inbox()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            inbox.port = probe.getsockname()[1]
+        options |= {"authenticator": inbox.authenticate, "auth_require_tls": False, "ready_timeout": 60}
+        server = Controller(inbox, "127.0.0.1", inbox.port, server_hostname="localhost", **options)
+        server.start()
+        stack.callback(server.stop)
+        monkeypatch.setenv("EMAIL_SMTP_PORT", str(inbox.port))
+        return inbox
+
+    monkeypatch.setenv("EMAIL_SMTP_HOST", "127.0.0.1")
+    monkeypatch.setenv("EMAIL_ADDRESS", "veille@example.com")
+    monkeypatch.setenv("EMAIL_HOME_ADDRESS", "ada@example.com")
+    monkeypatch.setenv("EMAIL_PASSWORD", PASSWORD)
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A server's context, whose self-signed certificate is in cert.pem."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid).add_extension(
+        x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (tmp_path / "cert.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert.pem")
+    return context
+
+
+def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
+    inbox = smtp()
+    text = "**Café** 😀 ![x](http://a.b/x) <script>a()</script> <img src=x> [y](javascript:a())\n.\nend"
+    say("email:bob@example.com", name="Prix à l'unité")(text)
+
+    (got,) = inbox.mails
+    assert (got["Subject"], inbox.recipients) == ("Prix à l'unité", ["bob@example.com"])
+    assert got.get_body(["plain"]).get_content().splitlines() == text.splitlines()
+    page = LexborHTMLParser(got.get_body(["html"]).get_content())
+    assert page.css_first("strong").text() == "Café"
+    assert not page.css("img, script, [href^=javascript]")
+    assert "<script>a()</script>" in page.text()
+
+
+@pytest.mark.parametrize(("answer", "state"), [("451 Try later", "pending"), ("554 Spam", "failed")])
+def test_a_refused_mail_is_sent_again_under_the_same_message_id(veille, say, smtp, answer, state):
+    inbox = smtp()
+    inbox.answer = answer
+    (delivery,) = say("email")("hello").deliveries
+    assert (delivery.state, answer in delivery.error) == (state, True)
+
+    inbox.answer = "250 OK"
+    (message,) = veille.outbox.retry()
+    assert [got["Message-ID"] for got in inbox.mails] == [f"<{message.id}@example.com>"] * 2
+
+
+def test_a_wrong_password_is_permanent(say, smtp, monkeypatch):
+    smtp()
+    monkeypatch.setenv("EMAIL_PASSWORD", "wrong")
+    (delivery,) = say("email")("hello").deliveries
+    assert (delivery.state, "EMAIL_PASSWORD" in delivery.error) == ("failed", True)
+
+
+def test_another_machine_gets_no_password_in_the_clear(say, smtp, monkeypatch):
+    inbox = smtp()
+    monkeypatch.setattr(mail, "_is_local", lambda _: False)
+    (delivery,) = say("email")("hello").deliveries
+    assert (delivery.state, "no encryption" in delivery.error, inbox.logins) == ("failed", True, [])
+
+
+@pytest.mark.parametrize("mode", ["tls_context", "ssl_context"])
+def test_the_password_goes_only_to_a_trusted_certificate(veille, say, smtp, tls, tmp_path, monkeypatch, mode):
+    inbox = smtp(**{mode: tls})
+    if mode == "ssl_context":
+        monkeypatch.setattr(mail, "TLS_PORT", inbox.port)
+    (delivery,) = say("email")("hello").deliveries
+    assert ("not trusted" in delivery.error, inbox.logins) == (True, [])
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+    veille.tick()
+    assert (len(inbox.mails), inbox.logins) == (1, ["encrypted"])
+
+
+def test_apprise_mail_is_html_with_a_text_part(say, smtp):
+    inbox = smtp()
+    say(f"mailto://127.0.0.1:{inbox.port}?from=veille@example.com&to=ada@example.com")("**hello** <b>")
+    (got,) = inbox.mails
+    assert "<strong>hello</strong> &lt;b&gt;" in got.get_body(["html"]).get_content()
+    assert "hello" in got.get_body(["plain"]).get_content()
