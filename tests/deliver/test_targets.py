@@ -7,6 +7,7 @@ from veille.deliver import sending, targets
 from veille.deliver.destinations import resolve
 from veille.errors import InvalidError
 from veille.net import Http
+from veille.redact import redact_target
 from veille.settings import Settings
 
 
@@ -83,7 +84,7 @@ def test_incoming_webhooks_are_known_by_their_address(home, url, service):
     "target", ["pover://secret@secret", "ntfy:secret", "https://a.example/?token=secret"]
 )
 def test_a_target_is_shown_without_its_secret(target):
-    assert "secret" not in targets.display(target)
+    assert "secret" not in redact_target(target)
 
 
 @pytest.mark.parametrize(("status", "state"), [(200, "sent"), (503, "pending"), (404, "failed")])

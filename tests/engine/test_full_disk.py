@@ -72,3 +72,12 @@ def test_a_backup_or_restore_that_does_not_fit_changes_nothing(veille, home, tmp
 
     assert (archive.read_bytes(), sorted(tmp_path.rglob("*"))) == before
     assert len(veille.jobs.list()) == 2
+
+
+def test_the_daemon_alerts_without_its_store(veille, home, hook):
+    job = veille.jobs.create("1s", script=script(home, "s.sh", ""), no_agent=True, failure_deliver=hook.url())
+    with started("serve", stderr=subprocess.PIPE) as daemon:
+        wait_until(lambda: veille.runs.list(job.id))
+        limit(0, daemon.pid)
+        (alert,) = wait_until(lambda: hook.posts)
+    assert (alert.json["kind"], "free space" in alert.json["text"]) == ("alert", True)

@@ -7,6 +7,7 @@ from veille.api.session import Session
 from veille.deliver import retries, targets
 from veille.errors import InvalidError, NotFoundError
 from veille.records import Message, new_id
+from veille.redact import redact_target
 from veille.settings import Settings
 from veille.store import jobs, outbox
 from veille.text import clean, shorten
@@ -79,4 +80,4 @@ class Outbox:
 
 
 def _shown(message: Message) -> Message:
-    return replace(message, target=targets.display(message.target))
+    return replace(message, target=redact_target(message.target))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from veille.api.session import MAX_CANDIDATES, Session
 from veille.errors import InvalidError, NotFoundError
 from veille.records import Preview, Run, Transcript
-from veille.redact import redact_url
+from veille.redact import redact_target
 from veille.store import outbox, runs
 from veille.text import clean, shorten
 
@@ -61,7 +61,9 @@ class Runs:
         return [
             replace(
                 self._as_it_stands(run),
-                deliveries=tuple(replace(d, target=redact_url(d.target)) for d in deliveries.get(run.id, ())),
+                deliveries=tuple(
+                    replace(d, target=redact_target(d.target)) for d in deliveries.get(run.id, ())
+                ),
             )
             for run in found
         ]

@@ -46,6 +46,14 @@ def settle(
         spec = replace(spec, monitor_script=_script(spec.monitor_script, settings.home))
     if spec.workdir and "workdir" in changes:
         spec = replace(spec, workdir=_folder(spec.workdir))
+    _check_names(old, spec, changes, settings)
+    return (
+        spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
+    )
+
+
+def _check_names(old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings) -> None:
+    """Refuse a new selector, model, tool or skill that cannot be used."""
     if changes.keys() & {"select", "exclude", "ignore"}:
         from veille.sense.readers import check_controls
 
@@ -58,9 +66,6 @@ def settle(
         check_tools(spec, settings)
     for skill in set(spec.skills) - set(old.skills):
         load_skill(skill, settings.home)
-    return (
-        spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
-    )
 
 
 def _name(spec: JobSpec) -> str:

@@ -42,6 +42,12 @@ async def plan(message: Message, http: Http, settings: Settings) -> Plan:
             return await asyncio.to_thread(_formatted, place, message, http)
 
 
+async def send(message: Message, http: Http, settings: Settings) -> None:
+    """Send a message that is not in the outbox."""
+    for step in (await plan(message, http, settings)).steps:
+        await step()
+
+
 async def send_test(target: str, http: Http, settings: Settings) -> None:
     """Send a short message that says it is a test. Raises `VeilleError` unless the target takes it."""
     for each in targets.expand([target], settings):
@@ -55,8 +61,7 @@ async def send_test(target: str, http: Http, settings: Settings) -> None:
             text=TEST_TEXT,
             created_at=datetime.now(UTC),
         )
-        for step in (await plan(message, http, settings)).steps:
-            await step()
+        await send(message, http, settings)
 
 
 def unexpected(error: Exception) -> OutsideError:

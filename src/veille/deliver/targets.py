@@ -12,7 +12,6 @@ from veille.errors import BlockedError, VeilleError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Message, MessageKind, new_id
-from veille.redact import MASK, redact_url
 from veille.settings import Settings
 
 LOCAL = "local"
@@ -36,18 +35,6 @@ def normalize(target: str, settings: Settings) -> str:
         _check(AppriseUrl(target))
         return target
     raise destinations.unknown(target)
-
-
-def display(target: str) -> str:
-    """A target without its secrets. Any part of an Apprise URL may be one, and so is an ntfy topic."""
-    if destinations.is_web(target):
-        return redact_url(target)
-    scheme, separator, _ = target.partition("://")
-    if separator and not target.startswith(FILE):
-        return f"{scheme}://{MASK}"
-    if target.startswith("ntfy:"):
-        return f"ntfy:{target.removeprefix('ntfy:')[:2]}{MASK}"
-    return target
 
 
 def check(target: str, settings: Settings) -> None:

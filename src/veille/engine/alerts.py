@@ -8,6 +8,7 @@ from veille.deliver import targets
 from veille.health import incidents as rules
 from veille.records import SUCCESSES, Job, Message, MessageKind, Run
 from veille.records.incidents import Incident, IncidentKind
+from veille.redact import redact_target
 from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
 from veille.store.database import Database
@@ -29,7 +30,7 @@ def run_ended(
 
 def delivery_failed(db: Database, settings: Settings, message: Message, now: datetime) -> None:
     if job := jobs.get(db, message.job_id):
-        error = f"Delivery to {targets.display(message.target)} failed: {message.error}"
+        error = f"Delivery to {redact_target(message.target)} failed: {message.error}"
         _Desk(db, settings, job, message.run_id, now).failed("delivery", error, target=message.target)
 
 

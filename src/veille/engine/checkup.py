@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
-from veille.deliver import targets
 from veille.engine import attendance, memory_files, readiness
 from veille.engine.memory import MemoryKeeper
 from veille.engine.owners import Owners
@@ -19,7 +18,7 @@ from veille.recall.memory_format import Document, join
 from veille.records import Job
 from veille.records.checkup import Finding
 from veille.records.memory import FILE_NAMES
-from veille.redact import is_secret, redact
+from veille.redact import is_secret, redact, redact_target
 from veille.settings import Home, Settings
 from veille.store import checkup as store
 from veille.store import incidents
@@ -89,7 +88,7 @@ class Checkup:
             for job in jobs:
                 yield from doctor.literal_secrets(job)
             for backlog in store.backlogs(db):
-                yield from doctor.stuck(backlog, targets.display(backlog.target), self._now)
+                yield from doctor.stuck(backlog, redact_target(backlog.target), self._now)
             yield from self._memory(db)
 
     def _timing(self, db: Database) -> Iterator[Finding]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from veille.deliver import retries, sending
-from veille.deliver.targets import display
 from veille.engine import alerts
 from veille.engine.context import Context, log
 from veille.errors import StoreError, VeilleError
 from veille.records import Message
+from veille.redact import redact_target
 from veille.store import outbox
 
 # How long `drain` waits for another process that is sending to the same target.
@@ -91,7 +91,7 @@ class Courier:
 
     def _refusal(self, message: Message, error: VeilleError) -> Message:
         cause = self._context.redact(str(error))
-        log.warning("Delivery to %s failed: %s", display(message.target), cause)
+        log.warning("Delivery to %s failed: %s", redact_target(message.target), cause)
         after = retries.refused(message, error, cause, self._context.now())
         if after.state == "pending":
             self._refused.add(message.target)

@@ -1,12 +1,12 @@
 """A dry run: show what a run would send, and change, spend and send nothing."""
 
-from veille.deliver.targets import LOCAL, display, expand
+from veille.deliver.targets import LOCAL, expand
 from veille.engine.briefing import Input, brief
 from veille.engine.context import Context
 from veille.engine.readiness import obstacles
 from veille.errors import VeilleError
 from veille.records import Job, Preview, Run
-from veille.redact import redact_known
+from veille.redact import redact_known, redact_target
 from veille.sense.change import Change
 from veille.sense.monitor import observe
 from veille.settings import Settings
@@ -37,9 +37,9 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
                 )
     elif spec.monitor_script:
         change = f"[the change in the output of {spec.monitor_script}, which a dry run does not start]"
-    targets = tuple(map(display, expand(spec.deliver, settings))) or (LOCAL,)
+    targets = tuple(map(redact_target, expand(spec.deliver, settings))) or (LOCAL,)
     if spec.failure_deliver:
-        alerted = ", ".join(map(display, expand(spec.failure_deliver, settings))) or LOCAL
+        alerted = ", ".join(map(redact_target, expand(spec.failure_deliver, settings))) or LOCAL
         notes.append(f"Alerts would go to {alerted}.")
     if not spec.uses_model:
         notes.append("This job calls no model." + (f" It would report:\n{digest}" if digest else ""))

@@ -15,6 +15,7 @@ from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records import Job
 from veille.records.checkup import Finding
+from veille.redact import redact_target
 from veille.settings import Settings
 from veille.think.meter import Meter
 from veille.think.providers import ModelChoice, choose_model, model_label
@@ -67,7 +68,7 @@ async def _probe(models: list[ModelChoice], addresses: list[str], settings: Sett
 
     probes = [attempt(f"The model {each.label}", partial(_ask, each)) for each in models]
     probes += (
-        attempt(f"The target {targets.display(each)}", partial(send_test, each, http, settings))
+        attempt(f"The target {redact_target(each)}", partial(send_test, each, http, settings))
         for each in addresses
     )
     try:

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from veille.engine import claims, heartbeat, housekeeping
+from veille.engine import claims
+from veille.engine.chores import Chores
 from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.courier import Courier
 from veille.engine.pipeline import Pipeline
-from veille.errors import StoreError, VeilleError
+from veille.errors import StoreError
 from veille.records import Job, Run
 from veille.store import jobs, runs
 
@@ -31,8 +32,7 @@ class Scheduler:
         self._running: dict[str, asyncio.Task[Run]] = {}  # by run id
         self._wake = asyncio.Event()
         self._stopping = False
-        self._chores: dict[object, asyncio.Task[None]] = {}
-        self._chores_due = 0.0
+        self._chores = Chores(context)
         self._courier = Courier(context, self._wake.set)
 
     async def serve(self) -> None:
@@ -43,12 +43,12 @@ class Scheduler:
                 self._wake.clear()
                 try:
                     pause = await self._step()
-                    self._start_chores()
                     trouble = None
                 except StoreError as error:
                     if str(error) != trouble:
                         log.error("%s", error)
                     pause, trouble = 1.0, str(error)
+                self._chores.start(trouble or self._context.writer.trouble)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), pause)
             if tasks := [*self._running.values(), *self._courier.sending.values()]:
@@ -75,8 +75,8 @@ class Scheduler:
             else:
                 break
         await self._courier.drain()
-        await heartbeat.beat(self._context)
-        await _tidy(self._context)
+        await self._chores.heartbeat()
+        await self._chores.tidy()
         return [task.result() for task in started]
 
     async def run_now(self, job_id: str, *, force: bool = False) -> Run:
@@ -91,7 +91,7 @@ class Scheduler:
 
     async def cancel(self) -> None:
         """Cut off whatever is still under way."""
-        tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.values()]
+        tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.tasks.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -158,23 +158,6 @@ class Scheduler:
         return await context.writer.write(
             lambda: claims.interrupt(context.db, settings, run_id, context.now(), on_purpose=on_purpose)
         )
-
-    def _start_chores(self) -> None:
-        """Once a minute, and only while the store answers: a stuck daemon must send no heartbeat."""
-        clock = asyncio.get_running_loop().time()
-        if clock >= self._chores_due:
-            self._chores_due = clock + heartbeat.EVERY_SECONDS
-            for chore in (heartbeat.beat, _tidy):
-                if chore not in self._chores or self._chores[chore].done():
-                    self._chores[chore] = asyncio.create_task(chore(self._context))
-
-
-async def _tidy(context: Context) -> None:
-    try:
-        if housekeeping.is_due(context.db, context.now()):
-            await housekeeping.tidy(context)
-    except VeilleError as error:
-        log.error("Old runs were not pruned: %s", error)
 
 
 def _log(job: Job, run: Run) -> None:

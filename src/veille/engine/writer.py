@@ -24,6 +24,7 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "veille-writer")
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
+        self.trouble: str | None = None  # why the last transaction failed
 
     async def write(self, work: Callable[[], T]) -> T:
         """Do `work` in a transaction. It is done even if the caller is cancelled meanwhile."""
@@ -54,9 +55,12 @@ class Writer:
     def _commit(self, batch: list[Work]) -> list[Any]:
         try:
             with self._db.transaction():
-                return [self._attempt(work) for work in batch]
+                results = [self._attempt(work) for work in batch]
         except StoreError as error:
+            self.trouble = str(error)
             return [error] * len(batch)
+        self.trouble = None
+        return results
 
     def _attempt(self, work: Work) -> Any:
         try:

@@ -30,7 +30,9 @@ def _split_targets(typed: str) -> list[str]:
     """Split at commas, but not at those inside a URL, as in `https://host/hook?tags=a,b`."""
     targets: list[str] = []
     for part in typed.split(","):
-        starts_anew = re.match(r"\s|[a-z][\w+.-]*:|local$", part, re.IGNORECASE)
+        starts_anew = re.match(
+            r"\s|[a-z][\w+.-]*:|(?:local|all|telegram|discord|slack|email|ntfy)$", part, re.IGNORECASE
+        )
         if targets and re.search(r"://.*\?", targets[-1]) and not starts_anew:
             targets[-1] += f",{part}"
         else:
