@@ -1,8 +1,9 @@
 """The records that the store keeps and the API returns."""
 
 import os
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal
 
 from veille.jobs.spec import JobSpec
@@ -185,11 +186,13 @@ def to_json(value: object) -> Any:
         return {key: to_json(each) for key, each in value.items()}
     if isinstance(value, JobSpec):
         return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(redact_spec(value)).items()}
-    assert is_dataclass(value), value
     result: dict[str, Any] = {}
-    for each in fields(value):
-        if each.metadata == INLINE:
-            result |= to_json(getattr(value, each.name))
-        elif each.metadata != PRIVATE:
-            result[each.name] = to_json(getattr(value, each.name))
+    for name, inline in _public_fields(type(value)):
+        converted = to_json(getattr(value, name))
+        result |= converted if inline else {name: converted}
     return result
+
+
+@cache
+def _public_fields(record: Any) -> list[tuple[str, bool]]:
+    return [(each.name, each.metadata == INLINE) for each in fields(record) if each.metadata != PRIVATE]

@@ -1,5 +1,7 @@
 """The `veille` command. A command's module is imported only when that command is asked for."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -133,6 +135,9 @@ def main(ctx: click.Context) -> None:
 
     JOB is an id, the start of one, or a name. `veille cron X` is the same as `veille X`.
     """
+    # Imports make many objects and no garbage: looking for it there, or at exit, is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if os.environ.get("NO_COLOR"):
         ctx.color = False
     if isinstance(sys.stdout, io.TextIOWrapper):
