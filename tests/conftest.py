@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.model import ScriptedModel
+from tests.support.postgres import Databases, configured_url
 from tests.support.site import Site
 from veille import Veille
 
@@ -37,6 +38,20 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("VEILLE_TIMEZONE", "UTC")
     monkeypatch.setenv("VEILLE_FETCH_TRIES", "1")
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def databases():
+    with Databases(configured_url()) as made:
+        yield made
+
+
+@pytest.fixture
+def postgres(home, databases, monkeypatch):
+    """Put the home's store in a fresh PostgreSQL database, and return its URL."""
+    with databases.fresh() as url:
+        monkeypatch.setenv("VEILLE_DATABASE_URL", url)
+        yield url
 
 
 @pytest.fixture

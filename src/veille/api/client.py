@@ -12,6 +12,7 @@ from veille.api.notepads import Notepads
 from veille.api.runs import Runs
 from veille.api.session import Session
 from veille.engine import attendance, housekeeping
+from veille.engine.owners import DAEMON_ROLES
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_moment, parse_schedule
 from veille.jobs.spec import JobSpec
@@ -122,7 +123,7 @@ class Veille:
         """What is wrong, each with its fix. It only reads; `probe` also tries the models and targets."""
         from veille.engine.checkup import Checkup
 
-        return Checkup(self.home, self._session.owners, self._session.now()).findings(probe=probe)
+        return Checkup(self.home, self._session.now()).findings(probe=probe)
 
     def service(self, manager: str | None = None) -> "Service":
         """This home's daemon under "systemd" or "launchd"; by default, under this system's own."""
@@ -131,7 +132,7 @@ class Veille:
         return Service(self._session, manager)
 
     def daemon_running(self) -> bool:
-        return self._session.owners.any_alive("daemon")
+        return self._session.owners.any_alive(*DAEMON_ROLES)
 
     def status(self) -> Overview:
         from veille.think.providers import model_label

@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 from zoneinfo import ZoneInfo
 
-from veille.engine.owners import Owners
+from veille.engine.owners import Owners, owners_at
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database
-from veille.store.opening import open_store
+from veille.store.opening import database_url, open_at
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -27,20 +28,33 @@ MAX_CANDIDATES = 10
 class Session:
     def __init__(self, home: Home, clock: Callable[[], datetime]) -> None:
         self.home, self.now = home, clock
-        self.owners = Owners(home.path / "locks")
+        self._owners: Owners | None = None
         self._db: Database | None = None
         self._opening = threading.Lock()
+
+    @cached_property
+    def database_url(self) -> str | None:
+        """Read once, so that the store and its owners stay together when the setting changes."""
+        return database_url(self.home)
+
+    @property
+    def owners(self) -> Owners:
+        with self._opening:
+            self._owners = self._owners or owners_at(self.home, self.database_url)
+            return self._owners
 
     @property
     def db(self) -> Database:
         """The store, opened on first use."""
         with self._opening:
-            self._db = self._db or open_store(self.home)
+            self._db = self._db or open_at(self.home, self.database_url)
             return self._db
 
     def close(self) -> None:
         if self._db:
             self._db.close()
+        if self._owners:
+            self._owners.close()
 
     def zone(self, name: str | None = None) -> ZoneInfo:
         """The zone of that name, else the home's."""

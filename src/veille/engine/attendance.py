@@ -1,5 +1,6 @@
 """Who looks after the jobs when no daemon does: a `watch` of one job, or `tick` under system cron."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -13,9 +14,9 @@ def watch_role(job_id: str) -> str:
     return f"watch-{job_id}"
 
 
-def watched_jobs(home: Home, owners: Owners) -> set[str]:
-    names = (file.name for file in (home.path / "locks").glob(f"{watch_role('*')}-*"))
-    return {name.split("-")[1] for name in names if owners.is_alive(name)}
+def watched_jobs(owners: Owners, job_ids: Iterable[str]) -> set[str]:
+    by_role = {watch_role(job_id): job_id for job_id in job_ids}
+    return {by_role[role] for role in owners.filled(by_role)}
 
 
 def note_tick(home: Home) -> None:

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from veille.engine import claims
 from veille.engine.backup import flush_folder
 from veille.engine.backup_archive import WORK_PREFIX, is_backup, is_reserved, refusal, unpack
-from veille.engine.owners import Owners
+from veille.engine.owners import LocalOwners
 from veille.errors import ConflictError, StoreError
 from veille.records.backups import Restored
 from veille.settings import Home, Settings
@@ -88,7 +88,7 @@ class _Swap:
     def run(self, let_go: Callable[[], None]) -> Path | None:
         """Return the folder that keeps the former content, if there was any."""
         sound = self._store.is_file() and not copies.damage(self._store)
-        if not sound and Owners(self._home / "locks").any_alive("*"):
+        if not sound and LocalOwners(self._home / "locks").roles():
             # The file must be replaced, and the process would go on with the old one.
             raise ConflictError(
                 "The store is damaged or missing, and a running veille still has it open",

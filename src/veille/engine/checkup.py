@@ -10,7 +10,7 @@ from functools import cache
 
 from veille.engine import attendance, memory_files, readiness
 from veille.engine.memory import MemoryKeeper
-from veille.engine.owners import Owners
+from veille.engine.owners import DAEMON_ROLES, Owners, owners_at
 from veille.errors import StoreError, VeilleError
 from veille.health import doctor
 from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT
@@ -23,13 +23,14 @@ from veille.settings import Home, Settings
 from veille.store import checkup as store
 from veille.store import incidents
 from veille.store.database import Database
+from veille.store.opening import database_url
 
 SECRET_FILES = (".env", "token", "veille.db")
 
 
 class Checkup:
-    def __init__(self, home: Home, owners: Owners, now: datetime) -> None:
-        self._home, self._owners, self._now = home, owners, now
+    def __init__(self, home: Home, now: datetime) -> None:
+        self._home, self._now = home, now
         self._settings: Settings | None = None  # while None, a key that seems to be missing may not be
         self._scheduled: list[Job] = []
         self._known_obstacles: dict[object, list[VeilleError]] = {}
@@ -77,13 +78,14 @@ class Checkup:
                 yield from doctor.loose(home / name, (home / name).stat().st_mode, secret=secret)
 
     def _store(self) -> Iterator[Finding]:
-        if (db := store.open_to_read(self._home)) is None:
+        url = database_url(self._home)
+        if (db := store.open_to_read(self._home, url)) is None:
             yield from self._memory(None)
             return
-        with closing(db):
+        with closing(db), closing(owners_at(self._home, url)) as owners:
             jobs = store.every_job(db)
             self._scheduled = [job for job in jobs if job.state == "scheduled"]
-            yield from self._timing(db)
+            yield from self._timing(db, owners)
             yield from self._jobs(db)
             for job in jobs:
                 yield from doctor.literal_secrets(job)
@@ -91,14 +93,10 @@ class Checkup:
                 yield from doctor.stuck(backlog, redact_target(backlog.target), self._now)
             yield from self._memory(db)
 
-    def _timing(self, db: Database) -> Iterator[Finding]:
-        owners = self._owners
-        all_attended = (
-            owners.any_alive("daemon")
-            or owners.any_alive("tick")
-            or doctor.ticks_lately(attendance.last_tick(self._home), self._now)
-        )
-        watched = attendance.watched_jobs(self._home, owners)
+    def _timing(self, db: Database, owners: Owners) -> Iterator[Finding]:
+        ticking = doctor.ticks_lately(attendance.last_tick(self._home), self._now)
+        all_attended = ticking or owners.any_alive(*DAEMON_ROLES, "tick")
+        watched = attendance.watched_jobs(owners, (job.id for job in self._scheduled))
         if not all_attended:
             yield from doctor.unattended(sum(job.id not in watched for job in self._scheduled))
         running = store.running_owners(db)

@@ -1,24 +1,66 @@
-"""Tell whether the process that claimed a run is alive.
-
-Each process locks a file of its own. The system drops the lock when the process dies, however it dies.
-"""
+"""Tell whether the process that claimed a run is alive."""
 
 import fcntl
 import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 
 from veille.errors import StoreError
 from veille.records import new_id
+from veille.settings import Home
+from veille.store.opening import postgres
+
+DAEMON_ROLES = ("daemon", "worker")
 
 
-class Owners:
+class Owners(ABC):
+    """Each owner holds a lock that is dropped when its process dies, however it dies."""
+
+    @abstractmethod
+    def join(self, role: str) -> str:
+        """Become an owner, and return its name."""
+
+    @abstractmethod
+    def leave(self, owner: str) -> None: ...
+
+    @abstractmethod
+    def is_alive(self, owner: str) -> bool: ...
+
+    @abstractmethod
+    def filled(self, roles: Iterable[str]) -> set[str]:
+        """Those of the roles that have a live owner."""
+
+    def any_alive(self, *roles: str) -> bool:
+        return bool(self.filled(roles))
+
+    def close(self) -> None:  # noqa: B027 (only some have anything to close)
+        """Let go of what was opened to look at other owners."""
+
+
+def owners_at(home: Home, url: str | None) -> Owners:
+    """The owners of the store at `url`, else of the one in the home."""
+    if not url:
+        return LocalOwners(home.path / "locks")
+    db = postgres(url, read_only=True)
+    from veille.engine.shared_owners import SharedOwners
+
+    return SharedOwners(db)
+
+
+def new_owner(role: str) -> str:
+    return f"{role}-{os.getpid()}-{new_id(8)}"
+
+
+class LocalOwners(Owners):
+    """Each locks a file of its own."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._held: dict[str, int] = {}
 
     def join(self, role: str) -> str:
-        """Become an owner, and return its name."""
-        owner = f"{role}-{os.getpid()}-{new_id(8)}"
+        owner = new_owner(role)
         hidden = self._folder / f".{owner}"
         try:
             self._sweep()
@@ -48,10 +90,17 @@ class Owners:
             return True
         return False
 
-    def any_alive(self, role: str) -> bool:
-        return any(self.is_alive(file.name) for file in self._folder.glob(f"{role}-*"))
+    def filled(self, roles: Iterable[str]) -> set[str]:
+        return self.roles().intersection(roles)
+
+    def roles(self) -> set[str]:
+        """The role of every live owner."""
+        return {file.name.rsplit("-", 2)[0] for file in self._files() if self.is_alive(file.name)}
+
+    def _files(self) -> Iterable[Path]:
+        return self._folder.glob("[a-z]*-[0-9]*-*")
 
     def _sweep(self) -> None:
-        for file in self._folder.glob("[a-z]*-[0-9]*-*"):
+        for file in self._files():
             if not self.is_alive(file.name):
                 file.unlink(missing_ok=True)

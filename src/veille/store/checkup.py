@@ -10,7 +10,7 @@ from veille.records.checkup import Backlog
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database, moment
-from veille.store.opening import VERSION
+from veille.store.opening import VERSION, postgres
 from veille.store.sqlite import BUSY_SECONDS, SQLite
 from veille.text import shorten
 
@@ -28,13 +28,16 @@ class _ReadOnly(SQLite):
         return connection
 
 
-def open_to_read(home: Home) -> Database | None:
+def open_to_read(home: Home, url: str | None) -> Database | None:
     """The store, if there is one. Raises `StoreError` unless it is sound and of this version."""
     path = home.path / "veille.db"
-    if not os.path.lexists(path):
+    if not (url or os.path.lexists(path)):
         return None
-    db = _ReadOnly(path)
+    db = postgres(url, read_only=True) if url else _ReadOnly(path)
     try:
+        if url and not db.has_table("migrations"):
+            db.close()
+            return None
         _check(db)
     except BaseException:
         db.close()
@@ -42,20 +45,25 @@ def open_to_read(home: Home) -> Database | None:
     return db
 
 
-def _check(db: SQLite) -> None:
+def _check(db: Database) -> None:
     version = (db.has_table("migrations") and db.value("SELECT MAX(version) FROM migrations")) or 0
     if version > VERSION:
         raise StoreError(f"The store has format {version}, from a newer veille", "Upgrade veille.")
+    if isinstance(db, SQLite):
+        _check_file(db, version)
+    if version < VERSION:
+        raise StoreError(
+            f"The store has format {version}, from an older veille, so its jobs were not checked",
+            "Run `veille status`, which upgrades it, and restart the daemon.",
+        )
+
+
+def _check_file(db: SQLite, version: int) -> None:
     if (verdict := db.value("PRAGMA quick_check(1)")) != "ok":
         raise StoreError(f"The store {db.path} is damaged: {shorten(verdict, 200)}", _RESTORE)
     if version == 0:
         raise StoreError(
             f"The store {db.path} is empty, or not veille's", f"{_RESTORE} Or move it away, to start afresh."
-        )
-    if version < VERSION:
-        raise StoreError(
-            f"The store has format {version}, from an older veille, so its jobs were not checked",
-            "Run `veille status`, which upgrades it, and restart the daemon.",
         )
 
 

@@ -49,6 +49,13 @@ class Database(ABC):
     def _roll_back(self, savepoint: str | None) -> None:
         """Undo the transaction or a part of it, unless the database already has."""
 
+    def _commit(self) -> None:
+        self.execute("COMMIT")
+
+    def spelled(self, migration: str) -> str:
+        """A migration's script as this database needs it."""
+        return migration.format_map(self.TYPES)
+
     def one(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.all(sql, *values)), None)
 
@@ -71,7 +78,10 @@ class Database(ABC):
         self._local.depth = depth + 1
         try:
             yield
-            self.execute(f"RELEASE SAVEPOINT {savepoint}" if savepoint else "COMMIT")
+            if savepoint:
+                self.execute(f"RELEASE SAVEPOINT {savepoint}")
+            else:
+                self._commit()
         except BaseException:
             self._roll_back(savepoint)
             raise

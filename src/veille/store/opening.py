@@ -1,19 +1,67 @@
 """Open the store, and bring it up to this version with the numbered migrations."""
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from veille.errors import StoreError
-from veille.settings import Home
+from veille.settings import Home, Settings, read_file
 from veille.store.database import Database
 from veille.store.sqlite import SQLite
+from veille.text import decode
+
+if TYPE_CHECKING:
+    from veille.store.postgres import Postgres
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
 VERSION = len(MIGRATIONS)
 COPIES_KEPT = 3
 
 
+def database_url(home: Home) -> str | None:
+    """Where the store is, unless it is in the home."""
+    if url := Settings(home.path, os.environ).get("database_url"):
+        return url
+    # Files without the setting are not parsed: that is slow, and a slip in them would stop every command.
+    texts = (decode(read_file(home.path / name)).lower() for name in (".env", "config.toml"))
+    if any("database_url" in text.replace("-", "_") for text in texts):
+        return home.settings().get("database_url")
+    return None
+
+
+def postgres(url: str, *, read_only: bool = False) -> "Postgres":
+    """That database as it is. It is connected to on first use."""
+    try:
+        from veille.store.postgres import Postgres
+    except ImportError as error:
+        raise StoreError(
+            "PostgreSQL needs the 'postgres' extra, which is not installed",
+            "Run: pip install 'veille[postgres]'",
+        ) from error
+    return Postgres(url, read_only=read_only)
+
+
 def open_store(home: Home) -> Database:
+    return open_at(home, database_url(home))
+
+
+def open_at(home: Home, url: str | None) -> Database:
     home.create()
+    return _open_postgres(url) if url else _open_sqlite(home)
+
+
+def _open_postgres(url: str) -> Database:
+    db = postgres(url)
+    try:
+        if _checked_version(db) < VERSION:
+            migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _open_sqlite(home: Home) -> Database:
     db = SQLite(home.path / "veille.db")
     try:
         if _checked_version(db) < VERSION:
@@ -34,7 +82,7 @@ def migrate(db: Database, up_to: int = VERSION) -> None:
         done = _checked_version(db)
         db.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
         for version, file in enumerate(MIGRATIONS[done:up_to], start=done + 1):
-            script = file.read_text(encoding="utf-8").format_map(db.TYPES)
+            script = db.spelled(file.read_text(encoding="utf-8"))
             for statement in filter(str.strip, script.split(";\n")):
                 db.execute(statement)
             db.execute("INSERT INTO migrations VALUES (?)", version)
