@@ -26,11 +26,17 @@ def claim_due(
     db: Database, owner: str, due_by: datetime, now: datetime, limit: int, only: str | None = None
 ) -> list[Claim]:
     """Claim up to `limit` due slots. A missed slot comes back as a run that has already ended."""
-    claims = (claim_slot(db, job, owner, now) for job in jobs.due(db, due_by, limit, only))
+    claims = (claim_slot(db, job, new_id(), owner, now) for job in jobs.due(db, due_by, limit, only))
     return [claim for claim in claims if claim]
 
 
-def claim_slot(db: Database, job: Job, owner: str, now: datetime) -> Claim | None:
+def claim_if_due(db: Database, job_id: str, run_id: str, owner: str, now: datetime) -> Claim | None:
+    """Claim one job's slot, unless the job was run, paused, moved or removed since it was seen to be due."""
+    due = jobs.due(db, now, 1, job_id)
+    return claim_slot(db, due[0], run_id, owner, now) if due else None
+
+
+def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -> Claim | None:
     """Record a run for a due job and move the job to its next slot, together."""
     assert job.slot is not None
     verdict = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
@@ -38,7 +44,7 @@ def claim_slot(db: Database, job: Job, owner: str, now: datetime) -> Claim | Non
         jobs.update_progress(db, replace(job, next_run_at=verdict.until))
         return None
     run = Run(
-        id=new_id(), job_id=job.id, scheduled_at=job.slot, attempt=job.attempt, started_at=now, owner=owner
+        id=run_id, job_id=job.id, scheduled_at=job.slot, attempt=job.attempt, started_at=now, owner=owner
     )
     if verdict.action == "miss":
         run = replace(run, status="missed", finished_at=now)

@@ -105,6 +105,10 @@ class Scheduler:
             return POLL_SECONDS
         if due > now:
             return min(POLL_SECONDS, (due - now).total_seconds())
+        return await self._dispatch(now)
+
+    async def _dispatch(self, now: datetime) -> float:
+        """Deal with the jobs that are due, and return how long to sleep."""
         await self._start_due(now)
         return 0
 
@@ -122,11 +126,14 @@ class Scheduler:
         task = self._running[claim.run.id] = asyncio.create_task(self._run(claim))
         return task
 
+    def _pipeline(self, claim: Claim) -> Pipeline:
+        return Pipeline(self._context, claim)
+
     async def _run(self, claim: Claim) -> Run:
         context, run = self._context, claim.run
         try:
             if run.status == "running":
-                run = await Pipeline(context, claim).run()
+                run = await self._pipeline(claim).run()
         except StoreError as error:
             # Not even the failure could be recorded; `_recover` takes the run back once the store works.
             run = replace(run, status="failed", finished_at=context.now(), error=f"commit: {error}")
@@ -144,14 +151,18 @@ class Scheduler:
 
     async def _recover(self) -> None:
         """Take back the runs that nobody is working on."""
-        context = self._context
-        strays = {id_: owner for id_, owner in runs.running(context.db).items() if id_ not in self._running}
+        context, strays = self._context, self._strays()
         dead = {
             own for own in set(strays.values()) if own == context.owner or not context.owners.is_alive(own)
         }
         interruptions = (self._interrupt(run_id) for run_id, owner in strays.items() if owner in dead)
         for run in filter(None, await asyncio.gather(*interruptions)):
             log.warning("Run %s of job %s was interrupted: its process died", run.id, run.job_id)
+
+    def _strays(self) -> dict[str, str]:
+        """The owner of each run in progress that is not under way here."""
+        running = runs.running(self._context.db)
+        return {run_id: owner for run_id, owner in running.items() if run_id not in self._running}
 
     async def _interrupt(self, run_id: str, *, on_purpose: bool = False) -> Run | None:
         context, settings = self._context, self._context.last_resort_settings()
