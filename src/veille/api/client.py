@@ -182,3 +182,11 @@ class Veille:
             await scheduler.serve()
 
         self._session.with_engine(attendance.watch_role(only) if only else "daemon", serve)
+
+    def work(
+        self, *, concurrency: int | None = None, on_run: Callable[[Job, Run], None] | None = None
+    ) -> None:
+        """Run jobs together with the other workers of this PostgreSQL database, until SIGTERM or SIGINT."""
+        from veille.api.worker import work
+
+        work(self._session, concurrency, on_run)

@@ -36,6 +36,7 @@ SECTIONS = {
         "log": "veille.doors.cli.runs:log",
         "check": "veille.doors.cli.check:check",
         "tick": "veille.doors.cli.daemon:tick",
+        "worker": "veille.doors.cli.worker:worker",
     },
     "Recall": {
         "notepad": "veille.doors.cli.notepad:notepad",
