@@ -1,0 +1,1 @@
+"""veille beside its peers: `python -m benchmarks.peers`."""
