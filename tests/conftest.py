@@ -2,13 +2,45 @@
 
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from tests.support.model import ScriptedModel
-from tests.support.postgres import Databases, configured_url
+from tests.support.postgres import NO_SERVER, Databases, configured_url, wanted
 from tests.support.site import Site
 from veille import Veille
+
+# The tests that run once on each database, unless they ask for `postgres` themselves; and their exceptions.
+ON_BOTH = ("store/", "engine/", "api/", "deliver/test_outbox.py")
+OWN_STORE = (
+    "store/test_opening.py",
+    "store/test_upgrade.py",
+    "store/test_transfer.py",
+    "engine/test_backup.py",
+    "engine/test_full_disk.py",
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_store: runs once, because it chooses its database itself")
+
+
+def pytest_generate_tests(metafunc):
+    test, fixtures = metafunc.definition, metafunc.fixturenames
+    path = test.path.relative_to(Path(__file__).parent).as_posix()
+    chooses = path in OWN_STORE or "postgres" in fixtures or test.get_closest_marker("own_store")
+    if path.startswith(ON_BOTH) and "home" in fixtures and not chooses:
+        marks = () if wanted() else pytest.mark.skip(reason=NO_SERVER)
+        metafunc.parametrize("store_kind", ["sqlite", pytest.param("postgres", marks=marks)], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def store_kind(request):
+    kind = getattr(request, "param", None)
+    if kind == "postgres":
+        request.getfixturevalue("postgres")
+    return kind
 
 
 class Clock:

@@ -15,13 +15,19 @@ import pytest
 from veille.records import new_id
 from veille.store.opening import migrate, postgres
 
+NO_SERVER = "needs a PostgreSQL server in VEILLE_TEST_DATABASE_URL; see docs/postgres.md"
+
+
+def wanted():
+    return bool(os.environ.get("VEILLE_TEST_DATABASE_URL") or os.environ.get("VEILLE_TEST_POSTGRES"))
+
 
 def configured_url():
     if url := os.environ.get("VEILLE_TEST_DATABASE_URL"):
         return url
     if os.environ.get("VEILLE_TEST_POSTGRES") == "required":
         pytest.fail("PostgreSQL is required, but VEILLE_TEST_DATABASE_URL is not set")
-    pytest.skip("needs a PostgreSQL server in VEILLE_TEST_DATABASE_URL; see docs/postgres.md")
+    pytest.skip(NO_SERVER)
 
 
 class Databases:
@@ -32,6 +38,7 @@ class Databases:
 
     def __enter__(self):
         self._admin = postgres(self._url).server.connect()
+        self.server_version = self._admin.info.server_version
         self._template = self._create("template0")
         with closing(postgres(self._url_of(self._template))) as db:
             migrate(db)

@@ -22,6 +22,7 @@ from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
     from veille.api.backups import Backups
+    from veille.api.databases import Databases
     from veille.api.incidents import Incidents
     from veille.api.ledger import Ledger
     from veille.api.memory import Memory
@@ -58,6 +59,12 @@ class Veille:
         from veille.api.backups import Backups
 
         return Backups(self._session)
+
+    @cached_property
+    def db(self) -> "Databases":
+        from veille.api.databases import Databases
+
+        return Databases(self._session)
 
     @cached_property
     def ledger(self) -> "Ledger":
@@ -156,7 +163,7 @@ class Veille:
     def tick(self) -> list[Run]:
         """Run what is due and send what is waiting. Returns the runs."""
         session, db = self._session, self._session.db
-        attendance.note_tick(self.home)
+        attendance.note_tick(self.home, db)
         due = jobs.next_due(db)
         has_work = (due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)
         if not (

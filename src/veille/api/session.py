@@ -47,7 +47,13 @@ class Session:
     def db(self) -> Database:
         """The store, opened on first use."""
         with self._opening:
-            self._db = self._db or open_at(self.home, self.database_url)
+            if self._db is None:
+                db = open_at(self.home, self.database_url)
+                if db.SHARED:
+                    from veille.engine.sharing import forget_missing_files
+
+                    forget_missing_files(self.home, db)
+                self._db = db
             return self._db
 
     def close(self) -> None:

@@ -5,7 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from veille.engine.owners import Owners
+from veille.errors import StoreError
 from veille.settings import Home
+from veille.store import ticks
+from veille.store.database import Database
 
 _TICK_MARK = "locks/.tick"
 
@@ -19,13 +22,18 @@ def watched_jobs(owners: Owners, job_ids: Iterable[str]) -> set[str]:
     return {by_role[role] for role in owners.filled(by_role)}
 
 
-def note_tick(home: Home) -> None:
+def note_tick(home: Home, db: Database) -> None:
     """An idle tick leaves no other trace."""
-    with suppress(OSError):  # a full disk must not keep waiting messages from going out
-        (home.path / _TICK_MARK).touch(mode=0o600)
+    with suppress(OSError, StoreError):  # a full disk must not keep waiting messages from going out
+        if db.SHARED:
+            ticks.note(db, datetime.now(UTC))
+        else:  # cheaper than a commit
+            (home.path / _TICK_MARK).touch(mode=0o600)
 
 
-def last_tick(home: Home) -> datetime | None:
+def last_tick(home: Home, db: Database) -> datetime | None:
+    if db.SHARED:
+        return ticks.last(db)
     try:
         return datetime.fromtimestamp((home.path / _TICK_MARK).stat().st_mtime, UTC)
     except OSError:

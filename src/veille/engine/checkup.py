@@ -94,7 +94,7 @@ class Checkup:
             yield from self._memory(db)
 
     def _timing(self, db: Database, owners: Owners) -> Iterator[Finding]:
-        ticking = doctor.ticks_lately(attendance.last_tick(self._home), self._now)
+        ticking = doctor.ticks_lately(attendance.last_tick(self._home, db), self._now)
         all_attended = ticking or owners.any_alive(*DAEMON_ROLES, "tick")
         watched = attendance.watched_jobs(owners, (job.id for job in self._scheduled))
         if not all_attended:

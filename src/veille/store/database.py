@@ -21,6 +21,7 @@ class Database(ABC):
 
     # How this database spells the column types that migrations write as {bytes} and {serial}.
     TYPES: ClassVar[Mapping[str, str]]
+    SHARED: ClassVar[bool] = False  # between homes
 
     def __init__(self) -> None:
         self._local = threading.local()

@@ -48,6 +48,10 @@ def save_base(db: Database, home: str, target: Target, positions: Mapping[str, i
     )
 
 
+def rename_home(db: Database, old: str, new: str) -> None:
+    db.execute("UPDATE memory_bases SET home = ? WHERE home = ?", new, old)
+
+
 def record(
     db: Database, target: Target, edit: Edit, author: Author, now: datetime, undoes: int | None = None
 ) -> MemoryChange:

@@ -20,7 +20,7 @@ BUSY_SECONDS = 30  # of waiting for a turn to write
 FROZEN_SECONDS = 15  # of silence in a transaction, after which the server undoes it
 
 # Either end gives up on a vanished peer after 25 s. The URL may say otherwise for the client's end.
-_CLIENT = {
+_CLIENT: dict[str, str | int | None] = {
     "connect_timeout": CONNECT_SECONDS,
     "keepalives_idle": 10,
     "keepalives_interval": 5,

@@ -52,6 +52,7 @@ SECTIONS = {
         "service": "veille.doors.cli.service:service",
         "backup": "veille.doors.cli.backup:backup",
         "restore": "veille.doors.cli.backup:restore",
+        "db": "veille.doors.cli.db:db",
     },
 }
 COMMANDS = {

@@ -87,5 +87,5 @@ CREATE TABLE outbox (
     error TEXT,
     owner TEXT  -- the process that is sending it now
 );
-CREATE INDEX outbox_waiting ON outbox (target, position) WHERE state = 'pending';
+CREATE INDEX outbox_waiting ON outbox (/* unbounded */ target, position) WHERE state = 'pending';
 CREATE INDEX outbox_by_run ON outbox (run_id);

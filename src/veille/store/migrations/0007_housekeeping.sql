@@ -2,7 +2,8 @@
 CREATE TABLE housekeeping (
     id BIGINT PRIMARY KEY,
     began_at BIGINT,
-    complete_as_of BIGINT
+    complete_as_of BIGINT,
+    ticked_at BIGINT  -- the last `tick` on a shared store
 );
 INSERT INTO housekeeping (id) VALUES (1);
 
