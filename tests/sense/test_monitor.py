@@ -1,5 +1,8 @@
 import asyncio
+import pickle
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,7 +12,9 @@ from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.sense.change import BUDGET_CHARS
+from veille.sense.heavy import MAX_LIGHT_BYTES
 from veille.sense.monitor import observe
+from veille.sense.page import ParsedPage
 from veille.settings import Settings
 
 PRICES = "<h1>Prices</h1><p>Free is free</p><p>Pro costs ${} a month</p><script>nonce={}</script>"
@@ -277,3 +282,68 @@ async def test_a_change_made_while_the_page_was_unreadable_is_seen(watcher, site
         await watcher.look()
     site.serve(PRICES.format(12, 1))
     assert "- Pro costs $10" in (await watcher.look()).for_model()
+
+
+async def test_a_heavy_page_is_compared_like_any_other_even_once_it_has_shrunk(watcher, site):
+    padding = f"<!--{'x' * MAX_LIGHT_BYTES}-->"
+    site.serve(PRICES.format(10, 1) + padding)
+    assert (await watcher.look()).first
+    site.serve(PRICES.format(10, 2) + padding)
+    assert await watcher.look() is None
+    site.serve(PRICES.format(12, 3) + padding)
+    assert "[$10 → $12]" in (await watcher.look()).digest()
+    site.serve(PRICES.format(14, 4))
+    assert "[$12 → $14]" in (await watcher.look()).digest()
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        "<script nonce={0}>key = {0}</script>",
+        "<meta name=csrf content={0}><!-- served in {0} ms -->",
+        "<form action=/go/{0}><input type=hidden value={0}></form>",
+        "<p data-request={0} onclick=go({0})>Hello</p>",
+    ],
+)
+def test_a_fingerprint_leaves_out_what_nobody_sees(unseen):
+    one, other = (ParsedPage(unseen.format(n), "", JobSpec(), exact=False).fingerprint() for n in (1, 2))
+    assert one == other != ""
+
+
+@pytest.mark.parametrize(
+    ("page", "select"),
+    [
+        ('<p>Write <code>&lt;p data-size="{}"&gt;</code></p>', ()),
+        ("<p>Write &lt;!-- {} --&gt;</p>", ()),
+        ('<xmp><p data-size="{}"></xmp>', ()),
+        ("<p>Go</p><input type=submit value={}>", ()),
+        ("<p data-target=a{}>Open</p><p id=a1 hidden>Folded away</p>", ()),
+        ("<p>Go</p><script>price = {}</script>", ("script",)),
+        ("<p>Go</p><meta name=price content={}>", ("meta",)),
+    ],
+)
+async def test_what_only_looks_unseen_still_counts(watcher, site, page, select):
+    watcher.spec = replace(watcher.spec, select=select)
+    site.serve(page.format(1))
+    await watcher.look()
+    site.serve(page.format(2))
+    assert (await watcher.look()).edits
+
+
+async def test_the_same_bytes_load_no_reader(watcher):
+    await watcher.look()
+    script = (
+        "import asyncio, pickle, sys\n"
+        "from veille.net import Http\n"
+        "from veille.sense.monitor import observe\n"
+        "async def look(spec, snapshot, settings):\n"
+        "    seen = await observe(spec, snapshot, bytes, http=(http := Http()), settings=settings)\n"
+        "    await http.close()\n"
+        "    print(seen.snapshot, {'selectolax', 'veille.sense.readers'} & set(sys.modules))\n"
+        "asyncio.run(look(*pickle.load(sys.stdin.buffer)))\n"
+    )
+    given = pickle.dumps((watcher.spec, watcher.snapshot, Settings(watcher.settings.home, {})))
+    ran = await asyncio.to_thread(
+        subprocess.run, [sys.executable, "-c", script], input=given, capture_output=True
+    )
+    assert ran.stdout == b"None set()\n", ran.stderr

@@ -15,11 +15,20 @@ MAX_LINKS_CHARS = 2_000
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """All that a run can use of a source as it stands. It is small, whatever the source's size."""
+
+    top: Sequence[str] = ()  # as many items as fit the budget, in words for a model
+    total: int = 0
+    preview: str = ""
+
+
+@dataclass(frozen=True)
 class Change:
     """A reason to run: some edits or, without any, the source as it stands."""
 
     source: str  # the address or the script, fit for display
-    items: Sequence[Item]
+    excerpt: Excerpt
     edits: Sequence[Edit] = ()
     left: int = 0  # edits that are carried over
     first: bool = False
@@ -45,7 +54,7 @@ class Change:
         """The report of a job that has no prompt: plain enough for a phone, and valid Markdown."""
         if not self.edits:
             opening = f"Now watching {self.source}" if self.first else f"No change in {self.source}"
-            return digest.preview(opening, self.items)
+            return f"{opening} {self.excerpt.preview}"
         return "\n".join([f"{self.source} changed.", *digest.describe(self.edits), *self._carried_over()])
 
     def _whole_for_model(self) -> str:
@@ -54,24 +63,30 @@ class Change:
             if self.first
             else f"{self.source} has no change to report, but this run was asked for."
         )
-        shown: list[str] = []
-        room, section, above = BUDGET_CHARS, "", ""
-        for item in self.items:
-            line = _linked(item)
-            if item.section != section and not item.section.endswith(above or "\n") and item.section:
-                line = f"@@ {shorten(item.section, MAX_PLACE_CHARS)}\n{line}"
-            section, above = item.section, item.text
-            room -= len(line) + 1
-            if room < 0:
-                opening += f" Only its top is shown: {len(shown):,} of {len(self.items):,} lines."
-                break
-            shown.append(line)
+        shown, total = self.excerpt.top, self.excerpt.total
+        if len(shown) < total:
+            opening += f" Only its top is shown: {len(shown):,} of {total:,} lines."
         return "\n".join([opening, "", *shown]) if shown else f"{opening} It is empty."
 
     def _carried_over(self) -> list[str]:
         if not self.left:
             return []
         return ["", f"The change is large: the next run has the rest ({counted(self.left, 'item')})."]
+
+
+def excerpt_of(items: Sequence[Item]) -> Excerpt:
+    shown: list[str] = []
+    room, section, above = BUDGET_CHARS, "", ""
+    for item in items:
+        line = _linked(item)
+        if item.section != section and not item.section.endswith(above or "\n") and item.section:
+            line = f"@@ {shorten(item.section, MAX_PLACE_CHARS)}\n{line}"
+        section, above = item.section, item.text
+        room -= len(line) + 1
+        if room < 0:
+            break
+        shown.append(line)
+    return Excerpt(shown, len(items), digest.preview(items))
 
 
 def within_budget(edits: Sequence[Edit]) -> tuple[Sequence[Edit], Sequence[Edit]]:

@@ -3,7 +3,7 @@
 import re
 
 from veille.sense.items import Ignored
-from veille.sense.noise import Rule
+from veille.sense.noise import Rule, any_hint
 
 _NUMBER = r"\d[\d,.]{0,12}[km]?"
 _NOUNS = (
@@ -44,14 +44,14 @@ RULES = (
     Rule("counter", r"役に立", r"(?P<noise>(?<!\d)\d+人中\d+人)がこの記事が役に立"),
     Rule(
         "counter",
-        r"view|vues|aufrufe|visitas|star|fork|watch|reaction|like|[ck]omm?ent|download|pull|follow|applicant"
-        r"|share|upvote|tweet|facebook|[👍👎❤🎉🚀👀😄]",
+        r"view|vues|aufrufe|visitas|star|fork|watch|reaction|like|comm?ent|komm?ent|download|pull|follow"
+        r"|applicant|share|upvote|tweet|facebook|👍|👎|❤|🎉|🚀|👀|😄",
         rf"{_START}(?P<noise>{_NUMBER} (?:{_NOUNS})|no comments|(?:{_NOUNS}|star|facebook):? \(?{_NUMBER}\)?"
         rf"|(?:[👍👎❤🎉🚀👀😄]\ufe0f? ?\d+ ?)+){_END}",
         _is_tally,
     ),
 )
-_ANY_HINT = re.compile("|".join(rule.hints for rule in RULES))
+_ANY_HINT = any_hint(RULES)
 
 
 def mask(text: str, found: list[Ignored]) -> str:

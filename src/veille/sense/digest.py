@@ -18,14 +18,15 @@ MIN_LIKENESS = 0.5  # below this share of words in common, old and new are shown
 _MARKUP = re.compile(r"[*`]|\\(?=\W)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
 
 
-def preview(opening: str, items: Sequence[Item]) -> str:
+def preview(items: Sequence[Item]) -> str:
+    """What follows the name of a source: its size, and a few of its lines."""
     if not items:
-        return f"{opening} (empty)."
+        return "(empty)."
     # What comes before a page's first heading is seldom its subject.
     start = next((max(index - 1, 0) for index, item in enumerate(items) if item.section), 0)
     lines = [f"> {_brief(item.text)}" for item in items[start : start + PREVIEW_LINES]]
     more = ["> …"] if start + PREVIEW_LINES < len(items) else []
-    return "\n".join([f"{opening} ({counted(len(items), 'line')}).", "", *lines, *more])
+    return "\n".join([f"({counted(len(items), 'line')}).", "", *lines, *more])
 
 
 def describe(edits: Sequence[Edit]) -> Iterator[str]:

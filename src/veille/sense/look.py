@@ -7,13 +7,14 @@ from veille.errors import OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.net import host_of
 from veille.redact import redact_url
-from veille.sense.baseline import unpack
-from veille.sense.change import Change
+from veille.sense.baseline import Baseline, unpack
+from veille.sense.change import Change, Excerpt, excerpt_of
 from veille.sense.fetch import Fetched
 from veille.sense.items import Reading
 from veille.sense.links import bare
-from veille.sense.marks import View, view
-from veille.sense.readers import read
+from veille.sense.marks import View, Viewer
+from veille.sense.page import ParsedPage
+from veille.sense.readers import finish, open_source
 from veille.sense.verdict import Verdict, judge, recall, start
 from veille.sense.walls import refuse_wall
 
@@ -25,10 +26,19 @@ class Look:
         self.spec, self._fetched = spec, fetched
         self._source = replace(fetched, url=bare(fetched.url))
         self.name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)
+        self._viewer = Viewer(spec)
+
+    @cached_property
+    def _opened(self) -> Reading | ParsedPage:
+        return open_source(self._source, self.spec)
+
+    def fingerprint(self) -> str:
+        """A digest that only a change in sight can change, or nothing if the source has no such."""
+        return self._opened.fingerprint() if isinstance(self._opened, ParsedPage) else ""
 
     @cached_property
     def reading(self) -> Reading:
-        reading = read(self._source, self.spec)
+        reading = self._opened = finish(self._opened)  # which frees the tree
         # A selected part may be empty for now, like a list of vacancies.
         if reading.kind == "html" and self.spec.monitor_url and not (reading.items or self.spec.select):
             raise OutsideError(
@@ -39,17 +49,17 @@ class Look:
 
     @cached_property
     def view(self) -> View:
-        return view(self.reading, self.spec)
+        return self._viewer.view(self.reading)
 
     def weigh(self, stored: bytes) -> Verdict:
         """Compare with a snapshot's content. Without any, this look is the baseline."""
         baseline = unpack(stored)
-        old = recall(baseline, self.spec) if baseline else None
         try:
-            new = self.view
+            new = self.view  # first, so that it lists all that it ignores
         except VeilleError:
-            self._refuse_wall(None, old)
+            self._refuse_wall(None, self._recall(baseline))
             raise
+        old = self._recall(baseline)
         self._refuse_wall(new, old)
         if not (baseline and old):
             return Verdict(start(self._source, self.spec), is_first=True)
@@ -58,9 +68,11 @@ class Look:
     def change(self, verdict: Verdict, *, force: bool = False) -> Change | None:
         if not (verdict.edits or verdict.is_first or force):
             return None
-        return Change(
-            self.name, self.view.items, verdict.edits, len(verdict.baseline.backlog), verdict.is_first
-        )
+        excerpt = Excerpt() if verdict.edits else excerpt_of(self.view.items)
+        return Change(self.name, excerpt, verdict.edits, len(verdict.baseline.backlog), verdict.is_first)
+
+    def _recall(self, baseline: Baseline | None) -> View | None:
+        return recall(baseline, self._viewer) if baseline else None
 
     def _refuse_wall(self, new: View | None, old: View | None) -> None:
         if self.spec.monitor_url:

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 from veille.errors import InvalidError
@@ -51,47 +50,74 @@ def is_exact(spec: JobSpec) -> bool:
     return not spec.monitor_url if spec.exact is None else spec.exact
 
 
-def view(reading: Reading, spec: JobSpec) -> View:
-    exact, is_prose = is_exact(spec), reading.kind in PROSE
-    ignored = list(reading.ignored)
-    ignorer = _Ignorer(spec.ignore, len(reading.items), ignored)
-    # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
-    masks_counters = reading.kind in ("html", "feed") and not (exact or spec.select)
-    address = entry_address if reading.kind == "feed" else destination
-    sorts = is_prose and not (exact or spec.keep_order)
+class Viewer:
+    """Views sources under one job's rules. The old and the new share most texts, and each is reduced once."""
 
-    @cache
-    def words(text: str) -> str:
-        text = ignorer.strip(text)
-        text = text if exact else noise.mask(text, ignored)
-        text = counters.mask(text, ignored) if masks_counters else text
-        return _sentences_sorted(text) if sorts else text
+    def __init__(self, spec: JobSpec) -> None:
+        self.spec = spec
+        self._reducers: dict[str, _Reducer] = {}
 
-    @cache
-    def path(joined: str) -> tuple[str, ...]:
-        return tuple(filter(None, map(words, joined.split(PATH_SEPARATOR)))) if joined else ()
+    def view(self, reading: Reading) -> View:
+        exact = is_exact(self.spec)
+        if reading.kind not in self._reducers:
+            self._reducers[reading.kind] = _Reducer(self.spec, reading.kind)
+        reducer = self._reducers[reading.kind]
+        ignored = list(reading.ignored)
+        reducer.begin(len(reading.items), ignored)
+        read = reading.items
+        if reading.kind in PROSE and not exact:
+            read = _labelled(noise.without_quiet_days(read, ignored))
+        items, marks, last = [], [], ""
+        for item in read:
+            text = reducer.words(item.text)
+            if not exact and noise.is_time_of(last, item.text):
+                ignored.append(Ignored(item.text, "update time"))
+                text = noise.MASK
+            last = item.text
+            if text or (exact and not item.text):
+                items.append(item)
+                link = reducer.leads(item.link)
+                marks.append(Mark(text, link, reducer.path(item.section), reducer.path(item.label)))
+        return View(reading.kind, items, marks, ignored, reading.ages_out and not exact)
 
-    @cache
-    def leads(links: str) -> str:
-        links = ignorer.strip(links)
-        return links if exact else " ".join(sorted(set(map(address, links.split()))))
 
-    items, marks, last = [], [], ""
-    read = (
-        _labelled(noise.without_quiet_days(reading.items, ignored))
-        if is_prose and not exact
-        else reading.items
-    )
-    for item in read:
-        text = words(item.text)
-        if not exact and noise.is_time_of(last, item.text):
-            ignored.append(Ignored(item.text, "update time"))
-            text = noise.MASK
-        last = item.text
-        if text or (exact and not item.text):
-            items.append(item)
-            marks.append(Mark(text, leads(item.link), path(item.section), path(item.label)))
-    return View(reading.kind, items, marks, ignored, reading.ages_out and not exact)
+class _Reducer:
+    """Reduces the texts of one kind of source. What it ignores, it tells the first view that meets it."""
+
+    def __init__(self, spec: JobSpec, kind: str) -> None:
+        self._patterns, self._exact = spec.ignore, is_exact(spec)
+        # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
+        self._masks_counters = kind in ("html", "feed") and not (self._exact or spec.select)
+        self._address = entry_address if kind == "feed" else destination
+        self._sorts = kind in PROSE and not (self._exact or spec.keep_order)
+        self._words: dict[str, str] = {}
+        self._paths: dict[str, tuple[str, ...]] = {"": ()}
+        self._leads = {"": ""}
+
+    def begin(self, items: int, ignored: list[Ignored]) -> None:
+        self._ignored = ignored
+        self._ignorer = _Ignorer(self._patterns, items, ignored)
+
+    def words(self, text: str) -> str:
+        if text not in self._words:
+            kept = self._ignorer.strip(text)
+            kept = kept if self._exact else noise.mask(kept, self._ignored)
+            kept = counters.mask(kept, self._ignored) if self._masks_counters else kept
+            self._words[text] = _sentences_sorted(kept) if self._sorts else kept
+        return self._words[text]
+
+    def path(self, joined: str) -> tuple[str, ...]:
+        if joined not in self._paths:
+            self._paths[joined] = tuple(filter(None, map(self.words, joined.split(PATH_SEPARATOR))))
+        return self._paths[joined]
+
+    def leads(self, links: str) -> str:
+        if links not in self._leads:
+            kept = self._ignorer.strip(links)
+            self._leads[links] = (
+                kept if self._exact else " ".join(sorted(set(map(self._address, kept.split()))))
+            )
+        return self._leads[links]
 
 
 def compile_ignore(pattern: str) -> Any:

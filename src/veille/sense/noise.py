@@ -1,6 +1,7 @@
 """Text that changes while the content does not. Each rule needs a context: no date is noise by itself."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -130,7 +131,7 @@ class Rule:
     """Masks the group `noise` of its pattern. `hints` spare most texts the pattern, and its compiling."""
 
     name: str
-    hints: str
+    hints: str  # plain alternatives, each of which starts with one fixed character
     source: str
     holds: Callable[[re.Match[str]], bool] = bool
 
@@ -152,6 +153,15 @@ class Rule:
         return self.pattern.sub(replace, text)
 
 
+def any_hint(rules: Sequence[Rule]) -> re.Pattern[str]:
+    """All the hints in one pattern. Grouped by their first letter, they are found several times faster."""
+    endings = defaultdict(list)
+    for hint in "|".join(rule.hints for rule in rules).split("|"):
+        start = 2 if hint.startswith("\\") else 1
+        endings[hint[:start]].append(hint[start:])
+    return re.compile("|".join(f"{first}(?:{'|'.join(rest)})" for first, rest in endings.items()))
+
+
 RULES = (
     Rule(
         "update time",
@@ -169,17 +179,17 @@ RULES = (
         _is_past,
     ),
     Rule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
-    Rule("issue time", r"^issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
+    Rule("issue time", r"issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
     Rule(
         "countdown",
-        r"order (?:with)?in|(?:ends|starts|closes|expires) in|left|remaining",
+        r"order in|order within|ends in|starts in|closes in|expires in|left|remaining",
         r"(?:\b(?:order (?:within|in the next)|(?:ends|starts|closes|expires) in):? "
         r"|^(?=.*(?:left|remaining)$))"
         rf"(?P<noise>{_TICKING})(?!.*\.$)",
     ),
     Rule(
         "captcha",
-        r"\d ?\+ ?\d",
+        r"\+ ?\d",
         r"\b(?:what is|combien font|was ist|cuánto es|captcha:?) (?P<noise>\d\d? ?\+ ?\d\d?) ?[?=]",
     ),
     Rule(
@@ -210,7 +220,7 @@ RULES = (
         r"(?P<noise>\d[\d.,]* ?(?:ms|s|secs?|(?:milli)?seconds?)(?: with \d+ queries)?)\b",
     ),
 )
-_ANY_HINT = re.compile("|".join(rule.hints for rule in RULES))
+_ANY_HINT = any_hint(RULES)
 
 
 def mask(text: str, found: list[Ignored]) -> str:

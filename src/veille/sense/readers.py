@@ -9,19 +9,28 @@ from veille.sense.fetch import Fetched
 from veille.sense.formats import check_json_selector, read_other
 from veille.sense.items import Item, Reading, bounded
 from veille.sense.marks import compile_ignore, is_exact
-from veille.sense.page import read_page
+from veille.sense.page import ParsedPage
 from veille.sense.page.selection import is_selector
 from veille.text import shorten
 
 
 def read(source: Fetched, spec: JobSpec) -> Reading:
+    return finish(open_source(source, spec))
+
+
+def finish(opened: Reading | ParsedPage) -> Reading:
+    return opened.read() if isinstance(opened, ParsedPage) else opened
+
+
+def open_source(source: Fetched, spec: JobSpec) -> Reading | ParsedPage:
+    """A page is only parsed; any other kind is read."""
     exact = is_exact(spec)
     is_plain = exact and not (spec.select or spec.exclude)
     if not spec.monitor_url and (is_plain or not source.body.strip()):
         lines = io.StringIO(source.body.decode())
         return Reading("output", bounded(Item(line.removesuffix("\n")) for line in lines))
     found = read_other(source.body, source.content_type, source.url, replace(spec, exact=exact))
-    return read_page(found, source.url, spec, exact=exact) if isinstance(found, str) else found
+    return ParsedPage(found, source.url, spec, exact=exact) if isinstance(found, str) else found
 
 
 def check_controls(spec: JobSpec) -> None:

@@ -11,7 +11,7 @@ from veille.sense.diff import Edit, compare
 from veille.sense.fetch import Fetched
 from veille.sense.flapping import quieten
 from veille.sense.items import Ignored
-from veille.sense.marks import View, is_exact, view
+from veille.sense.marks import View, Viewer, is_exact
 from veille.sense.readers import read
 
 MAX_BACKLOG = 500_000  # edits; past it newer changes wait in the source until the backlog has shrunk
@@ -31,14 +31,14 @@ def start(source: Fetched, spec: JobSpec) -> Baseline:
     return Baseline(source, {name: getattr(spec, name) for name in names})
 
 
-def recall(baseline: Baseline, spec: JobSpec) -> View | None:
+def recall(baseline: Baseline, viewer: Viewer) -> View | None:
     """The old source under today's rules or, if a new selector finds nothing in it, under the old one."""
-    for rules in (spec, replace(spec, **baseline.controls)):
+    for rules in (viewer.spec, replace(viewer.spec, **baseline.controls)):
         try:
             reading = read(baseline.source, rules)
         except VeilleError:
             continue
-        return view(reading, spec)
+        return viewer.view(reading)
     return None
 
 

@@ -3,22 +3,33 @@
 from veille.jobs.spec import JobSpec
 from veille.sense.items import Item, Reading, bounded
 from veille.sense.links import Base
+from veille.sense.page.fingerprint import fingerprint
 from veille.sense.page.furniture import without_furniture
 from veille.sense.page.selection import parse, select
 from veille.sense.page.walk import Page
 from veille.text import clean
 
 
-def read_page(html: str, url: str, spec: JobSpec, *, exact: bool) -> Reading:
-    tree, roots, strings = select(parse(html), spec)
-    declared = tree.css_first("base[href]")
-    page = Page(tree, Base(url, (declared and declared.attributes["href"]) or ""))
-    for root in roots:
-        page.read(root)
-    items, ignored = page.items(), page.ignored
-    if not exact:
-        items, dropped = without_furniture(items, page.regions, page.linked, page.landmarks)
-        ignored += dropped
-    items += [Item(text) for string in strings if (text := clean(" ".join(string.split())))]
-    items = [item for item in items if item.text]
-    return Reading("html", bounded(items), ignored)
+class ParsedPage:
+    """Parsing is quick and reading is not, so a check may stop in between."""
+
+    def __init__(self, html: str, url: str, spec: JobSpec, *, exact: bool) -> None:
+        self._tree, self._roots, self._strings = select(parse(html), spec)
+        self._url, self._exact, self._is_whole = url, exact, not spec.select
+
+    def fingerprint(self) -> str:
+        """Empty under --select, which can make anything count, even a script."""
+        return fingerprint(self._tree, self._url) if self._is_whole else ""
+
+    def read(self) -> Reading:
+        declared = self._tree.css_first("base[href]")
+        page = Page(self._tree, Base(self._url, (declared and declared.attributes["href"]) or ""))
+        for root in self._roots:
+            page.read(root)
+        items, ignored = page.items(), page.ignored
+        if not self._exact:
+            items, dropped = without_furniture(items, page.regions, page.linked, page.landmarks)
+            ignored += dropped
+        items += [Item(text) for string in self._strings if (text := clean(" ".join(string.split())))]
+        items = [item for item in items if item.text]
+        return Reading("html", bounded(items), ignored)

@@ -17,6 +17,8 @@ from veille.think.tools.outside import Outside
 if TYPE_CHECKING:
     from yarl import URL
 
+    from veille.sense.fetch import Fetched
+
 MAX_URL_CHARS = 8_000
 MAX_ADDRESSES_TRIED = 4
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -30,7 +32,7 @@ def fetch_tool(http: Http, reach: Reach, settings: Settings, outside: Outside) -
         try:
             if part == 1 or url not in latest:
                 response = await _get(url, http, reach, settings)
-                text = await asyncio.to_thread(_read, url, response)
+                text = await _as_text(url, response, http)
                 latest.clear()
                 latest[url] = text
         except VeilleError as error:  # it may quote the page, or a host that the page redirected to
@@ -111,19 +113,27 @@ async def _request(url: "URL", addresses: list[Address], http: Http) -> Response
     return await get(via=str(last))
 
 
-def _read(url: str, response: Response) -> str:
+async def _as_text(url: str, response: Response, http: Http) -> str:
     from veille.sense.fetch import Fetched
-    from veille.sense.readers import read
-    from veille.sense.walls import refuse_wall
+    from veille.sense.heavy import is_heavy, read_apart
 
     if not response.body.strip():
         raise OutsideError(f"{host_of(response.url)} answered with an empty page")
     fetched = Fetched(response.body, response.headers.get("content-type", ""), url=response.url)
+    if is_heavy(fetched.body):
+        return await read_apart(http, len(fetched.body), _read, url, fetched)
+    return await asyncio.to_thread(_read, url, fetched)
+
+
+def _read(url: str, fetched: "Fetched") -> str:
+    from veille.sense.readers import read
+    from veille.sense.walls import refuse_wall
+
     # Not the job's own spec: its selectors are for the page that it watches.
     items = read(fetched, JobSpec(schedule="", monitor_url=url)).items
     refuse_wall(fetched, url, [item.text for item in items])
     if not items:
-        raise OutsideError(f"The page at {host_of(response.url)} has no visible text")
+        raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")
     lines, section = [], ""
     for item in items:
         if item.section and item.section != section:

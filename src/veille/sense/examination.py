@@ -1,0 +1,72 @@
+"""Tell what new bytes mean, with as little work as the difference allows, and away from the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from veille.errors import VeilleError
+from veille.jobs.spec import JobSpec
+from veille.net import Http
+from veille.records import Snapshot
+from veille.sense.fetch import Fetched
+from veille.sense.heavy import holds_heavy, is_heavy, read_apart
+from veille.sense.look import Look
+from veille.sense.marks import is_exact
+from veille.sense.observation import Digests, Observation, digest_of
+
+
+@dataclass(frozen=True)
+class Examination:
+    spec: JobSpec
+    fetched: Fetched
+    seen: Snapshot  # the next snapshot, as yet without digest and content
+    last: Digests  # the last check's, but for `rules` and `body`
+    force: bool
+
+    async def run(self, load_content: Callable[[], bytes], http: Http) -> Observation:
+        if is_heavy(self.fetched.body):
+            stored = load_content()
+        else:
+            # Even a small source can take long: it may meet a slow --ignore.
+            look = Look(self.spec, self.fetched)
+            digests = await asyncio.to_thread(self._skim, look)
+            if self._means_the_same(digests):
+                return Observation(digests.on(self.seen))
+            stored = load_content()
+            if not holds_heavy(stored):
+                return await asyncio.to_thread(self._conclude, look, digests, stored)
+        return await read_apart(http, max(len(self.fetched.body), len(stored)), self._at_one_go, stored)
+
+    def _at_one_go(self, stored: bytes) -> Observation:
+        look = Look(self.spec, self.fetched)
+        digests = self._skim(look)
+        if self._means_the_same(digests):
+            return Observation(digests.on(self.seen))
+        return self._conclude(look, digests, stored)
+
+    def _skim(self, look: Look) -> Digests:
+        """Bring the digests up to date."""
+        try:
+            markup = look.fingerprint()
+            if markup and markup == self.last.markup:
+                return self.last
+            text = digest_of(repr(look.reading.items).encode())
+        except VeilleError:
+            # `Look.weigh` raises it again, once it has the old page to tell a wall by.
+            return self.last._replace(markup="", text="", meaning="")
+        if text == self.last.text:
+            return self.last._replace(markup=markup)
+        marks = list(map(repr, look.view.marks))
+        if not (self.spec.keep_order or is_exact(self.spec)):
+            marks.sort()
+        return self.last._replace(markup=markup, text=text, meaning=digest_of("".join(marks).encode()))
+
+    def _means_the_same(self, digests: Digests) -> bool:
+        return bool(digests.meaning) and digests.meaning == self.last.meaning
+
+    def _conclude(self, look: Look, digests: Digests, stored: bytes) -> Observation:
+        verdict = look.weigh(stored)
+        # Without a digest or validators, the next check cannot end early.
+        seen = digests.on(self.seen) if verdict.is_settled else Snapshot(source=self.seen.source, digest="")
+        change = look.change(verdict, force=self.force)
+        return Observation(replace(seen, content=verdict.baseline.pack()), change)

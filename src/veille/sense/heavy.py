@@ -1,0 +1,35 @@
+"""Which sources take too long to read beside the event loop, and how many of those are read at once."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from veille.net import Http
+
+MAX_LIGHT_BYTES = 256 << 10
+HUGE_BYTES = 2 << 20
+MAX_READERS = 2  # for huge sources, and as many for the other heavy ones, which never wait for a huge one
+
+_T = TypeVar("_T")
+
+
+def is_heavy(body: bytes) -> bool:
+    """A PDF or a gzip file may unpack to any size."""
+    return len(body) > MAX_LIGHT_BYTES or body.startswith(b"\x1f\x8b") or b"%PDF-" in body[:1024]
+
+
+def holds_heavy(stored: bytes) -> bool:
+    """The same for a snapshot's content, of which only the start is unpacked."""
+    with suppress(zlib.error):
+        start = zlib.decompressobj().decompress(stored, MAX_LIGHT_BYTES + 1)
+        return len(start) > MAX_LIGHT_BYTES or is_heavy(start.partition(b"\n")[2])
+    return False
+
+
+async def read_apart(http: Http, size: int, function: Callable[..., _T], *arguments: object) -> _T:
+    """Wait for a turn, and call `function` in another process."""
+    from veille.sense.apart import call_apart
+
+    async with http.turn("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
+        return await call_apart(function, *arguments)

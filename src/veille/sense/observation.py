@@ -1,0 +1,39 @@
+"""What a look finds, and the digests that let the next one end early. No reader is imported here."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from veille.records import Snapshot
+
+if TYPE_CHECKING:
+    from veille.sense.change import Change
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one look found.
+
+    `snapshot` is for the run to commit: None if there is nothing to write, and without content if the
+    stored content stays. `change` is None if there is no reason to run.
+    """
+
+    snapshot: Snapshot | None = None
+    change: "Change | None" = None
+
+
+class Digests(NamedTuple):
+    """A snapshot's digest. Each part that is the same as last time ends a check sooner."""
+
+    rules: str = ""
+    body: str = ""
+    text: str = ""  # of the items as read
+    meaning: str = ""  # of the items without their noise and their order
+    markup: str = ""  # a page's fingerprint, which is tried before `text`
+
+    def on(self, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, digest=":".join(self))
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
