@@ -42,6 +42,7 @@ class Agents:
 
     def __init__(self) -> None:
         self._clients: dict[tuple[ModelChoice, bool], Client] = {}
+        self._connecting = asyncio.Lock()
 
     async def ask(
         self,
@@ -57,7 +58,8 @@ class Agents:
         meter.model = choice.label
         functions, searches = settle_search(tools, choice, meter.warnings)
         toolbox = Toolbox(functions, meter)
-        caller = _Caller(choice, self._client(choice, searches).model, toolbox.definitions, meter, searches)
+        client = await self._client(choice, searches)
+        caller = _Caller(choice, client.model, toolbox.definitions, meter, searches)
         messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
         for turn in range(1, max_turns + 1):
             response = await caller.call(messages)
@@ -79,10 +81,12 @@ class Agents:
         while self._clients:
             await self._clients.popitem()[1].http.aclose()
 
-    def _client(self, choice: ModelChoice, searches: bool) -> Client:
+    async def _client(self, choice: ModelChoice, searches: bool) -> Client:
         key = replace(choice, effort=None, retries=0), searches
-        if key not in self._clients:
-            self._clients[key] = connect(choice, searches=searches)
+        async with self._connecting:
+            if key not in self._clients:
+                # An SDK takes a second to load, which no other job should wait for.
+                self._clients[key] = await asyncio.to_thread(connect, choice, searches=searches)
         return self._clients[key]
 
 

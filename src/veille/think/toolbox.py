@@ -3,7 +3,8 @@
 import inspect
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from pydantic_ai.messages import ToolCallPart, ToolReturnPart
@@ -15,8 +16,13 @@ from veille.text import clean, shorten
 from veille.think.meter import Meter
 from veille.think.tools.kinds import SchemaTool
 
+if TYPE_CHECKING:
+    from pydantic_ai._function_schema import FunctionSchema
+
 MAX_CALLS_PER_TURN = 64
 MAX_MALFORMED_TURNS = 3  # in a row
+
+_schemas: dict[tuple[str, str | None, str], "FunctionSchema"] = {}
 
 
 class Toolbox:
@@ -83,10 +89,19 @@ class Toolbox:
 
 def _describe(function: Callable[..., Any]) -> Tool[None]:
     if not isinstance(function, SchemaTool):
-        return Tool(function, takes_ctx=False, strict=False)
+        return Tool(function, takes_ctx=False, strict=False, function_schema=_schema_of(function))
     tool: Tool[None] = Tool.from_schema(function.call, function.name, function.description, function.schema)
     tool.strict = False
     return tool
+
+
+def _schema_of(function: Callable[..., Any]) -> "FunctionSchema":
+    """Each run has its own closures, but of the same functions, and a schema takes milliseconds to build."""
+    key = function.__name__, function.__doc__, str(inspect.signature(function))
+    if key not in _schemas:
+        # Without the function, which would keep its run's data alive.
+        _schemas[key] = replace(Tool(function, takes_ctx=False).function_schema, function=object)
+    return replace(_schemas[key], function=function)
 
 
 async def _run(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
