@@ -14,6 +14,7 @@ from veille.net import Http
 from veille.sense.change import BUDGET_CHARS
 from veille.sense.heavy import MAX_LIGHT_BYTES
 from veille.sense.monitor import observe
+from veille.sense.observation import Digests
 from veille.sense.page import ParsedPage
 from veille.settings import Settings
 
@@ -305,8 +306,8 @@ async def test_a_heavy_page_is_compared_like_any_other_even_once_it_has_shrunk(w
         "<p data-request={0} onclick=go({0})>Hello</p>",
     ],
 )
-def test_a_fingerprint_leaves_out_what_nobody_sees(unseen):
-    one, other = (ParsedPage(unseen.format(n), "", JobSpec(), exact=False).fingerprint() for n in (1, 2))
+def test_the_markup_leaves_out_what_nobody_sees(unseen):
+    one, other = (ParsedPage(unseen.format(n), "", JobSpec(), exact=False).markup() for n in (1, 2))
     assert one == other != ""
 
 
@@ -347,3 +348,33 @@ async def test_the_same_bytes_load_no_reader(watcher):
         subprocess.run, [sys.executable, "-c", script], input=given, capture_output=True
     )
     assert ran.stdout == b"None set()\n", ran.stderr
+
+
+@pytest.mark.parametrize("noise", ["Updated: <time>10:0{}:59</time>", "Request ID: f3a{}9c"])
+async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, noise):
+    def serve(price, tick):
+        site.serve(f"{PRICES.format(price, tick)}<p>{noise.format(tick)}</p>")
+
+    serve(10, 1)
+    await watcher.look()
+    before = Digests(*watcher.snapshot.digest.split(":"))
+    serve(10, 2)
+    assert await watcher.look() is None
+    assert Digests(*watcher.snapshot.digest.split(":")).text == before.text
+    serve(12, 3)
+    assert "[$10 → $12]" in (await watcher.look()).digest()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<p>Doors open at 10:0{}</p><p>Updated: 10:01</p>",
+        "<p>Doors open at 10:0{}</p><p>Updated: 10:<b>01</b></p>",
+        "<p><a href='/files/10:0{}.pdf'>Plan</a></p><p>Updated: 10:<b>01</b></p>",
+    ],
+)
+async def test_a_figure_that_is_noise_in_one_place_still_counts_in_another(watcher, site, page):
+    site.serve(page.format(1))
+    await watcher.look()
+    site.serve(page.format(2))
+    assert (await watcher.look()).edits

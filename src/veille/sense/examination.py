@@ -8,6 +8,7 @@ from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records import Snapshot
+from veille.sense import fingerprint
 from veille.sense.fetch import Fetched
 from veille.sense.heavy import holds_heavy, is_heavy, read_apart
 from veille.sense.look import Look
@@ -47,19 +48,21 @@ class Examination:
     def _skim(self, look: Look) -> Digests:
         """Bring the digests up to date."""
         try:
-            markup = look.fingerprint()
-            if markup and markup == self.last.markup:
+            markup = look.markup()
+            if fingerprint.matches(self.last.fingerprint, markup):
                 return self.last
             text = digest_of(repr(look.reading.items).encode())
         except VeilleError:
             # `Look.weigh` raises it again, once it has the old page to tell a wall by.
-            return self.last._replace(markup="", text="", meaning="")
+            return self.last._replace(fingerprint="", text="", meaning="")
         if text == self.last.text:
-            return self.last._replace(markup=markup)
+            return self.last._replace(fingerprint=fingerprint.take(markup))
         marks = list(map(repr, look.view.marks))
         if not (self.spec.keep_order or is_exact(self.spec)):
             marks.sort()
-        return self.last._replace(markup=markup, text=text, meaning=digest_of("".join(marks).encode()))
+        # The user's patterns come before the noise rules, and may tell one figure from another.
+        taken = fingerprint.take(markup, None if self.spec.ignore else look.view)
+        return self.last._replace(fingerprint=taken, text=text, meaning=digest_of("".join(marks).encode()))
 
     def _means_the_same(self, digests: Digests) -> bool:
         return bool(digests.meaning) and digests.meaning == self.last.meaning

@@ -32,9 +32,10 @@ class Look:
     def _opened(self) -> Reading | ParsedPage:
         return open_source(self._source, self.spec)
 
-    def fingerprint(self) -> str:
-        """A digest that only a change in sight can change, or nothing if the source has no such."""
-        return self._opened.fingerprint() if isinstance(self._opened, ParsedPage) else ""
+    def markup(self) -> str:
+        """All that a page's reading depends on. Empty for other kinds, and once it is read."""
+        markup = self._opened.markup() if isinstance(self._opened, ParsedPage) else ""
+        return markup and f"{self._source.url}\n{markup}"
 
     @cached_property
     def reading(self) -> Reading:

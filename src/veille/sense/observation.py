@@ -29,7 +29,7 @@ class Digests(NamedTuple):
     body: str = ""
     text: str = ""  # of the items as read
     meaning: str = ""  # of the items without their noise and their order
-    markup: str = ""  # a page's fingerprint, which is tried before `text`
+    fingerprint: str = ""  # of a page's markup; it is tried before `text`
 
     def on(self, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, digest=":".join(self))

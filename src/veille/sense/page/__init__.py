@@ -3,8 +3,8 @@
 from veille.jobs.spec import JobSpec
 from veille.sense.items import Item, Reading, bounded
 from veille.sense.links import Base
-from veille.sense.page.fingerprint import fingerprint
 from veille.sense.page.furniture import without_furniture
+from veille.sense.page.markup import visible_markup
 from veille.sense.page.selection import parse, select
 from veille.sense.page.walk import Page
 from veille.text import clean
@@ -17,9 +17,9 @@ class ParsedPage:
         self._tree, self._roots, self._strings = select(parse(html), spec)
         self._url, self._exact, self._is_whole = url, exact, not spec.select
 
-    def fingerprint(self) -> str:
+    def markup(self) -> str:
         """Empty under --select, which can make anything count, even a script."""
-        return fingerprint(self._tree, self._url) if self._is_whole else ""
+        return visible_markup(self._tree) if self._is_whole else ""
 
     def read(self) -> Reading:
         declared = self._tree.css_first("base[href]")

@@ -1,11 +1,10 @@
-"""A digest of a page's markup without what nobody sees, at a tenth of the cost of reading the page.
+"""A page's markup without what nobody sees, at a tenth of the cost of reading the page.
 
-Two pages with one fingerprint say the same. What is left out is listed, so the unknown always counts.
+Two pages with the same such markup say the same. What is left out is listed, so the unknown counts.
 """
 
 from __future__ import annotations
 
-import hashlib
 import re
 from typing import TYPE_CHECKING
 
@@ -22,12 +21,11 @@ _UNREAD_ATTRIBUTE = re.compile(
 )
 
 
-def fingerprint(tree: LexborHTMLParser, url: str) -> str:
-    """Empty if the page has none."""
+def visible_markup(tree: LexborHTMLParser) -> str:
+    """Empty if it cannot be told from the rest."""
     if tree.css_first(_VERBATIM):
         return ""
     copy = tree.clone()
     for node in copy.css(_UNSEEN):
         node.decompose(recursive=False)
-    markup = _UNREAD_ATTRIBUTE.sub("", _COMMENT.sub("", copy.html or ""))
-    return hashlib.sha256(f"{url}\n{markup}".encode()).hexdigest()
+    return _UNREAD_ATTRIBUTE.sub("", _COMMENT.sub("", copy.html or ""))
