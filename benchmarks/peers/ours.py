@@ -161,8 +161,7 @@ def memory(world: World) -> Iterator[Sample]:
                 home.check_all(daemon, first=first)
                 return daemon.peak_mib()
 
-        world.notes.append(f"the first pass, which stores every page, peaked at {sample(first=True):.0f} MiB")
-        yield sample
+        yield world.highest_peak(sample(first=True), sample)
 
 
 def lateness(world: World) -> Iterator[Sample]:

@@ -29,10 +29,8 @@ class Daemon:
     log: Path
 
     def cpu_ms(self) -> float:
-        """So far, in user and system mode, to the kernel's tick of 10 ms."""
-        # utime, stime, cutime and cstime follow the command's name, which may hold spaces.
-        fields = (_proc(pid, "stat").rpartition(")")[2].split()[11:15] for pid in _family(self.process.pid))
-        return sum(int(ticks) for each in fields for ticks in each) * 1000 / os.sysconf("SC_CLK_TCK")
+        """So far, in user and system mode."""
+        return sum(map(_cpu_seconds, _family(self.process.pid))) * 1000
 
     def peak_mib(self) -> float:
         return _peak_mib(self.process.pid)
@@ -99,6 +97,16 @@ def _running(program: Program, arguments: tuple[str, ...], output: int) -> Itera
 
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:300]
+
+
+def _cpu_seconds(pid: int) -> float:
+    """Of all its threads, and of its children that have ended."""
+    try:
+        own = time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(3); /proc counts in steps of 10 ms
+    except OSError:  # it has just ended
+        return 0
+    ticks = _proc(pid, "stat").rpartition(")")[2].split()[13:15]  # cutime and cstime
+    return own + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def _peak_mib(pid: int) -> float:

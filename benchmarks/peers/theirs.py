@@ -104,8 +104,7 @@ def urlwatch_check(world: World, kind: Kind, count: int, method: str | None = No
 
 def urlwatch_memory(world: World) -> Iterator[Sample]:
     first, again = _urlwatch(world, "same", world.sizes.held, None)
-    world.notes.append(f"the first pass, which stores every page, peaked at {first.peak_mib:.0f} MiB")
-    yield lambda: again().peak_mib
+    yield world.highest_peak(first.peak_mib, lambda: again().peak_mib)
 
 
 def changedetection_check(world: World, kind: Kind, count: int) -> Iterator[Sample]:
@@ -120,25 +119,38 @@ def changedetection_check(world: World, kind: Kind, count: int) -> Iterator[Samp
 
     def watches(field: str) -> list[Any]:
         # From its files, since asking its API would add to its CPU time.
-        return [_stored(path).get(field) for path in store.glob("*/watch.json")]
+        return [_stored(path).get(field, 0) for path in sorted(store.glob("*/watch.json"))]
 
     with program.start("-d", str(store), "-h", "127.0.0.1", "-p", str(port)) as daemon:
 
-        def await_pass(number: int) -> None:
-            daemon.wait_for("checks", lambda: watches("check_count") == [number] * count)
+        def await_pass(former: list[int]) -> int:
+            """Returns the number of checks, since it now and then checks a page twice."""
+
+            def done() -> bool:
+                counts = watches("check_count")
+                all_checked = all(new > old for new, old in zip(counts, former, strict=True))
+                return all_checked and sum(counts) - sum(former) == len(world.visits)
+
+            daemon.wait_for("checks", done)
             expect("errors", [error for error in watches("last_error") if error], [])
-            versions = [len(path.read_text().splitlines()) for path in store.glob("*/history.txt")]
-            expect("versions of each page", versions, [1] * count)
-            world.take_visits(count)
+            visits, world.visits = world.visits, []
+            return len(visits)
 
         def sample() -> float:
             time.sleep(1)  # it skips a watch that a worker has not yet let go of
-            before, passes = daemon.cpu_ms(), max(watches("check_count"))
+            world.visits.clear()
+            before, former = daemon.cpu_ms(), watches("check_count")
             build_opener(ProxyHandler({})).open(recheck, timeout=60).close()
-            await_pass(passes + 1)
-            return (daemon.cpu_ms() - before) / count
+            checks = await_pass(former)
+            spent = daemon.cpu_ms() - before
+            texts = [
+                {line.partition(",")[2] for line in path.read_text().split()}
+                for path in store.glob("*/history.txt")
+            ]
+            expect("versions of each page", list(map(len, texts)), [1] * count)
+            return spent / checks
 
-        await_pass(1)
+        await_pass([0] * count)
         sample()  # its API loads on first use
         yield sample
 

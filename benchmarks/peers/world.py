@@ -30,8 +30,8 @@ Sample = Callable[[], float]
 class Sizes:
     listed: int = 1_000
     agent_runs: int = 20
-    unchanged: int = 200
-    nonces: int = 30
+    unchanged: int = 100
+    nonces: int = 20
     held: int = 1_000
     scheduled: int = 10_000
     due: int = 500
@@ -77,6 +77,16 @@ class World:
         late = [(visit.at - due[visit.number]) * 1000 for visit in self.take_visits(len(due))]
         expect("jobs that ran early", sum(each < 0 for each in late), 0)
         return percentile(late, 99)
+
+    def highest_peak(self, first_mib: float, unchanged: Sample) -> Sample:
+        """The higher of two passes: the first, which is too slow to repeat, and one that finds no change."""
+
+        def sample() -> float:
+            later = unchanged()
+            self.notes[:] = [f"{first_mib:.0f} MiB in the first pass, {later:.0f} MiB in an unchanged one"]
+            return max(first_mib, later)
+
+        return sample
 
     def _page(self, method: str, path: str, asked: Any) -> tuple[int, dict[str, str], bytes]:
         at = time.time()

@@ -21,24 +21,20 @@ def fetch(url: str) -> None:
         response.read()
 
 
-def fill(count: int, url: str) -> None:
-    engine = create_engine(STORE)  # for the filling alone, commits are not flushed
-    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
-    filler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
-    filler.start(paused=True)
-    for n in range(count):
-        # By default a job that is a second late is dropped, and could not be measured.
-        filler.add_job(fetch, "interval", [f"{url}{n}"], id=str(n), days=1, misfire_grace_time=None)
-    filler.shutdown()
+# Jobs are written through a second, paused scheduler, which saves time by not flushing its commits.
+engine = create_engine(STORE)
+event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+editor = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)})
+editor.start(paused=True)
+for n in range(int(sys.argv[1])):
+    # By default a job that is a second late is dropped, and could not be measured.
+    editor.add_job(fetch, "interval", [f"{sys.argv[2]}{n}"], id=str(n), days=1, misfire_grace_time=None)
 
-
-fill(int(sys.argv[1]), sys.argv[2])
 scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(STORE)})
 scheduler.start()
 print("ready", flush=True)
 for line in sys.stdin:
-    scheduler.pause()
     for n, due in enumerate(json.loads(line)):
-        scheduler.modify_job(str(n), next_run_time=datetime.fromtimestamp(due, UTC))
-    scheduler.resume()
+        editor.modify_job(str(n), next_run_time=datetime.fromtimestamp(due, UTC))
     print(f"aimed at {datetime.now(UTC).timestamp()}", flush=True)
+    scheduler.wakeup()
