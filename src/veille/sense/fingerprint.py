@@ -34,7 +34,8 @@ def matches(fingerprint: str, markup: str) -> bool:
 
 
 def _digest(markup: str, places: Sequence[_Place]) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end in places:
         parts += markup[at:start], markup[start:end].translate(_DIGITS_AS_ZERO)
         at = end
