@@ -7,7 +7,6 @@ waits in the queue has no run yet: it can be paused or edited, and `serve` or `t
 import asyncio
 import socket
 import time
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -16,13 +15,13 @@ from procrastinate.jobs import Job as Entry
 from veille.engine import claims
 from veille.engine.claims import Claim
 from veille.engine.context import Context, log
-from veille.engine.courier import Courier
-from veille.engine.pipeline import Outcome, Pipeline
+from veille.engine.pipeline import Pipeline
 from veille.engine.scheduler import POLL_SECONDS, OnRun, Scheduler
 from veille.engine.worker_queue import Queue
+from veille.engine.worker_stages import WorkerCourier, WorkerPipeline
 from veille.errors import InvalidError, StoreError
-from veille.records import Message, Run
-from veille.store import outbox, queue
+from veille.records import Run
+from veille.store import queue
 from veille.store.postgres import Postgres
 
 ROLE = "worker"
@@ -47,7 +46,7 @@ class Worker(Scheduler):
                 f"The setting 'stall_seconds' is over the limit of {MAX_STALL_SECONDS:,}", "Lower it."
             )
         self._queue = Queue(self._db, context.owner, self._stall_seconds)
-        self._courier = _FencedCourier(context, self._wake.set)
+        self._courier = WorkerCourier(context, self._wake.set)
         self._sweep_at, self._sync_at = 0.0, time.monotonic() + MEMORY_SYNC_SECONDS
 
     async def work(self) -> None:
@@ -75,7 +74,7 @@ class Worker(Scheduler):
         return QUEUE_DEPTH  # a worker that is full still queues for the others
 
     def _pipeline(self, claim: Claim) -> Pipeline:
-        return _HostPipeline(self._context, claim)
+        return WorkerPipeline(self._context, claim)
 
     async def _dispatch(self, now: datetime) -> float:
         def top_up() -> None:
@@ -134,22 +133,3 @@ class Worker(Scheduler):
         context, run_id = self._context, str(entry.task_kwargs["run_id"])
         queue.drop(self._db, entry.id)
         return claims.interrupt(self._db, context.last_resort_settings(), run_id, context.now())
-
-
-class _HostPipeline(Pipeline):
-    """Scripts, skills and keys belong to a machine, so a run that lacks one says which machine."""
-
-    def _failure(self, error: Exception) -> Outcome:
-        outcome = super()._failure(error)
-        if outcome.status != "blocked":
-            return outcome
-        return replace(outcome, error=f"{outcome.error} (Seen by the worker on {socket.gethostname()}.)")
-
-
-class _FencedCourier(Courier):
-    """What became of a message that was taken from this worker is for its new owner to record."""
-
-    def _record(self, message: Message) -> None:
-        stored = outbox.get(self._context.db, message.id)
-        if stored and stored.owner == self._context.owner:
-            super()._record(message)
