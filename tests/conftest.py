@@ -19,6 +19,11 @@ OWN_STORE = (
     "store/test_transfer.py",
     "engine/test_backup.py",
     "engine/test_full_disk.py",
+    "engine/test_worker.py",
+    # These look at lock files, or use a PRAGMA.
+    "engine/test_daemon.py::test_two_daemons",
+    "engine/test_housekeeping.py::test_the_store_stops_growing",
+    "engine/test_memory.py::test_looking_and_an_idle_sync",
 )
 
 
@@ -28,8 +33,8 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     test, fixtures = metafunc.definition, metafunc.fixturenames
-    path = test.path.relative_to(Path(__file__).parent).as_posix()
-    chooses = path in OWN_STORE or "postgres" in fixtures or test.get_closest_marker("own_store")
+    path = f"{test.path.relative_to(Path(__file__).parent).as_posix()}::{test.name}"
+    chooses = path.startswith(OWN_STORE) or "postgres" in fixtures or test.get_closest_marker("own_store")
     if path.startswith(ON_BOTH) and "home" in fixtures and not chooses:
         marks = () if wanted() else pytest.mark.skip(reason=NO_SERVER)
         metafunc.parametrize("store_kind", ["sqlite", pytest.param("postgres", marks=marks)], indirect=True)

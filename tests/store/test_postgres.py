@@ -1,6 +1,8 @@
 """What is particular to PostgreSQL: its URL, lost connections, and several homes."""
 
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -166,6 +168,33 @@ def test_a_daemon_of_one_home_runs_the_jobs_of_another(other, home):
         wait_until(other.daemon_running)
         job = other.jobs.create("in 1s", script=name, no_agent=True)
         wait_until(lambda: [run.status for run in other.runs.list(job.id)] == ["reported"])
+
+
+def test_the_daemons_and_ticks_of_two_homes_run_each_slot_once(other, home, tmp_path):
+    for each in (home, other.home.path):
+        name = script(each, "count.sh", f"echo x >> {tmp_path}/count")
+    with started("serve"), started("serve", env=os.environ | {"VEILLE_HOME": str(other.home.path)}):
+        jobs = [other.jobs.create("every 1s", script=name, no_agent=True, repeat=3) for _ in range(5)]
+        while other.jobs.list():
+            subprocess.run([VEILLE, "tick"], check=True, capture_output=True)
+    assert [[run.status for run in other.runs.list(job.id)].count("silent") for job in jobs] == [3] * 5
+    assert (tmp_path / "count").read_text() == "x\n" * 15
+
+
+def test_a_frozen_daemon_counts_as_dead_until_it_thaws(other):
+    source = (
+        "from veille.store import postgres_locks; postgres_locks.SILENT_SECONDS = 2\n"
+        "from veille.doors.cli import main; main(['serve'])"
+    )
+    with subprocess.Popen([sys.executable, "-c", source]) as daemon:
+        try:
+            wait_until(other.daemon_running)
+            daemon.send_signal(signal.SIGSTOP)
+            wait_until(lambda: not other.daemon_running())
+            daemon.send_signal(signal.SIGCONT)
+            wait_until(other.daemon_running)
+        finally:
+            daemon.kill()
 
 
 def test_homes_share_memory_and_their_edits_by_hand(other, veille):
