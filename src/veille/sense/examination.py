@@ -15,6 +15,9 @@ from veille.sense.look import Look
 from veille.sense.marks import is_exact
 from veille.sense.observation import Digests, Observation, digest_of
 
+# A source that is being read takes many times its size, and more threads would only share the GIL.
+MAX_THREADS = 4
+
 
 @dataclass(frozen=True)
 class Examination:
@@ -25,18 +28,22 @@ class Examination:
     force: bool
 
     async def run(self, load_content: Callable[[], bytes], http: Http) -> Observation:
-        if is_heavy(self.fetched.body):
-            stored = load_content()
-        else:
-            # Even a small source can take long: it may meet a slow --ignore.
-            look = Look(self.spec, self.fetched)
-            digests = await asyncio.to_thread(self._skim, look)
-            if self._means_the_same(digests):
-                return Observation(digests.on(self.seen))
-            stored = load_content()
-            if not holds_heavy(stored):
-                return await asyncio.to_thread(self._conclude, look, digests, stored)
+        if not is_heavy(self.fetched.body):
+            async with http.turn("a reading thread", MAX_THREADS):
+                if found := await self._in_threads(load_content):
+                    return found
+        stored = load_content()
         return await read_apart(http, max(len(self.fetched.body), len(stored)), self._at_one_go, stored)
+
+    async def _in_threads(self, load_content: Callable[[], bytes]) -> Observation | None:
+        """None if the old source must be read, and is heavy."""
+        look = Look(self.spec, self.fetched)
+        # Even a small source can take long: it may meet a slow --ignore.
+        digests = await asyncio.to_thread(self._skim, look)
+        if self._means_the_same(digests):
+            return Observation(digests.on(self.seen))
+        stored = load_content()
+        return None if holds_heavy(stored) else await asyncio.to_thread(self._conclude, look, digests, stored)
 
     def _at_one_go(self, stored: bytes) -> Observation:
         look = Look(self.spec, self.fetched)
