@@ -14,7 +14,6 @@ from veille.api.session import Session
 from veille.engine import attendance, housekeeping
 from veille.engine.owners import DAEMON_ROLES
 from veille.errors import InvalidError
-from veille.jobs.schedule import parse_moment, parse_schedule
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Overview, Run
 from veille.settings import Home
@@ -109,6 +108,8 @@ class Veille:
         self, schedule: str, *, timezone: str | None = None, after: str | None = None, count: int = 5
     ) -> list[datetime]:
         """A schedule's slots strictly after `after` (default: now), in its zone."""
+        from veille.jobs.schedule import parse_moment, parse_schedule
+
         if not 1 <= count <= MAX_TIMES:
             raise InvalidError(f"Cannot list {count} times", f"Give a count of 1 to {MAX_TIMES:,}.")
         zone = self._session.zone(timezone)

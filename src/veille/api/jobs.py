@@ -10,7 +10,6 @@ from veille.api.session import Session
 from veille.engine import progress
 from veille.errors import InvalidError
 from veille.jobs import options
-from veille.jobs.schedule import parse_moment
 from veille.jobs.spec import JobSpec
 from veille.records import Job, new_id
 from veille.store import jobs
@@ -99,6 +98,8 @@ class Jobs:
 
     def resume(self, job: str, *, at: str | None = None, run_now: bool = False) -> Job:
         """Go on with the next slot; those that passed during the pause are not caught up."""
+        from veille.jobs.schedule import parse_moment
+
         if at and run_now:
             raise InvalidError("--at and --run-now both set the next run", "Give one of them.")
 

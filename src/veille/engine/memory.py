@@ -4,13 +4,13 @@ Every change goes to the store first, with its line in the journal, and to the f
 crash in between leaves the file behind the store, which the next `sync` repairs.
 """
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from veille.engine import memory_files
+from veille.engine.sharing import home_key
 from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, Operation
 from veille.recall.memory_format import Document
@@ -186,9 +186,7 @@ class MemoryKeeper:
 
     def _home_key(self) -> str:
         """Whose files a base describes. A store inside the home moves with it, and needs no name."""
-        if self._home.settings().get("database_url") is None:
-            return ""
-        return f"{os.uname().nodename}:{self._home.path.resolve().as_uri()}"
+        return home_key(self._home) if self._db.SHARED else ""
 
 
 def _not_applied(operation: Operation, obstacle: str) -> str:

@@ -4,13 +4,15 @@ import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo
 
 from veille.jobs.durations import parse_duration
 from veille.jobs.hours import ActiveHours, parse_active_hours
-from veille.jobs.schedule import Schedule, parse_schedule
 from veille.jobs.spec import JobSpec
+
+if TYPE_CHECKING:
+    from veille.jobs.schedule import Schedule
 
 # A slot this late is still on time: `tick` under system cron comes by only once a minute.
 GRACE = timedelta(seconds=90)
@@ -78,7 +80,9 @@ class Timetable:
 
 
 @lru_cache(maxsize=4096)
-def _parse(schedule: str, timezone: str, hours: str | None) -> tuple[Schedule, ActiveHours | None]:
+def _parse(schedule: str, timezone: str, hours: str | None) -> tuple["Schedule", ActiveHours | None]:
+    from veille.jobs.schedule import parse_schedule
+
     # A stored schedule holds nothing relative, so any time will do as "now".
     parsed = parse_schedule(schedule, ZoneInfo(timezone), datetime(2020, 1, 1, tzinfo=UTC))
     return parsed, parse_active_hours(hours) if hours else None

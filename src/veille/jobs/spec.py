@@ -213,8 +213,9 @@ class JobSpec:
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `differences`, after a trip through JSON."""
-        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        return cls(**values)
+        spec = object.__new__(cls)  # a frozen __init__ of this many fields takes most of a job's loading
+        vars(spec).update(DEFAULTS, **{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        return spec
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(JobSpec)}

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, Literal
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import OPTIONS, JobSpec
 from veille.redact import redact_spec
 
 JobState = Literal["scheduled", "paused", "completed"]
@@ -18,6 +18,8 @@ MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped mess
 # Field metadata that shapes a record's JSON.
 PRIVATE = {"json": "private"}
 INLINE = {"json": "inline"}
+_PLAIN = (str, int, float)
+_LISTS = [name for name, option in OPTIONS.items() if option.kind == "list"]
 
 
 def new_id(digits: int = 16) -> str:
@@ -176,7 +178,7 @@ def to_json(value: object) -> Any:
 
     The secrets in a job's settings are masked.
     """
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, _PLAIN):
         return value
     if isinstance(value, datetime):
         return value.isoformat()
@@ -185,11 +187,14 @@ def to_json(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
     if isinstance(value, JobSpec):
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(redact_spec(value)).items()}
+        return (shown := vars(redact_spec(value))) | {name: list(shown[name]) for name in _LISTS}
+    record: Any = type(value)
     result: dict[str, Any] = {}
-    for name, inline in _public_fields(type(value)):
-        converted = to_json(getattr(value, name))
-        result |= converted if inline else {name: converted}
+    for name, inline in _public_fields(record):
+        if inline:
+            result |= to_json(getattr(value, name))
+        else:
+            result[name] = to_json(getattr(value, name))
     return result
 
 

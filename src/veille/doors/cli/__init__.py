@@ -35,7 +35,7 @@ SECTIONS = {
         "runs history": "veille.doors.cli.runs:list_runs",
         "log": "veille.doors.cli.runs:log",
         "check": "veille.doors.cli.check:check",
-        "tick": "veille.doors.cli.daemon:tick",
+        "tick": "veille.doors.cli.tick:tick",
         "worker": "veille.doors.cli.worker:worker",
     },
     "Recall": {

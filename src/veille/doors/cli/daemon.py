@@ -1,4 +1,4 @@
-"""The commands that keep jobs running: `serve`, `tick`, `watch` and `status`."""
+"""The commands that keep jobs running: `serve`, `watch` and `status`."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ from veille.api.jobs import DEFAULT_WATCH
 from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, wants_json, warn
 from veille.doors.cli.display import Cell, details, line, safe, when
 from veille.doors.cli.flags import given, setting_flags
-from veille.doors.cli.runs import run_in_foreground, runs_table, summary, tell_troubles
+from veille.doors.cli.runs import run_in_foreground, summary, tell_troubles
 from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
 from veille.text import counted
@@ -46,19 +46,6 @@ def serve(log_format: str | None, verbose: bool) -> None:
         veille.serve()
         if wants_json():
             emit(veille.status(), "")
-
-
-@click.command(cls=Command, examples="* * * * * veille tick    # a line for `crontab -e`")
-def tick() -> None:
-    """Run what is due, send what is waiting, and exit.
-
-    For people who have system cron instead of `veille serve`. A run that fails does not fail the tick.
-    """
-    with Veille() as veille:
-        runs = veille.tick()
-        # Cron mails whatever is printed, so an idle tick speaks only to a person.
-        if runs or wants_json() or sys.stdout.isatty():
-            emit(runs, lambda: runs_table(veille, runs) if runs else "Nothing was due.")
 
 
 @click.command(

@@ -1,7 +1,6 @@
 """Lay text out for a terminal. Whatever passes through here is text: it cannot drive the terminal."""
 
 import re
-import shutil
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -34,7 +33,7 @@ Cell = str | int | None
 
 
 def safe(text: str) -> str:
-    return _OVERRIDES.sub("", clean(text))
+    return text if text.isprintable() else _OVERRIDES.sub("", clean(text))
 
 
 def line(text: str) -> str:
@@ -51,7 +50,7 @@ def when(moment: datetime, zone: str | None, now: datetime) -> str:
     local, today = moment.astimezone(clocks), now.astimezone(clocks).date()
     day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
     day = day or f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
-    clock = f"{local:%H:%M:%S %Z}" if local.second else f"{local:%H:%M %Z}"
+    clock = f"{local.time().isoformat('seconds' if local.second else 'minutes')} {local.tzname()}"
     distance = format_duration(abs(moment - now), units=2)
     return f"{day} {clock} ({f'in {distance}' if moment > now else f'{distance} ago'})"
 
@@ -61,6 +60,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, fit: bool 
     cells = [[each.upper() for each in headings], *([_plain(cell) for cell in row] for row in rows)]
     widths = [max(map(_width, column)) + len(GAP) for column in zip(*cells, strict=True)][:-1]
     if fit and sys.stdout.isatty():
+        import shutil
+
         room = max(shutil.get_terminal_size().columns - sum(widths), MIN_LAST_COLUMN)
         cells = [[*row[:-1], _cut(row[-1], room)] for row in cells]
     head, *body = ("".join(map(_padded, row, [*widths, 0])) for row in cells)
