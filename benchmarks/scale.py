@@ -8,7 +8,6 @@ import json
 import random
 import resource
 import sys
-import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
@@ -18,6 +17,7 @@ import click
 
 from benchmarks.rig import watching
 from benchmarks.table import table
+from veille.sense.apart import dismiss_idle
 
 MB = 1_000_000
 WARM_UP_BYTES = 5_000
@@ -97,15 +97,24 @@ def _cost_of_edit(shape: Shape, size: int) -> tuple[float, str | None]:
     with watching(shape.content_type) as rig:
         baseline, _ = rig.run(page(shape, size, edited=False))
         body = page(shape, size, edited=True)
-        started = time.process_time()
+        started = _cpu_seconds()
         run, change = rig.run(body)
-        seconds = time.process_time() - started
+        seconds = _cpu_seconds() - started
     return seconds, baseline.error or run.error or (None if EDIT in change else "The edit was missed.")
 
 
+def _usages() -> list[resource.struct_rusage]:
+    """Of this process and of those that read large sources for it, which count only once they have ended."""
+    dismiss_idle()
+    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+
+
+def _cpu_seconds() -> float:
+    return sum(usage.ru_utime + usage.ru_stime for usage in _usages())
+
+
 def _peak_bytes() -> int:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return sum(usage.ru_maxrss for usage in _usages()) * (1 if sys.platform == "darwin" else 1024)
 
 
 def _measure_apart(kind: str, megabytes: float) -> Cost:

@@ -8,6 +8,7 @@ MODULES = (
     "veille.doors.cli.daemon",
     "veille.doors.cli.logs",
     "veille.engine.scheduler",
+    "veille.sense.examination",
     "veille.sense.page",
     "veille.think.agent",
     "veille.think.lenient",

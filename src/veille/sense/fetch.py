@@ -13,6 +13,7 @@ from veille.settings import Settings
 
 FETCH_SECONDS = 60
 MAX_PER_HOST = 8
+MAX_UNREAD = 32
 RETRY_SECONDS = (0.25, 1.0)
 # An API that can also draw itself as HTML should answer with its data, so no type is preferred.
 ACCEPT = "*/*"
@@ -36,6 +37,11 @@ def check_fetch(spec: JobSpec, settings: Settings) -> None:
         find_browser(settings)
 
 
+def unread(http: Http) -> asyncio.Semaphore:
+    """Held for each page that has been fetched and is not read yet."""
+    return http.turn("unread pages", MAX_UNREAD)
+
+
 async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
     """The page, or None if it is still the one that `known` was taken of. A passing error is retried."""
     for wait in RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]:
@@ -57,6 +63,8 @@ async def _fetch_once(
     # A rendered page can change while its HTML stays the same.
     conditions = _conditions(known) if known and not spec.render else {}
     async with http.turn(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
+        async with unread(http):
+            pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
             async with http.turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
                 response = await render(url, headers, settings)

@@ -3,12 +3,13 @@
 import asyncio
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records import Snapshot
 from veille.redact import redact_known
-from veille.sense.fetch import Fetched, fetch
+from veille.sense.fetch import Fetched, fetch, unread
 from veille.sense.heavy import is_heavy
 from veille.sense.observation import Digests, Observation, digest_of
 from veille.sense.scripts import closes_gate, run_script
@@ -47,7 +48,8 @@ async def observe(
         from veille.sense.examination import Examination
 
         examination = Examination(spec, fetched, seen, digests, force)
-        found = await examination.run(load_content if previous else bytes, http)
+        async with nullcontext() if is_heavy(body) else unread(http):  # heavy ones have a queue of their own
+            found = await examination.run(load_content if previous else bytes, http)
     return Observation() if found == Observation(previous) else found
 
 
