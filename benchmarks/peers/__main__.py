@@ -54,7 +54,9 @@ def main(only: tuple[str, ...], repeat: int, as_json: bool) -> None:
     results: list[Result] = []
     for name in dict.fromkeys(only or ROWS):
         began = time.monotonic()
-        results += compare(ROWS[name], Sizes(), repeat)
+        results += (row := compare(ROWS[name], Sizes(), repeat))
+        for result in row:  # at once, so that a run that is cut short keeps its figures
+            click.echo(" | ".join(_cells(result)), err=True)
         click.echo(f"{name}: {time.monotonic() - began:.0f} s", err=True)
     click.echo(json.dumps([asdict(each) for each in results], indent=2) if as_json else report(results))
 
