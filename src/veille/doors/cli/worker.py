@@ -9,7 +9,7 @@ from veille.doors.cli.common import Command, emit, wants_json
 @click.command(
     cls=Command,
     examples="""
-        VEILLE_DATABASE_URL=postgresql://veille@db/veille veille worker
+        veille worker
         veille worker --concurrency 50 --log-format json
     """,
 )
