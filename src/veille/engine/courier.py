@@ -80,7 +80,8 @@ class Courier:
                 await step()
                 if number < len(plan.steps):
                     message = retries.advanced(message, number, plan.layout)
-                    await context.writer.write(partial(outbox.update, context.db, message))
+                    if not await context.writer.write(partial(self._update, message)):
+                        return message
         except StoreError:
             raise
         except VeilleError as error:
@@ -99,8 +100,16 @@ class Courier:
 
     def _record(self, message: Message) -> None:
         context = self._context
-        outbox.update(context.db, message)
+        if not self._update(message):
+            return
         if message.state == "sent":
             alerts.delivery_worked(context.db, context.last_resort_settings(), message, context.now())
         elif retries.deserves_alert(message):
             alerts.delivery_failed(context.db, context.last_resort_settings(), message, context.now())
+
+    def _update(self, message: Message) -> bool:
+        """False if the message was taken from this process, whose word on it then counts for nothing."""
+        stored = outbox.get(self._context.db, message.id)
+        if is_ours := stored is not None and stored.owner == self._context.owner:
+            outbox.update(self._context.db, message)
+        return is_ours

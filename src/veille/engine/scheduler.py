@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from importlib import import_module
 
 from veille.engine import claims
 from veille.engine.chores import Chores
@@ -22,6 +24,8 @@ POLL_SECONDS = 0.25
 # After SIGTERM, runs get this long to end. The rest are interrupted, and redone at the next start.
 STOP_SECONDS = 3
 CLAIM_BATCH = 100
+# Slots that fall due this soon after a claim wait to share the next one, and its flush to disk.
+GATHER_SECONDS = 0.015
 
 OnRun = Callable[[Job, Run], None]
 
@@ -33,11 +37,13 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._stopping = False
         self._chores = Chores(context)
-        self._courier = Courier(context, self._wake.set)
+        self._courier = Courier(context, self._look_around_soon)
+        self._looked_around = self._claimed = -math.inf  # by the loop's clock
 
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
         trouble = None
+        import_module("aiohttp")  # now, so that the first slot does not wait for it
         try:
             while not self._stopping:
                 self._wake.clear()
@@ -98,8 +104,11 @@ class Scheduler:
 
     async def _step(self) -> float:
         """Start what is due, and return how long to sleep."""
-        await self._recover()
-        self._courier.start()
+        clock = asyncio.get_running_loop().time()
+        if clock - self._looked_around >= POLL_SECONDS:
+            self._looked_around = clock
+            await self._recover()
+            self._courier.start()
         due, now = jobs.next_due(self._context.db, self._only), self._context.now()
         if due is None or not self._room():
             return POLL_SECONDS
@@ -109,8 +118,18 @@ class Scheduler:
 
     async def _dispatch(self, now: datetime) -> float:
         """Deal with the jobs that are due, and return how long to sleep."""
-        await self._start_due(now)
+        clock = asyncio.get_running_loop().time
+        if (early := self._claimed + GATHER_SECONDS - clock()) > 0:
+            await asyncio.sleep(early)
+        self._claimed = clock()
+        if len(await self._start_due(self._context.now())) == CLAIM_BATCH:
+            self._claimed = -math.inf  # more are due already
         return 0
+
+    def _look_around_soon(self) -> None:
+        """Go through the outbox and the runs of others now, and not at the next poll."""
+        self._looked_around = -math.inf
+        self._wake.set()
 
     def _room(self) -> int:
         return min(CLAIM_BATCH, self._context.max_runs - len(self._running))
@@ -144,6 +163,8 @@ class Scheduler:
         finally:
             del self._running[claim.run.id]
             self._wake.set()
+        if run.status != "unchanged":
+            self._look_around_soon()
         _log(claim.job, run)
         if self._on_run:
             self._on_run(claim.job, run)

@@ -17,8 +17,8 @@ from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.pipeline import Pipeline
 from veille.engine.scheduler import POLL_SECONDS, OnRun, Scheduler
+from veille.engine.worker_pipeline import WorkerPipeline
 from veille.engine.worker_queue import Queue
-from veille.engine.worker_stages import WorkerCourier, WorkerPipeline
 from veille.errors import InvalidError, StoreError
 from veille.records import Run
 from veille.store import queue
@@ -46,7 +46,6 @@ class Worker(Scheduler):
                 f"The setting 'stall_seconds' is over the limit of {MAX_STALL_SECONDS:,}", "Lower it."
             )
         self._queue = Queue(self._db, context.owner, self._stall_seconds)
-        self._courier = WorkerCourier(context, self._wake.set)
         self._sweep_at, self._sync_at = 0.0, time.monotonic() + MEMORY_SYNC_SECONDS
 
     async def work(self) -> None:

@@ -1,15 +1,14 @@
-"""Where a worker's stages differ from the daemon's: its store is far away, and its machine one of many."""
+"""Where a worker's pipeline differs from the daemon's: its store is far away, and its machine one of many."""
 
 import asyncio
 import socket
 from dataclasses import replace
 
 from veille.engine.context import log
-from veille.engine.courier import Courier
 from veille.engine.pipeline import Outcome, Pipeline
 from veille.errors import StoreError
-from veille.records import Message, Run
-from veille.store import outbox, runs
+from veille.records import Run
+from veille.store import runs
 
 RETRY_SECONDS = 1
 
@@ -42,11 +41,3 @@ class WorkerPipeline(Pipeline):
                 return await asyncio.to_thread(runs.get, self._context.db, self._claim.run.id)
             except StoreError:
                 await asyncio.sleep(RETRY_SECONDS)
-
-
-class WorkerCourier(Courier):
-    def _record(self, message: Message) -> None:
-        """What became of a message that was taken from this worker is for its new owner to say."""
-        stored = outbox.get(self._context.db, message.id)
-        if stored and stored.owner == self._context.owner:
-            super()._record(message)
