@@ -64,7 +64,7 @@ def test_sqlite_needs_no_driver_and_postgres_says_which_extra(home, monkeypatch)
     source = "import sys; sys.modules['psycopg'] = None; from veille.doors.cli import main; main(['status'])"
     assert python(source).returncode == 0
     monkeypatch.setenv("VEILLE_DATABASE_URL", "postgresql:///veille")
-    assert "pip install 'veille[postgres]'" in python(source).stderr
+    assert "pip install '.[postgres]'" in python(source).stderr
 
 
 @pytest.mark.parametrize(

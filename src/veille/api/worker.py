@@ -22,7 +22,7 @@ def work(session: Session, concurrency: int | None, on_run: Callable[[Job, Run],
     if not find_spec("procrastinate"):
         raise StoreError(
             "A worker needs the 'postgres' extra, which is not installed",
-            "Run: pip install 'veille[postgres]'",
+            "In a clone of veille, run: pip install '.[postgres]'",
         )
     from veille.engine.worker import ROLE, Worker
 

@@ -24,8 +24,6 @@ POLL_SECONDS = 0.25
 # After SIGTERM, runs get this long to end. The rest are interrupted, and redone at the next start.
 STOP_SECONDS = 3
 CLAIM_BATCH = 100
-# Slots that fall due this soon after a claim wait to share the next one, and its flush to disk.
-GATHER_SECONDS = 0.015
 
 OnRun = Callable[[Job, Run], None]
 
@@ -38,7 +36,7 @@ class Scheduler:
         self._stopping = False
         self._chores = Chores(context)
         self._courier = Courier(context, self._look_around_soon)
-        self._looked_around = self._claimed = -math.inf  # by the loop's clock
+        self._looked_around = -math.inf  # by the loop's clock
 
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
@@ -118,12 +116,7 @@ class Scheduler:
 
     async def _dispatch(self, now: datetime) -> float:
         """Deal with the jobs that are due, and return how long to sleep."""
-        clock = asyncio.get_running_loop().time
-        if (early := self._claimed + GATHER_SECONDS - clock()) > 0:
-            await asyncio.sleep(early)
-        self._claimed = clock()
-        if len(await self._start_due(self._context.now())) == CLAIM_BATCH:
-            self._claimed = -math.inf  # more are due already
+        await self._start_due(now)
         return 0
 
     def _look_around_soon(self) -> None:

@@ -36,7 +36,7 @@ def postgres(url: str, *, read_only: bool = False) -> "Postgres":
     except ImportError as error:
         raise StoreError(
             "PostgreSQL needs the 'postgres' extra, which is not installed",
-            "Run: pip install 'veille[postgres]'",
+            "In a clone of veille, run: pip install '.[postgres]'",
         ) from error
     return Postgres(url, read_only=read_only)
 

@@ -53,7 +53,9 @@ def read_server(name: str, table: object, settings: Settings) -> Server:
     if server.url and not server.url.lower().startswith(("http://", "https://")):
         raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW)
     if find_spec("mcp") is None:
-        raise InvalidError(f"The MCP server {name} needs the mcp extra", "Run: pip install 'veille[mcp]'")
+        raise InvalidError(
+            f"The MCP server {name} needs the mcp extra", "In a clone of veille, run: pip install '.[mcp]'"
+        )
     return server
 
 
