@@ -97,7 +97,7 @@ async def test_a_program_that_is_no_browser_fails_with_the_fix(site, settings):
 
 def test_without_playwright_the_job_is_blocked(site, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright", None)
-    with pytest.raises(BlockedError, match=r"veille\[browser\]"):
+    with pytest.raises(BlockedError, match=r"\.\[browser\]"):
         check_fetch(job(site.url()), Settings(home))
 
 

@@ -29,7 +29,7 @@ PROGRAMS = (
 def find_browser(settings: Settings) -> str | None:
     """The program to start, or None for Playwright's own. Raises BlockedError if there is neither."""
     if find_spec("playwright") is None:
-        raise BlockedError("--render needs Playwright", "Install veille with its extra: veille[browser].")
+        raise BlockedError("--render needs Playwright", "In a clone of veille, run: pip install '.[browser]'")
     path = child_environment(settings)["PATH"]
     if chosen := settings.get("browser"):
         if found := shutil.which(os.path.expanduser(chosen), path=path):  # noqa: PTH111 (it never raises)

@@ -30,7 +30,7 @@ def test_a_tool_that_cannot_work_is_refused_with_the_fix(home, fields, config, f
 
 def test_an_mcp_server_needs_the_extra(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(InvalidError, match=r"veille\[mcp\]"):
+    with pytest.raises(InvalidError, match=r"\.\[mcp\]"):
         check_tools(JobSpec(tools=("a",)), Settings(home, config={"mcp": {"A": {"command": "x"}}}))
 
 
