@@ -118,7 +118,7 @@ def measure(load: Load, idle_seconds: int) -> Result:
             before_idle = _cpu_at(daemon, start - timedelta(seconds=idle_seconds))
             before_work = _cpu_at(daemon, start)
             after_work = _cpu_at(daemon, start + timedelta(seconds=load.period * load.rounds + 1))
-            while veille.status().scheduled and datetime.now(UTC) < start + GIVE_UP:
+            while veille.status().completed < load.active and datetime.now(UTC) < start + GIVE_UP:
                 after_work = _cpu_at(daemon, datetime.now(UTC) + timedelta(seconds=1))
             memory = daemon.memory_info().rss / 2**20
         finally:
