@@ -36,10 +36,16 @@ class Runs:
 
     def list(self, job: str | None = None, *, limit: int = 20) -> builtins.list[Run]:
         """The latest runs, of one job or of all, newest first."""
-        if limit < 1:
-            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
         job_id = None if job is None else self._session.job(job).id
-        return self.with_deliveries(runs.latest(self._session.db, job_id, min(limit, MAX_LIMIT)))
+        return self.with_deliveries(runs.latest(self._session.db, job_id, _bounded(limit)))
+
+    def reports(
+        self, job: str | None = None, *, limit: int = 20, before: str | None = None
+    ) -> builtins.list[Run]:
+        """The runs that have a report, newest first. `before` is the last run of the previous page."""
+        job_id = None if job is None else self._session.job(job).id
+        last = self.get(before) if before else None
+        return self.with_deliveries(runs.inbox(self._session.db, job_id, _bounded(limit), last))
 
     def get(self, run: str) -> Run:
         """A run by its id, or by the start of it."""
@@ -74,3 +80,9 @@ class Runs:
             stored = runs.get(self._session.db, run.id) or run  # it may have ended since it was read
             return replace(stored, status="interrupted") if stored.status == "running" else stored
         return run
+
+
+def _bounded(limit: int) -> int:
+    if limit < 1:
+        raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+    return min(limit, MAX_LIMIT)

@@ -60,6 +60,20 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     return [_run(row) for row in db.all(sql, job_id, limit)]
 
 
+def inbox(db: Database, job_id: str | None, limit: int, before: Run | None) -> list[Run]:
+    """The runs that have a report, newest first, from just after `before`."""
+    where = ["status = 'reported'"]
+    values: Row = ()
+    if job_id:
+        where.append("job_id = ?")
+        values += (job_id,)
+    if before:
+        where.append("(started_at, id) < (?, ?)")
+        values += (stamp(before.started_at), before.id)
+    sql = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY started_at DESC, id DESC LIMIT ?"
+    return [_run(row) for row in db.all(sql, *values, limit)]
+
+
 def last_answered(db: Database, job_id: str) -> datetime | None:
     """When the job's last run began in which a model saw its prompt through."""
     sql = "SELECT MAX(started_at) FROM runs WHERE job_id = ? AND status IN ('reported', 'silent')"
