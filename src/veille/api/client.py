@@ -41,6 +41,8 @@ class Veille:
     Every method blocks until it is done, may be called from any thread, and raises `VeilleError`.
     """
 
+    _session_type = Session
+
     def __init__(
         self,
         home: str | os.PathLike[str] | None = None,
@@ -48,7 +50,7 @@ class Veille:
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self.home = Home(home)
-        self._session = Session(self.home, clock)
+        self._session = self._session_type(self.home, clock)
         self.jobs = Jobs(self._session)
         self.runs = Runs(self._session)
         self.notepads = Notepads(self._session)

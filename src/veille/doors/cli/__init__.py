@@ -20,6 +20,7 @@ SECTIONS = {
         "watch": "veille.doors.cli.daemon:watch",
         "create add": "veille.doors.cli.editing:create",
         "serve": "veille.doors.cli.daemon:serve",
+        "link": "veille.doors.cli.daemon:link",
     },
     "Jobs": {
         "list ls": "veille.doors.cli.jobs:list_jobs",

@@ -1,8 +1,10 @@
-"""The commands that keep jobs running: `serve`, `watch` and `status`."""
+"""The commands that keep jobs running: `serve`, `link`, `watch` and `status`."""
 
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,8 +17,10 @@ from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, wants_json
 from veille.doors.cli.display import Cell, details, line, safe, when
 from veille.doors.cli.flags import given, setting_flags
 from veille.doors.cli.runs import run_in_foreground, summary, tell_troubles
+from veille.errors import ConflictError, StoreError
 from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
+from veille.settings import Home
 from veille.text import counted
 
 
@@ -24,28 +28,89 @@ from veille.text import counted
     cls=Command,
     examples="""
         veille serve
-        veille serve --log-format json --verbose
+        veille serve --port 9000
+        veille serve --no-web --log-format json --verbose
     """,
 )
+@click.option("--host", metavar="H", help="The address to listen on. Default: 127.0.0.1, this machine only.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="P",
+    help="The port, or 0 for any. Default: 8345, or a free one when that is taken.",
+)
+@click.option("--no-web", is_flag=True, help="Serve neither the web page nor the HTTP API.")
 @click.option(
     "--log-format",
     type=click.Choice(["text", "json"], case_sensitive=False),
     help="Lines to read, or one JSON object a line. Default: VEILLE_LOG_FORMAT, else text.",
 )
 @click.option("--verbose", "-v", is_flag=True, help="Also log the checks that saw no change.")
-def serve(log_format: str | None, verbose: bool) -> None:
-    """Run the daemon: every job on its schedule, until stopped.
+def serve(host: str | None, port: int | None, no_web: bool, log_format: str | None, verbose: bool) -> None:
+    """Run the daemon: every job on its schedule, and the web page.
 
     It logs to standard error, sees new and edited jobs by itself, and stops cleanly on Ctrl-C or SIGTERM.
     """
     from veille.doors.cli.logs import log, log_to_stderr
 
+    if no_web and (host is not None or port is not None):
+        raise click.UsageError("--no-web leaves nothing for --host or --port to set.")
     with Veille() as veille, log_to_stderr(veille.home, log_format, verbose=verbose):
         jobs = counted(veille.status().scheduled, "scheduled job")
         log.info("Serving %s, with %s. Ctrl-C stops.", veille.home.path, jobs)
-        veille.serve()
+        with nullcontext() if no_web else _web(veille.home, host, port):
+            veille.serve()
         if wants_json():
             emit(veille.status(), "")
+
+
+@contextmanager
+def _web(home: Home, host: str | None, port: int | None) -> Iterator[None]:
+    from veille.doors.cli.logs import log
+    from veille.doors.web.access import sign_in_link
+    from veille.doors.web.server import WebServer
+
+    try:
+        web = WebServer(home, host, port)
+    except StoreError as error:  # a full disk must not keep the jobs from their schedule
+        log.error("There is no web page: %s", error)
+        web = None
+    with web.running() if web else nullcontext():
+        if web:
+            # What is not a terminal is likely a log, which must not hold the token.
+            news = f"Web page: {web.url}/ ('veille link' signs you in; the token is in {web.token.source})"
+            if wants_json():
+                log.info("%s", news)
+            elif sys.stdout and sys.stdout.isatty():
+                click.echo(f"Web page: {sign_in_link(web.url, web.token.value)}")
+            else:
+                with suppress(OSError):
+                    click.echo(news)
+        yield
+
+
+@click.command(
+    cls=Command,
+    examples="""
+        veille link
+        veille link --feed
+    """,
+)
+@click.option("--feed", is_flag=True, help="Print the address of the Atom feed, which can only read reports.")
+def link(feed: bool) -> None:
+    """Print the link that signs you in to the web page.
+
+    Whoever has the link can do all that you can. With --json: also the address and the API's token.
+    """
+    from veille.doors.web.access import feed_link, load_token, sign_in_link
+    from veille.doors.web.server import published_url
+
+    with Veille() as veille:
+        if not ((url := published_url(veille.home)) and veille.daemon_running()):
+            raise ConflictError("No daemon serves the web page", "Start `veille serve`.")
+        token = load_token(veille.home).value
+    links = {"url": url, "link": sign_in_link(url, token), "feed": feed_link(url, token), "token": token}
+    emit(links, links["feed" if feed else "link"])
 
 
 @click.command(

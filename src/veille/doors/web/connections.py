@@ -1,0 +1,42 @@
+"""uvicorn, set up to live in the daemon's process."""
+
+import asyncio
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+MAX_CONNECTIONS = 100
+IDLE_SECONDS = 5
+BACKLOG = 32  # also how many are accepted in one go, before any can be turned away
+
+
+class _Bounded(H11Protocol):
+    """Clients must not use up the file descriptors that the jobs need."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if len(self.connections) > MAX_CONNECTIONS:
+            transport.abort()
+        else:
+            self.loop.call_later(IDLE_SECONDS, self._close_if_unused)
+
+    def _close_if_unused(self) -> None:
+        if self.cycle is None:  # uvicorn's own timeout starts only after a first answer
+            self.transport.close()
+
+
+def http_server(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        http=_Bounded,
+        ws="none",
+        loop="asyncio",
+        lifespan="off",
+        backlog=BACKLOG,
+        timeout_keep_alive=IDLE_SECONDS,
+        log_config=None,
+        access_log=False,  # a sign-in link holds the token
+        server_header=False,
+    )
+    return uvicorn.Server(config)

@@ -1,0 +1,181 @@
+"""What every request passes first: its host, its origin, its credentials and its size."""
+
+import base64
+import logging
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from veille.doors.web.access import derive, host_name, matches
+from veille.doors.web.problems import problem
+
+MAX_BODY_BYTES = 2 << 20
+COOKIE_SECONDS = 90 * 24 * 3600
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+READING = ("GET", "HEAD")
+FEED = "/feed.atom"
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send `Origin: null`
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# A browser withholds a strict cookie from a visit that began on another site, hence the last link.
+SIGN_IN_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Sign in · veille</title>
+<main>
+<h1>Sign in to veille</h1>
+<p>Run <code>veille link</code> on the machine that runs veille, and open the link that it prints.</p>
+<p>Already signed in? <a href="/">Continue</a>.</p>
+</main>
+</html>
+"""
+
+log = logging.getLogger("veille")
+
+
+class Guard:
+    """ASGI middleware. Whatever it does not name as open needs the token, so a new route is closed."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
+        self._app, self._token = app, token
+        self._hosts = {*LOOPBACK, *(host_name(host) or host for host in hosts)}
+        self._session, self._feed_token = derive(token, "session"), derive(token, "feed")
+        # Cookies are shared between ports, and two homes on one machine must not sign each other out.
+        self._cookie = f"veille-{derive(token, 'cookie')[:8]}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            if scope["type"] == "lifespan":
+                await self._app(scope, receive, send)
+            return
+        started = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        try:
+            await self._handle(Request(scope, receive), send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception:  # a fault of ours: the log gets it, redacted, and the client does not
+            log.exception("Cannot answer %s %r", scope["method"], scope["path"])
+            if not started:
+                answer = problem(500, "veille could not answer", "See the daemon's log.")
+                await answer(scope, receive, send_with_headers)
+
+    async def _handle(self, request: Request, send: Send) -> None:
+        if answer := self._intercept(request):
+            await answer(request.scope, request.receive, send)
+        elif (body := await _read_body(request)) is None:
+            answer = problem(413, "The body is too large", f"The limit is {MAX_BODY_BYTES:,} bytes.")
+            await answer(request.scope, request.receive, send)
+        else:
+            await self._app(request.scope, _replay(body, request.receive), send)
+
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to a request that goes no further."""
+        path, reads = request.scope["path"], request.method in READING
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        if not self._serves(host, request.scope):
+            return problem(400, "veille does not answer to this host name", "Add it to VEILLE_WEB_HOSTS.")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            return problem(403, "The request comes from another site", "Use veille's own page.")
+        if reads and (path == "/healthz" or path.startswith("/static/")):
+            return None
+        if reads and path == "/" and "token" in request.query_params:
+            return self._sign_in(request)
+        if matches(_credentials(request, "bearer"), self._token):
+            return None
+        if reads and path == FEED and self._may_read_feed(request):
+            return None
+        if not matches(request.cookies.get(self._cookie), self._session):
+            return _unauthorized(request)
+        if reads or origin:
+            return None
+        return problem(403, "A change made with the cookie needs an Origin header", "Send the token instead.")
+
+    def _serves(self, host: str, scope: Scope) -> bool:
+        """A name that we do not know may be another site's, pointed at this machine."""
+        reached_at, _ = scope.get("server") or (None, None)  # what 0.0.0.0 stood for, this time
+        return (name := host_name(host)) is not None and (name in self._hosts or name == reached_at)
+
+    def _sign_in(self, request: Request) -> Response:
+        if not matches(request.query_params["token"], self._token):
+            return _unauthorized(request)
+        rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
+        query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)
+        answer = RedirectResponse(f"/?{query}" if query else "/", 303)
+        secure = request.scope["scheme"] == "https"
+        answer.set_cookie(
+            self._cookie, self._session, COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure
+        )
+        return answer
+
+    def _may_read_feed(self, request: Request) -> bool:
+        """Feed readers send no bearer header. Only the read-only token may stand in an address."""
+        password = _password(request)
+        return (
+            matches(request.query_params.get("token"), self._feed_token)
+            or matches(password, self._feed_token)
+            or matches(password, self._token)
+        )
+
+
+def _credentials(request: Request, scheme: str) -> str | None:
+    given, _, value = request.headers.get("authorization", "").partition(" ")
+    return value.strip() if given.lower() == scheme else None
+
+
+def _password(request: Request) -> str | None:
+    try:
+        return base64.b64decode(_credentials(request, "basic") or "").decode().partition(":")[2]
+    except ValueError:
+        return None
+
+
+def _unauthorized(request: Request) -> Response:
+    path = request.scope["path"]
+    if "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
+        answer: Response = HTMLResponse(SIGN_IN_PAGE, 401)
+    else:
+        fix = "Send 'Authorization: Bearer TOKEN'. 'veille link --json' gives the token."
+        answer = problem(401, "The token is missing or wrong", fix)
+    answer.headers["WWW-Authenticate"] = f'{"Basic" if path == FEED else "Bearer"} realm="veille"'
+    return answer
+
+
+async def _read_body(request: Request) -> bytes | None:
+    """The body, or None as soon as it is known to be over the limit."""
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():  # a chunked body declares no length
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            return None
+    return bytes(body)
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    waiting: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replayed() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replayed

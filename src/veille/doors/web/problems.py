@@ -1,0 +1,34 @@
+"""Every refusal as one JSON shape: its cause and its fix."""
+
+from collections.abc import Mapping
+
+from starlette.responses import JSONResponse
+
+from veille.errors import (
+    BlockedError,
+    ConflictError,
+    InvalidError,
+    NotFoundError,
+    OutsideError,
+    StoreError,
+    VeilleError,
+)
+from veille.text import clean
+
+MAX_CAUSE_CHARS = 2000  # a cause may quote the value that it refuses
+STATUSES: Mapping[type[VeilleError], int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    InvalidError: 422,
+    BlockedError: 503,
+    OutsideError: 503,
+    StoreError: 503,
+}
+
+
+def status_of(error: VeilleError) -> int:
+    return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 400)
+
+
+def problem(status: int, cause: str, fix: str = "", headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"cause": clean(cause[:MAX_CAUSE_CHARS]), "fix": clean(fix)}, status, headers)
