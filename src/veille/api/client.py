@@ -21,15 +21,20 @@ from veille.store import jobs, outbox, runs
 
 if TYPE_CHECKING:
     from veille.api.backups import Backups
+    from veille.api.chat import Chat
     from veille.api.databases import Databases
+    from veille.api.delegate import Delegate
     from veille.api.incidents import Incidents
+    from veille.api.job_files import JobFiles
     from veille.api.ledger import Ledger
     from veille.api.memory import Memory
     from veille.api.monitors import Monitors
     from veille.api.outbox import Outbox
     from veille.api.service import Service
     from veille.engine.context import Context
+    from veille.records.chat import Proposal
     from veille.records.checkup import Finding
+    from veille.records.tallies import Tallies
     from veille.records.usage import UsageReport
 
 MAX_TIMES = 10_000
@@ -66,6 +71,12 @@ class Veille:
         from veille.api.databases import Databases
 
         return Databases(self._session)
+
+    @cached_property
+    def job_files(self) -> "JobFiles":
+        from veille.api.job_files import JobFiles
+
+        return JobFiles(self._session)
 
     @cached_property
     def ledger(self) -> "Ledger":
@@ -129,6 +140,12 @@ class Veille:
 
         return usage_report(self._session, job, days)
 
+    def tallies(self) -> "Tallies":
+        """Counts for a monitoring system. They load no job, so they are cheap to ask for often."""
+        from veille.store import tallies
+
+        return tallies.read(self._session.db)
+
     def doctor(self, *, probe: bool = False) -> "list[Finding]":
         """What is wrong, each with its fix. It only reads; `probe` also tries the models and targets."""
         from veille.engine.checkup import Checkup
@@ -140,6 +157,24 @@ class Veille:
         from veille.api.service import Service
 
         return Service(self._session, manager)
+
+    def chat(
+        self,
+        *,
+        confirm: "Callable[[Proposal], bool]" = lambda _: False,
+        model: str | None = None,
+        allow_scripts: bool = False,
+    ) -> "Chat":
+        """Start a conversation. It changes a job only when `confirm` agrees."""
+        from veille.api.chat import Chat
+
+        return Chat(self._session, confirm, model, allow_scripts)
+
+    def delegate(self, name: str, *, allow_scripts: bool = False) -> "Delegate":
+        """Change jobs, notes and memory for the agent `name`, which may not make jobs that run scripts."""
+        from veille.api.delegate import Delegate
+
+        return Delegate(self._session, name, allow_scripts)
 
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive(*DAEMON_ROLES)

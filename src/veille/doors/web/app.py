@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,17 +11,23 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from veille import Veille
-from veille.doors.web import pages
+from veille.doors.web import feed, metrics, pages, routes, schemas
 from veille.doors.web.guard import Guard
 from veille.doors.web.problems import problem, status_of
 from veille.errors import VeilleError
 
 
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return super().openapi() | {"components": schemas.components()}
+
+
 def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI:
     """An application over `veille`, which runs no schedule. It answers to `hosts` and the loopback names."""
-    app = FastAPI(
+    app = _App(
         title="veille",
         version=version("veille"),
+        generate_unique_id_function=lambda route: route.name,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
@@ -32,14 +39,18 @@ def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI
     )
     app.state.veille = veille
     app.add_middleware(Guard, token=token, hosts=hosts)
-
-    @app.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
-
+    app.add_api_route("/healthz", _healthz, name="check_health")
+    app.add_api_route("/healthz", _healthz, methods=["HEAD"], include_in_schema=False)
+    for router in (routes.router, metrics.router, feed.router):
+        app.include_router(router)
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static")
     return app
+
+
+async def _healthz() -> dict[str, str]:
+    """Needs no token. It says that the process answers; /metrics says how the jobs are doing."""
+    return {"status": "ok"}
 
 
 async def _refused(_: Request, error: VeilleError) -> Response:

@@ -1,0 +1,165 @@
+"""The routes under /api. Each is one call of the public API, made in a worker thread."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi.responses import JSONResponse
+
+from veille import Veille
+from veille.api.usage import MAX_DAYS
+from veille.doors.web.bodies import Body, job_changes, read_fields
+from veille.doors.web.schemas import TEXT, array, described, optional, ref
+from veille.errors import InvalidError
+from veille.jobs.options import line, switch
+from veille.records import to_json
+from veille.text import clean
+
+MAX_RUNS = 1000
+
+
+async def _veille(request: Request) -> Veille:
+    veille: Veille = request.app.state.veille
+    return veille
+
+
+Api = Annotated[Veille, Depends(_veille)]
+JobRef = Annotated[str, Path(description="An id, the start of one, or a name in any letter case.")]
+Limit = Annotated[int, Query(ge=1, le=MAX_RUNS)]
+JOB, RUN, NOTE = ref("Job"), ref("Run"), ref("Note")
+NOTE_VALUE = optional() | {"properties": {"value": TEXT, "key": {}}, "required": ["value"]}
+
+router = APIRouter(prefix="/api")
+
+
+def _answer(value: object, status: int = 200) -> JSONResponse:
+    return JSONResponse(to_json(value), status)
+
+
+@router.get("/jobs", **described(array(JOB)))
+def list_jobs(veille: Api, all: bool = False) -> JSONResponse:
+    """Oldest first. Completed jobs only with `all`."""
+    return _answer(veille.jobs.list(all=all))
+
+
+@router.post("/jobs", **described(JOB, 404, body=ref("JobSettings"), status=201))
+def create_job(veille: Api, body: Body) -> JSONResponse:
+    job = veille.jobs.create(**job_changes(body))
+    return JSONResponse(to_json(job), 201, {"Location": f"/api/jobs/{job.id}"})
+
+
+@router.get("/jobs/{job}", **described(JOB, 404))
+def get_job(veille: Api, job: JobRef) -> JSONResponse:
+    """Secrets in its settings are masked."""
+    return _answer(veille.jobs.get(job))
+
+
+@router.patch("/jobs/{job}", **described(JOB, 404, body=ref("JobSettings")))
+def edit_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
+    """Change the settings that are given. A record that was just fetched changes nothing."""
+    found = veille.jobs.get(job)
+    changes = job_changes(body, found)
+    return _answer(veille.jobs.edit(found.id, **changes) if changes else found)
+
+
+@router.delete("/jobs/{job}", **described(JOB, 404))
+def remove_job(veille: Api, job: JobRef) -> JSONResponse:
+    """With its runs and notes."""
+    return _answer(veille.jobs.remove(job))
+
+
+@router.post("/jobs/{job}/pause", **described(JOB, 404, body=optional(reason=str)))
+def pause_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
+    return _answer(veille.jobs.pause(job, **read_fields(body, reason=line)))
+
+
+@router.post("/jobs/{job}/resume", **described(JOB, 404, body=optional(at=str, run_now=bool)))
+def resume_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
+    return _answer(veille.jobs.resume(job, **read_fields(body, at=line, run_now=switch)))
+
+
+@router.post("/jobs/{job}/run", **described(RUN, 404, 409, body=optional(force=bool)))
+def run_job(veille: Api, job: JobRef, body: Body, force: bool = False) -> JSONResponse:
+    """Run it now and wait. A run that fails is still an answer: see its `status`."""
+    return _answer(veille.runs.now(job, force=read_fields(body, force=switch).get("force", force)))
+
+
+@router.get("/jobs/{job}/runs", **described(array(RUN), 404))
+def list_job_runs(veille: Api, job: JobRef, limit: Limit = 20) -> JSONResponse:
+    """Newest first."""
+    return _answer(veille.runs.list(job, limit=limit))
+
+
+@router.get("/jobs/{job}/notepad", **described({"type": "object", "additionalProperties": TEXT}, 404))
+def list_notes(veille: Api, job: JobRef) -> JSONResponse:
+    return _answer(veille.notepads.list(job))
+
+
+@router.get("/jobs/{job}/notepad/{key:path}", **described(NOTE, 404))
+def get_note(veille: Api, job: JobRef, key: str) -> JSONResponse:
+    return _note(key, veille.notepads.get(job, key))
+
+
+@router.put("/jobs/{job}/notepad/{key:path}", **described(NOTE, 404, body=NOTE_VALUE))
+def set_note(veille: Api, job: JobRef, key: str, body: Body) -> JSONResponse:
+    """A `key` in the body is ignored, so that a fetched note can be sent back."""
+    if not isinstance(value := body.get("value"), str) or body.keys() - {"key", "value"}:
+        raise InvalidError("That is not a note", 'Send {"value": "text"}.')
+    veille.notepads.set(job, key, value)
+    return _note(key, value)
+
+
+@router.delete("/jobs/{job}/notepad/{key:path}", **described(NOTE, 404))
+def delete_note(veille: Api, job: JobRef, key: str) -> JSONResponse:
+    value = veille.notepads.get(job, key)
+    veille.notepads.delete(job, key)
+    return _note(key, value)
+
+
+def _note(key: str, value: str) -> JSONResponse:
+    return _answer({"key": clean(key).strip(), "value": clean(value)})
+
+
+@router.get("/runs", **described(array(RUN)))
+def list_runs(veille: Api, limit: Limit = 20) -> JSONResponse:
+    """Of all jobs, newest first."""
+    return _answer(veille.runs.list(limit=limit))
+
+
+@router.get("/runs/{run}", **described(ref("RunLog"), 404))
+def get_run(veille: Api, run: str) -> JSONResponse:
+    """With its prompts, diff and tool calls."""
+    found = veille.runs.get(run)
+    return JSONResponse(to_json(found) | to_json(veille.runs.transcript(found.id)))
+
+
+@router.get("/reports", **described(array(RUN), 404))
+def list_reports(
+    veille: Api, job: str | None = None, limit: Limit = 20, before: str | None = None
+) -> JSONResponse:
+    """The runs that have a report, newest first. `before` is the id of the last one already seen."""
+    return _answer(veille.runs.reports(job, limit=limit, before=before))
+
+
+@router.get("/incidents", **described(array(ref("Incident"))))
+def list_incidents(
+    veille: Api, state: Literal["open", "acknowledged", "resolved", "all"] = "open"
+) -> JSONResponse:
+    return _answer(veille.incidents.list(state))
+
+
+@router.post("/incidents/{id}/ack", **described(ref("Incident"), 404))
+def acknowledge_incident(veille: Api, id: str) -> JSONResponse:
+    return _answer(veille.incidents.ack(id))
+
+
+@router.get("/status", **described(ref("Overview")))
+def get_status(veille: Api) -> JSONResponse:
+    return _answer(veille.status())
+
+
+@router.get("/usage", **described(ref("UsageReport"), 404))
+def get_usage(
+    veille: Api, job: str | None = None, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
+) -> JSONResponse:
+    """Calls, tokens and cost in the last `days` days, today included."""
+    return _answer(veille.usage(job, days=days))
