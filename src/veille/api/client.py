@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from veille.records.chat import Proposal
     from veille.records.checkup import Finding
     from veille.records.tallies import Tallies
+    from veille.records.imports import Bundle, Imported
     from veille.records.usage import UsageReport
 
 MAX_TIMES = 10_000
@@ -175,6 +176,12 @@ class Veille:
         from veille.api.delegate import Delegate
 
         return Delegate(self._session, name, allow_scripts)
+
+    def carry_over(self, bundle: "Bundle", *, dry_run: bool = False) -> "Imported":
+        """Add what `veille.doors.hermes.read_hermes` has read. What the home already has stands."""
+        from veille.api.imports import carry_over
+
+        return carry_over(self._session, bundle, dry_run=dry_run)
 
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive(*DAEMON_ROLES)

@@ -1,6 +1,7 @@
 """`Veille().jobs`: make, change and find jobs."""
 
 import builtins
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -39,8 +40,7 @@ class Jobs:
         now = self._session.now()
         settings |= _skill_changes(JobSpec(), settings, add_skills, remove_skills)
         spec = self._settle(JobSpec(), {"schedule": schedule, "prompt": prompt, **settings}, pin or None)
-        job = Job(id=new_id(12), spec=spec, created_at=now, anchor=now)
-        job = progress.resumed(job, _first_slot(job, now))
+        job = begun(Job(id=new_id(12), spec=spec, created_at=now, anchor=now), now)
         if paused or paused_reason:
             job = progress.paused(job, _reason(paused_reason))
         with self._session.db.transaction():
@@ -62,13 +62,7 @@ class Jobs:
 
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
-            new = replace(old, spec=self._settle(old.spec, wanted, pin, old.id))
-            new = progress.forgiven(_retimed(old, new, now), now)
-            if paused or (paused_reason and paused is None):
-                return progress.paused(new, _reason(paused_reason))
-            if paused is False and new.state == "paused":
-                return _resumed(new, None, now)
-            return new if paused_reason is None else replace(new, paused_reason=None)
+            return revised(old, self._settle(old.spec, wanted, pin, old.id), now, paused, paused_reason)
 
         return self._change(job, change)
 
@@ -92,6 +86,15 @@ class Jobs:
     def list(self, all: bool = False) -> builtins.list[Job]:
         """The jobs, oldest first. Completed ones only with `all`."""
         return [job for job in jobs.every(self._session.db) if all or job.state != "completed"]
+
+    def names(self) -> builtins.list[str]:
+        """What to call each job: its name, or its id where names clash. It makes no home."""
+        home = self._session.home.path
+        if not (home.is_dir() and (self._session.database_url or (home / "veille.db").exists())):
+            return []
+        every = self.list(all=True)
+        uses = Counter(job.name.casefold() for job in every)
+        return [job.name if uses[job.name.casefold()] == 1 else job.id for job in every]
 
     def pause(self, job: str, reason: str | None = None) -> Job:
         return self._change(job, lambda old, _: progress.paused(old, _reason(reason) or old.paused_reason))
@@ -150,6 +153,21 @@ class Jobs:
             changed = change(self._session.job(job), self._session.now())
             jobs.update(self._session.db, changed)
         return changed
+
+
+def begun(job: Job, now: datetime) -> Job:
+    """A new job, aimed at its first slot."""
+    return progress.resumed(job, _first_slot(job, now))
+
+
+def revised(old: Job, spec: JobSpec, now: datetime, paused: bool | None, paused_reason: str | None) -> Job:
+    """The job with another spec, and as much of its state as that allows. None leaves a pause as it is."""
+    new = progress.forgiven(_retimed(old, replace(old, spec=spec), now), now)
+    if paused or (paused_reason and paused is None):
+        return progress.paused(new, _reason(paused_reason))
+    if paused is False and new.state == "paused":
+        return _resumed(new, None, now)
+    return new if paused_reason is None else replace(new, paused_reason=None)
 
 
 def _skill_changes(

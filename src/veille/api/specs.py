@@ -1,11 +1,14 @@
 """Turn the settings that a user gave into a spec that can be stored, or refuse them with the fix."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from veille.deliver import targets
 from veille.errors import InvalidError
@@ -21,54 +24,72 @@ from veille.think.skills import load_skill
 from veille.think.tools import check_tools
 
 NAME_WIDTH = 50
+_CONTROLS = ("select", "exclude", "ignore")
+
+# Called with a setting's name around the work on it, so that a job file can tell the line of an error.
+About = Callable[[str], AbstractContextManager[object]]
 
 
 def settle(
-    old: JobSpec, changes: Mapping[str, object], pin: bool | None, settings: Settings, now: datetime
+    old: JobSpec,
+    changes: Mapping[str, object],
+    pin: bool | None,
+    settings: Settings,
+    now: datetime,
+    about: About = nullcontext,
 ) -> JobSpec:
     """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
     spec = old.changed(changes)
     spec.check()
-    zone = parse_zone(spec.timezone or settings.get("timezone") or system_zone())
-    spec = replace(
-        spec,
-        timezone=zone.key,
-        schedule=parse_schedule(spec.schedule, zone, now).text,
-        name=spec.name or _name(spec),
-    )
-    if "deliver" in changes:
-        spec = replace(spec, deliver=_targets(spec.deliver, settings))
-    if "failure_deliver" in changes:
-        spec = replace(spec, failure_deliver=_targets(spec.failure_deliver, settings))
-    if spec.script and "script" in changes:
-        spec = replace(spec, script=_script(spec.script, settings.home))
-    if spec.monitor_script and "monitor_script" in changes:
-        spec = replace(spec, monitor_script=_script(spec.monitor_script, settings.home))
-    if spec.workdir and "workdir" in changes:
-        spec = replace(spec, workdir=_folder(spec.workdir))
-    _check_names(old, spec, changes, settings)
+    zone = zone_of(spec, settings)
+    with about("schedule"):
+        schedule = parse_schedule(spec.schedule, zone, now).text
+    spec = replace(spec, timezone=zone.key, schedule=schedule, name=spec.name or default_name(spec))
+    absolute: dict[str, Callable[[Any], Any]] = {
+        "deliver": lambda typed: _targets(typed, settings),
+        "failure_deliver": lambda typed: _targets(typed, settings),
+        "script": lambda typed: _script(typed, settings.home),
+        "monitor_script": lambda typed: _script(typed, settings.home),
+        "workdir": _folder,
+    }
+    for name, resolve in absolute.items():
+        if name in changes and (typed := getattr(spec, name)):
+            with about(name):
+                spec = replace(spec, **{name: resolve(typed)})
+    _check_names(old, spec, changes, settings, about)
     return (
         spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
     )
 
 
-def _check_names(old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings) -> None:
+def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:
+    return parse_zone(spec.timezone or settings.get("timezone") or system_zone())
+
+
+def _check_names(
+    old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings, about: About
+) -> None:
     """Refuse a new selector, model, tool or skill that cannot be used."""
-    if changes.keys() & {"select", "exclude", "ignore"}:
+    for name in (each for each in _CONTROLS if each in changes):
         from veille.sense.readers import check_controls
 
-        check_controls(spec)
+        with about(name):
+            check_controls(spec.changed({other: None for other in _CONTROLS if other != name}))
     if changes.keys() & {"model", "provider"}:
-        check_model(spec, settings)
+        with about("provider" if spec.provider else "model"):
+            check_model(spec, settings)
     if "fallback_model" in changes:
-        check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
+        with about("fallback_model"):
+            check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
     if changes.keys() & {"tools", "workdir"}:
-        check_tools(spec, settings)
+        with about("tools"):
+            check_tools(spec, settings)
     for skill in set(spec.skills) - set(old.skills):
-        load_skill(skill, settings.home)
+        with about("skills"):
+            load_skill(skill, settings.home)
 
 
-def _name(spec: JobSpec) -> str:
+def default_name(spec: JobSpec) -> str:
     if spec.prompt:
         return shorten(spec.prompt, NAME_WIDTH)
     if spec.skills:

@@ -30,6 +30,9 @@ SECTIONS = {
         "resume": "veille.doors.cli.editing:resume",
         "remove rm delete": "veille.doors.cli.editing:remove",
         "next": "veille.doors.cli.jobs:next_times",
+        "import": "veille.doors.cli.import_:import_",
+        "export": "veille.doors.cli.job_files:export",
+        "apply": "veille.doors.cli.job_files:apply",
     },
     "Runs": {
         "run": "veille.doors.cli.runs:run_now",
@@ -44,6 +47,10 @@ SECTIONS = {
         "memory": "veille.doors.cli.memory:memory",
         "reported": "veille.doors.cli.reported:reported",
     },
+    "Agents": {
+        "chat": "veille.doors.cli.chat:chat",
+        "mcp": "veille.doors.cli.mcp:mcp",
+    },
     "Health": {
         "incidents": "veille.doors.cli.incidents:incidents",
         "usage": "veille.doors.cli.usage:usage",
@@ -54,6 +61,7 @@ SECTIONS = {
         "backup": "veille.doors.cli.backup:backup",
         "restore": "veille.doors.cli.backup:restore",
         "db": "veille.doors.cli.db:db",
+        "completion": "veille.doors.cli.completion:completion",
     },
 }
 COMMANDS = {

@@ -1,0 +1,1 @@
+"""The job file as text: reading it with its line numbers, and writing it."""
