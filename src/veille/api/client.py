@@ -118,6 +118,10 @@ class Veille:
     def close(self) -> None:
         self._session.close()
 
+    def now(self) -> datetime:
+        """The time, in the home's zone."""
+        return self._session.now().astimezone(self._session.zone())
+
     def next_times(
         self, schedule: str, *, timezone: str | None = None, after: str | None = None, count: int = 5
     ) -> list[datetime]:

@@ -1,6 +1,7 @@
 """`Veille().runs`: start a run by hand, and look at past ones."""
 
 import builtins
+from collections.abc import Callable
 from dataclasses import replace
 
 from veille.api.session import MAX_CANDIDATES, Session
@@ -17,13 +18,16 @@ class Runs:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def now(self, job: str, *, force: bool = False) -> Run:
-        """Run a job at once and deliver its report. With `force`, even if its source is unchanged."""
+    def now(self, job: str, *, force: bool = False, on_stage: Callable[[str], None] | None = None) -> Run:
+        """Run a job at once and deliver its report. With `force`, even if its source is unchanged.
+
+        `on_stage` is told each stage that the run enters, from "preflight" to "deliver". It must not block.
+        """
         from veille.engine.scheduler import Scheduler
 
         job_id = self._session.job(job).id
         run = self._session.with_engine(
-            "run", lambda context: Scheduler(context).run_now(job_id, force=force)
+            "run", lambda context: Scheduler(context, on_stage=on_stage).run_now(job_id, force=force)
         )
         return self.with_deliveries([run])[0]
 

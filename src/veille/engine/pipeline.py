@@ -1,6 +1,7 @@
 """One run, from top to bottom: preflight, sense, think, sift, commit."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -24,6 +25,8 @@ from veille.text import clean
 from veille.think.meter import Meter
 from veille.think.reply import is_silent
 
+OnStage = Callable[[str], None]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -34,8 +37,8 @@ class Outcome:
 
 
 class Pipeline:
-    def __init__(self, context: Context, claim: Claim) -> None:
-        self._context, self._claim = context, claim
+    def __init__(self, context: Context, claim: Claim, on_stage: OnStage | None = None) -> None:
+        self._context, self._claim, self._on_stage = context, claim, on_stage
         self._job, self._spec = claim.job, claim.job.spec
         self._deadline = Deadline(self._spec.timeout)
         # Set as the run goes, so that one that fails still shows how far it got, and what it saw and spent.
@@ -49,17 +52,24 @@ class Pipeline:
                 outcome = await self._stages(self._context.home.settings())
         except Exception as error:  # noqa: BLE001 - a fault in one run must not end the daemon
             outcome = self._failure(error)
+        self._enter("commit")
         try:
             return await self._commit(outcome)
         except StoreError as error:
             return await self._commit(Outcome("failed", error=f"commit: {error}"))
 
+    def _enter(self, stage: str) -> None:
+        self._stage = stage
+        if self._on_stage:
+            self._on_stage(stage)
+
     async def _stages(self, settings: Settings) -> Outcome:
         context, spec = self._context, self._spec
+        self._enter("preflight")
         if found := obstacles(context.db, self._job, settings, context.now()):
             raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
 
-        self._stage = "sense"
+        self._enter("sense")
         seen = await self._observe(settings) if spec.has_monitor else Observation()
         writes = Writes(snapshot=seen.snapshot, saw_change=bool(seen.change and seen.change.is_real))
         if spec.has_monitor and seen.change is None:
@@ -71,7 +81,7 @@ class Pipeline:
             # A gate that holds the model back must not swallow the change that it has yet to see.
             return Outcome("silent", writes=Writes() if spec.uses_model else writes)
 
-        self._stage = "think"
+        self._enter("think")
         if spec.uses_model:
             thinker = self._thinker = Thinker(context, self._claim, settings, self._deadline)
             report = await thinker.think(Input(self._diff, output))
@@ -83,7 +93,7 @@ class Pipeline:
             report = seen.change.digest() if seen.change else None
         report = redact_known(clean(report or ""), settings).strip("\n").rstrip() or None
 
-        self._stage = "sift"
+        self._enter("sift")
         if report and spec.uses_ledger and not spec.allow_repeats:
             sifted = await asyncio.to_thread(sifting.sift, context.db, self._job.id, report, context.now())
             report, writes = sifted.report, replace(writes, sifted=sifted)

@@ -14,7 +14,7 @@ from veille.engine.chores import Chores
 from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.courier import Courier
-from veille.engine.pipeline import Pipeline
+from veille.engine.pipeline import OnStage, Pipeline
 from veille.errors import StoreError
 from veille.records import Job, Run
 from veille.store import jobs, runs
@@ -29,8 +29,15 @@ OnRun = Callable[[Job, Run], None]
 
 
 class Scheduler:
-    def __init__(self, context: Context, *, only: str | None = None, on_run: OnRun | None = None) -> None:
-        self._context, self._only, self._on_run = context, only, on_run
+    def __init__(
+        self,
+        context: Context,
+        *,
+        only: str | None = None,
+        on_run: OnRun | None = None,
+        on_stage: OnStage | None = None,
+    ) -> None:
+        self._context, self._only, self._on_run, self._on_stage = context, only, on_run, on_stage
         self._running: dict[str, asyncio.Task[Run]] = {}  # by run id
         self._wake = asyncio.Event()
         self._stopping = False
@@ -90,6 +97,8 @@ class Scheduler:
             lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
         )
         run = await self._start(claim)
+        if self._on_stage and run.report:
+            self._on_stage("deliver")
         await self._courier.drain()
         return run
 
@@ -139,7 +148,7 @@ class Scheduler:
         return task
 
     def _pipeline(self, claim: Claim) -> Pipeline:
-        return Pipeline(self._context, claim)
+        return Pipeline(self._context, claim, self._on_stage)
 
     async def _run(self, claim: Claim) -> Run:
         context, run = self._context, claim.run
