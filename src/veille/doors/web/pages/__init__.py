@@ -1,5 +1,10 @@
-"""The pages that a person sees."""
+"""The pages that a person sees: Jinja templates over the public API, with no build step."""
 
 from fastapi import APIRouter
 
+from veille.doors.web.pages import editing, health, jobs, memory, reading, running
+
 router = APIRouter(include_in_schema=False)
+# `editing` comes first, so that /jobs/new is not taken for a job called "new".
+for _part in (editing, jobs, running, reading, health, memory):
+    router.include_router(_part.router)

@@ -1,0 +1,140 @@
+"""The form of a job, derived from its spec: settings as the text of fields, and back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from veille.errors import InvalidError, VeilleError
+from veille.jobs.spec import DEFAULTS, EFFORTS, OPTIONS, JobSpec, flag
+from veille.redact import MASK, redact_spec
+
+MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
+MASKED = ("monitor_url", "headers", "deliver", "failure_deliver")
+ON, OFF = "yes", "no"
+
+# Where a setting's name or its help for the command line would not do for a newcomer.
+_LABELS = {
+    "monitor_url": "Page to watch",
+    "deliver": "Deliver to",
+    "failure_deliver": "Send alerts to",
+    "timezone": "Time zone",
+    "no_agent": "No model",
+    "workdir": "Working folder",
+}
+_HELP = {
+    "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
+    "prompt": "What to ask the model. With a page and no prompt, you get a digest of each change for free.",
+    "deliver": "One a line: a webhook's address, file:PATH, telegram, email... 'local' keeps reports here.",
+}
+_EXAMPLES = {
+    "monitor_url": "https://example.com/changelog",
+    "prompt": "Tell me about new features and price changes, in a few lines.",
+}
+_CHOICES = {"memory": ("write", "read", "off"), "reasoning_effort": ("", *EFFORTS), "exact": ("", ON, OFF)}
+_BY_FLAG = {each: name for name in OPTIONS for each in (flag(name), *OPTIONS[name].flag.split("/")) if each}
+_FLAG = re.compile(r"--[a-z][a-z-]*")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    help: str
+    widget: str  # "line", "text", "lines", "switch" or "choice"
+    example: str
+    choices: Sequence[str]
+
+
+def label(name: str) -> str:
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+
+
+def in_labels(text: str) -> str:
+    """A message written for the command line, with the form's labels for its flags."""
+    return _FLAG.sub(lambda m: f"“{label(_BY_FLAG[m[0]])}”" if m[0] in _BY_FLAG else m[0], text)
+
+
+def blamed(error: VeilleError) -> str | None:
+    """The setting that an error is about, if it starts with a flag."""
+    match = _FLAG.match(error.cause)
+    return _BY_FLAG.get(match[0]) if match else None
+
+
+def _field(name: str) -> Field:
+    option = OPTIONS[name]
+    widget = "text" if name == "prompt" else {"switch": "switch", "list": "lines"}.get(option.kind, "line")
+    return Field(
+        name=name,
+        label=label(name),
+        help=_HELP.get(name) or in_labels(option.help).replace("May be repeated.", "One a line."),
+        widget="choice" if name in _CHOICES else widget,
+        example=_EXAMPLES.get(name, ""),
+        choices=_CHOICES.get(name, ()),
+    )
+
+
+FIELDS = {name: _field(name) for name in OPTIONS}
+FOLDED = {
+    group: [FIELDS[name] for name, option in OPTIONS.items() if option.group == group and name not in MAIN]
+    for group in dict.fromkeys(option.group for option in OPTIONS.values())
+}
+
+
+def texts(spec: JobSpec) -> dict[str, str]:
+    """What each field holds for this spec. Secrets are masked."""
+    return {name: _text(name, value) for name, value in vars(redact_spec(spec)).items()}
+
+
+def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
+    """What each field holds after a post. A browser leaves out a box that is not ticked."""
+    return {
+        name: form.get(name, "" if FIELDS[name].widget == "switch" else text).strip()
+        for name, text in texts(spec).items()
+    }
+
+
+def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
+    """The settings whose fields no longer hold what `spec` put in them."""
+    shown = texts(spec)
+    return {name: _value(name, text, spec) for name, text in values.items() if text != shown[name]}
+
+
+def summary(spec: JobSpec) -> list[tuple[str, str]]:
+    """The label and the text of each setting that is not at its default."""
+    shown, chosen = texts(spec), spec.differences().keys() - {"name", "schedule"} | {"deliver"}
+    return [(label(name), shown[name]) for name in dict.fromkeys((*MAIN, *OPTIONS)) if name in chosen]
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return ON if value else OFF if DEFAULTS[name] is None else ""
+    if isinstance(value, tuple):
+        return "\n".join(value)
+    return "" if value is None else str(value)
+
+
+def _value(name: str, text: str, spec: JobSpec) -> object:
+    kind = OPTIONS[name].kind
+    if kind == "switch":
+        return text == ON if text else None
+    lines = [line.strip() for line in text.split("\n") if line.strip()] if kind == "list" else [text]
+    if name in MASKED:
+        lines = _unmasked(name, lines, spec)
+    return lines if kind == "list" else lines[0]
+
+
+def _unmasked(name: str, lines: list[str], spec: JobSpec) -> list[str]:
+    """Put the real value back for each line that was left masked. A mask is never stored."""
+    hidden: dict[str, list[str]] = {}
+    real = _text(name, getattr(spec, name)).split("\n")
+    for shown, secret in zip(texts(spec)[name].split("\n"), real, strict=True):
+        hidden.setdefault(shown, []).append(secret)
+    for line in lines:
+        # Of two lines that look the same, there is no telling which one was removed.
+        if MASK in line and lines.count(line) != len(hidden.get(line, ())):
+            raise InvalidError(
+                f"{flag(name)}: {MASK} stands for a hidden secret, and it is not clear which",
+                "Leave the masked lines as they were, or type the whole value again.",
+            )
+    return [hidden[line].pop(0) if MASK in line else line for line in lines]

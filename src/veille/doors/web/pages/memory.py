@@ -1,0 +1,56 @@
+"""Memory, and its journal."""
+
+from collections.abc import Mapping
+
+from fastapi import APIRouter, Response
+
+from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
+from veille.errors import VeilleError
+
+JOURNAL_LINES = 50
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/memory")
+def memory(page: Visit) -> Response:
+    return _memory_page(page)
+
+
+@router.post("/memory")
+def change(page: Visit, form: Form) -> Response:
+    target, old, text = form.get("target", "memory"), form.get("old", ""), form.get("text", "")
+    try:
+        if "delete" in form:
+            page.veille.memory.remove(old, target)
+        elif old:
+            page.veille.memory.replace(old, text, target)
+        else:
+            page.veille.memory.add(text, target)
+    except VeilleError as error:
+        return _memory_page(page, error, {"target": target, "old": old, "text": text})
+    return go("/memory")
+
+
+@router.post("/memory/undo/{change}")
+def undo(page: Visit, change: int) -> Response:
+    try:
+        page.veille.memory.undo(change)
+    except VeilleError as error:
+        return _memory_page(page, error)
+    return go("/memory")
+
+
+def _memory_page(
+    page: Page, error: VeilleError | None = None, draft: Mapping[str, str] | None = None
+) -> Response:
+    journal = page.veille.memory.log(JOURNAL_LINES)
+    return page.show(
+        "memory.html",
+        error=error,
+        draft=draft,
+        files=page.veille.memory.show(),
+        journal=journal,
+        undone={each.undoes for each in journal},
+        names=page.job_names(each.job_id for each in journal),
+    )

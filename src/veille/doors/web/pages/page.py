@@ -1,0 +1,130 @@
+"""What every page shares: the templates, the posted form, and how a refusal is shown."""
+
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from veille import Veille
+from veille.doors.web.pages import diffs, prose, words
+from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
+from veille.redact import redact_spec
+from veille.text import clean, counted, shorten
+
+TEMPLATES = Path(__file__).parent.parent / "templates"
+MAX_FIELDS = 200
+
+_STATUS_CODES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
+
+
+class Page:
+    """One request's way to the API and to the templates."""
+
+    def __init__(self, request: Request) -> None:
+        self.veille: Veille = request.app.state.veille
+        self._request = request
+
+    def show(self, template: str, *, error: VeilleError | None = None, **values: object) -> Response:
+        """A whole page. With `error`, it is one that refuses what was just sent."""
+        html = render(
+            template,
+            now=self.veille.now(),
+            open_incidents=len(self.veille.incidents.list()),
+            error=error,
+            **values,
+        )
+        return HTMLResponse(html, _status_code(error) if error else 200)
+
+    def part(self, template: str, **values: object) -> Response:
+        """A piece for the script to put in a page."""
+        return HTMLResponse(render(template, now=self.veille.now(), **values))
+
+    def job_names(self, job_ids: Iterable[str | None]) -> dict[str, str]:
+        """The names of those of these jobs that still exist."""
+        names = {}
+        for job_id in filter(None, set(job_ids)):
+            with suppress(NotFoundError):
+                names[job_id] = self.veille.jobs.get(job_id).name
+        return names
+
+
+class PageRoute(APIRoute):
+    """Answers an error with a page, where the JSON API would answer with JSON."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except RequestValidationError:
+                error: VeilleError = InvalidError("This address is not well formed", "Start from the menu.")
+            except VeilleError as raised:
+                error = raised
+            # Nothing is read here, since the store or the settings may be what failed.
+            html = await run_in_threadpool(render, "error.html", error=error, open_incidents=0)
+            return HTMLResponse(html, _status_code(error))
+
+        return handle_or_explain
+
+
+async def _posted(request: Request) -> dict[str, str]:
+    body = (await request.body()).decode(errors="replace")
+    try:
+        pairs = parse_qsl(body, keep_blank_values=True, max_num_fields=MAX_FIELDS)
+    except ValueError as error:
+        raise InvalidError("The form has too many fields", f"The limit is {MAX_FIELDS}.") from error
+    return {name: clean(value) for name, value in pairs}
+
+
+Visit = Annotated[Page, Depends()]
+Form = Annotated[dict[str, str], Depends(_posted)]
+
+
+def go(path: str) -> Response:
+    """After a change, so that reloading does not make it again."""
+    return RedirectResponse(path, 303)
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def _status_code(error: VeilleError) -> int:
+    return _STATUS_CODES.get(type(error), 400)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "day": words.day,
+        "diff_lines": diffs.lines,
+        "distance": words.distance,
+        "dollars": words.dollars,
+        "markdown": prose.markdown,
+        "masked": redact_spec,
+        "moment": words.moment,
+        "number": "{:,}".format,
+        "shorten": shorten,
+        "took": words.took,
+    }
+    environment.globals["MEANINGS"] = words.MEANINGS
+    return environment
