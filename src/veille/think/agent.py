@@ -30,6 +30,7 @@ from veille.records import ToolCall
 from veille.text import clean, counted
 from veille.think import faults
 from veille.think.clients import COMMON_EFFORT, Client, connect, request_settings
+from veille.think.history import History
 from veille.think.meter import Meter
 from veille.think.providers import PROVIDERS, ModelChoice
 from veille.think.reply import read_reply
@@ -53,24 +54,34 @@ class Agents:
         *,
         max_turns: int,
         meter: Meter,
+        history: History | None = None,
+        mask: Callable[[str], str] = str,
     ) -> str | None:
-        """The model's report, or None if it has nothing to say. Any failure is an `OutsideError`."""
+        """The model's report, or None if it has nothing to say. Any failure is an `OutsideError`.
+
+        The model is shown `history`, which gains this exchange if it succeeds. Tool results pass `mask`.
+        """
         meter.model = choice.label
         functions, searches = settle_search(tools, choice, meter.warnings)
         toolbox = Toolbox(functions, meter)
         client = await self._client(choice, searches)
         caller = _Caller(choice, client.model, toolbox.definitions, meter, searches)
+        earlier = history.messages() if history else []
         messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
         for turn in range(1, max_turns + 1):
-            response = await caller.call(messages)
+            response = await caller.call([*earlier, *messages], first_turn=turn == 1)
             meter.tool_calls.extend(_searches(response))
             _check_whole(response)
             if response.state == "suspended":  # the provider paused a long search, and goes on if asked
                 messages.append(response)
             elif not response.tool_calls:
-                return read_reply(_answer(response), reasoned=response.thinking is not None)
+                reply = read_reply(_answer(response), reasoned=response.thinking is not None)
+                if history:
+                    history.add([*messages, response])
+                return reply
             elif turn < max_turns:
                 results = await toolbox.answer(response.tool_calls)
+                results = [replace(each, content=mask(str(each.content))) for each in results]
                 messages += [response, ModelRequest(results, instructions=system)]
         raise OutsideError(
             f"The model was still calling tools at the turn limit ({counted(max_turns, 'turn')})",
@@ -103,14 +114,14 @@ class _Caller:
         self._effort = choice.effort
         self._meter = meter
 
-    async def call(self, messages: list[ModelMessage]) -> ModelResponse:
+    async def call(self, messages: list[ModelMessage], *, first_turn: bool) -> ModelResponse:
         await self._meter.begin_call()
         retried = 0
         while True:
             try:
                 return await self._request(messages)
             except AgentRunError as error:
-                if self._give_way(error, first_turn=len(messages) == 1):
+                if self._give_way(error, first_turn=first_turn):
                     continue
                 failure = faults.explain(error, self._choice)
                 wait = faults.wait_before_retry(failure, retried, self._choice.retries)

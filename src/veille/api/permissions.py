@@ -1,0 +1,99 @@
+"""What an agent may set on a job without the user's leave. Nothing here does I/O.
+
+The tables list what is harmless, so a setting, tool or target added later is refused until it is listed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from veille.deliver import destinations
+from veille.errors import InvalidError
+from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
+
+# These change when a job runs and what it is called, but not what it does.
+TIMING = ("name", "schedule", "timezone", "repeat", "catch_up", "timeout", "jitter", "active_hours")
+HARMLESS = (
+    *TIMING,
+    *("prompt", "no_agent", "continuity", "memory", "allow_repeats", "context_from", "skills"),
+    *("model", "provider", "reasoning_effort", "max_turns", "fallback_model", "daily_tokens", "daily_cost"),
+    *("monitor_url", "select", "exclude", "ignore", "encoding", "exact", "keep_order", "only_added"),
+    *("confirm", "render", "expect_change"),
+)
+HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports")
+
+_FIX = "The user can do it on the command line, or allow it with --allow-scripts or VEILLE_ALLOW_SCRIPTS."
+_TYPES = {"text": "string", "integer": "integer", "number": "number", "switch": "boolean", "list": "array"}
+
+
+def _harmless_target(target: str) -> bool:
+    """Not a file; nor an Apprise URL, since some read a template from disk or talk to the desktop."""
+    return bool(
+        destinations.is_web(target) or destinations.is_name(target) or destinations.service_and_place(target)
+    )
+
+
+# Lists that are harmless if each entry is: the test of an entry, and what fails it.
+_BY_ENTRY: dict[str, tuple[Callable[[str], bool], str]] = {
+    "tools": (HARMLESS_TOOLS.__contains__, "other than web_search"),
+    "headers": (
+        lambda header: "$" not in header and "env:" not in header,
+        "that name a variable ($ or env:)",
+    ),
+    "deliver": (_harmless_target, "to a file or an Apprise URL"),
+    "failure_deliver": (_harmless_target, "to a file or an Apprise URL"),
+}
+
+
+def powers(spec: JobSpec) -> list[str]:
+    """The settings by which a job may run code, touch files or send out a secret."""
+    found = []
+    for name, value in spec.differences().items():
+        if name in _BY_ENTRY:
+            is_harmless, otherwise = _BY_ENTRY[name]
+            if not all(map(is_harmless, value)):
+                found.append(f"{name} {otherwise}")
+        elif name not in HARMLESS:
+            found.append(name)
+    return found
+
+
+def check_change(old: JobSpec, new: JobSpec) -> None:
+    """Refuse to give a job powers, or to point those that it has at something else."""
+    if all(name in TIMING for name in OPTIONS if getattr(old, name) != getattr(new, name)):
+        return
+    found = powers(new)
+    if gained := [each for each in found if each not in powers(old)]:
+        raise InvalidError(f"An agent may not set {' or '.join(gained)}", _FIX)
+    if found:
+        check_steering(new)
+    if new.monitor_url not in (None, old.monitor_url) and set(old.headers) & set(new.headers):
+        raise InvalidError(
+            "The job's headers may hold a secret, and would go to the new address", "Clear headers too."
+        )
+
+
+def check_steering(spec: JobSpec) -> None:
+    """Refuse to change what a job with powers is told, or where its output goes."""
+    if found := powers(spec):
+        raise InvalidError(
+            f"The job has {' and '.join(found)}, so an agent may change only its name and timing", _FIX
+        )
+
+
+def settings_schema(*, allow_scripts: bool) -> dict[str, dict[str, Any]]:
+    """The JSON schema of each setting that an agent is offered."""
+    offered = (name for name in OPTIONS if allow_scripts or name in HARMLESS or name in _BY_ENTRY)
+    return {name: _schema(name, allow_scripts) for name in offered}
+
+
+def _schema(name: str, allow_scripts: bool) -> dict[str, Any]:
+    option = OPTIONS[name]
+    notes = [option.help]
+    if "|" in option.metavar or option.metavar == "DURATION" or ":" in option.metavar:
+        notes.append(f"Form: {option.metavar.replace('DURATION', 'a duration like 2h')}.")
+    if DEFAULTS[name]:
+        notes.append(f"Default: {', '.join(DEFAULTS[name]) if option.kind == 'list' else DEFAULTS[name]}.")
+    if name in _BY_ENTRY and not allow_scripts:
+        notes.append(f"Refused here: {name} {_BY_ENTRY[name][1]}.")
+    items = {"items": {"type": "string"}} if option.kind == "list" else {}
+    return {"type": _TYPES[option.kind], **items, "description": " ".join(notes)}

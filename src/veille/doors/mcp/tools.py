@@ -1,0 +1,126 @@
+"""The server's tools. A signature is a tool's schema, and a docstring is what the client's model reads."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from veille import Job, Veille, to_json
+from veille.records.memory import Target
+
+if TYPE_CHECKING:
+    from veille.api.delegate import Delegate
+
+MAX_RUNS = 100
+MAX_JOBS = 200
+
+Tool = Callable[..., object]
+JobRef = Annotated[str, Field(description="A job's id, the start of one, or its name.")]
+Limit = Annotated[int, Field(ge=1, le=MAX_RUNS)]
+
+_LISTED = ("id", "name", "schedule", "timezone", "state", "next_run_at", "last_status")
+
+
+def job_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
+    def list_jobs(all: bool = False, offset: Annotated[int, Field(ge=0)] = 0) -> object:
+        """List jobs in short, oldest first; with `all`, completed ones too. `offset` pages on."""
+        found = veille.jobs.list(all=all)
+        page = to_json(found[offset : offset + MAX_JOBS])
+        return {"jobs": [{name: job[name] for name in _LISTED} for job in page], "total": len(found)}
+
+    def get_job(job: JobRef) -> object:
+        """A job with all its settings, its next runs, and what would block it."""
+        return described(veille.jobs.get(job))
+
+    def create_job(schedule: str, paused: bool = False, **settings: Any) -> object:
+        """Make a job. It needs a schedule, and a prompt or a monitor."""
+        return described(delegate.create({"schedule": schedule, **settings}, paused=paused))
+
+    def edit_job(job: JobRef, **settings: Any) -> object:
+        """Change the settings that are given. null restores a default."""
+        return described(delegate.edit(job, settings))
+
+    def pause_job(job: JobRef, reason: str | None = None) -> object:
+        """Stop scheduling a job until it is resumed."""
+        return veille.jobs.pause(job, reason)
+
+    def resume_job(job: JobRef) -> object:
+        """Put a job back on its schedule."""
+        return described(veille.jobs.resume(job))
+
+    def remove_job(job: JobRef) -> object:
+        """Delete a job, with its runs and notes."""
+        return veille.jobs.remove(job)
+
+    def described(job: Job) -> object:
+        warnings = veille.jobs.warnings(job)
+        if job.state == "scheduled" and not veille.daemon_running():
+            warnings.append(
+                "No daemon is running. The user must start `veille serve`, or call `veille tick`."
+            )
+        return {**to_json(job), "next_runs": veille.jobs.upcoming(job), "warnings": warnings}
+
+    return [list_jobs, get_job, create_job, edit_job, pause_job, resume_job, remove_job]
+
+
+def run_tools(veille: Veille) -> list[Tool]:
+    def run_job(job: JobRef, force: bool = False) -> object:
+        """Run a job now, deliver its report and return the run. `force`: even if its source is unchanged."""
+        return veille.runs.now(job, force=force)
+
+    def list_runs(job: JobRef | None = None, limit: Limit = 20) -> object:
+        """The latest runs of one job or of all, newest first."""
+        return {"runs": veille.runs.list(job, limit=limit)}
+
+    def list_reports(job: JobRef | None = None, limit: Limit = 20) -> object:
+        """The latest runs that have a report, of one job or of all, newest first."""
+        return {"runs": veille.runs.reports(job, limit=limit)}
+
+    def get_run(run: str, transcript: bool = False) -> object:
+        """A run by its id; with `transcript`, also its prompt, tool calls and diff."""
+        found = veille.runs.get(run)
+        return {**to_json(found), "transcript": veille.runs.transcript(found.id)} if transcript else found
+
+    def list_incidents(state: Literal["open", "acknowledged", "resolved", "all"] = "open") -> object:
+        """The ways in which jobs are broken, the latest first."""
+        return {"incidents": veille.incidents.list(state)}
+
+    def acknowledge_incident(incident: str) -> object:
+        """Stop the reminders for one incident."""
+        return veille.incidents.ack(incident)
+
+    return [run_job, list_runs, list_reports, get_run, list_incidents, acknowledge_incident]
+
+
+def recall_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
+    def get_notepad(job: JobRef) -> object:
+        """The notes that a job keeps between runs."""
+        return {"notes": veille.notepads.list(job)}
+
+    def set_note(job: JobRef, key: str, value: str) -> object:
+        """Save a note for a job's next runs."""
+        delegate.set_note(job, key, value)
+        return {"message": "Saved."}
+
+    def delete_note(job: JobRef, key: str) -> object:
+        """Delete one of a job's notes."""
+        delegate.set_note(job, key, None)
+        return {"message": "Deleted."}
+
+    def get_memory() -> object:
+        """What every job remembers: "user" is about the user, "memory" about anything else."""
+        return {"files": veille.memory.show()}
+
+    def add_memory(text: str, target: Target = "memory") -> object:
+        """Remember a lasting fact, for every job."""
+        return {"message": delegate.change_memory(lambda draft: draft.add(target, text))}
+
+    def replace_memory(old: str, text: str, target: Target = "memory") -> object:
+        """Replace the one entry that contains `old`."""
+        return {"message": delegate.change_memory(lambda draft: draft.replace(target, old, text))}
+
+    def remove_memory(old: str, target: Target = "memory") -> object:
+        """Remove the one entry that contains `old`."""
+        return {"message": delegate.change_memory(lambda draft: draft.remove(target, old))}
+
+    return [get_notepad, set_note, delete_note, get_memory, add_memory, replace_memory, remove_memory]

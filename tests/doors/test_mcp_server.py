@@ -1,0 +1,117 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+from mcp import Client, StdioServerParameters, stdio_client
+
+from tests.support.command import VEILLE, script
+from veille.jobs.spec import OPTIONS
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+
+    async def __call__(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    async def refused(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+    async def tools(self):
+        return {tool.name: tool for tool in (await self.client.list_tools()).tools}
+
+
+@asynccontextmanager
+async def connected(*flags):
+    command = StdioServerParameters(command=VEILLE, args=["mcp", *flags], env=dict(os.environ))
+    async with Client(stdio_client(command, errlog=sys.__stderr__)) as client:
+        yield Agent(client)
+
+
+async def test_a_job_from_its_making_to_its_removal(veille, model):
+    model.script("v2 is out.")
+    async with connected() as agent:
+        job = await agent("create_job", schedule="every 1h", prompt="News?", name="news", max_turns=3)
+        assert (len(job["next_runs"]), veille.jobs.get("news").spec.max_turns) == (3, 3)
+        assert (await agent("edit_job", job="news", max_turns=None))["max_turns"] == 12
+        assert (await agent("pause_job", job="NEWS"))["state"] == "paused"
+        assert (await agent("resume_job", job=job["id"]))["state"] == "scheduled"
+        assert [each["id"] for each in (await agent("list_jobs"))["jobs"]] == [job["id"]]
+        await agent("set_note", job="news", key="last", value="v1")
+        await agent("add_memory", text="Likes tea.", target="user")
+        await agent("replace_memory", old="tea", text="Likes coffee.", target="user")
+        run = await agent("run_job", job="news")
+        assert "last: v1" in model.prompts[0]
+        assert "Likes coffee." in model.prompts[0]
+        assert (await agent("list_reports"))["runs"][0]["report"] == "v2 is out."
+        assert (await agent("list_runs", job="news"))["runs"][0]["id"] == run["id"]
+        assert "News?" in (await agent("get_run", run=run["id"], transcript=True))["transcript"]["prompt"]
+        await agent("delete_note", job="news", key="last")
+        assert await agent("get_notepad", job="news") == {"notes": {}}
+        await agent("remove_memory", old="coffee", target="user")
+        assert [each["entries"] for each in (await agent("get_memory"))["files"]] == [[], []]
+        await agent("remove_job", job="news")
+    assert veille.jobs.list() == []
+    assert {each.job_id for each in veille.memory.log()} == {"mcp"}
+
+
+async def test_errors_come_with_their_fix_and_secrets_are_masked(veille, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "correct-horse-battery")
+    veille.jobs.create("every 1h", "Use correct-horse-battery", name="shop", deliver="ntfy:my-topic")
+    async with connected() as agent:
+        assert "veille list" in await agent.refused("get_job", job="nothing")
+        assert "job: Missing" in await agent.refused("get_job")
+        assert "limit" in await agent.refused("list_runs", limit=0)
+        assert "list_jobs" in await agent.refused("no_such_tool")
+        assert "no setting 'colour'" in await agent.refused("edit_job", job="shop", colour="red")
+        assert "is not text" in await agent.refused("edit_job", job="shop", prompt={"a": 1})
+        job = await agent("get_job", job="shop")
+        assert (job["prompt"], job["deliver"]) == ("Use ***", ["ntfy:my***"])
+
+
+async def test_scripts_are_refused_but_the_users_own_can_be_run(veille, home):
+    veille.jobs.create("every 1h", "Why?", name="own", script=script(home, "a.sh", "echo oh; exit 3"))
+    veille.jobs.edit("own", no_agent=True)
+    async with connected() as agent:
+        tools = await agent.tools()
+        assert "script" not in tools["create_job"].input_schema["properties"]
+        assert tools["get_job"].annotations.read_only_hint
+        refusal = await agent.refused("create_job", schedule="every 1h", script="a.sh", no_agent=True)
+        assert "--allow-scripts" in refusal
+        assert "--allow-scripts" in await agent.refused("edit_job", job="own", prompt="Other")
+        assert (await agent("run_job", job="own"))["status"] == "failed"
+        (incident,) = (await agent("list_incidents"))["incidents"]
+        assert (await agent("acknowledge_incident", incident=incident["id"]))["state"] == "acknowledged"
+
+
+async def test_the_user_can_allow_scripts(home):
+    async with connected("--allow-scripts") as agent:
+        assert set((await agent.tools())["create_job"].input_schema["properties"]) == {*OPTIONS, "paused"}
+        made = await agent("create_job", schedule="1h", script=script(home, "a.sh", "echo hi"), no_agent=True)
+        assert (await agent("run_job", job=made["id"]))["report"] == "hi"
+
+
+def test_standard_output_holds_only_the_protocol(installed):
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    with installed.start("mcp", stdin=subprocess.PIPE) as server:
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+        print(request, file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "veille"
+        rest, errors = server.communicate("not json\n")
+    assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
+    assert (server.returncode, "Traceback" in errors) == (0, False)
+
+
+def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    output = cli("mcp", exits=1)
+    assert (output.stdout, "pip install '.[mcp]'" in output.stderr) == ("", True)
