@@ -225,8 +225,11 @@ class Veille:
             session.with_engine("tick", lambda context: Scheduler(context).tick())
         )
 
-    def serve(self, *, job: str | None = None, on_run: Callable[[Job, Run], None] | None = None) -> None:
-        """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT."""
+    def serve(self, *, job: str | None = None, on_run: Callable[[Job, Run], None] | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT.
+
+        `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
+        """
         from veille.engine.loop import on_signal
         from veille.engine.scheduler import Scheduler
 
@@ -235,6 +238,7 @@ class Veille:
         async def serve(context: "Context") -> None:
             scheduler = Scheduler(context, only=only, on_run=on_run)
             on_signal(scheduler.stop, signal.SIGTERM, signal.SIGINT)
+            on_ready()
             await scheduler.serve()
 
         self._session.with_engine(attendance.watch_role(only) if only else "daemon", serve)

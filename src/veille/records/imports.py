@@ -1,0 +1,92 @@
+"""What an import is handed, in plain values, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from veille.records import Job, JobState
+from veille.records.memory import Target
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Something that was not carried over as it was."""
+
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ForeignFile:
+    data: bytes = field(repr=False)
+    mode: int
+
+
+@dataclass(frozen=True)
+class ForeignModel:
+    name: str = ""
+    provider: str = ""
+    base_url: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForeignJob:
+    """`core` holds the settings of `JobSpec` without which it would be another job; `extras`, the rest."""
+
+    id: str
+    foreign_id: str
+    label: str
+    core: Mapping[str, object]
+    extras: Mapping[str, object]
+    lists: Mapping[str, tuple[str, ...]]  # settings whose items stand or fall one by one
+    context_from: tuple[str, ...]
+    model: ForeignModel | None
+    state: JobState
+    paused_reason: str | None
+    completed_runs: int
+    created_at: datetime | None
+    anchor: datetime | None  # a time from which its interval counts
+    reports: tuple[tuple[datetime, str], ...]  # oldest first
+    baseline: str | None
+    omissions: tuple[Omission, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bundle:
+    """All that was read from another program's home."""
+
+    source: Path
+    jobs: tuple[ForeignJob, ...]
+    files: Mapping[str, ForeignFile]  # by their path in a home
+    memories: Mapping[Target, bytes]
+    notepad_files: Mapping[str, bytes] = field(repr=False)
+    model: ForeignModel
+    reasoning_effort: str
+    variables: Mapping[str, str] = field(repr=False)
+    omissions: tuple[Omission, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedJob:
+    job: Job
+    outcome: Literal["added", "kept"]  # "kept" if the home already had it
+    notes: int
+    reports: int
+    baseline: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """What an import added, or with `dry_run` would add. `variables` are names, never values."""
+
+    source: str
+    dry_run: bool
+    jobs: tuple[ImportedJob, ...]
+    files: tuple[str, ...]
+    memories: int
+    variables: tuple[str, ...]
+    not_carried: tuple[Omission, ...]
+    warnings: tuple[str, ...]
