@@ -52,6 +52,11 @@ def _filled(name: str, texts: list[str], stored: Sequence[str], settings: Settin
     for text in texts:
         if KEPT in text and texts.count(text) != len(behind.get(text, ())):
             raise _not_stored(name, bool(stored))
+        if MASK in text and name in (*_ADDRESSES, "headers") and text not in stored:
+            # Copied from `show`: storing it would overwrite the secret with its mask.
+            raise InvalidError(
+                f"{name}: {MASK} is a masked secret", "Write the whole value, or use `veille export`."
+            )
     return [behind[text].pop(0) if KEPT in text else _expanded(name, text, settings) for text in texts]
 
 

@@ -128,7 +128,14 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> LineError:
     assert mark
     if "alias" in context:
         return LineError(mark.line + 1, "YAML reads a value that starts with * as an alias", QUOTE_IT)
-    if "'\\t'" in problem:
+    if odd := re.search(r"(?m)^[ \w-]*:?\xa0", text):
+        line = text.count("\n", 0, odd.start()) + 1
+        return LineError(
+            line, "It holds a no-break space, as text copied from a page may", "Type a plain one."
+        )
+    if "'`'" in problem:
+        fix = "Remove the ``` lines around the file, or put the value in single quotes."
+    elif "'\\t'" in problem:
         fix = "Use spaces instead of tabs."
     elif "simple key" in context:
         fix = "Write `key: value`, with a space after the colon."
