@@ -2,8 +2,10 @@
 
 import os
 import re
+import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,9 @@ import httpx2
 from tests.support.command import started
 from veille.doors.web.access import load_token, sign_in_link
 from veille.settings import Home
+
+TOKEN = "a-token-for-tests"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @dataclass(frozen=True)
@@ -48,3 +53,22 @@ def served(*flags, home=None):
         address = re.search(r"http://[^\s/]+", process.stdout.readline())
         assert address, Path(log.name).read_text()
         yield Served(address[0], load_token(home).value, process, Path(log.name))
+
+
+@contextmanager
+def app_client(veille, *, hosts=()):
+    """A signed client of the application alone, on a real port. With no scheduler, no job runs by itself."""
+    from veille.doors.web.app import create_app
+    from veille.doors.web.connections import http_server
+
+    server = http_server(create_app(veille, TOKEN, hosts))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            with httpx2.Client(base_url=url, headers=BEARER, timeout=60, trust_env=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join(30)

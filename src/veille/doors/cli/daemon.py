@@ -3,10 +3,8 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import click
@@ -22,6 +20,9 @@ from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
 from veille.settings import Home
 from veille.text import counted
+
+if TYPE_CHECKING:
+    from veille.doors.web.server import WebServer
 
 
 @click.command(
@@ -58,35 +59,45 @@ def serve(host: str | None, port: int | None, no_web: bool, log_format: str | No
     with Veille() as veille, log_to_stderr(veille.home, log_format, verbose=verbose):
         jobs = counted(veille.status().scheduled, "scheduled job")
         log.info("Serving %s, with %s. Ctrl-C stops.", veille.home.path, jobs)
-        with nullcontext() if no_web else _web(veille.home, host, port):
+        if web := None if no_web else _bind(veille.home, host, port):
+            with web.running():
+                veille.serve(on_ready=lambda: _announce(web))
+        else:
             veille.serve()
         if wants_json():
             emit(veille.status(), "")
 
 
-@contextmanager
-def _web(home: Home, host: str | None, port: int | None) -> Iterator[None]:
+def _bind(home: Home, host: str | None, port: int | None) -> "WebServer | None":
     from veille.doors.cli.logs import log
-    from veille.doors.web.access import sign_in_link
     from veille.doors.web.server import WebServer
 
     try:
-        web = WebServer(home, host, port)
+        return WebServer(home, host, port)
     except StoreError as error:  # a full disk must not keep the jobs from their schedule
         log.error("There is no web page: %s", error)
-        web = None
-    with web.running() if web else nullcontext():
-        if web:
-            # What is not a terminal is likely a log, which must not hold the token.
-            news = f"Web page: {web.url}/ ('veille link' signs you in; the token is in {web.token.source})"
-            if wants_json():
-                log.info("%s", news)
-            elif sys.stdout and sys.stdout.isatty():
-                click.echo(f"Web page: {sign_in_link(web.url, web.token.value)}")
-            else:
-                with suppress(OSError):
-                    click.echo(news)
-        yield
+        return None
+
+
+def _announce(web: "WebServer") -> None:
+    """What is not a terminal is likely a log, which must not hold the token."""
+    from veille.doors.cli.logs import log
+    from veille.doors.web.access import sign_in_link
+
+    news = f"Web page: {web.url}/ ('veille link' signs you in; the token is in {web.token.source})"
+    if wants_json():
+        log.info("%s", news)
+        return
+    if sys.stdout and sys.stdout.isatty():
+        news = f"Web page: {sign_in_link(web.url, web.token.value)}"
+    try:
+        click.echo(news)
+    except OSError:  # nobody reads it, which is no reason to stop
+        _discard_output()
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.command(
@@ -165,7 +176,7 @@ def _print_report(job: Job, run: Run) -> None:
             click.echo(_entry(job, run))
     except BrokenPipeError:
         # The reader has gone, as after `| head`: drop what is unwritten, and stop as if asked to.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         signal.raise_signal(signal.SIGTERM)
 
 

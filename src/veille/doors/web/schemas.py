@@ -66,7 +66,8 @@ def _record(properties: dict[str, Schema]) -> Schema:
 
 
 def _properties(record: Any) -> dict[str, Schema]:
-    hints, found = get_type_hints(record), {}
+    hints = get_type_hints(record)
+    found: dict[str, Schema] = {}
     for each in fields(record):
         if each.metadata == INLINE:
             found |= _properties(hints[each.name])

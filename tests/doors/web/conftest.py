@@ -1,0 +1,29 @@
+import httpx2
+import pytest
+
+from tests.support.command import script
+from tests.support.web import app_client
+
+
+@pytest.fixture
+def api(veille):
+    with app_client(veille, hosts=["veille.test"]) as client:
+        yield client
+
+
+@pytest.fixture
+def stranger(api):
+    """A client of the same server, without the token."""
+    with httpx2.Client(base_url=api.base_url, timeout=60, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def shell_job(veille, home):
+    """Make a job whose report is what a shell script prints."""
+
+    def make(source="echo hello", name="greet"):
+        path = script(home, f"{len(veille.jobs.list())}.sh", source)
+        return veille.jobs.create("every 1h", name=name, script=path, no_agent=True)
+
+    return make
