@@ -39,8 +39,54 @@ Robotics digest, May 3¶¶- Rain in Oslo // Robotics digest, May 4¶¶- Rain in 
 - 苹果发布了新手机 // - 苹果已经推出新手机。
 - v2.4.0 is out // - v2.4.1 is out // - v2.4.1 is out¶- v2.4.0 is out
 - API is down // - API is down¶- API is up // - API is up¶- API is down
+- Acme cut prices¶- Globex hired a chef // Acme cut prices. Globex hired a chef.
+Acme cut prices. Globex hired a chef. // - Globex hired a chef¶- Acme cut prices
+- Acme cut prices¶- Globex hired a chef // Acme cut prices, and Globex hired a chef.
+Acme cut prices. Globex hired a chef. // - Acme cut prices. Globex hired a chef.
+Acme raised $20M in Series B // Acme raised $20 million in a Series B round
+Acme has 14,000 shops // Acme has 14k shops
+Lamp 8 adds Zigbee support // Lamp 8 now supports Zigbee
+The lamp gains a dimmer switch // The lamp now has a dimmer switch
+Users can export charts as PDF // Charts can now be exported as PDF
+Acme mail delivery delays in Peru // Acme reports mail delivery delays in Peru
+Acme found a leak affecting 9 shops // Acme found a leak that affected 9 shops
+New docs at [Acme Help](https://a.example/d) // New docs at https://a.example/d?trk=1
+New docs at https://a.example/d // New docs at [site](https://a.example/d)
+Acme ferme ses magasins // Acme a fermé ses magasins
+Acme testet eine große Lampe // Acme testete eine große Lampe
+Acme presenta una lámpara // Acme presentó una lámpara
+Acme otwiera sklep w Gdyni // Acme otwierał sklep w Gdyni
+Акме обновила приложение // Акме обновил приложение
+- Sales are down 5% // - Acme hired a chef // - Sales are down 5%
+- Item 1 happened // - Item 2 happened // - Item 1 happened
+- Added support for tabs // - Added support for fonts // - Added support for tabs
+## 3 May¶- Backup failed // ## Monday, May 3¶- Backup failed
+## 3 May¶- Acme launched a lamp // ## 4 May¶- Acme launched a lamp
+# Status report, 3 May¶- API is down // # Status report, 4 May¶- API is down
+- API is down // - Acme launched a lamp // - API is down¶- Acme launched a lamp
 """
 NEWS = """
+Database outage in Oslo // Engineers undid the deploy // Database outage in Oslo
+All systems operational // Uploads hang for some people // All systems operational
+## 3 May¶- Backup failed // ## 4 May¶- Backup failed
+# Backup report, 3 May¶- Backup failed // # Backup report, 4 May¶- Backup failed
+Build 41 is deployed // Build 42 is deployed // Build 41 is deployed
+Acme launched a lamp. Delivery is free. // Globex launched a desk. Delivery is free.
+Acme launched a lamp. // Acme launched a lamp. It was recalled an hour later.
+Acme launched a lamp. // Acme launched a lamp. Critics dislike the colour.
+Acme closed the shop. // Acme closed the shop. It is back again.
+Acme cut prices. // **Acme cut prices. Globex hired a chef.**
+Acme cut prices. // Acme cut prices. Dr. Jones said so.
+Acme to acquire Globex // Acme acquired Globex
+Sales rose 5% // Sales rose to 5%
+Acme raised $20M // Acme raised $20B
+Sales are delayed in Peru // Sales reports are delayed in Peru
+Acme fermera ses magasins // Acme a fermé ses magasins
+Acme presentará una lámpara // Acme presentó una lámpara
+Acme sprzeda sklep // Acme sprzedał sklep
+Акме обновит приложение // Акме обновил приложение
+Daniel gewinnt Gold // Daniele gewinnt Gold
+不具合を修正しています // 不具合を修正しました
 v2.4.0 is out // v2.4.1 is out
 now $10 // now $12 // now $10
 Python is supported // Python is not supported // Python is supported
@@ -73,6 +119,9 @@ New post https://a.example/1 // New post https://a.example/2
 \ufeff- One thing\r¶\r¶\r¶- Two lamps  \r¶ // Three desks
 """
 PARTS = """
+Acme cut prices. // Acme cut prices. Globex hired a chef. It pays well. // Globex hired a chef. It pays well.
+- Acme cut prices // > Globex hired a chef. Acme cut prices.¶¶Fog // > Globex hired a chef.¶¶Fog
+## May 3¶- Sync failed // ## May 3¶- Sync failed¶## May 5¶- Sync failed // ## May 5¶- Sync failed
 ## A1¶- Rain in Oslo¶¶## B2¶- Fog // ## A1¶- Rain in Oslo¶¶## B2¶- Fog¶- Hail // ## B2¶- Hail
 - Acme 2.4¶  - dark mode // - Acme 2.4¶  - dark mode¶  - tabs // - Acme 2.4¶  - tabs
 |a|b|¶|-|-|¶|Lamp|$1| // |a|b|¶|-|-|¶|Lamp|$1|¶|Desk|$1| // |a|b|¶|-|-|¶|Desk|$1|

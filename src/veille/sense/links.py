@@ -3,14 +3,10 @@
 import re
 from urllib.parse import urljoin, urlsplit
 
+from veille.tracking import TRACKING as TRACKING
+
 MAX_LINK_CHARS = 1_000
 
-TRACKING = re.compile(
-    r"(?<=[?&])(?:utm_\w+|[a-z]{1,3}clid|[gw]braid|mc_[ce]id|_g[al]|_hs\w+|__hs\w+|mkt_tok|igshid|ref_src"
-    r"|phpsessid|jsessionid|_?wpnonce|nonce|cachebust\w*|x-(?:amz|goog)-[\w-]+|tracking_?id)"
-    r"=[^&#\s\"']*&?",
-    re.IGNORECASE,
-)
 _FILE = re.compile(
     r"\.(?:pdf|zip|t?gz|xz|bz2|zst|7z|rar|tar|dmg|pkg|exe|msi|deb|rpm|apk|appimage|iso|img|bin|whl|jar"
     r"|csv|xlsx?|docx?|pptx?|od[tsp]|epub)(?:$|[?#& ])",

@@ -19,6 +19,11 @@ WELL, UNWELL = meanings(vocabulary.WELL) - {RELEASE}, meanings(vocabulary.UNWELL
 NEGATIONS, EVENTS = meanings(vocabulary.NEGATIONS), meanings(vocabulary.EVENTS)
 STATUS = WELL | UNWELL | NEGATIONS
 
+(ADD,), (SUPPORT,) = meanings("add"), meanings("support")
+ARRIVALS = frozenset([ADD, RELEASE])
+DAY = "@"  # marks the term of a scope that is a heading's date
+
+_TELLING = frozenset(["reports", "reported", "says", "said"])
 _CURRENCIES, _PRICE = meanings("$ € £"), meanings("price")
 _MARKS = {
     "well": "✅✔✓☑🟢🟩💚👍",
@@ -61,9 +66,19 @@ class Claim:
         return " ".join(word.text for word in self.words)
 
     @property
+    def subjects(self) -> tuple[str, ...]:
+        return tuple(term for term in self.scope if not term.startswith(DAY))
+
+    @property
+    def day(self) -> str:
+        return next((term for term in self.scope if term.startswith(DAY)), "")
+
+    @property
     def is_event(self) -> bool:
         current = vocabulary.CURRENT.split()
-        return bool(EVENTS.intersection(self.terms)) and not any(word.text in current for word in self.words)
+        return any(word.meaning in EVENTS for word in self.words) and not any(
+            word.text in current for word in self.words
+        )
 
     def keys(self, *, stored: bool) -> list[int]:
         """Two claims that match share one of these, so a lookup costs the same in a ledger of any size."""
@@ -71,6 +86,8 @@ class Claim:
         if not self.literal:
             groups += [[*self.terms, *self.scope, *self.links], [*self.terms, *self.scope], self.terms]
             groups += [self.lead] if stored else []
+            groups.append(["~", *roots(self.terms)])
+            groups += [self.links] if self.links else []
         if len(self.terms) >= MIN_TERMS_TO_OMIT:
             # A word that is left out spoils only one of the two halves.
             groups += [
@@ -89,15 +106,36 @@ def claim(text: str, scope: Sequence[str] = (), *, literal: bool = False) -> Cla
     return Claim(text, tuple(scope), tuple(words), tuple(links), marks, literal=not (words or links))
 
 
-def terms_of(words: Iterable[Word]) -> tuple[str, ...]:
+def terms_of(words: Sequence[Word]) -> tuple[str, ...]:
     """The meanings, in order. "Released and now available" says one thing once, as does "costs $5"."""
     terms: list[str] = []
-    for word in words:
-        if word.meaning and not (word.meaning == RELEASE and RELEASE in terms):
+    for at, word in enumerate(words):
+        if word.meaning and not (word.meaning == RELEASE and RELEASE in terms) and not _only_tells(words, at):
             terms.append(word.meaning)
+    if ADD in terms and SUPPORT in terms[terms.index(ADD) :] and not NEGATIONS.intersection(terms):
+        terms.remove(ADD)  # "adds support for" is "supports"
     if _CURRENCIES.intersection(terms):
         return tuple(term for term in terms if term not in _PRICE)
     return tuple(terms)
+
+
+def _only_tells(words: Sequence[Word], at: int) -> bool:
+    """The verb of "Acme reports delays", but not the noun of "Sales reports are delayed"."""
+    if at != 1 or words[at].text not in _TELLING or len(words) < MIN_TERMS_TO_OMIT:
+        return False
+    before, after = words[0], words[2]
+    opens_clause = bool(after.meaning) or after.text in ("a", "an", "the", "that", "its")
+    is_verb = any(word.text.endswith("ed") or word.meaning in EVENTS for word in (before, after))
+    return bool(before.meaning) and opens_clause and not is_verb
+
+
+def roots(terms: Iterable[str]) -> set[str]:
+    """What is left of the terms in any inflection. Claims that match have the same, or fewer."""
+    return {
+        term if is_number(term) else term.removeprefix("ge").replace("è", "e")[:3]
+        for term in terms
+        if term not in ARRIVALS
+    }
 
 
 def is_number(term: str) -> bool:

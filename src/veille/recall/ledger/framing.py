@@ -1,9 +1,10 @@
 """Tell what a report says from what it says about itself: titles, greetings, lead-ins and sign-offs."""
 
 import re
+from collections import Counter
 
 from veille.recall.ledger import vocabulary
-from veille.recall.ledger.claims import EVENTS, NEGATIONS, STATUS, Claim, claim, is_number
+from veille.recall.ledger.claims import DAY, EVENTS, NEGATIONS, STATUS, UNWELL, Claim, claim, is_number
 from veille.recall.ledger.words import MONTHS, meanings
 
 MAX_SCOPE_TERMS = 40
@@ -27,6 +28,8 @@ _GREETING = re.compile(
     r",? \w+\W*|(?:best|(?:best |kind )?regards|cheers|sincerely),(?: [\w-]+){1,3}",
     re.IGNORECASE,
 )
+_HAPPENED = re.compile(rf"\b(?:{'|'.join(vocabulary.OCCURRENCES.split())})\b(?! to\b)", re.IGNORECASE)
+_WEEKDAYS = meanings("monday tuesday wednesday thursday friday saturday sunday")
 _FUTURE = frozenset(["will", "next", "tomorrow"])
 _PRONOUN = re.compile(r"\W*(?:it|its|this|they|these|he|she)\b(?! (?:week|morning|month))", re.IGNORECASE)
 
@@ -43,6 +46,23 @@ def subject(item: Claim) -> tuple[str, ...]:
         or (term not in _GENERIC and not (term.isdigit() and _GENERIC.intersection(terms[at + 1 : at + 2])))
     ]
     return () if set(named) <= NEGATIONS else tuple(named[:MAX_SCOPE_TERMS])
+
+
+def day(heading: Claim, item: Claim) -> tuple[str, ...]:
+    """The date of a heading, as a term of scope, if the item under it could happen on another day too.
+
+    A date in a title is mostly that of the report, so it counts for less than a date alone.
+    """
+    if item.literal or item.is_event or item.links:
+        return ()
+    rest = _undated(heading)
+    dated = Counter(heading.terms) - Counter(rest)
+    # The year, the weekday and the hour come and go with the style.
+    date = [term for term in dated.elements() if not re.fullmatch(r"\d{4}|.*:.*", term)]
+    date = [term for term in date if term not in _WEEKDAYS] or date
+    particular = any(word.is_name or is_number(word.meaning) for word in item.words)
+    recurs = _HAPPENED.search(item.text) or (not rest and (not particular or UNWELL.intersection(item.terms)))
+    return (DAY + "-".join(sorted(term.lstrip("0") for term in date)),) if date and recurs else ()
 
 
 def speaks(heading: Claim) -> bool:
@@ -69,6 +89,11 @@ def is_chatter(line: Claim) -> bool:
     if "here" in line.wording.split():
         terms = [term for at, term in enumerate(terms) if at not in counts and term not in _GENERIC]
     return bool(_GREETING.fullmatch(line.text)) or _CHATTER.issuperset(terms)
+
+
+def is_idle(line: Claim) -> bool:
+    """Whether a line is chatter that cannot be read as a state, as "All good again" can."""
+    return is_chatter(line) and not STATUS.intersection([term for term in line.terms if term != "again"][-1:])
 
 
 def is_title(line: Claim) -> bool:

@@ -4,12 +4,14 @@ There is no score and no threshold, since one word in fifty can be the news. Eve
 of a kind that is known to be harmless.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from veille.recall.ledger import vocabulary
+from veille.recall.ledger import inflection, vocabulary
 from veille.recall.ledger.claims import (
+    ARRIVALS,
     EVENTS,
     MIN_TERMS_TO_OMIT,
     NEGATIONS,
@@ -17,6 +19,7 @@ from veille.recall.ledger.claims import (
     STATUS,
     UNWELL,
     Claim,
+    claim,
     is_number,
 )
 from veille.recall.ledger.words import MONTHS, meanings
@@ -26,6 +29,9 @@ MIN_TERMS_ALONE = 4  # a shorter item means little without its heading
 _GUARDED = STATUS | meanings(vocabulary.HEDGES) | {"~~"}
 _PIVOTS = frozenset(vocabulary.PIVOTS.split())
 _ABBREVIATED = meanings(f"$ € £ {' '.join(MONTHS)}")
+_PAST = ("ed", "bought", "sold", "built", "won", "made", "took", "paid")
+_LABEL = re.compile(r"\[[^\[\]]*\](?=\()")
+_ARRIVED = re.compile(r"^\W*new\W*:|\b(?:now (?:has|have)|includes|comes with)\b", re.IGNORECASE)
 # Each side is empty or a synonym by itself, yet one in place of the other is a change.
 _OPPOSITES = [("to", "from"), ("and", "or"), ("to", "by"), ("today", "yesterday"), ("von", "zu")]
 
@@ -38,18 +44,25 @@ def repeats(new: Claim, old: Claim) -> bool:
         return False
     if new.wording == old.wording:
         return True
+    if new.links == old.links and "](" not in new.text and _LABEL.search(old.text):
+        unlabelled = claim(_LABEL.sub("", old.text), old.scope)
+        if not _GUARDED.intersection(old.terms).difference(unlabelled.terms) and repeats(new, unlabelled):
+            return True
+    new = inflection.aligned(new, old)
     return _covered(new, old) and not (_renamed(new, old) or _opposed(new, old) or _recast(new, old))
 
 
 def same_subject(new: Claim, old: Claim) -> bool:
     """Whether their headings agree. A heading may come or go, but may not be exchanged for another."""
-    ours = set(new.scope) - set(old.scope) - set(old.terms)
-    theirs = set(old.scope) - set(new.scope) - set(new.terms)
+    if new.day and old.day and new.day != old.day:
+        return False
+    ours = set(new.subjects) - set(old.subjects) - set(old.terms)
+    theirs = set(old.subjects) - set(new.subjects) - set(new.terms)
     if not (ours or theirs):
         return True
     if (ours | theirs) & STATUS or (ours and theirs):
         return False
-    return stands_alone(new) and not (new.scope and old.scope and any(map(is_number, ours)))
+    return stands_alone(new) and not (new.subjects and old.subjects and any(map(is_number, ours)))
 
 
 def stands_alone(item: Claim) -> bool:
@@ -74,6 +87,9 @@ def _same_marks(new: Claim, old: Claim) -> bool:
 def _covered(new: Claim, old: Claim) -> bool:
     """Whether nothing is added, and nothing that matters is left out."""
     ours, theirs = Counter(new.terms), Counter(old.terms)
+    if _has_arrived(new) and _has_arrived(old):
+        for term in ARRIVALS:
+            del ours[term], theirs[term]
     if not ours or (ours - theirs - Counter(old.scope)):
         return False
     omitted = theirs - ours - Counter(new.scope)
@@ -84,6 +100,12 @@ def _covered(new: Claim, old: Claim) -> bool:
     if ours == Counter(old.lead):
         return len(omitted) > 2  # a shorter tail is a qualifier rather than a description
     return omitted.total() == 1 and len(new.terms) >= MIN_TERMS_TO_OMIT and _is_adjective(min(omitted), old)
+
+
+def _has_arrived(item: Claim) -> bool:
+    """Whether it says in one way that something has come: "adds", "launches", "now has", "New:"."""
+    ways = sum(term in ARRIVALS for term in item.terms)
+    return len(item.terms) - ways >= 3 and (ways == 1 or (not ways and bool(_ARRIVED.search(item.text))))
 
 
 def _is_adjective(term: str, item: Claim) -> bool:
@@ -106,6 +128,11 @@ def _renamed(new: Claim, old: Claim) -> bool:
         found = (word for word in item.words if word.is_name and word.meaning not in _ABBREVIATED)
         return {word.text for word in found if word.meaning not in other.scope} - written - {"version", "i"}
 
+    # A first word has a capital anyway, and the stems of "Daniel" and "Daniele" are the same.
+    if new.words and old.words:
+        shorter, longer = sorted([new.words[0].text, old.words[0].text])
+        if longer == f"{shorter}e":
+            return True
     return bool(names(new, old) or (names(old, new) and len(new.terms) >= len(old.terms)))
 
 
@@ -119,15 +146,20 @@ def _opposed(new: Claim, old: Claim) -> bool:
         pairs += [(out, up) for out in ("is out", "are out", "now out") for up in ("available", "live")]
     if any((one in come and other in gone) or (other in come and one in gone) for one, other in pairs):
         return True
-    # "Is deploying" and then "deployed".
+    if new.terms == old.terms and _PIVOTS.intersection(come + gone) == {"to"}:
+        return True  # "rose 5%" and "rose to 5%"
+    # "Is deploying" or "to deploy", and then "deployed".
     under_way = {word.meaning for a, word in pairwise(old.words) if _progressive(a.text, word.text)}
-    return any(
-        word.meaning in under_way and word.text in come and word.text.endswith("ed") for word in new.words
-    ) or ("being" in gone)
+    if {"that", "which"} & come.keys():  # "a fault affecting" is "a fault that affected"
+        under_way.clear()
+    done = (word for word in new.words if word.text in come and word.text.endswith(_PAST))
+    finished = "being" in gone and not any(text.endswith("ing") for text in come)
+    still_at_it = "し て い ま す" in come + gone and new.is_event
+    return any(word.meaning in under_way - {""} for word in done) or finished or still_at_it
 
 
 def _progressive(before: str, word: str) -> bool:
-    return word.split()[0].endswith("ing") and before not in ("and", "by")
+    return before == "to" or (word.split()[0].endswith("ing") and before not in ("and", "by"))
 
 
 def _recast(new: Claim, old: Claim) -> bool:
@@ -174,9 +206,12 @@ def _passive(item: Claim) -> tuple[str, str]:
     for at, (before, word) in enumerate(pairwise(item.words)):
         rest = item.words[at + 2 :]
         agent = next((each.meaning for each in rest[1:] if each.meaning), "")
-        if word.meaning and rest and rest[0].text == "by" and not is_number(agent):
+        if word.meaning and rest and rest[0].text == "by" and not is_number(agent) and agent != "default":
             return word.meaning, agent
         if before.text in ("was", "were", "been") and word.text.endswith("ed") and word.meaning:
+            return word.meaning, ""
+        # "Tabs are enabled in Firefox" names the place that "Firefox enables tabs" makes its subject.
+        if before.text in ("is", "are", "now") and word.text.endswith("ed") and word.meaning:
             return word.meaning, ""
     return "", ""
 

@@ -1,7 +1,7 @@
 """Split a report into a tree of items, and write it back without some of them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -60,12 +60,18 @@ def split(report: str) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", report)
 
 
-def without(report: str, dropped: Collection[Node]) -> str:
-    """The report less these nodes. Every other line stays as it was written."""
+def without(report: str, dropped: Collection[Node], shortened: Mapping[Node, str]) -> str:
+    """The report less some nodes and some sentences. Every other line stays as it was written."""
     gone = {number for node in dropped for number in node.lines}
+    lines = split(report)
+    for node, text in shortened.items():
+        first, last = lines[node.lines[0]], lines[node.lines[-1]]
+        margin = first[: len(first) - len(first.lstrip("> "))]
+        lines[node.lines[0]] = margin + text + last[len(last.rstrip("\r\n")) :]
+        gone.update(node.lines[1:])
     kept: list[str] = []
     after_gap = False
-    for number, line in enumerate(split(report)):
+    for number, line in enumerate(lines):
         if number in gone:
             after_gap = True
         elif line.strip() or not (after_gap and (not kept or not kept[-1].strip())):

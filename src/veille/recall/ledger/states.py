@@ -1,5 +1,6 @@
 """Whether something that was reported has been overtaken since, so that saying it again is news."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from veille.recall.ledger import vocabulary
 from veille.recall.ledger.claims import NEGATIONS, STATUS, UNWELL, WELL, Claim, is_number
-from veille.recall.ledger.words import Word, meanings, stem
+from veille.recall.ledger.words import MONTHS, Word, meanings, stem
 from veille.records.ledger import Entry, Trace
 
 MAX_STATE_TERMS = 8  # in a longer item, one other word makes another story and not another state
@@ -19,12 +20,18 @@ _UNITS = meanings("$ € £ ¥ ₹ ₽ ₩ % ° chf zł kr 円 元 ms gb mb tb k
 _UNSAID = _ANY_SUBJECT | _UNITS
 _BEFORE_VALUE = frozenset(["is", "are", "now", "to", "at", "has", "costs"])
 _AVAILABLE = frozenset(map(stem, ["available", "live", "disponible", "verfügbar"]))
+_CONDITIONS, _LABELS = meanings(vocabulary.CONDITIONS), meanings(vocabulary.LABELS)
+_OVER = re.compile(
+    rf"\b(?:was|were|had|yesterday|\d\d?:\d\d|\d{{4}}|(?:{'|'.join(MONTHS)}) \d+)\b", re.IGNORECASE
+)
+_NO_OUTAGE = re.compile(r"\b(?:up|down) (?:by |to )?[$€£]?\d|\berror (?:messages?|handling)\b", re.IGNORECASE)
+_STANDING = re.compile(r"\b(?:is|are|now|current\w*|latest|deployed|running|active|live)\b", re.IGNORECASE)
 
 
 def trace(item: Claim) -> Trace:
     """Part an item into whose state it gives, and that state."""
     values = set() if item.is_event and not _UNITS.intersection(item.terms) else _values(item)
-    told = [(term, term in STATUS) for term in item.scope]
+    told = [(term, term in STATUS) for term in item.subjects]
     for at, word in enumerate(item.words):
         if term := _as_state(word, item):
             told.append((term, term in STATUS or at in values))
@@ -32,7 +39,7 @@ def trace(item: Claim) -> Trace:
     topic = [term for term, is_state in told if not is_state and term not in _UNSAID]
     head = [term for term, _ in takewhile(lambda each: not each[1], told) if term not in _UNSAID] or topic
     return Trace(
-        terms=" ".join([*item.scope, *item.terms]),
+        terms=" ".join([*item.subjects, *item.terms]),
         topic=" ".join(sorted(set(topic))),
         head=" ".join(sorted(set(head))),
         state=" ".join(state),
@@ -89,6 +96,21 @@ def overtakers(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
     return found + _variants(entry, others)
 
 
+def lapsed(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
+    """What has been reported since an outage, or an all-clear, was last mentioned.
+
+    Any of it may have told the end of that state, in words that no list knows.
+    """
+    ours = entry.trace
+    if ours.is_event or len(ours.health) != 1 or not _CONDITIONS.intersection(ours.state.split()):
+        return []
+    if _OVER.search(entry.text) or _NO_OUTAGE.search(entry.text):
+        return []
+    if ours.health == "+" and len(_set(ours.topic)) > MAX_STATE_WORDS:
+        return []
+    return [other for other in others if other.sent > entry.seen and other.trace.health != ours.health]
+
+
 def _other_health(one: Trace, other: Trace) -> bool:
     if one.state == other.state or not (one.health or other.health):
         return False
@@ -126,6 +148,9 @@ def _variants(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
     if entry.trace.is_event or not any(other.sent > entry.seen for other in others):
         return []
     terms = entry.trace.terms.split()
+    # The number of "Issue 12 was closed" says which issue, and is no state of it.
+    numbered = [at for at in range(1, len(terms) - 1) if terms[at - 1] in _LABELS and is_number(terms[at])]
+    naming = [] if _STANDING.search(entry.text) else [(at, len(terms) - at - 1) for at in numbered]
     places: dict[tuple[int, int], list[Entry]] = {}
     ours = _set(entry.trace.terms)
     for other in others:
@@ -135,8 +160,8 @@ def _variants(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
             places.setdefault(place, []).append(other)
     return [
         other
-        for kin in places.values()
-        if len({entry.sent, *(other.sent for other in kin)}) > len(kin)
+        for place, kin in places.items()
+        if place not in naming and len({entry.sent, *(other.sent for other in kin)}) > len(kin)
         for other in kin
         if other.sent > entry.seen
     ]

@@ -17,13 +17,18 @@ as_well as_well_as along_with together_with at_the_moment at_present right_now a
 this_week earlier_today this_morning as_mentioned as_noted as_reported as_previously_reported as_before
 as_mentioned_earlier as_noted_earlier as_reported_earlier as_previously_mentioned as_previously_noted
 in_case_you_missed_it for_your_information for_the_record by_the_way it_turns_out good_news in_other_news
-in_short to_recap in_order_to a_total_of in_total going_forward include including comes_with
+in_short to_recap in_order_to a_total_of in_total going_forward
+experiencing seeing showing anymore include including comes_with
 le la les l un une des du de d et est sont a_été ont_été été ont au aux à en dans sur avec par ce cet cette
-ces qui que qu se désormais maintenant aujourd_hui actuellement déjà aussi également vient_de nouveau nouvelle
-der das dem den ein eine einen einem einer eines und ist sind wurde wurden wird worden haben im zu zum zur
-von vom mit für auf bei jetzt nun heute bereits auch aktuell derzeit soeben gerade ab_sofort neue neuen neues
+ces sa ses leur leurs dorénavant nouveaux nouvel qui que qu
+se désormais maintenant aujourd_hui actuellement déjà aussi également vient_de nouveau nouvelle
+der das dem den ein eine einen einem einer eines und ist
+sind wurde wurden wird werden worden inzwischen mittlerweile haben im zu zum zur
+von vom beim mit für auf bei jetzt nun heute
+bereits auch aktuell derzeit soeben gerade ab_sofort neue neuen neues
 el los las una del al y es está están ha han sido fue con por para su sus ya ahora hoy también actualmente
-acaba_de nuevo nueva versión il lo gli di della dei è stato stata sono nel nella ora oggi già anche nuovo
+acaba_de nuevo nueva nuevos nuevas versión il lo gli di della
+dei è stato stata sono nel nella ora oggi già anche nuovo
 nuova versione o um uma da em na foi são com agora hoje já também novo nova versão het een van zijn werd nu
 vandaag ook nieuwe versie w z i się jest są został została zostało już teraz dziś dzisiaj właśnie obecnie
 także również oraz nowy nowa nową wersja wersję в на и с был была было были уже теперь сейчас сегодня также
@@ -47,17 +52,28 @@ release launch ship publish roll_out is_out are_out now_out out_now put_out avai
 + publié publiée sorti sortie lancé lancée publie lance disponible veröffentlicht erschienen verfügbar
 + lanzado lanzada lanzó lanza publicado publicada publicó publica rilasciato rilasciata disponibile lançado
 + lançada lançou lança disponível uitgebracht beschikbaar wydał wydała wydano wydana opublikował opublikowano
++ lancent lancés publiés startet gestartet uruchomił uruchomiła uruchamia udostępnił udostępnia wydaje
++ запустил запустила запустили запускает запущен выпускает выпустили опубликовал опубликовала
 + выпустил выпустила выпущен выпущена вышел вышла 发布 發布 推出 上线 リリース 公開 출시
-announce unveil reveal announcement annonce annoncé anuncia anunció anunciado 宣布 発表
-add introduce bring brought gain addition ajoute ajouté añade agrega añadido 新增 增加了 添加 追加
+announce unveil reveal announcement dévoile dévoilé
++ vorgestellt angekündigt ogłosił ogłasza объявил объявила анонсировал
++ annonce annoncé anuncia anunció anunciado 宣布 発表
+add introduce bring brought gain addition ajoute ajouté añade agrega añadido
++ ajout añadió agregó hinzugefügt dodano dodał dodaje
++ добавил добавлен добавлена добавлено 新增 增加了 添加 追加
 fix resolve patch repair solve correct address corrige
-corrigé résolu behoben behebt corregido resuelto 修复 修正
++ corrigé correction corrigió solucionado naprawiono poprawiono исправлен исправлена исправили
++ résolu behoben behebt corregido resuelto 修复 修正
 increase rise rose risen raise climb grow grew grown go_up went_up gone_up goes_up jump hike
++ hausse augmentation subida aumento podnosi podniósł повысил повысила повышает повышена 提高 引き上げ
 + augmente augmenté steigt gestiegen erhöht sube subió aumenta aumentó 上涨 上調 上调 値上げ
 decrease fall fell fallen drop lower reduce cut decline go_down went_down gone_down goes_down reduction slash
++ senkt réduit redujo obniża obniżył obniżyła снизил снизила снижает снижена 降低 引き下げ
 + baisse baissé sinkt gesunken gesenkt baja bajó 下跌 下降 下调 値下げ
 remove delete removal eliminate
 acquire buy bought purchase acquisition take_over took_over
++ rachète racheté acquiert acquis kauft gekauft übernimmt übernommen compró adquiere adquirió
++ kupił kupuje przejął przejmuje купил купила покупает приобрел приобрела 收购 買収
 price cost pricing priced_at
 say said tell told
 improve enhance improvement enhancement boost
@@ -68,15 +84,24 @@ stop halt cease
 close shut shut_down closure
 cancel call_off scrap cancellation
 postpone delay defer push_back put_off
-approve okay greenlight approval sign_off_on
+approve okay greenlight approval sign_off_on aprueba aprobó aprobado
 reject turn_down refuse rejection
 allow let permit
 require need
 show display
+limit cap
+rename rebrand
+replace supersede
+upgrade bump
+redesign revamp overhaul
+receive obtain
+prevent avert
+study research
+car automobile
 use utilize utilise
 help assist
 choose chose chosen select pick
-appoint hire
+appoint hire recruit
 resign step_down quit
 find found discover identify detect
 investigate look_into probe examine
@@ -98,8 +123,7 @@ warn caution
 plan intend
 schedule slate
 retire sunset discontinue phase_out
-bug defect glitch
-issue problem
+bug defect glitch issue problem
 vulnerability flaw security_hole security_flaw security_vulnerability
 outage downtime
 company firm
@@ -114,6 +138,9 @@ feature capability functionality
 big large huge
 quick fast rapid speedy
 quicker faster speedier
+cheaper less_expensive
+simplify streamline
+happen occur take_place took_place
 bigger larger
 several multiple various
 approximately roughly around circa approx
@@ -131,15 +158,31 @@ month monthly mo
 year yearly annual annually yr
 hour hr hrs
 minute min mins
-million mn
-billion bn
+million mn mio millones millón millionen mln млн
+billion bn milliard milliarden mrd mld млрд
+instead instead_of rather_than in_place_of
+funding funding_round financing
+later or_later or_newer or_higher or_above and_later and_newer
+mandatory compulsory obligatory
+ceo chief_executive chief_executive_officer
+cfo chief_financial_officer
+partner team_up collaborate
+layoff lay_off laid_off
+sue file_suit_against
+enable turn_on switch_on
+disable turn_off switch_off
+usa united_states
+uk united_kingdom
+eu european_union
+ai artificial_intelligence
+second secs
 maximum max
 percent % pct per_cent
 $ usd dollar
 € eur euro
 £ gbp
 will going_to ll
-can able_to
+can able_to users_can you_can possible_to lets_you allows_you_to
 not no never no_longer
 """
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -178,6 +221,29 @@ soon tomorrow next former fake false limited some most
 few again early late over under before after minor major
 approximately provisional preliminary potential suspect attempt optional private public free
 """
+# States that come and go.
+CONDITIONS = """
+down outage offline unhealthy degrade failing broken unavailable unreachable unresponsive disrupt disruption
+timeout timing_out error sold_out out_of_stock in_stock operational healthy normal online reachable up
+panne hors_ligne indisponible opérationnel opérationnels ausgefallen ausfall störung gestört erreichbar caído
+caída funciona awaria działa упал недоступен сбой работает 故障 宕机 中断 障害 ダウン 正常 장애
+"""
+# What may happen on one day and again on the next, as written.
+OCCURRENCES = """
+failed crashed restarted rebooted timed succeeded completed triggered spiked échoué fehlgeschlagen falló
+"""
+# A number after one of these says which one is meant.
+LABELS = """
+item issue ticket story article post entry event build job task order case incident episode chapter part pr
+request number invoice
+"""
+# At the start of a sentence, these point back to the one before.
+LEANING = """
+it its this that these those they their he she his her both but however so therefore then instead otherwise
+il elle ils elles cela ce cette mais es er sie dies diese aber esto este esta pero ale он она они это но
+它 这 该 但 其 そ こ 同
+"""
+CONNECTIVES = "meanwhile also additionally finally today yesterday furthermore moreover plus"
 # What a state is said with, apart from whose state it is.
 ANY_SUBJECT = """
 all every everything system service thing issue status state again fully completely back return remain look

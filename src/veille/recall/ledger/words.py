@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from veille import tracking
 from veille.recall.ledger import vocabulary
 
 MONTHS = vocabulary.MONTHS.split()
@@ -31,8 +32,10 @@ _POINTER = re.compile(
     re.IGNORECASE,
 )
 _TRACKING = re.compile(
-    r"(?:utm_\w+|[a-z]{1,3}clid|[gw]braid|mc_[ce]id|_g[al]|_+hs\w+|mkt_tok|igshid|ref_src|cmpid|spm|trk"
-    r"|phpsessid|jsessionid|tracking_?id)=.*|(?:ref|source|src|via)=(?!main$|master$)[a-z_.-]+",
+    rf"(?:{tracking.NAMES})=.*|(?:ref|source|src|via)=(?!main$|master$)[a-z_.-]+", re.IGNORECASE
+)
+_PLAIN_LABEL = re.compile(
+    r"\[(?:(?:web)?site|page|article|post|blog|announcement|[\w.-]+\.(?:com|org|net|io|dev))\]\(\x00",
     re.IGNORECASE,
 )
 _TAG = re.compile(r"</?(?:a|b|i|u|p|em|strong|code|span|br|li|ul|ol|h\d)(?:\s+\w+=[^<>]{0,500})?/?>", re.I)
@@ -49,6 +52,15 @@ _SPELLINGS = [
         r"\bv\.?(?=\d)": "",
         r"(?<=\d)(?:st|nd|rd|th)\b": "",
         r"(?<=\d),(?=\d{3}(?!\d))": "",
+        r"([$€£]\d[\d.]*) ?m\b|\b(\d[\d.,]*) ?m(?= ?[$€£]| (?:users|downloads|customers))": r"\1\2 million",
+        r"([$€£]\d[\d.]*) ?b\b": r"\1 billion",
+        r"(?<![\w.,])(\d\d+|(?<=[$€£])\d)(?-i:k)\b": r"\g<1>000",
+        r"([$€£])(\d[\d.]*) ?(million|billion|bn|mn)\b": r"\2 \3 \1",
+        r"(?<=\d),(?=\d\d?\b(?!,))": ".",
+        r"\babout(?= [$€£]?\d)": "approximately",
+        r"\b(series [a-h])\b(?: funding| financing)?(?: round)?": r"\1",
+        r"\bstellte?\b([^.,]{1,120}) vor\b(?! \w)": r"\1 vorgestellt",
+        "ё": "е",
         r"->|=>|→": " to ",
         r"(?<=\w)\(s\)": "",
         "[\u00ad\u200b-\u200f\u2060\ufeff\\\\]": "",
@@ -125,7 +137,7 @@ def read(text: str) -> tuple[list[Word], list[str]]:
     links = sorted({_address(link) for link in _LINK.findall(text)})
     text = _TAG.sub(" ", text)
     if links:
-        text = _POINTER.sub(" ", _LINK.sub("\x00", text))
+        text = _POINTER.sub(" ", _PLAIN_LABEL.sub(" ", _LINK.sub("\x00", text)))
     text = _ASIDE.sub("", unicodedata.normalize("NFKC", text))
     text = _ISO_DATE.sub(lambda date: f"{MONTHS[int(date[2]) - 1]} {int(date[3])} {date[1]}", text)
     for pattern, plain in _SPELLINGS:
