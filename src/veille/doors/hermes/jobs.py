@@ -26,6 +26,12 @@ HOME_CHANNELS = {
 }
 LABEL_WIDTH = 50
 
+# The fields that are read here, and hermes' own bookkeeping.
+_KNOWN = re.compile(
+    r"id|name|prompt|skills?|model|provider|base_url|reasoning_effort|script|no_agent|workdir"
+    r"|monitor_(?:script|url|state)|context_from|continuity|enabled(?:_toolsets)?|state|paused_reason"
+    r"|(?:failure_)?deliver|origin|repeat|schedule(?:_display)?|last_\w+|\w+_(?:at|claim|snapshot|streak)"
+)
 _UNITS = ((1440, "d"), (60, "h"), (1, "m"))
 _TOOLS = {"web": "web_search", "search": "web_search", "file": "files"}
 _SHELLS = ("terminal", "shell", "code_execution")
@@ -58,6 +64,9 @@ class JobReader:
         job, zone = self._job, self._config.zone
         if self._foreign_id and self._foreign_id.lower() != self.id:
             self._lost["id"] = f"{shorten(self._foreign_id, LABEL_WIDTH)!r} is not 12 hex digits"
+        for name, value in job.values.items():
+            if value and not _KNOWN.fullmatch(name):
+                self._lost[shorten(clean(name), LABEL_WIDTH)] = "veille has no such setting"
         schedule, period = self._schedule()
         following, last = job.time("next_run_at", zone), job.time("last_run_at", zone)
         sources, repeat = job.texts("context_from"), job.table("repeat", "times")

@@ -1,0 +1,1 @@
+echo 'The archive disk is 91% full.'

@@ -1,0 +1,396 @@
+"""`veille import hermes`, on files that hermes wrote and on every way in which they can be off."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from veille.doors.hermes import read_hermes
+
+WRITTEN_BY_HERMES = Path(__file__).with_name("hermes_home")
+ID, OTHER = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
+HOURLY = {"kind": "interval", "minutes": 60}
+FIELDS = """id name prompt skills skill model provider base_url reasoning_effort script no_agent workdir
+    monitor_script monitor_url monitor_state context_from enabled state deliver failure_deliver origin
+    enabled_toolsets repeat schedule next_run_at last_run_at created_at paused_reason last_status"""
+
+
+class Hermes:
+    def __init__(self, path):
+        self.path = path
+        self.jobs()
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        return file
+
+    def jobs(self, *jobs):
+        base = {"id": ID, "prompt": "What is new?", "schedule": HOURLY}
+        self.write("cron/jobs.json", json.dumps({"jobs": [base | job for job in jobs]}))
+
+    def said(self, day, reply, title="news", prompt="Well?"):
+        text = f"# Cron Job: {title}\n\n## Prompt\n\n{prompt}\n\n## Response\n\n{reply}\n"
+        self.write(f"cron/output/{ID}/2026-01-{day:02}_07-00-00.md", text)
+
+    def notepad(self, **notes):
+        """Leaves the notes in the write-ahead log until the connection is closed."""
+        db = sqlite3.connect(self.path / "cron/notepad.db", isolation_level=None)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("CREATE TABLE IF NOT EXISTS cron_notepad (job_id, key, value, updated_at)")
+        db.execute("DELETE FROM cron_notepad")
+        db.executemany(
+            "INSERT INTO cron_notepad VALUES (?, ?, ?, 0)", [(ID, *pair) for pair in notes.items()]
+        )
+        return closing(db)
+
+
+@pytest.fixture
+def hermes(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path / "hermes"))
+    monkeypatch.delenv("HERMES_TIMEZONE", raising=False)
+    return Hermes(tmp_path / "hermes")
+
+
+@pytest.fixture
+def real(hermes):
+    shutil.copytree(WRITTEN_BY_HERMES, hermes.path, dirs_exist_ok=True)
+    return hermes
+
+
+@pytest.fixture
+def bring(cli, hermes):
+    return lambda *flags: cli.json("import", "hermes", *flags)
+
+
+def left(result):
+    return "\n".join(f"{each['what']}: {each['reason']}" for each in result["not_carried"])
+
+
+def state_of(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")
+    }
+
+
+def test_what_hermes_wrote_arrives(real, veille, clock):
+    clock.set("2027-01-10T12:00:00Z")
+    done = veille.carry_over(read_hermes())
+    written = json.loads((real.path / "cron/jobs.json").read_text())["jobs"]
+    assert [(job.id, job.name) for job in veille.jobs.list()] == [(j["id"], j["name"]) for j in written]
+    news, disk, renewal, weekly, broken = veille.jobs.list()
+    assert news.next_run_at == datetime(2027, 1, 11, 6, tzinfo=UTC)
+    assert (disk.spec.repeat, disk.completed_runs, disk.spec.no_agent) == (10, 1, True)
+    assert (renewal.spec.deliver, renewal.next_run_at.year) == (("telegram:-1001234:7",), 2099)
+    assert (weekly.state, weekly.paused_reason) == ("paused", "on holiday")
+    assert (weekly.spec.skills, weekly.spec.context_from) == (("brevity",), (news.id,))
+    assert (weekly.spec.model, weekly.spec.tools) == ("openai:gpt-6.1-sol", ("web_search",))
+    assert broken.spec.schedule == "every 1d"
+    assert [each.reports for each in done.jobs] == [1, 1, 0, 0, 0]
+    assert [len(page.entries) for page in veille.memory.show()] == [2, 1]
+    assert len(veille.memory.log()) == 3
+    assert veille.tick() == []
+    assert veille.runs.now(disk.id).report == "The archive disk is 91% full."
+
+
+def test_it_runs_on_postgresql(real, postgres, bring):
+    rehearsed, done = bring("--dry-run"), bring()
+    assert [job["outcome"] for job in rehearsed["jobs"] + done["jobs"]] == ["added"] * 10
+    assert [job["outcome"] for job in bring()["jobs"]] == ["kept"] * 5
+
+
+def test_a_dry_run_answers_the_same_and_keeps_nothing(real, bring, cli, home):
+    real.write(".env", "TELEGRAM_BOT_TOKEN=123:abcdefghijk")
+    rehearsed = bring("--dry-run")
+    assert cli.json("list", "--all") == cli.json("memory", "log") == []
+    assert [path for path in home.rglob("*") if path.is_file() and "veille.db" not in path.name] == []
+    assert bring() == rehearsed | {"dry_run": False}
+
+
+def test_the_text_ends_with_stopping_hermes(real, cli):
+    assert cli("import", "hermes").stdout.splitlines()[-1].startswith("Stop hermes' own scheduler")
+
+
+@pytest.mark.parametrize("shape", ["wrapped", "list", "map", "wrapped map"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_every_shape_of_the_job_file_is_read(hermes, bring, shape, encoding):
+    job = {"name": "Café", "prompt": "Hi", "schedule": HOURLY}
+    listed, mapped = [job | {"id": ID}], {ID: job}
+    shapes = {"wrapped": {"jobs": listed}, "list": listed, "map": mapped, "wrapped map": {"jobs": mapped}}
+    (hermes.path / "cron/jobs.json").write_text(json.dumps(shapes[shape], ensure_ascii=False), encoding)
+    assert [(each["job"]["id"], each["job"]["name"]) for each in bring()["jobs"]] == [(ID, "Café")]
+
+
+@pytest.mark.parametrize("text", ['{"jobs": [', "7", "[" * 100_000], ids=["cut", "number", "deep"])
+def test_a_broken_job_file_is_refused(hermes, cli, text):
+    hermes.write("cron/jobs.json", text)
+    assert "jobs.json" in cli("import", "hermes", exits=1).stderr
+
+
+def test_a_folder_that_is_no_source_is_refused(hermes, cli, tmp_path, monkeypatch):
+    assert "not a hermes home" in cli("import", "hermes", tmp_path / "none", exits=1).stderr
+    before = state_of(hermes.path)
+    monkeypatch.setenv("VEILLE_HOME", str(hermes.path / "veille"))
+    assert "overlap" in cli("import", "hermes", exits=1).stderr
+    assert state_of(hermes.path) == before
+
+
+@pytest.mark.parametrize(
+    "odd", [None, True, -1, 1e99, "", "\0\ud800", "x" * 5000, [[], None], {"kind": [], "times": {}}], ids=type
+)
+def test_any_field_may_hold_anything(hermes, bring, odd):
+    names = FIELDS.split()
+    hermes.jobs(*({"id": f"{n:012x}", name: odd} for n, name in enumerate(names)), {"id": OTHER})
+    done = bring()
+    arrived = [each["job"]["id"] for each in done["jobs"]]
+    assert OTHER in arrived
+    assert all(f"{n:012x}" in arrived or f"{n:012x}" in left(done) for n in range(1, len(names)))
+    assert all(each["outcome"] == "kept" for each in bring()["jobs"])
+
+
+def test_an_interval_keeps_its_phase_and_is_not_caught_up(hermes, veille, clock):
+    clock.set("2027-01-10T12:00:00Z")
+    ahead = {"id": OTHER, "next_run_at": "2027-01-10T12:40:00Z"}
+    hermes.jobs({"next_run_at": "2027-01-03T09:17:00+01:00"}, ahead)
+    first, second = (each.job.next_run_at for each in veille.carry_over(read_hermes()).jobs)
+    assert (first, second - first) == (datetime(2027, 1, 10, 12, 17, tzinfo=UTC), timedelta(minutes=23))
+
+
+@pytest.mark.parametrize(
+    ("fields", "state"),
+    [
+        ({"enabled": False}, "paused"),
+        ({"enabled": "perhaps"}, "paused"),
+        ({"enabled": False, "state": "completed"}, "completed"),
+        ({"repeat": {"times": 2, "completed": 2}}, "completed"),
+        ({"schedule": {"kind": "once", "run_at": "2020-01-01T00:00:00"}}, "paused"),
+        ({"workdir": "/no/such/folder"}, "paused"),
+        ({"model": "big", "provider": "nous"}, "paused"),
+        ({"model": "private", "base_url": "http://127.0.0.1:9/v1"}, "paused"),
+        ({"skills": ["absent"], "reasoning_effort": "some"}, "scheduled"),
+    ],
+)
+def test_a_job_arrives_in_a_safe_state(hermes, bring, fields, state):
+    hermes.jobs(fields)
+    assert bring()["jobs"][0]["job"]["state"] == state
+
+
+@pytest.mark.parametrize(
+    ("deliver", "origin", "targets"),
+    [
+        ("origin", {"platform": "discord", "chat_id": 1, "thread_id": 2}, ["discord:2"]),
+        ("origin", None, ["slack"]),
+        ("origin", {"platform": "signal", "chat_id": "1"}, ["local"]),
+        ("Telegram:5, matrix,file:/tmp/x,ntfy:no good,email", None, ["telegram:5", "email"]),
+    ],
+)
+def test_targets_are_carried_one_by_one(hermes, bring, deliver, origin, targets):
+    hermes.write(".env", "SLACK_HOME_CHANNEL=C1")
+    hermes.jobs({"deliver": deliver, "origin": origin})
+    assert bring()["jobs"][0]["job"]["deliver"] == targets
+
+
+def test_a_field_without_a_counterpart_is_listed(hermes, bring):
+    hermes.jobs(
+        {"attach_to_session": True, "last_error": "Down", "provider_snapshot": "custom", "extra": None}
+    )
+    assert [each["what"].rpartition(": ")[2] for each in bring()["not_carried"]] == ["attach_to_session"]
+
+
+def test_a_shell_is_named_and_not_granted(hermes, bring, tmp_path):
+    hermes.jobs({"enabled_toolsets": ["terminal", "file"], "workdir": str(tmp_path)})
+    done = bring()
+    assert done["jobs"][0]["job"]["tools"] == ["files"]
+    assert "grant a shell" in left(done)
+
+
+def test_the_first_run_knows_what_was_said(hermes, bring, cli, model):
+    hermes.jobs({"context_from": ["self"]})
+    hermes.said(1, "- Larkspur 2.4.0 adds offline sync.", prompt="## Response\n\nAn older reply.")
+    hermes.said(2, "[SILENT]")
+    hermes.said(3, "NO_REPLY")
+    hermes.said(4, "- Quoted by a run that failed.", title="news (FAILED)")
+    bring()
+    assert [run["report"] for run in cli.json("runs")] == ["- Larkspur 2.4.0 adds offline sync."]
+    assert cli.json("outbox") == []
+    model.default = "- Larkspur 2.4.0 adds offline sync.\n- The Team plan now costs $12."
+    assert cli.json("run", ID)["report"] == "- The Team plan now costs $12."
+
+
+def test_a_report_that_never_arrived_does_not_count_as_said(hermes, bring):
+    hermes.jobs({"last_delivery_error": "timed out"})
+    hermes.said(1, "- News.")
+    assert bring()["jobs"][0]["reports"] == 0
+
+
+@pytest.mark.parametrize(
+    ("page", "kind"),
+    [
+        ('<html><body><h1>Café</h1><p><a href="/a">One</a> is out.</p></body></html>', "text/html"),
+        ('{"latest": "One"}', "application/json"),
+        ("Café\r\nOne\r\n", "text/plain"),
+    ],
+)
+def test_an_unchanged_page_does_not_report_again(hermes, bring, cli, site, page, kind):
+    hermes.jobs({"monitor_url": site.url(), "prompt": None})
+    hermes.write(f"cron/output/{ID}/monitor_last_output.txt", page)
+    bring()
+    site.serve(page, content_type=kind)
+    assert cli.json("run", ID)["status"] == "unchanged"
+    site.serve(page.replace("One", "Two"), content_type=kind)
+    assert "Two" in cli.json("run", ID)["report"]
+
+
+@pytest.mark.parametrize(
+    ("seen", "last", "status"),
+    [("up", "ok", "unchanged"), ("down", "ok", "reported"), ("up", "error", "reported")],
+)
+def test_a_monitor_script_is_compared_with_its_last_text(hermes, bring, cli, seen, last, status):
+    hermes.write("scripts/state.sh", "echo up")
+    hermes.jobs({"monitor_script": "state.sh", "prompt": None, "last_status": last})
+    hermes.write(f"cron/output/{ID}/monitor_last_output.txt", seen)
+    bring()
+    assert cli.json("run", ID)["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("a.sh", "#!/bin/false\n[[ 1 ]] && echo hi"), ("a.rb", "#!/bin/false\nprint('hi')")]
+)
+def test_a_script_keeps_its_mode_and_runs_by_its_ending(hermes, bring, cli, home, name, source):
+    hermes.write(f"scripts/{name}", source).chmod(0o750)
+    hermes.jobs({"script": str(hermes.path / "scripts" / name), "no_agent": True})
+    bring()
+    assert (home / "scripts" / name).stat().st_mode & 0o777 == 0o750
+    assert cli.json("run", ID)["report"] == "hi"
+
+
+def test_notes_are_read_from_the_log_and_the_source_is_untouched(hermes, bring, cli):
+    hermes.jobs({})
+    with hermes.notepad(cursor=41, huge="x" * 40_000):
+        before = state_of(hermes.path)
+        assert before[hermes.path / "cron/notepad.db-wal"][1]
+        assert "note 'huge'" in left(bring())
+        assert state_of(hermes.path) == before
+    assert cli.json("notepad", ID, "list") == {"cursor": "41"}
+
+
+def test_damaged_files_cost_no_job(hermes, bring):
+    hermes.jobs({})
+    hermes.write("cron/notepad.db", "not a database" * 20)
+    hermes.write("config.yaml", "model: [sk-secret-value")
+    done = bring()
+    assert len(done["jobs"]) == 1
+    assert [each["what"] for each in done["not_carried"]] == ["config.yaml", "cron/notepad.db"]
+    assert "sk-secret" not in left(done)
+
+
+def test_memory_is_merged_past_its_limit(hermes, bring, veille):
+    veille.memory.add("Mine.")
+    hermes.write("memories/MEMORY.md", "Mine.\n§\n" + "long " * 2000)
+    assert "over its limit" in bring()["warnings"][0]
+    assert veille.memory.show()[0].entries == ("Mine.", ("long " * 2000).strip())
+
+
+def test_a_second_import_adds_what_is_new_and_undoes_nothing(hermes, bring, cli, home):
+    hermes.jobs({}, {"id": OTHER})
+    hermes.said(1, "- First.")
+    hermes.write("memories/USER.md", "Likes tea.")
+    hermes.write("scripts/edited.sh", "echo theirs")
+    hermes.write("scripts/removed.sh", "echo theirs")
+    with hermes.notepad(edited="1", removed="1", moving="1"):
+        bring()
+    cli("edit", ID, "--name", "mine")
+    cli("remove", OTHER)
+    cli("notepad", ID, "set", "edited", "mine")
+    cli("notepad", ID, "delete", "removed")
+    cli("memory", "undo")
+    (home / "scripts/edited.sh").write_text("echo mine")
+    (home / "scripts/removed.sh").unlink()
+    hermes.said(2, "- Second.")
+    with hermes.notepad(edited="2", removed="2", moving="2"):
+        done = bring()
+    assert [job["name"] for job in cli.json("list")] == ["mine"]
+    assert cli.json("notepad", ID, "list") == {"edited": "mine", "moving": "2"}
+    assert [run["report"] for run in cli.json("runs")] == ["- Second.", "- First."]
+    assert (done["memories"], done["files"]) == (0, [])
+    assert (home / "scripts/edited.sh").read_text() == "echo mine"
+
+
+def test_only_needed_and_unset_variables_are_added_and_none_is_shown(hermes, cli, home, veille):
+    hermes.write("config.yaml", "model: {default: anthropic/claude-opus-4.6, provider: anthropic}")
+    hermes.write(
+        ".env",
+        "ANTHROPIC_API_KEY=hush-one\nGROQ_API_KEY=hush-two\nEMAIL_ADDRESS=hush@example.com\n"
+        'export EMAIL_PASSWORD="hush it\'s #\\\\ $x"',
+    )
+    hermes.jobs({"deliver": "email"})
+    home.mkdir()
+    (home / ".env").write_text("EMAIL_ADDRESS=me@example.com")
+    assert "hush" not in str(cli("import", "hermes", "--dry-run", "--json")) + str(cli("import", "hermes"))
+    assert (home / ".env").stat().st_mode & 0o777 == 0o600
+    assert veille.home.settings().dotenv == {
+        "EMAIL_ADDRESS": "me@example.com",
+        "VEILLE_MODEL": "anthropic:claude-opus-4-6",
+        "ANTHROPIC_API_KEY": "hush-one",
+        "EMAIL_PASSWORD": "hush it's #\\ $x",
+    }
+
+
+def test_a_key_is_never_paired_with_another_server(hermes, bring, monkeypatch):
+    hermes.write("config.yaml", "model: {default: m, base_url: 'http://127.0.0.1:8/v1', api_key: hush-hush}")
+    monkeypatch.setenv("VEILLE_BASE_URL", "http://127.0.0.1:9/v1")
+    assert bring()["variables"] == []
+
+
+def test_nothing_leads_outside_either_home(hermes, bring, home, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "2026-01-01_07-00-00.md").write_text("## Response\n\nPrivate.")
+    (outside / "x.sh").write_text("echo private")
+    hermes.write("skills/a/SKILL.md", "Be brief.")
+    hermes.write("scripts/fine.sh", "echo fine")
+    (hermes.path / "scripts/link.sh").symlink_to(outside / "x.sh")
+    (hermes.path / "scripts/loop").symlink_to(hermes.path / "scripts")
+    os.mkfifo(hermes.path / "scripts/pipe")
+    (hermes.path / "cron/output").mkdir()
+    (hermes.path / "cron/output" / ID).symlink_to(outside)
+    home.mkdir()
+    (home / "skills").symlink_to(outside)
+    scripts = ["link.sh", "../../outside/x.sh", str(outside / "x.sh"), "../cron/jobs.json"]
+    hermes.jobs({}, {"id": "../../../outside"}, *({"id": n, "script": s} for n, s in enumerate(scripts)))
+    before = state_of(outside)
+    done = bring()
+    assert [each["reports"] for each in done["jobs"]] == [0, 0]
+    assert done["files"] == ["scripts/fine.sh"]
+    assert left(done).count("is not a file under") == 4
+    assert state_of(outside) == before
+
+
+def test_hermes_command_lines_work_with_the_first_word_changed(real, bring, cli, tmp_path):
+    bring()
+    lines = [
+        "create 30m Look --name n --deliver telegram:-100:7 --repeat 3 --skill brevity",
+        f"add 2h --name s --script disk.sh --no-agent --workdir {tmp_path}",
+        "edit n --schedule 1d --prompt Again --add-skill news/brevity --remove-skill brevity",
+        "edit n --clear-skills --script disk.sh --agent --deliver local",
+        *(
+            "list --all",
+            "pause n",
+            "resume n",
+            "run s",
+            "runs s --limit 5",
+            "history",
+            "status",
+            "tick",
+            "rm s",
+        ),
+    ]
+    for line in lines:
+        cli("cron", *line.split())
+    assert cli.json("show", "n")["prompt"] == "Again"
