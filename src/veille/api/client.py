@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from veille.engine.context import Context
     from veille.records.chat import Proposal
     from veille.records.checkup import Finding
-    from veille.records.tallies import Tallies
     from veille.records.imports import Bundle, Imported
+    from veille.records.tallies import Tallies
     from veille.records.usage import UsageReport
 
 MAX_TIMES = 10_000
@@ -225,7 +225,13 @@ class Veille:
             session.with_engine("tick", lambda context: Scheduler(context).tick())
         )
 
-    def serve(self, *, job: str | None = None, on_run: Callable[[Job, Run], None] | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
+    def serve(
+        self,
+        *,
+        job: str | None = None,
+        on_run: Callable[[Job, Run], None] | None = None,
+        on_ready: Callable[[], None] = lambda: None,
+    ) -> None:
         """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT.
 
         `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
