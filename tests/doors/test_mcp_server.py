@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -109,6 +110,14 @@ def test_standard_output_holds_only_the_protocol(installed):
         rest, errors = server.communicate("not json\n")
     assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
     assert (server.returncode, "Traceback" in errors) == (0, False)
+
+
+def test_ctrl_c_ends_a_server_that_waits_for_input(installed):
+    with installed.start("mcp", stdin=subprocess.PIPE) as server:
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
+        server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert (server.wait(), server.stderr.read()) == (-signal.SIGINT, "")
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import signal
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -99,6 +100,8 @@ def serve(veille: Veille, *, allow_scripts: bool) -> None:
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
+    # The SDK reads in a thread that cannot be cancelled, so Python's handler would wait for one more line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(main())
 
 
