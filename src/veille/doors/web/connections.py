@@ -1,6 +1,8 @@
 """uvicorn, set up to live in the daemon's process."""
 
 import asyncio
+import socket
+from contextlib import suppress
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -18,8 +20,11 @@ class _Bounded(H11Protocol):
         super().connection_made(transport)
         if len(self.connections) > MAX_CONNECTIONS:
             transport.abort()
-        else:
-            self.loop.call_later(IDLE_SECONDS, self._close_if_unused)
+            return
+        self.loop.call_later(IDLE_SECONDS, self._close_if_unused)
+        # asyncio does this only for listeners of its own making. Without it, each body waits for an ACK.
+        with suppress(OSError):  # the client has gone already
+            transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _close_if_unused(self) -> None:
         if self.cycle is None:  # uvicorn's own timeout starts only after a first answer
