@@ -133,6 +133,16 @@ def test_a_broken_job_file_is_refused(hermes, cli, text):
     assert "jobs.json" in cli("import", "hermes", exits=1).stderr
 
 
+def test_an_empty_job_file_is_pointed_out(hermes, bring):
+    hermes.write("cron/jobs.json", "")
+    assert left(bring()) == "cron/jobs.json: The file is empty"
+
+
+def test_a_name_of_two_lines_is_kept_on_one(hermes, bring):
+    hermes.jobs({"name": "Morning\r\nnews"})
+    assert bring()["jobs"][0]["job"]["name"] == "Morning news"
+
+
 def test_a_folder_that_is_no_source_is_refused(hermes, cli, tmp_path, monkeypatch):
     assert "not a hermes home" in cli("import", "hermes", tmp_path / "none", exits=1).stderr
     before = state_of(hermes.path)

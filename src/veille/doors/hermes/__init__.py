@@ -54,6 +54,8 @@ def _entries(folder: Folder) -> list[object]:
         raise InvalidError(
             f"Cannot read {folder.root / JOBS}: {error}", "Repair it and import again. Nothing was changed."
         ) from error
+    if file and not text:
+        folder.omit(JOBS, "The file is empty")
     if isinstance(found, dict):
         found = found.get("jobs", found) or []
     if isinstance(found, dict):

@@ -13,6 +13,7 @@ from veille.doors.hermes.config import Config, model_of
 from veille.doors.hermes.fields import Fields
 from veille.doors.hermes.folder import Folder
 from veille.errors import InvalidError
+from veille.jobs.spec import MAX_NAME
 from veille.records import JobState
 from veille.records.imports import ForeignFile, ForeignJob, Omission
 from veille.text import clean, decode, shorten
@@ -86,7 +87,7 @@ class JobReader:
                 **self._scripts(),
             },
             extras={
-                "name": job.text("name"),
+                "name": shorten(job.text("name"), MAX_NAME),
                 "repeat": repeat.count("times") or None,
                 "workdir": job.text("workdir"),
                 "reasoning_effort": job.text("reasoning_effort"),
