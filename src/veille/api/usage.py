@@ -17,7 +17,7 @@ def usage_report(session: Session, job: str | None, days: int) -> UsageReport:
     db, found = session.db, None if job is None else session.job(job)
     job_id, zone = (found.id, session.zone(found.spec.timezone)) if found else (None, session.zone())
     since = (session.now().astimezone(zone).date() - timedelta(days=days - 1)).isoformat()
-    names = {each.id: each.name for each in ([found] if found else jobs.every(db))}
+    names = {"chat": "chat"} | {each.id: each.name for each in ([found] if found else jobs.every(db))}
     by_job = [
         replace(each, job_name=names.get(each.job_id or "")) for each in usage.by_job(db, since, job_id)
     ]
