@@ -24,7 +24,7 @@ _LABELS = {
 }
 _HELP = {
     "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
-    "prompt": "What to ask the model. With a page and no prompt, you get a digest of each change for free.",
+    "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
     "deliver": "One a line: a webhook's address, file:PATH, telegram, email... 'local' keeps reports here.",
 }
 _EXAMPLES = {

@@ -6,7 +6,7 @@ from veille.jobs.durations import format_duration
 
 MEANINGS = {
     "running": "This run is under way.",
-    "reported": "There is a report.",
+    "reported": "It had something to tell you.",
     "silent": "There was nothing to say, or only repeats.",
     "unchanged": "The monitor saw no change, so no model was called.",
     "blocked": "It could not start, and nothing was spent.",

@@ -91,9 +91,9 @@ function preview(form) {
 
 // A report is new if it is later than the newest that this browser had shown before this tab was opened.
 function markNew(reports) {
-  const seen = Number((sessionStorage.seen ??= localStorage.seen ?? Infinity));
+  const seen = Number((sessionStorage.seen ??= localStorage.seen ?? Date.now() / 1000));
   for (const report of reports) $(".badge", report).hidden = !(Number(report.dataset.time) > seen);
-  localStorage.seen = Math.max(localStorage.seen ?? 0, ...reports.map((report) => report.dataset.time));
+  localStorage.seen = Math.max(localStorage.seen ?? seen, ...reports.map((report) => report.dataset.time));
 }
 
 if ($("#run")) runLive($("#run"), $("#progress"));

@@ -1,0 +1,133 @@
+"""The pages in a real Chromium. Any console error, or any request to another origin, fails a test."""
+
+import os
+import threading
+
+import pytest
+
+from tests.support.model import calls
+from tests.support.web import served
+from veille.errors import BlockedError
+from veille.sense.browser import find_browser
+from veille.settings import Settings
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+ARGUMENTS = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings")
+PATIENCE_MS = 30_000
+MARKUP = """"'></textarea></title><script>document.title='ran'</script><img src=/x id=planted>{{7*7}}"""
+LONG = "w" * 90
+
+
+@pytest.fixture
+def program(home):
+    try:
+        return find_browser(Settings(home, os.environ))
+    except BlockedError as error:
+        if os.environ.get("VEILLE_TEST_BROWSER"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def page(program, model):
+    """A tab that has followed the link of a real `veille serve`."""
+    expect.set_options(timeout=PATIENCE_MS)
+    faults = []
+    with served() as server, playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=program, args=ARGUMENTS).new_page(base_url=server.url)
+        tab.on("console", lambda message: faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("request", lambda asked: asked.url.startswith(f"{server.url}/") or faults.append(asked.url))
+        tab.goto(server.link)
+        yield tab
+    assert not faults
+
+
+def tab_to(page, locator):
+    """Reach a control by the keyboard alone. Every stop on the way must show that it has the focus."""
+    expect(locator).to_be_visible()
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        assert page.evaluate("() => getComputedStyle(document.activeElement).outlineStyle") != "none"
+        if locator.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"Tab does not reach {locator}")
+
+
+def press(page, role, name):
+    tab_to(page, page.get_by_role(role, name=name))
+    page.keyboard.press("Enter")
+
+
+def type_in(page, label, text):
+    tab_to(page, page.get_by_label(label, exact=True))
+    page.keyboard.press("ControlOrMeta+A")
+    page.keyboard.insert_text(text)
+
+
+def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, site, hook):
+    site.serve("<h1>Changelog</h1><p>Version 2.4 is out</p>")
+    press(page, "link", "Watch a page")
+    expect(page.locator("#times li")).to_have_count(4)
+    type_in(page, "Page to watch", site.url())
+    type_in(page, "Schedule", "0 7 29 2 *")
+    expect(page.locator("#times li").first).to_contain_text("07:00 UTC")
+    type_in(page, "Deliver to", hook.url())
+    page.get_by_role("button", name="Look at the page").press("Enter")
+    expect(page.locator("#seen")).to_contain_text("Version 2.4 is out")
+    page.get_by_label("Name", exact=True).focus()
+    press(page, "button", "Create job")
+    press(page, "button", "Run now")
+    expect(page.locator(".status.sent")).to_be_visible()
+    assert "Version 2.4 is out" in hook.posts[0].json["text"]
+    press(page, "link", "Today")
+    expect(page.locator("h1")).to_contain_text("1 report in the last 24 hours. Nothing is broken.")
+    expect(page.locator(".report .badge")).to_be_visible()
+
+
+def test_progress_is_live_and_a_run_outlives_its_page(page, veille, model):
+    may_answer = threading.Event()
+    model.script(lambda _: may_answer.wait(60) and "Good morning")
+    job = veille.jobs.create("every 1h", "Greet me")
+    page.goto(f"/jobs/{job.id}")
+    page.get_by_role("button", name="Run now").click()
+    expect(page.locator("#progress [aria-current]")).to_have_text("think")
+    page.reload()
+    page.get_by_role("button", name="Run now").click()
+    expect(page.get_by_role("status")).to_contain_text("running")
+    page.locator(".runs a").click()
+    expect(page.locator(".lead .status")).to_have_text("running")
+    may_answer.set()
+    expect(page.locator(".prose")).to_have_text("Good morning")
+
+
+def test_outside_text_stays_text_and_every_page_fits_a_phone(page, veille, site, hook, model):
+    text = f"{MARKUP} {LONG}"
+    job = veille.jobs.create("every 1h", text, name=text, monitor_url=site.url(f"/?{LONG}"))
+    table = f"{'|column' * 20}|\n{'|-:' * 20}|"
+    report = f"{text}\n\n![x]({hook.url('/x.png')}) [x](javascript:alert(1))\n\n{table}\n\n```\n{text}\n```"
+    model.script("First", calls("notepad_set", key=MARKUP, value=text), report)
+    for body in ("Nothing yet", text):
+        site.serve(body, content_type="text/plain")
+        run = veille.runs.now(job.id)
+    veille.memory.add(text)
+    veille.jobs.edit(job.id, select=f"#{LONG}")
+    site.serve("<p>Moved</p>")
+    assert veille.runs.now(job.id).status == "failed"
+    veille.jobs.edit(job.id, select=None)
+    site.serve(text, content_type="text/plain")
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    paths = ["/", "/reports", "/jobs", "/incidents", "/memory", "/usage", f"/runs/{run.id}"]
+    for path in [*paths, *(f"/jobs/{job.id}{rest}" for rest in ("", "/delete", "/edit"))]:
+        page.goto(path)
+        if path.endswith("/edit"):
+            page.get_by_role("button", name="Look at the page").click()
+            expect(page.locator("#seen")).to_contain_text(MARKUP)
+        page.evaluate("() => document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert MARKUP in page.locator("main").inner_text(), path
+        assert not page.locator("#planted, main img, body script, [href^=javascript]").count(), path
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 375, path
+    assert not hook.requests
