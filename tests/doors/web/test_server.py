@@ -14,7 +14,7 @@ import pytest
 
 from tests.support.command import VEILLE, started, wait_until
 from tests.support.web import served
-from veille.doors.web.access import configured_hosts, load_token
+from veille.doors.web.access import PASS_SECONDS, configured_hosts, is_pass, load_token, pass_for
 from veille.doors.web.connections import MAX_CONNECTIONS
 from veille.doors.web.server import DEFAULT_PORT
 from veille.errors import InvalidError
@@ -131,3 +131,19 @@ def test_clients_that_hang_hold_up_neither_jobs_nor_the_stop(veille, shell_job):
         wait_until(lambda: len(psutil.Process(web.process.pid).net_connections()) <= MAX_CONNECTIONS + 1)
         web.process.send_signal(signal.SIGTERM)
         assert web.process.wait(30) == 0
+
+
+def test_the_link_printed_to_a_pipe_signs_in_but_is_no_token(home):
+    with started("serve", "--port", "0", stdout=subprocess.PIPE) as daemon:
+        link = daemon.stdout.readline().split()[2]
+        url, _, printed = link.partition("/?token=")
+        with httpx2.Client(base_url=url, trust_env=False, timeout=60) as browser:
+            assert browser.get("/api/jobs", headers={"Authorization": f"Bearer {printed}"}).status_code == 401
+            assert browser.get(link, follow_redirects=True).status_code == 200
+
+
+def test_a_pass_expires_and_cannot_be_prolonged():
+    given = pass_for("token", 1000)
+    prolonged = given.replace(str(1000 + PASS_SECONDS), "9999", 1)
+    assert [is_pass(given, "token", now) for now in (1001, 1000 + PASS_SECONDS)] == [True, False]
+    assert not any(is_pass(each, "token", 1001) for each in (prolonged, pass_for("other", 1000), "", "."))

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -82,14 +83,16 @@ def _bind(home: Home, host: str | None, port: int | None) -> "WebServer | None":
 def _announce(web: "WebServer") -> None:
     """What is not a terminal is likely a log, which must not hold the token."""
     from veille.doors.cli.logs import log
-    from veille.doors.web.access import sign_in_link
+    from veille.doors.web.access import PASS_SECONDS, pass_for, sign_in_link
 
-    news = f"Web page: {web.url}/ ('veille link' signs you in; the token is in {web.token.source})"
     if wants_json():
-        log.info("%s", news)
+        log.info("Web page: %s/ ('veille link' signs you in)", web.url)
         return
     if sys.stdout and sys.stdout.isatty():
         news = f"Web page: {sign_in_link(web.url, web.token.value)}"
+    else:
+        link = sign_in_link(web.url, pass_for(web.token.value, time.time()))
+        news = f"Web page: {link} (for {PASS_SECONDS // 60} minutes; after that, see 'veille link')"
     try:
         click.echo(news)
     except OSError:  # nobody reads it, which is no reason to stop

@@ -120,7 +120,7 @@ def log(limit: int) -> None:
             change.id,
             when(change.time, None, now),
             FILE_NAMES[change.target],
-            f"job {change.job_id}" if change.job_id else change.author,
+            f"job {change.job_id}" if change.run_id else change.job_id or change.author,
             change.operation + (f" (undoes {change.undoes})" if change.undoes else ""),
             _texts(change),
         )

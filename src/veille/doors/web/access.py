@@ -15,6 +15,7 @@ from veille.settings import Home, Settings, read_file
 from veille.text import decode
 
 TOKEN_FILE = "web.token"
+PASS_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,18 @@ def matches(given: str | None, secret: str) -> bool:
 
 def sign_in_link(url: str, token: str) -> str:
     return f"{url}/?token={quote(token, safe='')}"
+
+
+def pass_for(token: str, now: float) -> str:
+    """A stand-in for the token that only signs a browser in, and soon expires: a log may keep it."""
+    expiry = int(now) + PASS_SECONDS
+    return f"{expiry}.{derive(token, f'pass {expiry}')}"
+
+
+def is_pass(given: str, token: str, now: float) -> bool:
+    expiry, _, proof = given.partition(".")
+    is_time = re.fullmatch("[0-9]{1,12}", expiry) is not None
+    return is_time and matches(proof, derive(token, f"pass {expiry}")) and now < int(expiry)
 
 
 def feed_link(url: str, token: str) -> str:

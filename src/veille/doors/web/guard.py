@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import time
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from veille.doors.web.access import derive, host_name, matches
+from veille.doors.web.access import derive, host_name, is_pass, matches
 from veille.doors.web.problems import problem
 
 MAX_BODY_BYTES = 2 << 20
@@ -116,7 +117,8 @@ class Guard:
         return (name := host_name(host)) is not None and (name in self._hosts or name == reached_at)
 
     def _sign_in(self, request: Request) -> Response:
-        if not matches(request.query_params["token"], self._token):
+        given = request.query_params["token"]
+        if not (matches(given, self._token) or is_pass(given, self._token, time.time())):
             return _unauthorized(request)
         rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
         query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)
