@@ -3,6 +3,7 @@
 import os
 import warnings
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from veille.errors import InvalidError
@@ -13,6 +14,7 @@ MAX_ZONE_NAME = 100
 _SECOND = timedelta(seconds=1)
 
 
+@lru_cache(maxsize=256)
 def parse_zone(name: str) -> ZoneInfo:
     """Find an IANA zone such as `Europe/Paris`, in any letter case."""
     typed = "_".join(name.split())

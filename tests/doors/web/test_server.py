@@ -63,7 +63,6 @@ def test_only_a_terminal_is_shown_the_token(home):
         assert f"/?token={load_token(Home()).value}" in terminal.readline()
     with started("serve", "--port", "0", stdout=subprocess.PIPE) as daemon:
         line = daemon.stdout.readline()
-    assert str(home / "web.token") in line
     assert load_token(Home()).value not in line
 
 

@@ -14,7 +14,7 @@ STOP_HERMES = (
 )
 
 
-@click.group("import", cls=Group)
+@click.group("import", cls=Group, examples="veille import hermes --dry-run")
 def import_() -> None:
     """Bring jobs over from another scheduler."""
 
