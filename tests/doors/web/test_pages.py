@@ -77,6 +77,7 @@ def test_the_form_has_a_labelled_field_for_every_setting(web):
     ("name", "text"),
     [
         ("schedule", "whenever"),
+        ("deliver", "local\nnowhere"),
         ("monitor_url", "ftp://example.com"),
         ("timeout", "soon"),
         ("timezone", "Mars"),
@@ -103,6 +104,16 @@ def test_saving_an_untouched_form_changes_nothing(web, veille):
     job = veille.jobs.create("in 30m", "One\n\n***two***", monitor_url=HOOK, **settings)
     assert edit(web, job, prompt="One\r\n\r\n***two***").status_code == 200
     assert veille.jobs.get(job.id) == job
+
+
+def test_a_form_does_not_silently_undo_an_edit_made_while_it_was_open(web, veille, job):
+    path = f"/jobs/{job.id}/edit"
+    form = filled(web.get(path)) | {"name": "costs"}
+    edited = veille.jobs.edit(job.id, timeout="1m")
+    response = web.post(path, data=form)
+    assert (response.status_code, veille.jobs.get(job.id)) == (409, edited)
+    web.post(path, data=filled(response))
+    assert veille.jobs.get(job.id).name == "costs"
 
 
 def test_switches_turn_off_and_cleared_fields_go_back_to_their_default(web, veille):

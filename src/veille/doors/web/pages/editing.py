@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from veille.doors.web.pages import fields
 from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
-from veille.errors import InvalidError, VeilleError
+from veille.errors import ConflictError, InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
 from veille.records import Job
 from veille.records.inspection import Inspection
@@ -83,6 +83,9 @@ def _inspect(page: Page, job: Job | None, form: Mapping[str, str]) -> Inspection
 def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
     spec = job.spec if job else JobSpec()
     values = fields.typed(form, spec)
+    if job and form.get("version") != fields.version(spec):
+        stale = ConflictError("The job was changed while this form was open", "Save again to overwrite that.")
+        return _form_page(page, job, values, stale)
     try:
         changes = fields.changes(values, spec)
         _check_schedule(page, spec.changed(changes))
@@ -103,7 +106,7 @@ def _check_schedule(page: Page, spec: JobSpec) -> None:
 def _form_page(
     page: Page, job: Job | None, values: Mapping[str, str], error: VeilleError | None = None
 ) -> Response:
-    blamed = fields.blamed(error) if error else None
+    blamed = fields.blamed(error, values) if error else None
     message = str(error).removeprefix(f"{flag(blamed)}: ") if blamed else str(error or "")
     defaults = fields.texts(JobSpec())
     return page.show(
@@ -113,6 +116,7 @@ def _form_page(
         fields=fields.FIELDS,
         folded=fields.FOLDED,
         values=values,
+        version=fields.version(job.spec) if job else "",
         chosen={name for name, text in values.items() if text != defaults[name]},
         blamed=blamed,
         message=fields.in_labels(message),

@@ -1,5 +1,6 @@
 """The form of a job, derived from its spec: settings as the text of fields, and back."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,10 +56,12 @@ def in_labels(text: str) -> str:
     return _FLAG.sub(lambda m: f"“{label(_BY_FLAG[m[0]])}”" if m[0] in _BY_FLAG else m[0], text)
 
 
-def blamed(error: VeilleError) -> str | None:
-    """The setting that an error is about, if it starts with a flag."""
-    match = _FLAG.match(error.cause)
-    return _BY_FLAG.get(match[0]) if match else None
+def blamed(error: VeilleError, values: Mapping[str, str]) -> str | None:
+    """The setting that an error is about: it starts with its flag, or quotes what only that field holds."""
+    if match := _FLAG.match(error.cause):
+        return _BY_FLAG.get(match[0])
+    quoted = [name for name, text in values.items() if any(repr(x) in error.cause for x in text.split())]
+    return quoted[0] if len(quoted) == 1 else None
 
 
 def _field(name: str) -> Field:
@@ -84,6 +87,11 @@ FOLDED = {
 def texts(spec: JobSpec) -> dict[str, str]:
     """What each field holds for this spec. Secrets are masked."""
     return {name: _text(name, value) for name, value in vars(redact_spec(spec)).items()}
+
+
+def version(spec: JobSpec) -> str:
+    """Sent with the form, to notice that the job was changed elsewhere while the form was open."""
+    return hashlib.sha256(repr(texts(spec)).encode()).hexdigest()[:16]
 
 
 def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
