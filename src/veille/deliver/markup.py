@@ -11,7 +11,7 @@ MAX_NESTING = 40
 MAX_LINK_CHARS = 500  # a longer address is written out, so that it can be split like any text
 
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_BARE_LINK = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?'\")\]*])")
+BARE_LINK = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?'\")\]*])")
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 
 
@@ -25,7 +25,7 @@ class Span:
     block: str | None = None
 
 
-class _Parser(MarkdownIt):
+class Parser(MarkdownIt):
     def __init__(self, *extras: str) -> None:
         super().__init__("commonmark", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
         # An image would be fetched, and a line such as "[ERROR]: disk" would vanish as a reference.
@@ -45,7 +45,7 @@ class _Parser(MarkdownIt):
 
 def html(text: str) -> str:
     """A whole document that loads nothing and runs nothing."""
-    parser = _Parser("table")
+    parser = Parser("table")
     body = parser.renderer.render(parser.read(text), parser.options, {})
     return f'<!DOCTYPE html>\n<html><body style="font-family: sans-serif">\n{body}</body></html>'
 
@@ -55,7 +55,7 @@ def spans(text: str) -> list[Span]:
     gap = lead = ""  # the line ends and the list marker that come before the next text
     depth = quotes = 0
     heading = False
-    for token in _Parser().read(text):
+    for token in Parser().read(text):
         depth += token.nesting * token.type.startswith("list_item")
         quotes += token.nesting * token.type.startswith("blockquote")
         if token.type == "list_item_open":
@@ -104,7 +104,7 @@ def _inline(tokens: Sequence[Token], styles: list[str]) -> Iterator[Span]:
 
 
 def _with_links(span: Span) -> Iterator[Span]:
-    for index, piece in enumerate(_BARE_LINK.split(span.text)):
+    for index, piece in enumerate(BARE_LINK.split(span.text)):
         yield replace(span, text=piece, link=piece if index % 2 and len(piece) <= MAX_LINK_CHARS else None)
 
 

@@ -158,3 +158,9 @@ def test_the_feed_is_sound_xml_whatever_the_reports_hold(api, veille, shell_job)
     assert oldest.findtext("title", None, ATOM) == "greet: hello"
     [only] = ElementTree.fromstring(api.get("/feed.atom?job=greet").content).findall("entry", ATOM)
     assert only.findtext("id", None, ATOM) == oldest.findtext("id", None, ATOM)
+
+
+def test_a_changed_state_pauses_and_resumes(api, veille):
+    job = veille.jobs.create("1h", "Go.")
+    for state in ("paused", "scheduled"):
+        assert api.patch(f"/api/jobs/{job.id}", json={"state": state}).json()["state"] == state

@@ -91,6 +91,8 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         stored = getattr(job.spec, name) if job else None
         settings[name] = _unmasked(name, settings[name], shown.get(name), stored)
     controls = read_fields({name: wanted[name] for name in wanted.keys() & CONTROLS}, **CONTROLS)
+    if body.get("state") in ("paused", "scheduled") and body["state"] != shown.get("state"):
+        controls.setdefault("paused", body["state"] == "paused")
     if "paused_reason" in wanted:
         controls.setdefault("paused_reason", "")  # null clears it
     return settings | controls

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from veille.deliver.markup import _BARE_LINK, _Parser
+from veille.deliver.markup import BARE_LINK, Parser
 
 TOP_HEADING = 3  # those above are the page's own
 _LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
 
 
 def markdown(text: str) -> Markup:
-    parser = _Parser("table")
+    parser = Parser("table")
     tokens = parser.read(text)
     for token in tokens:
         if token.type.startswith("heading"):
@@ -35,7 +35,7 @@ def _with_links(tokens: Sequence[Token]) -> Iterator[Token]:
         if token.type != "text" or depth:
             yield token
             continue
-        for index, piece in enumerate(_BARE_LINK.split(token.content)):
+        for index, piece in enumerate(BARE_LINK.split(token.content)):
             words = Token("text", "", 0, content=piece)
             if index % 2:
                 yield Token("link_open", "a", 1, attrs={"href": piece, **_LINK})
