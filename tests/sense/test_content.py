@@ -56,6 +56,11 @@ NOISE = [
     ("<p>{}</p><p>No incidents reported.</p>", "May 3, 2026", "May 4, 2026"),
     ("<p>{}現在</p>", "3月9日22時40分", "3月11日18時00分"),
     ("<p>What is {}?</p>", "3 + 4", "5 + 1"),
+    ("<p>Build ID: {}</p>", "8f3a1c", "77b2e0"),
+    ("<p>Last updated time: {}</p>", "10:45", "11:15"),
+    ("<p>Updated {} May, 12 June 2026</p>", 3, 4),
+    ("<p>Updated {}</p>", "10:00 EST (15:00 UTC)", "11:00 EST (16:00 UTC)"),
+    ("<p>Updated {}</p>", "2026-05-04T10:00:00+05:30", "Mon May 4 10:00:00 UTC 2026"),
 ]
 CONTENT = [
     ("<p>Apply by {}</p>", "3 May 2026", "4 May 2026"),
@@ -76,6 +81,18 @@ CONTENT = [
     ("<p>Orders placed more than {} days ago are final.</p>", 30, 14),
     ("<ul><li>{} downloads</ul>", 500, 250),
     ("<p>A token expires in 1 hour {} minutes.</p>", 30, 15),
+    ("<p>Updated time: {}</p>", "10:45", "11:15"),
+    ("<dl><dt>Updated time<dd>{}</dl>", "10:45", "11:15"),
+    ("<p>Build ID: {}</p>", "2026.2", "2026.3"),
+    ("<p>Build ID: {}</p>", 4512, 4513),
+    ("<p>Last updated 3 May 2026 - {} June 2026</p>", 12, 19),
+    ("<dl><dt>Last updated<dd>3 May 2026, {} June 2026</dl>", 12, 19),
+    ("<p>Last updated 10:45, {}</p>", "14:30", "15:30"),
+    ("<p>Last updated 10:45 {} €</p>", 1299, 1499),
+    ("<p>Last updated May 3, {} seats</p>", 2500, 1200),
+    ("<p>Last updated today, {} listings</p>", 25, 26),
+    ("<p>Last checked: {} outages</p>", 2, 3),
+    ("<p>キャンセルは{}日前まで</p>", 3, 7),
     ("<p>Exam date updated: {}</p>", "3 May 2026", "4 May 2026"),
     ("<p>Updated: {} is the last day</p>", "3 May", "9 May"),
     ("<ul><li>{} downloads</ul>", 3, 7),
@@ -97,6 +114,24 @@ CONTENT = [
 @pytest.mark.parametrize(("page", "old", "new"), NOISE)
 def test_noise_wakes_nobody(page, old, new):
     assert wakes(page.format(old), page.format(new)) == [False]
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        "January February March April May June July August September October November December",
+        "Jan. Feb. Mar. Apr. Jun. Jul. Aug. Sep. Sept. Oct. Nov. Dec. janv. févr. avr. juil. déc.",
+        "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+        "Januar Februar März Juni Juli Oktober Dezember januari februari maart mei augustus augusti",
+        "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+        "gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre",
+        "janeiro fevereiro março maio junho julho setembro outubro novembro dezembro",
+        "stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada grudnia",
+        "января мая сентября",
+    ],
+)
+def test_a_stamp_may_name_its_month_in_the_main_languages(months):
+    assert not any(wakes(*(f"<p>Last updated 3 {month} 2026</p>" for month in months.split())))
 
 
 @pytest.mark.parametrize(("page", "old", "new"), CONTENT)

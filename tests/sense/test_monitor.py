@@ -369,6 +369,9 @@ async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, nois
     "page",
     [
         "<p>Doors open at 10:0{}</p><p>Updated: 10:01</p>",
+        "<p>Doors open at 10:0{}</p><p>Updated: 10:&#8203;01</p>",
+        "<h2>Next > updated 10:0{}</h2><p>Fares</p>",
+        "<p>Last updated 3 May 2026, 1{} June 2026</p>",
         "<p>Doors open at 10:0{}</p><p>Updated: 10:<b>01</b></p>",
         "<p><a href='/files/10:0{}.pdf'>Plan</a></p><p>Updated: 10:<b>01</b></p>",
     ],
@@ -377,4 +380,11 @@ async def test_a_figure_that_is_noise_in_one_place_still_counts_in_another(watch
     site.serve(page.format(1))
     await watcher.look()
     site.serve(page.format(2))
+    assert (await watcher.look()).edits
+
+
+async def test_a_build_number_is_not_taken_for_the_hash_whose_place_it_takes(watcher, site):
+    site.serve("<p>Fares</p><p>Build ID: 8f3a</p>")
+    await watcher.look()
+    site.serve("<p>Fares</p><p>Build ID: 4512</p>")
     assert (await watcher.look()).edits

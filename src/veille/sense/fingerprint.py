@@ -1,7 +1,7 @@
 """Know a page again without reading it, although its clock or its request id has moved on.
 
 A fingerprint is a digest of the markup, and the places where the last reading found such noise. There,
-and only there, any digit stands for any other. So a page that matches says nothing new.
+and only there, any hex digit stands for any other. So a page that matches says nothing new.
 """
 
 import re
@@ -14,7 +14,8 @@ from veille.sense.observation import digest_of
 MAX_PLACES = 20
 
 _Place = tuple[int, int]
-_RULES = {rule.name for rule in noise.RULES}  # not the counters, for which a round number is no noise
+# Not the counters or the build ids: whether those are noise depends on their digits.
+_RULES = {rule.name for rule in noise.RULES} - {noise.BUILD_ID}
 _FIGURES = re.compile(r"\b\w*\d(?:.*\d)?\w*")
 _DIGITS_AS_ZERO = str.maketrans("123456789abcdef", "0" * 15)
 
@@ -47,8 +48,9 @@ def _noisy_places(markup: str, view: View) -> Iterator[_Place]:
     found = (_FIGURES.search(text) for text, rule in view.ignored if rule in _RULES)
     masked = list(dict.fromkeys(each[0] for each in found if each))[:MAX_PLACES]
     read = "\n".join(item.text for item in view.items) if masked else ""
+    compared = "\n".join(mark.text for mark in view.marks) if masked else ""
     for figures in masked:
         start = markup.find(figures)
         is_text = markup.rfind(">", 0, start) > markup.rfind("<", 0, start)
-        if markup.count(figures) == read.count(figures) == 1 and is_text:
+        if markup.count(figures) == read.count(figures) == 1 and is_text and figures not in compared:
             yield start, start + len(figures)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urljoin, urlsplit
 
-from veille.tracking import TRACKING as TRACKING
+from veille.tracking import TRACKING
 
 MAX_LINK_CHARS = 1_000
 

@@ -17,7 +17,7 @@ from veille.settings import Settings
 
 __all__ = ["Observation", "get", "observe", "source_of"]
 
-RULES_VERSION = 2  # raise it when a reader or a noise rule changes, and every source is read afresh
+RULES_VERSION = 3  # raise it when a reader or a noise rule changes, and every source is read afresh
 
 
 async def observe(

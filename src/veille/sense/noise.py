@@ -7,17 +7,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from veille.sense.items import Ignored, Item
-from veille.sense.links import TRACKING
+from veille.tracking import TRACKING
 
 MASK = "…"
+BUILD_ID = "build id"
 LOOK_BACK_CHARS = 40
 MAX_STAMP_CHARS = 100  # a longer text is prose, where "ten years ago" is a fact
 
+# Whole names and their short forms: "25 listings" and "3 outages" only start like a month.
 _MONTH = (
-    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|f[eé]v|avr|mai|jui|aoû|déc|mär|okt|dez|ene|abr|ago"
-    r"|dic|gen|mag|giu|lug|set|ott|out|maa|mei|sty|lut|kwi|maj|cze|lip|sie|wrz|paź|lis|gru|янв|фев|мар|апр"
-    r"|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[^\W\d]{0,7}\.?"
+    r"(?:jan(?:uar[yi]?|v(?:ier)?|eiro)?|ene(?:ro)?|gen(?:naio)?|sty(?:cz\w{2,3})?"
+    r"|feb(?:r(?:uar[yi]?|ero)?|braio)?|f[eé]v(?:r(?:ier)?|ereiro)?|lut(?:y|ego)?"
+    r"|mar(?:ch|s|[zç]o|ca|zec|ts)?|märz?|maa(?:rt)?|a[pbv]r(?:ile?)?|kwi(?:e\w{3,4})?"
+    r"|ma[yi]o?|mag(?:gio)?|mei|maja?|jun(?:[ei]|[ih]o)?|juin|giu(?:gno)?|cze(?:rw\w{2,3})?"
+    r"|jul(?:[yi]|[ih]o)?|juil(?:l|let)?|lug(?:lio)?|lip(?:ca|iec)?|aug(?:ust(?:us|i)?)?|août?|ago(?:sto)?"
+    r"|sie(?:rp\w{3})?|(?:sept?|sett?|nov|d[eéi]c|dez)(?:i?emb(?:er|r[eo]))?|wrz(?:e\w{4})?"
+    r"|(?:o[ckt]t|out)(?:[ou]b(?:er|r[eo]))?|paź\w{0,9}|lis(?:topada?)?|gru(?:d\w{3,4})?"
+    r"|(?:янв|фев|мар|апр|ма[йя]|июн|июл|авг|сен|окт|ноя|дек)[^\W\d]{0,7})(?![^\W\d])\.?"
 )
+_YEAR = r"(?:19|20)\d\d"
 _WEEKDAY = (
     r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:lun|mar|mercre|jeu|vendre|same)di"
     r"|dimanche|(?:mon|diens|donners|frei|sams|sonn)tag|mittwoch|lunes|martes|miércoles|jueves|viernes|sábado"
@@ -27,13 +35,14 @@ _DAY = r"\d{1,2}(?:st|nd|rd|th|er|\.)?"
 _DATE = (
     r"(?:(?:\d{4} ?[年년] ?)?\d\d? ?[月월] ?\d\d? ?[日일]"
     r"|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d{2,4}|\d\d?[-.] ?\d\d?[-.] ?\d{4}|\d\d[-.]\d\d[-.]\d\d"
-    rf"|{_DAY}[ -](?:de |of )?{_MONTH}(?:,?[ -](?:de )?\d{{4}})?|{_MONTH} \d{{4}}"
-    rf"|{_MONTH} {_DAY}(?![\d:])(?:,? \d{{4}})?)(?!\d))"
+    rf"|{_DAY}[ -](?:de |of )?{_MONTH}(?:,?[ -](?:de )?{_YEAR})?|{_MONTH} {_YEAR}"
+    rf"|{_MONTH} {_DAY}(?![\d:])(?:,? {_YEAR})?)(?!\d))"
 )
+_ZONE_NAME = r"(?:z|utc|gmt|(?-i:[A-Z]{1,3}[SD]T|[ECMPW]E?T))\b"
 _CLOCK = (
     r"(?:\d\d?(?:[:h時时]\d\d分?(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?)"
     r"(?: ?(?:uhr|hrs|h)\b)?"
-    r"(?: ?\(?(?:z|utc|gmt|(?-i:[A-Z]{1,3}[SD]T|[ECMPW]E?T))\b\)?)?(?: ?[+-]\d\d:?\d\d)?(?: \d{4}\b)?)"
+    rf"(?: ?\(?{_ZONE_NAME}\)?)?(?: ?[+-][01]\d:?(?:00|30|45))?(?: {_YEAR}\b)?)"
 )
 _SHORT = r"s|m|h|d|w|mo|secs?|mins?|hrs?"
 _UNIT = (
@@ -50,6 +59,7 @@ _SPAN = rf"{_ROUGHLY}(?:{_COUNT}(?:{_UNIT})\b\.?(?:,? (?:and )?(?=\d))?){{1,4}}"
 _AGO = (
     rf"(?:\b{_SPAN} (?:ago|fa|geleden|temu|atrás|назад)(?![^\W\d])|\b(?:il y a|vor|hace|há) {_SPAN}"
     r"|\d{1,4} ?(?:秒|分钟?|分鐘|時間|小时|小時|日|天|週間|周|[かヶ个]月|초|분|시간|일) ?[前전]"
+    r"(?!まで|から|より|까지|부터)"  # "until 3 days before" is a term, and no age
     r"|\b(?:just now|moments ago|à l['’]instant|gerade eben)\b)"
 )
 _NEAR = (
@@ -62,6 +72,7 @@ _TICKING = (
     r"(?:\d+ ?d(?:ays?)?,? )?(?:\d\d?:\d\d:\d\d|\d+ ?h(?:ou)?r?s?,? (?:and )?\d+ ?m(?:in(?:ute)?s?)?"
     r"(?:,? \d+ ?s(?:ec(?:ond)?s?)?)?)\b"
 )
+_ID = r"[ :=#|\"]{1,4}(?P<noise>(?=[\w+/=.-]{0,60}\d)[\w+/=.-]{4,})"
 _EDITOR = r"(?: by [^\W\d][\w.@-]*(?: (?-i:[A-Z])[\w.-]*){0,2}$)?"
 _JOIN = r"(?:[ :：|=*\"(–-]|\b(?:on|at|as of|date|time|le|am|um|el|il|em|op|à)\b){0,8}"
 _UPDATED = (
@@ -91,6 +102,9 @@ _EVENT = re.compile(
     re.IGNORECASE,
 )
 _RESCHEDULED = re.compile(r"\w (?:date|time) $|\b(?:departure|arrival|eta|delivery) $", re.IGNORECASE)
+_NEW_TIME = re.compile(r"updated (?:date|time)\b", re.IGNORECASE)
+_RESTATED = re.compile(rf"\(|(?<![a-z]){_ZONE_NAME}", re.IGNORECASE)
+_RELEASE = re.compile(r"v?\d+\.\d.*|\d{1,6}\.?", re.IGNORECASE)
 _GOES_ON = re.compile(
     r" (?!(?:by|at|in|on|and|from|via|with|for|every|local|eastern|pacific|utc|gmt)\b)[a-z]{2}"
 )
@@ -108,10 +122,21 @@ def _is_past(match: re.Match[str]) -> bool:
     return not _PLANNED.search(match.string[max(start - LOOK_BACK_CHARS, 0) : start])
 
 
+def _stamp_end(match: re.Match[str]) -> int:
+    """A stamp has one date and one time. A second is news, unless it is the first in another zone."""
+    start, end = match.span("noise")
+    for part in (_DATE, _CLOCK):
+        found = list(re.compile(part, re.IGNORECASE).finditer(match.string, start, end))
+        if len(found) > 1 and not _RESTATED.search(match.string, found[0].end(), end):
+            end = found[1].start()
+    return end
+
+
 def _is_stamp(match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - LOOK_BACK_CHARS, 0) : match.start()]
-    # "Exam date updated: 3 May" and "Updated: 3 May is the last day" give the new date.
-    is_news = _RESCHEDULED.search(before) or _GOES_ON.match(match.string, match.end())
+    # "Exam date updated: 3 May", "Updated time: 10:45" and "Updated: 3 May is the last day" give the new one.
+    is_news = _RESCHEDULED.search(before) or _NEW_TIME.match(match[0])
+    is_news = is_news or _GOES_ON.match(match.string, _stamp_end(match))
     if is_news and match[0].lower().startswith("updated") and not before.lower().endswith("last "):
         return False
     # In "starts at 02:00 server time on 3 May", the cue only names a time zone.
@@ -134,6 +159,7 @@ class Rule:
     hints: str  # plain alternatives, each of which starts with one fixed character
     source: str
     holds: Callable[[re.Match[str]], bool] = bool
+    end: Callable[[re.Match[str]], int] | None = None  # for noise that may stop short of its group
 
     @cached_property
     def hint(self) -> re.Pattern[str]:
@@ -147,8 +173,9 @@ class Rule:
         def replace(match: re.Match[str]) -> str:
             if not self.holds(match):
                 return match[0]
-            found.append(Ignored(match[0], self.name))
-            return text[match.start() : match.start("noise")] + MASK + text[match.end("noise") : match.end()]
+            end = self.end(match) if self.end else match.end("noise")
+            found.append(Ignored(text[match.start() : end] if self.end else match[0], self.name))
+            return text[match.start() : match.start("noise")] + MASK + text[end : match.end()]
 
         return self.pattern.sub(replace, text)
 
@@ -170,6 +197,7 @@ RULES = (
         r"|stand|aggiorn|bijgew|gewijz|uppdat|обновл|更新|업데이트",
         rf"{_UPDATED}(?P<noise>{_JOIN}{_MOMENT}{_EDITOR})",
         _is_stamp,
+        _stamp_end,
     ),
     Rule(
         "as-of time",
@@ -177,6 +205,7 @@ RULES = (
         rf"(?:{_DATA}\W{{1,3}}as (?:of|at)|(?:^|[(|] ?)as (?:of|at)(?={_JOIN}{_MOMENT}[ .]*(?:$|[)|]))"
         rf"|\bas (?:of|at)(?=.{{0,40}}\d:\d\d))(?P<noise>{_JOIN}{_MOMENT})(?!.{{0,80}}\bwill\b)",
         _is_past,
+        _stamp_end,
     ),
     Rule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
     Rule("issue time", r"issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
@@ -206,11 +235,16 @@ RULES = (
     ),
     Rule(
         "request id",
-        r"id\b|nonce|token|csrf|build|served by",
-        r"\b(?:(?:request|ray|trace|correlation|session|visitor|build|deploy(?:ment)?)[ _-]?id|nonce"
-        r"|(?:csrf|xsrf)(?:[ _-]?token)?|build hash|served by(?=:? [\w.]+-)"
-        r"|build(?=[ :#]{1,3}(?=\d*[a-f])[0-9a-f]{7,40}\b))"
-        r"[ :=#|\"]{1,4}(?P<noise>(?=[\w+/=.-]{0,60}\d)[\w+/=.-]{4,})",
+        r"id\b|nonce|token|csrf|served by",
+        r"\b(?:(?:request|ray|trace|correlation|session|visitor)[ _-]?id|nonce"
+        rf"|(?:csrf|xsrf)(?:[ _-]?token)?|served by(?=:? [\w.]+-)){_ID}",
+    ),
+    Rule(
+        BUILD_ID,
+        r"build|deploy",
+        r"\b(?:(?:build|deploy(?:ment)?)[ _-]?id|build hash"
+        rf"|build(?=[ :#]{{1,3}}(?=\d*[a-f])[0-9a-f]{{7,40}}\b)){_ID}",
+        lambda match: not _RELEASE.fullmatch(match["noise"]),
     ),
     Rule(
         "render time",
@@ -253,6 +287,7 @@ def without_quiet_days(items: Sequence[Item], found: list[Ignored]) -> Sequence[
 
 def is_time_of(label: str, text: str) -> bool:
     """Whether `text` is only a time, and `label`, the item before it, is like "Last updated:"."""
-    if len(label) > LOOK_BACK_CHARS or not _BARE_CUE.fullmatch(label):
+    if len(label) > LOOK_BACK_CHARS or not _BARE_CUE.fullmatch(label) or _NEW_TIME.match(label):
         return False
-    return bool(re.fullmatch(_MOMENT, text, re.IGNORECASE))
+    moment = re.fullmatch(f"(?P<noise>{_MOMENT})", text, re.IGNORECASE)
+    return bool(moment and _stamp_end(moment) == len(text))
