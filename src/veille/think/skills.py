@@ -59,11 +59,16 @@ def skill_tools(skills: Sequence[Skill]) -> list[Callable[..., str]]:
         if folder is None:
             raise NotFoundError(f"This job has no skill {skill!r}")
         file = os.path.realpath(Path(folder, path.replace("\0", "")))
-        if not (Path(file).is_relative_to(folder) and os.path.isfile(file)):  # noqa: PTH113 - never raises
+        if not (_is_shown(Path(file), folder) and os.path.isfile(file)):  # noqa: PTH113 - never raises
             raise NotFoundError(f"The skill has no file {path!r}")
         return decode(read_file(Path(file), MAX_SKILL_BYTES))
 
     return [skill_file] if any(skill.has_files for skill in skills) else []
+
+
+def _is_shown(file: Path, folder: str) -> bool:
+    """Hidden files, such as `.env` and `.git/config`, are where a skill's keys are kept."""
+    return file.is_relative_to(folder) and not any(part[0] == "." for part in file.relative_to(folder).parts)
 
 
 def _skill_files(root: Path) -> Iterator[Path]:
