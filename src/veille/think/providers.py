@@ -44,7 +44,7 @@ ALIASES = {"gemini": "google"}
 
 _KNOWN = f"The providers are {', '.join(PROVIDERS)}."
 _HOW_TO_NAME = (
-    "Set VEILLE_MODEL or --model to provider:name, like openai:gpt-6.1-sol. "
+    "Set VEILLE_MODEL or --model to provider:name, like anthropic:claude-sonnet-4-6. "
     "For a server of your own, set VEILLE_BASE_URL and give the bare name."
 )
 

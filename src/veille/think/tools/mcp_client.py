@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from veille.errors import OutsideError
 from veille.redact import redact
+from veille.sense.process import KEPT_ERROR_BYTES
 from veille.sense.scripts import child_environment
 from veille.settings import Settings
 from veille.text import decode, shorten
@@ -31,7 +32,6 @@ MAX_NAME_CHARS = 64  # what providers take
 MAX_DESCRIPTION_CHARS = 2_000
 MAX_SCHEMA_CHARS = 50_000
 MAX_ERROR_CHARS = 500
-KEPT_ERROR_BYTES = 16 << 10
 
 _OWN_NAMES = (
     *("fetch_url", "search_reports", "web_search", "read_file", "write_file", "list_files"),

@@ -3,13 +3,12 @@
 Their docstrings are what the model reads, in every request: keep them short.
 """
 
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from veille.recall.memory import MemoryDraft
 from veille.recall.notepad import Notepad
+from veille.think.tools.kinds import Tool
 
-Tool = Callable[..., Any]
 Target = Literal["memory", "user"]
 
 
