@@ -15,7 +15,7 @@ import pytest
 from veille.records import new_id
 from veille.store.opening import migrate, postgres
 
-NO_SERVER = "needs a PostgreSQL server in VEILLE_TEST_DATABASE_URL; see docs/postgres.md"
+NO_SERVER = "needs a PostgreSQL server in VEILLE_TEST_DATABASE_URL; see docs/architecture.md#development"
 
 
 def wanted():
