@@ -83,7 +83,6 @@ def slots(text, start=FRIDAY, count=3, zone=PARIS):
 @pytest.mark.parametrize(("text", "expected"), FORMS.items(), ids=list(FORMS))
 def test_each_form_gives_its_slots(text, expected):
     assert slots(text) == [local(f"2027-{each}") for each in expected.split(", ")]
-    assert parse_schedule(text, PARIS, NOW).recurring == ("," in expected)
 
 
 @pytest.mark.parametrize("text", FORMS)

@@ -50,10 +50,6 @@ class Schedule:
     def __str__(self) -> str:
         return self.text
 
-    @property
-    def recurring(self) -> bool:
-        return not isinstance(self.rhythms[0], Once)
-
     def after(self, moment: datetime, anchor: datetime) -> datetime | None:
         """The first slot strictly after `moment`, in UTC, if any. Intervals count from `anchor`."""
         # Python compares and subtracts times of one zone by the wall clock, so everything goes to UTC.
