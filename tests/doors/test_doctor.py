@@ -192,3 +192,9 @@ def test_only_a_probe_tries_models_and_targets_and_each_once(cli, hook, model, p
     about_model, about_target = problems(probe=True).splitlines()
     assert "custom:scripted failed" in about_model
     assert "404" in about_target
+
+
+@pytest.mark.parametrize("setting", ["keep_runs", "keep_message_days", "max_runs"])
+def test_a_wrong_number_that_only_a_scheduler_reads_is_found(problems, monkeypatch, setting):
+    monkeypatch.setenv(f"VEILLE_{setting.upper()}", "many")
+    assert f"'{setting}' is 'many'" in problems()

@@ -151,3 +151,14 @@ def test_the_daemon_and_tick_send_the_heartbeat(veille, site, monkeypatch):
     assert len(site.requests) == 1
     with started("serve"):
         wait_until(lambda: len(site.requests) == 2)
+
+
+def test_a_source_with_no_change_on_record_is_quiet_since_its_job_was_made(veille, site, hook, clock):
+    site.serve("<p>Still</p>")
+    job = veille.jobs.create("1h", monitor_url=site.url(), expect_change="1d", failure_deliver=hook.url())
+    veille.runs.now(job.id)
+    veille._session.db.execute("UPDATE jobs SET changed_at = NULL")  # as an upgrade leaves it
+    clock.skip(days=2)
+    veille.runs.now(job.id)
+
+    assert ["gone quiet" in post.json["text"] for post in hook.posts] == [True]

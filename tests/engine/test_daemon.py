@@ -72,3 +72,25 @@ def test_a_changed_dotenv_is_taken_up_at_the_next_run(veille, model, home, monke
         wait_until(lambda: history(veille, job)[-1] == ("reported", 1))
 
     assert model.requests[0]["model"] == "later"
+
+
+def test_sigterm_ends_a_tick_and_hands_its_slot_back(veille, model):
+    model.script(hangs(), "Done after all.")
+    job = due_now(veille, "Go.")
+    with started("tick", stderr=subprocess.DEVNULL):
+        assert model.hanging.wait(60)
+
+    assert history(veille, job) == [("interrupted", 1)]
+    veille.tick()
+    assert history(veille, job) == [("interrupted", 1), ("reported", 2)]
+
+
+def test_a_slot_given_up_at_its_first_death_alerts(veille, home, hook):
+    job = due_now(veille, script=script(home, "s.sh", ""), no_agent=True, deliver=hook.url())
+    for signal in ("TERM", "TERM", "KILL"):
+        script(home, "s.sh", f"kill -{signal} $PPID; exec sleep 1")
+        subprocess.run([VEILLE, "tick"], check=False, capture_output=True)
+    veille.tick()
+
+    assert history(veille, job) == [("interrupted", attempt) for attempt in (1, 2, 3)]
+    assert [post.json["kind"] for post in hook.posts] == ["alert"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from veille.engine.backup_archive import WORK_PREFIX, Member, is_backup, is_reserved, pack
+from veille.engine.memory_files import flush_folder
 from veille.errors import InvalidError, StoreError
 from veille.records.backups import Backup
 from veille.records.memory import FILE_NAMES
@@ -34,14 +35,6 @@ def back_up(home: Path, target: Path) -> Backup:
             f"Cannot back up to {target}: {error.strerror or error}{where}",
             "Check that its folder exists and has room, and that the home can be read.",
         ) from error
-
-
-def flush_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _check_target(target: Path) -> None:

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from veille.engine import claims
-from veille.engine.backup import flush_folder
 from veille.engine.backup_archive import WORK_PREFIX, is_backup, is_reserved, refusal, unpack
+from veille.engine.memory_files import flush_folder
 from veille.engine.owners import LocalOwners
 from veille.errors import ConflictError, StoreError
 from veille.records.backups import Restored
@@ -71,7 +71,7 @@ def _prepare(archive: Path, store: Path, now: datetime) -> int:
             migrate(db)
             # Their owner may be alive and still at them, and must not commit into this store.
             for run_id in runs.running(db):
-                claims.interrupt(db, Settings(store.parent), run_id, now, on_purpose=True)
+                claims.interrupt(db, Settings(store.parent), run_id, now, claims.STOPPED)
         return sum(jobs.count_by_state(db).values())
 
 

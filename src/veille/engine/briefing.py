@@ -14,7 +14,8 @@ from veille.store import jobs, notes, runs
 from veille.store.database import Database
 from veille.think.prompt import Material, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
-from veille.think.tools.recall import Tool, memory_tools, notepad_tools
+from veille.think.tools.kinds import Tool
+from veille.think.tools.recall import memory_tools, notepad_tools
 
 
 @dataclass(frozen=True)

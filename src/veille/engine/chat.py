@@ -8,19 +8,19 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from veille.engine.context import Context
+from veille.engine.spending import BookingMeter
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.recall.memory import MemoryDraft
 from veille.records.chat import Turn
-from veille.records.usage import Usage
 from veille.redact import redact_known
 from veille.settings import Settings
 from veille.store import usage
 from veille.think.budgets import overall_budget
 from veille.think.history import History
-from veille.think.meter import Meter
 from veille.think.providers import choose_model
-from veille.think.tools.recall import Tool, memory_tools
+from veille.think.tools.kinds import Tool
+from veille.think.tools.recall import memory_tools
 
 CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
 ANSWER_SECONDS = 600
@@ -96,12 +96,11 @@ class Conversation:
         )
 
 
-class _ChatMeter(Meter):
-    """Books each answer at once, and stops at the overall budget."""
+class _ChatMeter(BookingMeter):
+    """Stops at the overall budget."""
 
     def __init__(self, context: Context, settings: Settings, zone: ZoneInfo) -> None:
-        super().__init__()
-        self._context, self._settings, self._zone = context, settings, zone
+        super().__init__(context, settings, CHAT, zone)
         self._timeout = asyncio.timeout(None)
 
     @asynccontextmanager
@@ -123,21 +122,4 @@ class _ChatMeter(Meter):
 
     async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
         self._timeout.reschedule(None)
-        if overall_budget(self._settings).cost_usd and cost_usd is None and self.cost_usd is not None:
-            self.warnings.append(
-                f"The price of {self.model} is not known, so only a token budget can stop it."
-            )
         await super().charge(input_tokens, output_tokens, cost_usd)
-        spent = Usage(
-            day=self._today(),
-            job_id=CHAT,
-            model_calls=1,
-            unpriced_calls=int(cost_usd is None),
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cost_usd=cost_usd,
-        )
-        await self._context.writer.write(lambda: usage.add(self._context.db, spent))
-
-    def _today(self) -> str:
-        return self._context.now().astimezone(self._zone).date().isoformat()

@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
-from veille.engine import attendance, memory_files, readiness
+from veille.engine import attendance, housekeeping, memory_files, readiness
+from veille.engine.context import read_limits
 from veille.engine.memory import MemoryKeeper
 from veille.engine.owners import DAEMON_ROLES, Owners, owners_at
 from veille.errors import StoreError, VeilleError
@@ -41,7 +42,7 @@ class Checkup:
             self._settings = self._home.settings()
         except VeilleError as error:
             found.append(doctor.from_error(error))
-        for part in (self._permissions, self._store):
+        for part in (self._permissions, self._numbers, self._store):
             try:
                 for finding in part():
                     found.append(finding)  # noqa: PERF402 (what came before an error is kept)
@@ -76,6 +77,16 @@ class Checkup:
         for name, secret in files.items():
             with suppress(OSError):
                 yield from doctor.loose(home / name, (home / name).stat().st_mode, secret=secret)
+
+    def _numbers(self) -> Iterator[Finding]:
+        """The settings that only a scheduler reads."""
+        if self._settings is None:
+            return
+        for read in (read_limits, housekeeping.read_policy):
+            try:
+                read(self._settings)
+            except VeilleError as error:
+                yield doctor.from_error(error)
 
     def _store(self) -> Iterator[Finding]:
         url = database_url(self._home)

@@ -34,14 +34,14 @@ class Chores:
             if self._failed_at is None:
                 self._begin(lambda: self._tell_of(trouble))
             self._failed_at = now
-            return  # without a heartbeat, the outside service raises its own alarm
-        if self._failed_at and now - self._failed_at > CALM:
+        elif self._failed_at and now - self._failed_at > CALM:
             self._failed_at = None
             self._begin(lambda: self._send("recovery", "veille's store works again, and jobs have gone on."))
         if not now < self._due_at <= now + EVERY:  # the clock may have been set back
             self._due_at = now + EVERY
-            self._begin(self.heartbeat)
-            self._begin(self.tidy)
+            self._begin(self.tidy)  # also in trouble: it may be the only write to show that this is over
+            if not trouble:  # without a heartbeat, the outside service raises its own alarm
+                self._begin(self.heartbeat)
 
     async def heartbeat(self) -> None:
         """Tell an outside service that veille is alive, so that it can notice when veille is not."""

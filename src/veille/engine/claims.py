@@ -10,7 +10,10 @@ from veille.settings import Settings
 from veille.store import jobs, runs
 from veille.store.database import Database
 
-_DIED = "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
+# Why a run is interrupted.
+STOPPED = "veille was stopped during the run"
+UNRECORDED = "the store failed during the run. The log of veille has its error"
+DIED = "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
 
 
 @dataclass(frozen=True)
@@ -67,17 +70,15 @@ def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bo
     return Claim(job, run, force)
 
 
-def interrupt(
-    db: Database, settings: Settings, run_id: str, now: datetime, *, on_purpose: bool = False
-) -> Run | None:
+def interrupt(db: Database, settings: Settings, run_id: str, now: datetime, cause: str) -> Run | None:
     """End a run that will never commit, and make its slot due again."""
     run = runs.get(db, run_id)
     if run is None or run.status != "running" or (job := jobs.get(db, run.job_id)) is None:
         return None
-    cause = "veille was stopped during the run" if on_purpose else _DIED
     run = replace(run, status="interrupted", finished_at=now, error=f"Interrupted: {cause}.")
     runs.finish(db, run)
-    jobs.update_progress(db, progress.interrupted(job, run, now, on_purpose=on_purpose))
-    if not on_purpose:
+    job = progress.finished(progress.due_again(job, run, now, on_purpose=cause == STOPPED), run)
+    jobs.update_progress(db, job)
+    if cause != STOPPED:
         alerts.run_ended(db, settings, job, run, now)
     return run

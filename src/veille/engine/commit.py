@@ -29,6 +29,7 @@ class Writes:
     # All that a run that failed leaves behind:
     not_before: datetime | None = None  # the wait that its source asked for
     transient: bool = False
+    redo: bool = False  # the fault was the store's, so the slot is not used up
 
 
 def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -> Run:
@@ -40,6 +41,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
+    job = progress.due_again(job, run, now) if writes.redo else job
     job = progress.finished(progress.held(job, writes.not_before), run)
     job = replace(job, changed_at=run.started_at) if writes.saw_change else job
     jobs.update_progress(db, job)

@@ -28,10 +28,14 @@ log.addHandler(logging.NullHandler())  # silent unless the program asks for logs
 LIMITS = {"max_runs": 1000, "max_model_runs": 16, "max_script_runs": 16}
 
 
+def read_limits(settings: Settings) -> dict[str, int]:
+    return {name: settings.number(name, size) for name, size in LIMITS.items()}
+
+
 class Context:
     def __init__(self, home: Home, db: Database, owners: Owners, clock: Callable[[], datetime]) -> None:
         self.home, self.db, self.owners, self.now = home, db, owners, clock
-        limits = {name: self.last_resort_settings().number(name, size) for name, size in LIMITS.items()}
+        limits = read_limits(self.last_resort_settings())
         self.max_runs = limits["max_runs"]
         self.model_runs = asyncio.Semaphore(limits["max_model_runs"])
         self.script_runs = asyncio.Semaphore(limits["max_script_runs"])

@@ -22,6 +22,9 @@ class Courier:
         self._context, self._on_sent = context, on_sent
         self.sending: dict[str, asyncio.Task[None]] = {}  # by target
         self._refused: set[str] = set()
+        # By target: what became of a message, until the store has taken that in.
+        self._unrecorded: dict[str, Message] = {}
+        self._trouble: str | None = None
 
     def start(self) -> None:
         """Begin to send whatever is due, and return at once."""
@@ -58,17 +61,24 @@ class Courier:
             self.sending[message.target] = asyncio.create_task(self._deliver(message))
 
     async def _deliver(self, message: Message) -> None:
-        context = self._context
+        """A target gets nothing more until its last attempt is recorded, or a full disk would flood it."""
+        context, target = self._context, message.target
         try:
-            if await context.writer.write(lambda: outbox.take(context.db, message, context.owner)):
-                after = await self._attempt(replace(message, owner=context.owner))
-                await context.writer.write(lambda: self._record(after))
-                self._on_sent()
+            if target not in self._unrecorded:
+                if not await context.writer.write(lambda: outbox.take(context.db, message, context.owner)):
+                    return
+                self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner))
+            await context.writer.write(partial(self._record, self._unrecorded[target]))
+            del self._unrecorded[target]
+            self._trouble = None
+            self._on_sent()
         except StoreError as error:
-            self._refused.add(message.target)
-            log.error("%s", error)
+            self._refused.add(target)
+            if str(error) != self._trouble:
+                log.error("%s", error)
+            self._trouble = str(error)
         finally:
-            del self.sending[message.target]
+            del self.sending[target]
 
     async def _attempt(self, message: Message) -> Message:
         """Send the parts that have not gone yet, and record each, so that a retry goes on from there."""
@@ -80,6 +90,7 @@ class Courier:
                 await step()
                 if number < len(plan.steps):
                     message = retries.advanced(message, number, plan.layout)
+                    self._unrecorded[message.target] = message
                     if not await context.writer.write(partial(self._update, message)):
                         return message
         except StoreError:

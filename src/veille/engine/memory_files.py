@@ -26,7 +26,7 @@ def write_if_unchanged(path: Path, old: bytes, new: bytes) -> bool:
                 written = _append(path, file, old, new)
             else:
                 written = _replace(path, stat.S_IMODE(os.fstat(file.fileno()).st_mode), old, new)
-        _flush_folder(path.parent)
+        flush_folder(path.parent)
     except OSError as error:
         raise StoreError(
             f"Cannot write {path}: {error.strerror}",
@@ -67,7 +67,7 @@ def _replace(path: Path, mode: int, old: bytes, new: bytes) -> bool:
     return True
 
 
-def _flush_folder(folder: Path) -> None:
+def flush_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -55,8 +55,8 @@ class Pipeline:
         self._enter("commit")
         try:
             return await self._commit(outcome)
-        except StoreError as error:
-            return await self._commit(Outcome("failed", error=f"commit: {error}"))
+        except Exception as error:  # noqa: BLE001 - or the run would stay open, and be paid for again
+            return await self._commit(self._failure(error))
 
     def _enter(self, stage: str) -> None:
         self._stage = stage
@@ -122,6 +122,8 @@ class Pipeline:
     def _failure(self, error: Exception) -> Outcome:
         if not isinstance(error, VeilleError):
             return Outcome("failed", error=f"{self._stage}: Unexpected {type(error).__name__}: {error}")
+        if isinstance(error, StoreError):
+            return Outcome("failed", error=f"{self._stage}: {error}", writes=Writes(redo=True))
         spent = self._thinker and self._thinker.meter.model_calls
         blocked = self._stage == "preflight" or (isinstance(error, BlockedError) and not spent)
         writes = Writes()

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from veille.jobs.slots import Timetable
 from veille.records import SUCCESSES, Job, Run
 
-# A slot whose run keeps killing its process is given up after this many tries.
+# A slot whose run keeps killing its process, or failing in the store, is given up after this many tries.
 MAX_ATTEMPTS = 3
 # From this many failures in a row, each further one doubles the job's period, up to a limit.
 # The limit is lower where failing is free: a site that is down is the one that people want news of.
@@ -82,11 +82,11 @@ def forgiven(job: Job, now: datetime) -> Job:
     return job
 
 
-def interrupted(job: Job, run: Run, now: datetime, *, on_purpose: bool) -> Job:
+def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) -> Job:
     """The job after its run was cut off: due again at once, for the same slot."""
     if run.scheduled_at and job.state == "scheduled" and (on_purpose or run.attempt < MAX_ATTEMPTS):
-        job = replace(job, slot=run.scheduled_at, next_run_at=now, attempt=run.attempt + 1)
-    return finished(job, run)
+        return replace(job, slot=run.scheduled_at, next_run_at=now, attempt=run.attempt + 1)
+    return job
 
 
 def upcoming(job: Job, count: int) -> list[datetime]:

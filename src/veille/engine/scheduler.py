@@ -15,6 +15,7 @@ from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.courier import Courier
 from veille.engine.pipeline import OnStage, Pipeline
+from veille.engine.shared_pipeline import SharedPipeline
 from veille.errors import StoreError
 from veille.records import Job, Run
 from veille.store import jobs, runs
@@ -40,14 +41,14 @@ class Scheduler:
         self._context, self._only, self._on_run, self._on_stage = context, only, on_run, on_stage
         self._running: dict[str, asyncio.Task[Run]] = {}  # by run id
         self._wake = asyncio.Event()
-        self._stopping = False
+        self._serving = self._stopping = False
         self._chores = Chores(context)
         self._courier = Courier(context, self._look_around_soon)
         self._looked_around = -math.inf  # by the loop's clock
 
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
-        trouble = None
+        self._serving, trouble = True, None
         import_module("aiohttp")  # now, so that the first slot does not wait for it
         try:
             while not self._stopping:
@@ -65,7 +66,7 @@ class Scheduler:
             if tasks := [*self._running.values(), *self._courier.sending.values()]:
                 await asyncio.wait(tasks, timeout=STOP_SECONDS)
         finally:
-            await self.cancel()
+            await self._cancel()
 
     def stop(self) -> None:
         self._stopping = True
@@ -73,6 +74,31 @@ class Scheduler:
 
     async def tick(self) -> list[Run]:
         """Run what is due now, then send what is waiting."""
+        try:
+            ended = await self._run_due()
+            await self._courier.drain()
+            await self._chores.heartbeat()
+            await self._chores.tidy()
+        finally:
+            await self._cancel()
+        return ended
+
+    async def run_now(self, job_id: str, *, force: bool = False) -> Run:
+        context = self._context
+        await self._recover()
+        claim = await context.writer.write(
+            lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
+        )
+        try:
+            run = await self._start(claim)
+            if self._on_stage and run.report:
+                self._on_stage("deliver")
+            await self._courier.drain()
+        finally:
+            await self._cancel()
+        return run
+
+    async def _run_due(self) -> list[Run]:
         await self._recover()
         began = self._context.now()
         started: list[asyncio.Task[Run]] = []
@@ -84,26 +110,10 @@ class Scheduler:
                 await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
                 self._courier.start()
             else:
-                break
-        await self._courier.drain()
-        await self._chores.heartbeat()
-        await self._chores.tidy()
-        return [task.result() for task in started]
+                return [task.result() for task in started]
 
-    async def run_now(self, job_id: str, *, force: bool = False) -> Run:
-        context = self._context
-        await self._recover()
-        claim = await context.writer.write(
-            lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
-        )
-        run = await self._start(claim)
-        if self._on_stage and run.report:
-            self._on_stage("deliver")
-        await self._courier.drain()
-        return run
-
-    async def cancel(self) -> None:
-        """Cut off whatever is still under way."""
+    async def _cancel(self) -> None:
+        """Cut off whatever is still under way, while the writer is there to hand its slots back."""
         tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.tasks.values()]
         for task in tasks:
             task.cancel()
@@ -148,7 +158,9 @@ class Scheduler:
         return task
 
     def _pipeline(self, claim: Claim) -> Pipeline:
-        return Pipeline(self._context, claim, self._on_stage)
+        # Only a daemon can wait out an outage: `tick` and `run` must end.
+        kind = SharedPipeline if self._serving and self._context.db.SHARED else Pipeline
+        return kind(self._context, claim, self._on_stage)
 
     async def _run(self, claim: Claim) -> Run:
         context, run = self._context, claim.run
@@ -160,7 +172,7 @@ class Scheduler:
             run = replace(run, status="failed", finished_at=context.now(), error=f"commit: {error}")
         except asyncio.CancelledError:
             with suppress(StoreError):
-                await self._interrupt(claim.run.id, on_purpose=True)
+                await self._interrupt(claim.run.id, claims.STOPPED)
             raise
         finally:
             del self._running[claim.run.id]
@@ -175,22 +187,21 @@ class Scheduler:
     async def _recover(self) -> None:
         """Take back the runs that nobody is working on."""
         context, strays = self._context, self._strays()
-        dead = {
-            own for own in set(strays.values()) if own == context.owner or not context.owners.is_alive(own)
-        }
-        interruptions = (self._interrupt(run_id) for run_id, owner in strays.items() if owner in dead)
-        for run in filter(None, await asyncio.gather(*interruptions)):
-            log.warning("Run %s of job %s was interrupted: its process died", run.id, run.job_id)
+        causes = {own: claims.DIED for own in set(strays.values()) if not context.owners.is_alive(own)}
+        causes[context.owner] = claims.UNRECORDED
+        ends = (self._interrupt(run_id, causes[owner]) for run_id, owner in strays.items() if owner in causes)
+        for run in filter(None, await asyncio.gather(*ends)):
+            log.warning("Run %s of job %s: %s", run.id, run.job_id, run.error)
 
     def _strays(self) -> dict[str, str]:
         """The owner of each run in progress that is not under way here."""
         running = runs.running(self._context.db)
         return {run_id: owner for run_id, owner in running.items() if run_id not in self._running}
 
-    async def _interrupt(self, run_id: str, *, on_purpose: bool = False) -> Run | None:
+    async def _interrupt(self, run_id: str, cause: str) -> Run | None:
         context, settings = self._context, self._context.last_resort_settings()
         return await context.writer.write(
-            lambda: claims.interrupt(context.db, settings, run_id, context.now(), on_purpose=on_purpose)
+            lambda: claims.interrupt(context.db, settings, run_id, context.now(), cause)
         )
 
 

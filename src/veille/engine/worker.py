@@ -17,7 +17,7 @@ from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.pipeline import Pipeline
 from veille.engine.scheduler import POLL_SECONDS, OnRun, Scheduler
-from veille.engine.worker_pipeline import WorkerPipeline
+from veille.engine.shared_pipeline import WorkerPipeline
 from veille.engine.worker_queue import Queue
 from veille.errors import InvalidError, StoreError
 from veille.records import Run
@@ -89,7 +89,7 @@ class Worker(Scheduler):
         try:
             claim = await self._context.writer.write(partial(self._claim, entry))
             if claim and self._stopping:
-                await self._interrupt(claim.run.id, on_purpose=True)
+                await self._interrupt(claim.run.id, claims.STOPPED)
             elif claim:
                 await self._start(claim)
         except StoreError as error:
@@ -131,4 +131,4 @@ class Worker(Scheduler):
         """Interrupting the run bars its commit and makes its slot due again, for a new entry."""
         context, run_id = self._context, str(entry.task_kwargs["run_id"])
         queue.drop(self._db, entry.id)
-        return claims.interrupt(self._db, context.last_resort_settings(), run_id, context.now())
+        return claims.interrupt(self._db, context.last_resort_settings(), run_id, context.now(), claims.DIED)

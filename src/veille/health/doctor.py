@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from veille.errors import VeilleError
-from veille.jobs.durations import format_duration, parse_duration
+from veille.health.incidents import quiet_since
+from veille.jobs.durations import format_duration
 from veille.records import Job
 from veille.records.checkup import Backlog, Finding
 from veille.records.incidents import Incident
@@ -69,8 +70,8 @@ def failing(job: Job, error: str | None, incident: Incident | None, now: datetim
 
 
 def quiet(job: Job, now: datetime) -> Iterator[Finding]:
-    expected, changed = job.spec.expect_change, job.changed_at or job.created_at
-    if expected and job.spec.has_monitor and now - changed > parse_duration(expected):
+    if changed := quiet_since(job, now):
+        expected = job.spec.expect_change
         yield about(
             job,
             f"Its monitor has been quiet for {_since(changed, now)}, past --expect-change {expected}",

@@ -57,29 +57,36 @@ def should_alert(incident: Incident, now: datetime, *, may_pass: bool) -> bool:
 
 def may_pass(job: Job, run: Run, *, transient: bool) -> bool:
     """Whether the next run, which comes soon, could well show that nothing was broken."""
-    if run.status == "interrupted":
+    if run.scheduled_at is None:
+        return run.status == "interrupted"
+    if job.slot == run.scheduled_at:  # it is about to be redone
         return True
     soon = job.next_run_at is not None and job.next_run_at - run.started_at <= SECOND_LOOK
-    return transient and soon and run.scheduled_at is not None and stage_of(run.error or "") == "sense"
+    return transient and soon and stage_of(run.error or "") == "sense"
 
 
 def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
     """Whether a run that succeeded shows that the fault is gone."""
     if incident.kind != "run":
-        return incident.kind == "quiet" and silence(job, run.started_at) is None
+        return incident.kind == "quiet" and quiet_since(job, run.started_at) is None
     if stage_of(incident.error) == "think" and job.spec.uses_model:
         return run.model_calls > 0  # a check that found no change says nothing about the model
     return True
 
 
+def quiet_since(job: Job, now: datetime) -> datetime | None:
+    """When the source last changed, if that is longer ago than --expect-change allows."""
+    expected, changed = job.spec.expect_change, job.changed_at or job.created_at
+    return changed if expected and job.spec.has_monitor and now - changed > parse_duration(expected) else None
+
+
 def silence(job: Job, now: datetime) -> str | None:
     """The complaint about a source that has not changed within --expect-change."""
-    expected = job.spec.expect_change
-    if not (expected and job.changed_at and now - job.changed_at > parse_duration(expected)):
+    if not (changed := quiet_since(job, now)):
         return None
     return (
-        f"The source has not changed since {_local(job.changed_at, job)}, and a change was expected within "
-        f"{expected}. See what the monitor sees with `veille check {job.id}`."
+        f"The source has not changed since {_local(changed, job)}, and a change was expected within "
+        f"{job.spec.expect_change}. See what the monitor sees with `veille check {job.id}`."
     )
 
 

@@ -10,7 +10,7 @@ from veille.records.checkup import Backlog
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database, moment
-from veille.store.opening import VERSION, postgres
+from veille.store.opening import VERSION, checked_version, postgres
 from veille.store.sqlite import BUSY_SECONDS, SQLite
 from veille.text import shorten
 
@@ -46,9 +46,7 @@ def open_to_read(home: Home, url: str | None) -> Database | None:
 
 
 def _check(db: Database) -> None:
-    version = (db.has_table("migrations") and db.value("SELECT MAX(version) FROM migrations")) or 0
-    if version > VERSION:
-        raise StoreError(f"The store has format {version}, from a newer veille", "Upgrade veille.")
+    version = checked_version(db)
     if isinstance(db, SQLite):
         _check_file(db, version)
     if version < VERSION:

@@ -53,7 +53,7 @@ def open_at(home: Home, url: str | None) -> Database:
 def _open_postgres(url: str) -> Database:
     db = postgres(url)
     try:
-        if _checked_version(db) < VERSION:
+        if checked_version(db) < VERSION:
             migrate(db)
     except BaseException:
         db.close()
@@ -64,10 +64,10 @@ def _open_postgres(url: str) -> Database:
 def _open_sqlite(home: Home) -> Database:
     db = SQLite(home.path / "veille.db")
     try:
-        if _checked_version(db) < VERSION:
+        if checked_version(db) < VERSION:
             db.use_wal()
             with db.transaction():  # of the processes that start together, one copies and migrates
-                if 0 < (version := _checked_version(db)) < VERSION:
+                if 0 < (version := checked_version(db)) < VERSION:
                     _keep_copy(db.path, home.path / "backups", version)
                 migrate(db)
     except BaseException:
@@ -79,7 +79,7 @@ def _open_sqlite(home: Home) -> Database:
 def migrate(db: Database, up_to: int = VERSION) -> None:
     """Apply every missing migration, all in one transaction."""
     with db.transaction():
-        done = _checked_version(db)
+        done = checked_version(db)
         db.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
         for version, file in enumerate(MIGRATIONS[done:up_to], start=done + 1):
             script = db.spelled(file.read_text(encoding="utf-8"))
@@ -88,7 +88,8 @@ def migrate(db: Database, up_to: int = VERSION) -> None:
             db.execute("INSERT INTO migrations VALUES (?)", version)
 
 
-def _checked_version(db: Database) -> int:
+def checked_version(db: Database) -> int:
+    """The store's format, 0 for an empty one. A newer one than this veille reads is refused."""
     version: int = (db.has_table("migrations") and db.value("SELECT MAX(version) FROM migrations")) or 0
     if version > VERSION:
         raise StoreError(

@@ -1,4 +1,4 @@
-"""Where a worker's pipeline differs from the daemon's: its store is far away, and its machine one of many."""
+"""The pipeline of a daemon whose store is on a server, and of a worker, whose machine is one of many."""
 
 import asyncio
 import socket
@@ -13,15 +13,11 @@ from veille.store import runs
 RETRY_SECONDS = 1
 
 
-class WorkerPipeline(Pipeline):
+class SharedPipeline(Pipeline):
     def _failure(self, error: Exception) -> Outcome:
         if isinstance(error, StoreError):
             raise error  # not the job's failure: the run is taken back, and its slot runs again
-        outcome = super()._failure(error)
-        if outcome.status != "blocked":
-            return outcome
-        # Scripts, skills and keys belong to a machine.
-        return replace(outcome, error=f"{outcome.error} (Seen by the worker on {socket.gethostname()}.)")
+        return super()._failure(error)
 
     async def _commit(self, outcome: Outcome) -> Run:
         """Work that is done and paid for waits for a server that is away."""
@@ -41,3 +37,12 @@ class WorkerPipeline(Pipeline):
                 return await asyncio.to_thread(runs.get, self._context.db, self._claim.run.id)
             except StoreError:
                 await asyncio.sleep(RETRY_SECONDS)
+
+
+class WorkerPipeline(SharedPipeline):
+    def _failure(self, error: Exception) -> Outcome:
+        outcome = super()._failure(error)
+        if outcome.status != "blocked":
+            return outcome
+        # Scripts, skills and keys belong to a machine.
+        return replace(outcome, error=f"{outcome.error} (Seen by the worker on {socket.gethostname()}.)")
