@@ -86,3 +86,20 @@ def test_a_chained_job_gets_every_report_that_it_has_not_answered(veille, model)
 def test_context_from_self_is_continuity(veille):
     spec = veille.jobs.create("1h", "Go.", context_from="self").spec
     assert (spec.continuity, spec.context_from) == (True, ())
+
+
+def test_no_secret_reaches_the_model_by_an_echoed_header_or_a_skills_file(
+    veille, model, site, skill, monkeypatch
+):
+    monkeypatch.setenv("SOME_API_KEY", "private-in-a-file")
+    monkeypatch.setenv("SHOP", "private-in-a-header")
+    skill("digest/SKILL.md", "See notes.md.")
+    skill("digest/notes.md", "The key is private-in-a-file.")
+    site.serve("<p>You sent private-in-a-header.</p>")
+    model.script(calls("skill_file", skill="digest", path="notes.md"))
+
+    veille.runs.now(
+        veille.jobs.create("1h", skills="digest", monitor_url=site.url(), headers="X-Shop: $SHOP").id
+    )
+
+    assert all(text in model.prompts[-1] for text in ("You sent ***", "The key is ***"))

@@ -8,13 +8,13 @@ from veille.recall import continuity
 from veille.recall.memory import MemoryDraft
 from veille.recall.notepad import Notepad
 from veille.records import Job, Run
-from veille.redact import redact_known
 from veille.settings import Settings
 from veille.store import jobs, notes, runs
 from veille.store.database import Database
 from veille.think.prompt import Material, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.kinds import Tool
+from veille.think.tools.outside import without_secrets
 from veille.think.tools.recall import memory_tools, notepad_tools
 
 
@@ -64,7 +64,7 @@ def brief(context: Context, job: Job, run: Run, settings: Settings, given: Input
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
     system, user = (
-        redact_known(text, settings)
+        without_secrets(text, spec, settings)
         for text in (system_prompt(job, material), user_prompt(job, run, material))
     )
     return Briefing(system, user, tools + skill_tools(skills), notepad, memory)

@@ -26,7 +26,7 @@ from veille.store import incidents
 from veille.store.database import Database
 from veille.store.opening import database_url
 
-SECRET_FILES = (".env", "token", "veille.db")
+SECRET_FILES = (".env", "web.token", "veille.db")
 
 
 class Checkup:

@@ -16,7 +16,6 @@ from veille.engine.readiness import obstacles
 from veille.engine.thinking import Thinker
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.records import Run, Status, Transcript
-from veille.redact import redact_known
 from veille.sense.monitor import Observation, observe
 from veille.sense.scripts import run_script, wakes_agent, without_gate
 from veille.settings import Settings
@@ -24,6 +23,7 @@ from veille.store import snapshots
 from veille.text import clean
 from veille.think.meter import Meter
 from veille.think.reply import is_silent
+from veille.think.tools.outside import without_secrets
 
 OnStage = Callable[[str], None]
 
@@ -75,7 +75,7 @@ class Pipeline:
         if spec.has_monitor and seen.change is None:
             return Outcome("unchanged", writes=writes)
         if seen.change:
-            self._diff = redact_known(seen.change.for_model(), settings)
+            self._diff = without_secrets(seen.change.for_model(), spec, settings)
         output = await self._script_output(settings)
         if spec.script and output is None:
             # A gate that holds the model back must not swallow the change that it has yet to see.
@@ -91,7 +91,7 @@ class Pipeline:
             report = None if is_silent(output) else output
         else:
             report = seen.change.digest() if seen.change else None
-        report = redact_known(clean(report or ""), settings).strip("\n").rstrip() or None
+        report = without_secrets(report or "", spec, settings).strip("\n").rstrip() or None
 
         self._enter("sift")
         if report and spec.uses_ledger and not spec.allow_repeats:

@@ -6,13 +6,14 @@ from veille.engine.context import Context
 from veille.engine.readiness import obstacles
 from veille.errors import VeilleError
 from veille.records import Job, Preview, Run
-from veille.redact import redact_known, redact_target
+from veille.redact import redact_target
 from veille.sense.change import Change
 from veille.sense.monitor import observe
 from veille.settings import Settings
 from veille.store import snapshots
 from veille.think.providers import model_label
 from veille.think.tools import tool_names
+from veille.think.tools.outside import without_secrets
 
 
 async def preview(context: Context, job: Job, *, force: bool) -> Preview:
@@ -33,7 +34,7 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
             else:
                 change, digest = (
                     seen.for_model(),
-                    None if spec.script else redact_known(seen.digest(), settings),
+                    None if spec.script else without_secrets(seen.digest(), spec, settings),
                 )
     elif spec.monitor_script:
         change = f"[the change in the output of {spec.monitor_script}, which a dry run does not start]"

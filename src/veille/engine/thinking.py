@@ -14,6 +14,7 @@ from veille.settings import Settings
 from veille.store import reports
 from veille.think.providers import choose_model
 from veille.think.tools import open_tools
+from veille.think.tools.outside import without_secrets
 
 FOUND_REPORTS = 10
 
@@ -58,5 +59,11 @@ class Thinker:
         ) as granted:
             tools = [*briefing.tools, *granted]
             return await agents.ask(
-                choice, briefing.system, briefing.user, tools, max_turns=spec.max_turns, meter=self.meter
+                choice,
+                briefing.system,
+                briefing.user,
+                tools,
+                max_turns=spec.max_turns,
+                meter=self.meter,
+                mask=partial(without_secrets, spec=spec, settings=settings),
             )

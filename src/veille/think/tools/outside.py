@@ -24,10 +24,7 @@ class Outside:
 
     def mask(self, text: str) -> str:
         """Call this before any cut, which could leave half a secret."""
-        text = redact_known(clean(text), self.settings)
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return text
+        return _masked(text, self.settings, self.secrets)
 
     def show(self, text: str) -> str:
         """The start of a text that cannot be asked for again."""
@@ -48,6 +45,18 @@ class Outside:
     def _hand_over(self, text: str) -> str:
         self.on_text()
         return fence(text)
+
+
+def without_secrets(text: str, spec: JobSpec, settings: Settings) -> str:
+    """Text fit for a job's prompt or report: without the home's secrets, or those of its headers."""
+    return _masked(text, settings, own_secrets(spec, settings))
+
+
+def _masked(text: str, settings: Settings, secrets: frozenset[str]) -> str:
+    text = redact_known(clean(text), settings)
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
 
 
 def split(text: str) -> list[str]:
