@@ -115,7 +115,7 @@ def _serve(setup: Setup, fatal: str | None, trace: Connection) -> None:
         VEILLE_MODEL_RETRIES="0",  # so that each fault of the model fails a run
         VEILLE_MEMORY_LIMIT="200000",
     )
-    probes.wrap("veille:Veille.__init__", lambda real, veille: real(veille, clock=setup.now))
+    probes.wrap("veille:Veille.__init__", lambda real, *given: real(*given, clock=setup.now))
     if setup.split_commit:
         probes.wrap(probes.COMMIT, probes.split_commit)
     probes.Probes(trace.fileno(), fatal).install()

@@ -266,12 +266,11 @@ def test_undo_refuses_a_change_that_is_unknown_or_overtaken(memory):
         memory.undo(10**30)
 
 
-def test_homes_that_share_a_store_share_their_edits(db, tmp_path):
+def test_homes_that_share_a_store_share_their_edits(postgres, db, tmp_path):
     keepers = []
     for name in ("here", "there"):
         home = Home(tmp_path / name)
         home.create()
-        (home.path / "config.toml").write_text('database_url = "postgresql:///shared"')
         keepers.append(MemoryKeeper(home, db))
     here, there = keepers
     save(here.path("user"), "one", "two")
