@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import select
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ PATIENCE = 90  # seconds; only a broken daemon or harness waits this long
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["benchmarks.faults.preload"])
+# Starting a process polls all the others, and of two threads that poll one, the second reads status 255.
+_POLLING = threading.Lock()
 
 
 class HarnessError(Exception):
@@ -51,7 +54,7 @@ class Daemon:
         setup.log.write_text("")
         self._trace, theirs = _FORKS.Pipe(duplex=False)
         self._process = _FORKS.Process(target=_serve, args=(setup, fatal, theirs))
-        with theirs:
+        with theirs, _POLLING:
             self._process.start()
         self._deadline = time.monotonic() + PATIENCE
         self._told = b""
@@ -74,10 +77,12 @@ class Daemon:
 
     def end(self, by: signal.Signals | None) -> set[str]:
         """Send a signal, or let the daemon kill itself. Returns the stages that were under way at its end."""
-        if by and self._process.pid and self._process.is_alive():
-            os.kill(self._process.pid, by)
+        with _POLLING:
+            if by and self._process.pid and self._process.is_alive():
+                os.kill(self._process.pid, by)
         self.follow()
-        self._process.join()
+        with _POLLING:
+            self._process.join()
         if self._process.exitcode != (0 if by == signal.SIGTERM else -signal.SIGKILL):
             raise self.error(f"ended with status {self._process.exitcode}")
         steps = [line.partition(" ") for line in self._told.decode().splitlines()[1:]]
@@ -85,9 +90,10 @@ class Daemon:
         return set(filter(None, stages.values())) or {"idle" if steps else "starting"}
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._process.close()
+        with _POLLING:
+            self._process.kill()
+            self._process.join()
+            self._process.close()
         self._trace.close()
 
     def error(self, what: str) -> HarnessError:
