@@ -4,12 +4,10 @@ import builtins
 from dataclasses import replace
 from typing import get_args
 
-from veille.api.session import MAX_CANDIDATES, Session
-from veille.errors import InvalidError, NotFoundError
+from veille.api.session import Session, one_by_id
 from veille.jobs import options
 from veille.records.incidents import Incident, IncidentState
 from veille.store import incidents
-from veille.text import clean, shorten
 
 STATES = get_args(IncidentState)
 
@@ -25,18 +23,9 @@ class Incidents:
 
     def ack(self, incident: str) -> Incident:
         """Stop the reminders for this one fault. Another fault still alerts, and recovery is still told."""
-        db, typed = self._session.db, clean(incident).strip().lower()
+        db = self._session.db
         with db.transaction():
-            found = incidents.matching(db, typed) if typed else []
-            if not found:
-                raise NotFoundError(
-                    f"There is no incident {shorten(typed, 80)!r}", "See them with 'veille incidents'."
-                )
-            if len(found) > 1:
-                candidates = ", ".join(each.id for each in found[:MAX_CANDIDATES])
-                raise InvalidError(
-                    f"{typed!r} matches several incidents: {candidates}", "Give more of the id."
-                )
-            after = replace(found[0], state="acknowledged") if found[0].state == "open" else found[0]
+            found = one_by_id("incident", incident, lambda start: incidents.matching(db, start))
+            after = replace(found, state="acknowledged") if found.state == "open" else found
             incidents.save(db, after)
         return after

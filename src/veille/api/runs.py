@@ -4,12 +4,11 @@ import builtins
 from collections.abc import Callable
 from dataclasses import replace
 
-from veille.api.session import MAX_CANDIDATES, Session
-from veille.errors import InvalidError, NotFoundError
+from veille.api.session import MAX_CANDIDATES, Session, one_by_id
+from veille.errors import InvalidError
 from veille.records import Preview, Run, Transcript
 from veille.redact import redact_target
 from veille.store import outbox, runs
-from veille.text import clean, shorten
 
 MAX_LIMIT = 1_000_000
 
@@ -53,14 +52,8 @@ class Runs:
 
     def get(self, run: str) -> Run:
         """A run by its id, or by the start of it."""
-        typed = clean(run).strip().lower()
-        found = runs.matching(self._session.db, typed, MAX_CANDIDATES) if typed else []
-        if not found:
-            raise NotFoundError(f"There is no run {shorten(typed, 80)!r}", "See them with 'veille runs'.")
-        if len(found) > 1:
-            candidates = ", ".join(each.id for each in found)
-            raise InvalidError(f"{typed!r} matches several runs: {candidates}", "Give more of the id.")
-        return self.with_deliveries(found)[0]
+        found = one_by_id("run", run, lambda start: runs.matching(self._session.db, start, MAX_CANDIDATES))
+        return self.with_deliveries([found])[0]
 
     def transcript(self, run: str) -> Transcript:
         return runs.transcript(self._session.db, self.get(run).id)

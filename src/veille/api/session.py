@@ -1,7 +1,7 @@
 """What the parts of the API share: a home, its store and a clock."""
 
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -19,8 +19,11 @@ from veille.text import clean, shorten
 
 if TYPE_CHECKING:
     from veille.engine.context import Context
+    from veille.records import Run
+    from veille.records.incidents import Incident
 
 T = TypeVar("T")
+R = TypeVar("R", bound="Run | Incident")
 
 MAX_CANDIDATES = 10
 
@@ -92,3 +95,15 @@ class Session:
                 return await work(context)
 
         return run_to_end(main)
+
+
+def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]]) -> R:
+    """The one run or incident whose id starts like `ref`."""
+    typed = clean(ref).strip().lower()
+    found = matching(typed) if typed else []
+    if not found:
+        raise NotFoundError(f"There is no {noun} {shorten(typed, 80)!r}", f"See them with 'veille {noun}s'.")
+    if len(found) > 1:
+        candidates = ", ".join(each.id for each in found[:MAX_CANDIDATES])
+        raise InvalidError(f"{typed!r} matches several {noun}s: {candidates}", "Give more of the id.")
+    return found[0]

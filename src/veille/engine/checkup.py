@@ -16,7 +16,7 @@ from veille.errors import StoreError, VeilleError
 from veille.health import doctor
 from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT
 from veille.recall.memory_format import Document, join
-from veille.records import Job
+from veille.records import FAILURES, Job
 from veille.records.checkup import Finding
 from veille.records.memory import FILE_NAMES
 from veille.redact import is_secret, redact, redact_target
@@ -121,7 +121,7 @@ class Checkup:
         for job in self._scheduled:
             obstacles = self._obstacles(db, job)
             yield from (doctor.from_error(error, job) for error in obstacles)
-            if job.last_status in doctor.FAILING:
+            if job.last_status in FAILURES:
                 if not (obstacles and job.last_status == "blocked"):  # which would say the same again
                     yield doctor.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
                 continue

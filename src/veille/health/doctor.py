@@ -20,7 +20,6 @@ LATE = timedelta(minutes=5)  # for a slot, and for a message that was never trie
 RECENT_TICK = timedelta(minutes=65)  # so that an hourly cron line counts
 RESTLESS_CHECKS = 6
 NEARLY_FULL = 0.9
-FAILING = ("failed", "blocked", "interrupted")
 
 _START = "Start `veille serve`, run `veille service install`, or call `veille tick` from cron."
 _VARIABLE_OR_COOKIE_NAME = re.compile(r"\$\{\w+\}|(?:\$|\benv:)[A-Za-z_]\w*|(?:^|; *)[\w.-]+=(?=[^=])")

@@ -12,6 +12,7 @@ from veille.redact import redact_spec
 JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
 SUCCESSES = ("reported", "silent", "unchanged")
+FAILURES = ("failed", "blocked", "interrupted")
 MessageKind = Literal["report", "alert", "recovery"]
 MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
 

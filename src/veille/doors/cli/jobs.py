@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 import click
 
 from veille import Veille
+from veille.api.client import MAX_TIMES
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.jobs.spec import flag
 from veille.records import Job
 from veille.redact import redact_spec
-
-MAX_COUNT = 10_000
 
 _SHOWN_APART = ("name", "schedule", "timezone", "prompt", "deliver")
 
@@ -93,7 +92,7 @@ def _describe(job: Job, upcoming: list[datetime]) -> str:
 @click.option(
     "--count",
     "-n",
-    type=click.IntRange(1, MAX_COUNT),
+    type=click.IntRange(1, MAX_TIMES),
     default=5,
     metavar="N",
     show_default=True,

@@ -77,13 +77,6 @@ def log_to_stderr(home: Home, log_format: str | None = None, *, verbose: bool = 
             log.setLevel(logging.NOTSET)
 
 
-@contextmanager
-def no_log() -> Iterator[None]:
-    """For a command that tells of its runs itself: with no handler, Python would print warnings as well."""
-    with _logging_to(log, logging.NullHandler()):
-        yield
-
-
 def _choice(settings: Settings, name: str, known: tuple[str, ...], default: str) -> str:
     if (value := (settings.get(name) or default).lower()) not in known:
         raise InvalidError(f"The setting '{name}' is {value!r}", f"Choose from {', '.join(known)}.")

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import click
 
 from veille import Veille
+from veille.api.runs import MAX_LIMIT
 from veille.doors.cli.common import Command, complain, emit, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
 from veille.jobs.durations import format_duration
 from veille.records import SUCCESSES, Job, Run, Transcript, to_json
 from veille.text import counted, shorten
 
-MAX_LIMIT = 1_000_000
 EXCERPT = 200
 
 _MEANINGS = {"silent": "nothing to report", "unchanged": "the source has not changed"}
@@ -50,9 +50,7 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
 
 
 def run_in_foreground(veille: Veille, job: Job, *, force: bool = False) -> Run:
-    from veille.doors.cli.logs import no_log
-
-    with no_log(), spinner(f"Running {job.name}"):
+    with spinner(f"Running {job.name}"):
         return veille.runs.now(job.id, force=force)
 
 

@@ -8,14 +8,13 @@ from fastapi import APIRouter, Response
 from veille.doors.web.pages import fields
 from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
 from veille.errors import InvalidError, VeilleError
-from veille.records import Job
+from veille.records import FAILURES, Job
 from veille.redact import redact_spec
 
 PAGE_SIZE = 25
 STRIP_RUNS = 24
 JOB_RUNS = 15
 MAX_JOB_RUNS = 500
-BROKEN = ("failed", "blocked", "interrupted")
 
 router = APIRouter(route_class=PageRoute)
 
@@ -111,7 +110,7 @@ def _job_page(
 
 
 def _standing(job: Job) -> str:
-    return "failing" if job.state == "scheduled" and job.last_status in BROKEN else job.state
+    return "failing" if job.state == "scheduled" and job.last_status in FAILURES else job.state
 
 
 def _matches(job: Job, wanted: list[str]) -> bool:
