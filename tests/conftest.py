@@ -2,7 +2,6 @@
 
 import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
@@ -11,31 +10,12 @@ from tests.support.postgres import NO_SERVER, Databases, configured_url, wanted
 from tests.support.site import Site
 from veille import Veille
 
-# The tests that run once on each database, unless they ask for `postgres` themselves; and their exceptions.
-ON_BOTH = ("store/", "engine/", "api/", "deliver/test_outbox.py")
-OWN_STORE = (
-    "store/test_opening.py",
-    "store/test_upgrade.py",
-    "store/test_transfer.py",
-    "engine/test_backup.py",
-    "engine/test_full_disk.py",
-    "engine/test_worker.py",
-    # These look at lock files, or use a PRAGMA.
-    "engine/test_daemon.py::test_two_daemons",
-    "engine/test_housekeeping.py::test_the_store_stops_growing",
-    "engine/test_memory.py::test_looking_and_an_idle_sync",
-)
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "own_store: runs once, because it chooses its database itself")
-
 
 def pytest_generate_tests(metafunc):
-    test, fixtures = metafunc.definition, metafunc.fixturenames
-    path = f"{test.path.relative_to(Path(__file__).parent).as_posix()}::{test.name}"
-    chooses = path.startswith(OWN_STORE) or "postgres" in fixtures or test.get_closest_marker("own_store")
-    if path.startswith(ON_BOTH) and "home" in fixtures and not chooses:
+    """Run a test marked `both_databases` once on each, if it has a home and does not choose for itself."""
+    marked, fixtures = metafunc.definition.get_closest_marker, metafunc.fixturenames
+    chooses = marked("own_store") or "postgres" in fixtures
+    if marked("both_databases") and "home" in fixtures and not chooses:
         marks = () if wanted() else pytest.mark.skip(reason=NO_SERVER)
         metafunc.parametrize("store_kind", ["sqlite", pytest.param("postgres", marks=marks)], indirect=True)
 

@@ -7,6 +7,9 @@ from veille.api.chat import MAX_MESSAGE
 from veille.engine import chat as engine
 from veille.think import history
 
+pytestmark = pytest.mark.both_databases
+
+
 NEW_JOB = {"schedule": "daily at 7am", "prompt": "Any news?", "name": "news"}
 
 

@@ -13,6 +13,9 @@ from veille.jobs.files.syntax import MAX_BYTES
 from veille.jobs.files.writing import to_yaml
 from veille.jobs.spec import JobSpec
 
+pytestmark = pytest.mark.both_databases
+
+
 NEWS = "jobs:\n  - name: news\n    schedule: every 1h\n    prompt: Any news?\n"
 KEY = "hunter2-hunter2"
 

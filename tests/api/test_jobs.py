@@ -2,6 +2,8 @@ import pytest
 
 from veille import InvalidError, NotFoundError
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_a_job_is_found_by_id_prefix_or_name_in_any_case(veille):
     job = veille.jobs.create("1h", "Go.", name="Été Straße")

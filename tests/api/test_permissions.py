@@ -7,6 +7,9 @@ from veille import InvalidError, JobSpec
 from veille.api import permissions
 from veille.jobs.spec import OPTIONS
 
+pytestmark = pytest.mark.both_databases
+
+
 PLAIN = {"schedule": "every 1h", "prompt": "Any news?"}
 POWERS = [
     {"script": "a.sh"},

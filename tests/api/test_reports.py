@@ -1,6 +1,10 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from veille import Veille
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_pages_of_reports_lose_none_of_those_that_share_a_time(home, site):

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.command import script
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_tallies_count_jobs_by_their_last_run_and_incidents_by_state(veille, home):

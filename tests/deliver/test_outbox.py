@@ -10,6 +10,8 @@ from veille.doors.cli import main
 from veille.errors import NotFoundError
 from veille.records import Message
 
+pytestmark = pytest.mark.both_databases
+
 
 def reports(site):
     return [post for post in site.posts if post.json["kind"] == "report"]

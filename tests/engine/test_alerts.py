@@ -9,6 +9,8 @@ from tests.support.model import fails
 from veille import to_json
 from veille.health.incidents import MAX_UNRESOLVED
 
+pytestmark = pytest.mark.both_databases
+
 
 def kinds(hook):
     return [post.json["kind"] for post in hook.posts]

@@ -5,6 +5,8 @@ import pytest
 from tests.support.model import calls, fails
 from veille import InvalidError, NotFoundError
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def skill(home):

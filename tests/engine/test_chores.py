@@ -1,7 +1,11 @@
 import asyncio
 
+import pytest
+
 from veille.engine.chores import Chores
 from veille.engine.context import Context
+
+pytestmark = pytest.mark.both_databases
 
 
 async def test_a_failing_store_alerts_once_stops_the_heartbeat_and_recovers_when_calm(

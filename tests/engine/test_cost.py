@@ -3,6 +3,9 @@ import pytest
 from tests.support.command import started
 from tests.support.model import calls, fails, hangs
 
+pytestmark = pytest.mark.both_databases
+
+
 LOOP = calls("notepad_set", key="k", value="v")
 
 

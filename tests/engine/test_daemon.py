@@ -2,8 +2,12 @@
 
 import subprocess
 
+import pytest
+
 from tests.support.command import VEILLE, script, started, wait_until
 from tests.support.model import hangs
+
+pytestmark = pytest.mark.both_databases
 
 
 def history(veille, job):
@@ -14,6 +18,7 @@ def due_now(veille, *arguments, **settings):
     return veille.jobs.resume(veille.jobs.create("1h", *arguments, **settings).id, run_now=True)
 
 
+@pytest.mark.own_store  # looks at lock files
 def test_two_daemons_and_tick_run_each_slot_once(veille, home, tmp_path):
     name = script(home, "count.sh", f"echo x >> {tmp_path}/count")
     with started("serve"), started("serve"):

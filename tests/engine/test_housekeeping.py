@@ -11,6 +11,9 @@ from veille.records import Message, Run, Transcript
 from veille.store import outbox, runs
 from veille.store.database import stamp
 
+pytestmark = pytest.mark.both_databases
+
+
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 
 
@@ -80,6 +83,7 @@ def test_reports_age_out_also_for_an_idle_job_but_not_those_that_prompts_show(hi
     assert history.ids() == set(made[-housekeeping.NEEDED_REPORTS :])
 
 
+@pytest.mark.own_store  # uses a PRAGMA
 def test_the_store_stops_growing_for_jobs_that_check_fail_and_report_every_minute(history, clock, home):
     (home / "config.toml").write_text("keep_reports = 200")
     jobs = {status: history.job() for status in ("unchanged", "failed", "reported")}

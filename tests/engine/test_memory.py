@@ -13,6 +13,9 @@ from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError
 from veille.settings import MAX_FILE_BYTES, Home
 from veille.store.opening import open_store
 
+pytestmark = pytest.mark.both_databases
+
+
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
@@ -190,6 +193,7 @@ def test_an_unreadable_file_is_reported_and_costs_a_run_nothing(keeper, file):
     assert held(file) == ["shorter", "fact"]
 
 
+@pytest.mark.own_store  # uses a PRAGMA
 def test_looking_and_an_idle_sync_write_nothing(keeper, memory, db, file):
     save(file, "one", "two")
     keeper.sync(NOW)

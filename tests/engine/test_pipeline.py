@@ -6,6 +6,8 @@ from tests.support.command import script
 from tests.support.model import calls, fails, hangs
 from veille import ConflictError, Veille
 
+pytestmark = pytest.mark.both_databases
+
 
 def page(*lines):
     return "".join(f"<p>{line}</p>" for line in lines)

@@ -7,6 +7,8 @@ import pytest
 from tests.support.command import script
 from veille import InvalidError
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def create(veille, home, clock):

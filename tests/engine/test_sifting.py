@@ -8,6 +8,8 @@ from benchmarks import repeats
 from veille.doors.cli import main
 from veille.engine import sifting
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def send(veille, clock):

@@ -13,8 +13,6 @@ from veille.engine.chores import Chores
 from veille.engine.context import Context
 from veille.engine.courier import Courier
 
-pytestmark = pytest.mark.own_store
-
 
 @contextmanager
 def refusing(veille, event):

@@ -1,8 +1,12 @@
 import asyncio
 
+import pytest
+
 from veille.engine.writer import Writer
 from veille.settings import Home
 from veille.store.opening import open_store
+
+pytestmark = pytest.mark.both_databases
 
 
 async def test_work_that_fails_is_undone_without_harming_its_batch(home):

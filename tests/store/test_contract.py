@@ -10,6 +10,8 @@ from tests.support.command import script, started, wait_until
 from veille import StoreError, Veille
 from veille.store import notes
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def db(veille):

@@ -16,8 +16,6 @@ from tests.support.postgres import PrivateServer
 from veille import InvalidError, StoreError, Veille, VeilleError
 from veille.store import opening
 
-pytestmark = pytest.mark.own_store
-
 ADD = "INSERT INTO housekeeping (id) VALUES (?)"
 IDS = "SELECT id FROM housekeeping ORDER BY id"
 
