@@ -48,7 +48,8 @@ def test_aiohttp_is_not_imported_before_the_first_request():
 async def test_a_post_arrives_whole_and_says_who_sent_it(http, site):
     await http.request("POST", site.url(), headers={"Idempotency-Key": "k"}, body=b'{"a": 1}')
     [post] = site.posts
-    assert (post.json, post.headers["Idempotency-Key"]) == ({"a": 1}, "k")
+    assert post.json == {"a": 1}
+    assert post.headers["Idempotency-Key"] == "k"
     assert post.headers["User-Agent"].startswith(f"veille/{version('veille')} ")
 
 
@@ -56,7 +57,8 @@ async def test_redirects_are_followed_unless_refused(http, site):
     site.serve("", "/old", status=302, headers={"Location": "/new"})
     site.serve("here", "/new")
     response = await http.request("GET", site.url("/old"))
-    assert (response.body, response.url) == (b"here", site.url("/new"))
+    assert response.body == b"here"
+    assert response.url == site.url("/new")
     unfollowed = await http.request("GET", site.url("/old"), follow_redirects=False)
     assert unfollowed.headers["location"] == "/new"
     with pytest.raises(OutsideError, match="302"):
@@ -141,7 +143,8 @@ async def test_an_error_status_says_whether_to_try_again(http, site, status, tra
     response = await http.request("GET", site.url())
     with pytest.raises(OutsideError, match=str(status)) as caught:
         response.raise_for_status()
-    assert (caught.value.transient, caught.value.retry_after) == (transient, 7)
+    assert caught.value.transient == transient
+    assert caught.value.retry_after == 7
 
 
 @pytest.mark.parametrize(
@@ -208,7 +211,8 @@ async def test_a_kept_connection_that_was_dropped_is_replaced_at_once(http):
     async with raw_server(answer_once) as url:
         bodies = [(await http.request("GET", url)).body for _ in range(2)]
         await http.close()
-    assert (bodies, len(connections)) == ([b"ok", b"ok"], 2)
+    assert bodies == [b"ok", b"ok"]
+    assert len(connections) == 2
 
 
 @pytest.mark.parametrize(

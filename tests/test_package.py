@@ -66,7 +66,8 @@ def test_run_explains_that_python_is_too_old(tmp_path):
         text=True,
     )
 
-    assert (result.returncode, result.stdout) == (1, "")
+    assert result.returncode == 1
+    assert result.stdout == ""
     assert "needs Python 3.11 or newer" in result.stderr
     assert "3.9.2" in result.stderr
     assert not (checkout / ".venv").exists()

@@ -57,9 +57,11 @@ def test_a_change_is_reported_recorded_and_delivered_and_no_change_is_free(veill
         )
         third = veille("run", job["id"])
 
-    assert (first["status"], first["error"]) == ("reported", None)
+    assert first["status"] == "reported"
+    assert first["error"] is None
     assert min(first["model_calls"], first["input_tokens"], first["output_tokens"]) > 0
-    assert (second["status"], second["model_calls"]) == ("unchanged", 0)
+    assert second["status"] == "unchanged"
+    assert second["model_calls"] == 0
     # The model may only repeat its first report, and then there is nothing to send.
     assert third["status"] in ("reported", "silent")
     assert third["model_calls"] > 0

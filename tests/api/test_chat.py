@@ -20,7 +20,8 @@ def agree(_):
 def test_what_the_chat_is_told_the_next_run_knows(veille, model, home):
     model.script(calls("memory_add", target="user", text="Lives in Lyon."), "Noted.")
     turn = veille.chat().say("I live in Lyon")
-    assert (turn.reply, turn.remembered) == ("Noted.", ("Lives in Lyon.",))
+    assert turn.reply == "Noted."
+    assert turn.remembered == ("Lives in Lyon.",)
     assert "Lives in Lyon." in (home / "memories" / "USER.md").read_text()
     assert veille.memory.log()[0].job_id == "chat"
     veille.runs.now(veille.jobs.create("every 1h", "Weather?").id)
@@ -63,7 +64,9 @@ def test_a_job_is_stored_as_it_was_shown_and_only_after_the_yes(veille, model, c
     model.script(calls("create_job", schedule="in 30m", prompt="Call Ada."), "Done.")
     (proposal,) = veille.chat(confirm=confirm).say("Remind me").proposals
     (job,) = veille.jobs.list()
-    assert (job.id, job.spec, (job.next_run_at,)) == (proposal.job.id, proposal.job.spec, proposal.next_runs)
+    assert job.id == proposal.job.id
+    assert job.spec == proposal.job.spec
+    assert (job.next_run_at,) == proposal.next_runs
 
 
 @pytest.mark.parametrize(

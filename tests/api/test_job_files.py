@@ -181,8 +181,10 @@ def test_paths_start_at_the_files_folder(veille, home, tmp_path):
     )
     veille.job_files.apply(file)
     spec = veille.jobs.get("news").spec
-    assert (spec.script, spec.monitor_script) == (str(tmp_path / "own.sh"), "shared.sh")
-    assert (spec.workdir, spec.deliver) == (str(tmp_path), (f"file:{tmp_path}/o.md",))
+    assert spec.script == str(tmp_path / "own.sh")
+    assert spec.monitor_script == "shared.sh"
+    assert spec.workdir == str(tmp_path)
+    assert spec.deliver == (f"file:{tmp_path}/o.md",)
     assert veille.job_files.apply(file)[0].action == "unchanged"
 
 
@@ -190,19 +192,20 @@ def test_jobs_refer_to_each_other_in_any_order_and_share_settings(veille):
     shared = "x-all: &all {schedule: 1h, prompt: Hi}\njobs:\n"
     apply(veille, shared + "- {<<: *all, name: a, context_from: B}\n- {<<: *all, name: b, context_from: [a]}")
     a, b = veille.jobs.list()
-    assert (a.spec.context_from, b.spec.context_from) == ((b.id,), (a.id,))
+    assert a.spec.context_from == (b.id,)
+    assert b.spec.context_from == (a.id,)
 
 
 def test_values_mean_what_was_typed(veille):
     keys = "name: 010\n  Schedule: 0 7 * * *\n  prompt: no\n  memory: off\n  active-hours: 06:00-20:00\n"
     apply(veille, f"- {keys}  tz: Europe/Oslo\n  header:\n  - Accept: text/html\n")
     spec = veille.jobs.get("010").spec
-    assert (spec.prompt, spec.memory, spec.active_hours) == ("no", "off", "06:00-20:00")
-    assert (spec.schedule, spec.timezone, spec.headers) == (
-        "0 7 * * *",
-        "Europe/Oslo",
-        ("Accept: text/html",),
-    )
+    assert spec.prompt == "no"
+    assert spec.memory == "off"
+    assert spec.active_hours == "06:00-20:00"
+    assert spec.schedule == "0 7 * * *"
+    assert spec.timezone == "Europe/Oslo"
+    assert spec.headers == ("Accept: text/html",)
 
 
 @pytest.mark.parametrize(

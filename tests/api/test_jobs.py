@@ -61,7 +61,9 @@ def test_watch_finds_its_job_again(veille):
     veille.jobs.pause(first.id)
     again = veille.jobs.watch("https://example.com/a")
 
-    assert (again.id, again.state, again.spec.schedule) == (first.id, "scheduled", "every 5m")
+    assert again.id == first.id
+    assert again.state == "scheduled"
+    assert again.spec.schedule == "every 5m"
     assert veille.jobs.watch("https://example.com/a", "Another question.").id != first.id
 
 

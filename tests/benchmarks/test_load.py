@@ -3,4 +3,5 @@ from benchmarks.load import Load, measure
 
 def test_the_load_benchmark_drives_a_real_daemon(home):
     result = measure(Load(stored=30, active=20, period=2, rounds=1), idle_seconds=1)
-    assert (result.slots, result.check_ms > 0) == (20, True)
+    assert result.slots == 20
+    assert result.check_ms > 0

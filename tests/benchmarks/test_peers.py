@@ -41,7 +41,9 @@ def test_a_peer_that_skips_its_work_is_not_measured():
 
     match = Match("A run", Side("veille", steady), Side("idler", idle), Target("half", 2))
     [result] = compare([match], Sizes(), repeat=2)
-    assert (result.veille.samples, result.ratio, result.met) == ([2.0, 2.0], None, None)
+    assert result.veille.samples == [2.0, 2.0]
+    assert result.ratio is None
+    assert result.met is None
     assert "idler: not measured: model calls: expected 1, found 0" in report([result])
 
 

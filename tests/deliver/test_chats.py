@@ -52,24 +52,24 @@ def test_discord_gets_escaped_text_and_may_ping_nobody(say, services):
     assert re.sub(r"\\(.)", r"\1", text) == ROUGH
     assert not re.search(r"(?<!\\)[*_~|<]", text)
     assert request.json["allowed_mentions"] == {"parse": []}
-    assert (request.path, request.headers["Authorization"]) == (
-        "/discord/channels/77/messages",
-        f"Bot {TOKEN}",
-    )
+    assert request.path == "/discord/channels/77/messages"
+    assert request.headers["Authorization"] == f"Bot {TOKEN}"
 
 
 def test_slack_finds_no_mention_in_the_notification(say, services):
     say("slack:#news")(ROUGH)
     (request,) = services.taken
     assert not re.search(r"<|@everyone", request.json["text"])
-    assert (request.json["channel"], request.headers["Authorization"]) == ("#news", f"Bearer {TOKEN}")
+    assert request.json["channel"] == "#news"
+    assert request.headers["Authorization"] == f"Bearer {TOKEN}"
 
 
 def test_telegram_gets_styles_a_thread_and_names_as_code(say, services):
     say("Telegram:-100:7")("**New** from @ada_l: [notes](https://example.com/?a=1&b=2)")
 
     (request,) = services.taken
-    assert (request.json["chat_id"], request.json["message_thread_id"]) == ("-100", 7)
+    assert request.json["chat_id"] == "-100"
+    assert request.json["message_thread_id"] == 7
     assert request.json["text"] == (
         '<b>News</b>\n<b>New</b> from <code>@ada_l</code>: <a href="https://example.com/?a=1&amp;b=2">notes</a>'
     )
@@ -78,7 +78,8 @@ def test_telegram_gets_styles_a_thread_and_names_as_code(say, services):
 def test_telegram_gets_no_more_links_in_a_part_than_it_keeps(say, services):
     say("telegram")(" ".join(["[a](https://example.com)"] * 250))
     counts = [len(telegram_tree(each.json["text"]).findall("a")) for each in services.taken]
-    assert (max(counts), sum(counts)) == (100, 250)
+    assert max(counts) == 100
+    assert sum(counts) == 250
 
 
 @pytest.mark.parametrize("path", ["/slack/services/T/B/x", "/discord/webhooks/1/x"])
@@ -125,7 +126,8 @@ def test_another_channel_gets_the_message_from_its_start(veille, say, services, 
 def test_slacks_200_is_not_taken_for_success(say, services, error, state):
     services.answers[1] = 200, {"ok": False, "error": error}, {}
     (delivery,) = say("slack")("hello").deliveries
-    assert (delivery.state, error in delivery.error) == (state, True)
+    assert delivery.state == state
+    assert error in delivery.error
 
 
 def test_no_token_reaches_the_store(say, services, home):

@@ -78,7 +78,8 @@ def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
     say("email:bob@example.com", name="Prix à l'unité")(text)
 
     (got,) = inbox.mails
-    assert (got["Subject"], inbox.recipients) == ("Prix à l'unité", ["bob@example.com"])
+    assert got["Subject"] == "Prix à l'unité"
+    assert inbox.recipients == ["bob@example.com"]
     assert got.get_body(["plain"]).get_content().splitlines() == text.splitlines()
     page = LexborHTMLParser(got.get_body(["html"]).get_content())
     assert page.css_first("strong").text() == "Café"
@@ -91,7 +92,8 @@ def test_a_refused_mail_is_sent_again_under_the_same_message_id(veille, say, smt
     inbox = smtp()
     inbox.answer = answer
     (delivery,) = say("email")("hello").deliveries
-    assert (delivery.state, answer in delivery.error) == (state, True)
+    assert delivery.state == state
+    assert answer in delivery.error
 
     inbox.answer = "250 OK"
     (message,) = veille.outbox.retry()
@@ -102,14 +104,17 @@ def test_a_wrong_password_is_permanent(say, smtp, monkeypatch):
     smtp()
     monkeypatch.setenv("EMAIL_PASSWORD", "wrong")
     (delivery,) = say("email")("hello").deliveries
-    assert (delivery.state, "EMAIL_PASSWORD" in delivery.error) == ("failed", True)
+    assert delivery.state == "failed"
+    assert "EMAIL_PASSWORD" in delivery.error
 
 
 def test_another_machine_gets_no_password_in_the_clear(say, smtp, monkeypatch):
     inbox = smtp()
     monkeypatch.setattr(mail, "_is_local", lambda _: False)
     (delivery,) = say("email")("hello").deliveries
-    assert (delivery.state, "no encryption" in delivery.error, inbox.logins) == ("failed", True, [])
+    assert delivery.state == "failed"
+    assert "no encryption" in delivery.error
+    assert inbox.logins == []
 
 
 @pytest.mark.parametrize("mode", ["tls_context", "ssl_context"])
@@ -118,11 +123,13 @@ def test_the_password_goes_only_to_a_trusted_certificate(veille, say, smtp, tls,
     if mode == "ssl_context":
         monkeypatch.setattr(mail, "TLS_PORT", inbox.port)
     (delivery,) = say("email")("hello").deliveries
-    assert ("not trusted" in delivery.error, inbox.logins) == (True, [])
+    assert "not trusted" in delivery.error
+    assert inbox.logins == []
 
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
     veille.tick()
-    assert (len(inbox.mails), inbox.logins) == (1, ["encrypted"])
+    assert len(inbox.mails) == 1
+    assert inbox.logins == ["encrypted"]
 
 
 def test_apprise_mail_is_html_with_a_text_part(say, smtp):

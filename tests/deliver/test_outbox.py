@@ -51,7 +51,8 @@ def test_messages_wait_in_order_under_the_same_key_and_only_for_the_target_that_
 def test_a_redirect_does_not_pass_for_delivery(say, hook):
     hook.post_status, hook.post_headers = 302, {"Location": hook.url("/elsewhere")}
     (delivery,) = say(hook.url())("hello").deliveries
-    assert (delivery.state != "sent", "redirects" in delivery.error) == (True, True)
+    assert delivery.state != "sent"
+    assert "redirects" in delivery.error
 
 
 def test_a_relative_file_is_fixed_where_the_job_was_made(say, tmp_path, monkeypatch):
@@ -80,7 +81,8 @@ def test_a_permanent_error_lets_later_messages_go_and_can_be_retried_under_the_s
     hook.post_status = 200
     report("two")
     (failed,) = veille.outbox.list()
-    assert (failed.state, failed.text) == ("failed", "one")
+    assert failed.state == "failed"
+    assert failed.text == "one"
 
     assert [each.state for each in veille.outbox.retry(failed.id[:12])] == ["sent"]
     assert [post.json["text"] for post in hook.posts] == ["one", "two", "one"]
@@ -116,20 +118,24 @@ def test_retry_goes_to_the_targets_that_replaced_a_wrong_one(veille, say, hook, 
     veille.outbox.retry("news")
 
     assert sorted(post.path for post in reports(site)) == ["/a", "/b", "/kept"]
-    assert (len(hook.posts), veille.outbox.list()) == (1, [])
+    assert len(hook.posts) == 1
+    assert veille.outbox.list() == []
 
 
 def test_retry_never_sends_to_a_target_that_was_taken_away(veille, say, hook):
     hook.post_status = 404
     veille.jobs.edit(say(hook.url())("one").job_id, deliver="local")
     assert [each.state for each in veille.outbox.retry()] == ["dropped"]
-    assert (len(hook.posts), veille.outbox.list()) == (1, [])
+    assert len(hook.posts) == 1
+    assert veille.outbox.list() == []
 
 
 def test_a_librarys_error_fails_only_its_message(say, hook, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "append", lambda *_: {}["secret"])
     broken, fine = say(f"file:{tmp_path}/a.md", hook.url())("one").deliveries
-    assert (broken.state, fine.state, "secret" in broken.error) == ("failed", "sent", False)
+    assert broken.state == "failed"
+    assert fine.state == "sent"
+    assert "secret" not in broken.error
 
 
 @pytest.mark.parametrize("ref", ["", "nothing"])
@@ -149,4 +155,5 @@ def test_the_command_lists_without_secrets_and_its_exit_status_tells_whether_all
     assert outbox("retry").exit_code == 1
 
     hook.post_status = 200
-    assert (outbox("retry").stdout, outbox().stdout) == ("Sent 1 of 1 message.\n", "Nothing is waiting.\n")
+    assert outbox("retry").stdout == "Sent 1 of 1 message.\n"
+    assert outbox().stdout == "Nothing is waiting.\n"

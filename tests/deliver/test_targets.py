@@ -46,7 +46,8 @@ def test_an_apprise_url_that_would_expose_a_mail_password_is_refused(home):
 )
 def test_a_missing_variable_blocks_the_run(say, target, missing):
     run = say(target)("hello")
-    assert (run.status, missing in run.error) == ("blocked", True)
+    assert run.status == "blocked"
+    assert missing in run.error
 
 
 def test_a_name_is_looked_up_when_sending_and_its_url_is_not_stored(veille, say, home, hook, site):
@@ -65,7 +66,8 @@ def test_all_reaches_each_place_once(say, home, hook, services):
     run = say("all", "telegram:42", hook.url(), "local")("hello")
 
     assert [each.target for each in run.deliveries] == ["telegram", "discord", "slack", "ntfy", "team"]
-    assert (len(services.taken), len(hook.posts)) == (4, 1)
+    assert len(services.taken) == 4
+    assert len(hook.posts) == 1
 
 
 @pytest.mark.parametrize(
@@ -93,13 +95,16 @@ def test_an_apprise_url_gets_the_report(say, hook, status, state):
     (delivery,) = say(apprise_url(hook))("**hello** @all").deliveries
 
     assert [(post.json["title"], post.json["message"]) for post in hook.posts] == [("News", "hello @all")]
-    assert (delivery.state, "secret-path" in (delivery.error or "")) == (state, False)
+    assert delivery.state == state
+    assert "secret-path" not in (delivery.error or "")
 
 
 def test_apprise_chats_get_parts_that_ping_nobody(say, hook):
     say(apprise_url(hook, "mmost"))("@channel word\n" * 600)
     texts = [post.json["text"] for post in hook.posts]
-    assert (len(texts), "".join(texts).count("word"), "@channel" in "".join(texts)) == (3, 600, False)
+    assert len(texts) == 3
+    assert "".join(texts).count("word") == 600
+    assert "@channel" not in "".join(texts)
 
 
 async def test_a_test_message_is_sent(home, hook):

@@ -32,7 +32,8 @@ def test_each_piped_line_is_a_message_and_a_failure_does_not_end_the_chat(model)
 def test_json_is_one_value(model):
     model.script(PROPOSE, "Done.", "Bye.", "Once.")
     first, second = json.loads(chat("make it\ny\nthanks\n", "--json").stdout)
-    assert (first["proposals"][0]["applied"], second["reply"]) == (True, "Bye.")
+    assert first["proposals"][0]["applied"] is True
+    assert second["reply"] == "Bye."
     assert json.loads(chat("", "Hello", "--json").stdout)["reply"] == "Once."
 
 

@@ -49,6 +49,7 @@ def test_the_log_gives_the_id_to_undo(memory):
 )
 def test_bad_input_is_refused_and_changes_nothing(memory, words, status):
     result = memory(*words)
-    assert (result.exit_code, result.stdout) == (status, "")
+    assert result.exit_code == status
+    assert result.stdout == ""
     assert "Error" in result.stderr
     assert memory("log").stdout == "No changes.\n"

@@ -184,9 +184,11 @@ def test_only_a_probe_tries_models_and_targets_and_each_once(cli, hook, model, p
     for name in "ab":
         cli("create", "1h", "Hi", "--name", name, "--deliver", hook.url())
     assert problems() == ""
-    assert (len(model.requests), len(hook.requests)) == (0, 0)
+    assert len(model.requests) == 0
+    assert len(hook.requests) == 0
     assert problems(probe=True) == ""
-    assert (len(model.requests), len(hook.requests)) == (1, 1)
+    assert len(model.requests) == 1
+    assert len(hook.requests) == 1
     model.script(fails(401))
     hook.post_status = 404
     about_model, about_target = problems(probe=True).splitlines()

@@ -86,11 +86,17 @@ def test_what_hermes_wrote_arrives(real, veille, clock):
     assert [(job.id, job.name) for job in veille.jobs.list()] == [(j["id"], j["name"]) for j in written]
     news, disk, renewal, weekly, broken = veille.jobs.list()
     assert news.next_run_at == datetime(2027, 1, 11, 6, tzinfo=UTC)
-    assert (disk.spec.repeat, disk.completed_runs, disk.spec.no_agent) == (10, 1, True)
-    assert (renewal.spec.deliver, renewal.next_run_at.year) == (("telegram:-1001234:7",), 2099)
-    assert (weekly.state, weekly.paused_reason) == ("paused", "on holiday")
-    assert (weekly.spec.skills, weekly.spec.context_from) == (("brevity",), (news.id,))
-    assert (weekly.spec.model, weekly.spec.tools) == ("openai:gpt-6.1-sol", ("web_search",))
+    assert disk.spec.repeat == 10
+    assert disk.completed_runs == 1
+    assert disk.spec.no_agent is True
+    assert renewal.spec.deliver == ("telegram:-1001234:7",)
+    assert renewal.next_run_at.year == 2099
+    assert weekly.state == "paused"
+    assert weekly.paused_reason == "on holiday"
+    assert weekly.spec.skills == ("brevity",)
+    assert weekly.spec.context_from == (news.id,)
+    assert weekly.spec.model == "openai:gpt-6.1-sol"
+    assert weekly.spec.tools == ("web_search",)
     assert broken.spec.schedule == "every 1d"
     assert [each.reports for each in done.jobs] == [1, 1, 0, 0, 0]
     assert [len(page.entries) for page in veille.memory.show()] == [2, 1]
@@ -169,7 +175,8 @@ def test_an_interval_keeps_its_phase_and_is_not_caught_up(hermes, veille, clock)
     ahead = {"id": OTHER, "next_run_at": "2027-01-10T12:40:00Z"}
     hermes.jobs({"next_run_at": "2027-01-03T09:17:00+01:00"}, ahead)
     first, second = (each.job.next_run_at for each in veille.carry_over(read_hermes()).jobs)
-    assert (first, second - first) == (datetime(2027, 1, 10, 12, 17, tzinfo=UTC), timedelta(minutes=23))
+    assert first == datetime(2027, 1, 10, 12, 17, tzinfo=UTC)
+    assert second - first == timedelta(minutes=23)
 
 
 @pytest.mark.parametrize(
@@ -328,7 +335,8 @@ def test_a_second_import_adds_what_is_new_and_undoes_nothing(hermes, bring, cli,
     assert [job["name"] for job in cli.json("list")] == ["mine"]
     assert cli.json("notepad", ID, "list") == {"edited": "mine", "moving": "2"}
     assert [run["report"] for run in cli.json("runs")] == ["- Second.", "- First."]
-    assert (done["memories"], done["files"]) == (0, [])
+    assert done["memories"] == 0
+    assert done["files"] == []
     assert (home / "scripts/edited.sh").read_text() == "echo mine"
 
 

@@ -15,7 +15,9 @@ import pytest
 )
 def test_schedule_and_prompt_are_arguments_or_flags(cli, args):
     job = cli.json("add", *args)
-    assert (job["schedule"], job["prompt"], job["state"]) == ("every 2h", "Any news?", "scheduled")
+    assert job["schedule"] == "every 2h"
+    assert job["prompt"] == "Any news?"
+    assert job["state"] == "scheduled"
 
 
 def test_create_says_when_the_job_runs_and_that_no_daemon_does(cli, model):
@@ -53,7 +55,8 @@ def test_edit_changes_only_what_is_given(cli):
 def test_an_empty_string_clears_a_setting(cli, tmp_path):
     job = cli.json("create", "1h", "Hello", "--repeat", "3", "--deliver", f"file:{tmp_path}/a.md")
     edited = cli.json("edit", job["id"], "--repeat", "", "--deliver", "")
-    assert (edited["repeat"], edited["deliver"]) == (None, ["local"])
+    assert edited["repeat"] is None
+    assert edited["deliver"] == ["local"]
 
 
 def test_a_list_flag_may_repeat(cli, tmp_path):

@@ -46,7 +46,9 @@ def test_serve_writes_one_json_object_a_line(cli, installed, script_job):
     cli("resume", job, "--run-now")
     with installed.start("serve", "--log-format", "json") as daemon:
         entry = next(each for each in map(json.loads, daemon.stderr) if each.get("status"))
-    assert (entry["level"], entry["job_id"], entry["status"]) == ("warning", job, "failed")
+    assert entry["level"] == "warning"
+    assert entry["job_id"] == job
+    assert entry["status"] == "failed"
     assert entry["run_id"] == cli.json("runs")[0]["id"]
     assert datetime.fromisoformat(entry["time"]).tzinfo
     assert entry["duration_s"] >= 0

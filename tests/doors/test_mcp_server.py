@@ -41,7 +41,8 @@ async def test_a_job_from_its_making_to_its_removal(veille, model):
     model.script("v2 is out.")
     async with connected() as agent:
         job = await agent("create_job", schedule="every 1h", prompt="News?", name="news", max_turns=3)
-        assert (len(job["next_runs"]), veille.jobs.get("news").spec.max_turns) == (3, 3)
+        assert len(job["next_runs"]) == 3
+        assert veille.jobs.get("news").spec.max_turns == 3
         assert (await agent("edit_job", job="news", max_turns=None))["max_turns"] == 12
         assert (await agent("pause_job", job="NEWS"))["state"] == "paused"
         assert (await agent("resume_job", job=job["id"]))["state"] == "scheduled"
@@ -75,7 +76,8 @@ async def test_errors_come_with_their_fix_and_secrets_are_masked(veille, monkeyp
         assert "no setting 'colour'" in await agent.refused("edit_job", job="shop", colour="red")
         assert "is not text" in await agent.refused("edit_job", job="shop", prompt={"a": 1})
         job = await agent("get_job", job="shop")
-        assert (job["prompt"], job["deliver"]) == ("Use ***", ["ntfy:my***"])
+        assert job["prompt"] == "Use ***"
+        assert job["deliver"] == ["ntfy:my***"]
 
 
 async def test_scripts_are_refused_but_the_users_own_can_be_run(veille, home):
@@ -109,7 +111,8 @@ def test_standard_output_holds_only_the_protocol(installed):
         assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "veille"
         rest, errors = server.communicate("not json\n")
     assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
-    assert (server.returncode, "Traceback" in errors) == (0, False)
+    assert server.returncode == 0
+    assert "Traceback" not in errors
 
 
 def test_ctrl_c_ends_a_server_that_waits_for_input(installed):
@@ -117,10 +120,12 @@ def test_ctrl_c_ends_a_server_that_waits_for_input(installed):
         print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
         server.stdout.readline()
         server.send_signal(signal.SIGINT)
-        assert (server.wait(), server.stderr.read()) == (-signal.SIGINT, "")
+        assert server.wait() == -signal.SIGINT
+        assert server.stderr.read() == ""
 
 
 def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     output = cli("mcp", exits=1)
-    assert (output.stdout, "pip install '.[mcp]'" in output.stderr) == ("", True)
+    assert output.stdout == ""
+    assert "pip install '.[mcp]'" in output.stderr

@@ -46,12 +46,14 @@ def service(cli, *args, manager="systemd"):
 def test_a_service_is_installed_twice_and_removed_twice(cli, user, manager, folder):
     for _ in range(2):
         status = service(cli, "install", manager=manager)
-        assert (status["installed"], status["active"]) == (True, True)
+        assert status["installed"] is True
+        assert status["active"] is True
     assert Path(status["path"]).parent == user / folder
     assert status["name"] in cli("service", "status", "--manager", manager).stdout
     for _ in range(2):
         status = service(cli, "uninstall", manager=manager)
-        assert (status["installed"], status["active"]) == (False, False)
+        assert status["installed"] is False
+        assert status["active"] is False
 
 
 def test_print_changes_nothing(cli, user, home):

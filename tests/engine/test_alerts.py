@@ -33,7 +33,8 @@ def test_the_same_error_with_new_ids_is_one_incident_and_one_alert(veille, run_w
     runs = [run_with(f"request {uuid.uuid4()} to db:{5000 + n} failed after {n}.5s") for n in range(3)]
 
     (incident,), (alert,) = veille.incidents.list(), hook.posts
-    assert (incident.count, incident.error) == (3, runs[-1].error)
+    assert incident.count == 3
+    assert incident.error == runs[-1].error
     since = f"Since {incident.first_seen_at:%Y-%m-%d %H:%M}"
     assert all(part in alert.json["text"] for part in ('"Disk"', runs[0].error, since, f"ack {incident.id}"))
 
@@ -43,7 +44,8 @@ def test_acknowledged_then_another_error_then_recovery_then_the_first_again(veil
     veille.incidents.ack(veille.incidents.list()[0].id)
     clock.skip(days=30)
     run_with("disk full")
-    assert (kinds(hook), veille.incidents.list()) == (["alert"], [])
+    assert kinds(hook) == ["alert"]
+    assert veille.incidents.list() == []
 
     run_with("no permission"), run_with(), run_with(), run_with("disk full")
 
@@ -68,7 +70,8 @@ def test_alerts_go_to_the_failure_targets_and_reports_do_not(veille, model, hook
     job = veille.jobs.create("1h", "Go.", deliver=site.url(), failure_deliver=hook.url())
     model.script(fails(401))
     veille.runs.now(job.id), veille.runs.now(job.id)
-    assert (kinds(hook), kinds(site)) == (["alert", "recovery"], ["report"])
+    assert kinds(hook) == ["alert", "recovery"]
+    assert kinds(site) == ["report"]
 
 
 def test_an_unchanged_page_does_not_pass_for_a_repaired_model(veille, model, site, hook):
@@ -88,7 +91,8 @@ def test_a_network_error_alerts_only_once_it_persists(veille, site, hook, clock)
         clock.skip(minutes=1)
         veille.tick()
         told.append(len(hook.posts))
-    assert (told, kinds(hook)) == ([0, 0, 0, 0, 1, 2], ["alert", "recovery"])
+    assert told == [0, 0, 0, 0, 1, 2]
+    assert kinds(hook) == ["alert", "recovery"]
 
 
 def test_a_run_retries_a_passing_error_but_not_a_lasting_one(veille, site, monkeypatch):
@@ -119,7 +123,8 @@ def test_a_source_that_stays_quiet_alerts_and_its_next_change_recovers(veille, s
         veille.runs.now(job.id)
         clock.skip(hours=25)
         told.append(len(hook.posts))
-    assert (told, kinds(hook)) == ([0, 0, 1, 1, 2], ["alert", "recovery"])
+    assert told == [0, 0, 1, 1, 2]
+    assert kinds(hook) == ["alert", "recovery"]
 
 
 def test_secrets_in_an_error_reach_no_store_alert_or_json(veille, run_with, hook, home, monkeypatch):

@@ -77,7 +77,8 @@ def with_damaged_store(archive):
 def test_a_backup_brings_the_whole_home_to_an_empty_one(archive, home, tmp_path):
     with Veille(tmp_path / "new") as new:
         restored = new.backups.restore(archive)
-        assert (restored.jobs, restored.former) == (1, None)
+        assert restored.jobs == 1
+        assert restored.former is None
         assert files(new.home.path) == files(home)
         assert [run.report for run in new.runs.list("greet")] == ["hi"]
         assert new.runs.now("greet").report == "hi"
@@ -109,7 +110,8 @@ def test_a_backup_replaces_nothing_but_a_backup(veille, archive, home, name):
     before = files(home)
     with pytest.raises(VeilleError):
         veille.backups.create(home / name)
-    assert (files(home), names(veille)) == (before, ["greet"])
+    assert files(home) == before
+    assert names(veille) == ["greet"]
 
 
 def test_a_home_without_a_store_does_not_replace_a_good_backup(archive, tmp_path):
@@ -128,9 +130,12 @@ def test_restore_keeps_what_the_home_held(veille, archive, home):
     former = veille.backups.restore(archive).former
 
     veille.runs.now("greet")  # it merges the memory files with the store
-    assert (names(veille), files(home), veille.memory.log()) == (["greet"], saved, journal)
+    assert names(veille) == ["greet"]
+    assert files(home) == saved
+    assert veille.memory.log() == journal
     with Veille(former) as old:
-        assert (files(old.home.path), names(old)) == (before, ["greet", "later"])
+        assert files(old.home.path) == before
+        assert names(old) == ["greet", "later"]
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"junk" * 999, lambda data: data[:9000]])
@@ -185,11 +190,13 @@ BAD = {
 def test_a_bad_archive_changes_nothing(veille, archive, home, fault):
     BAD[fault](archive)
     veille.jobs.create("1h", "Go.", name="later")
-    before = files(home), sorted(home.iterdir())
+    contents, listing = files(home), sorted(home.iterdir())
     with pytest.raises((InvalidError, StoreError)) as refusal:
         veille.backups.restore(archive)
     assert fault in str(refusal.value).replace(str(archive), "")
-    assert ((files(home), sorted(home.iterdir())), names(veille)) == (before, ["greet", "later"])
+    assert files(home) == contents
+    assert sorted(home.iterdir()) == listing
+    assert names(veille) == ["greet", "later"]
     assert not (archive.parent / "out").exists()
 
 
@@ -214,4 +221,5 @@ def test_under_a_daemon_the_run_under_way_is_dropped_and_its_slot_is_redone(veil
         wait_until(lambda: veille.runs.list(job.id)[0].status == "reported")
 
     history = [(run.status, run.report) for run in veille.runs.list(job.id)]
-    assert (daemon.returncode, history) == (0, [("reported", "again"), ("interrupted", None)])
+    assert daemon.returncode == 0
+    assert history == [("reported", "again"), ("interrupted", None)]

@@ -38,7 +38,8 @@ def test_a_missing_skill_is_refused_at_create_and_blocks_later(veille, model, sk
         veille.jobs.create("1h", skills="digset")
     job = veille.jobs.create("1h", skills="digest")
     file.unlink()
-    assert (veille.runs.now(job.id).status, model.requests) == ("blocked", [])
+    assert veille.runs.now(job.id).status == "blocked"
+    assert model.requests == []
 
 
 def test_skills_are_added_and_removed(veille, skill):
@@ -61,7 +62,8 @@ def test_the_model_reads_a_skills_own_files_and_no_others(veille, model, skill):
     run = veille.runs.now(veille.jobs.create("1h", skills="digest").id)
 
     own, other = (call.result for call in veille.runs.transcript(run.id).tool_calls)
-    assert (own, other.startswith("Error: The skill has no file")) == ("Dry.", True)
+    assert own == "Dry."
+    assert other.startswith("Error: The skill has no file")
 
 
 def test_a_chained_job_gets_every_report_that_it_has_not_answered(veille, model):
@@ -87,7 +89,8 @@ def test_a_chained_job_gets_every_report_that_it_has_not_answered(veille, model)
 
 def test_context_from_self_is_continuity(veille):
     spec = veille.jobs.create("1h", "Go.", context_from="self").spec
-    assert (spec.continuity, spec.context_from) == (True, ())
+    assert spec.continuity is True
+    assert spec.context_from == ()
 
 
 def test_no_secret_reaches_the_model_by_an_echoed_header_or_a_skills_file(

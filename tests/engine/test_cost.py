@@ -38,7 +38,8 @@ def test_the_overall_budget_counts_every_job_even_a_removed_one(veille, model, m
 
     run = veille.runs.now(second.id)
 
-    assert (run.status, "VEILLE_DAILY_TOKENS" in run.error) == ("blocked", True)
+    assert run.status == "blocked"
+    assert "VEILLE_DAILY_TOKENS" in run.error
 
 
 def test_a_cost_budget_uses_the_list_price(veille, model, monkeypatch):
@@ -72,7 +73,10 @@ def test_usage_shows_the_calls_that_the_monitor_saved(veille, model, site):
 
     usage = veille.usage()
 
-    assert (usage.model_calls, usage.saved_calls, usage.output_tokens, usage.cost_usd) == (1, 2, 20, None)
+    assert usage.model_calls == 1
+    assert usage.saved_calls == 2
+    assert usage.output_tokens == 20
+    assert usage.cost_usd is None
     assert [each.job_name for each in usage.by_job] == [paid.name]
 
 
@@ -106,7 +110,9 @@ def test_the_fallback_starts_afresh(veille, model):
 
     run = veille.runs.now(job.id)
 
-    assert (run.report, run.model, veille.notepads.list(job.id)) == ("From the spare.", "custom:spare", {})
+    assert run.report == "From the spare."
+    assert run.model == "custom:spare"
+    assert veille.notepads.list(job.id) == {}
     assert [request["model"] for request in model.requests] == ["scripted", "scripted", "spare"]
     assert "custom:scripted failed" in run.warnings[0]
 
@@ -115,4 +121,6 @@ def test_when_both_models_fail_the_error_names_both_causes(veille, model):
     job = veille.jobs.create("1h", "Go.", fallback_model="anthropic:claude-sonnet-4-6")
     model.script(fails(500))
     run = veille.runs.now(job.id)
-    assert (run.status, "500" in run.error, "ANTHROPIC_API_KEY" in run.error) == ("failed", True, True)
+    assert run.status == "failed"
+    assert "500" in run.error
+    assert "ANTHROPIC_API_KEY" in run.error

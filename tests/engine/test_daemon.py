@@ -40,7 +40,8 @@ def test_a_job_that_hangs_holds_up_no_other_and_sigterm_hands_its_slot_back(veil
         other = due_now(veille, script=script(home, "s.sh", "echo hi"), no_agent=True)
         wait_until(lambda: history(veille, other) == [("reported", 1)])
 
-    assert (daemon.returncode, veille.daemon_running()) == (0, False)
+    assert daemon.returncode == 0
+    assert veille.daemon_running() is False
     veille.tick()
     assert history(veille, stuck) == [("interrupted", 1), ("reported", 2)]
     assert veille.jobs.get(stuck.id).completed_runs == 1

@@ -22,7 +22,8 @@ def cramped(size, *arguments):
     done = subprocess.run(
         [VEILLE, *arguments], preexec_fn=lambda: limit(size), capture_output=True, text=True, check=False
     )
-    assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
+    assert done.returncode == 1, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done
 
 
@@ -54,7 +55,8 @@ def test_the_daemon_goes_on_once_there_is_room(veille, home, tmp_path):
         limit(resource.RLIM_INFINITY, daemon.pid)
         wait_until(lambda: out.exists() and "arrived" in out.read_text())
 
-    assert (daemon.returncode, out.read_text().count("arrived")) == (0, 1)
+    assert daemon.returncode == 0
+    assert out.read_text().count("arrived") == 1
     assert copies.damage(home / "veille.db") is None
 
 
@@ -65,12 +67,13 @@ def test_a_backup_or_restore_that_does_not_fit_changes_nothing(veille, home, tmp
     archive = tmp_path / "b.tar.gz"
     veille.backups.create(archive)
     veille.jobs.create("1h", "Go on.")
-    before = archive.read_bytes(), sorted(tmp_path.rglob("*"))
+    contents, listing = archive.read_bytes(), sorted(tmp_path.rglob("*"))
 
     for command in ("backup", "restore"):
         cramped(size, command, archive)
 
-    assert (archive.read_bytes(), sorted(tmp_path.rglob("*"))) == before
+    assert archive.read_bytes() == contents
+    assert sorted(tmp_path.rglob("*")) == listing
     assert len(veille.jobs.list()) == 2
 
 
@@ -80,4 +83,5 @@ def test_the_daemon_alerts_without_its_store(veille, home, hook):
         wait_until(lambda: veille.runs.list(job.id))
         limit(0, daemon.pid)
         (alert,) = wait_until(lambda: hook.posts)
-    assert (alert.json["kind"], "free space" in alert.json["text"]) == ("alert", True)
+    assert alert.json["kind"] == "alert"
+    assert "free space" in alert.json["text"]

@@ -108,7 +108,8 @@ def test_what_is_still_needed_outlives_any_setting(history, home):
     kept += history.add(job, "unchanged", 600)[-1:]
     answered = runs.last_answered(history.db, job)
     history.tidy()
-    assert (history.ids(), history.ids("outbox")) == (set(kept + unsent), set(unsent))
+    assert history.ids() == set(kept + unsent)
+    assert history.ids("outbox") == set(unsent)
     assert runs.last_answered(history.db, job) == answered
 
 

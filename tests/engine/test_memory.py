@@ -74,7 +74,10 @@ def test_a_run_writes_only_at_commit_and_is_journalled(keeper, memory, file):
     assert held(file) == ["fact"]
     assert file.stat().st_mode & 0o777 == 0o600
     [change] = memory.log()
-    assert (change.time, change.author, change.job_id, change.run_id) == (NOW, "agent", "job", "run")
+    assert change.time == NOW
+    assert change.author == "agent"
+    assert change.job_id == "job"
+    assert change.run_id == "run"
 
 
 def test_a_commit_that_fails_leaves_no_trace(keeper, memory, db, file):
@@ -213,7 +216,8 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(memory, file, tmp_path):
     file.symlink_to(real)
     memory.remove("one")
     assert file.is_symlink()
-    assert (held(real), real.stat().st_mode & 0o777) == (["two"], 0o640)
+    assert held(real) == ["two"]
+    assert real.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_broken_link_does_not_empty_memory(keeper, memory, file, tmp_path):

@@ -26,10 +26,14 @@ def test_a_failed_run_leaves_the_change_for_the_next_although_the_etag_moved(vei
 
     failed, retried, after = (veille.runs.now(job.id) for _ in range(3))
 
-    assert (failed.status, failed.error[:6]) == ("failed", "think:")
-    assert (retried.status, retried.report) == ("reported", "Second.")
+    assert failed.status == "failed"
+    assert failed.error[:6] == "think:"
+    assert retried.status == "reported"
+    assert retried.report == "Second."
     assert "Version 2" in model.prompts[-1]
-    assert (after.status, after.model_calls, len(model.requests)) == ("unchanged", 0, 3)
+    assert after.status == "unchanged"
+    assert after.model_calls == 0
+    assert len(model.requests) == 3
 
 
 def test_a_failed_run_keeps_no_note_and_no_memory_but_records_what_it_spent(veille, model):
@@ -43,7 +47,8 @@ def test_a_failed_run_keeps_no_note_and_no_memory_but_records_what_it_spent(veil
 
     run = veille.runs.now(job.id)
 
-    assert (run.status, run.input_tokens) == ("failed", 200)
+    assert run.status == "failed"
+    assert run.input_tokens == 200
     assert veille.notepads.list(job.id) == {"seen": "1"}
     assert veille.memory.show("memory")[0].entries == ()
     assert [call.name for call in veille.runs.transcript(run.id).tool_calls] == ["notepad_set", "memory_add"]
@@ -116,7 +121,9 @@ def test_edits_during_a_run_stand(veille, model, hook):
     run = veille.runs.now(job.id)
 
     after = veille.jobs.get(job.id)
-    assert (after.spec.prompt, after.state, after.next_run_at) == ("New prompt.", "paused", None)
+    assert after.spec.prompt == "New prompt."
+    assert after.state == "paused"
+    assert after.next_run_at is None
     assert veille.notepads.list(job.id) == {"shared": "person", "mine": "person", "its": "model"}
     assert "'shared'" in veille.runs.get(run.id).warnings[0]
     assert len(hook.posts) == 1
@@ -127,7 +134,9 @@ def test_a_job_removed_during_its_run_stays_removed_and_sends_nothing(veille, mo
     model.script(lambda _: veille.jobs.remove(job.id) and "Too late.")
 
     assert veille.runs.now(job.id).status == "interrupted"
-    assert (veille.jobs.list(all=True), veille.runs.list(), hook.posts) == ([], [], [])
+    assert veille.jobs.list(all=True) == []
+    assert veille.runs.list() == []
+    assert hook.posts == []
 
 
 def test_a_running_job_cannot_be_run_again(veille, model):
@@ -148,7 +157,8 @@ def test_the_timeout_ends_the_request(veille, model):
 
     run = veille.runs.now(job.id)
 
-    assert (run.status, "timed out after 2s" in run.error) == ("failed", True)
+    assert run.status == "failed"
+    assert "timed out after 2s" in run.error
     assert model.hung_up.wait(30)
 
 
@@ -166,7 +176,9 @@ def test_preflight_names_all_that_is_missing_before_anything_is_fetched(veille, 
 
     run = veille.runs.now(job.id)
 
-    assert (run.status, run.model_calls, site.requests) == ("blocked", 0, [])
+    assert run.status == "blocked"
+    assert run.model_calls == 0
+    assert site.requests == []
     assert all(word in run.error for word in ("OPENAI_API_KEY", "gone.py", "news.md"))
 
 
@@ -176,7 +188,8 @@ def test_a_broken_config_blocks_the_run_and_says_where(veille, model, home):
 
     run = veille.runs.now(job.id)
 
-    assert (run.status, "config.toml" in run.error) == ("blocked", True)
+    assert run.status == "blocked"
+    assert "config.toml" in run.error
 
 
 @pytest.mark.parametrize(
@@ -191,13 +204,15 @@ def test_a_broken_config_blocks_the_run_and_says_where(veille, model, home):
 )
 def test_a_script_only_job_reports_its_output(veille, home, body, status, report):
     run = veille.runs.now(veille.jobs.create("1h", script=script(home, "s.py", body), no_agent=True).id)
-    assert (run.status, run.report) == (status, report)
+    assert run.status == status
+    assert run.report == report
 
 
 def test_a_closed_gate_skips_the_model_and_keeps_the_change(veille, model, site, home):
     job = veille.jobs.create("1h", "Go.", monitor_url=site.url(), script=script(home, "gate.py", ""))
     site.serve(page("Waiting news"))
-    assert (veille.runs.now(job.id).status, model.requests) == ("silent", [])
+    assert veille.runs.now(job.id).status == "silent"
+    assert model.requests == []
 
     script(home, "gate.py", "print('gate open')")
     assert veille.runs.now(job.id).status == "reported"
@@ -227,8 +242,11 @@ def test_force_runs_an_unchanged_source_and_a_dry_run_changes_nothing(veille, mo
     site.serve(page("Hello"))
 
     preview = veille.runs.preview(job.id)
-    assert ("Hello" in preview.prompt, "notepad_set" in preview.tools) == (True, True)
-    assert (veille.runs.list(), model.requests, hook.posts) == ([], [], [])
+    assert "Hello" in preview.prompt
+    assert "notepad_set" in preview.tools
+    assert veille.runs.list() == []
+    assert model.requests == []
+    assert hook.posts == []
 
     statuses = [veille.runs.now(job.id, force=force).status for force in (False, False, True)]
     assert statuses == ["reported", "unchanged", "reported"]

@@ -31,7 +31,8 @@ def test_a_slot_runs_once_and_reading_does_not_use_it_up(veille, create, clock):
     clock.set("2030-01-02T07:00:30Z")
     veille.jobs.list(), veille.jobs.get(job.id), veille.status()
 
-    assert (ticked(veille), ticked(veille)) == ([("reported", "02 07:00")], [])
+    assert ticked(veille) == [("reported", "02 07:00")]
+    assert ticked(veille) == []
 
 
 def test_three_missed_slots_give_one_run_that_is_told_how_late_it_is(veille, model, clock):
@@ -81,7 +82,9 @@ def test_repeat_counts_scheduled_runs_only_and_can_be_raised(veille, create, clo
         clock.skip(hours=1)
         counts.append(len(veille.tick()))
 
-    assert (counts, veille.jobs.get(job.id).state, veille.jobs.list()) == ([1, 1, 0], "completed", [])
+    assert counts == [1, 1, 0]
+    assert veille.jobs.get(job.id).state == "completed"
+    assert veille.jobs.list() == []
     assert veille.jobs.edit(job.id, repeat=3).state == "scheduled"
 
 
@@ -102,9 +105,11 @@ def test_active_hours_skip_slots_and_hold_back_a_catch_up(veille, create, clock)
     assert [f"{time:%d %H}" for time in veille.jobs.upcoming(job)] == ["01 13", "02 08", "02 09"]
 
     clock.set("2030-01-01T23:00Z")
-    assert (ticked(veille), next_run(veille, job)) == ([], "02 08:00")
+    assert ticked(veille) == []
+    assert next_run(veille, job) == "02 08:00"
     clock.set("2030-01-02T08:00Z")
-    assert (ticked(veille), next_run(veille, job)) == ([("reported", "01 13:00")], "02 09:00")
+    assert ticked(veille) == [("reported", "01 13:00")]
+    assert next_run(veille, job) == "02 09:00"
 
 
 def test_jitter_spreads_starts_and_never_costs_a_slot(veille, create, clock):
@@ -137,7 +142,8 @@ def test_more_jobs_than_the_limit_all_run(veille, create, clock, monkeypatch):
     runs = veille.tick()
 
     overlaps = [sum(other.started_at <= run.started_at < other.finished_at for other in runs) for run in runs]
-    assert (len(runs), max(overlaps)) == (5, 2)
+    assert len(runs) == 5
+    assert max(overlaps) == 2
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -149,4 +155,6 @@ def test_a_site_that_asks_for_a_wait_is_left_alone_until_then(veille, site, cloc
     assert ticked(veille) == [("failed", "01 12:01")]
 
     clock.skip(minutes=5)
-    assert (ticked(veille), len(site.requests), next_run(veille, job)) == ([], 1, "01 12:12")
+    assert ticked(veille) == []
+    assert len(site.requests) == 1
+    assert next_run(veille, job) == "01 12:12"

@@ -49,7 +49,8 @@ def test_a_run_that_the_store_fails_keeps_its_slot(veille, reminder, hook, table
         veille.tick()
     veille.tick()
 
-    assert (history(veille, reminder), kinds(hook)) == ([("failed", 1), ("reported", 2)], ["report"])
+    assert history(veille, reminder) == [("failed", 1), ("reported", 2)]
+    assert kinds(hook) == ["report"]
 
 
 def test_a_slot_that_the_store_keeps_failing_is_given_up_with_one_alert(veille, reminder, hook):
@@ -57,7 +58,8 @@ def test_a_slot_that_the_store_keeps_failing_is_given_up_with_one_alert(veille, 
         for _ in range(4):
             veille.tick()
 
-    assert (history(veille, reminder), kinds(hook)) == ([("failed", n) for n in (1, 2, 3)], ["alert"])
+    assert history(veille, reminder) == [("failed", n) for n in (1, 2, 3)]
+    assert kinds(hook) == ["alert"]
 
 
 async def test_a_message_whose_sending_cannot_be_recorded_is_not_sent_again(
@@ -74,7 +76,8 @@ async def test_a_message_whose_sending_cannot_be_recorded_is_not_sent_again(
         await courier.drain()
 
     (run,) = veille.runs.list(reminder.id)
-    assert (len(hook.posts) - tried, [each.state for each in run.deliveries]) == (1, ["sent"])
+    assert len(hook.posts) - tried == 1
+    assert [each.state for each in run.deliveries] == ["sent"]
     assert caplog.text.count("no room") == 1
 
 

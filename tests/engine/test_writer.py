@@ -23,6 +23,8 @@ async def test_work_that_fails_is_undone_without_harming_its_batch(home):
     )
     await writer.close()
 
-    assert (results[0], type(results[1]), results[2]) == (3, ZeroDivisionError, 2)
+    assert results[0] == 3
+    assert type(results[1]) is ZeroDivisionError
+    assert results[2] == 2
     assert db.all("SELECT n FROM trial ORDER BY n") == [(2,), (3,)]
     db.close()

@@ -107,4 +107,5 @@ def test_settings_that_make_no_job_are_refused(settings, said):
 def test_a_sound_job_is_accepted_whatever_its_prompt_mentions(settings, uses_model):
     spec = JobSpec(schedule="1h").changed(settings)
     spec.check()
-    assert (spec.prompt, spec.uses_model) == (settings.get("prompt"), uses_model)
+    assert spec.prompt == settings.get("prompt")
+    assert spec.uses_model == uses_model

@@ -42,7 +42,8 @@ async def test_a_page_built_by_javascript_is_read_and_headers_stay_at_its_origin
     site.serve("", "/moved.js", status=302, headers={"Location": hook.url("/b.js")})
     fetched = await fetch(job(site.url(), "X-Key: hush"), None, Http(), settings)
     assert "<main>Price: 12 €</main>" in fetched.body.decode()
-    assert (fetched.url, fetched.etag) == (site.url(), None)
+    assert fetched.url == site.url()
+    assert fetched.etag is None
     own = [asked for asked in site.requests if asked.path != "/favicon.ico"]
     assert {asked.headers["X-Key"] for asked in own} == {"hush"}
     assert own[0].headers["User-Agent"].startswith("veille/")

@@ -202,7 +202,8 @@ def test_the_controls_decide_what_wakes():
 def test_a_part_is_selected_by_css_or_xpath(select, exclude):
     page = "<p>out</p><div id=a><p><a href=pro>in</a><i>not</i></p></div>"
     [item] = look(page, select=(select,), exclude=(exclude,)).view.items
-    assert (item.text, item.link) == ("in", f"{URL}pro")
+    assert item.text == "in"
+    assert item.link == f"{URL}pro"
     with pytest.raises(OutsideError, match="matches nothing") as refusal:
         look("<p>out</p>", select=(select,)).weigh(b"")
     assert select in str(refusal.value)

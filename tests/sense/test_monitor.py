@@ -79,7 +79,9 @@ async def test_the_same_bytes_load_and_write_nothing(watcher, site, etag, status
     site.serve(PRICES.format(10, 1), etag=etag)
     await watcher.look()
     assert await watcher.look() is None
-    assert (watcher.seen.snapshot, watcher.loads, site.requests[-1].status) == (None, 0, status)
+    assert watcher.seen.snapshot is None
+    assert watcher.loads == 0
+    assert site.requests[-1].status == status
 
 
 async def test_new_bytes_with_the_same_text_only_renew_the_validators(watcher, site):

@@ -152,4 +152,5 @@ async def test_cancelling_kills_the_whole_group(run, scripts):
     ],
 )
 def test_only_a_last_json_line_is_a_gate(output, wakes, kept):
-    assert (wakes_agent(output), without_gate(output)) == (wakes, kept)
+    assert wakes_agent(output) == wakes
+    assert without_gate(output) == kept

@@ -77,7 +77,9 @@ def test_an_owner_is_seen_by_others_until_it_leaves(veille):
         other.status()
         owners, seen = other._session.owners, veille._session.owners
         owner = owners.join("worker")
-        assert (seen.is_alive(owner), veille.daemon_running(), seen.any_alive("tick")) == (True, True, False)
+        assert seen.is_alive(owner) is True
+        assert veille.daemon_running() is True
+        assert seen.any_alive("tick") is False
         owners.leave(owner)
         assert not veille.daemon_running()
         wait_until(lambda: not seen.is_alive(owner))

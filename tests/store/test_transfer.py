@@ -52,7 +52,8 @@ def test_every_row_of_every_table_arrives(veille, url, target, monkeypatch):
     assert set(copied.rows) == set(tables) == {name for (name,) in made}
     for table in tables:
         rows = source.all(f"SELECT * FROM {table}")
-        assert (set(target.all(f"SELECT * FROM {table}")), copied.rows[table]) == (set(rows), len(rows))
+        assert set(target.all(f"SELECT * FROM {table}")) == set(rows)
+        assert copied.rows[table] == len(rows)
 
 
 def test_a_moved_home_carries_on_and_its_old_store_is_untouched(home, url, hook, monkeypatch):

@@ -38,7 +38,8 @@ def test_an_old_store_is_copied_and_migrated_and_its_copy_can_be_restored(veille
     old_store(home, version)
     assert [run.report for run in veille.runs.list("old")] == ["News."]
     (copy,) = (home / "backups").iterdir()
-    assert (format_and_report(copy), copy.stat().st_mode & 0o777) == ((version, "News."), 0o600)
+    assert format_and_report(copy) == (version, "News.")
+    assert copy.stat().st_mode & 0o777 == 0o600
 
     veille.jobs.remove("old")
     (home / ".env").write_text("A=1")

@@ -44,7 +44,8 @@ async def test_no_whole_answer_fails_with_its_cause_and_is_counted(ask, server, 
     server.script(reply)
     with pytest.raises(OutsideError, match=cause):
         await ask(model)
-    assert (meter.model_calls, meter.output_tokens) == (1, 20)
+    assert meter.model_calls == 1
+    assert meter.output_tokens == 20
 
 
 async def test_a_cut_off_tool_call_is_not_carried_out(ask, server, note, notes):
@@ -112,7 +113,9 @@ async def test_the_turn_limit_ends_endless_tool_calls(ask, server, meter, note):
     server.default = calls("note", key="k", value="v")
     with pytest.raises(OutsideError, match="--max-turns"):
         await ask(tools=[note], max_turns=4)
-    assert (len(server.requests), meter.model_calls, meter.input_tokens) == (4, 4, 400)
+    assert len(server.requests) == 4
+    assert meter.model_calls == 4
+    assert meter.input_tokens == 400
 
 
 async def test_a_flood_of_calls_in_one_turn_is_refused(ask, server, note, notes):
@@ -129,7 +132,8 @@ async def test_refused_effort_and_tools_are_left_out_with_a_warning(ask, server,
 
     server.default = picky
     assert await ask(tools=[note], effort="high") == "Done."
-    assert ["tools" in meter.warnings[0], "reasoning_effort" in meter.warnings[1]] == [True, True]
+    assert "tools" in meter.warnings[0]
+    assert "reasoning_effort" in meter.warnings[1]
     assert "tool_choice" not in server.requests[-1]
 
 
@@ -153,14 +157,18 @@ async def test_another_400_is_not_retried(ask, server, meter, note):
     server.script(fails(400, "No model 'qwen3-thinking'"))
     with pytest.raises(OutsideError, match="HTTP 400: No model") as caught:
         await ask("custom:qwen3-thinking", tools=[note], effort="high", VEILLE_MODEL_RETRIES="2")
-    assert (caught.value.transient, len(server.requests), meter.warnings) == (False, 1, [])
+    assert caught.value.transient is False
+    assert len(server.requests) == 1
+    assert meter.warnings == []
 
 
 @pytest.mark.parametrize("model", WIRES)
 async def test_a_retry_repeats_the_request_but_no_tool_call(ask, server, meter, note, model):
     server.script(calls("note", key="k", value="v"), fails(429, headers=NOW), fails(503, headers=NOW))
     assert await ask(model, tools=[note], VEILLE_MODEL_RETRIES="2") == "The report."
-    assert (len(server.requests), len(meter.tool_calls), meter.model_calls) == (4, 1, 2)
+    assert len(server.requests) == 4
+    assert len(meter.tool_calls) == 1
+    assert meter.model_calls == 2
 
 
 @pytest.mark.parametrize("model", WIRES)
@@ -168,14 +176,16 @@ async def test_retries_are_bounded(ask, server, model):
     server.default = fails(500, "On fire", NOW)
     with pytest.raises(OutsideError, match="HTTP 500: On fire") as caught:
         await ask(model, VEILLE_MODEL_RETRIES="2")
-    assert (caught.value.transient, len(server.requests)) == (True, 3)
+    assert caught.value.transient is True
+    assert len(server.requests) == 3
 
 
 async def test_a_long_retry_after_is_passed_on_and_not_waited_for(ask, server):
     server.script(fails(429, headers={"Retry-After": "3600"}))
     with pytest.raises(OutsideError) as caught:
         await ask(VEILLE_MODEL_RETRIES="2")
-    assert (caught.value.retry_after, len(server.requests)) == (3600, 1)
+    assert caught.value.retry_after == 3600
+    assert len(server.requests) == 1
 
 
 def test_waits_double_unless_the_server_names_one():
@@ -260,4 +270,6 @@ async def test_cancelling_ends_the_request_and_keeps_the_meter(ask, server, mete
     with pytest.raises(asyncio.CancelledError):
         await task
     assert await asyncio.to_thread(server.hung_up.wait, 30)
-    assert (meter.model_calls, meter.input_tokens, len(meter.tool_calls)) == (2, 100, 1)
+    assert meter.model_calls == 2
+    assert meter.input_tokens == 100
+    assert len(meter.tool_calls) == 1

@@ -72,14 +72,17 @@ def test_a_wrong_provider_or_name_is_refused(spec):
 def test_a_key_and_an_address_stay_with_their_provider():
     assert choose(LOCAL, model="tiny").key is None
     hosted = choose(LOCAL | {"VEILLE_API_KEY": "mine"}, model="openai:gpt-5")
-    assert (hosted.key, hosted.host) == ("sk-openai", "api.openai.com")
+    assert hosted.key == "sk-openai"
+    assert hosted.host == "api.openai.com"
     assert "sk-openai" not in repr(hosted)
 
 
 def test_settings_come_from_dotenv_and_config_too():
     settings = Settings(Path("home"), {}, {"GROQ_API_KEY": "g"}, {"model": "groq:x", "model_retries": 0})
     choice = choose_model(JobSpec(), settings)
-    assert (choice.label, choice.key, choice.retries) == ("groq:x", "g", 0)
+    assert choice.label == "groq:x"
+    assert choice.key == "g"
+    assert choice.retries == 0
 
 
 def test_the_jobs_effort_beats_the_global_one():

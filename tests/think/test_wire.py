@@ -34,7 +34,10 @@ async def test_each_provider_completes_a_tool_loop(ask, server, meter, note, not
     assert (sent.get("x-api-key") or sent["authorization"].removeprefix("Bearer ")) == f"key-of-{provider}"
     assert not {"reasoning_effort", "thinking", "output_config"} & set(server.requests[0])
     assert "effort" not in server.requests[0].get("reasoning", {})
-    assert (meter.model, meter.model_calls, meter.input_tokens, meter.output_tokens) == (model, 2, 200, 40)
+    assert meter.model == model
+    assert meter.model_calls == 2
+    assert meter.input_tokens == 200
+    assert meter.output_tokens == 40
     assert json.loads(meter.tool_calls[0].arguments) == {"key": "seen", "value": "v2"}
 
 

@@ -31,7 +31,8 @@ def test_only_the_whole_token_as_a_bearer_is_taken(stranger):
 
 def test_the_link_sets_a_strict_cookie_and_leaves_a_clean_address(stranger):
     answer = stranger.get("/", params={"token": TOKEN})
-    assert (answer.status_code, answer.headers["location"]) == (303, "/")
+    assert answer.status_code == 303
+    assert answer.headers["location"] == "/"
     cookie = answer.headers["set-cookie"]
     assert {"httponly", "samesite=strict"} <= set(cookie.lower().split("; "))
     assert TOKEN not in cookie
@@ -96,7 +97,8 @@ def test_the_body_limit_holds_with_or_without_a_declared_length(api, chunked):
         body = b" " * size
         return api.post("/api/jobs", content=iter([body]) if chunked else body).status_code
 
-    assert (status(MAX_BODY_BYTES), status(MAX_BODY_BYTES + 1)) == (422, 413)
+    assert status(MAX_BODY_BYTES) == 422
+    assert status(MAX_BODY_BYTES + 1) == 413
 
 
 def test_there_is_no_swagger_page(api):

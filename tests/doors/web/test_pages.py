@@ -62,7 +62,8 @@ def test_bad_addresses_get_a_page_with_the_cause(web):
     expected |= {"/jobs?p=x": 400, "/usage?days=0": 400, "/incidents?state=odd": 400}
     for path, status in expected.items():
         response = web.get(path)
-        assert (response.status_code, len(found(response, "[role=alert]"))) == (status, 1), path
+        assert response.status_code == status, path
+        assert len(found(response, "[role=alert]")) == 1, path
     assert web.post(f"/memory/undo/{10**30}").status_code in (400, 404)
     assert web.post("/jobs/new", content="a=1&" * 1000).status_code == 400
 
@@ -86,7 +87,8 @@ def test_the_form_has_a_labelled_field_for_every_setting(web):
 def test_a_refused_form_keeps_its_input_and_marks_the_field(web, veille, name, text):
     sent = filled(web.get("/jobs/new")) | {"prompt": 'Say "<b>"\nand </textarea>', name: text}
     response = web.post("/jobs/new", data=sent)
-    assert (response.status_code, filled(response)) == (400, sent)
+    assert response.status_code == 400
+    assert filled(response) == sent
     assert [node.attrs["name"] for node in found(response, "[aria-invalid]")] == [name]
     assert not found(response, "details:not([open]) [aria-invalid]")
     assert not veille.jobs.list()
@@ -111,7 +113,8 @@ def test_a_form_does_not_silently_undo_an_edit_made_while_it_was_open(web, veill
     form = filled(web.get(path)) | {"name": "costs"}
     edited = veille.jobs.edit(job.id, timeout="1m")
     response = web.post(path, data=form)
-    assert (response.status_code, veille.jobs.get(job.id)) == (409, edited)
+    assert response.status_code == 409
+    assert veille.jobs.get(job.id) == edited
     web.post(path, data=filled(response))
     assert veille.jobs.get(job.id).name == "costs"
 
@@ -122,7 +125,9 @@ def test_switches_turn_off_and_cleared_fields_go_back_to_their_default(web, veil
     del form["continuity"]
     web.post(f"/jobs/{job.id}/edit", data=form)
     spec = veille.jobs.get(job.id).spec
-    assert (spec.continuity, spec.exact, spec.timeout) == (False, False, "10m")
+    assert spec.continuity is False
+    assert spec.exact is False
+    assert spec.timeout == "10m"
 
 
 def test_secrets_are_on_no_page_and_survive_an_edit_beside_them(web, veille):
@@ -132,7 +137,8 @@ def test_secrets_are_on_no_page_and_survive_an_edit_beside_them(web, veille):
     assert not found(web.get("/jobs?q=first-secret"), ".jobs li")
     edit(web, job, deliver="local\r\nhttps://example.com/hook?token=***", headers="X-Api-Key: ***\nA: b")
     spec = veille.jobs.get(job.id).spec
-    assert (spec.deliver, spec.headers) == (("local", HOOK), ("X-Api-Key: secret-value", "A: b"))
+    assert spec.deliver == ("local", HOOK)
+    assert spec.headers == ("X-Api-Key: secret-value", "A: b")
 
 
 @pytest.mark.parametrize(
@@ -157,7 +163,8 @@ def test_previews_use_the_unsaved_form_and_store_nothing(web, veille, job, site)
     for form in ({"job": job.id}, {"monitor_url": site.url()}):
         assert texts(web.post("/preview/monitor", data=form | {"select": "h1"}), ".seen li") == ["Prices"]
     assert "404" in texts(web.post("/preview/monitor", data={"monitor_url": site.url("/gone")}), ".bad")[0]
-    assert (veille.jobs.list(), veille.runs.list()) == ([job], [])
+    assert veille.jobs.list() == [job]
+    assert veille.runs.list() == []
 
 
 def test_a_live_run_tells_each_stage_that_it_enters(web, veille, job):
@@ -179,7 +186,8 @@ def test_a_run_shows_the_changed_words_the_repeats_and_the_tool_calls(web, veill
     site.serve("<h1>Prices</h1><p>The team plan costs $12 a month</p>")
     response = web.post(f"/jobs/{job.id}/run")
     assert texts(response, ".prose li") == ["Team now costs $12"]
-    assert (texts(response, "del mark"), texts(response, "ins mark")) == (["$10"], ["$12"])
+    assert texts(response, "del mark") == ["$10"]
+    assert texts(response, "ins mark") == ["$12"]
     assert "limited to three projects You were told just now" in texts(response, ".stack li")[0]
     assert texts(response, "summary code") == ["notepad_set"]
     veille.runs.now(job.id)
@@ -220,7 +228,8 @@ def test_notes_are_written_and_deleted_and_a_refused_one_is_kept_in_its_field(we
     path = f"/jobs/{job.id}/notepad"
     web.post(path, data={"key": "a/b?", "value": "one\r\ntwo"})
     response = web.post(path, data={"key": "a/b?", "value": "x" * 70_000})
-    assert (response.status_code, texts(response, "details[open] textarea")) == (400, ["x" * 70_000])
+    assert response.status_code == 400
+    assert texts(response, "details[open] textarea") == ["x" * 70_000]
     assert veille.notepads.list(job.id) == {"a/b?": "one\ntwo"}
     web.post(path, data={"key": "a/b?", "delete": "yes"})
     assert veille.notepads.list(job.id) == {}
@@ -255,7 +264,8 @@ def test_memory_is_changed_and_undone(web, veille):
     response = web.post(found(response, "#journal form")[0].attrs["action"])
     assert sorted(texts(response, "#user summary")) == ["Tea", "Tea at six"]
     response = web.post("/memory", data={"target": "user", "text": "x" * 70_000})
-    assert (response.status_code, texts(response, "#user .adding textarea")) == (400, ["x" * 70_000])
+    assert response.status_code == 400
+    assert texts(response, "#user .adding textarea") == ["x" * 70_000]
 
 
 def test_markdown_keeps_structure_and_only_safe_links():

@@ -27,7 +27,9 @@ def test_a_job_is_made_read_edited_and_removed(api, veille):
     assert made.status_code == 201
     assert made.json() == to_json(veille.jobs.get("été")) == api.get(made.headers["location"]).json()
     edited = api.patch("/api/jobs/ÉTÉ", json={"prompt": "Bye", "repeat": None}).json()
-    assert (edited["prompt"], edited["repeat"], edited["schedule"]) == ("Bye", None, "every 2h")
+    assert edited["prompt"] == "Bye"
+    assert edited["repeat"] is None
+    assert edited["schedule"] == "every 2h"
     assert api.get("/api/jobs").json() == [edited]
     assert api.delete("/api/jobs/été").json() == edited
     assert api.get("/api/jobs/été").status_code == 404
@@ -63,7 +65,8 @@ def test_a_job_is_paused_and_resumed(api, shell_job):
     assert api.post("/api/jobs/greet/pause", json={"reason": "away"}).json()["paused_reason"] == "away"
     assert api.patch("/api/jobs/greet", json={"paused_reason": None}).json()["paused_reason"] is None
     resumed = api.post("/api/jobs/greet/resume", json={"at": "2099-01-01T00:00Z"}).json()
-    assert (resumed["state"], resumed["next_run_at"]) == ("scheduled", "2099-01-01T00:00:00+00:00")
+    assert resumed["state"] == "scheduled"
+    assert resumed["next_run_at"] == "2099-01-01T00:00:00+00:00"
     assert api.patch("/api/jobs/greet", json={"paused": True}).json()["state"] == "paused"
 
 
@@ -97,7 +100,8 @@ def test_a_run_is_waited_for_and_can_be_read_again(api, model):
     api.post("/api/jobs", json={"schedule": "1h", "prompt": "Any news?", "name": "news"})
     model.script("It shipped.")
     run = api.post("/api/jobs/news/run").json()
-    assert (run["status"], run["report"]) == ("reported", "It shipped.")
+    assert run["status"] == "reported"
+    assert run["report"] == "It shipped."
     for path in ("/api/jobs/news/runs", "/api/runs", "/api/reports"):
         assert api.get(path).json() == [run]
     assert "Any news?" in api.get(f"/api/runs/{run['id']}").json()["prompt"]
@@ -113,7 +117,8 @@ def test_a_running_job_is_a_conflict(api, shell_job, tmp_path):
         wait_until(lambda: api.get("/api/status").json()["running"])
         second = api.post("/api/jobs/greet/run")
         (tmp_path / "go").touch()
-    assert (second.status_code, first.result().json()["report"]) == (409, "done")
+    assert second.status_code == 409
+    assert first.result().json()["report"] == "done"
 
 
 def test_notes_are_set_read_and_deleted(api, shell_job):

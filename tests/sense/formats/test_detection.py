@@ -73,7 +73,8 @@ def test_text_that_opens_with_a_bracket_is_text(line):
 def test_markdown_lines_sit_under_their_headings():
     items = read("Log\r\n===\r\n\r\n## 2.0\r\n```\r\n# code\r\n```\r\n- Fixed\r\n## 1.0\r\n- Made").items
     sections = {item.text: item.section for item in items}
-    assert (sections["- Fixed"], sections["- Made"]) == ("Log > 2.0", "Log > 1.0")
+    assert sections["- Fixed"] == "Log > 2.0"
+    assert sections["- Made"] == "Log > 1.0"
 
 
 def test_a_binary_file_changes_with_any_byte():

@@ -36,7 +36,8 @@ async def test_a_private_address_is_refused_directly_and_after_a_redirect(fetch_
     site.serve("", status=302, headers={"Location": at(hook, host)})
     assert "not a public address" in await fetch_url(at(hook, host))
     assert "not a public address" in await fetch_url(at(site, "wiki.test"))
-    assert (len(site.requests), hook.requests) == (1, [])
+    assert len(site.requests) == 1
+    assert hook.requests == []
 
 
 async def test_one_address_that_is_not_allowed_refuses_the_name(grant, names, site):
