@@ -1,7 +1,10 @@
-"""How well the monitor tells a change from noise: `python -m benchmarks.noise FOLDER`.
+"""How well the monitor tells a change from noise: `python -m benchmarks.noise [FOLDER]`.
 
 Each history is replayed with one run a step and no per-page settings. Text that a run carries over
 therefore counts against the step that it lands on.
+
+Without FOLDER, it replays the invented histories in `benchmarks/pages`. With it, their total stands beside
+the folder's.
 """
 
 import json
@@ -14,7 +17,7 @@ import click
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks import histories
-from benchmarks.histories import History, Step
+from benchmarks.histories import Fault, History, Step
 from benchmarks.rig import watching
 from benchmarks.table import table
 from veille import VeilleError
@@ -23,7 +26,8 @@ EXCERPT_CHARS = 1200
 LEGEND = """\
 Missed: a real change that did not wake the model. Unseen: its `must_contain` did not reach the model.
 Body hash, Text hash: false wakes of a hash of the body, and of its visible text.
-Prompt bytes: the changes that the model would get, after the first run."""
+Prompt bytes: the changes that the model would get, after the first run.
+Invented: the total of the histories in benchmarks/pages, shown beside that of another folder."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,17 @@ class Outcome:
         return self.step.label == "noise" and bool(self.change)
 
     @property
-    def fault(self) -> str | None:
-        faults = {
+    def fault(self) -> Fault | None:
+        faults: dict[Fault, object] = {
             "failed": self.error,
             "missed": self.missed,
             "unseen": self.unseen,
             "false wake": self.false_wake,
         }
         return next((name for name, found in faults.items() if found), None)
+
+
+Replays = dict[str, list[Outcome]]
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,18 @@ def score(outcomes: Sequence[Outcome]) -> Score:
     )
 
 
+def _replay_folder(folder: Path, only: Sequence[str] = ()) -> Replays:
+    try:
+        loaded = map(histories.load, histories.find(folder, only))
+        return {history.name: list(replay(history)) for history in loaded}
+    except VeilleError as error:
+        raise click.ClickException(str(error)) from error
+
+
+def _total(replays: Replays) -> Score:
+    return score([each for outcomes in replays.values() for each in outcomes])
+
+
 def _visible_text(body: bytes, content_type: str) -> str:
     """What a simple monitor hashes. It shares no code with the product, so it stays a fixed yardstick."""
     text = body.decode(errors="surrogateescape")
@@ -114,7 +133,7 @@ def _squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
-def _wrong_steps(replays: dict[str, list[Outcome]]) -> list[dict[str, str | None]]:
+def _wrong_steps(replays: Replays) -> list[dict[str, str | None]]:
     return [
         {
             "series": name,
@@ -146,25 +165,24 @@ def _table(scores: Sequence[tuple[str, Score]]) -> str:
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", multiple=True, metavar="NAME", help="Replay only this history. May be repeated.")
 @click.option("--verbose", is_flag=True, help="List each wrong step, with what the model would get.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON value, wrong steps included.")
-def main(folder: Path, only: tuple[str, ...], verbose: bool, as_json: bool) -> None:
-    try:
-        loaded = map(histories.load, histories.find(folder, only))
-        replays = {history.name: list(replay(history)) for history in loaded}
-    except VeilleError as error:
-        raise click.ClickException(str(error)) from error
+def main(folder: Path | None, only: tuple[str, ...], verbose: bool, as_json: bool) -> None:
+    replays = _replay_folder(folder or histories.INVENTED, only)
     scores = {name: score(outcomes) for name, outcomes in replays.items()}
-    total = score([each for outcomes in replays.values() for each in outcomes])
+    totals = {"Total": _total(replays)}
+    if folder and not only and not folder.samefile(histories.INVENTED):
+        totals["Invented"] = _total(_replay_folder(histories.INVENTED))
     wrong = _wrong_steps(replays)
     if as_json:
         series = {name: asdict(each) for name, each in scores.items()}
-        click.echo(json.dumps({"series": series, "total": asdict(total), "wrong": wrong}, indent=2))
+        sums = {name.lower(): asdict(each) for name, each in totals.items()}
+        click.echo(json.dumps({"series": series, **sums, "wrong": wrong}, indent=2))
         return
     details = map(_describe, wrong) if verbose else ()
-    click.echo("\n\n".join([*details, _table([*scores.items(), ("Total", total)]), LEGEND]))
+    click.echo("\n\n".join([*details, _table([*scores.items(), *totals.items()]), LEGEND]))
 
 
 if __name__ == "__main__":

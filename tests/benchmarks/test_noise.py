@@ -4,7 +4,10 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.noise import main
+from benchmarks import histories
+from benchmarks.noise import main, replay
+from tests.support.tables import table
+from veille import InvalidError
 
 # Three labels are wrong on purpose, so that a correct monitor gives one fault of each kind.
 STEPS = [
@@ -16,6 +19,32 @@ STEPS = [
     ("<p>Tea costs $7.</p>", {"label": "change", "must_contain": "coffee"}),
     ("<p>Tea costs $8.</p>", {"label": "unclear"}),
 ]
+
+EDITS = """
+content_type = "text/html; charset=windows-1252"
+time = 2026-03-09T09:00:00Z
+page = "<p>Thé $4, café $5</p>"
+
+[[steps]]
+label = "change"
+replace = { "$4" = "$5", "$5" = "$4" }
+
+[[steps]]
+label = "change"
+replace = { "Thé $5" = "Thé $6" }
+"""
+
+
+@pytest.mark.parametrize("path", histories.find(histories.INVENTED), ids=lambda path: path.stem)
+def test_an_invented_history_has_its_known_faults_and_no_others(path):
+    """If a known fault is mended, delete its `known_fault` line and update docs/benchmarks.md."""
+    surprises = [
+        f"step {each.step.file} ({each.step.why}): got {each.fault}, known {each.step.known_fault}"
+        f"\n{each.error or each.change}"
+        for each in replay(histories.load(path))
+        if each.fault != each.step.known_fault
+    ]
+    assert not surprises, "\n\n".join(surprises)
 
 
 def write(folder, steps):
@@ -31,7 +60,17 @@ def benchmark(*arguments):
 
 
 @pytest.fixture
-def pages(tmp_path):
+def edits(tmp_path, monkeypatch):
+    """One short history stands in for the invented ones."""
+    path = tmp_path / "invented" / "menu.toml"
+    path.parent.mkdir()
+    path.write_text(EDITS, encoding="utf-8")
+    monkeypatch.setattr(histories, "INVENTED", path.parent)
+    return path
+
+
+@pytest.fixture
+def pages(tmp_path, edits):
     write(tmp_path / "pages" / "tea", STEPS)
     return tmp_path / "pages"
 
@@ -49,8 +88,37 @@ def test_a_miss_a_false_wake_and_unseen_text_are_each_counted(pages):
         "text_hash": 1,
         "failed": 0,
     }
-    faults = [(each["file"], each["fault"]) for each in result["wrong"]]
-    assert faults == [("3.html", "missed"), ("4.html", "false wake"), ("5.html", "unseen")]
+    faults = {each["file"]: each["fault"] for each in result["wrong"]}
+    assert faults == {"3.html": "missed", "4.html": "false wake", "5.html": "unseen"}
+
+
+def test_the_invented_total_stands_beside_that_of_a_folder(pages):
+    assert json.loads(benchmark(pages, "--json").stdout)["invented"]["changes"] == 2
+
+
+def test_without_a_folder_the_invented_histories_are_replayed(edits):
+    assert list(json.loads(benchmark("--json").stdout)["series"]) == ["menu"]
+
+
+def test_each_step_edits_the_page_before_it_in_one_pass_and_in_its_charset(edits):
+    bodies = [body.decode("windows-1252") for _, body in histories.load(edits).snapshots]
+    assert bodies == ["<p>Thé $4, café $5</p>", "<p>Thé $5, café $4</p>", "<p>Thé $6, café $4</p>"]
+
+
+@table(
+    ("right", "wrong", "error"),
+    {
+        "a text that is not on the page": ('"Thé $5" =', '"Tea" =', "step 2 replaces 'Tea'"),
+        "a step that edits nothing": ('"Thé $5" = "Thé $6"', "", "at least 1 item"),
+        "a misspelt key": ("label =", 'must_contian = "$5"\nlabel =', "must_contian"),
+        "an unknown charset": ("windows-1252", "runes", "unknown encoding"),
+        "broken TOML": ("[[steps]]", "[[steps", "line 6"),
+    },
+)
+def test_a_slip_in_a_file_of_edits_is_refused(edits, right, wrong, error):
+    edits.write_text(EDITS.replace(right, wrong), encoding="utf-8")
+    with pytest.raises(InvalidError, match=error):
+        histories.load(edits)
 
 
 def test_verbose_says_why_a_step_is_wrong_and_what_woke_it(pages):
@@ -65,10 +133,11 @@ def test_an_archive_is_read_like_a_folder_and_can_be_picked_by_name(pages):
     assert {name: each["missed"] for name, each in series.items()} == {"packed": 1}
 
 
-def test_a_failed_run_is_counted_and_its_change_is_missed(tmp_path):
+def test_a_failed_run_is_counted_and_its_change_is_missed(tmp_path, edits):
     write(tmp_path / "huge", [STEPS[0], ("x" * (21 << 20), {"label": "change"})])
     total = json.loads(benchmark(tmp_path, "--json").stdout)["total"]
-    assert (total["failed"], total["missed"]) == (1, 1)
+    assert total["failed"] == 1
+    assert total["missed"] == 1
 
 
 def test_the_home_of_whoever_measures_is_left_alone(pages, home):
