@@ -14,7 +14,7 @@ from veille.records import Job
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database
-from veille.store.opening import database_url, open_at
+from veille.store.opening import database_url, open_store
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Session:
         """The store, opened on first use."""
         with self._opening:
             if self._db is None:
-                db = open_at(self.home, self.database_url)
+                db = open_store(self.home, self.database_url or "")
                 if db.SHARED:
                     from veille.engine.sharing import forget_missing_files
 

@@ -5,11 +5,11 @@ import sqlite3
 import threading
 
 from veille.errors import StoreError
-from veille.records import Job
+from veille.records import FAILURES, SUCCESSES, Job
 from veille.records.checkup import Backlog
 from veille.settings import Home
 from veille.store import jobs
-from veille.store.database import Database, moment
+from veille.store.database import Columns, Database, marks
 from veille.store.opening import VERSION, checked_version, postgres
 from veille.store.sqlite import BUSY_SECONDS, SQLite
 from veille.text import shorten
@@ -78,23 +78,21 @@ def running_owners(db: Database) -> dict[str, str]:
 
 
 def last_error(db: Database, job_id: str) -> str | None:
-    sql = "SELECT error FROM runs WHERE job_id = ? AND status IN ('failed', 'blocked', 'interrupted')"
-    error: str | None = db.value(f"{sql} ORDER BY started_at DESC LIMIT 1", job_id)
+    sql = f"SELECT error FROM runs WHERE job_id = ? AND status IN ({marks(len(FAILURES))})"
+    error: str | None = db.value(f"{sql} ORDER BY started_at DESC LIMIT 1", job_id, *FAILURES)
     return error
 
 
 def last_checks(db: Database, job_id: str, limit: int) -> list[str]:
     """The statuses of a job's latest runs that went well."""
-    sql = "SELECT status FROM runs WHERE job_id = ? AND status IN ('reported', 'silent', 'unchanged')"
-    return [status for (status,) in db.all(f"{sql} ORDER BY started_at DESC LIMIT ?", job_id, limit)]
+    sql = f"SELECT status FROM runs WHERE job_id = ? AND status IN ({marks(len(SUCCESSES))})"
+    rows = db.all(f"{sql} ORDER BY started_at DESC LIMIT ?", job_id, *SUCCESSES, limit)
+    return [status for (status,) in rows]
 
 
 def backlogs(db: Database) -> list[Backlog]:
-    rows = db.all(
+    sql = (
         "SELECT job_id, MAX(job_name), target, state, COUNT(*), MIN(created_at), MAX(error) FROM outbox"
         " WHERE state IN ('pending', 'failed') GROUP BY job_id, target, state ORDER BY MIN(created_at)"
     )
-    return [
-        Backlog(job_id=job, job_name=name, target=to, state=state, count=count, since=moment(at), error=error)
-        for job, name, to, state, count, at, error in rows
-    ]
+    return Columns(Backlog, "job_id, job_name, target, state, count, since, error").all(db, sql)

@@ -2,12 +2,15 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
-from typing import Any, ClassVar, overload
+from typing import Any, ClassVar, Generic, TypeVar, cast, overload
 
 Row = tuple[Any, ...]
+Codec = tuple[Callable[[Any], Any], Callable[[Any], Any]]  # to a column, and back
+T = TypeVar("T")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -111,3 +114,35 @@ def moment(stored: int | None) -> datetime | None:
 def marks(count: int) -> str:
     """`?, ?, ?` for a list of parameters."""
     return ", ".join("?" * count)
+
+
+class Columns(Generic[T]):
+    """Maps rows to a record and back. `names` lists its fields in a row's order, as a SELECT would.
+
+    Times are converted. Any other field that is not stored as it is needs a codec.
+    """
+
+    def __init__(self, record: type[T], names: str, **codecs: Codec) -> None:
+        self._record = record
+        self._fields = names.split(", ")
+        self.names, self.marks = names, marks(len(self._fields))
+        times = {each.name for each in fields(cast(Any, record)) if each.type in (datetime, datetime | None)}
+        self._codecs = {name: (stamp, moment) for name in self._fields if name in times} | codecs
+
+    def row(self, record: T) -> Row:
+        values = {name: getattr(record, name) for name in self._fields}
+        for name, (write, _) in self._codecs.items():
+            values[name] = write(values[name])
+        return tuple(values.values())
+
+    def read(self, row: Row) -> T:
+        values = dict(zip(self._fields, row, strict=True))
+        for name, (_, read) in self._codecs.items():
+            values[name] = read(values[name])
+        return self._record(**values)
+
+    def all(self, db: Database, sql: str, *values: object) -> list[T]:
+        return [self.read(row) for row in db.all(sql, *values)]
+
+    def one(self, db: Database, sql: str, *values: object) -> T | None:
+        return next(iter(self.all(db, sql, *values)), None)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from veille.records.memory import Author, Edit, Entry, MemoryChange, Target
-from veille.store.database import Database, Row, marks, moment, stamp
+from veille.store.database import Columns, Database, marks, stamp
 
 _CHANGE = "changed_at, target, operation, text_before, text_after, author, job_id, run_id, undoes"
+_JOURNAL = Columns(MemoryChange, "id, time, target, operation, before, after, author, job_id, run_id, undoes")
 _BIGINT_MAX = 2**63 - 1
 
 
@@ -57,50 +58,30 @@ def record(
 ) -> MemoryChange:
     values = (stamp(now), target, edit.operation, edit.before, edit.after, *_signature(author), undoes)
     change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(9)}) RETURNING id", *values)
-    return _change((change_id, *values))
+    return _JOURNAL.read((change_id, *values))
 
 
 def journal(db: Database, limit: int) -> list[MemoryChange]:
     """The latest changes, newest first."""
-    rows = db.all(
-        f"SELECT id, {_CHANGE} FROM memory_journal ORDER BY id DESC LIMIT ?", min(limit, _BIGINT_MAX)
-    )
-    return [_change(row) for row in rows]
+    sql = f"SELECT id, {_CHANGE} FROM memory_journal ORDER BY id DESC LIMIT ?"
+    return _JOURNAL.all(db, sql, min(limit, _BIGINT_MAX))
 
 
 def change(db: Database, change_id: int) -> MemoryChange | None:
     if not 0 < change_id <= _BIGINT_MAX:
         return None
-    row = db.one(f"SELECT id, {_CHANGE} FROM memory_journal WHERE id = ?", change_id)
-    return _change(row) if row else None
+    return _JOURNAL.one(db, f"SELECT id, {_CHANGE} FROM memory_journal WHERE id = ?", change_id)
 
 
 def last_standing(db: Database, below: int = _BIGINT_MAX) -> MemoryChange | None:
     """The latest change that is not an undo and has not been undone."""
-    row = db.one(
+    sql = (
         f"SELECT id, {_CHANGE} FROM memory_journal AS made WHERE id < ? AND undoes IS NULL"
         " AND NOT EXISTS (SELECT 1 FROM memory_journal AS later WHERE later.undoes = made.id)"
-        " ORDER BY id DESC LIMIT 1",
-        below,
+        " ORDER BY id DESC LIMIT 1"
     )
-    return _change(row) if row else None
+    return _JOURNAL.one(db, sql, below)
 
 
 def _signature(author: Author) -> tuple[str, str | None, str | None]:
     return author.kind, author.job_id, author.run_id
-
-
-def _change(row: Row) -> MemoryChange:
-    change_id, changed_at, target, operation, before, after, author, job_id, run_id, undoes = row
-    return MemoryChange(
-        id=change_id,
-        time=moment(changed_at),
-        target=target,
-        operation=operation,
-        before=before,
-        after=after,
-        author=author,
-        job_id=job_id,
-        run_id=run_id,
-        undoes=undoes,
-    )

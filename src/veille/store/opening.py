@@ -41,11 +41,9 @@ def postgres(url: str, *, read_only: bool = False) -> "Postgres":
     return Postgres(url, read_only=read_only)
 
 
-def open_store(home: Home) -> Database:
-    return open_at(home, database_url(home))
-
-
-def open_at(home: Home, url: str | None) -> Database:
+def open_store(home: Home, url: str | None = None) -> Database:
+    """The store at `url`, or in the home if that is "". Without one, the settings say where it is."""
+    url = database_url(home) if url is None else url
     home.create()
     return _open_postgres(url) if url else _open_sqlite(home)
 

@@ -3,34 +3,33 @@
 from collections.abc import Sequence
 
 from veille.records import Delivery, Message
-from veille.store.database import Database, Row, marks, moment, stamp
+from veille.store.database import Columns, Database, marks, stamp
 
-_FIXED = "id, kind, job_id, job_name, run_id, text, created_at"
-_PROGRESS = (
-    "target, state, attempts, next_attempt_at, not_before, error, owner, failing_since, parts_sent, layout"
+_PROGRESS = Columns(
+    Message,
+    "target, state, attempts, next_attempt_at, not_before, error, owner, failing_since, parts_sent, layout",
 )
-_SELECT = f"SELECT {_FIXED}, {_PROGRESS} FROM outbox"
+_MESSAGE = Columns(Message, f"id, kind, job_id, job_name, run_id, text, created_at, {_PROGRESS.names}")
+_SELECT = f"SELECT {_MESSAGE.names} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"
 
 
 def add(db: Database, message: Message) -> None:
-    values: Row = (message.id, message.kind, message.job_id, message.job_name, message.run_id)
-    values += (message.text, stamp(message.created_at), *_progress(message))
-    db.execute(f"INSERT INTO outbox ({_FIXED}, {_PROGRESS}) VALUES ({marks(len(values))})", *values)
+    db.execute(f"INSERT INTO outbox ({_MESSAGE.names}) VALUES ({_MESSAGE.marks})", *_MESSAGE.row(message))
 
 
 def heads(db: Database) -> list[Message]:
     """The oldest waiting message of each target. The others wait behind it."""
-    return [_message(row) for row in db.all(f"{_SELECT} WHERE position IN ({_HEADS}) ORDER BY position")]
+    return _MESSAGE.all(db, f"{_SELECT} WHERE position IN ({_HEADS}) ORDER BY position")
 
 
 def unsent(db: Database) -> list[Message]:
     """Those that wait or have failed, oldest first."""
-    return [_message(row) for row in db.all(f"{_SELECT} WHERE state <> 'sent' ORDER BY position")]
+    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' ORDER BY position")
 
 
 def get(db: Database, message_id: str) -> Message | None:
-    return next(map(_message, db.all(f"{_SELECT} WHERE id = ?", message_id)), None)
+    return _MESSAGE.one(db, f"{_SELECT} WHERE id = ?", message_id)
 
 
 def addressees(db: Database, message: Message) -> set[str]:
@@ -52,8 +51,8 @@ def take(db: Database, message: Message, owner: str) -> bool:
 
 
 def update(db: Database, message: Message) -> None:
-    values = _progress(message)
-    db.execute(f"UPDATE outbox SET ({_PROGRESS}) = ({marks(len(values))}) WHERE id = ?", *values, message.id)
+    sql = f"UPDATE outbox SET ({_PROGRESS.names}) = ({_PROGRESS.marks}) WHERE id = ?"
+    db.execute(sql, *_PROGRESS.row(message), message.id)
 
 
 def deliveries(db: Database, run_ids: Sequence[str]) -> dict[str, list[Delivery]]:
@@ -69,33 +68,3 @@ def deliveries(db: Database, run_ids: Sequence[str]) -> dict[str, list[Delivery]
 
 def count_pending(db: Database) -> int:
     return int(db.value("SELECT COUNT(*) FROM outbox WHERE state = 'pending'"))
-
-
-def _progress(message: Message) -> Row:
-    times = stamp(message.next_attempt_at), stamp(message.not_before)
-    parts = stamp(message.failing_since), message.parts_sent, message.layout
-    return message.target, message.state, message.attempts, *times, message.error, message.owner, *parts
-
-
-def _message(row: Row) -> Message:
-    message_id, kind, job_id, job_name, run_id, text, created, target, *progress = row
-    state, attempts, next_attempt, not_before, error, owner, failing_since, parts_sent, layout = progress
-    return Message(
-        id=message_id,
-        kind=kind,
-        job_id=job_id,
-        job_name=job_name,
-        run_id=run_id,
-        target=target,
-        text=text,
-        created_at=moment(created),
-        state=state,
-        attempts=attempts,
-        next_attempt_at=moment(next_attempt),
-        not_before=moment(not_before),
-        error=error,
-        owner=owner,
-        failing_since=moment(failing_since),
-        parts_sent=parts_sent,
-        layout=layout,
-    )

@@ -2,35 +2,47 @@
 
 import json
 from datetime import datetime
-from typing import Any
 
 from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
-from veille.store.database import Database, Row, marks, moment, stamp
+from veille.store.database import Codec, Columns, Database, Row, moment, stamp
 
-_CLAIM = "id, job_id, scheduled_at, attempt, started_at, owner"
-_RESULT = (
+
+def _write_list(items: tuple[object, ...]) -> str | None:
+    return json.dumps(to_json(items)) if items else None
+
+
+def _read_suppressed(stored: str | None) -> tuple[Suppressed, ...]:
+    return tuple(
+        Suppressed(**each | {"first_reported_at": datetime.fromisoformat(each["first_reported_at"])})
+        for each in json.loads(stored or "[]")
+    )
+
+
+_LISTS: dict[str, Codec] = {
+    "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
+    "suppressed": (_write_list, _read_suppressed),
+}
+_RESULT = Columns(
+    Run,
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
-    ", suppressed"
+    ", suppressed",
+    **_LISTS,
 )
-_SELECT = f"SELECT {_CLAIM}, {_RESULT} FROM runs"
+_RUN = Columns(Run, f"id, job_id, scheduled_at, attempt, started_at, owner, {_RESULT.names}", **_LISTS)
+_SELECT = f"SELECT {_RUN.names} FROM runs"
 
 
 def claim(db: Database, run: Run) -> bool:
     """Insert a run, unless its slot was taken or its job is running."""
-    values: Row = (run.id, run.job_id, stamp(run.scheduled_at), run.attempt, stamp(run.started_at), run.owner)
-    values += _result(run)
-    sql = f"INSERT INTO runs ({_CLAIM}, {_RESULT}) VALUES ({marks(len(values))}) ON CONFLICT DO NOTHING"
-    return db.execute(sql, *values) == 1
+    sql = f"INSERT INTO runs ({_RUN.names}) VALUES ({_RUN.marks}) ON CONFLICT DO NOTHING"
+    return db.execute(sql, *_RUN.row(run)) == 1
 
 
 def finish(db: Database, run: Run) -> bool:
     """Write a run's result, unless its owner has lost the claim."""
-    values = _result(run)
-    sql = f"UPDATE runs SET ({_RESULT}) = ({marks(len(values))})"
-    return (
-        db.execute(f"{sql} WHERE id = ? AND owner = ? AND status = 'running'", *values, run.id, run.owner)
-        == 1
-    )
+    sql = f"UPDATE runs SET ({_RESULT.names}) = ({_RESULT.marks})"
+    where = "id = ? AND owner = ? AND status = 'running'"
+    return db.execute(f"{sql} WHERE {where}", *_RESULT.row(run), run.id, run.owner) == 1
 
 
 def set_warnings(db: Database, run: Run) -> None:
@@ -38,26 +50,25 @@ def set_warnings(db: Database, run: Run) -> None:
 
 
 def get(db: Database, run_id: str) -> Run | None:
-    row = db.one(f"{_SELECT} WHERE id = ?", run_id)
-    return _run(row) if row else None
+    return _RUN.one(db, f"{_SELECT} WHERE id = ?", run_id)
 
 
 def matching(db: Database, prefix: str, limit: int) -> list[Run]:
-    rows = db.all(f"{_SELECT} WHERE id >= ? AND id < ? ORDER BY id LIMIT ?", prefix, f"{prefix}z", limit)
-    return [run for run in map(_run, rows) if run.id.startswith(prefix)]
+    found = _RUN.all(
+        db, f"{_SELECT} WHERE id >= ? AND id < ? ORDER BY id LIMIT ?", prefix, f"{prefix}z", limit
+    )
+    return [run for run in found if run.id.startswith(prefix)]
 
 
 def latest(db: Database, job_id: str | None, limit: int) -> list[Run]:
     where, values = ("WHERE job_id = ?", (job_id,)) if job_id else ("", ())
-    return [
-        _run(row) for row in db.all(f"{_SELECT} {where} ORDER BY started_at DESC LIMIT ?", *values, limit)
-    ]
+    return _RUN.all(db, f"{_SELECT} {where} ORDER BY started_at DESC LIMIT ?", *values, limit)
 
 
 def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     """A job's latest runs that have a report, newest first."""
     sql = f"{_SELECT} WHERE job_id = ? AND status = 'reported' ORDER BY started_at DESC LIMIT ?"
-    return [_run(row) for row in db.all(sql, job_id, limit)]
+    return _RUN.all(db, sql, job_id, limit)
 
 
 def inbox(db: Database, job_id: str | None, limit: int, before: Run | None) -> list[Run]:
@@ -71,7 +82,7 @@ def inbox(db: Database, job_id: str | None, limit: int, before: Run | None) -> l
         where.append("(started_at, id) < (?, ?)")
         values += (stamp(before.started_at), before.id)
     sql = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY started_at DESC, id DESC LIMIT ?"
-    return [_run(row) for row in db.all(sql, *values, limit)]
+    return _RUN.all(db, sql, *values, limit)
 
 
 def last_answered(db: Database, job_id: str) -> datetime | None:
@@ -93,48 +104,3 @@ def save_transcript(db: Database, run_id: str, transcript: Transcript) -> None:
 def transcript(db: Database, run_id: str) -> Transcript:
     body = json.loads(db.value("SELECT body FROM transcripts WHERE run_id = ?", run_id) or "{}")
     return Transcript(**body | {"tool_calls": tuple(ToolCall(**call) for call in body.get("tool_calls", ()))})
-
-
-def _result(run: Run) -> Row:
-    return (
-        run.status,
-        stamp(run.finished_at),
-        run.report,
-        run.error,
-        json.dumps(run.warnings) if run.warnings else None,
-        run.model,
-        run.model_calls,
-        run.input_tokens,
-        run.output_tokens,
-        run.cost_usd,
-        json.dumps(to_json(run.suppressed)) if run.suppressed else None,
-    )
-
-
-def _run(row: Row) -> Run:
-    run_id, job_id, scheduled, attempt, started, owner, *result = row
-    status, finished, report, error, warnings, model, calls, tokens_in, tokens_out, cost, dropped = result
-    return Run(
-        id=run_id,
-        job_id=job_id,
-        scheduled_at=moment(scheduled),
-        attempt=attempt,
-        started_at=moment(started),
-        owner=owner,
-        status=status,
-        finished_at=moment(finished),
-        report=report,
-        error=error,
-        warnings=tuple(json.loads(warnings)) if warnings else (),
-        model=model,
-        model_calls=calls,
-        input_tokens=tokens_in,
-        output_tokens=tokens_out,
-        cost_usd=cost,
-        suppressed=tuple(map(_suppressed, json.loads(dropped))) if dropped else (),
-    )
-
-
-def _suppressed(stored: dict[str, Any]) -> Suppressed:
-    stored["first_reported_at"] = datetime.fromisoformat(stored["first_reported_at"])
-    return Suppressed(**stored)

@@ -1,13 +1,14 @@
 """What each monitor last saw."""
 
 from veille.records import Snapshot
-from veille.store.database import Database
+from veille.store.database import Columns, Database
+
+_SNAPSHOT = Columns(Snapshot, "source, digest, etag, last_modified")
 
 
 def get(db: Database, job_id: str) -> Snapshot | None:
     """The snapshot without its content, which most checks never need."""
-    row = db.one("SELECT source, digest, etag, last_modified FROM snapshots WHERE job_id = ?", job_id)
-    return Snapshot(source=row[0], digest=row[1], etag=row[2], last_modified=row[3]) if row else None
+    return _SNAPSHOT.one(db, f"SELECT {_SNAPSHOT.names} FROM snapshots WHERE job_id = ?", job_id)
 
 
 def content(db: Database, job_id: str) -> bytes:
@@ -17,10 +18,10 @@ def content(db: Database, job_id: str) -> bytes:
 def save(db: Database, job_id: str, snapshot: Snapshot) -> None:
     """Write a snapshot. One without content keeps the content that is stored."""
     db.execute(
-        "INSERT INTO snapshots (job_id, source, digest, etag, last_modified) VALUES (?, ?, ?, ?, ?)"
+        f"INSERT INTO snapshots (job_id, {_SNAPSHOT.names}) VALUES (?, {_SNAPSHOT.marks})"
         " ON CONFLICT (job_id) DO UPDATE SET source = excluded.source, digest = excluded.digest,"
         " etag = excluded.etag, last_modified = excluded.last_modified",
-        *(job_id, snapshot.source, snapshot.digest, snapshot.etag, snapshot.last_modified),
+        *(job_id, *_SNAPSHOT.row(snapshot)),
     )
     if snapshot.content:
         db.execute(
