@@ -81,6 +81,13 @@ class Home:
             self._cached = stamp, Settings(self.path, os.environ, _read_dotenv(dotenv), _read_config(config))
         return self._cached[1]
 
+    def last_resort_settings(self) -> Settings:
+        """The settings; or, while their files cannot be read, the environment alone."""
+        try:
+            return self.settings()
+        except InvalidError:
+            return Settings(self.path, os.environ)
+
 
 def _stamp(file: Path) -> tuple[int, int, int] | None:
     try:

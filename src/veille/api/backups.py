@@ -8,7 +8,6 @@ from veille.engine.backup import back_up
 from veille.engine.backup_restore import restore
 from veille.errors import InvalidError, NotFoundError
 from veille.records.backups import Backup, Restored
-from veille.settings import Settings
 from veille.store.copies import STORE
 
 
@@ -34,10 +33,7 @@ class Backups:
         return restored
 
     def _require_sqlite(self) -> None:
-        try:
-            settings = self._home.settings()
-        except InvalidError:  # a broken config.toml is a reason to restore
-            settings = Settings(self._home.path, os.environ)
+        settings = self._home.last_resort_settings()  # a broken config.toml is a reason to restore
         if settings.get("database_url"):
             raise InvalidError(
                 "The store is in PostgreSQL, and not in the home",

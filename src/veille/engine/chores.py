@@ -69,7 +69,7 @@ class Chores:
 
     async def _send(self, kind: MessageKind, text: str) -> None:
         """Try each target once, without the outbox, which is in the store."""
-        context, settings = self._context, self._context.last_resort_settings()
+        context, settings = self._context, self._context.home.last_resort_settings()
         messages: dict[str, Message] = {}
         for to, job in {job.spec.failure_deliver or job.spec.deliver: job for job in self._told}.items():
             found = targets.address(job, to, kind, text, run_id=None, now=context.now(), settings=settings)

@@ -34,7 +34,7 @@ class Writes:
 
 def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -> Run:
     """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
-    db, settings, now = context.db, context.last_resort_settings(), run.finished_at
+    db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     job = jobs.get(db, run.job_id)
     if job is None or not runs.finish(db, run):

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -35,7 +34,7 @@ def read_limits(settings: Settings) -> dict[str, int]:
 class Context:
     def __init__(self, home: Home, db: Database, owners: Owners, clock: Callable[[], datetime]) -> None:
         self.home, self.db, self.owners, self.now = home, db, owners, clock
-        limits = read_limits(self.last_resort_settings())
+        limits = read_limits(self.home.last_resort_settings())
         self.max_runs = limits["max_runs"]
         self.model_runs = asyncio.Semaphore(limits["max_model_runs"])
         self.script_runs = asyncio.Semaphore(limits["max_script_runs"])
@@ -79,11 +78,4 @@ class Context:
         return None
 
     def redact(self, text: str) -> str:
-        return redact(text, self.last_resort_settings())
-
-    def last_resort_settings(self) -> Settings:
-        """The settings; or, while their files cannot be read, the environment alone."""
-        try:
-            return self.home.settings()
-        except VeilleError:
-            return Settings(self.home.path, os.environ)
+        return redact(text, self.home.last_resort_settings())

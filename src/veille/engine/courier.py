@@ -114,9 +114,9 @@ class Courier:
         if not self._update(message):
             return
         if message.state == "sent":
-            alerts.delivery_worked(context.db, context.last_resort_settings(), message, context.now())
+            alerts.delivery_worked(context.db, context.home.last_resort_settings(), message, context.now())
         elif retries.deserves_alert(message):
-            alerts.delivery_failed(context.db, context.last_resort_settings(), message, context.now())
+            alerts.delivery_failed(context.db, context.home.last_resort_settings(), message, context.now())
 
     def _update(self, message: Message) -> bool:
         """False if the message was taken from this process, whose word on it then counts for nothing."""

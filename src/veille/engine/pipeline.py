@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import partial
 
 from veille.engine import sifting
 from veille.engine.briefing import Input
@@ -15,7 +16,7 @@ from veille.engine.deadline import Deadline
 from veille.engine.readiness import obstacles
 from veille.engine.thinking import Thinker
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
-from veille.records import Run, Status, Transcript
+from veille.records import Job, Run, Status, Transcript
 from veille.sense.monitor import Observation, observe
 from veille.sense.scripts import run_script, wakes_agent, without_gate
 from veille.settings import Settings
@@ -34,6 +35,12 @@ class Outcome:
     report: str | None = None
     error: str | None = None
     writes: Writes = field(default_factory=Writes)
+
+
+async def observe_job(context: Context, job: Job, settings: Settings, *, force: bool) -> Observation:
+    """Look at a job's source beside its stored snapshot."""
+    previous, content = snapshots.get(context.db, job.id), partial(snapshots.content, context.db, job.id)
+    return await observe(job.spec, previous, content, http=context.http, settings=settings, force=force)
 
 
 class Pipeline:
@@ -100,16 +107,9 @@ class Pipeline:
         return Outcome("reported" if report else "silent", report, writes=writes)
 
     async def _observe(self, settings: Settings) -> Observation:
-        context, job_id = self._context, self._job.id
+        context = self._context
         async with self._deadline.turn(context.script_runs) if self._spec.monitor_script else nullcontext():
-            return await observe(
-                self._spec,
-                snapshots.get(context.db, job_id),
-                lambda: snapshots.content(context.db, job_id),
-                http=context.http,
-                settings=settings,
-                force=self._claim.force,
-            )
+            return await observe_job(context, self._job, settings, force=self._claim.force)
 
     async def _script_output(self, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""

@@ -3,14 +3,11 @@
 from veille.deliver.targets import LOCAL, expand
 from veille.engine.briefing import Input, brief
 from veille.engine.context import Context
+from veille.engine.pipeline import observe_job
 from veille.engine.readiness import obstacles
 from veille.errors import VeilleError
 from veille.records import Job, Preview, Run
 from veille.redact import redact_target
-from veille.sense.change import Change
-from veille.sense.monitor import observe
-from veille.settings import Settings
-from veille.store import snapshots
 from veille.think.providers import model_label
 from veille.think.tools import tool_names
 from veille.think.tools.outside import without_secrets
@@ -25,7 +22,7 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     change = digest = None
     if spec.monitor_url:
         try:
-            seen = await _page_change(context, job, settings, force)
+            seen = (await observe_job(context, job, settings, force=force)).change
         except VeilleError as error:
             notes.append(f"A run would fail: {context.redact(str(error))}")
         else:
@@ -58,16 +55,3 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         targets=targets,
         notes=tuple(notes),
     )
-
-
-async def _page_change(context: Context, job: Job, settings: Settings, force: bool) -> Change | None:
-    previous = snapshots.get(context.db, job.id)
-    seen = await observe(
-        job.spec,
-        previous,
-        lambda: snapshots.content(context.db, job.id),
-        http=context.http,
-        settings=settings,
-        force=force,
-    )
-    return seen.change

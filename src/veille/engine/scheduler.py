@@ -199,7 +199,7 @@ class Scheduler:
         return {run_id: owner for run_id, owner in running.items() if run_id not in self._running}
 
     async def _interrupt(self, run_id: str, cause: str) -> Run | None:
-        context, settings = self._context, self._context.last_resort_settings()
+        context, settings = self._context, self._context.home.last_resort_settings()
         return await context.writer.write(
             lambda: claims.interrupt(context.db, settings, run_id, context.now(), cause)
         )

@@ -131,4 +131,6 @@ class Worker(Scheduler):
         """Interrupting the run bars its commit and makes its slot due again, for a new entry."""
         context, run_id = self._context, str(entry.task_kwargs["run_id"])
         queue.drop(self._db, entry.id)
-        return claims.interrupt(self._db, context.last_resort_settings(), run_id, context.now(), claims.DIED)
+        return claims.interrupt(
+            self._db, context.home.last_resort_settings(), run_id, context.now(), claims.DIED
+        )
