@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from veille.deliver import dialects, webhooks
@@ -42,52 +42,28 @@ def _telegram_size(part: Sequence[Span]) -> int:
     return TELEGRAM_CHARS + 1 if styles > TELEGRAM_STYLES else utf16_length(dialects.visible(part))
 
 
-_LIMITS: dict[str, tuple[Size, int]] = {
-    "telegram": (_telegram_size, TELEGRAM_CHARS),
-    "discord": (lambda part: utf16_length(dialects.discord(part)), DISCORD_CHARS),
-    "slack": (lambda part: utf16_length(dialects.plain(part)), SLACK_CHARS),
-    "ntfy": (lambda part: len(dialects.plain(part).encode()), NTFY_BYTES),
-}
+def _telegram(chat: Chat, part: Sequence[Span], _: str) -> dict[str, object]:
+    chat_id, _, thread = (chat.place or "").partition(":")
+    return {
+        "chat_id": chat_id,
+        **({"message_thread_id": int(thread)} if thread else {}),
+        "text": dialects.telegram(part),
+        "parse_mode": "HTML",
+        "link_preview_options": {"is_disabled": True},
+    }
 
 
-def split(chat: Chat, message: Message) -> list[list[Span]]:
-    return parts_of(message, *_LIMITS[chat.service], titled=chat.service != "ntfy")
+def _discord(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
+    once = {"nonce": sha256(key.encode()).hexdigest()[:25], "enforce_nonce": True}
+    return {
+        "content": dialects.discord(part),
+        "allowed_mentions": {"parse": []},
+        "flags": _DISCORD_NO_EMBEDS,
+        **(once if chat.place else {}),
+    }
 
 
-async def post(chat: Chat, message: Message, number: int, part: Sequence[Span], http: Http) -> None:
-    headers = {"Authorization": chat.authorization} if chat.authorization else {}
-    if chat.service == "ntfy":
-        url, kind, body = (
-            f"{chat.url}?{urlencode({'title': title(message)})}",
-            "text/plain",
-            dialects.plain(part),
-        )
-    else:
-        fields = _fields(chat, part, f"{message.id}/{number}")
-        url, kind, body = chat.url, "application/json", json.dumps(fields)
-    if chat.service == "discord" and not chat.place:
-        url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
-    _check(chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"}))
-
-
-def _fields(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
-    if chat.service == "telegram":
-        chat_id, _, thread = (chat.place or "").partition(":")
-        return {
-            "chat_id": chat_id,
-            **({"message_thread_id": int(thread)} if thread else {}),
-            "text": dialects.telegram(part),
-            "parse_mode": "HTML",
-            "link_preview_options": {"is_disabled": True},
-        }
-    if chat.service == "discord":
-        once = {"nonce": sha256(key.encode()).hexdigest()[:25], "enforce_nonce": True}
-        return {
-            "content": dialects.discord(part),
-            "allowed_mentions": {"parse": []},
-            "flags": _DISCORD_NO_EMBEDS,
-            **(once if chat.place else {}),
-        }
+def _slack(chat: Chat, part: Sequence[Span], _: str) -> dict[str, object]:
     return {
         **({"channel": chat.place} if chat.place else {}),
         "blocks": dialects.slack(part),
@@ -96,6 +72,39 @@ def _fields(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
         "unfurl_links": False,
         "unfurl_media": False,
     }
+
+
+class _Format(NamedTuple):
+    size: Size
+    limit: int
+    # The JSON for a part, given a key that is unique to it. None for plain text, titled in the address.
+    fields: Callable[[Chat, Sequence[Span], str], dict[str, object]] | None
+
+
+_FORMATS = {
+    "telegram": _Format(_telegram_size, TELEGRAM_CHARS, _telegram),
+    "discord": _Format(lambda part: utf16_length(dialects.discord(part)), DISCORD_CHARS, _discord),
+    "slack": _Format(lambda part: utf16_length(dialects.plain(part)), SLACK_CHARS, _slack),
+    "ntfy": _Format(lambda part: len(dialects.plain(part).encode()), NTFY_BYTES, None),
+}
+
+
+def split(chat: Chat, message: Message) -> list[list[Span]]:
+    size, limit, fields = _FORMATS[chat.service]
+    return parts_of(message, size, limit, titled=fields is not None)
+
+
+async def post(chat: Chat, message: Message, number: int, part: Sequence[Span], http: Http) -> None:
+    headers = {"Authorization": chat.authorization} if chat.authorization else {}
+    if fields := _FORMATS[chat.service].fields:
+        url, kind = chat.url, "application/json"
+        body = json.dumps(fields(chat, part, f"{message.id}/{number}"))
+    else:
+        url, kind = f"{chat.url}?{urlencode({'title': title(message)})}", "text/plain"
+        body = dialects.plain(part)
+    if chat.service == "discord" and not chat.place:
+        url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
+    _check(chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"}))
 
 
 def _check(chat: Chat, response: Response) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from veille.errors import BlockedError, InvalidError
@@ -16,14 +17,6 @@ FILE = "file:"
 SMTP_PORT = 587
 
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
-# What may follow each service's name and a colon, and an example of it.
-PLACES = {
-    "telegram": (r"(?:-?\d{1,20}|@\w+)(?::\d{1,18})?", "-1001234567890"),
-    "discord": (r"\d{1,20}", "123456789012345678"),
-    "slack": (r"[#@]?[^\s:/]+", "C0123456789"),
-    "email": (_ADDRESS, "ada@example.com"),
-    "ntfy": (r"[\w-]{1,64}", "my-topic"),
-}
 _SLACK_HOOK = re.compile(r"https://hooks\.slack(?:-gov)?\.com/services/", re.IGNORECASE)
 _DISCORD_HOOK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/", re.IGNORECASE)
 
@@ -67,7 +60,7 @@ def resolve(target: str, settings: Settings) -> Destination:
 
 
 def is_name(target: str) -> bool:
-    return ":" not in target and target.lower() not in PLACES
+    return ":" not in target and target.lower() not in SERVICES
 
 
 def names(settings: Settings) -> dict[str, object]:
@@ -79,7 +72,7 @@ def service_and_place(target: str) -> tuple[str, str | None] | None:
     """The halves of a target such as `slack:C012`. `slack://...` is not one: it is Apprise's."""
     service, _, place = target.partition(":")
     service, place = service.strip().lower(), place.strip()
-    if service not in PLACES or place.startswith("//"):
+    if service not in SERVICES or place.startswith("//"):
         return None
     return service, _place(service, place, f"The {service} target") if place else None
 
@@ -98,7 +91,7 @@ def unknown(target: str) -> InvalidError:
     head, colon, _ = target.partition(":")  # the rest may be a secret
     return InvalidError(
         f"{shorten(head, 40) + colon!r} is not a delivery target",
-        f"Give local, file:PATH, a webhook or Apprise URL, {', '.join(PLACES)}, all, "
+        f"Give local, file:PATH, a webhook or Apprise URL, {', '.join(SERVICES)}, all, "
         "or a name from [targets] in config.toml.",
     )
 
@@ -121,7 +114,7 @@ def _direct(target: str, settings: Settings) -> Destination:
         return _web(options.url(target), settings)
     if found := service_and_place(target):
         service, place = found
-        return _SERVICES[service](_Variables(service, settings), place)
+        return SERVICES[service].find(_Variables(service, settings), place)
     if "://" in target:
         return AppriseUrl(target)
     raise unknown(target)
@@ -141,7 +134,7 @@ def _web(url: str, settings: Settings) -> Destination:
 
 
 def _place(service: str, place: str, subject: str) -> str:
-    pattern, example = PLACES[service]
+    _, pattern, example = SERVICES[service]
     if not re.fullmatch(pattern, place, re.ASCII):
         raise InvalidError(f"{subject} is not valid", f"Write its address like {example}.")
     return place
@@ -219,10 +212,16 @@ def _email(given: _Variables, place: str | None) -> Mailbox:
     )
 
 
-_SERVICES: dict[str, Callable[[_Variables, str | None], Destination]] = {
-    "telegram": _telegram,
-    "discord": _discord,
-    "slack": _slack,
-    "email": _email,
-    "ntfy": _ntfy,
+class Service(NamedTuple):
+    find: Callable[[_Variables, str | None], Destination]
+    place: str  # the pattern of what may follow its name and a colon
+    example: str
+
+
+SERVICES = {
+    "telegram": Service(_telegram, r"(?:-?\d{1,20}|@\w+)(?::\d{1,18})?", "-1001234567890"),
+    "discord": Service(_discord, r"\d{1,20}", "123456789012345678"),
+    "slack": Service(_slack, r"[#@]?[^\s:/]+", "C0123456789"),
+    "email": Service(_email, _ADDRESS, "ada@example.com"),
+    "ntfy": Service(_ntfy, r"[\w-]{1,64}", "my-topic"),
 }

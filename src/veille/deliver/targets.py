@@ -105,7 +105,7 @@ def address(
 
 
 def _everything(settings: Settings) -> list[str]:
-    found = [service for service in destinations.PLACES if _lookup(service, settings)]
+    found = [service for service in destinations.SERVICES if _lookup(service, settings)]
     with suppress(VeilleError):
         found += [name for name in destinations.names(settings) if destinations.is_name(name) and name != ALL]
     return found
