@@ -64,9 +64,9 @@ class Http:
         self._routing: list[aiohttp.ClientMiddlewareType] = []
         self._turns: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
 
-    def turn(self, name: str, limit: int) -> asyncio.Semaphore:
-        """The queue for a host or another scarce thing. Enter it first, so that waiting is not timed."""
-        return self._turns.setdefault((name.lower(), limit), asyncio.Semaphore(limit))
+    def turn(self, host: str, limit: int) -> asyncio.Semaphore:
+        """The queue for one host. Enter it first, so that waiting is not timed."""
+        return self._turns.setdefault((host.lower(), limit), asyncio.Semaphore(limit))
 
     async def request(
         self,

@@ -1,11 +1,12 @@
 """Keep secrets out of errors, logs, prompts and reports."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import SECRETS, JobSpec
 from veille.settings import Settings
 
 MASK = "***"
@@ -89,14 +90,23 @@ def redact_header(header: str) -> str:
     return f"{name}: {MASK}" if holds_secret else header
 
 
+_MASKERS: dict[str, Callable[[str], str]] = {
+    "whole": lambda _: MASK,
+    "url": lambda url: _mask(url, *_IN_URLS),
+    "header": redact_header,
+    "target": redact_target,
+}
+
+
+def redact_setting(name: str, value: Any) -> Any:
+    """The value of one of the `SECRETS`, or an entry of it, fit for display."""
+    mask = _MASKERS[SECRETS[name]]
+    return mask(value) if isinstance(value, str) else tuple(map(mask, value))
+
+
 def redact_spec(spec: JobSpec) -> JobSpec:
     """A job's settings fit for display."""
-    shown: dict[str, Any] = {
-        "monitor_url": spec.monitor_url and _mask(spec.monitor_url, *_IN_URLS),
-        "headers": tuple(map(redact_header, spec.headers)),
-        "deliver": tuple(map(redact_target, spec.deliver)),
-        "failure_deliver": tuple(map(redact_target, spec.failure_deliver)),
-    }
+    shown = {name: redact_setting(name, value) for name in SECRETS if (value := getattr(spec, name))}
     return spec if shown.items() <= vars(spec).items() else replace(spec, **shown)
 
 

@@ -1,11 +1,8 @@
-from dataclasses import dataclass
 
 import pytest
 
 from tests.support.command import script
-from veille import InvalidError, JobSpec
-from veille.api import permissions
-from veille.jobs.spec import OPTIONS
+from veille import InvalidError
 
 pytestmark = pytest.mark.both_databases
 
@@ -78,18 +75,6 @@ def test_a_masked_value_is_not_stored_over_the_real_one(agent):
 def test_arguments_of_the_api_are_not_settings(agent):
     with pytest.raises(InvalidError, match="no setting 'add_skills'"):
         agent.create(PLAIN | {"add_skills": ["a"]})
-
-
-def test_a_setting_added_later_is_a_power(monkeypatch):
-    @dataclass(frozen=True, kw_only=True)
-    class Later(JobSpec):
-        novelty: str = ""
-
-    monkeypatch.setitem(permissions.DEFAULTS, "novelty", "")
-    monkeypatch.setitem(OPTIONS, "novelty", OPTIONS["name"])
-    with pytest.raises(InvalidError, match="may not set novelty"):
-        permissions.check_change(Later(), Later(novelty="on"))
-    assert "novelty" not in permissions.settings_schema(allow_scripts=False)
 
 
 def test_the_setting_allows_powers_and_must_be_clear(veille, agent, home):

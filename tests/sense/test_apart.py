@@ -8,7 +8,6 @@ import time
 import pytest
 
 from veille.errors import InvalidError, OutsideError
-from veille.net import Http
 from veille.sense import apart
 from veille.sense.apart import call_apart
 from veille.sense.heavy import HUGE_BYTES, MAX_LIGHT_BYTES, MAX_READERS, is_heavy, read_apart
@@ -59,16 +58,14 @@ async def test_a_helper_that_dies_fails_one_call_only():
 
 
 async def test_helpers_are_bounded():
-    http = Http()
-    pids = await asyncio.gather(*(read_apart(http, 1, os.getpid) for _ in range(3 * MAX_READERS)))
+    pids = await asyncio.gather(*(read_apart(1, os.getpid) for _ in range(3 * MAX_READERS)))
     assert len(set(pids)) == MAX_READERS
 
 
 async def test_huge_sources_hold_up_no_smaller_one():
-    http = Http()
-    huge = [asyncio.create_task(read_apart(http, HUGE_BYTES + 1, time.sleep, 600)) for _ in range(5)]
+    huge = [asyncio.create_task(read_apart(HUGE_BYTES + 1, time.sleep, 600)) for _ in range(5)]
     await asyncio.sleep(0)
-    assert await asyncio.wait_for(read_apart(http, HUGE_BYTES, len, "small"), 30) == 5
+    assert await asyncio.wait_for(read_apart(HUGE_BYTES, len, "small"), 30) == 5
     for task in huge:
         task.cancel()
     await asyncio.wait(huge)

@@ -9,14 +9,12 @@ from veille.api.notepads import Notepads
 from veille.api.session import Session
 from veille.engine.memory import MemoryKeeper
 from veille.errors import ConflictError, InvalidError
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import SECRETS, JobSpec
 from veille.recall.memory import MemoryDraft
 from veille.records import Job
 from veille.records.memory import Author
 from veille.redact import MASK
 from veille.settings import Settings
-
-_MASKED = ("monitor_url", "headers", "deliver", "failure_deliver")
 
 
 class Delegate:
@@ -68,7 +66,7 @@ class Delegate:
     def _check(self, old: JobSpec, changes: Mapping[str, Any]) -> None:
         new = old.changed(changes)
         # An agent is shown these with their secrets masked, and tends to send back what it was shown.
-        if masked := [name for name in _MASKED if MASK in str(changes.get(name))]:
+        if masked := [name for name in SECRETS if MASK in str(changes.get(name))]:
             raise InvalidError(
                 f"{masked[0]} holds {MASK}, which stands for a secret that you were not shown",
                 "Leave the setting out to keep it, or give it in full.",

@@ -18,7 +18,7 @@ class Incidents:
 
     def list(self, state: str = "open") -> builtins.list[Incident]:
         """The incidents that are "open", "acknowledged" or "resolved", or "all"; the latest first."""
-        state = options.choice(*STATES, "all")(state)
+        state = options.Choice(*STATES, "all")(state)
         return incidents.in_states(self._session.db, *(STATES if state == "all" else [state]))
 
     def ack(self, incident: str) -> Incident:

@@ -186,7 +186,7 @@ def _retimed(old: Job, new: Job, now: datetime) -> Job:
     before, after = old.spec, new.spec
     if after.schedule != before.schedule:
         new = replace(new, anchor=now, completed_runs=0 if old.state == "completed" else old.completed_runs)
-    moved = any(getattr(before, n) != getattr(after, n) for n in ("schedule", "timezone", "active_hours"))
+    moved = before.pick("slots") != after.pick("slots")
     if not moved and (before.repeat, before.jitter) == (after.repeat, after.jitter):
         return new
     slot = progress.timetable(new).slot_after(now) if moved or old.slot is None else old.slot

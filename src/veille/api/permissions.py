@@ -1,6 +1,6 @@
 """What an agent may set on a job without the user's leave. Nothing here does I/O.
 
-The tables list what is harmless, so a setting, tool or target added later is refused until it is listed.
+Each option says what an agent may do with it. A setting, tool or target that does not say is refused.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,6 @@ from veille.deliver import destinations
 from veille.errors import InvalidError
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
 
-# These change when a job runs and what it is called, but not what it does.
-TIMING = ("name", "schedule", "timezone", "repeat", "catch_up", "timeout", "jitter", "active_hours")
-HARMLESS = (
-    *TIMING,
-    *("prompt", "no_agent", "continuity", "memory", "allow_repeats", "context_from", "skills"),
-    *("model", "provider", "reasoning_effort", "max_turns", "fallback_model", "daily_tokens", "daily_cost"),
-    *("monitor_url", "select", "exclude", "ignore", "encoding", "exact", "keep_order", "only_added"),
-    *("confirm", "render", "expect_change"),
-)
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports")
 
 _FIX = "The user can do it on the command line, or allow it with --allow-scripts or VEILLE_ALLOW_SCRIPTS."
@@ -34,13 +25,9 @@ def _harmless_target(target: str) -> bool:
 
 # Lists that are harmless if each entry is: the test of an entry, and what fails it.
 _BY_ENTRY: dict[str, tuple[Callable[[str], bool], str]] = {
-    "tools": (HARMLESS_TOOLS.__contains__, "other than web_search"),
-    "headers": (
-        lambda header: "$" not in header and "env:" not in header,
-        "that name a variable ($ or env:)",
-    ),
-    "deliver": (_harmless_target, "to a file or an Apprise URL"),
-    "failure_deliver": (_harmless_target, "to a file or an Apprise URL"),
+    "safe tools": (HARMLESS_TOOLS.__contains__, "other than web_search"),
+    "safe headers": (lambda line: "$" not in line and "env:" not in line, "that name a variable ($ or env:)"),
+    "safe targets": (_harmless_target, "to a file or an Apprise URL"),
 }
 
 
@@ -48,18 +35,19 @@ def powers(spec: JobSpec) -> list[str]:
     """The settings by which a job may run code, touch files or send out a secret."""
     found = []
     for name, value in spec.differences().items():
-        if name in _BY_ENTRY:
-            is_harmless, otherwise = _BY_ENTRY[name]
+        agent = OPTIONS[name].agent
+        if agent in _BY_ENTRY:
+            is_harmless, otherwise = _BY_ENTRY[agent]
             if not all(map(is_harmless, value)):
                 found.append(f"{name} {otherwise}")
-        elif name not in HARMLESS:
+        elif agent not in ("harmless", "timing"):
             found.append(name)
     return found
 
 
 def check_change(old: JobSpec, new: JobSpec) -> None:
     """Refuse to give a job powers, or to point those that it has at something else."""
-    if all(name in TIMING for name in OPTIONS if getattr(old, name) != getattr(new, name)):
+    if all(OPTIONS[name].agent == "timing" for name in OPTIONS if getattr(old, name) != getattr(new, name)):
         return
     found = powers(new)
     if gained := [each for each in found if each not in powers(old)]:
@@ -82,7 +70,7 @@ def check_steering(spec: JobSpec) -> None:
 
 def settings_schema(*, allow_scripts: bool) -> dict[str, dict[str, Any]]:
     """The JSON schema of each setting that an agent is offered."""
-    offered = (name for name in OPTIONS if allow_scripts or name in HARMLESS or name in _BY_ENTRY)
+    offered = (name for name in OPTIONS if allow_scripts or OPTIONS[name].agent != "never")
     return {name: _schema(name, allow_scripts) for name in offered}
 
 
@@ -93,7 +81,7 @@ def _schema(name: str, allow_scripts: bool) -> dict[str, Any]:
         notes.append(f"Form: {option.metavar.replace('DURATION', 'a duration like 2h')}.")
     if DEFAULTS[name]:
         notes.append(f"Default: {', '.join(DEFAULTS[name]) if option.kind == 'list' else DEFAULTS[name]}.")
-    if name in _BY_ENTRY and not allow_scripts:
-        notes.append(f"Refused here: {name} {_BY_ENTRY[name][1]}.")
+    if option.agent in _BY_ENTRY and not allow_scripts:
+        notes.append(f"Refused here: {name} {_BY_ENTRY[option.agent][1]}.")
     items = {"items": {"type": "string"}} if option.kind == "list" else {}
     return {"type": _TYPES[option.kind], **items, "description": " ".join(notes)}

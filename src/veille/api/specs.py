@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from veille.deliver import targets
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_schedule
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import SECRETS, JobSpec, affecting
 from veille.jobs.zones import parse_zone, system_zone
 from veille.redact import redact_url
 from veille.sense.scripts import find_script
@@ -24,7 +24,7 @@ from veille.think.skills import load_skill
 from veille.think.tools import check_tools
 
 NAME_WIDTH = 50
-_CONTROLS = ("select", "exclude", "ignore")
+_CONTROLS = affecting("reading", "comparing")
 
 # Called with a setting's name around the work on it, so that a job file can tell the line of an error.
 About = Callable[[str], AbstractContextManager[object]]
@@ -46,8 +46,7 @@ def settle(
         schedule = parse_schedule(spec.schedule, zone, now).text
     spec = replace(spec, timezone=zone.key, schedule=schedule, name=spec.name or default_name(spec))
     absolute: dict[str, Callable[[Any], Any]] = {
-        "deliver": lambda typed: _targets(typed, settings),
-        "failure_deliver": lambda typed: _targets(typed, settings),
+        **{name: lambda typed: _targets(typed, settings) for name in SECRETS if SECRETS[name] == "target"},
         "script": lambda typed: _script(typed, settings.home),
         "monitor_script": lambda typed: _script(typed, settings.home),
         "workdir": _folder,

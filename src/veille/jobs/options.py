@@ -5,7 +5,7 @@ The command line and every other door are derived from these declarations.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, Field, dataclass, field, replace
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -16,26 +16,58 @@ from veille.text import clean
 T = TypeVar("T")
 Reader = Callable[[Any], Any]
 Kind = Literal["text", "integer", "number", "switch", "list"]
+Effect = Literal["slots", "fetching", "reading", "comparing"]
 
 MAX_LINE = 4096
 MAX_LIST = 100
+
+_KINDS: dict[Any, Kind] = {
+    str: "text",
+    int: "integer",
+    float: "number",
+    bool: "switch",
+    tuple[str, ...]: "list",
+}
 
 
 @dataclass(frozen=True)
 class Option:
     """One setting. `read` takes what was typed or parsed from JSON, and returns the value to store."""
 
-    group: str
+    group: str  # its section in the help and in the web form
     help: str
     read: Reader
-    metavar: str = "TEXT"
-    kind: Kind = "text"
-    flag: str = ""  # where it is not the field's name; "--on/--off" for a switch
+    metavar: str = "TEXT"  # the shell completes FILE, DIR and JOB
+    _: KW_ONLY
+    # What an agent may set without the user's leave. "timing" is for a setting that does not change what a
+    # job does, and so is allowed even on a job that runs scripts. The "safe" ones are tested entry by entry.
+    agent: Literal["never", "harmless", "timing", "safe tools", "safe headers", "safe targets"] = "never"
+    # How the value is masked wherever it is shown, if it may hold a secret.
+    secret: Literal["whole", "url", "header", "target"] | None = None
+    # What a new value makes stale: the next slot; or how a source is fetched, read into items, or compared.
+    affects: Effect | None = None
+    may_hold_hash: bool = False  # a job file then refuses an unquoted # that YAML would take for a comment
+    label: str = ""  # in the web form, where the name would not do
+    flag: str = ""  # where it is not made from the name; "--on/--off" for a switch
+    kind: Kind = "text"  # follows from the field's type
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return self.read.names if isinstance(self.read, Choice) else ()
 
 
 def option(default: T, *args: Any, **kwargs: Any) -> T:
     """Declare a field of the spec, with the arguments of `Option`."""
     return field(default=default, metadata={"option": Option(*args, **kwargs)})
+
+
+def option_of(declared: Field[Any]) -> Option:
+    """A field's option, with the kind and the flag that follow from its type and its name."""
+    given: Option = declared.metadata["option"]
+    kind = next(kind for each, kind in _KINDS.items() if declared.type in (each, each | None))
+    word = declared.name.replace("_", "-")
+    usual = f"--{word}/--no-{word}" if kind == "switch" else f"--{word}"
+    return replace(given, kind=kind, flag=given.flag or usual)
 
 
 def text(limit: int) -> Reader:
@@ -79,13 +111,14 @@ def dollars(value: object) -> float:
     return float(typed)
 
 
-def choice(*names: str) -> Reader:
-    def read(value: object) -> str:
-        if (name := line(value).lower()) not in names:
-            raise InvalidError(f"{value!r} is not known", f"Choose from {', '.join(names)}.")
-        return name
+class Choice:
+    def __init__(self, *names: str) -> None:
+        self.names = names
 
-    return read
+    def __call__(self, value: object) -> str:
+        if (name := line(value).lower()) not in self.names:
+            raise InvalidError(f"{value!r} is not known", f"Choose from {', '.join(self.names)}.")
+        return name
 
 
 def duration(value: object) -> str:

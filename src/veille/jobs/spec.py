@@ -3,16 +3,18 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, Self
 
 from veille.errors import InvalidError
 from veille.jobs import filters
 from veille.jobs import options as read
 from veille.jobs.hours import parse_active_hours
-from veille.jobs.options import Option, option
+from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.zones import parse_zone
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -30,9 +32,7 @@ def _split_targets(typed: str) -> list[str]:
     """Split at commas, but not at those inside a URL, as in `https://host/hook?tags=a,b`."""
     targets: list[str] = []
     for part in typed.split(","):
-        starts_anew = re.match(
-            r"\s|[a-z][\w+.-]*:|(?:local|all|telegram|discord|slack|email|ntfy)$", part, re.IGNORECASE
-        )
+        starts_anew = re.match(r"\s|[a-z][\w+.-]*:", part, re.IGNORECASE) or part.lower() in TARGET_WORDS
         if targets and re.search(r"://.*\?", targets[-1]) and not starts_anew:
             targets[-1] += f",{part}"
         else:
@@ -46,121 +46,133 @@ class JobSpec:
     """What the user asked for. Every value is plain JSON, in a form that can be typed back."""
 
     schedule: str = option(
-        "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m' or an ISO time.", read.line, "SCHEDULE")
+        "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m' or an ISO time.",
+        read.line, "SCHEDULE", agent="timing", affects="slots")
     timezone: str = option(
         "", "When", "The schedule's time zone. Default: VEILLE_TIMEZONE, else the system's.",
-        lambda value: parse_zone(read.line(value)).key, "ZONE", flag="--tz")
+        lambda value: parse_zone(read.line(value)).key, "ZONE",
+        flag="--tz", agent="timing", affects="slots", label="Time zone")
     repeat: int | None = option(
         None, "When", "Complete the job after this many scheduled runs.",
-        read.integer(1, 10**9), "N", "integer")
+        read.integer(1, 10**9), "N", agent="timing")
     catch_up: str = option(
         "once", "When", "After downtime: run once, skip, or run only if less late than DURATION.",
-        _catch_up, "once|skip|DURATION")
-    timeout: str = option("10m", "When", "The limit for one whole run.", read.duration, "DURATION")
+        _catch_up, "once|skip|DURATION", agent="timing")
+    timeout: str = option(
+        "10m", "When", "The limit for one whole run.", read.duration, "DURATION", agent="timing")
     jitter: str | None = option(
-        None, "When", "Start each run up to this much after its slot.", read.duration, "DURATION")
+        None, "When", "Start each run up to this much after its slot.",
+        read.duration, "DURATION", agent="timing")
     active_hours: str | None = option(
         None, "When", "Run only between these local times.",
-        lambda value: str(parse_active_hours(read.line(value))), "08:00-20:00")
+        lambda value: str(parse_active_hours(read.line(value))), "08:00-20:00",
+        agent="timing", affects="slots")
 
     name: str = option(
         "", "What", "A name to call the job by. Default: made from the prompt or the source.",
-        lambda value: read.line(read.text(MAX_NAME)(value)), "NAME")
-    prompt: str | None = option(None, "What", "What to ask the model.", read.text(MAX_PROMPT))
+        lambda value: read.line(read.text(MAX_NAME)(value)), "NAME", agent="timing", may_hold_hash=True)
+    prompt: str | None = option(
+        None, "What", "What to ask the model.", read.text(MAX_PROMPT), agent="harmless", may_hold_hash=True)
     script: str | None = option(
         None, "What", "Run this first and put its output in the prompt: a path, or a name under scripts/.",
         read.line, "FILE")
     no_agent: bool = option(
         False, "What", "Call no model: the script's output is the report.",
-        read.switch, kind="switch", flag="--no-agent/--agent")
+        read.switch, flag="--no-agent/--agent", agent="harmless", label="No model")
     interpreter: str | None = option(
         None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
         read.line, "COMMAND")
     workdir: str | None = option(
-        None, "What", "The folder for scripts and for the files and shell tools.", read.line, "DIR")
+        None, "What", "The folder for scripts and for the files and shell tools.",
+        read.line, "DIR", label="Working folder")
 
     continuity: bool = option(
         False, "Recall", "Show each run what earlier runs reported, and drop it from the report.",
-        read.switch, kind="switch", flag="--continuity/--no-continuity")
+        read.switch, agent="harmless")
     memory: str = option(
         "write", "Recall", "What the job may do with MEMORY.md and USER.md.",
-        read.choice("write", "read", "off"), "write|read|off")
+        read.Choice("write", "read", "off"), "write|read|off", agent="harmless")
     allow_repeats: bool = option(
         False, "Recall", "With --continuity: deliver items although they were reported before.",
-        read.switch, kind="switch", flag="--allow-repeats/--no-allow-repeats")
+        read.switch, agent="harmless")
     context_from: tuple[str, ...] = option(
         (), "Recall", "Show each run this other job's latest reports. May be repeated.",
-        read.several(read.line), "JOB", "list")
+        read.several(read.line), "JOB", agent="harmless")
 
     model: str | None = option(
         None, "Model", "provider:name, or a bare name with --provider. Default: VEILLE_MODEL.",
-        read.line, "MODEL")
+        read.line, "MODEL", agent="harmless")
     provider: str | None = option(
         None, "Model", "openai, anthropic, google, openrouter, ollama, custom and others.",
-        lambda value: read.line(value).lower(), "PROVIDER")
+        lambda value: read.line(value).lower(), "PROVIDER", agent="harmless")
     reasoning_effort: str | None = option(
         None, "Model", f"{', '.join(EFFORTS)}; clamped to what the model has.",
-        read.choice(*EFFORTS), "LEVEL")
+        read.Choice(*EFFORTS), "LEVEL", agent="harmless")
     max_turns: int = option(
-        12, "Model", "The most model calls in one run.", read.integer(1, 500), "N", "integer")
+        12, "Model", "The most model calls in one run.", read.integer(1, 500), "N", agent="harmless")
     fallback_model: str | None = option(
         None, "Model", "The model to try when the first fails. Default: VEILLE_FALLBACK_MODEL.",
-        read.line, "MODEL")
+        read.line, "MODEL", agent="harmless")
     daily_tokens: int | None = option(
         None, "Model", "Stop calling the model once this many tokens were used today.",
-        read.integer(1, 10**12), "N", "integer")
+        read.integer(1, 10**12), "N", agent="harmless")
     daily_cost: float | None = option(
         None, "Model", "Stop calling the model once this much was spent today.",
-        read.dollars, "USD", "number")
+        read.dollars, "USD", agent="harmless")
     tools: tuple[str, ...] = option(
         (), "Model", "Grant more tools, as a comma list: web_search, files, shell, an MCP server's name.",
-        read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", "list")
+        read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", agent="safe tools")
     skills: tuple[str, ...] = option(
         (), "Model", "Put this skill from the home's skills/ in the prompt. May be repeated.",
-        read.several(read.line, read.at_commas), "NAME", "list", flag="--skill")
+        read.several(read.line, read.at_commas), "NAME", flag="--skill", agent="harmless")
 
     monitor_url: str | None = option(
-        None, "Monitor", "Run only when this page has changed.", read.url, "URL")
+        None, "Monitor", "Run only when this page has changed.",
+        read.url, "URL", agent="harmless", secret="url", label="Page to watch")
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
     select: tuple[str, ...] = option(
         (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
-        read.several(read.line), "SELECTOR", "list")
+        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
     exclude: tuple[str, ...] = option(
         (), "Monitor", "Leave this part out, written as for --select. May be repeated.",
-        read.several(read.line), "SELECTOR", "list")
+        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
     ignore: tuple[str, ...] = option(
         (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
-        read.several(read.line), "REGEX", "list")
+        read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
     headers: tuple[str, ...] = option(
         (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
-        read.several(filters.header), "'NAME: VALUE'", "list", flag="--header")
+        read.several(filters.header), "'NAME: VALUE'",
+        flag="--header", agent="safe headers", secret="header", affects="fetching")
     encoding: str | None = option(
-        None, "Monitor", "The source's encoding, where it declares a wrong one.", filters.encoding, "NAME")
+        None, "Monitor", "The source's encoding, where it declares a wrong one.",
+        filters.encoding, "NAME", agent="harmless", affects="reading")
     exact: bool | None = option(
         None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
-        read.switch, kind="switch", flag="--exact/--no-exact")
+        read.switch, agent="harmless", affects="reading")
     keep_order: bool = option(
         False, "Monitor", "Count a new order of the same items as a change.",
-        read.switch, kind="switch", flag="--keep-order/--no-keep-order")
+        read.switch, agent="harmless", affects="comparing")
     only_added: bool = option(
-        False, "Monitor", "Do not wake for items that were only removed.",
-        read.switch, kind="switch", flag="--only-added/--no-only-added")
+        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless")
     confirm: int = option(
         1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
-        read.integer(1, 100), "N", "integer")
+        read.integer(1, 100), "N", agent="harmless")
     render: bool = option(
         False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
-        read.switch, kind="switch", flag="--render/--no-render")
+        read.switch, agent="harmless")
     expect_change: str | None = option(
-        None, "Monitor", "Warn when the source has not changed for this long.", read.duration, "DURATION")
+        None, "Monitor", "Warn when the source has not changed for this long.",
+        read.duration, "DURATION", agent="harmless")
 
     deliver: tuple[str, ...] = option(
         ("local",), "Delivery", "Where reports go, as a comma list: file:PATH, a URL, telegram, email...",
-        read.several(read.line, _split_targets), "TARGETS", "list")
+        read.several(read.line, _split_targets), "TARGETS",
+        agent="safe targets", secret="target", label="Deliver to")
     failure_deliver: tuple[str, ...] = option(
         (), "Delivery", "Where alerts go. Default: where reports go.",
-        read.several(read.line, _split_targets), "TARGETS", "list")
+        read.several(read.line, _split_targets), "TARGETS",
+        agent="safe targets", secret="target", label="Send alerts to")
     # fmt: on
 
     @property
@@ -206,6 +218,10 @@ class JobSpec:
         if not (self.uses_model or self.script or self.has_monitor):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
+    def pick(self, *effects: Effect) -> dict[str, Any]:
+        """The settings that have one of these effects."""
+        return {name: getattr(self, name) for name in affecting(*effects)}
+
     def differences(self) -> dict[str, Any]:
         """The settings that are not at their default."""
         return {name: value for name, value in vars(self).items() if value != DEFAULTS[name]}
@@ -218,10 +234,17 @@ class JobSpec:
         return spec
 
 
-OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(JobSpec)}
+OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in fields(JobSpec)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(JobSpec)}
+SECRETS = {name: each.secret for name, each in OPTIONS.items() if each.secret}
 
 
 def flag(name: str) -> str:
     """The command-line flag of a setting."""
-    return OPTIONS[name].flag.partition("/")[0] or f"--{name.replace('_', '-')}"
+    return OPTIONS[name].flag.partition("/")[0]
+
+
+@cache
+def affecting(*effects: Effect) -> tuple[str, ...]:
+    """The names of the settings that have one of these effects."""
+    return tuple(name for name, each in OPTIONS.items() if each.affects in effects)

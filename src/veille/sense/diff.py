@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from veille.sense.formats import PROSE
 from veille.sense.items import PATH_SEPARATOR, Item
-from veille.sense.marks import PROSE, Mark, View
+from veille.sense.marks import Mark, View
 from veille.sense.order import differences
 from veille.sense.vocabulary import MAX_VALUE_CHARS
 from veille.text import shorten

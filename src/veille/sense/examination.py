@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
-from veille.net import Http
 from veille.records import Snapshot
 from veille.sense import fingerprint
 from veille.sense.fetch import Fetched
-from veille.sense.heavy import holds_heavy, is_heavy, read_apart
+from veille.sense.heavy import holds_heavy, is_heavy, read_apart, turn
 from veille.sense.look import Look
 from veille.sense.marks import is_exact
 from veille.sense.observation import Digests, Observation, digest_of
@@ -27,13 +26,13 @@ class Examination:
     last: Digests  # the last check's, but for `rules` and `body`
     force: bool
 
-    async def run(self, load_content: Callable[[], bytes], http: Http) -> Observation:
+    async def run(self, load_content: Callable[[], bytes]) -> Observation:
         if not is_heavy(self.fetched.body):
-            async with http.turn("a reading thread", MAX_THREADS):
+            async with turn("a reading thread", MAX_THREADS):
                 if found := await self._in_threads(load_content):
                     return found
         stored = load_content()
-        return await read_apart(http, max(len(self.fetched.body), len(stored)), self._at_one_go, stored)
+        return await read_apart(max(len(self.fetched.body), len(stored)), self._at_one_go, stored)
 
     async def _in_threads(self, load_content: Callable[[], bytes]) -> Observation | None:
         """None if the old source must be read, and is heavy."""

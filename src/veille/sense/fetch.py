@@ -9,6 +9,7 @@ from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of, parse_date
 from veille.records import Snapshot
 from veille.sense.browser import MAX_BROWSERS, find_browser, render
+from veille.sense.heavy import turn
 from veille.settings import Settings
 
 FETCH_SECONDS = 60
@@ -37,9 +38,9 @@ def check_fetch(spec: JobSpec, settings: Settings) -> None:
         find_browser(settings)
 
 
-def unread(http: Http) -> asyncio.Semaphore:
+def unread() -> asyncio.Semaphore:
     """Held for each page that has been fetched and is not read yet."""
-    return http.turn("unread pages", MAX_UNREAD)
+    return turn("unread pages", MAX_UNREAD)
 
 
 async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
@@ -63,10 +64,10 @@ async def _fetch_once(
     # A rendered page can change while its HTML stays the same.
     conditions = _conditions(known) if known and not spec.render else {}
     async with http.turn(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
-        async with unread(http):
+        async with unread():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
-            async with http.turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
+            async with turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
                 response = await render(url, headers, settings)
         else:
             response = await http.request(

@@ -1,17 +1,23 @@
 """Which sources take too long to read beside the event loop, and how many of those are read at once."""
 
+import asyncio
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
-
-from veille.net import Http
+from weakref import WeakValueDictionary
 
 MAX_LIGHT_BYTES = 256 << 10
 HUGE_BYTES = 2 << 20
 MAX_READERS = 2  # for huge sources, and as many for the other heavy ones, which never wait for a huge one
 
 _T = TypeVar("_T")
+_queues: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+
+
+def turn(work: str, limit: int) -> asyncio.Semaphore:
+    """The queue for one kind of work that needs much CPU or memory. Each event loop has its own."""
+    return _queues.setdefault((asyncio.get_running_loop(), work, limit), asyncio.Semaphore(limit))
 
 
 def is_heavy(body: bytes) -> bool:
@@ -27,9 +33,9 @@ def holds_heavy(stored: bytes) -> bool:
     return False
 
 
-async def read_apart(http: Http, size: int, function: Callable[..., _T], *arguments: object) -> _T:
+async def read_apart(size: int, function: Callable[..., _T], *arguments: object) -> _T:
     """Wait for a turn, and call `function` in another process."""
     from veille.sense.apart import call_apart
 
-    async with http.turn("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
+    async with turn("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
         return await call_apart(function, *arguments)

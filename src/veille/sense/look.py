@@ -10,6 +10,7 @@ from veille.redact import redact_url
 from veille.sense.baseline import Baseline, unpack
 from veille.sense.change import Change, Excerpt, excerpt_of
 from veille.sense.fetch import Fetched
+from veille.sense.formats import DATA
 from veille.sense.items import Reading
 from veille.sense.links import bare
 from veille.sense.marks import View, Viewer
@@ -17,8 +18,6 @@ from veille.sense.page import ParsedPage
 from veille.sense.readers import finish, open_source
 from veille.sense.verdict import Verdict, judge, recall, start
 from veille.sense.walls import refuse_wall
-
-_DATA = ("feed", "json", "xml", "csv", "pdf")
 
 
 class Look:
@@ -79,7 +78,7 @@ class Look:
         if self.spec.monitor_url:
             now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
             refuse_wall(self._fetched, self.spec.monitor_url, now, before)
-            if old and new and old.kind in _DATA and new.kind == "html":
+            if old and new and old.kind in DATA and new.kind == "html":
                 raise OutsideError(
                     f"{host_of(self.spec.monitor_url)} answered with a web page instead of the {old.kind}",
                     "If the document has moved, edit the job's address.",

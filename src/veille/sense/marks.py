@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
 from veille.sense import counters, noise
+from veille.sense.formats import PROSE
 from veille.sense.items import PATH_SEPARATOR, Ignored, Item, Reading
 from veille.sense.links import destination, entry_address
 from veille.sense.vocabulary import is_value
@@ -19,7 +20,7 @@ IGNORE_SECONDS = 1.0  # for all the patterns on one source, and as much again fo
 MAX_REPEATS = 100_000  # `regex` unrolls counted repeats when it compiles
 MAX_LABEL_CHARS = 200
 MIN_SENTENCE_WORDS = 3
-PROSE = ("html", "text", "pdf", "output")  # kinds whose items lean on their neighbours
+
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[?!])(?=[A-Z])")
 # A sentence with a figure, or one that points back, means something else in another place.

@@ -48,8 +48,8 @@ async def observe(
         from veille.sense.examination import Examination
 
         examination = Examination(spec, fetched, seen, digests, force)
-        async with nullcontext() if is_heavy(body) else unread(http):  # heavy ones have a queue of their own
-            found = await examination.run(load_content if previous else bytes, http)
+        async with nullcontext() if is_heavy(body) else unread():  # heavy ones have a queue of their own
+            found = await examination.run(load_content if previous else bytes)
     return Observation() if found == Observation(previous) else found
 
 
@@ -72,5 +72,5 @@ async def get(
 
 
 def _rules_of(spec: JobSpec) -> str:
-    controls = spec.select, spec.exclude, spec.ignore, spec.encoding, spec.exact, spec.keep_order
-    return digest_of(json.dumps([RULES_VERSION, controls, spec.headers]).encode())[:12]
+    controls, request = spec.pick("reading", "comparing").values(), spec.pick("fetching").values()
+    return digest_of(json.dumps([RULES_VERSION, [*controls], *request]).encode())[:12]

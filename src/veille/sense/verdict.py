@@ -27,8 +27,7 @@ class Verdict:
 
 
 def start(source: Fetched, spec: JobSpec) -> Baseline:
-    names = ("select", "exclude", "encoding", "exact")
-    return Baseline(source, {name: getattr(spec, name) for name in names})
+    return Baseline(source, spec.pick("reading"))
 
 
 def recall(baseline: Baseline, viewer: Viewer) -> View | None:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from veille.errors import InvalidError
-from veille.jobs.spec import JobSpec
-from veille.redact import MASK, redact_known, redact_spec
+from veille.jobs.spec import SECRETS
+from veille.redact import MASK, redact_known, redact_setting
 from veille.settings import Settings
 
 KEPT = "<kept secret>"  # not `***`, which a prompt in Markdown may well hold
 
 # Headers name their variables too, but those are read at each fetch, and never stored.
-_ADDRESSES = ("monitor_url", "deliver", "failure_deliver")
+_EXPANDED = {name for name, secret in SECRETS.items() if secret != "header"}
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}", re.ASCII)
 
 
@@ -23,13 +23,11 @@ def masked(name: str, value: Any, settings: Settings) -> Any:
     if not isinstance(value, str) or name == "id":
         return value
     shown = redact_known(value, settings)
-    if name == "monitor_url":
-        shown = redact_spec(JobSpec(monitor_url=shown)).monitor_url or ""
-    elif name in (*_ADDRESSES, "headers"):
-        (shown,) = getattr(redact_spec(JobSpec.restore({name: [shown]})), name)
+    if name in SECRETS:
+        shown = redact_setting(name, shown)
     if shown != value:
         shown = shown.replace(MASK, KEPT)
-    return _VARIABLE.sub(r"$\g<0>", shown) if name in _ADDRESSES else shown
+    return _VARIABLE.sub(r"$\g<0>", shown) if name in _EXPANDED else shown
 
 
 def unmasked(name: str, value: Any, stored: Any, settings: Settings) -> Any:
@@ -52,7 +50,7 @@ def _filled(name: str, texts: list[str], stored: Sequence[str], settings: Settin
     for text in texts:
         if KEPT in text and texts.count(text) != len(behind.get(text, ())):
             raise _not_stored(name, bool(stored))
-        if MASK in text and name in (*_ADDRESSES, "headers") and text not in stored:
+        if MASK in text and name in SECRETS and text not in stored:
             # Copied from `show`: storing it would overwrite the secret with its mask.
             raise InvalidError(
                 f"{name}: {MASK} is a masked secret", "Write the whole value, or use `veille export`."
@@ -79,10 +77,10 @@ def _expanded(name: str, text: str, settings: Settings) -> str:
             )
         return value
 
-    return _VARIABLE.sub(read, text) if name in _ADDRESSES else text
+    return _VARIABLE.sub(read, text) if name in _EXPANDED else text
 
 
 def _not_stored(name: str, has_value: bool) -> InvalidError:
     why = "it does not match what the job has stored" if has_value else "there is none stored to keep"
-    variable = ", or ${NAME} with NAME set in .env" if name in (*_ADDRESSES, "headers") else ""
+    variable = ", or ${NAME} with NAME set in .env" if name in SECRETS else ""
     return InvalidError(f"{name}: {KEPT} stands for a secret, but {why}", f"Write the whole value{variable}.")

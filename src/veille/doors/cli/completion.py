@@ -13,7 +13,7 @@ from click.shell_completion import CompletionItem, ShellComplete, split_arg_stri
 
 from veille import Veille, VeilleError
 from veille.doors.cli.common import Command, emit
-from veille.jobs.spec import EFFORTS, OPTIONS
+from veille.jobs.spec import OPTIONS
 
 # The answer's first line is "files" or "words"; the words follow, one a line.
 SCRIPTS = {
@@ -50,8 +50,8 @@ end
 complete --command veille --no-files --arguments '(__veille)'""",
 }
 
-_JOBS = ("job", "jobs", "source", "ref", "context_from")
-_FILES = ("file", "directory", "folder", "script", "monitor_script", "workdir")
+_JOBS = ("job", "jobs", "source", "ref")
+_FILES = ("file", "directory", "folder")
 
 
 @click.command(
@@ -97,24 +97,28 @@ class _Completing(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command = self._root.get_command(ctx, cmd_name)
         for param in command.params if command else ():
-            if param.name in _FILES:
+            if param.name in _FILES or _metavar(param.name) in ("FILE", "DIR"):
                 param.type = click.Path()
             elif source := _source(param.name or ""):
                 param.shell_complete = partial(_starting_with, source)  # type: ignore[method-assign]
         return command
 
 
+def _metavar(name: str | None) -> str:
+    return OPTIONS[name].metavar if name in OPTIONS else ""
+
+
 def _source(name: str) -> Callable[[], Iterable[str]] | None:
-    if name in _JOBS:
+    if name in _JOBS or _metavar(name) == "JOB":
         return _job_names
     if name in ("timezone", "tz"):
         from zoneinfo import available_timezones
 
         return lambda: sorted(available_timezones())
-    if name == "reasoning_effort":
-        return lambda: EFFORTS
-    if name in OPTIONS and "|" in OPTIONS[name].metavar:
-        return lambda: filter(str.islower, OPTIONS[name].metavar.split("|"))
+    if name in OPTIONS and OPTIONS[name].choices:
+        return lambda: OPTIONS[name].choices
+    if "|" in _metavar(name):
+        return lambda: filter(str.islower, _metavar(name).split("|"))
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from veille.doors.cli.common import Option
-from veille.jobs.spec import DEFAULTS, OPTIONS, flag
+from veille.jobs.spec import DEFAULTS, OPTIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,7 +34,7 @@ def _flag(name: str) -> Callable[[F], F]:
         else {"metavar": option.metavar, "multiple": option.kind == "list"}
     )
     return click.option(
-        option.flag or flag(name),
+        option.flag,
         name,
         cls=Option,
         section=option.group,

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from veille.errors import InvalidError, VeilleError
 from veille.jobs import options
-from veille.jobs.spec import OPTIONS
+from veille.jobs.spec import OPTIONS, SECRETS
 from veille.records import INLINE, PRIVATE, Job, to_json
 from veille.redact import MASK
 from veille.text import decode, shorten
@@ -23,7 +23,6 @@ CONTROLS: Mapping[str, options.Reader] = {
     "pin": options.switch,
 }
 READ_ONLY = {each.name for each in fields(Job) if each.metadata not in (INLINE, PRIVATE)} - set(CONTROLS)
-_MASKED = ("monitor_url", "headers", "deliver", "failure_deliver")
 # A string's end is optional, so that an open one is scanned once.
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
@@ -87,7 +86,7 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         raise InvalidError(
             f"A job has no setting {shorten(unknown[0], 80)!r}", f"It has {', '.join(OPTIONS)}."
         )
-    for name in settings.keys() & _MASKED:
+    for name in settings.keys() & SECRETS.keys():
         stored = getattr(job.spec, name) if job else None
         settings[name] = _unmasked(name, settings[name], shown.get(name), stored)
     controls = read_fields({name: wanted[name] for name in wanted.keys() & CONTROLS}, **CONTROLS)

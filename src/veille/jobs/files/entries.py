@@ -20,7 +20,6 @@ _KINDS |= {name: option.kind for name, option in OPTIONS.items()}
 _FLAGS = {flag(name): name for name in OPTIONS}
 _KEYS = {name: name for name in _KINDS} | {key[2:].replace("-", "_"): name for key, name in _FLAGS.items()}
 _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
-_MAY_HOLD_HASH = ("name", "prompt", "select", "exclude", "ignore")
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ def _texts(name: str, node: Node) -> list[str]:
 
 
 def _text(name: str, node: Node) -> str:
-    if node.cut and name in _MAY_HOLD_HASH:
+    if node.cut and name in OPTIONS and OPTIONS[name].may_hold_hash:
         fix = "Put the value in single quotes, or a space after the # of a comment."
         raise LineError(node.line, f"{name}: YAML drops what follows the #", fix)
     if isinstance(node.value, list | Pairs):

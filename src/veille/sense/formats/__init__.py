@@ -13,7 +13,11 @@ from veille.sense.formats.plain import read_binary, read_text
 from veille.sense.formats.tables import read_table
 from veille.sense.items import Reading
 
-__all__ = ["check_json_selector", "read_other"]
+__all__ = ["DATA", "PROSE", "check_json_selector", "read_other"]
+
+# The kinds of `Reading` that are treated in their own way.
+PROSE = ("html", "text", "pdf", "output")  # their items lean on their neighbours
+DATA = ("feed", "json", "xml", "csv", "pdf")  # a web page in their place is a failure, not a change
 
 MAX_UNPACKED_BYTES = 20_000_000
 SNIFF_CHARS = 16_384

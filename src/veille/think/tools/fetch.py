@@ -32,7 +32,7 @@ def fetch_tool(http: Http, reach: Reach, settings: Settings, outside: Outside) -
         try:
             if part == 1 or url not in latest:
                 response = await _get(url, http, reach, settings)
-                text = await _as_text(url, response, http)
+                text = await _as_text(url, response)
                 latest.clear()
                 latest[url] = text
         except VeilleError as error:  # it may quote the page, or a host that the page redirected to
@@ -113,7 +113,7 @@ async def _request(url: "URL", addresses: list[Address], http: Http) -> Response
     return await get(via=str(last))
 
 
-async def _as_text(url: str, response: Response, http: Http) -> str:
+async def _as_text(url: str, response: Response) -> str:
     from veille.sense.fetch import Fetched
     from veille.sense.heavy import is_heavy, read_apart
 
@@ -121,7 +121,7 @@ async def _as_text(url: str, response: Response, http: Http) -> str:
         raise OutsideError(f"{host_of(response.url)} answered with an empty page")
     fetched = Fetched(response.body, response.headers.get("content-type", ""), url=response.url)
     if is_heavy(fetched.body):
-        return await read_apart(http, len(fetched.body), _read, url, fetched)
+        return await read_apart(len(fetched.body), _read, url, fetched)
     return await asyncio.to_thread(_read, url, fetched)
 
 

@@ -7,22 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from veille.errors import InvalidError, VeilleError
-from veille.jobs.spec import DEFAULTS, EFFORTS, OPTIONS, JobSpec, flag
+from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.redact import MASK, redact_spec
 
 MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
-MASKED = ("monitor_url", "headers", "deliver", "failure_deliver")
 ON, OFF = "yes", "no"
 
-# Where a setting's name or its help for the command line would not do for a newcomer.
-_LABELS = {
-    "monitor_url": "Page to watch",
-    "deliver": "Deliver to",
-    "failure_deliver": "Send alerts to",
-    "timezone": "Time zone",
-    "no_agent": "No model",
-    "workdir": "Working folder",
-}
+# The form opens with the MAIN fields, whose help for the command line would not do for a newcomer.
 _HELP = {
     "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
@@ -32,8 +23,7 @@ _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
     "prompt": "Tell me about new features and price changes, in a few lines.",
 }
-_CHOICES = {"memory": ("write", "read", "off"), "reasoning_effort": ("", *EFFORTS), "exact": ("", ON, OFF)}
-_BY_FLAG = {each: name for name in OPTIONS for each in (flag(name), *OPTIONS[name].flag.split("/")) if each}
+_BY_FLAG = {each: name for name, option in OPTIONS.items() for each in option.flag.split("/")}
 _FLAG = re.compile(r"--[a-z][a-z-]*")
 
 
@@ -48,7 +38,7 @@ class Field:
 
 
 def label(name: str) -> str:
-    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+    return OPTIONS[name].label or name.replace("_", " ").capitalize()
 
 
 def in_labels(text: str) -> str:
@@ -67,13 +57,16 @@ def blamed(error: VeilleError, values: Mapping[str, str]) -> str | None:
 def _field(name: str) -> Field:
     option = OPTIONS[name]
     widget = "text" if name == "prompt" else {"switch": "switch", "list": "lines"}.get(option.kind, "line")
+    choices = option.choices
+    if DEFAULTS[name] is None and (choices or widget == "switch"):
+        choices = ("", *(choices or (ON, OFF)))  # the empty choice is the default
     return Field(
         name=name,
         label=label(name),
         help=_HELP.get(name) or in_labels(option.help).replace("May be repeated.", "One a line."),
-        widget="choice" if name in _CHOICES else widget,
+        widget="choice" if choices else widget,
         example=_EXAMPLES.get(name, ""),
-        choices=_CHOICES.get(name, ()),
+        choices=choices,
     )
 
 
@@ -127,7 +120,7 @@ def _value(name: str, text: str, spec: JobSpec) -> object:
     if kind == "switch":
         return text == ON if text else None
     lines = [line.strip() for line in text.split("\n") if line.strip()] if kind == "list" else [text]
-    if name in MASKED:
+    if name in SECRETS:
         lines = _unmasked(name, lines, spec)
     return lines if kind == "list" else lines[0]
 
