@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from veille.deliver import sending, targets
-from veille.deliver.destinations import resolve
+from veille.deliver.destinations import SERVICES, resolve
 from veille.errors import InvalidError
+from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.redact import redact_target
 from veille.settings import Settings
@@ -119,3 +120,9 @@ def test_reading_targets_loads_no_heavy_library():
         "import sys, veille.deliver.targets; print({'apprise', 'aiohttp', 'markdown_it'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("service", SERVICES)
+def test_a_comma_list_knows_every_service_after_a_query(service):
+    spec = JobSpec().changed({"deliver": f"https://example.com/hook?tags=a,b,{service}"})
+    assert spec.deliver == ("https://example.com/hook?tags=a,b", service)
