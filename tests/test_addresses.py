@@ -2,6 +2,7 @@ from ipaddress import ip_address
 
 import pytest
 
+from tests.support.tables import table
 from veille.addresses import is_public, literal, read_reach
 from veille.errors import InvalidError
 from veille.settings import Settings
@@ -31,7 +32,9 @@ def test_a_name_spells_no_address(host):
     assert literal(host) is None
 
 
-@pytest.mark.parametrize("value", [["Wiki.LAN", "10.1.0.0/16", "::1"], "wiki.lan., 10.1.2.3/16 [::1]"])
+@table(
+    "value", {"as a list": ["Wiki.LAN", "10.1.0.0/16", "::1"], "as one text": "wiki.lan., 10.1.2.3/16 [::1]"}
+)
 def test_the_user_allows_hosts_and_networks(tmp_path, value):
     reach = read_reach(Settings(tmp_path, config={"allow_private_fetch": value}))
     assert reach.allows("WIKI.lan", ip_address("192.168.0.1"))
@@ -46,7 +49,16 @@ def test_the_variable_beats_the_file(tmp_path):
     assert not read_reach(Settings(tmp_path, {"VEILLE_ALLOW_PRIVATE_FETCH": "False"}, {}, config)).everything
 
 
-@pytest.mark.parametrize("value", ["http://wiki.lan", "wiki.lan:80", "10.0.0.0/33", "10.0.0", {"a": 1}])
+@table(
+    "value",
+    {
+        "with a scheme": "http://wiki.lan",
+        "with a port": "wiki.lan:80",
+        "prefix too long": "10.0.0.0/33",
+        "address cut short": "10.0.0",
+        "a table": {"a": 1},
+    },
+)
 def test_a_wrong_entry_is_refused(tmp_path, value):
     with pytest.raises(InvalidError, match="not a host or a network"):
         read_reach(Settings(tmp_path, config={"allow_private_fetch": value}))

@@ -13,6 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.command import VEILLE, wait_until
+from tests.support.tables import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -148,7 +149,7 @@ def test_the_releases_recipe_reports_a_new_release(commands, shell, site, veille
 
 
 @recipe("A disk alarm with no model")
-@pytest.mark.parametrize(("used", "sent"), [(50, []), (97, ["The disk is 97% full."])])
+@table(("used", "sent"), {"half full": (50, []), "nearly full": (97, ["The disk is 97% full."])})
 def test_the_disk_recipe_speaks_only_of_a_full_disk(commands, used, sent, shell, site, tmp_path):
     df = tmp_path / "bin" / "df"  # a test cannot fill the real disk
     df.parent.mkdir()

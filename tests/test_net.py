@@ -11,6 +11,7 @@ import brotli
 import pytest
 
 from tests.support.site import Site
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.net import MAX_RETRY_AFTER, Http, parse_retry_after, same_origin
 
@@ -65,8 +66,9 @@ async def test_redirects_are_followed_unless_refused(http, site):
         unfollowed.raise_for_status()
 
 
-@pytest.mark.parametrize(
-    ("location", "cause"), [("/", "more than 10 times"), ("about:blank", "not a web address")]
+@table(
+    ("location", "cause"),
+    {"a loop": ("/", "more than 10 times"), "not a web address": ("about:blank", "not a web address")},
 )
 async def test_a_redirect_that_leads_nowhere_is_a_lasting_failure(http, site, location, cause):
     site.serve("", status=302, headers={"Location": location})
@@ -102,14 +104,14 @@ async def test_a_body_that_never_ends_is_refused(http):
             await http.request("GET", url, max_bytes=200_000)
 
 
-@pytest.mark.parametrize(
+@table(
     "answer",
-    [
-        b"",
-        b"not http\r\n\r\n",
-        b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nshort",
-        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 8\r\n\r\nnot gzip",
-    ],
+    {
+        "no answer": b"",
+        "not HTTP": b"not http\r\n\r\n",
+        "body cut short": b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nshort",
+        "broken gzip": b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 8\r\n\r\nnot gzip",
+    },
 )
 async def test_a_broken_answer_is_transient_and_names_only_the_host(http, answer):
     async def reply(_, writer):
@@ -147,15 +149,15 @@ async def test_an_error_status_says_whether_to_try_again(http, site, status, tra
     assert caught.value.retry_after == 7
 
 
-@pytest.mark.parametrize(
+@table(
     ("value", "seconds"),
-    [
-        ("Fri, 01 Jan 2027 00:01:00 GMT", 60),
-        ("9" * 500, MAX_RETRY_AFTER),
-        ("soon", None),
-        ("", None),
-        ("-1", None),
-    ],
+    {
+        "a date": ("Fri, 01 Jan 2027 00:01:00 GMT", 60),
+        "a huge number is capped": ("9" * 500, MAX_RETRY_AFTER),
+        "a word": ("soon", None),
+        "empty": ("", None),
+        "negative": ("-1", None),
+    },
 )
 def test_retry_after_is_a_bounded_number_or_date(value, seconds):
     assert parse_retry_after(value, datetime(2027, 1, 1, tzinfo=UTC)) == seconds
@@ -215,15 +217,15 @@ async def test_a_kept_connection_that_was_dropped_is_replaced_at_once(http):
     assert len(connections) == 2
 
 
-@pytest.mark.parametrize(
+@table(
     ("other", "same"),
-    [
-        ("https://EXAMPLE.org:443/b", True),
-        ("http://example.org/", False),
-        ("https://example.org:8443/", False),
-        ("https://www.example.org/", False),
-        ("https://[", False),
-    ],
+    {
+        "letter case and default port do not count": ("https://EXAMPLE.org:443/b", True),
+        "other scheme": ("http://example.org/", False),
+        "other port": ("https://example.org:8443/", False),
+        "subdomain": ("https://www.example.org/", False),
+        "broken address": ("https://[", False),
+    },
 )
 def test_an_origin_is_a_scheme_a_host_and_a_port(other, same):
     assert same_origin("https://example.org/a", other) is same

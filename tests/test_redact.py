@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.tables import table
 from veille.redact import is_secret, redact, redact_known, redact_url
 from veille.settings import Settings
 
@@ -31,24 +32,24 @@ def test_ordinary_and_very_short_values_are_left_alone():
     assert redact(text, Settings(Path(), environ)) == text
 
 
-@pytest.mark.parametrize(
+@table(
     "text",
-    [
-        f"https://me:{FAKE}@example.com/",
-        f"postgresql://me:a@{FAKE}@db/x",
-        f"https://{FAKE}@example.com/repo.git",
-        f"https://example.com/?page=2&Access_Token={FAKE}&x=1",
-        f"https://example.com/?X-Amz-Signature={FAKE}",
-        f"https://hooks.slack.com/services/T1/B1/{FAKE}",
-        f"https://discord.com/api/webhooks/1/{FAKE}",
-        f"https://api.telegram.org/bot123:{FAKE}/sendMessage",
-        f"Authorization: Bearer {FAKE}",
-        f"'authorization': 'Basic {FAKE}'",
-        f'{{"api_key": "{FAKE}"}}',
-        f"Incorrect key sk-proj-{FAKE}.",
-        f"ghp_{FAKE}",
-        f"-----BEGIN RSA PRIVATE KEY-----\n{FAKE}\n",
-    ],
+    {
+        "password in an address": f"https://me:{FAKE}@example.com/",
+        "password with an at sign": f"postgresql://me:a@{FAKE}@db/x",
+        "token as the user": f"https://{FAKE}@example.com/repo.git",
+        "token in a query": f"https://example.com/?page=2&Access_Token={FAKE}&x=1",
+        "signature in a query": f"https://example.com/?X-Amz-Signature={FAKE}",
+        "Slack webhook": f"https://hooks.slack.com/services/T1/B1/{FAKE}",
+        "Discord webhook": f"https://discord.com/api/webhooks/1/{FAKE}",
+        "Telegram bot token": f"https://api.telegram.org/bot123:{FAKE}/sendMessage",
+        "bearer header": f"Authorization: Bearer {FAKE}",
+        "quoted basic header": f"'authorization': 'Basic {FAKE}'",
+        "key in JSON": f'{{"api_key": "{FAKE}"}}',
+        "OpenAI key": f"Incorrect key sk-proj-{FAKE}.",
+        "GitHub token": f"ghp_{FAKE}",
+        "private key": f"-----BEGIN RSA PRIVATE KEY-----\n{FAKE}\n",
+    },
 )
 def test_errors_lose_whatever_looks_like_a_secret_but_reports_keep_it(text):
     assert "Zq7" not in redact(text, NOTHING)
@@ -68,15 +69,21 @@ def test_ordinary_errors_stay_readable(text):
     assert redact(text, NOTHING) == text
 
 
-@pytest.mark.parametrize(
+@table(
     ("url", "shown"),
-    [
-        ("https://example.com/blog/what-is-new-in-2027?page=2", None),
-        (f"file:{FAKE}.md", None),
-        ("https://me:pw@example.com/a?key=abc&page=2", "https://me:***@example.com/a?key=***&page=2"),
-        (f"https://example.com/hook/{FAKE}", "https://example.com/hook/***"),
-        ("https://example.com/123e4567-e89b-12d3-a456-426614174000", "https://example.com/***"),
-    ],
+    {
+        "ordinary address is kept": ("https://example.com/blog/what-is-new-in-2027?page=2", None),
+        "file name is kept": (f"file:{FAKE}.md", None),
+        "password and key are masked": (
+            "https://me:pw@example.com/a?key=abc&page=2",
+            "https://me:***@example.com/a?key=***&page=2",
+        ),
+        "token in the path is masked": (f"https://example.com/hook/{FAKE}", "https://example.com/hook/***"),
+        "UUID in the path is masked": (
+            "https://example.com/123e4567-e89b-12d3-a456-426614174000",
+            "https://example.com/***",
+        ),
+    },
 )
 def test_a_displayed_address_keeps_what_identifies_it(url, shown):
     assert redact_url(url) == (shown or url)

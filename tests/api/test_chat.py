@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.command import script
 from tests.support.model import INPUT_TOKENS, calls, fails, hangs
+from tests.support.tables import table
 from veille import InvalidError
 from veille.api.chat import MAX_MESSAGE
 from veille.engine import chat as engine
@@ -69,13 +70,13 @@ def test_a_job_is_stored_as_it_was_shown_and_only_after_the_yes(veille, model, c
     assert (job.next_run_at,) == proposal.next_runs
 
 
-@pytest.mark.parametrize(
+@table(
     ("call", "after"),
-    [
-        (calls("edit_job", job="news", schedule="every 2h"), [("every 2h", "scheduled")]),
-        (calls("pause_job", job="NEWS"), [("every 1h", "paused")]),
-        (calls("remove_job", job="news"), []),
-    ],
+    {
+        "edit": (calls("edit_job", job="news", schedule="every 2h"), [("every 2h", "scheduled")]),
+        "pause": (calls("pause_job", job="NEWS"), [("every 1h", "paused")]),
+        "remove": (calls("remove_job", job="news"), []),
+    },
 )
 def test_a_change_needs_a_yes(veille, model, call, after):
     veille.jobs.create("every 1h", "Any news?", name="news")

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.command import script
+from tests.support.tables import table
 from veille import InvalidError, Veille
 from veille.jobs.files.entries import read_entries
 from veille.jobs.files.syntax import MAX_BYTES
@@ -92,7 +93,7 @@ def test_dry_run_and_prune(veille):
 
 
 @pytest.mark.own_store
-@pytest.mark.parametrize("as_json", [False, True])
+@table("as_json", {"as YAML": False, "as JSON": True})
 def test_an_export_changes_nothing_here_and_rebuilds_an_empty_home(veille, clock, tmp_path, as_json):
     (tmp_path / "s.sh").write_text("echo hi")
     make = veille.jobs.create
@@ -208,15 +209,18 @@ def test_values_mean_what_was_typed(veille):
     assert spec.headers == ("Accept: text/html",)
 
 
-@pytest.mark.parametrize(
+@table(
     "data",
-    [
-        NEWS.replace("\n", "\r\n").encode("utf-8-sig"),
-        NEWS.encode("utf-16"),
-        f"---\n# mine\n{NEWS}\n---\n",
-        '[{"name": "news", "schedule": "every 1h", "prompt": "Any news?", "repeat": null}]',
-        '# mine\n[[jobs]]\nname = "news"\nschedule = "every 1h"\nprompt = """\nAny news?"""\nrender = false',
-    ],
+    {
+        "BOM and CRLF": NEWS.replace("\n", "\r\n").encode("utf-8-sig"),
+        "UTF-16": NEWS.encode("utf-16"),
+        "document markers and a comment": f"---\n# mine\n{NEWS}\n---\n",
+        "JSON": '[{"name": "news", "schedule": "every 1h", "prompt": "Any news?", "repeat": null}]',
+        "TOML": (
+            '# mine\n[[jobs]]\nname = "news"\nschedule = "every 1h"\n'
+            'prompt = """\nAny news?"""\nrender = false'
+        ),
+    },
 )
 def test_other_spellings_of_a_file_are_the_same_file(veille, data):
     apply(veille, NEWS)
@@ -224,37 +228,36 @@ def test_other_spellings_of_a_file_are_the_same_file(veille, data):
 
 
 @pytest.mark.own_store
-@pytest.mark.parametrize(
+@table(
     ("rest", "line", "says"),
-    [
-        ("    continuty: true", 5, "Did you mean 'continuity'?"),
-        ("    Prompt: again", 5, "already given at line 4"),
-        ("    tz: UTC\n    timezone: UTC", 6, "already given at line 5"),
-        ("    render: maybe", 5, "true or false"),
-        ("    max_turns: 0", 5, "max_turns: '0' is out of range"),
-        ("    select: #main", 5, "single quotes"),
-        ("    select: a\n    ignore: '('", 6, "ignore"),
-        ("    ignore: [0-9]+", 5, "single quotes"),
-        ("    model: {a: b}", 5, "single quotes"),
-        ("    model: !secret x", 5, "as a tag"),
-        ("    script: missing.sh", 5, "There is no script"),
-        ("    deliver: pigeon", 5, "pigeon"),
-        ("    skills: missing", 5, "missing"),
-        ("    id: 12", 5, "hexadecimal"),
-        ("\trender: true", 5, "spaces instead of tabs"),
-        ("    model: 'open\n\n", 5, "Close each quote"),
-        ("  - schedule: */5 * * * *", 5, "single quotes"),
-        ("  - name: NEWS", 5, "line 2 is named"),
-        ("  - name: b\n    prompt: Hi", 5, "no schedule"),
-        ("  - prompt: Hi\n    schedule: sometimes", 6, "not a schedule"),
-        ("  - prompt: Hi\n    schedule: 2001-01-01T09:00", 6, "in the past"),
-        ("    model:\xa0a\n    render: no", 5, "no-break space"),
-        ("```", 5, "Remove the ``` lines"),
-        ("  - words", 5, "not a job"),
-        ("---\n- name: b", 6, "second document"),
-        ("    select: " + "[" * 5000, 5, "deeper than 10"),
-    ],
-    ids=lambda value: str(value)[:24],
+    {
+        "misspelt setting": ("    continuty: true", 5, "Did you mean 'continuity'?"),
+        "setting given twice": ("    Prompt: again", 5, "already given at line 4"),
+        "setting given again by its alias": ("    tz: UTC\n    timezone: UTC", 6, "already given at line 5"),
+        "not a boolean": ("    render: maybe", 5, "true or false"),
+        "number out of range": ("    max_turns: 0", 5, "max_turns: '0' is out of range"),
+        "value read as a comment": ("    select: #main", 5, "single quotes"),
+        "broken pattern": ("    select: a\n    ignore: '('", 6, "ignore"),
+        "value read as a list": ("    ignore: [0-9]+", 5, "single quotes"),
+        "value read as a mapping": ("    model: {a: b}", 5, "single quotes"),
+        "value read as a tag": ("    model: !secret x", 5, "as a tag"),
+        "missing script": ("    script: missing.sh", 5, "There is no script"),
+        "unknown target": ("    deliver: pigeon", 5, "pigeon"),
+        "missing skill": ("    skills: missing", 5, "missing"),
+        "malformed id": ("    id: 12", 5, "hexadecimal"),
+        "tab for indentation": ("\trender: true", 5, "spaces instead of tabs"),
+        "unclosed quote": ("    model: 'open\n\n", 5, "Close each quote"),
+        "cron read as an alias": ("  - schedule: */5 * * * *", 5, "single quotes"),
+        "name used twice": ("  - name: NEWS", 5, "line 2 is named"),
+        "no schedule": ("  - name: b\n    prompt: Hi", 5, "no schedule"),
+        "wrong schedule": ("  - prompt: Hi\n    schedule: sometimes", 6, "not a schedule"),
+        "time in the past": ("  - prompt: Hi\n    schedule: 2001-01-01T09:00", 6, "in the past"),
+        "no-break space": ("    model:\xa0a\n    render: no", 5, "no-break space"),
+        "code fence": ("```", 5, "Remove the ``` lines"),
+        "words for a job": ("  - words", 5, "not a job"),
+        "second document": ("---\n- name: b", 6, "second document"),
+        "nested too deep": ("    select: " + "[" * 5000, 5, "deeper than 10"),
+    },
 )
 def test_an_error_names_its_line_and_nothing_is_applied(veille, rest, line, says):
     message = refusal(veille, NEWS + rest)

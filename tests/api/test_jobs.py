@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.tables import table
 from veille import InvalidError, NotFoundError
 
 pytestmark = pytest.mark.both_databases
@@ -21,19 +22,22 @@ def test_an_ambiguous_name_is_refused_with_the_candidates(veille):
     assert "Another job is named" in veille.jobs.warnings(second)[-1]
 
 
-@pytest.mark.parametrize(
+@table(
     ("settings", "words"),
-    [
-        ({"schedule": "2020-01-01T00:00"}, "in the past"),
-        ({"schedule": "daily at 3am", "active_hours": "08:00-20:00"}, "never falls within"),
-        ({"deliver": "pigeon"}, "not a delivery target"),
-        ({"deliver": "file:"}, "no path"),
-        ({"script": "nowhere.py"}, "nowhere.py"),
-        ({"workdir": "/no/such/folder"}, "not a folder"),
-        ({"provider": "acme"}, "no provider"),
-        ({"pin": True}, "no model to pin"),
-        ({"colour": "red"}, "no setting"),
-    ],
+    {
+        "time in the past": ({"schedule": "2020-01-01T00:00"}, "in the past"),
+        "never in active hours": (
+            {"schedule": "daily at 3am", "active_hours": "08:00-20:00"},
+            "never falls within",
+        ),
+        "unknown target": ({"deliver": "pigeon"}, "not a delivery target"),
+        "file target without a path": ({"deliver": "file:"}, "no path"),
+        "missing script": ({"script": "nowhere.py"}, "nowhere.py"),
+        "missing folder": ({"workdir": "/no/such/folder"}, "not a folder"),
+        "unknown provider": ({"provider": "acme"}, "no provider"),
+        "pin without a model": ({"pin": True}, "no model to pin"),
+        "unknown setting": ({"colour": "red"}, "no setting"),
+    },
 )
 def test_a_wrong_job_is_refused_with_a_fix_and_not_stored(veille, settings, words):
     with pytest.raises((InvalidError, NotFoundError), match=words) as refusal:

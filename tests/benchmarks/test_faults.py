@@ -12,6 +12,7 @@ import pytest
 
 from benchmarks.faults import audit, probes, world
 from benchmarks.faults.audit import RULES
+from tests.support.tables import table
 
 
 def harness(*arguments):
@@ -65,19 +66,25 @@ def broken(home, posts, *, settled=True):
     return {violation.rule for violation in audit.audit(home, {"ash": 2}, posts, settled=settled)}
 
 
-@pytest.mark.parametrize(
+@table(
     ("damage", "rule"),
-    [
-        ("UPDATE runs SET report = 'Release ash-2 is out.'", audit.LOST),
-        ("UPDATE runs SET report = report || ' Release ash-1 is out.'", audit.TWO_REPORTS),
-        ("UPDATE notes SET value = 'Release ash-3 is out.'", audit.NOTE_ASTRAY),
-        ("DELETE FROM notes", audit.NOTE_ASTRAY),
-        ("DELETE FROM memory_entries", audit.MEMORY_ASTRAY),
-        ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
-        ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
-        ("UPDATE snapshots SET job_id = 'gone'", audit.DAMAGED),
-        ("UPDATE runs SET status = 'failed', error = 'think: Unexpected KeyError'", audit.CRASHED),
-    ],
+    {
+        "lost release": ("UPDATE runs SET report = 'Release ash-2 is out.'", audit.LOST),
+        "release reported twice": (
+            "UPDATE runs SET report = report || ' Release ash-1 is out.'",
+            audit.TWO_REPORTS,
+        ),
+        "wrong note": ("UPDATE notes SET value = 'Release ash-3 is out.'", audit.NOTE_ASTRAY),
+        "missing note": ("DELETE FROM notes", audit.NOTE_ASTRAY),
+        "missing memory": ("DELETE FROM memory_entries", audit.MEMORY_ASTRAY),
+        "missing message": ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
+        "slot run twice": ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
+        "orphaned snapshot": ("UPDATE snapshots SET job_id = 'gone'", audit.DAMAGED),
+        "crashed run": (
+            "UPDATE runs SET status = 'failed', error = 'think: Unexpected KeyError'",
+            audit.CRASHED,
+        ),
+    },
 )
 def test_the_audit_finds_what_is_planted_in_the_store(home, posts, damage, rule):
     assert broken(home, posts) == set()

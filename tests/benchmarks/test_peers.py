@@ -7,21 +7,22 @@ from benchmarks.peers.figures import Ratio, Target, expect, is_met, percentile, 
 from benchmarks.peers.measuring import compare, measure
 from benchmarks.peers.rows import ROWS, Match, Side
 from benchmarks.peers.world import Sizes
+from tests.support.tables import table
 
 
 def test_ratios_are_taken_repeat_by_repeat():
     assert ratio([1, 2, 10], [6, 4, 50]) == Ratio(median=5, low=2, high=6)
 
 
-@pytest.mark.parametrize(
+@table(
     ("target", "ours", "theirs", "met"),
-    [
-        (Target("5 times less", 5), 2, 10, True),
-        (Target("5 times less", 5), 2, 9.9, False),
-        (Target("ahead", 1, tie_meets=False), 2, 2, False),
-        (Target("no worse, under 100", 1, ceiling=100), 99, 99, True),
-        (Target("no worse, under 100", 1, ceiling=100), 100, 900, False),
-    ],
+    {
+        "exactly the ratio": (Target("5 times less", 5), 2, 10, True),
+        "just short of the ratio": (Target("5 times less", 5), 2, 9.9, False),
+        "a tie is not ahead": (Target("ahead", 1, tie_meets=False), 2, 2, False),
+        "a tie under the ceiling": (Target("no worse, under 100", 1, ceiling=100), 99, 99, True),
+        "at the ceiling": (Target("no worse, under 100", 1, ceiling=100), 100, 900, False),
+    },
 )
 def test_a_target_is_judged_at_its_edge(target, ours, theirs, met):
     assert is_met(target, [ours], [theirs]) is met

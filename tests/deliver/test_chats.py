@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from tests.deliver.services import TOKEN, shown, telegram_tree
+from tests.support.tables import table
 from veille import Veille
 
 CHATS = ["telegram", "discord", "slack", "ntfy"]
@@ -90,14 +91,22 @@ def test_an_incoming_webhook_gets_its_services_format(say, services, path):
     assert request.headers["Authorization"] is None
 
 
-@pytest.mark.parametrize(
+@table(
     ("chat", "body", "headers"),
-    [
-        ("telegram", {"ok": False, "parameters": {"retry_after": 30}}, {}),
-        ("discord", {"message": "You are being rate limited.", "retry_after": 29.5}, {}),
-        ("slack", {"ok": False, "error": "ratelimited"}, {"Retry-After": "30"}),
-        ("ntfy", {"error": "limit reached"}, {"Retry-After": "30"}),
-    ],
+    {
+        "Telegram waits by its parameters": (
+            "telegram",
+            {"ok": False, "parameters": {"retry_after": 30}},
+            {},
+        ),
+        "Discord waits by its body": (
+            "discord",
+            {"message": "You are being rate limited.", "retry_after": 29.5},
+            {},
+        ),
+        "Slack waits by the header": ("slack", {"ok": False, "error": "ratelimited"}, {"Retry-After": "30"}),
+        "ntfy waits by the header": ("ntfy", {"error": "limit reached"}, {"Retry-After": "30"}),
+    },
 )
 def test_after_a_rate_limit_and_a_restart_it_resumes_at_the_refused_part(
     say, services, home, clock, chat, body, headers
@@ -122,7 +131,13 @@ def test_another_channel_gets_the_message_from_its_start(veille, say, services, 
     assert numbers(services) == list(range(700))
 
 
-@pytest.mark.parametrize(("error", "state"), [("channel_not_found", "failed"), ("internal_error", "pending")])
+@table(
+    ("error", "state"),
+    {
+        "a lasting error fails": ("channel_not_found", "failed"),
+        "a passing error waits": ("internal_error", "pending"),
+    },
+)
 def test_slacks_200_is_not_taken_for_success(say, services, error, state):
     services.answers[1] = 200, {"ok": False, "error": error}, {}
     (delivery,) = say("slack")("hello").deliveries

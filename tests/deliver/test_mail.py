@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from selectolax.lexbor import LexborHTMLParser
 
+from tests.support.tables import table
 from veille.deliver import mail
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
@@ -87,7 +88,13 @@ def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
     assert "<script>a()</script>" in page.text()
 
 
-@pytest.mark.parametrize(("answer", "state"), [("451 Try later", "pending"), ("554 Spam", "failed")])
+@table(
+    ("answer", "state"),
+    {
+        "a passing refusal waits": ("451 Try later", "pending"),
+        "a lasting refusal fails": ("554 Spam", "failed"),
+    },
+)
 def test_a_refused_mail_is_sent_again_under_the_same_message_id(veille, say, smtp, answer, state):
     inbox = smtp()
     inbox.answer = answer

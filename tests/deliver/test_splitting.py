@@ -1,10 +1,10 @@
 from datetime import UTC, datetime
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.deliver.services import telegram_tree, units
+from tests.support.tables import table
 from veille.deliver import dialects
 from veille.deliver.markup import spans
 from veille.deliver.splitting import MAX_PARTS, parts_of
@@ -46,19 +46,22 @@ def test_parts_fit_stand_alone_and_lose_nothing(text):
     assert read.count("word") == text.count("word") or "```" in text  # a fence's language is not shown
 
 
-@pytest.mark.parametrize(
+@table(
     ("markdown", "expected"),
-    [
-        ("# Title\nText\n\n* a\n  * b\n* c\n\n7. d", "Title\n\nText\n\n• a\n  • b\n• c\n\n7. d"),
-        ("[ERROR]: disk", "[ERROR]: disk"),
-        ("+ added\n- removed", "+ added\n\n- removed"),
-        (
+    {
+        "headings and lists": (
+            "# Title\nText\n\n* a\n  * b\n* c\n\n7. d",
+            "Title\n\nText\n\n• a\n  • b\n• c\n\n7. d",
+        ),
+        "brackets are no link": ("[ERROR]: disk", "[ERROR]: disk"),
+        "a diff keeps its signs": ("+ added\n- removed", "+ added\n\n- removed"),
+        "links show their address": (
             "See [notes](https://a.example) or <https://b.example>",
             "See notes (https://a.example) or https://b.example",
         ),
-        ("> " * 100 + "deep", "> " * 100 + "deep"),
-        ("#", "#"),
-    ],
+        "deep nesting is kept": ("> " * 100 + "deep", "> " * 100 + "deep"),
+        "a bare hash is kept": ("#", "#"),
+    },
 )
 def test_markdown_reads_well_as_plain_text(markdown, expected):
     assert dialects.plain(spans(markdown)) == expected

@@ -5,11 +5,11 @@ import select
 import signal
 from contextlib import contextmanager
 
-import pytest
 from click.testing import CliRunner
 
 from tests.support.command import wait_until
 from tests.support.model import calls, fails, hangs
+from tests.support.tables import table
 from veille.doors.cli import main
 
 PROPOSE = calls("create_job", schedule="daily at 7am", prompt="Any\u200b news?", name="news")
@@ -37,7 +37,16 @@ def test_json_is_one_value(model):
     assert json.loads(chat("", "Hello", "--json").stdout)["reply"] == "Once."
 
 
-@pytest.mark.parametrize(("answer", "jobs"), [("y\n", 1), (" YES\r\n", 1), ("n\n", 0), ("\n", 0), ("", 0)])
+@table(
+    ("answer", "jobs"),
+    {
+        "y": ("y\n", 1),
+        "yes in any case, with spaces": (" YES\r\n", 1),
+        "n": ("n\n", 0),
+        "a blank line": ("\n", 0),
+        "end of input": ("", 0),
+    },
+)
 def test_the_proposal_is_shown_and_only_a_yes_stores_it(cli, model, answer, jobs):
     model.script(PROPOSE, "So be it.")
     shown = chat(answer, "News each morning").stderr

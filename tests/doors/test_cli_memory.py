@@ -3,6 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from tests.support.tables import table
 from veille.doors.cli import main
 
 
@@ -35,17 +36,17 @@ def test_the_log_gives_the_id_to_undo(memory):
     assert entries(memory)["memory"] == ["two"]
 
 
-@pytest.mark.parametrize(
+@table(
     ("words", "status"),
-    [
-        (["add", " "], 1),
-        (["add", "a\n§\nb"], 1),
-        (["remove", "absent"], 1),
-        (["undo"], 1),
-        (["add", "--usr"], 2),
-        (["add", "x", "--user", "--target", "memory"], 2),
-        (["--user", "undo"], 2),
-    ],
+    {
+        "blank entry": (["add", " "], 1),
+        "separator in an entry": (["add", "a\n§\nb"], 1),
+        "no such entry": (["remove", "absent"], 1),
+        "nothing to undo": (["undo"], 1),
+        "unknown flag": (["add", "--usr"], 2),
+        "two targets": (["add", "x", "--user", "--target", "memory"], 2),
+        "a target for undo": (["--user", "undo"], 2),
+    },
 )
 def test_bad_input_is_refused_and_changes_nothing(memory, words, status):
     result = memory(*words)

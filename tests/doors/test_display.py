@@ -1,23 +1,27 @@
 from datetime import UTC, datetime
 
 import click
-import pytest
 
+from tests.support import tables
 from veille.doors.cli.display import State, details, safe, section, table, when
 
 NOW = datetime(2027, 3, 27, 22, 0, tzinfo=UTC)
 
 
-@pytest.mark.parametrize(
+@tables.table(
     ("moment", "zone", "words"),
-    [
-        ("2027-03-27T22:30Z", "Europe/Paris", "today 23:30 CET (in 30m)"),
-        ("2027-03-28T05:00Z", "Europe/Paris", "tomorrow 07:00 CEST (in 7h)"),
-        ("2027-03-28T05:00Z", "Asia/Tokyo", "today 14:00 JST (in 7h)"),
-        ("2027-03-26T21:00:05Z", "UTC", "yesterday 21:00:05 UTC (1d ago)"),
-        ("2027-04-02T09:00Z", "UTC", "Fri 2 Apr 09:00 UTC (in 5d11h)"),
-        ("2028-02-29T22:00Z", "UTC", "Tue 29 Feb 2028 22:00 UTC (in 339d)"),
-    ],
+    {
+        "today": ("2027-03-27T22:30Z", "Europe/Paris", "today 23:30 CET (in 30m)"),
+        "tomorrow, after a clock change": (
+            "2027-03-28T05:00Z",
+            "Europe/Paris",
+            "tomorrow 07:00 CEST (in 7h)",
+        ),
+        "today in another zone": ("2027-03-28T05:00Z", "Asia/Tokyo", "today 14:00 JST (in 7h)"),
+        "yesterday, with seconds": ("2027-03-26T21:00:05Z", "UTC", "yesterday 21:00:05 UTC (1d ago)"),
+        "a later day has its date": ("2027-04-02T09:00Z", "UTC", "Fri 2 Apr 09:00 UTC (in 5d11h)"),
+        "another year has its number": ("2028-02-29T22:00Z", "UTC", "Tue 29 Feb 2028 22:00 UTC (in 339d)"),
+    },
 )
 def test_times_are_words_in_the_zone_given(moment, zone, words):
     assert when(datetime.fromisoformat(moment), zone, NOW) == words
@@ -41,7 +45,17 @@ def test_the_last_column_is_cut_only_on_a_terminal(monkeypatch):
     assert table(("id", "text"), rows, fit=True).splitlines()[1] == "1   " + "x" * 35 + "…"
 
 
-@pytest.mark.parametrize("escape", ["\x1b[2J", "\x1b]0;title\x07", "\x9b2J", "\x08", "\r", "\u202e"])
+@tables.table(
+    "escape",
+    {
+        "clear screen": "\x1b[2J",
+        "window title": "\x1b]0;title\x07",
+        "one-byte control sequence": "\x9b2J",
+        "backspace": "\x08",
+        "carriage return": "\r",
+        "right-to-left override": "\u202e",
+    },
+)
 def test_outside_text_cannot_drive_the_terminal(escape):
     text = f"before{escape}after"
     for shown in (safe(text), table(("a",), [(text,)]), details([("a", text)]), section("a", text)):

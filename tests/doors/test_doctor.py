@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.command import script, wait_until
 from tests.support.model import fails
+from tests.support.tables import table
 
 
 @pytest.fixture
@@ -118,16 +119,16 @@ def test_a_monitor_may_be_too_quiet_or_too_restless(cli, clock, problems, site):
     assert "past --expect-change 1d" in problems()
 
 
-@pytest.mark.parametrize(
+@table(
     ("header", "literal"),
-    [
-        ("Authorization: Bearer hunter2hunter2", True),
-        ("X-Api-Key: hunter2hunter2", True),
-        ("Cookie: a=b; session=hunter2hunter2", True),
-        ("Authorization: Bearer $SITE_TOKEN", False),
-        ("Cookie: cookie_consent=yes; session_id=${SITE_TOKEN}", False),
-        ("Accept: application/json", False),
-    ],
+    {
+        "bearer token": ("Authorization: Bearer hunter2hunter2", True),
+        "API key": ("X-Api-Key: hunter2hunter2", True),
+        "session cookie": ("Cookie: a=b; session=hunter2hunter2", True),
+        "token in a variable": ("Authorization: Bearer $SITE_TOKEN", False),
+        "cookie in a variable": ("Cookie: cookie_consent=yes; session_id=${SITE_TOKEN}", False),
+        "no secret": ("Accept: application/json", False),
+    },
 )
 def test_a_secret_typed_into_a_header_is_found(cli, problems, site, monkeypatch, header, literal):
     monkeypatch.setenv("SITE_TOKEN", "hunter2hunter2")
@@ -144,7 +145,14 @@ def test_memory_near_its_limit_is_found_with_or_without_a_store(cli, home):
     assert "USER.md is near its limit" in cli("doctor", exits=1).stdout
 
 
-@pytest.mark.parametrize(("name", "mode"), [(".", 0o777), (".env", 0o644), ("veille.db", 0o640)])
+@table(
+    ("name", "mode"),
+    {
+        "home open to all": (".", 0o777),
+        ".env readable by all": (".env", 0o644),
+        "store readable by the group": ("veille.db", 0o640),
+    },
+)
 def test_loose_permissions_are_found(home, problems, name, mode):
     (home / ".env").touch(mode=0o600)
     assert problems() == ""
@@ -158,19 +166,22 @@ def overwrite(home, offset):
         file.write(b"\xff" * 8192)
 
 
-@pytest.mark.parametrize(
+@table(
     ("harm", "said"),
-    [
-        (lambda home: None, "not running"),
-        (lambda home: overwrite(home, 0), "damaged"),
-        (lambda home: overwrite(home, 16384), "damaged"),
-        (lambda home: (home / "veille.db").write_bytes(b""), "empty"),
-        (lambda home: sql(home, "UPDATE jobs SET spec = '{'"), "damaged"),
-        (lambda home: sql(home, "INSERT INTO migrations VALUES (999)"), "newer"),
-        (lambda home: sql(home, "DELETE FROM migrations WHERE version > 1"), "older"),
-        (lambda home: ((home / "veille.db").unlink(), (home / "veille.db").mkdir()), "veille.db"),
-        (lambda home: (home / "config.toml").write_text("model ="), "not valid TOML"),
-    ],
+    {
+        "no scheduler": (lambda home: None, "not running"),
+        "damaged header": (lambda home: overwrite(home, 0), "damaged"),
+        "damaged page": (lambda home: overwrite(home, 16384), "damaged"),
+        "empty store": (lambda home: (home / "veille.db").write_bytes(b""), "empty"),
+        "damaged job": (lambda home: sql(home, "UPDATE jobs SET spec = '{'"), "damaged"),
+        "newer store": (lambda home: sql(home, "INSERT INTO migrations VALUES (999)"), "newer"),
+        "older store": (lambda home: sql(home, "DELETE FROM migrations WHERE version > 1"), "older"),
+        "folder in place of the store": (
+            lambda home: ((home / "veille.db").unlink(), (home / "veille.db").mkdir()),
+            "veille.db",
+        ),
+        "broken settings": (lambda home: (home / "config.toml").write_text("model ="), "not valid TOML"),
+    },
 )
 def test_a_broken_home_is_a_finding_and_is_left_as_it_was(cli, home, script_job, harm, said):
     script_job()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.tables import table
 from veille.doors.hermes import read_hermes
 
 WRITTEN_BY_HERMES = Path(__file__).with_name("hermes_home")
@@ -179,33 +180,41 @@ def test_an_interval_keeps_its_phase_and_is_not_caught_up(hermes, veille, clock)
     assert second - first == timedelta(minutes=23)
 
 
-@pytest.mark.parametrize(
+@table(
     ("fields", "state"),
-    [
-        ({"enabled": False}, "paused"),
-        ({"enabled": "perhaps"}, "paused"),
-        ({"enabled": False, "state": "completed"}, "completed"),
-        ({"repeat": {"times": 2, "completed": 2}}, "completed"),
-        ({"schedule": {"kind": "once", "run_at": "2020-01-01T00:00:00"}}, "paused"),
-        ({"workdir": "/no/such/folder"}, "paused"),
-        ({"model": "big", "provider": "nous"}, "paused"),
-        ({"model": "private", "base_url": "http://127.0.0.1:9/v1"}, "paused"),
-        ({"skills": ["absent"], "reasoning_effort": "some"}, "scheduled"),
-    ],
+    {
+        "disabled": ({"enabled": False}, "paused"),
+        "unclear whether enabled": ({"enabled": "perhaps"}, "paused"),
+        "completed": ({"enabled": False, "state": "completed"}, "completed"),
+        "repeats used up": ({"repeat": {"times": 2, "completed": 2}}, "completed"),
+        "time in the past": ({"schedule": {"kind": "once", "run_at": "2020-01-01T00:00:00"}}, "paused"),
+        "missing folder": ({"workdir": "/no/such/folder"}, "paused"),
+        "unknown provider": ({"model": "big", "provider": "nous"}, "paused"),
+        "own model server": ({"model": "private", "base_url": "http://127.0.0.1:9/v1"}, "paused"),
+        "lesser faults do not pause": ({"skills": ["absent"], "reasoning_effort": "some"}, "scheduled"),
+    },
 )
 def test_a_job_arrives_in_a_safe_state(hermes, bring, fields, state):
     hermes.jobs(fields)
     assert bring()["jobs"][0]["job"]["state"] == state
 
 
-@pytest.mark.parametrize(
+@table(
     ("deliver", "origin", "targets"),
-    [
-        ("origin", {"platform": "discord", "chat_id": 1, "thread_id": 2}, ["discord:2"]),
-        ("origin", None, ["slack"]),
-        ("origin", {"platform": "signal", "chat_id": "1"}, ["local"]),
-        ("Telegram:5, matrix,file:/tmp/x,ntfy:no good,email", None, ["telegram:5", "email"]),
-    ],
+    {
+        "origin in a thread": (
+            "origin",
+            {"platform": "discord", "chat_id": 1, "thread_id": 2},
+            ["discord:2"],
+        ),
+        "no origin uses the home channel": ("origin", None, ["slack"]),
+        "origin on an unknown service": ("origin", {"platform": "signal", "chat_id": "1"}, ["local"]),
+        "unusable targets are dropped": (
+            "Telegram:5, matrix,file:/tmp/x,ntfy:no good,email",
+            None,
+            ["telegram:5", "email"],
+        ),
+    },
 )
 def test_targets_are_carried_one_by_one(hermes, bring, deliver, origin, targets):
     hermes.write(".env", "SLACK_HOME_CHANNEL=C1")
@@ -246,13 +255,13 @@ def test_a_report_that_never_arrived_does_not_count_as_said(hermes, bring):
     assert bring()["jobs"][0]["reports"] == 0
 
 
-@pytest.mark.parametrize(
+@table(
     ("page", "kind"),
-    [
-        ('<html><body><h1>Café</h1><p><a href="/a">One</a> is out.</p></body></html>', "text/html"),
-        ('{"latest": "One"}', "application/json"),
-        ("Café\r\nOne\r\n", "text/plain"),
-    ],
+    {
+        "HTML": ('<html><body><h1>Café</h1><p><a href="/a">One</a> is out.</p></body></html>', "text/html"),
+        "JSON": ('{"latest": "One"}', "application/json"),
+        "text with CRLF": ("Café\r\nOne\r\n", "text/plain"),
+    },
 )
 def test_an_unchanged_page_does_not_report_again(hermes, bring, cli, site, page, kind):
     hermes.jobs({"monitor_url": site.url(), "prompt": None})
@@ -264,9 +273,13 @@ def test_an_unchanged_page_does_not_report_again(hermes, bring, cli, site, page,
     assert "Two" in cli.json("run", ID)["report"]
 
 
-@pytest.mark.parametrize(
+@table(
     ("seen", "last", "status"),
-    [("up", "ok", "unchanged"), ("down", "ok", "reported"), ("up", "error", "reported")],
+    {
+        "same text": ("up", "ok", "unchanged"),
+        "other text": ("down", "ok", "reported"),
+        "same text after a failed run": ("up", "error", "reported"),
+    },
 )
 def test_a_monitor_script_is_compared_with_its_last_text(hermes, bring, cli, seen, last, status):
     hermes.write("scripts/state.sh", "echo up")
@@ -276,8 +289,12 @@ def test_a_monitor_script_is_compared_with_its_last_text(hermes, bring, cli, see
     assert cli.json("run", ID)["status"] == status
 
 
-@pytest.mark.parametrize(
-    ("name", "source"), [("a.sh", "#!/bin/false\n[[ 1 ]] && echo hi"), ("a.rb", "#!/bin/false\nprint('hi')")]
+@table(
+    ("name", "source"),
+    {
+        ".sh runs in bash": ("a.sh", "#!/bin/false\n[[ 1 ]] && echo hi"),
+        "any other runs in Python": ("a.rb", "#!/bin/false\nprint('hi')"),
+    },
 )
 def test_a_script_keeps_its_mode_and_runs_by_its_ending(hermes, bring, cli, home, name, source):
     hermes.write(f"scripts/{name}", source).chmod(0o750)

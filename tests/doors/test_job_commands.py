@@ -1,17 +1,17 @@
 import re
 from datetime import UTC, datetime
 
-import pytest
+from tests.support.tables import table
 
 
-@pytest.mark.parametrize(
+@table(
     "args",
-    [
-        ["every 2h", "Any news?"],
-        ["every 2h", "--prompt", "Any news?"],
-        ["--schedule", "every 2h", "Any news?"],
-        ["--prompt", "Any news?", "--schedule", "every 2h"],
-    ],
+    {
+        "both as arguments": ["every 2h", "Any news?"],
+        "prompt as a flag": ["every 2h", "--prompt", "Any news?"],
+        "schedule as a flag": ["--schedule", "every 2h", "Any news?"],
+        "both as flags": ["--prompt", "Any news?", "--schedule", "every 2h"],
+    },
 )
 def test_schedule_and_prompt_are_arguments_or_flags(cli, args):
     job = cli.json("add", *args)
@@ -31,15 +31,15 @@ def test_create_warns_of_what_would_block_the_job(cli):
     assert "OPENAI_API_KEY" in cli("create", "1h", "Hello", "--model", "openai:gpt-5").stderr
 
 
-@pytest.mark.parametrize(
+@table(
     ("args", "fix"),
-    [
-        ([], "--schedule"),
-        (["1h"], "--prompt"),
-        (["sometimes", "Hello"], "every 2h"),
-        (["1h", "Hello", "--tz", "Europe/Pariss"], "Europe/Paris?"),
-        (["1h", "Hello", "--repeat", "many"], "whole number"),
-    ],
+    {
+        "no schedule": ([], "--schedule"),
+        "no prompt": (["1h"], "--prompt"),
+        "wrong schedule": (["sometimes", "Hello"], "every 2h"),
+        "misspelt zone": (["1h", "Hello", "--tz", "Europe/Pariss"], "Europe/Paris?"),
+        "repeat is no number": (["1h", "Hello", "--repeat", "many"], "whole number"),
+    },
 )
 def test_a_wrong_job_is_refused_with_the_fix(cli, args, fix):
     assert fix in cli("create", *args, exits=1).stderr
@@ -124,7 +124,16 @@ def test_status_counts_jobs_by_state(cli, script_job):
     assert cli.json("status")["daemon_running"] is False
 
 
-@pytest.mark.parametrize("value", ["2.4.1", "-5", "- has a dash", "two\nlines", "日本語"])
+@table(
+    "value",
+    {
+        "version": "2.4.1",
+        "negative number": "-5",
+        "leading dash": "- has a dash",
+        "two lines": "two\nlines",
+        "Japanese": "日本語",
+    },
+)
 def test_a_note_comes_back_bare(cli, script_job, value):
     job = script_job()
     cli("notepad", job, "set", "key", value)

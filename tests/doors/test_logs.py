@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 
+from tests.support.tables import table
 from veille.doors.cli.logs import log, log_to_stderr
 from veille.settings import Home
 
@@ -54,8 +55,13 @@ def test_serve_writes_one_json_object_a_line(cli, installed, script_job):
     assert entry["duration_s"] >= 0
 
 
-@pytest.mark.parametrize(
-    ("level", "verbose", "lines"), [("", False, 1), ("Warning", False, 0), ("error", True, 2)]
+@table(
+    ("level", "verbose", "lines"),
+    {
+        "the default": ("", False, 1),
+        "a quieter level": ("Warning", False, 0),
+        "verbose beats the level": ("error", True, 2),
+    },
 )
 def test_the_level_is_a_setting_and_verbose_beats_it(home, monkeypatch, capsys, level, verbose, lines):
     monkeypatch.setenv("VEILLE_LOG_LEVEL", level)

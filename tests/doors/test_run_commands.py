@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.cli import InProcess
 from tests.support.model import calls
+from tests.support.tables import table
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def read_until(stream, text):
     return seen
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@table("stop", {"SIGTERM": signal.SIGTERM, "SIGINT": signal.SIGINT})
 def test_serve_logs_runs_and_stops_cleanly(cli, installed, script_job, stop):
     cli("resume", script_job(), "--run-now")
     with installed.start("serve", "--json") as daemon:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import script, wait_until
+from tests.support.tables import table
 from veille.health.service_files import Daemon, systemd_unit
 
 ANALYZE = shutil.which("systemd-analyze")
@@ -62,7 +63,13 @@ def test_print_changes_nothing(cli, user, home):
     assert not home.exists()
 
 
-@pytest.mark.parametrize("systemctl", [None, "#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1"])
+@table(
+    "systemctl",
+    {
+        "no systemctl": None,
+        "systemctl without a bus": "#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1",
+    },
+)
 def test_without_a_manager_the_unit_is_written_and_the_rest_is_said(cli, user, systemctl):
     program = user / "bin" / "systemctl"
     program.write_text(systemctl) if systemctl else program.unlink()
@@ -107,7 +114,14 @@ def test_a_line_break_in_a_path_is_refused(cli, user, monkeypatch):
 
 
 @pytest.mark.skipif(not ANALYZE, reason="systemd-analyze is not installed")
-@pytest.mark.parametrize("name", ["plain", "a b 100%h é", "$HOME ${x} 'q' \"q\" \\n"])
+@table(
+    "name",
+    {
+        "plain": "plain",
+        "spaces, percent and accent": "a b 100%h é",
+        "dollars, quotes and backslash": "$HOME ${x} 'q' \"q\" \\n",
+    },
+)
 def test_systemd_reads_the_unit_as_it_was_meant(user, name):
     folder = user / name
     folder.mkdir()

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.command import script, started, wait_until
+from tests.support.tables import table
 from veille import ConflictError, InvalidError, NotFoundError, StoreError, Veille, VeilleError
 from veille.engine import backup_archive
 
@@ -138,7 +139,7 @@ def test_restore_keeps_what_the_home_held(veille, archive, home):
         assert names(old) == ["greet", "later"]
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"junk" * 999, lambda data: data[:9000]])
+@table("damage", {"overwritten": lambda data: b"junk" * 999, "cut short": lambda data: data[:9000]})
 def test_restore_mends_a_damaged_store_and_keeps_its_bytes(veille, archive, home, damage):
     veille.close()
     (home / "veille.db").write_bytes(damaged := damage((home / "veille.db").read_bytes()))

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.command import script
 from tests.support.model import calls, fails, hangs
+from tests.support.tables import table
 from veille import ConflictError, Veille
 
 pytestmark = pytest.mark.both_databases
@@ -71,7 +72,14 @@ def test_notes_and_memory_reach_the_next_run_even_from_a_silent_one(veille, mode
     assert "Reads French." in (home / "memories" / "USER.md").read_text()
 
 
-@pytest.mark.parametrize(("mode", "sees", "writes"), [("write", 1, 1), ("read", 1, 0), ("off", 0, 0)])
+@table(
+    ("mode", "sees", "writes"),
+    {
+        "write sees and writes": ("write", 1, 1),
+        "read only sees": ("read", 1, 0),
+        "off does neither": ("off", 0, 0),
+    },
+)
 def test_the_memory_setting_decides_what_a_job_sees_and_may_do(veille, model, mode, sees, writes):
     veille.memory.add("The office is in Lyon.")
     veille.runs.now(veille.jobs.create("1h", "Go.", memory=mode).id)
@@ -192,15 +200,15 @@ def test_a_broken_config_blocks_the_run_and_says_where(veille, model, home):
     assert "config.toml" in run.error
 
 
-@pytest.mark.parametrize(
+@table(
     ("body", "status", "report"),
-    [
-        ("print('disk at 91%')", "reported", "disk at 91%"),
-        ("print('  ')", "silent", None),
-        ("print('[SILENT]')", "silent", None),
-        ("print('fine'); print('{\"wakeAgent\": false}')", "silent", None),
-        ("print('half'); exit(3)", "failed", None),
-    ],
+    {
+        "output is the report": ("print('disk at 91%')", "reported", "disk at 91%"),
+        "blank output is silence": ("print('  ')", "silent", None),
+        "the marker is silence": ("print('[SILENT]')", "silent", None),
+        "a closed gate is silence": ("print('fine'); print('{\"wakeAgent\": false}')", "silent", None),
+        "an exit status fails": ("print('half'); exit(3)", "failed", None),
+    },
 )
 def test_a_script_only_job_reports_its_output(veille, home, body, status, report):
     run = veille.runs.now(veille.jobs.create("1h", script=script(home, "s.py", body), no_agent=True).id)

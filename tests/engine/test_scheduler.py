@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.command import script
+from tests.support.tables import table
 from veille import InvalidError
 
 pytestmark = pytest.mark.both_databases
@@ -45,13 +46,13 @@ def test_three_missed_slots_give_one_run_that_is_told_how_late_it_is(veille, mod
     assert next_run(veille, job) == "05 07:00"
 
 
-@pytest.mark.parametrize(
+@table(
     ("rule", "expected"),
-    [
-        ("skip", [("missed", "02 07:00")]),
-        ("2h", [("missed", "02 07:00")]),
-        ("4h", [("missed", "02 07:00"), ("reported", "04 07:00")]),
-    ],
+    {
+        "skip runs nothing late": ("skip", [("missed", "02 07:00")]),
+        "later than the limit is missed": ("2h", [("missed", "02 07:00")]),
+        "within the limit the last slot runs": ("4h", [("missed", "02 07:00"), ("reported", "04 07:00")]),
+    },
 )
 def test_catch_up_rules(veille, create, clock, rule, expected):
     job = create("daily at 7am", catch_up=rule)

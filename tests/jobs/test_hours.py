@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.jobs.hours import parse_active_hours, parse_time_of_day
 
@@ -31,8 +32,13 @@ def test_a_wrong_time_of_day_is_refused(text):
         parse_time_of_day(text)
 
 
-@pytest.mark.parametrize(
-    ("text", "shown"), [("9AM to 5PM", "09:00-17:00"), ("22 – 6", "22:00-06:00"), ("8-24:00", "08:00-00:00")]
+@table(
+    ("text", "shown"),
+    {
+        "am and pm": ("9AM to 5PM", "09:00-17:00"),
+        "bare hours over midnight": ("22 – 6", "22:00-06:00"),
+        "24:00 is midnight": ("8-24:00", "08:00-00:00"),
+    },
 )
 def test_active_hours_are_shown_in_a_form_that_can_be_typed_back(text, shown):
     assert str(parse_active_hours(text)) == shown
@@ -46,20 +52,24 @@ def test_wrong_active_hours_are_refused_with_a_fix(text):
     assert refusal.value.fix
 
 
-@pytest.mark.parametrize(
+@table(
     ("hours", "moment", "opening"),
-    [
-        ("08:00-20:00", "2027-01-01T08:00+01:00", "2027-01-01T08:00+01:00"),
-        ("08:00-20:00", "2027-01-01T07:59:59.5+01:00", "2027-01-01T08:00+01:00"),
-        ("08:00-20:00", "2027-01-01T20:00+01:00", "2027-01-02T08:00+01:00"),
-        ("22:00-06:00", "2027-01-01T03:00+01:00", "2027-01-01T03:00+01:00"),
-        ("22:00-06:00", "2027-01-01T06:00+01:00", "2027-01-01T22:00+01:00"),
-        ("08:00-20:00", "2027-03-27T21:00+01:00", "2027-03-28T08:00+02:00"),
-        ("08:00-20:00", "2027-10-30T21:00+02:00", "2027-10-31T08:00+01:00"),
-        ("02:30-05:00", "2027-03-28T01:00+01:00", "2027-03-28T03:00+02:00"),
-        ("02:10-02:20", "2027-03-28T01:00+01:00", "2027-03-29T02:10+02:00"),
-        ("02:10-02:20", "2027-10-31T02:40+02:00", "2027-10-31T02:10+01:00"),
-    ],
+    {
+        "open at its start": ("08:00-20:00", "2027-01-01T08:00+01:00", "2027-01-01T08:00+01:00"),
+        "shut just before its start": (
+            "08:00-20:00",
+            "2027-01-01T07:59:59.5+01:00",
+            "2027-01-01T08:00+01:00",
+        ),
+        "shut at its end": ("08:00-20:00", "2027-01-01T20:00+01:00", "2027-01-02T08:00+01:00"),
+        "open after midnight": ("22:00-06:00", "2027-01-01T03:00+01:00", "2027-01-01T03:00+01:00"),
+        "shut at its end after midnight": ("22:00-06:00", "2027-01-01T06:00+01:00", "2027-01-01T22:00+01:00"),
+        "clocks go forward overnight": ("08:00-20:00", "2027-03-27T21:00+01:00", "2027-03-28T08:00+02:00"),
+        "clocks go back overnight": ("08:00-20:00", "2027-10-30T21:00+02:00", "2027-10-31T08:00+01:00"),
+        "its start is skipped": ("02:30-05:00", "2027-03-28T01:00+01:00", "2027-03-28T03:00+02:00"),
+        "all of it is skipped": ("02:10-02:20", "2027-03-28T01:00+01:00", "2027-03-29T02:10+02:00"),
+        "it comes twice": ("02:10-02:20", "2027-10-31T02:40+02:00", "2027-10-31T02:10+01:00"),
+    },
 )
 def test_the_window_opens_by_the_local_clock(hours, moment, opening):
     window = parse_active_hours(hours)

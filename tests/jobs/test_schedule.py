@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.jobs.schedule import MAX_SCHEDULE, parse_moment, parse_schedule
 
@@ -96,16 +97,16 @@ def test_what_is_displayed_can_be_typed_back_later(text):
     assert parse_schedule(str(schedule), PARIS, NOW + timedelta(days=400)) == schedule
 
 
-@pytest.mark.parametrize(
+@table(
     ("text", "start", "expected"),
-    [
-        ("0 7 * * *", "2027-03-27T08:00", "2027-03-28T05:00Z"),
-        ("0 7 * * *", "2027-10-30T08:00", "2027-10-31T06:00Z"),
-        ("30 2 * * *", "2027-10-31T02:10+01:00", "2027-11-01T02:30"),
-        ("0 6 29 2 *", FRIDAY, "2028-02-29T06:00"),
-        ("0 6 29 2 *", "2096-03-01T00:00", "2104-02-29T06:00"),
-        ("@yearly", FRIDAY, "2028-01-01T00:00"),
-    ],
+    {
+        "clocks go forward": ("0 7 * * *", "2027-03-27T08:00", "2027-03-28T05:00Z"),
+        "clocks go back": ("0 7 * * *", "2027-10-30T08:00", "2027-10-31T06:00Z"),
+        "a repeated hour runs once": ("30 2 * * *", "2027-10-31T02:10+01:00", "2027-11-01T02:30"),
+        "leap day": ("0 6 29 2 *", FRIDAY, "2028-02-29T06:00"),
+        "2100 has no leap day": ("0 6 29 2 *", "2096-03-01T00:00", "2104-02-29T06:00"),
+        "new year": ("@yearly", FRIDAY, "2028-01-01T00:00"),
+    },
 )
 def test_the_next_slot_over_clock_changes_and_leap_years(text, start, expected):
     assert slots(text, start, 1) == [local(expected)]
@@ -117,7 +118,7 @@ def test_a_fixed_time_runs_once_at_each_clock_change(text):
     assert slots(text, "2027-10-30T12:00", 2) == [local("2027-10-31T02:30+02:00"), local("2027-11-01T02:30")]
 
 
-@pytest.mark.parametrize(("day", "hours"), [("2027-10-31", 25), ("2027-03-28", 23)])
+@table(("day", "hours"), {"clocks go back": ("2027-10-31", 25), "clocks go forward": ("2027-03-28", 23)})
 def test_an_hourly_job_runs_in_every_hour_of_a_long_or_short_day(day, hours):
     start = local(day) - timedelta(seconds=1)
     found = slots("0 * * * *", start.isoformat(), 30)
@@ -138,36 +139,35 @@ def test_a_one_off_time_in_the_past_has_no_slot(text):
     assert slots(text) == []
 
 
-@pytest.mark.parametrize(
+@table(
     ("text", "said"),
-    [
-        ("", "not a schedule"),
-        ("whenever", "not a schedule"),
-        ("0 6 30 2 *", "never fires"),
-        ("0 6 31 apr,jun *", "never fires"),
-        ("61 * * * *", "valid minute"),
-        ("*/0 * * * *", "valid minute"),
-        ("0 24 * * *", "valid hour"),
-        ("0 9 * 13 *", "valid month"),
-        ("0 9 * * funday", "valid day-of-week"),
-        ("0 9 ² * *", "valid day-of-month"),
-        ("0 9 * *", "4 fields"),
-        ("0 0 9 * * *", "6 fields"),
-        ("@reboot", "@daily"),
-        ("every 5", "Add a unit"),
-        ("every 0s", "out of range"),
-        ("every 3 months", "no fixed length"),
-        ("every 5 parsecs", "not a duration"),
-        ("every monday", "no time of day"),
-        ("9am", "which days"),
-        ("daily at 25:00", "not a time of day"),
-        ("every night at 11", "am or pm"),
-        ("every 2h at 9am", "whole number of days"),
-        ("2027-02-30T09:00", "that exists"),
-        ("9999-12-31T23:59", "out of range"),
-        ("x" * (MAX_SCHEDULE + 1), "limited to"),
-    ],
-    ids=lambda value: value[:20],
+    {
+        "empty": ("", "not a schedule"),
+        "unknown word": ("whenever", "not a schedule"),
+        "30 February": ("0 6 30 2 *", "never fires"),
+        "31st of short months": ("0 6 31 apr,jun *", "never fires"),
+        "minute 61": ("61 * * * *", "valid minute"),
+        "step of zero": ("*/0 * * * *", "valid minute"),
+        "hour 24": ("0 24 * * *", "valid hour"),
+        "month 13": ("0 9 * 13 *", "valid month"),
+        "unknown weekday": ("0 9 * * funday", "valid day-of-week"),
+        "superscript digit": ("0 9 ² * *", "valid day-of-month"),
+        "too few fields": ("0 9 * *", "4 fields"),
+        "too many fields": ("0 0 9 * * *", "6 fields"),
+        "unknown shorthand": ("@reboot", "@daily"),
+        "no unit": ("every 5", "Add a unit"),
+        "interval of zero": ("every 0s", "out of range"),
+        "interval in months": ("every 3 months", "no fixed length"),
+        "unknown unit": ("every 5 parsecs", "not a duration"),
+        "day without a time": ("every monday", "no time of day"),
+        "time without a day": ("9am", "which days"),
+        "time out of range": ("daily at 25:00", "not a time of day"),
+        "ambiguous hour": ("every night at 11", "am or pm"),
+        "time on an interval of hours": ("every 2h at 9am", "whole number of days"),
+        "date that does not exist": ("2027-02-30T09:00", "that exists"),
+        "date too far off": ("9999-12-31T23:59", "out of range"),
+        "too long": ("x" * (MAX_SCHEDULE + 1), "limited to"),
+    },
 )
 def test_a_wrong_schedule_is_refused_with_its_fix(text, said):
     with pytest.raises(InvalidError, match=said) as refusal:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.recall.memory import MemoryDraft
 from veille.records.memory import Author, Entry
@@ -49,14 +50,14 @@ def test_memory_over_its_limit_may_shrink_but_not_grow():
         draft.replace("memory", "x", "x" * 41)
 
 
-@pytest.mark.parametrize(
+@table(
     ("target", "old", "message"),
-    [
-        ("memory", "tea", '2 entries.*"green tea", "black tea"'),
-        ("memory", "coffee", "No entry of MEMORY.md"),
-        ("memory", " ", "No entry was named"),
-        ("notes", "green", "Use 'memory' or 'user'"),
-    ],
+    {
+        "two entries match": ("memory", "tea", '2 entries.*"green tea", "black tea"'),
+        "no entry matches": ("memory", "coffee", "No entry of MEMORY.md"),
+        "blank text": ("memory", " ", "No entry was named"),
+        "unknown target": ("notes", "green", "Use 'memory' or 'user'"),
+    },
 )
 def test_a_change_must_name_one_entry(target, old, message):
     with pytest.raises(InvalidError, match=message):
@@ -69,7 +70,10 @@ def test_an_entry_that_is_part_of_another_can_be_named():
     assert draft.for_prompt().endswith(")\ngreen tea")
 
 
-@pytest.mark.parametrize("other", [Author("file"), Author("person"), Author("agent", "another job")])
+@table(
+    "other",
+    {"the file": Author("file"), "a person": Author("person"), "another job": Author("agent", "another job")},
+)
 def test_after_outside_text_a_run_may_add_but_not_change_what_others_wrote(other):
     draft = draft_of("theirs", by=other)
     draft.read_outside_text = True

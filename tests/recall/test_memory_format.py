@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.recall.memory_format import Document, entry_text
 
@@ -43,7 +44,17 @@ def test_a_file_without_separators_is_one_entry():
     assert Document(text.encode()).entries == [text]
 
 
-@pytest.mark.parametrize("text", ["§", "a\n§\nb", "a\r § \rb", "a\n\x00§\ufeff\nb", "a\n\x1b[0m§\nb", " \n"])
+@table(
+    "text",
+    {
+        "only a separator": "§",
+        "separator inside": "a\n§\nb",
+        "separator between carriage returns": "a\r § \rb",
+        "separator among invisible characters": "a\n\x00§\ufeff\nb",
+        "separator after a colour code": "a\n\x1b[0m§\nb",
+        "blank": " \n",
+    },
+)
 def test_text_that_would_not_be_one_entry_is_refused(text):
     with pytest.raises(InvalidError):
         entry_text(text)

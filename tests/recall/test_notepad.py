@@ -1,12 +1,18 @@
 import pytest
 
+from tests.support.tables import table
 from veille import InvalidError, NotFoundError
 from veille.recall.notepad import MAX_KEY, MAX_VALUE, Notepad
 
 
-@pytest.mark.parametrize(
+@table(
     ("key", "value"),
-    [("", "v"), ("a\nb", "v"), ("k" * (MAX_KEY + 1), "v"), ("k", "é" * (MAX_VALUE // 2 + 1))],
+    {
+        "empty key": ("", "v"),
+        "key of two lines": ("a\nb", "v"),
+        "key too long": ("k" * (MAX_KEY + 1), "v"),
+        "value too long in bytes": ("k", "é" * (MAX_VALUE // 2 + 1)),
+    },
 )
 def test_a_note_out_of_bounds_is_refused(key, value):
     notepad = Notepad({})

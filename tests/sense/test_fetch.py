@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http, host_of
@@ -26,17 +27,17 @@ def job(url, *headers):
     return JobSpec(schedule="every 1h", monitor_url=url, headers=headers)
 
 
-@pytest.mark.parametrize(
+@table(
     ("written", "sent"),
-    [
-        ("Bearer $TOKEN", "Bearer hush"),
-        ("a${TOKEN}b", "ahushb"),
-        ("env:TOKEN", "hush"),
-        ("id=env:TOKEN; x=1", "id=hush; x=1"),
-        ("$$TOKEN costs $5 or 5$", "$TOKEN costs $5 or 5$"),
-        ("dotenv:TOKEN", "dotenv:TOKEN"),
-        ("$key", "a$TOKEN"),
-    ],
+    {
+        "dollar": ("Bearer $TOKEN", "Bearer hush"),
+        "braces": ("a${TOKEN}b", "ahushb"),
+        "env prefix": ("env:TOKEN", "hush"),
+        "env prefix inside a value": ("id=env:TOKEN; x=1", "id=hush; x=1"),
+        "dollars that name nothing": ("$$TOKEN costs $5 or 5$", "$TOKEN costs $5 or 5$"),
+        "env at the end of a word": ("dotenv:TOKEN", "dotenv:TOKEN"),
+        "a value is not filled in again": ("$key", "a$TOKEN"),
+    },
 )
 async def test_variables_in_a_header_are_filled_in_once(http, site, settings, written, sent):
     site.serve("page")
@@ -52,9 +53,13 @@ async def test_a_header_replaces_the_default_and_repeats_are_joined(http, site, 
     assert sent == [["mine"], ["text/csv"], ["a=1; b=2"]]
 
 
-@pytest.mark.parametrize(
+@table(
     ("value", "cause"),
-    [("hush $MISSING", "variable MISSING"), ("$TWO_LINES", "line break"), ("pa$hush", "needs a variable")],
+    {
+        "unset variable": ("hush $MISSING", "variable MISSING"),
+        "value of two lines": ("$TWO_LINES", "line break"),
+        "dollar in a password": ("pa$hush", "needs a variable"),
+    },
 )
 def test_a_header_that_cannot_be_filled_blocks_without_being_quoted(site, settings, value, cause):
     with pytest.raises(BlockedError, match=cause) as caught:
@@ -71,17 +76,17 @@ async def test_headers_follow_a_redirect_only_within_their_origin(http, site, ho
     assert fetched.url == hook.url("/end")
 
 
-@pytest.mark.parametrize(
+@table(
     ("status", "body", "cause", "wait"),
-    [
-        (403, "No", "403", 120),
-        (429, "Later", "429", 120),
-        (500, "Oops", "500", 120),
-        (503, "Later", "503", 120),
-        (304, "", "304", 120),
-        (200, "", "empty page", None),
-        (200, " \r\n", "empty page", None),
-    ],
+    {
+        "forbidden": (403, "No", "403", 120),
+        "rate limit": (429, "Later", "429", 120),
+        "server error": (500, "Oops", "500", 120),
+        "unavailable": (503, "Later", "503", 120),
+        "not modified, unasked": (304, "", "304", 120),
+        "empty body": (200, "", "empty page", None),
+        "blank body": (200, " \r\n", "empty page", None),
+    },
 )
 async def test_an_error_or_an_empty_answer_is_a_failure(http, site, settings, status, body, cause, wait):
     site.serve(body, status=status, headers={"Retry-After": "120"})

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import BlockedError, NotFoundError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.scripts import check_script, find_script, run_script, wakes_agent, without_gate
@@ -54,22 +55,35 @@ def test_the_home_is_searched_before_the_current_folder(scripts, monkeypatch):
     assert [find_script(name, home) for name in ("a.py", "b.py")] == [scripts / "a.py", home / "b.py"]
 
 
-@pytest.mark.parametrize("name", ["gone.py", "scripts", "~nobody-at-all/x", "a" * 5000, "a\0"], ids=range(5))
+@table(
+    "name",
+    {
+        "no such file": "gone.py",
+        "a folder": "scripts",
+        "unknown user's home": "~nobody-at-all/x",
+        "name too long": "a" * 5000,
+        "NUL in the name": "a\0",
+    },
+)
 def test_a_missing_script_comes_with_the_fix(scripts, name):
     with pytest.raises(NotFoundError, match="Put it in"):
         find_script(name, scripts.parent)
 
 
-@pytest.mark.parametrize(
+@table(
     ("name", "source", "interpreter"),
-    [
-        ("a.SH", "[[ -n x ]] && echo hi", None),
-        ("a", "print('hi')", None),
-        ("a.py", "#!/bin/sh\necho hi", None),
-        ("a.sh", "#!/usr/bin/env -S python3 -u\nprint('hi')", None),
-        ("a.sh", "#!/bin/false\nprint('hi')", "python3 -u"),
-        ("a.py", "\ufeff#!/usr/bin/env bash\r\nif true; then\r\n echo hi\r\nfi\r\n", None),
-    ],
+    {
+        "ending in any case": ("a.SH", "[[ -n x ]] && echo hi", None),
+        "no ending means Python": ("a", "print('hi')", None),
+        "first line beats the ending": ("a.py", "#!/bin/sh\necho hi", None),
+        "first line with arguments": ("a.sh", "#!/usr/bin/env -S python3 -u\nprint('hi')", None),
+        "flag beats the first line": ("a.sh", "#!/bin/false\nprint('hi')", "python3 -u"),
+        "first line with BOM and CRLF": (
+            "a.py",
+            "\ufeff#!/usr/bin/env bash\r\nif true; then\r\n echo hi\r\nfi\r\n",
+            None,
+        ),
+    },
 )
 async def test_the_interpreter_is_the_flag_then_the_first_line_then_the_ending(
     run, name, source, interpreter
@@ -77,15 +91,15 @@ async def test_the_interpreter_is_the_flag_then_the_first_line_then_the_ending(
     assert await run(source, name, interpreter=interpreter) == "hi\n"
 
 
-@pytest.mark.parametrize(
+@table(
     ("name", "options", "cause"),
-    [
-        ("gone", {}, "no script gone"),
-        ("a", {}, "program no-such-shell"),
-        ("a", {"interpreter": "/no/such -x"}, "program /no/such"),
-        ("a", {"interpreter": "'sh"}, "Close its quotes"),
-        ("a", {"workdir": "/no/such"}, "working folder"),
-    ],
+    {
+        "missing script": ("gone", {}, "no script gone"),
+        "missing program in the first line": ("a", {}, "program no-such-shell"),
+        "missing interpreter": ("a", {"interpreter": "/no/such -x"}, "program /no/such"),
+        "unclosed quote in the interpreter": ("a", {"interpreter": "'sh"}, "Close its quotes"),
+        "missing folder": ("a", {"workdir": "/no/such"}, "working folder"),
+    },
 )
 def test_preflight_blocks_on_whatever_is_missing(scripts, name, options, cause):
     (scripts / "a").write_text("#!/usr/bin/env no-such-shell\n")
@@ -139,17 +153,17 @@ async def test_cancelling_kills_the_whole_group(run, scripts):
     assert [await has_ended(int(pid)) for pid in (scripts / "pids").read_text().split()] == [True, True]
 
 
-@pytest.mark.parametrize(
+@table(
     ("output", "wakes", "kept"),
-    [
-        (" \n\n", False, ""),
-        ('news\n {"wakeAgent":false} \n\n', False, "news"),
-        ('news\n{"wakeAgent": true}', True, "news"),
-        ('{"wakeAgent": true, "new": 3}', True, '{"new": 3}'),
-        ('{"wakeAgent": false}\nnews', True, '{"wakeAgent": false}\nnews'),
-        ('["wakeAgent"]', True, '["wakeAgent"]'),
-        ("wakeAgent: false", True, "wakeAgent: false"),
-    ],
+    {
+        "blank output": (" \n\n", False, ""),
+        "closed gate": ('news\n {"wakeAgent":false} \n\n', False, "news"),
+        "open gate": ('news\n{"wakeAgent": true}', True, "news"),
+        "other fields are kept": ('{"wakeAgent": true, "new": 3}', True, '{"new": 3}'),
+        "not on the last line": ('{"wakeAgent": false}\nnews', True, '{"wakeAgent": false}\nnews'),
+        "not an object": ('["wakeAgent"]', True, '["wakeAgent"]'),
+        "not JSON": ("wakeAgent: false", True, "wakeAgent: false"),
+    },
 )
 def test_only_a_last_json_line_is_a_gate(output, wakes, kept):
     assert wakes_agent(output) == wakes

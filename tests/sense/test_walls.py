@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.sense.fetch import Fetched
 from veille.sense.walls import refuse_wall
@@ -22,28 +23,42 @@ def judge(page, before="", url=URL, reached=None):
 
 
 @pytest.mark.parametrize("before", ["", PRICES], ids=["first", "later"])
-@pytest.mark.parametrize(
+@table(
     ("page", "cause"),
-    [
-        ("<title>Un instant</title><script>window._cf_chl_opt={}</script>", "bot challenge"),
-        ("<title>Just a moment...</title><p>Enable JavaScript and cookies</p>", "bot challenge"),
-        ("<script src='https://ct.captcha-delivery.com/c.js'></script><p>Enable JS</p>", "bot challenge"),
-        ("<iframe src='/_Incapsula_Resource?x=1'></iframe>", "bot challenge"),
-        ("<div id=px-captcha></div><p>Press and hold</p>", "bot challenge"),
-        ("<h1>Making sure you're not a bot!</h1>", "bot challenge"),
-        ("<title>Access Denied</title><p>Reference 18.2f</p>", "bot challenge"),
-        (f"<title>Log in | Shop</title><h1>Welcome back</h1>{FORM}", "sign-in"),
-        (FORM, "sign-in"),
-        ("<title>502 Bad Gateway</title><h1>502 Bad Gateway</h1><hr>nginx", "error"),
-    ],
+    {
+        "Cloudflare by its script": (
+            "<title>Un instant</title><script>window._cf_chl_opt={}</script>",
+            "bot challenge",
+        ),
+        "Cloudflare by its title": (
+            "<title>Just a moment...</title><p>Enable JavaScript and cookies</p>",
+            "bot challenge",
+        ),
+        "DataDome": (
+            "<script src='https://ct.captcha-delivery.com/c.js'></script><p>Enable JS</p>",
+            "bot challenge",
+        ),
+        "Incapsula": ("<iframe src='/_Incapsula_Resource?x=1'></iframe>", "bot challenge"),
+        "PerimeterX": ("<div id=px-captcha></div><p>Press and hold</p>", "bot challenge"),
+        "Anubis": ("<h1>Making sure you're not a bot!</h1>", "bot challenge"),
+        "Akamai": ("<title>Access Denied</title><p>Reference 18.2f</p>", "bot challenge"),
+        "sign-in page": (f"<title>Log in | Shop</title><h1>Welcome back</h1>{FORM}", "sign-in"),
+        "bare sign-in form": (FORM, "sign-in"),
+        "gateway error": ("<title>502 Bad Gateway</title><h1>502 Bad Gateway</h1><hr>nginx", "error"),
+    },
 )
 def test_a_wall_is_refused(page, cause, before):
     with pytest.raises(OutsideError, match=cause):
         judge(page, before)
 
 
-@pytest.mark.parametrize(
-    "page", ["<h1>We'll be back soon!</h1>", "<h1>Something went wrong</h1>", "Service Unavailable"]
+@table(
+    "page",
+    {
+        "back soon": "<h1>We'll be back soon!</h1>",
+        "went wrong": "<h1>Something went wrong</h1>",
+        "unavailable": "Service Unavailable",
+    },
 )
 def test_an_apology_is_a_wall_only_where_it_replaced_content(page):
     with pytest.raises(OutsideError, match="error or maintenance"):

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support.command import VEILLE, script, started, wait_until
 from tests.support.postgres import PrivateServer
+from tests.support.tables import table
 from veille import InvalidError, StoreError, Veille, VeilleError
 from veille.store import opening
 
@@ -36,9 +37,12 @@ def python(source):
     return subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize(
+@table(
     ("name", "line"),
-    [(".env", "\ufeffveille_database_url={}\r\n"), ("config.toml", 'Database-URL = "{}"\n')],
+    {
+        ".env with BOM and CRLF": (".env", "\ufeffveille_database_url={}\r\n"),
+        "config.toml in any letter case": ("config.toml", 'Database-URL = "{}"\n'),
+    },
 )
 def test_the_url_may_be_in_a_file(postgres, db, home, monkeypatch, name, line):
     monkeypatch.delenv("VEILLE_DATABASE_URL")
@@ -65,17 +69,17 @@ def test_sqlite_needs_no_driver_and_postgres_says_which_extra(home, monkeypatch)
     assert "pip install '.[postgres]'" in python(source).stderr
 
 
-@pytest.mark.parametrize(
+@table(
     "url",
-    [
-        "postgresql://me:hunter2@{}/db",
-        "postgresql://me@{}/db?password=hunter2",
-        "postgresql://me:x@hunter2@{}/db",
-        "postgresql://me:hunter2/x@{}/db",
-        "postgresql://me:hunter2%zz@{}/db",
-        "postgresql://me:hunter2@{}/db?nonsense=1",
-        "mysql://me:hunter2@{}/db",
-    ],
+    {
+        "before the host": "postgresql://me:hunter2@{}/db",
+        "in the query": "postgresql://me@{}/db?password=hunter2",
+        "with an at sign": "postgresql://me:x@hunter2@{}/db",
+        "with a slash": "postgresql://me:hunter2/x@{}/db",
+        "with a broken escape": "postgresql://me:hunter2%zz@{}/db",
+        "beside an unknown option": "postgresql://me:hunter2@{}/db?nonsense=1",
+        "under another scheme": "mysql://me:hunter2@{}/db",
+    },
 )
 def test_no_error_holds_the_password(veille, monkeypatch, url):
     with socket.socket() as deaf:

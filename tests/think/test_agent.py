@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from tests.support.model import Says, calls, calls_with, chat_completion, fails, hangs, raw, says
+from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
 from veille.think.clients import MAX_RESPONSE_BYTES
 from veille.think.faults import MAX_WAIT_SECONDS, wait_before_retry
@@ -19,9 +20,13 @@ async def test_silence_is_none(ask, server):
     assert await ask() is None
 
 
-@pytest.mark.parametrize(
+@table(
     ("reply", "report"),
-    [("<think>Hm.</think>v2", "v2"), ("Hm.\n</think>\nv2", "v2"), ("It hides `<think>x</think>` now.",) * 2],
+    {
+        "reasoning is dropped": ("<think>Hm.</think>v2", "v2"),
+        "reasoning without an opening tag": ("Hm.\n</think>\nv2", "v2"),
+        "quoted tags are kept": ("It hides `<think>x</think>` now.",) * 2,
+    },
 )
 async def test_only_the_answer_is_reported(ask, server, reply, report):
     server.script(reply)
@@ -29,16 +34,16 @@ async def test_only_the_answer_is_reported(ask, server, reply, report):
 
 
 @pytest.mark.parametrize("model", WIRES)
-@pytest.mark.parametrize(
+@table(
     ("reply", "cause"),
-    [
-        (says(None), "empty"),
-        (says(" \n"), "empty"),
-        (says(reasoning="Hm."), "only reasoning"),
-        (says("<think>Hm."), "only reasoning"),
-        (says("Version 2 is", cut_off=True), "cut off"),
-        (says("[SILENT]", cut_off=True), "cut off"),
-    ],
+    {
+        "no text": (says(None), "empty"),
+        "blank text": (says(" \n"), "empty"),
+        "reasoning alone": (says(reasoning="Hm."), "only reasoning"),
+        "unclosed reasoning": (says("<think>Hm."), "only reasoning"),
+        "cut off": (says("Version 2 is", cut_off=True), "cut off"),
+        "marker, cut off": (says("[SILENT]", cut_off=True), "cut off"),
+    },
 )
 async def test_no_whole_answer_fails_with_its_cause_and_is_counted(ask, server, meter, model, reply, cause):
     server.script(reply)
@@ -65,18 +70,18 @@ async def test_an_async_tools_error_is_told_to_the_model(ask, server):
     assert "Memory is full. Consolidate it." in server.prompts[1]
 
 
-@pytest.mark.parametrize(
+@table(
     "mistake",
-    [
-        calls_with("note", '{"key": "a", '),
-        calls_with("note", "[1]"),
-        calls_with("note", "[" * 100_000),
-        calls_with("note", '{"key": "a", "value": "\\ud800"}'),
-        calls_with("note", ""),
-        calls("note", key="a", value=None),
-        calls("note", key="a", value="b", colour="red"),
-        calls("shell", command="ls"),
-    ],
+    {
+        "JSON cut short": calls_with("note", '{"key": "a", '),
+        "not an object": calls_with("note", "[1]"),
+        "nested too deep": calls_with("note", "[" * 100_000),
+        "lone surrogate": calls_with("note", '{"key": "a", "value": "\\ud800"}'),
+        "no arguments": calls_with("note", ""),
+        "null for a text": calls("note", key="a", value=None),
+        "unknown argument": calls("note", key="a", value="b", colour="red"),
+        "unknown tool": calls("shell", command="ls"),
+    },
 )
 async def test_a_malformed_call_is_explained_and_can_be_mended(ask, server, meter, note, notes, mistake):
     server.script(mistake, calls("note", key="k", value="v"))
@@ -95,7 +100,14 @@ async def test_malformed_calls_are_retried_a_bounded_number_of_times(ask, server
     assert len(server.requests) == MAX_MALFORMED_TURNS
 
 
-@pytest.mark.parametrize(("value", "text"), [({"é": [1]}, '{"é": [1]}'), (2.5, "2.5"), ("a\0b", "ab")])
+@table(
+    ("value", "text"),
+    {
+        "an object becomes JSON": ({"é": [1]}, '{"é": [1]}'),
+        "a number becomes digits": (2.5, "2.5"),
+        "NUL is dropped": ("a\0b", "ab"),
+    },
+)
 async def test_any_value_given_for_text_becomes_text(ask, server, note, notes, value, text):
     server.script(calls("note", key="k", value=value))
     await ask(tools=[note])
@@ -143,9 +155,12 @@ async def test_a_rare_level_steps_down_and_stays_down(ask, server, note):
     assert [body["reasoning_effort"] for body in server.requests] == ["max", "high", "high"]
 
 
-@pytest.mark.parametrize(
+@table(
     "refusal",
-    [fails(500, "tools param requires --jinja flag"), fails(404, "No endpoints found that support tool use")],
+    {
+        "500 from llama.cpp": fails(500, "tools param requires --jinja flag"),
+        "404 from OpenRouter": fails(404, "No endpoints found that support tool use"),
+    },
 )
 async def test_tools_refused_with_another_status_are_left_out(ask, server, note, refusal):
     server.script(refusal)
@@ -212,19 +227,19 @@ async def test_a_server_that_is_down_is_named(ask):
 
 
 @pytest.mark.parametrize("model", WIRES)
-@pytest.mark.parametrize(
+@table(
     "reply",
-    [
-        raw(b"<h1>Log in</h1>", {"Content-Type": "text/html"}),
-        raw(b'{"choices": ['),
-        raw(b""),
-        raw(b"\xff\xfe{"),
-        raw({}),
-        raw([]),
-        raw({"choices": []}),
-        raw({"choices": [{"message": None}], "content": [3], "output": [3]}),
-        raw({"error": {"message": "Overloaded"}}),
-    ],
+    {
+        "a web page": raw(b"<h1>Log in</h1>", {"Content-Type": "text/html"}),
+        "JSON cut short": raw(b'{"choices": ['),
+        "empty body": raw(b""),
+        "not UTF-8": raw(b"\xff\xfe{"),
+        "empty object": raw({}),
+        "a list": raw([]),
+        "no choices": raw({"choices": []}),
+        "fields of the wrong type": raw({"choices": [{"message": None}], "content": [3], "output": [3]}),
+        "an error under status 200": raw({"error": {"message": "Overloaded"}}),
+    },
 )
 async def test_a_reply_that_is_no_completion_fails_cleanly(ask, server, model, reply):
     server.script(reply)

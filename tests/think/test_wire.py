@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.model import ScriptedModel, calls, chat_completion, fails, raw, says
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.think.providers import PROVIDERS
 
@@ -41,22 +42,22 @@ async def test_each_provider_completes_a_tool_loop(ask, server, meter, note, not
     assert json.loads(meter.tool_calls[0].arguments) == {"key": "seen", "value": "v2"}
 
 
-@pytest.mark.parametrize(
+@table(
     ("model", "effort", "path", "sent"),
-    [
-        ("custom:tiny", "low", "reasoning_effort", "low"),
-        ("custom:tiny", "none", "reasoning_effort", "none"),
-        ("custom:gpt-5", "xhigh", "reasoning_effort", "xhigh"),
-        ("ollama:qwen3:8b", "ultra", "reasoning_effort", "high"),
-        ("google:gemini-2.5-flash", "max", "reasoning_effort", "high"),
-        ("openai:not-yet-known", "medium", "reasoning_effort", "medium"),
-        ("openai:gpt-5", "ultra", "reasoning_effort", "high"),
-        ("openai:o3", "none", "reasoning_effort", "low"),
-        ("openai:gpt-5.6", "high", "reasoning.effort", "high"),
-        ("openrouter:qwen/qwen3", "low", "reasoning.effort", "low"),
-        ("anthropic:claude-sonnet-4-5", "low", "thinking.budget_tokens", 2048),
-        ("anthropic:claude-opus-4-6", "ultra", "output_config.effort", "max"),
-    ],
+    {
+        "own server gets low": ("custom:tiny", "low", "reasoning_effort", "low"),
+        "own server gets none": ("custom:tiny", "none", "reasoning_effort", "none"),
+        "own server is not clamped by name": ("custom:gpt-5", "xhigh", "reasoning_effort", "xhigh"),
+        "Ollama stops at high": ("ollama:qwen3:8b", "ultra", "reasoning_effort", "high"),
+        "Google stops at high": ("google:gemini-2.5-flash", "max", "reasoning_effort", "high"),
+        "unknown model gets it as given": ("openai:not-yet-known", "medium", "reasoning_effort", "medium"),
+        "GPT-5 stops at high": ("openai:gpt-5", "ultra", "reasoning_effort", "high"),
+        "o3 starts at low": ("openai:o3", "none", "reasoning_effort", "low"),
+        "Responses API nests it": ("openai:gpt-5.6", "high", "reasoning.effort", "high"),
+        "OpenRouter nests it": ("openrouter:qwen/qwen3", "low", "reasoning.effort", "low"),
+        "older Claude gets a budget": ("anthropic:claude-sonnet-4-5", "low", "thinking.budget_tokens", 2048),
+        "newer Claude stops at max": ("anthropic:claude-opus-4-6", "ultra", "output_config.effort", "max"),
+    },
 )
 async def test_effort_arrives_clamped_to_the_model(ask, server, note, model, effort, path, sent):
     await ask(model, effort=effort, tools=[note])

@@ -1,7 +1,6 @@
 import re
 
-import pytest
-
+from tests.support.tables import table
 from tests.support.web import BEARER, TOKEN
 from veille.doors.web.access import derive
 from veille.doors.web.guard import MAX_BODY_BYTES
@@ -91,7 +90,7 @@ def test_the_open_folder_opens_nothing_else(stranger):
         assert stranger.get(path).status_code == 404
 
 
-@pytest.mark.parametrize("chunked", [False, True])
+@table("chunked", {"declared length": False, "chunked": True})
 def test_the_body_limit_holds_with_or_without_a_declared_length(api, chunked):
     def status(size):
         body = b" " * size

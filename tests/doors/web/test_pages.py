@@ -8,6 +8,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.model import calls
+from tests.support.tables import table
 from tests.support.web import app_client
 from veille.doors.web.pages import diffs, jobs, prose, reading, words
 from veille.jobs.spec import OPTIONS
@@ -74,15 +75,15 @@ def test_the_form_has_a_labelled_field_for_every_setting(web):
     assert {node.attrs["name"] for node in found(response, "#job .field [name]")} == set(OPTIONS)
 
 
-@pytest.mark.parametrize(
+@table(
     ("name", "text"),
-    [
-        ("schedule", "whenever"),
-        ("deliver", "local\nnowhere"),
-        ("monitor_url", "ftp://example.com"),
-        ("timeout", "soon"),
-        ("timezone", "Mars"),
-    ],
+    {
+        "wrong schedule": ("schedule", "whenever"),
+        "one wrong target of two": ("deliver", "local\nnowhere"),
+        "not a web address": ("monitor_url", "ftp://example.com"),
+        "wrong duration": ("timeout", "soon"),
+        "unknown zone": ("timezone", "Mars"),
+    },
 )
 def test_a_refused_form_keeps_its_input_and_marks_the_field(web, veille, name, text):
     sent = filled(web.get("/jobs/new")) | {"prompt": 'Say "<b>"\nand </textarea>', name: text}
@@ -141,13 +142,13 @@ def test_secrets_are_on_no_page_and_survive_an_edit_beside_them(web, veille):
     assert spec.headers == ("X-Api-Key: secret-value", "A: b")
 
 
-@pytest.mark.parametrize(
+@table(
     "changes",
-    [
-        {"monitor_url": "https://example.com/moved?token=***"},
-        {"deliver": "https://example.com/hook?token=***"},
-        {"failure_deliver": "https://example.com/hook?token=***"},
-    ],
+    {
+        "the address has changed": {"monitor_url": "https://example.com/moved?token=***"},
+        "two secrets fit the mask": {"deliver": "https://example.com/hook?token=***"},
+        "the field held no secret": {"failure_deliver": "https://example.com/hook?token=***"},
+    },
 )
 def test_a_mask_that_stands_for_no_one_secret_is_refused(web, veille, changes):
     job = veille.jobs.create("every 1h", monitor_url=HOOK, deliver=[HOOK, OTHER_HOOK])

@@ -3,34 +3,35 @@ import gzip
 import pytest
 
 from tests.support.documents import read, same, texts
+from tests.support.tables import table
 from veille.errors import OutsideError
 
 FRENCH, JAPANESE = "Société à vendre : 12 €, dès l’été", "本日の価格は、税込みで千円になります。"
 RUSSIAN = "Сегодня магазин закрыт, приходите завтра утром. Цены остаются прежними до конца месяца."
 
 
-@pytest.mark.parametrize(
+@table(
     ("text", "encoding", "head", "content_type"),
-    [
-        (FRENCH, "cp1252", "", "text/html; charset=ISO-8859-1"),
-        (FRENCH, "cp1252", "", "text/html"),
-        (FRENCH, "cp1252", "", "text/html; charset=utf-8"),
-        ("Größe", "latin-1", "", "text/html"),
-        (RUSSIAN, "cp1251", "", "text/html"),
-        (JAPANESE, "shift_jis", '<meta charset="Shift_JIS">', "text/html"),
-        (JAPANESE, "shift_jis", "", "text/html"),
-        (JAPANESE, "euc_jp", "", "text/html"),
-        (JAPANESE, "utf-16", "", "text/html; charset=utf-8"),
-        (JAPANESE, "utf-16-le", "", "text/html"),
-        (JAPANESE, "utf-16-be", "<html>", "application/octet-stream"),
-        (JAPANESE, "utf-32", "", "text/html"),
-        (JAPANESE, "utf-8-sig", "", "text/html; charset=latin1"),
-        (JAPANESE, "utf-8", '<meta charset="utf-16">', "text/html"),
-        (JAPANESE, "utf-8", '<!-- <meta charset="latin1"> -->', "text/html"),
-        (JAPANESE, "utf-8", "", "text/html; charset=zlib"),
-        (JAPANESE, "utf-8", "<!DOCTYPE html>", "application/json"),
-        (JAPANESE, "utf-8", '<?xml version="1.0"?><html>', "application/xhtml+xml"),
-    ],
+    {
+        "Latin-1 label means cp1252": (FRENCH, "cp1252", "", "text/html; charset=ISO-8859-1"),
+        "unlabelled cp1252": (FRENCH, "cp1252", "", "text/html"),
+        "cp1252 mislabelled as UTF-8": (FRENCH, "cp1252", "", "text/html; charset=utf-8"),
+        "one word of Latin-1": ("Größe", "latin-1", "", "text/html"),
+        "unlabelled cp1251": (RUSSIAN, "cp1251", "", "text/html"),
+        "Shift JIS by meta tag": (JAPANESE, "shift_jis", '<meta charset="Shift_JIS">', "text/html"),
+        "unlabelled Shift JIS": (JAPANESE, "shift_jis", "", "text/html"),
+        "unlabelled EUC-JP": (JAPANESE, "euc_jp", "", "text/html"),
+        "UTF-16 BOM beats the header": (JAPANESE, "utf-16", "", "text/html; charset=utf-8"),
+        "UTF-16 LE without a BOM": (JAPANESE, "utf-16-le", "", "text/html"),
+        "UTF-16 BE served as binary": (JAPANESE, "utf-16-be", "<html>", "application/octet-stream"),
+        "UTF-32": (JAPANESE, "utf-32", "", "text/html"),
+        "UTF-8 BOM beats the header": (JAPANESE, "utf-8-sig", "", "text/html; charset=latin1"),
+        "meta tag wrongly says UTF-16": (JAPANESE, "utf-8", '<meta charset="utf-16">', "text/html"),
+        "meta tag in a comment": (JAPANESE, "utf-8", '<!-- <meta charset="latin1"> -->', "text/html"),
+        "charset that is no text encoding": (JAPANESE, "utf-8", "", "text/html; charset=zlib"),
+        "HTML served as JSON": (JAPANESE, "utf-8", "<!DOCTYPE html>", "application/json"),
+        "XHTML": (JAPANESE, "utf-8", '<?xml version="1.0"?><html>', "application/xhtml+xml"),
+    },
 )
 def test_any_encoding_gives_the_same_page(text, encoding, head, content_type):
     page = f"{head}<p>{text}</p>"
@@ -46,20 +47,28 @@ def test_xml_names_its_own_encoding():
     assert texts(document.encode("shift_jis")) == ["b: 価格"]
 
 
-@pytest.mark.parametrize("content_type", ["", "text/html", "text/plain", "application/json"])
-@pytest.mark.parametrize(
+@table(
+    "content_type",
+    {
+        "no label": "",
+        "labelled HTML": "text/html",
+        "labelled text": "text/plain",
+        "labelled JSON": "application/json",
+    },
+)
+@table(
     ("body", "kind"),
-    [
-        ('\ufeff {"a": "<b>"}', "json"),
-        (')]}\'\n{"a": 1}', "json"),
-        ('load({"a": 1});', "json"),
-        ("\n<?xml version='1.0'?><rss><channel/></rss>", "feed"),
-        ("<urlset><url><loc>a</loc></url></urlset>", "xml"),
-        ("a,b\nx,1\ny,2", "csv"),
-        ("Open today, as ever", "text"),
-        (bytes(range(256)), "binary"),
-        (gzip.compress(b"<urlset/>", mtime=0), "xml"),
-    ],
+    {
+        "JSON after a BOM": ('\ufeff {"a": "<b>"}', "json"),
+        "JSON after a guard prefix": (')]}\'\n{"a": 1}', "json"),
+        "JSONP": ('load({"a": 1});', "json"),
+        "feed after a blank line": ("\n<?xml version='1.0'?><rss><channel/></rss>", "feed"),
+        "XML": ("<urlset><url><loc>a</loc></url></urlset>", "xml"),
+        "CSV": ("a,b\nx,1\ny,2", "csv"),
+        "text with a comma": ("Open today, as ever", "text"),
+        "binary": (bytes(range(256)), "binary"),
+        "gzipped XML": (gzip.compress(b"<urlset/>", mtime=0), "xml"),
+    },
 )
 def test_the_content_outranks_its_label(body, kind, content_type):
     assert read(body, content_type).kind == kind

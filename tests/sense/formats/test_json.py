@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.documents import read, same, texts
+from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
 from veille.sense.formats import check_json_selector
 
@@ -20,33 +21,51 @@ def test_order_and_spacing_are_no_change():
     assert same('{"a": 1}\r\n\r\n{"a": 2}\r\n', [{"a": 2}, {"a": 1}])
 
 
-@pytest.mark.parametrize(
+@table(
     "make",
-    [
-        lambda x, y: {"a": {"state": x}, "b": {"state": y}},
-        lambda x, y: [{"id": 1, "state": x}, {"id": 2, "state": y}],
-        lambda x, y: [{"id": 1, "log": [{"state": x}]}, {"id": 2, "log": [{"state": y}]}],
-        lambda x, y: [{"n": 1, "log": [{"state": x}]}, {"n": 2, "log": [{"state": y}]}],
-        lambda x, y: [{"n": n, "text": "Long. " * 900, "state": state} for n, state in enumerate((x, y))],
-        lambda x, y: [["a", x], ["b", y]],
-        lambda x, y: {"point": [len(x), len(y)]},
-    ],
+    {
+        "records under keys": lambda x, y: {"a": {"state": x}, "b": {"state": y}},
+        "records with ids": lambda x, y: [{"id": 1, "state": x}, {"id": 2, "state": y}],
+        "nested in records with ids": lambda x, y: [
+            {"id": 1, "log": [{"state": x}]},
+            {"id": 2, "log": [{"state": y}]},
+        ],
+        "nested in records without ids": lambda x, y: [
+            {"n": 1, "log": [{"state": x}]},
+            {"n": 2, "log": [{"state": y}]},
+        ],
+        "long records": lambda x, y: [
+            {"n": n, "text": "Long. " * 900, "state": state} for n, state in enumerate((x, y))
+        ],
+        "rows as lists": lambda x, y: [["a", x], ["b", y]],
+        "order of numbers": lambda x, y: {"point": [len(x), len(y)]},
+    },
 )
 def test_a_value_that_moves_to_another_record_is_a_change(make):
     assert not same(make("up", "down"), make("down", "up"))
 
 
-@pytest.mark.parametrize(
+@table(
     "make",
-    [
-        lambda time: {"generated_at": time, "count": 1},
-        lambda time: {"timestamp": time, "requestId": time, "took": len(time), "rows": []},
-        lambda time: {"meta": {"time": time}, "rows": [1]},
-        lambda time: {"nextRefresh": time, "server": f"web-{time[12]}", "cache": {"age": time}, "rows": []},
-        lambda time: {"outages": {"lastUpdated": time, "count": 1}},
-        lambda time: [{"id": 1, "state": "up", "last_checked": time}],
-        lambda time: [{"id": n, "timestamp": time} for n in range(3)],
-    ],
+    {
+        "time of generation": lambda time: {"generated_at": time, "count": 1},
+        "request id and duration": lambda time: {
+            "timestamp": time,
+            "requestId": time,
+            "took": len(time),
+            "rows": [],
+        },
+        "time under meta": lambda time: {"meta": {"time": time}, "rows": [1]},
+        "refresh, server and cache": lambda time: {
+            "nextRefresh": time,
+            "server": f"web-{time[12]}",
+            "cache": {"age": time},
+            "rows": [],
+        },
+        "nested time of update": lambda time: {"outages": {"lastUpdated": time, "count": 1}},
+        "time of check in a record": lambda time: [{"id": 1, "state": "up", "last_checked": time}],
+        "same time in every record": lambda time: [{"id": n, "timestamp": time} for n in range(3)],
+    },
 )
 def test_fields_about_the_response_are_listed_as_ignored_unless_exact(make):
     assert same(make(EARLY), make(LATE))
@@ -60,17 +79,17 @@ def test_a_time_in_the_data_counts_anywhere(name):
         assert not same(make(EARLY), make(LATE))
 
 
-@pytest.mark.parametrize(
+@table(
     ("old", "new"),
-    [
-        ({"updated": 3, "a": 1}, {"updated": 4, "a": 1}),
-        ({"nonce": 3, "a": 1}, {"nonce": 4, "a": 1}),
-        ({"updated": "10:00, closed", "a": 1}, {"updated": "10:00, open", "a": 1}),
-        ({"updated": EARLY}, {"updated": LATE}),
-        ([{"name": "a", "updated": EARLY}], [{"name": "a", "updated": LATE}]),
-        ({"status": "ok"}, {"status": "error", "message": "The disk is full"}),
-        ({"errors": 0}, {"errors": 2}),
-    ],
+    {
+        "updated holds a count": ({"updated": 3, "a": 1}, {"updated": 4, "a": 1}),
+        "nonce holds a small number": ({"nonce": 3, "a": 1}, {"nonce": 4, "a": 1}),
+        "updated holds words too": ({"updated": "10:00, closed", "a": 1}, {"updated": "10:00, open", "a": 1}),
+        "the time is all there is": ({"updated": EARLY}, {"updated": LATE}),
+        "a record's own time": ([{"name": "a", "updated": EARLY}], [{"name": "a", "updated": LATE}]),
+        "status turns to error": ({"status": "ok"}, {"status": "error", "message": "The disk is full"}),
+        "count of errors": ({"errors": 0}, {"errors": 2}),
+    },
 )
 def test_data_under_a_noisy_name_counts(old, new):
     assert not same(old, new)
@@ -110,14 +129,14 @@ def test_a_selector_that_finds_nothing_fails_by_name(selector):
     assert selector in str(failure.value)
 
 
-@pytest.mark.parametrize(
+@table(
     ("selector", "gone"),
-    [
-        ("items[*].views", "views"),
-        ("items[].[views]", "views"),
-        ("items[?id == `2`]", "20"),
-        ("items[-1]", "20"),
-    ],
+    {
+        "field of every item": ("items[*].views", "views"),
+        "list of fields": ("items[].[views]", "views"),
+        "filter": ("items[?id == `2`]", "20"),
+        "index from the end": ("items[-1]", "20"),
+    },
 )
 def test_exclude_removes_a_place(selector, gone):
     reading = read(SHOP, exclude=(selector, "absent"))
@@ -133,20 +152,19 @@ def test_selectors_are_checked():
         read(SHOP, exclude=("length(items)",))
 
 
-@pytest.mark.parametrize(
+@table(
     ("body", "cause"),
-    [
-        ('{"items": [{"id": 1}, {"i', "cut short"),
-        ('{"a": 1}\n{"a"', "cut short"),
-        ({"error": {"code": 500}, "data": None, "request_id": "x1"}, "an error"),
-        ({"message": "API rate limit exceeded"}, "an error"),
-        ({"success": False, "message": "Later", "items": []}, "an error"),
-        ("[" * 100_000, "nesting"),
-        ("[" * 200 + "]" * 200, "nesting"),
-        (f"[{'9' * 100_000}]", "digits"),
-        ("[1e999]", "digits"),
-    ],
-    ids=lambda value: str(value)[:20],
+    {
+        "cut inside a value": ('{"items": [{"id": 1}, {"i', "cut short"),
+        "cut in its last line": ('{"a": 1}\n{"a"', "cut short"),
+        "error object": ({"error": {"code": 500}, "data": None, "request_id": "x1"}, "an error"),
+        "only a message": ({"message": "API rate limit exceeded"}, "an error"),
+        "success is false": ({"success": False, "message": "Later", "items": []}, "an error"),
+        "endless brackets": ("[" * 100_000, "nesting"),
+        "nested too deep": ("[" * 200 + "]" * 200, "nesting"),
+        "huge integer": (f"[{'9' * 100_000}]", "digits"),
+        "huge exponent": ("[1e999]", "digits"),
+    },
 )
 def test_a_broken_answer_is_a_failure_and_not_a_change(body, cause):
     with pytest.raises(OutsideError, match=cause):

@@ -5,31 +5,39 @@ import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from tests.support.documents import read, same, texts
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.sense.formats.pdf import MAX_PAGES, MAX_STREAM_BYTES
 
 TABLE = "name,price\nTea,4\nJam,5\n"
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        TABLE,
-        "\ufeffname;price\r\n\r\nJam;5\r\n;\r\nTea;4",
-        "price\tname\n4\tTea\n5\tJam",
-        'sep=|\n"name"|"price"\n"Tea"| 4\nJam|5',
-    ],
+@table(
+    "sheet",
+    {
+        "commas": TABLE,
+        "semicolons, BOM and blank rows": "\ufeffname;price\r\n\r\nJam;5\r\n;\r\nTea;4",
+        "tabs, other column order": "price\tname\n4\tTea\n5\tJam",
+        "declared separator and quotes": 'sep=|\n"name"|"price"\n"Tea"| 4\nJam|5',
+    },
 )
-def test_rows_are_labelled_by_the_header_in_any_dialect(table):
+def test_rows_are_labelled_by_the_header_in_any_dialect(sheet):
     rows = ["Columns: name, price", "[Jam]: name: Jam; price: 5", "[Tea]: name: Tea; price: 4"]
-    assert sorted(texts(table, "text/csv")) == rows
+    assert sorted(texts(sheet, "text/csv")) == rows
 
 
-@pytest.mark.parametrize(
-    "table", ["Prices {}\na,b\nx,y", "Tea,{}\nJam,5", "a,a\n{},3", "a,b\nx,y,{}", "a\n{}"]
+@table(
+    "sheet",
+    {
+        "title above the header": "Prices {}\na,b\nx,y",
+        "no header": "Tea,{}\nJam,5",
+        "repeated column name": "a,a\n{},3",
+        "more cells than columns": "a,b\nx,y,{}",
+        "one column": "a\n{}",
+    },
 )
-def test_no_cell_of_an_untidy_table_is_lost(table):
-    assert not same(table.format(1), table.format(2), "text/csv")
+def test_no_cell_of_an_untidy_table_is_lost(sheet):
+    assert not same(sheet.format(1), sheet.format(2), "text/csv")
 
 
 def test_jmespath_narrows_a_table():

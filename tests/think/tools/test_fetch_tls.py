@@ -11,6 +11,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from tests.support.tables import table
+
 
 @pytest.fixture
 def tls(tmp_path, monkeypatch):
@@ -31,7 +33,7 @@ def tls(tmp_path, monkeypatch):
     return server
 
 
-@pytest.mark.parametrize("by_proxy", [False, True])
+@table("by_proxy", {"directly": False, "by proxy": True})
 async def test_the_certificate_is_checked_against_the_name(grant, names, tls, monkeypatch, by_proxy):
     tunnels = []
 

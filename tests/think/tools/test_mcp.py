@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.model import calls
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
@@ -29,9 +30,9 @@ def address():
 
 
 async def test_a_model_uses_a_server_over_stdio(grant, ask, server, read_outside, monkeypatch):
-    table = STDIO | {"env": {"TOWN": "${PLACE}$$", "SHOP_TOKEN": "a-literal-token"}}
+    entry = STDIO | {"env": {"TOWN": "${PLACE}$$", "SHOP_TOKEN": "a-literal-token"}}
     environ = {"PLACE": "Lyon", "OPENAI_API_KEY": "the-model-key"}
-    tools = await grant("shop", config={"mcp": {"Shop": table}}, environ=environ)
+    tools = await grant("shop", config={"mcp": {"Shop": entry}}, environ=environ)
     server.script(calls("shop_price", name="tea", count=2))
     await ask(tools=list(tools.values()))
     assert "```data\n2 tea: $6\n```" in server.prompts[1]
@@ -50,8 +51,8 @@ async def test_a_model_uses_a_server_over_stdio(grant, ask, server, read_outside
 
 
 async def test_a_server_over_http_gets_its_headers(grant, address):
-    table = {"url": address, "headers": {"X-Town": "$PLACE"}}
-    tools = await grant("shop", config={"mcp": {"shop": table}}, environ={"PLACE": "Lyon"})
+    entry = {"url": address, "headers": {"X-Town": "$PLACE"}}
+    tools = await grant("shop", config={"mcp": {"shop": entry}}, environ={"PLACE": "Lyon"})
     assert await tools["shop_header_get"](name="x-town") == "```data\nLyon\n```"
 
 
@@ -72,19 +73,19 @@ async def test_a_failed_run_keeps_its_error_and_stops_the_server(tmp_path):
         os.kill(pids[0], 0)
 
 
-@pytest.mark.parametrize(
-    ("table", "cause"),
-    [
-        ({"command": "/no/such/program"}, "No such file"),
-        (
+@table(
+    ("entry", "cause"),
+    {
+        "missing program": ({"command": "/no/such/program"}, "No such file"),
+        "its error, with secrets masked": (
             {"command": "sh", "args": ["-c", "echo Bad token $$A_TOKEN >&2"], "env": {"A_TOKEN": "x" * 9}},
             r"token \*",
         ),
-    ],
+    },
 )
-async def test_a_server_that_does_not_start_fails_with_what_it_said(grant, table, cause):
+async def test_a_server_that_does_not_start_fails_with_what_it_said(grant, entry, cause):
     with pytest.raises(OutsideError, match=f"MCP server shop: .*{cause}"):
-        await grant("shop", config={"mcp": {"shop": table}})
+        await grant("shop", config={"mcp": {"shop": entry}})
 
 
 async def test_an_address_that_is_no_server_is_not_quoted(grant, site):

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
 from veille.think.tools import shell
 from veille.think.tools.files import MAX_FILE_BYTES
@@ -51,9 +52,15 @@ async def test_the_home_stays_closed_when_the_folder_holds_it(grant, home):
         tools["write_file"]("home/config.toml", "")
 
 
-@pytest.mark.parametrize(
+@table(
     ("path", "cause"),
-    [("pipe", "not a file"), (".", "not a file"), ("big", "limit"), ("image", "not text"), ("no", "No such")],
+    {
+        "pipe": ("pipe", "not a file"),
+        "folder": (".", "not a file"),
+        "too big": ("big", "limit"),
+        "image": ("image", "not text"),
+        "missing": ("no", "No such"),
+    },
 )
 def test_what_is_not_a_text_file_is_refused(tools, work, path, cause):
     os.mkfifo(work / "pipe")
