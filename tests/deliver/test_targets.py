@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.support.tables import table
 from veille.deliver import sending, targets
 from veille.deliver.destinations import SERVICES, resolve
 from veille.errors import InvalidError
@@ -71,13 +72,13 @@ def test_all_reaches_each_place_once(say, home, hook, services):
     assert len(hook.posts) == 1
 
 
-@pytest.mark.parametrize(
+@table(
     ("url", "service"),
-    [
-        ("https://hooks.slack.com/services/T/B/x", "slack"),
-        ("https://discord.com/api/webhooks/1/x", "discord"),
-        ("https://discord.com.example/api/webhooks/1/x", None),
-    ],
+    {
+        "Slack": ("https://hooks.slack.com/services/T/B/x", "slack"),
+        "Discord": ("https://discord.com/api/webhooks/1/x", "discord"),
+        "a host that only looks like Discord": ("https://discord.com.example/api/webhooks/1/x", None),
+    },
 )
 def test_incoming_webhooks_are_known_by_their_address(home, url, service):
     assert getattr(resolve(url, Settings(home)), "service", None) == service

@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
@@ -50,7 +51,7 @@ async def test_a_page_built_by_javascript_is_read_and_headers_stay_at_its_origin
     assert {asked.path: asked.headers["X-Key"] for asked in hook.requests} == {"/a.js": None, "/b.js": None}
 
 
-@pytest.mark.parametrize("body", ["<p>Later</p>", ""])
+@table("body", {"with a body": "<p>Later</p>", "without a body": ""})
 async def test_an_error_status_fails_as_it_does_without_a_browser(site, settings, body):
     site.serve(body, status=429, headers={"Retry-After": "90"})
     with pytest.raises(OutsideError, match="429") as caught:
@@ -102,8 +103,12 @@ def test_without_playwright_the_job_is_blocked(site, home, monkeypatch):
         check_fetch(job(site.url()), Settings(home))
 
 
-@pytest.mark.parametrize(
-    ("config", "cause"), [({}, "needs Chromium"), ({"browser": "~/none"}, "Cannot find")]
+@table(
+    ("config", "cause"),
+    {
+        "none installed": ({}, "needs Chromium"),
+        "the configured one is missing": ({"browser": "~/none"}, "Cannot find"),
+    },
 )
 def test_without_a_browser_the_job_is_blocked(site, home, monkeypatch, config, cause):
     pytest.importorskip("playwright")

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.site import Site
+from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
@@ -74,7 +75,7 @@ async def test_a_later_look_shows_the_difference_in_context(watcher, site):
     )
 
 
-@pytest.mark.parametrize(("etag", "status"), [(True, 304), (False, 200)])
+@table(("etag", "status"), {"with an ETag": (True, 304), "without an ETag": (False, 200)})
 async def test_the_same_bytes_load_and_write_nothing(watcher, site, etag, status):
     site.serve(PRICES.format(10, 1), etag=etag)
     await watcher.look()
@@ -100,7 +101,7 @@ async def test_a_change_that_was_not_committed_is_seen_again(watcher, site):
     assert (await watcher.look()).for_model() == failed.for_model()
 
 
-@pytest.mark.parametrize(("second", "is_sent"), [("00", False), ("01", True)])
+@table(("second", "is_sent"), {"in the same second": ("00", False), "a second later": ("01", True)})
 async def test_last_modified_is_trusted_only_once_its_second_is_over(watcher, site, second, is_sent):
     dates = {"Last-Modified": "Fri, 01 Jan 2027 00:00:00 GMT", "Date": f"Fri, 01 Jan 2027 00:00:{second} GMT"}
     site.serve("text", etag=False, headers=dates)
@@ -109,14 +110,14 @@ async def test_last_modified_is_trusted_only_once_its_second_is_over(watcher, si
     assert ("If-Modified-Since" in site.requests[-1].headers) == is_sent
 
 
-@pytest.mark.parametrize(
+@table(
     ("body", "status", "cause"),
-    [
-        ("Oops", 500, "500"),
-        ("No", 403, "403"),
-        (" \n", 200, "empty"),
-        ("<div id=app></div>", 200, "no visible"),
-    ],
+    {
+        "server error": ("Oops", 500, "500"),
+        "forbidden": ("No", 403, "403"),
+        "blank body": (" \n", 200, "empty"),
+        "no visible text": ("<div id=app></div>", 200, "no visible"),
+    },
 )
 async def test_an_error_or_an_empty_page_is_a_failure_and_not_a_change(watcher, site, body, status, cause):
     await watcher.look()
@@ -218,21 +219,41 @@ FEED = "<rss><channel><item><title>Outage</title><link>https://example.com/{}</l
 RECORD = '[{{"id": 1, "name": "kiln", "size": 9, "{}": {}}}]'
 
 
-@pytest.mark.parametrize(
+@table(
     ("old", "new", "wakes"),
-    [
-        (FEED.format("i/" + "a1" * 12), FEED.format("i/" + "b2" * 12), True),
-        (FEED.format("show?story=1"), FEED.format("show?story=2"), True),
-        (FEED.format("a?utm_term=1"), FEED.format("a?utm_term=2"), False),
-        ("Open:\nElm\nOak\nShut:\nAsh", "Open:\nElm\nShut:\nOak\nAsh", True),
-        ("NORTH\nElm\nOak\nSOUTH\nAsh", "NORTH\nElm\nSOUTH\nOak\nAsh", True),
-        ("North\n- Elm\n- Oak\nSouth\n- Ash", "North\n- Elm\nSouth\n- Oak\n- Ash", True),
-        ("Open:\nElm\nOak", "Open:\nOak\nElm", False),
-        (RECORD.format("download_count", 7), RECORD.format("download_count", 8), False),
-        (RECORD.format("downloads", 500), RECORD.format("downloads", 250), True),
-        (RECORD.format("stock_count", 7), RECORD.format("stock_count", 8), True),
-        ('{"name": "kiln", "likes": 7}', '{"name": "kiln", "likes": 8}', True),
-    ],
+    {
+        "a long id in a link wakes": (FEED.format("i/" + "a1" * 12), FEED.format("i/" + "b2" * 12), True),
+        "a link's query wakes": (FEED.format("show?story=1"), FEED.format("show?story=2"), True),
+        "a tracking parameter does not": (FEED.format("a?utm_term=1"), FEED.format("a?utm_term=2"), False),
+        "a move between labels wakes": ("Open:\nElm\nOak\nShut:\nAsh", "Open:\nElm\nShut:\nOak\nAsh", True),
+        "a move between capital headings wakes": (
+            "NORTH\nElm\nOak\nSOUTH\nAsh",
+            "NORTH\nElm\nSOUTH\nOak\nAsh",
+            True,
+        ),
+        "a move between lists wakes": (
+            "North\n- Elm\n- Oak\nSouth\n- Ash",
+            "North\n- Elm\nSouth\n- Oak\n- Ash",
+            True,
+        ),
+        "a new order does not": ("Open:\nElm\nOak", "Open:\nOak\nElm", False),
+        "a download counter does not": (
+            RECORD.format("download_count", 7),
+            RECORD.format("download_count", 8),
+            False,
+        ),
+        "a download allowance wakes": (
+            RECORD.format("downloads", 500),
+            RECORD.format("downloads", 250),
+            True,
+        ),
+        "a stock count wakes": (RECORD.format("stock_count", 7), RECORD.format("stock_count", 8), True),
+        "a record's only figure wakes": (
+            '{"name": "kiln", "likes": 7}',
+            '{"name": "kiln", "likes": 8}',
+            True,
+        ),
+    },
 )
 async def test_what_wakes_in_feeds_text_and_records(watcher, site, old, new, wakes):
     site.serve(old)
@@ -241,7 +262,7 @@ async def test_what_wakes_in_feeds_text_and_records(watcher, site, old, new, wak
     assert bool(await watcher.look()) == wakes
 
 
-@pytest.mark.parametrize("source", [FEED.format("a"), RECORD.format("price", 1), PRICES])
+@table("source", {"feed": FEED.format("a"), "JSON": RECORD.format("price", 1), "HTML": PRICES})
 async def test_a_sign_in_page_is_a_failure_and_the_snapshot_is_kept(watcher, site, source):
     site.serve(source)
     await watcher.look()
@@ -252,7 +273,7 @@ async def test_a_sign_in_page_is_a_failure_and_the_snapshot_is_kept(watcher, sit
     assert await watcher.look() is None
 
 
-@pytest.mark.parametrize("source", [FEED.format("a"), RECORD.format("price", 1)])
+@table("source", {"feed": FEED.format("a"), "JSON": RECORD.format("price", 1)})
 async def test_data_that_turns_into_a_web_page_is_a_failure(watcher, site, source):
     site.serve(source)
     await watcher.look()
@@ -299,31 +320,31 @@ async def test_a_heavy_page_is_compared_like_any_other_even_once_it_has_shrunk(w
     assert "[$12 → $14]" in (await watcher.look()).digest()
 
 
-@pytest.mark.parametrize(
+@table(
     "unseen",
-    [
-        "<script nonce={0}>key = {0}</script>",
-        "<meta name=csrf content={0}><!-- served in {0} ms -->",
-        "<form action=/go/{0}><input type=hidden value={0}></form>",
-        "<p data-request={0} onclick=go({0})>Hello</p>",
-    ],
+    {
+        "script": "<script nonce={0}>key = {0}</script>",
+        "meta tag and comment": "<meta name=csrf content={0}><!-- served in {0} ms -->",
+        "form action and hidden input": "<form action=/go/{0}><input type=hidden value={0}></form>",
+        "attributes": "<p data-request={0} onclick=go({0})>Hello</p>",
+    },
 )
 def test_the_markup_leaves_out_what_nobody_sees(unseen):
     one, other = (ParsedPage(unseen.format(n), "", JobSpec(), exact=False).markup() for n in (1, 2))
     assert one == other != ""
 
 
-@pytest.mark.parametrize(
+@table(
     ("page", "select"),
-    [
-        ('<p>Write <code>&lt;p data-size="{}"&gt;</code></p>', ()),
-        ("<p>Write &lt;!-- {} --&gt;</p>", ()),
-        ('<xmp><p data-size="{}"></xmp>', ()),
-        ("<p>Go</p><input type=submit value={}>", ()),
-        ("<p data-target=a{}>Open</p><p id=a1 hidden>Folded away</p>", ()),
-        ("<p>Go</p><script>price = {}</script>", ("script",)),
-        ("<p>Go</p><meta name=price content={}>", ("meta",)),
-    ],
+    {
+        "attribute quoted as code": ('<p>Write <code>&lt;p data-size="{}"&gt;</code></p>', ()),
+        "comment quoted as text": ("<p>Write &lt;!-- {} --&gt;</p>", ()),
+        "markup inside xmp": ('<xmp><p data-size="{}"></xmp>', ()),
+        "label of a button": ("<p>Go</p><input type=submit value={}>", ()),
+        "target of a fold": ("<p data-target=a{}>Open</p><p id=a1 hidden>Folded away</p>", ()),
+        "selected script": ("<p>Go</p><script>price = {}</script>", ("script",)),
+        "selected meta tag": ("<p>Go</p><meta name=price content={}>", ("meta",)),
+    },
 )
 async def test_what_only_looks_unseen_still_counts(watcher, site, page, select):
     watcher.spec = replace(watcher.spec, select=select)
@@ -352,7 +373,7 @@ async def test_the_same_bytes_load_no_reader(watcher):
     assert ran.stdout == b"None set()\n", ran.stderr
 
 
-@pytest.mark.parametrize("noise", ["Updated: <time>10:0{}:59</time>", "Request ID: f3a{}9c"])
+@table("noise", {"time stamp": "Updated: <time>10:0{}:59</time>", "request id": "Request ID: f3a{}9c"})
 async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, noise):
     def serve(price, tick):
         site.serve(f"{PRICES.format(price, tick)}<p>{noise.format(tick)}</p>")
@@ -367,16 +388,16 @@ async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, nois
     assert "[$10 → $12]" in (await watcher.look()).digest()
 
 
-@pytest.mark.parametrize(
+@table(
     "page",
-    [
-        "<p>Doors open at 10:0{}</p><p>Updated: 10:01</p>",
-        "<p>Doors open at 10:0{}</p><p>Updated: 10:&#8203;01</p>",
-        "<h2>Next > updated 10:0{}</h2><p>Fares</p>",
-        "<p>Last updated 3 May 2026, 1{} June 2026</p>",
-        "<p>Doors open at 10:0{}</p><p>Updated: 10:<b>01</b></p>",
-        "<p><a href='/files/10:0{}.pdf'>Plan</a></p><p>Updated: 10:<b>01</b></p>",
-    ],
+    {
+        "same time as the stamp": "<p>Doors open at 10:0{}</p><p>Updated: 10:01</p>",
+        "stamp with a zero-width space": "<p>Doors open at 10:0{}</p><p>Updated: 10:&#8203;01</p>",
+        "stamp's words in a heading": "<h2>Next > updated 10:0{}</h2><p>Fares</p>",
+        "second date after a stamp": "<p>Last updated 3 May 2026, 1{} June 2026</p>",
+        "stamp split by a tag": "<p>Doors open at 10:0{}</p><p>Updated: 10:<b>01</b></p>",
+        "time in a link": "<p><a href='/files/10:0{}.pdf'>Plan</a></p><p>Updated: 10:<b>01</b></p>",
+    },
 )
 async def test_a_figure_that_is_noise_in_one_place_still_counts_in_another(watcher, site, page):
     site.serve(page.format(1))
