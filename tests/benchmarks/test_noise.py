@@ -9,6 +9,8 @@ from benchmarks.noise import main, replay
 from tests.support.tables import table
 from veille import InvalidError
 
+INVENTED = [*histories.find(histories.INVENTED), *histories.find(histories.INVENTED / "guards")]
+
 # Three labels are wrong on purpose, so that a correct monitor gives one fault of each kind.
 STEPS = [
     ("<p>Tea costs $4.</p>", {"label": "first"}),
@@ -35,7 +37,7 @@ replace = { "Thé $5" = "Thé $6" }
 """
 
 
-@pytest.mark.parametrize("path", histories.find(histories.INVENTED), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", INVENTED, ids=lambda path: path.stem)
 def test_an_invented_history_has_its_known_faults_and_no_others(path):
     """If a known fault is mended, delete its `known_fault` line and update docs/benchmarks.md."""
     surprises = [
