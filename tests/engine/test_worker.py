@@ -17,8 +17,6 @@ from tests.support.model import calls, hangs
 from tests.support.postgres import PrivateServer
 from veille import InvalidError, Veille
 
-pytestmark = pytest.mark.own_store
-
 # Only the tests that need a stall use the short one, so that a loaded machine causes none in the others.
 SHORT_STALL, LONG_STALL = 5, 600
 
@@ -113,7 +111,7 @@ def test_without_postgresql_it_says_what_to_set(home):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("seconds", ["0", "soon", "86401"])
+@pytest.mark.parametrize("seconds", ["0", "soon", "86401"], ids=["zero", "not a number", "over a day"])
 def test_a_stall_timeout_out_of_range_is_refused(veille, monkeypatch, seconds):
     monkeypatch.setenv("VEILLE_STALL_SECONDS", seconds)
     with pytest.raises(InvalidError, match="stall_seconds"):
@@ -152,7 +150,9 @@ def test_a_job_that_waits_in_the_queue_is_not_taken_for_dead_and_can_be_paused(v
     gate.opened.touch()
     wait_until(lambda: entries(veille) == 0)
 
-    assert [history(veille, job) for job in (busy, ticked, paused)] == [[("reported", 1)]] * 2 + [[]]
+    assert history(veille, busy) == [("reported", 1)]
+    assert history(veille, ticked) == [("reported", 1)]
+    assert history(veille, paused) == []
 
 
 def test_the_run_of_a_killed_worker_is_redone_by_another(veille, fleet, gate, hook):
@@ -166,7 +166,8 @@ def test_the_run_of_a_killed_worker_is_redone_by_another(veille, fleet, gate, ho
     gate.opened.touch()
 
     wait_until(lambda: reports(hook))
-    assert (ran(veille, job), reports(hook)) == ([("interrupted", 1), ("reported", 2)], ["through"])
+    assert ran(veille, job) == [("interrupted", 1), ("reported", 2)]
+    assert reports(hook) == ["through"]
 
 
 def test_a_run_that_kills_its_workers_is_given_up_with_an_alert(veille, fleet, home, hook):
@@ -254,7 +255,7 @@ def test_sigterm_hands_the_slot_to_another_worker(veille, fleet, model):
     assert veille.incidents.list() == []
 
 
-@pytest.mark.parametrize("mode", ["fast", "immediate"])
+@pytest.mark.parametrize("mode", ["fast", "immediate"], ids=["clean shutdown", "crash"])
 def test_workers_outlive_a_restart_of_postgresql_and_lose_nothing(home, gate, hook, model, monkeypatch, mode):
     name = script(home, "hi.sh", "echo hi")
     asked, answer = threading.Event(), threading.Event()
@@ -293,6 +294,34 @@ def test_a_run_goes_on_while_its_worker_loses_every_connection(veille, fleet, ga
     gate.opened.touch()
 
     assert ran(veille, job) == [("reported", 1)]
+
+
+def test_the_queue_that_the_first_release_left_is_worked_off(veille, fleet, home):
+    (first,) = fleet.start()  # which creates Procrastinate's tables
+    first.process.terminate()
+    first.process.wait()
+    name = script(home, "hi.sh", "echo hi")
+    waiting, taken = (due_now(veille, script=name, no_agent=True, repeat=1) for _ in range(2))
+    veille._session.db.connection().execute(f"""
+        CREATE TABLE queue_owners (
+            worker_id BIGINT PRIMARY KEY REFERENCES procrastinate_workers ON DELETE CASCADE,
+            owner TEXT NOT NULL
+        );
+        INSERT INTO procrastinate_workers (last_heartbeat) VALUES (NOW() - INTERVAL '1 day');
+        INSERT INTO queue_owners SELECT id, 'worker-1-gone' FROM procrastinate_workers;
+        INSERT INTO procrastinate_jobs (queue_name, task_name, lock, queueing_lock, args, status, worker_id)
+        VALUES ('veille', 'veille.run', '{waiting.id}', '{waiting.id}',
+                '{{"job_id": "{waiting.id}", "run_id": "0123456789ab"}}', 'todo', NULL),
+               ('veille', 'veille.run', '{taken.id}', '{taken.id}',
+                '{{"job_id": "{taken.id}", "run_id": "ba9876543210"}}', 'doing',
+                (SELECT MAX(worker_id) FROM queue_owners))
+    """)
+
+    fleet.start()
+
+    assert ran(veille, waiting) == [("reported", 1)]
+    assert veille.runs.list(waiting.id)[0].id == "0123456789ab"
+    assert ran(veille, taken) == [("reported", 1)]
 
 
 def test_a_worker_that_lacks_a_script_says_so_and_names_its_host(veille, fleet, home):

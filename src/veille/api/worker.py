@@ -1,4 +1,4 @@
-"""Start a worker, or say why there can be none."""
+"""Start a worker, after checking that PostgreSQL and its libraries are there."""
 
 import signal
 from collections.abc import Callable
@@ -24,11 +24,11 @@ def work(session: Session, concurrency: int | None, on_run: Callable[[Job, Run],
             "A worker needs the 'postgres' extra, which is not installed",
             "In a clone of veille, run: pip install '.[postgres]'",
         )
-    from veille.engine.worker import ROLE, Worker
+    from veille.engine.worker import Worker
 
     async def main(context: Context) -> None:
         worker = Worker(context, concurrency=concurrency, on_run=on_run)
         on_signal(worker.stop, signal.SIGTERM, signal.SIGINT)
         await worker.work()
 
-    session.with_engine(ROLE, main)
+    session.with_engine("worker", main)

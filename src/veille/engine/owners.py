@@ -43,9 +43,9 @@ def owners_at(home: Home, url: str | None) -> Owners:
     if not url:
         return LocalOwners(home.path / "locks")
     db = postgres(url, read_only=True)
-    from veille.engine.shared_owners import SharedOwners
+    from veille.engine.shared_owners import PostgresOwners
 
-    return SharedOwners(db)
+    return PostgresOwners(db, home)
 
 
 def new_owner(role: str) -> str:

@@ -15,7 +15,7 @@ from veille.engine.claims import Claim
 from veille.engine.context import Context, log
 from veille.engine.courier import Courier
 from veille.engine.pipeline import OnStage, Pipeline
-from veille.engine.shared_pipeline import SharedPipeline
+from veille.engine.shared_pipeline import OutageTolerantPipeline
 from veille.errors import StoreError
 from veille.records import Job, Run
 from veille.store import jobs, runs
@@ -159,7 +159,7 @@ class Scheduler:
 
     def _pipeline(self, claim: Claim) -> Pipeline:
         # Only a daemon can wait out an outage: `tick` and `run` must end.
-        kind = SharedPipeline if self._serving and self._context.db.SHARED else Pipeline
+        kind = OutageTolerantPipeline if self._serving and self._context.db.SHARED else Pipeline
         return kind(self._context, claim, self._on_stage)
 
     async def _run(self, claim: Claim) -> Run:

@@ -1,20 +1,38 @@
-"""Owners on PostgreSQL, which every machine sees. Each holds a lock for its name and one for its role."""
+"""Tell which processes are alive on any machine. Each holds PostgreSQL locks for its name and its role."""
 
 from collections.abc import Iterable
 
 from veille.engine.owners import Owners, new_owner
+from veille.errors import InvalidError
+from veille.settings import Home
 from veille.store import postgres_locks as locks
 from veille.store.postgres import Postgres
 
+STALL_SECONDS = 30
+MAX_STALL_SECONDS = 86_400
 
-class SharedOwners(Owners):
-    def __init__(self, db: Postgres) -> None:
-        self._db = db
+
+def stall_seconds(home: Home) -> int:
+    """How long a worker may be silent before it is taken for dead."""
+    seconds = home.settings().number("stall_seconds", STALL_SECONDS)
+    if seconds > MAX_STALL_SECONDS:
+        raise InvalidError(
+            f"The setting 'stall_seconds' is over the limit of {MAX_STALL_SECONDS:,}", "Lower it."
+        )
+    return seconds
+
+
+class PostgresOwners(Owners):
+    def __init__(self, db: Postgres, home: Home) -> None:
+        self._db, self._home = db, home
         self._held: dict[str, locks.Hold] = {}
 
     def join(self, role: str) -> str:
         owner = new_owner(role)
-        self._held[owner] = locks.Hold(self._db, owner, role)
+        silent_seconds = locks.SILENT_SECONDS
+        if role == "worker":  # a frozen worker must lose its locks by the time that it counts as stalled
+            silent_seconds = min(silent_seconds, stall_seconds(self._home) + locks.PULSE_SECONDS)
+        self._held[owner] = locks.Hold(self._db, owner, role, silent_seconds=silent_seconds)
         return owner
 
     def leave(self, owner: str) -> None:

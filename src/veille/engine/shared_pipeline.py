@@ -1,4 +1,4 @@
-"""The pipeline of a daemon whose store is on a server, and of a worker, whose machine is one of many."""
+"""Pipelines for a store on PostgreSQL, which can go away in the middle of a run and come back."""
 
 import asyncio
 import socket
@@ -13,25 +13,27 @@ from veille.store import runs
 RETRY_SECONDS = 1
 
 
-class SharedPipeline(Pipeline):
+class OutageTolerantPipeline(Pipeline):
+    """Used by `serve` and workers: an outage of the store does not count as a failure of the job."""
+
     def _failure(self, error: Exception) -> Outcome:
         if isinstance(error, StoreError):
             raise error  # not the job's failure: the run is taken back, and its slot runs again
         return super()._failure(error)
 
     async def _commit(self, outcome: Outcome) -> Run:
-        """Work that is done and paid for waits for a server that is away."""
+        """If the server is away, wait for it and commit again, since the run is already paid for."""
         try:
             return await super()._commit(outcome)
         except StoreError as error:
             log.warning("Run %s waits to commit: %s", self._claim.run.id, error)
-        stored = await self._stored_run()
+        stored = await self._wait_for_stored_run()
         if stored and stored.status not in ("running", "interrupted"):
-            return stored  # only the answer to COMMIT was lost
+            return stored  # the first commit worked, and only its answer was lost
         return await super()._commit(outcome)
 
-    async def _stored_run(self) -> Run | None:
-        """The run as the store has it, once the store answers."""
+    async def _wait_for_stored_run(self) -> Run | None:
+        """Read the run from the store, and keep trying until the server answers."""
         while True:
             try:
                 return await asyncio.to_thread(runs.get, self._context.db, self._claim.run.id)
@@ -39,10 +41,11 @@ class SharedPipeline(Pipeline):
                 await asyncio.sleep(RETRY_SECONDS)
 
 
-class WorkerPipeline(SharedPipeline):
+class WorkerPipeline(OutageTolerantPipeline):
+    """Names the host when a run is blocked, since each machine has its own scripts, skills and keys."""
+
     def _failure(self, error: Exception) -> Outcome:
         outcome = super()._failure(error)
         if outcome.status != "blocked":
             return outcome
-        # Scripts, skills and keys belong to a machine.
         return replace(outcome, error=f"{outcome.error} (Seen by the worker on {socket.gethostname()}.)")

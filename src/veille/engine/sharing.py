@@ -1,4 +1,4 @@
-"""A home's place in a store that it shares with other homes."""
+"""Copy a home's store to PostgreSQL, and keep its memory files apart from those of other homes there."""
 
 import os
 from contextlib import closing
@@ -14,12 +14,16 @@ from veille.store.opening import postgres
 
 
 def home_key(home: Home) -> str:
-    """What the shared store calls this home."""
+    """The host and path under which a shared store records this home's last memory sync."""
     return f"{os.uname().nodename}:{home.path.resolve().as_uri()}"
 
 
 def forget_missing_files(home: Home, db: Database) -> None:
-    """A rebuilt machine comes back under its old name with no files. That deletes nobody's memory."""
+    """Forget the last sync of each memory file that is missing.
+
+    A rebuilt machine has its old name but no files. The next sync would read that as a deletion of
+    every entry, for all machines.
+    """
     for target, name in FILE_NAMES.items():
         if not os.path.lexists(home.path / "memories" / name) and memory.base(db, home_key(home), target):
             memory.save_base(db, home_key(home), target, {})
@@ -33,7 +37,7 @@ def copy_store(home: Home, url: str) -> Copied:
             raise NotFoundError(f"There is no store in {home.path} to copy", "Check VEILLE_HOME.")
         with closing(source), target.transaction():
             rows = transfer.copy_all(source, target)
-            # Or the next sync would take each entry that the files are behind on for an edit by hand.
+            # Keep the record of the last sync. Without it, stale entries in the files look like edits.
             memory.rename_home(target, "", home_key(home))
             _require_idle(home)
         return Copied(target=str(target.server), jobs=rows["jobs"], rows=rows)

@@ -1,144 +1,164 @@
-"""One worker's side of Procrastinate: take entries, keep a heartbeat, and find the stalled."""
+"""The queue that spreads tasks over workers. This is the only module that uses Procrastinate.
+
+    queue.register("veille.greet", greet)  # async def greet(name: str) -> None
+    await queue.defer("veille.greet", {"greet-ada": {"name": "Ada"}})
+
+An entry is one deferred call. It may be lost or repeated, so the store must record what is to be done:
+defer it again while it is still to do, and let the task claim it in the store before it starts.
+"""
 
 import asyncio
 import logging
-import time
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any
 
-from procrastinate import App, JobContext
+import psycopg
+from procrastinate import App, JobContext, PsycopgConnector, SyncPsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job as Entry
 from procrastinate.jobs import Status
-from procrastinate.manager import JobManager, NotificationCallback
 
 from veille.engine.context import log
 from veille.errors import StoreError
-from veille.store import queue
 from veille.store.postgres import Postgres
 
-BEATS_PER_STALL = 6
-# PostgreSQL announces new entries. This is for those announced while nobody listened.
+QUEUE = "veille"
+HEARTBEATS_PER_STALL = 6
 RETRY_SECONDS = 1
+POOL_SIZE = 3
+# How long a call waits for a connection, and how long the pool tries to reconnect before it starts afresh.
+POOL_SECONDS = 5
 
-Handler = Callable[[Entry], Awaitable[None]]
+Arguments = dict[str, Any]
 
 
-class Queue(JobManager):
-    """Procrastinate's job manager, made to outlast the database.
+class TaskQueue:
+    def __init__(self, db: Postgres, concurrency: int, stall_seconds: int) -> None:
+        self._db, self._concurrency, self._stall_seconds = db, concurrency, stall_seconds
+        self.heartbeat_seconds = stall_seconds / HEARTBEATS_PER_STALL
+        connector = PsycopgConnector(
+            conninfo=db.server.conninfo(),
+            min_size=1,
+            max_size=POOL_SIZE,
+            timeout=POOL_SECONDS,
+            reconnect_timeout=POOL_SECONDS,
+            # Without autocommit, a worker that froze before its COMMIT would keep its row locks for ever.
+            configure=lambda connection: connection.set_autocommit(True),
+        )
+        self._app = App(connector=connector)
+        self._places = asyncio.Semaphore(concurrency)  # also counts the tasks from before an outage
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: set[int | None] = set()  # the entries whose tasks ended since the last sweep
 
-    Procrastinate stops its worker at the first call that fails, which would cut off every run under way.
-    Here such a call does nothing, and a later one mends what it left.
-    """
+    def register(self, name: str, function: Callable[..., Awaitable[None]]) -> None:
+        """Let this worker run the task `name`. It calls `function` with the entry's arguments."""
 
-    def __init__(self, db: Postgres, owner: str, stall_seconds: int) -> None:
-        super().__init__(queue.connector(db))
-        self._db, self._owner, self._stall_seconds = db, owner, stall_seconds
-        self.beat_seconds = stall_seconds / BEATS_PER_STALL
-        self.accepting = True
-        self.joined = asyncio.Event()
-        self._worker_id = 0
-        self._held: set[int | None] = set()
-        self._unsure = False  # whether a call failed, and may have left an entry that nobody works on
-        self._beat_at = self._steady_at = time.monotonic()
+        async def start(context: JobContext, /, **arguments: Any) -> None:
+            task = asyncio.create_task(self._run(context.job, function, arguments))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+            await asyncio.shield(task)  # Procrastinate cancels `start` in an outage, but the task goes on
 
-    async def consume(self, handler: Handler, concurrency: int) -> None:
-        """Hand entries to `handler` until cancelled."""
+        self._app.task(name=name, queue=QUEUE, pass_context=True)(start)
 
-        async def task(taken: JobContext, /, **_: object) -> None:
-            await handler(taken.job)
+    async def defer(self, name: str, calls: Mapping[str, Arguments]) -> None:
+        """Add an entry for each key that has none, waiting or taken. All tasks share one set of keys."""
+        # If another worker adds one of the keys first, nothing is added. The caller's next round adds them.
+        with self._store_errors(), suppress(AlreadyEnqueued):
+            queued = {entry.lock for entry in await self._app.job_manager.list_jobs_async(queue=QUEUE)}
+            entries = [
+                Entry(queue=QUEUE, task_name=name, lock=key, queueing_lock=key, task_kwargs=arguments)
+                for key, arguments in calls.items()
+                if key not in queued
+            ]
+            if entries:
+                await self._app.job_manager.batch_defer_jobs_async(entries)
 
-        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # an outage is logged once, by the worker
-        app = App(connector=self.connector)
-        app.job_manager = self
-        app.task(name=queue.TASK, queue=queue.QUEUE, pass_context=True)(task)
-        try:
-            async with app.open_async():
-                await app.run_worker_async(
-                    queues=[queue.QUEUE],
-                    concurrency=concurrency,
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        """Connect, and on leaving wait for the tasks that are under way."""
+        _quiet_outages()
+        with self._store_errors():
+            await asyncio.to_thread(self._create_tables)
+            async with self._app.open_async():
+                try:
+                    yield
+                finally:
+                    await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def consume(self) -> None:
+        """Run entries until cancelled. Procrastinate's worker stops in an outage, so start it again."""
+        this = asyncio.current_task()
+        while this and not this.cancelling():
+            with suppress(StoreError), self._store_errors():
+                await self._app.run_worker_async(
+                    queues=[QUEUE],
+                    concurrency=self._concurrency,
                     delete_jobs="always",
                     fetch_job_polling_interval=RETRY_SECONDS,
-                    update_heartbeat_interval=self.beat_seconds,
+                    update_heartbeat_interval=self.heartbeat_seconds,
                     stalled_worker_timeout=self._stall_seconds,
+                    shutdown_graceful_timeout=0,
                     install_signal_handlers=False,
                 )
-        except queue.FAILURES as error:
-            raise queue.failure(self._db, error) from error
-
-    def can_judge(self) -> bool:
-        """After an outage every heartbeat is old, so a worker that missed its own gives the others time."""
-        now = time.monotonic()
-        return now >= self._steady_at and not self._missed_beats(now)
-
-    async def stalled(self) -> Iterable[Entry]:
-        try:
-            return await self.get_stalled_jobs(queue=queue.QUEUE, seconds_since_heartbeat=self._stall_seconds)
-        except queue.FAILURES as error:
-            raise queue.failure(self._db, error) from error
-
-    async def register_worker(self) -> int:
-        worker_id = await super().register_worker()
-        await asyncio.to_thread(queue.enrol, self._db, worker_id, self._owner)
-        self._worker_id, self._beat_at = worker_id, time.monotonic()
-        self.joined.set()
-        return worker_id
-
-    async def unregister_worker(self, worker_id: int) -> None:
-        with suppress(*queue.FAILURES):
-            await super().unregister_worker(self._worker_id)
-
-    async def update_heartbeat(self, worker_id: int) -> None:
-        with suppress(*queue.FAILURES, StoreError):
-            await super().update_heartbeat(self._worker_id)
-            if self._missed_beats(now := time.monotonic()):
-                self._steady_at = now + self._stall_seconds
-            self._beat_at = now
-            # A worker that starts deletes the stalled ones, and one that comes back needs a new number.
-            if not queue.is_enrolled(self._db, self._worker_id):
-                await self.register_worker()
-
-    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Entry | None:
-        if not self.accepting:
-            return None
-        try:
-            if self._unsure:
-                await self._drop_unattended()
-            entry = await super().fetch_job(queues, self._worker_id)
-        except queue.FAILURES as error:
-            self._doubt(error)
-            return None
-        if entry:
-            self._held.add(entry.id)
-        return entry
-
-    async def finish_job(self, job: Entry, status: Status, delete_job: bool) -> None:
-        try:
-            await super().finish_job(job, status, delete_job)
-        except queue.FAILURES as error:  # also when another worker has deleted it as stalled
-            self._doubt(error)
-        finally:
-            self._held.discard(job.id)
-
-    async def listen_for_jobs(
-        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
-    ) -> None:
-        while True:
-            with suppress(*queue.FAILURES):
-                await super().listen_for_jobs(on_notification=on_notification, queues=queues)
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def list_jobs_to_abort_async(self, queue: str | None = None) -> Iterable[int]:
-        return ()  # veille aborts none, and Procrastinate would log a traceback for each look in an outage
+    async def sweep(self) -> list[Arguments]:
+        """Delete the taken entries that nobody works on, and return the arguments of the others.
 
-    async def _drop_unattended(self) -> None:
-        self._unsure = False
-        for entry in await self.list_jobs_async(status=Status.DOING.value, worker_id=self._worker_id):
-            if entry.id not in self._held:
-                await super().finish_job(entry, Status.ABORTED, delete_job=True)
+        Those are the entries of workers without a heartbeat, and any that an outage kept this worker
+        from deleting.
+        """
+        manager, ended = self._app.job_manager, set(self._ended)
+        with self._store_errors():
+            stalled = await manager.get_stalled_jobs(queue=QUEUE, seconds_since_heartbeat=self._stall_seconds)
+            taken = list(await manager.list_jobs_async(queue=QUEUE, status=Status.DOING.value))
+        self._ended -= ended - {entry.id for entry in taken}
+        abandoned = ended | {entry.id for entry in stalled}
+        for entry in taken:
+            if entry.id in abandoned:
+                with suppress(ConnectorException):  # already deleted, or left for the next sweep
+                    await manager.finish_job(entry, Status.ABORTED, delete_job=True)
+        return [entry.task_kwargs for entry in taken if entry.id not in abandoned]
 
-    def _doubt(self, error: Exception) -> None:
-        self._unsure = True
-        log.debug("%s", queue.failure(self._db, error))
+    async def _run(
+        self, entry: Entry, function: Callable[..., Awaitable[None]], arguments: Arguments
+    ) -> None:
+        try:
+            async with self._places:
+                await function(**arguments)
+        except StoreError as error:
+            log.debug("%s", error)  # the work is still to do, and the scheduler logs the outage
+        except Exception:  # noqa: BLE001 - nobody awaits this task, so it logs its own error
+            log.exception("The task %s failed", entry.task_name)
+        finally:
+            self._ended.add(entry.id)
 
-    def _missed_beats(self, now: float) -> bool:
-        return now - self._beat_at > self._stall_seconds / 2
+    def _create_tables(self) -> None:
+        """The store's write lock lets only one of the workers that start together create them."""
+        connector = SyncPsycopgConnector(conninfo=self._db.server.conninfo(), min_size=1)
+        with App(connector=connector).open() as app, self._db.transaction():
+            if not app.job_manager.check_connection():
+                app.schema_manager.apply_schema()
+
+    @contextmanager
+    def _store_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (ConnectorException, psycopg.Error) as error:
+            cause = error.__cause__ if isinstance(error, ConnectorException) else error
+            known = cause if isinstance(cause, psycopg.Error) else psycopg.Error(str(error))
+            raise self._db.server.error(known) from error
+
+
+def _quiet_outages() -> None:
+    """The scheduler logs an outage once. The libraries would add a traceback for each call that fails."""
+
+    def report(loop: asyncio.AbstractEventLoop, details: dict[str, Any]) -> None:
+        if not isinstance(details.get("exception"), ConnectorException):
+            loop.default_exception_handler(details)
+
+    asyncio.get_running_loop().set_exception_handler(report)
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)

@@ -24,7 +24,8 @@ _HELD = (
 class Hold:
     """Holds locks on a connection of its own, and takes them again whenever that is lost."""
 
-    def __init__(self, db: Postgres, *names: str) -> None:
+    def __init__(self, db: Postgres, *names: str, silent_seconds: int) -> None:
+        self._silent_seconds = silent_seconds
         self._server, self._keys = db.server, [lock_key(name) for name in names]
         self._connection = self._take()
         self._released = threading.Event()
@@ -36,7 +37,7 @@ class Hold:
         self._keeper.join(PULSE_SECONDS)  # longer only while the server is out of reach
 
     def _take(self) -> Connection:
-        connection = self._server.connect(idle_session_timeout=f"{SILENT_SECONDS}s")
+        connection = self._server.connect(idle_session_timeout=f"{self._silent_seconds}s")
         try:
             for key in self._keys:  # shared, as a lost session may linger on the server
                 connection.execute("SELECT pg_advisory_lock_shared(%s)", [key])
