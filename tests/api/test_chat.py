@@ -67,7 +67,7 @@ def test_a_job_is_stored_as_it_was_shown_and_only_after_the_yes(veille, model, c
     (job,) = veille.jobs.list()
     assert job.id == proposal.job.id
     assert job.spec == proposal.job.spec
-    assert (job.next_run_at,) == proposal.next_runs
+    assert proposal.next_runs == (job.next_run_at,)
 
 
 @table(

@@ -56,7 +56,9 @@ def test_a_mask_is_never_stored(api, veille, secretive):
         api.patch("/api/jobs/secretive", json={"deliver": record["deliver"][:1]}),
         api.patch("/api/jobs/secretive", json={"monitor_url": record["monitor_url"] + "&page=2"}),
     ]
-    assert all(answer.status_code == 422 and "masked" in answer.json()["cause"] for answer in answers)
+    for answer in answers:
+        assert answer.status_code == 422
+        assert "masked" in answer.json()["cause"]
     assert veille.jobs.list() == [secretive]
 
 
