@@ -123,7 +123,9 @@ def parameters(command, parent=None):
             facts["repeatable"] = True
         if isinstance(each, click.Argument):
             position += 1
-            parts[each.human_readable_name] = facts | {"position": position}
+            # A name like "[list | get KEY]" is a line of help, which may grow.
+            shown = each.human_readable_name.strip("[].")
+            parts[shown if shown.isalpha() else each.name.upper()] = facts | {"position": position}
         else:
             facts["values"] = 0 if each.is_flag or each.count else each.nargs
             parts |= dict.fromkeys([*each.opts, *each.secondary_opts], facts)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx2
 
@@ -28,6 +28,17 @@ def _started(*arguments):
             process.send_signal(signal.SIGTERM)
             process.communicate()
             watchdog.cancel()
+
+
+def first_json(*arguments):
+    """What a command prints with --json before it goes on serving."""
+    printed = ""
+    with _started(*arguments, "--json") as process:
+        for line in process.stdout:
+            printed += line
+            with suppress(ValueError):
+                return json.loads(printed)
+    raise AssertionError(f"veille {arguments[0]} --json printed no JSON: {printed!r}")
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import json
 
-from tests.releases import names
+import pytest
+
+from tests.releases import names, tour
 from tests.releases.compare import breaks
 from tests.releases.servers import http_client, mcp_client
 
@@ -35,3 +37,14 @@ def test_http_routes_are_kept(release, home):
 def test_mcp_tools_are_kept(release, home):
     with mcp_client() as ask:
         assert_kept(pinned(release, "tools"), names.tools(ask("tools/list")["tools"]))
+
+
+@pytest.mark.parametrize("door", tour.TOURS)
+def test_the_fields_of_answers_are_kept(release, door, site, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_kept(pinned(release, f"{door}-answers"), tour.TOURS[door](site, model))
+
+
+def test_the_fields_of_a_copy_to_postgres_are_kept(release, postgres, monkeypatch):
+    monkeypatch.delenv("VEILLE_DATABASE_URL")
+    assert_kept(pinned(release, "copy-answers"), tour.copy_answers(postgres))

@@ -26,12 +26,12 @@ class Request:
 class Site:
     """Answers a GET with what `serve` put at its path, and any POST with `post_status`."""
 
-    def __init__(self):
+    def __init__(self, port=0):
         self.requests = []
         self.post_status = 200
         self.post_headers = {}
         self._pages = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler, bind_and_activate=False)
         self._server.request_queue_size = 256
         self._server.site = self
 
@@ -45,8 +45,12 @@ class Site:
         self._server.shutdown()
         self._server.server_close()
 
+    @property
+    def port(self):
+        return self._server.server_port
+
     def url(self, path="/"):
-        return f"http://127.0.0.1:{self._server.server_port}{path}"
+        return f"http://127.0.0.1:{self.port}{path}"
 
     def serve(
         self, body, path="/", *, status=200, content_type="text/html; charset=utf-8", headers=None, etag=True
