@@ -25,7 +25,7 @@ from benchmarks.table import table
 from veille import Job, Veille
 from veille.engine import progress
 from veille.records import new_id
-from veille.sense.monitor import source_of
+from veille.sense.monitor import source_digest
 from veille.store import jobs, runs, snapshots
 from veille.store.opening import open_store
 
@@ -94,7 +94,7 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
     def copy(number: int, slot: datetime) -> Job:
         spec = replace(model.spec, name=str(number), monitor_url=f"{url}/{number}")
         job = replace(model, id=new_id(12), spec=spec, anchor=slot - timedelta(seconds=load.period))
-        return progress.aimed_at(job, slot)
+        return progress.scheduled_for(job, slot)
 
     with db.transaction():
         for number in range(load.active, load.stored):
@@ -103,7 +103,7 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
         for number in range(load.active):
             offset = 0 if load.together else load.period * number / load.active
             jobs.insert(db, job := copy(number, start + timedelta(seconds=offset)))
-            snapshots.save(db, job.id, replace(snapshot, source=source_of(job.spec)))
+            snapshots.save(db, job.id, replace(snapshot, source=source_digest(job.spec)))
     db.close()
     return start
 

@@ -17,7 +17,7 @@ import click
 
 from benchmarks.rig import watching
 from benchmarks.table import table
-from veille.sense.apart import dismiss_idle
+from veille.sense.apart import stop_idle_readers
 
 MB = 1_000_000
 WARM_UP_BYTES = 5_000
@@ -105,7 +105,7 @@ def _cost_of_edit(shape: Shape, size: int) -> tuple[float, str | None]:
 
 def _usages() -> list[resource.struct_rusage]:
     """Of this process and of those that read large sources for it, which count only once they have ended."""
-    dismiss_idle()
+    stop_idle_readers()
     return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
 
 

@@ -13,7 +13,7 @@ from itertools import count
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from veille.engine.commit import Writes
+from veille.engine.commit import RunWrites
 from veille.engine.context import Context
 from veille.records import Message, Run
 from veille.store import notes, snapshots
@@ -48,11 +48,11 @@ class Probes:
 
     def install(self) -> None:
         wrap("veille.engine.pipeline:Pipeline.run", self._run)
-        wrap("veille.engine.pipeline:observe", self._sense)
+        wrap("veille.engine.pipeline:check_for_change", self._sense)
         wrap("veille.engine.thinking:Thinker.think", self._think)
         wrap("veille.engine.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)
-        wrap("veille.engine.writer:Writer.write", self._write)
+        wrap("veille.engine.writer:StoreWriter.write", self._write)
         wrap("veille.engine.memory_files:write_if_unchanged", self._write_memory)
         wrap("veille.engine.courier:Courier._attempt", self._send)
 
@@ -130,7 +130,7 @@ class Probes:
 
 def split_commit(real: Any, *args: Any, **options: Any) -> Any:
     """The bug that the harness must catch: the snapshot and the notes get a transaction of their own."""
-    db, run, writes = _the(Context, args).db, _the(Run, args), _the(Writes, args)
+    db, run, writes = _the(Context, args).db, _the(Run, args), _the(RunWrites, args)
     if writes.snapshot and writes.notepad:
         snapshots.save(db, run.job_id, writes.snapshot)
         notes.write(db, run.job_id, writes.notepad.changes)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.command import script, wait_until
 from tests.support.tables import table
-from veille.health.service_files import Daemon, systemd_unit
+from veille.health.service_files import DaemonCommand, systemd_unit
 
 ANALYZE = shutil.which("systemd-analyze")
 STAND_IN = """#!/bin/sh
@@ -127,7 +127,7 @@ def test_systemd_reads_the_unit_as_it_was_meant(user, name):
     folder.mkdir()
     (folder / "python").symlink_to(sys.executable)
     unit = user / "veille.service"
-    unit.write_text(systemd_unit(Daemon(folder, str(folder / "python"), f"{folder}:/bin")))
+    unit.write_text(systemd_unit(DaemonCommand(folder, str(folder / "python"), f"{folder}:/bin")))
 
     def verify(**more):
         environment = {"HOME": str(user), "XDG_RUNTIME_DIR": str(user), "LC_ALL": "C.UTF-8", **more}

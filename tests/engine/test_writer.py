@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from veille.engine.writer import Writer
+from veille.engine.writer import StoreWriter
 from veille.settings import Home
 from veille.store.opening import open_store
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.both_databases
 async def test_work_that_fails_is_undone_without_harming_its_batch(home):
     db = open_store(Home())
     db.execute("CREATE TABLE trial (n BIGINT)")
-    writer = Writer(db)
+    writer = StoreWriter(db)
 
     def insert(n):
         db.execute("INSERT INTO trial VALUES (?)", n)

@@ -3,13 +3,13 @@ import pytest
 from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.recall.memory import MemoryDraft
-from veille.records.memory import Author, Entry
+from veille.records.memory import Author, MemoryEntry
 
 JOB = Author("agent", "job", "today")
 
 
 def draft_of(*texts, by=JOB, limit=100, **options):
-    entries = [Entry(text, position, by) for position, text in enumerate(texts)]
+    entries = [MemoryEntry(text, position, by) for position, text in enumerate(texts)]
     return MemoryDraft({"memory": entries}, author=JOB, limits={"memory": limit, "user": limit}, **options)
 
 

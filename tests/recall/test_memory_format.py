@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.tables import table
 from veille.errors import InvalidError
-from veille.recall.memory_format import Document, entry_text
+from veille.recall.memory_format import MemoryFile, entry_text
 
 SAVED_AS = {
     "plain": "café\n§\nthé\n".encode(),
@@ -23,25 +23,25 @@ each_way_of_saving = pytest.mark.parametrize("data", SAVED_AS.values(), ids=SAVE
 
 @each_way_of_saving
 def test_a_file_reads_alike_however_it_was_saved(data):
-    assert Document(data).entries == ["café", "thé"]
+    assert MemoryFile(data).entries == ["café", "thé"]
 
 
 @each_way_of_saving
 def test_an_addition_leaves_every_earlier_byte_alone(data):
-    new = Document(data).edited({}, ["crème\nbrûlée"])
+    new = MemoryFile(data).edited({}, ["crème\nbrûlée"])
     assert new.startswith(data)
-    assert Document(new).entries == ["café", "thé", "crème\nbrûlée"]
+    assert MemoryFile(new).entries == ["café", "thé", "crème\nbrûlée"]
 
 
 def test_a_rewrite_keeps_the_mark_the_line_ends_and_the_bytes_of_other_entries():
     data = codecs.BOM_UTF8 + b"one\r\n\xc2\xa7\r\n  caf\xe9 \x81\x00\r\n\r\n\xa7\r\nthree"
-    new = Document(data).edited({"one": None, "three": "3\n4"}, [])
+    new = MemoryFile(data).edited({"one": None, "three": "3\n4"}, [])
     assert new == codecs.BOM_UTF8 + b"  caf\xe9 \x81\x00\r\n\r\n\xa7\r\n3\r\n4\r\n"
 
 
 def test_a_file_without_separators_is_one_entry():
     text = "# Notes\n\n- see § 4\n- and more"
-    assert Document(text.encode()).entries == [text]
+    assert MemoryFile(text.encode()).entries == [text]
 
 
 @table(
@@ -80,12 +80,14 @@ PIECES = [
     st.lists(st.sampled_from(PIECES)).map(b"".join), st.text("xé§ \n\r\x00\x85\u2028\ufeff"), st.integers(0)
 )
 def test_any_file_reads_back_as_it_was_edited(data, text, choice):
-    document = Document(data)
+    document = MemoryFile(data)
     try:
         added = entry_text(f"new{text}")
     except InvalidError:
         added = "new"
-    assert Document(document.edited({}, [added])).entries == [*document.entries, added]
+    assert MemoryFile(document.edited({}, [added])).entries == [*document.entries, added]
     if document.entries:
         old = document.entries[choice % len(document.entries)]
-        assert Document(document.edited({old: None}, [])).entries == [e for e in document.entries if e != old]
+        assert MemoryFile(document.edited({old: None}, [])).entries == [
+            e for e in document.entries if e != old
+        ]

@@ -9,16 +9,16 @@ import pytest
 
 from veille.errors import InvalidError, OutsideError
 from veille.sense import apart
-from veille.sense.apart import call_apart
-from veille.sense.heavy import HUGE_BYTES, MAX_LIGHT_BYTES, MAX_READERS, is_heavy, read_apart
+from veille.sense.apart import call_in_subprocess
+from veille.sense.heavy import HUGE_BYTES, MAX_LIGHT_BYTES, MAX_READERS, is_heavy, read_in_subprocess
 from veille.sense.marks import compile_ignore
 
 
 @pytest.fixture(autouse=True)
 def no_helpers():
-    apart.dismiss_idle()
+    apart.stop_idle_readers()
     yield
-    apart.dismiss_idle()
+    apart.stop_idle_readers()
 
 
 async def ended(pid):
@@ -32,40 +32,40 @@ async def ended(pid):
 
 
 async def test_one_helper_serves_call_after_call_and_passes_errors_on():
-    pid = await call_apart(os.getpid)
+    pid = await call_in_subprocess(os.getpid)
     with pytest.raises(InvalidError, match="not a regular expression"):
-        await call_apart(compile_ignore, "(")
-    assert await call_apart(os.getpid) == pid != os.getpid()
+        await call_in_subprocess(compile_ignore, "(")
+    assert await call_in_subprocess(os.getpid) == pid != os.getpid()
 
 
 async def test_a_call_that_times_out_is_killed():
-    pid = await call_apart(os.getpid)
+    pid = await call_in_subprocess(os.getpid)
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(call_apart(time.sleep, 600), 0.05)
+        await asyncio.wait_for(call_in_subprocess(time.sleep, 600), 0.05)
     assert await ended(pid)
 
 
 async def test_an_idle_helper_goes(monkeypatch):
     monkeypatch.setattr(apart, "IDLE_SECONDS", 0.01)
-    assert await ended(await call_apart(os.getpid))
+    assert await ended(await call_in_subprocess(os.getpid))
 
 
 async def test_a_helper_that_dies_fails_one_call_only():
     with pytest.raises(OutsideError, match="died") as caught:
-        await call_apart(os._exit, 1)
+        await call_in_subprocess(os._exit, 1)
     assert caught.value.transient
-    assert await call_apart(len, "next") == 4
+    assert await call_in_subprocess(len, "next") == 4
 
 
 async def test_helpers_are_bounded():
-    pids = await asyncio.gather(*(read_apart(1, os.getpid) for _ in range(3 * MAX_READERS)))
+    pids = await asyncio.gather(*(read_in_subprocess(1, os.getpid) for _ in range(3 * MAX_READERS)))
     assert len(set(pids)) == MAX_READERS
 
 
 async def test_huge_sources_hold_up_no_smaller_one():
-    huge = [asyncio.create_task(read_apart(HUGE_BYTES + 1, time.sleep, 600)) for _ in range(5)]
+    huge = [asyncio.create_task(read_in_subprocess(HUGE_BYTES + 1, time.sleep, 600)) for _ in range(5)]
     await asyncio.sleep(0)
-    assert await asyncio.wait_for(read_apart(HUGE_BYTES, len, "small"), 30) == 5
+    assert await asyncio.wait_for(read_in_subprocess(HUGE_BYTES, len, "small"), 30) == 5
     for task in huge:
         task.cancel()
     await asyncio.wait(huge)
@@ -75,9 +75,9 @@ def test_a_script_needs_no_main_guard_and_its_death_ends_a_busy_helper(tmp_path)
     script = tmp_path / "script.py"
     script.write_text(
         "import asyncio\n"
-        "from veille.sense.apart import call_apart\n"
+        "from veille.sense.apart import call_in_subprocess\n"
         "print('started', flush=True)\n"
-        "asyncio.run(call_apart(exec, 'print(\"busy\", flush=True)\\nwhile True: pass', {}))\n"
+        "asyncio.run(call_in_subprocess(exec, 'print(\"busy\", flush=True)\\nwhile True: pass', {}))\n"
     )
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
         assert parent.stderr.readline() == b"busy\n"

@@ -112,6 +112,6 @@ def test_without_playwright_the_job_is_blocked(site, home, monkeypatch):
 )
 def test_without_a_browser_the_job_is_blocked(site, home, monkeypatch, config, cause):
     pytest.importorskip("playwright")
-    monkeypatch.setattr(browser, "PROGRAMS", ())
+    monkeypatch.setattr(browser, "BROWSER_PROGRAMS", ())
     with pytest.raises(BlockedError, match=cause):
         check_fetch(job(site.url()), Settings(home, {"PLAYWRIGHT_BROWSERS_PATH": str(home)}, config=config))

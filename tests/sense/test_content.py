@@ -6,15 +6,15 @@ from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.fetch import Fetched
-from veille.sense.look import Look
-from veille.sense.readers import check_controls
+from veille.sense.look import ParsedSource
+from veille.sense.readers import check_filters
 
 URL = "https://example.com/plans/"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
 
 
 def look(body, **controls):
-    return Look(JobSpec(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
+    return ParsedSource(JobSpec(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
 
 
 def changes(*bodies, **controls):
@@ -22,9 +22,9 @@ def changes(*bodies, **controls):
     stored, found = b"", []
     for body in bodies:
         seen = look(f"<h1>Acme</h1>{body}", **controls)
-        verdict = seen.weigh(stored)
-        stored = verdict.baseline.pack()
-        found.append(seen.change(verdict))
+        comparison = seen.compare_with(stored)
+        stored = comparison.baseline.pack()
+        found.append(seen.change(comparison))
     return found[1:]
 
 
@@ -240,11 +240,11 @@ def test_the_controls_decide_what_wakes():
 @table(("select", "exclude"), {"CSS": ("#a", "i"), "XPath": ("//div[@id='a']", "//i")})
 def test_a_part_is_selected_by_css_or_xpath(select, exclude):
     page = "<p>out</p><div id=a><p><a href=pro>in</a><i>not</i></p></div>"
-    [item] = look(page, select=(select,), exclude=(exclude,)).view.items
+    [item] = look(page, select=(select,), exclude=(exclude,)).comparable.items
     assert item.text == "in"
     assert item.link == f"{URL}pro"
     with pytest.raises(OutsideError, match="matches nothing") as refusal:
-        look("<p>out</p>", select=(select,)).weigh(b"")
+        look("<p>out</p>", select=(select,)).compare_with(b"")
     assert select in str(refusal.value)
 
 
@@ -258,15 +258,15 @@ def test_a_part_is_selected_by_css_or_xpath(select, exclude):
 )
 def test_a_bad_control_is_refused(controls):
     with pytest.raises(InvalidError):
-        check_controls(JobSpec(**controls))
+        check_filters(JobSpec(**controls))
 
 
 def test_a_pathological_pattern_is_stopped():
     with pytest.raises(InvalidError, match="too long"):
-        look(f"<p>{'a' * 200}!</p>", ignore=("(a|aa)+$",)).weigh(b"")
+        look(f"<p>{'a' * 200}!</p>", ignore=("(a|aa)+$",)).compare_with(b"")
 
 
 def test_nesting_is_read_up_to_its_limit():
-    assert look("<div>" * 3000 + "deep").view.items[0].text == "deep"
+    assert look("<div>" * 3000 + "deep").comparable.items[0].text == "deep"
     with pytest.raises(OutsideError, match="nests tags"):
-        look("<div>" * 100_000).weigh(b"")
+        look("<div>" * 100_000).compare_with(b"")

@@ -14,8 +14,8 @@ from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.sense.change import BUDGET_CHARS
 from veille.sense.heavy import MAX_LIGHT_BYTES
-from veille.sense.monitor import observe
-from veille.sense.observation import Digests
+from veille.sense.monitor import check_for_change
+from veille.sense.observation import SnapshotDigests
 from veille.sense.page import ParsedPage
 from veille.settings import Settings
 
@@ -34,7 +34,7 @@ class Watcher:
         return self.content
 
     async def look(self, commit=True, force=False):
-        self.seen = await observe(
+        self.seen = await check_for_change(
             self.spec, self.snapshot, self.load, http=self.http, settings=self.settings, force=force
         )
         if commit and self.seen.snapshot:
@@ -359,9 +359,9 @@ async def test_the_same_bytes_load_no_reader(watcher):
     script = (
         "import asyncio, pickle, sys\n"
         "from veille.net import Http\n"
-        "from veille.sense.monitor import observe\n"
+        "from veille.sense.monitor import check_for_change\n"
         "async def look(spec, snapshot, settings):\n"
-        "    seen = await observe(spec, snapshot, bytes, http=(http := Http()), settings=settings)\n"
+        "    seen = await check_for_change(spec, snapshot, bytes, http=(http := Http()), settings=settings)\n"
         "    await http.close()\n"
         "    print(seen.snapshot, {'selectolax', 'veille.sense.readers'} & set(sys.modules))\n"
         "asyncio.run(look(*pickle.load(sys.stdin.buffer)))\n"
@@ -380,10 +380,10 @@ async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, nois
 
     serve(10, 1)
     await watcher.look()
-    before = Digests(*watcher.snapshot.digest.split(":"))
+    before = SnapshotDigests(*watcher.snapshot.digest.split(":"))
     serve(10, 2)
     assert await watcher.look() is None
-    assert Digests(*watcher.snapshot.digest.split(":")).text == before.text
+    assert SnapshotDigests(*watcher.snapshot.digest.split(":")).text == before.text
     serve(12, 3)
     assert "[$10 → $12]" in (await watcher.look()).digest()
 

@@ -38,7 +38,7 @@ class Chat:
         session, conversation = self._session, self._conversation
         proposals = Proposals(session, self._delegate, self._confirm)
         tools = [
-            *reading_tools(session, conversation.distrust),
+            *reading_tools(session, conversation.mark_outside_text),
             *proposing_tools(proposals, self._delegate.settings_schema()),
         ]
         zone = session.zone()

@@ -212,7 +212,7 @@ class Veille:
     def tick(self) -> list[Run]:
         """Run what is due and send what is waiting. Returns the runs."""
         session, db = self._session, self._session.db
-        attendance.note_tick(self.home, db)
+        attendance.record_tick(self.home, db)
         due = jobs.next_due(db)
         has_work = (due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)
         if not (

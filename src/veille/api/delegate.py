@@ -45,7 +45,7 @@ class Delegate:
         with self._session.db.transaction():
             found, notepads = self._session.job(job), Notepads(self._session)
             if not self.allow_scripts:
-                permissions.check_steering(found.spec)
+                permissions.check_not_risky(found.spec)
             if value is None:
                 notepads.delete(found.id, key)
             else:

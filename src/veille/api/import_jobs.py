@@ -1,9 +1,9 @@
-"""Make a job of a foreign one. A setting that cannot be used is left out by itself, with its reason."""
+"""Convert another program's job to a veille job. A setting that cannot be used is left out, with a reason."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
 
-from veille.api.specs import settle
+from veille.api.specs import resolve_spec
 from veille.engine import progress
 from veille.engine.import_settings import model_setting
 from veille.errors import VeilleError
@@ -14,10 +14,10 @@ from veille.records.imports import ForeignJob, Omission
 from veille.settings import Settings
 
 
-class Adoption:
+class JobConverter:
     def __init__(self, foreign: ForeignJob, settings: Settings, now: datetime) -> None:
         self._foreign, self._settings, self._now = foreign, settings, now
-        self._hold: str | None = None  # why it must not run before someone has looked
+        self._pause_reason: str | None = None  # why it must not run before someone has looked
         self.omissions = list(foreign.omissions)
 
     def job(self, find_skill: Callable[[str], object]) -> Job:
@@ -29,20 +29,20 @@ class Adoption:
         if foreign.model and spec.uses_model:
             spec = self._with_model(spec)
         for name, value in foreign.extras.items():
-            spec = self._tried(spec, name, value) if value else spec
+            spec = self._with_if_valid(spec, name, value) if value else spec
         if foreign.extras.get("workdir") and not spec.workdir:
-            self._hold = "its working folder is missing"
+            self._pause_reason = "its working folder is missing"
         for name in ("tools", "deliver", "failure_deliver"):
             kept: tuple[str, ...] = ()
             for item in foreign.lists[name]:
-                if (tried := self._tried(spec, name, [*kept, item])) is not spec:
+                if (tried := self._with_if_valid(spec, name, [*kept, item])) is not spec:
                     spec, kept = tried, getattr(tried, name)
-        return self._placed(spec)
+        return self._scheduled(spec)
 
     def _with(self, spec: JobSpec, changes: Mapping[str, object]) -> JobSpec:
-        return settle(spec, changes, None, self._settings, self._now)
+        return resolve_spec(spec, changes, None, self._settings, self._now)
 
-    def _tried(self, spec: JobSpec, name: str, value: object) -> JobSpec:
+    def _with_if_valid(self, spec: JobSpec, name: str, value: object) -> JobSpec:
         try:
             return self._with(spec, {name: value})
         except VeilleError as error:
@@ -64,11 +64,11 @@ class Adoption:
         except VeilleError as error:
             # Its prompt may have been kept from the default model on purpose.
             self._omit("model", error.cause)
-            self._hold = "its model could not be carried over"
+            self._pause_reason = "its model could not be carried over"
             return spec
 
-    def _placed(self, spec: JobSpec) -> Job:
-        """The job aimed at its next slot. Those that have passed are not caught up."""
+    def _scheduled(self, spec: JobSpec) -> Job:
+        """The job, waiting for its next slot. Slots that have passed are not caught up."""
         foreign, now = self._foreign, self._now
         job = Job(
             id=foreign.id,
@@ -84,9 +84,9 @@ class Adoption:
         slot = progress.timetable(job).slot_after(now)
         if slot is None and foreign.completed_runs:
             return progress.resumed(job, None)
-        if hold := self._hold if slot else "its time passed before the import":
-            self._omit("state", f"It is paused, since {hold}; see 'veille resume --help'")
-            return progress.paused(job, hold)
+        if reason := self._pause_reason if slot else "its time passed before the import":
+            self._omit("state", f"It is paused, since {reason}; see 'veille resume --help'")
+            return progress.paused(job, reason)
         return progress.resumed(job, slot)
 
     def _omit(self, what: str, reason: str) -> None:

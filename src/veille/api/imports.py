@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from veille.api.import_jobs import Adoption
+from veille.api.import_jobs import JobConverter
 from veille.api.session import Session
 from veille.engine import import_files, import_recall
 from veille.engine.import_settings import missing_variables
 from veille.engine.memory import MemoryKeeper
 from veille.errors import InvalidError, NotFoundError, VeilleError
-from veille.recall.memory_format import join
+from veille.recall.memory_format import join_entries
 from veille.records import Job
 from veille.records.imports import Bundle, ForeignJob, Imported, ImportedJob, Omission
 from veille.records.memory import FILE_NAMES
@@ -23,7 +23,7 @@ from veille.store import imports, jobs
 from veille.think.skills import load_skill
 
 
-class _RehearsedError(Exception):
+class _DryRunRollbackError(Exception):
     """Ends the transaction of a dry run."""
 
 
@@ -34,16 +34,16 @@ def carry_over(session: Session, bundle: Bundle, *, dry_run: bool) -> Imported:
             f"{bundle.source} and veille's home overlap", "Point VEILLE_HOME to another folder."
         )
     if not dry_run:
-        return _Import(session, bundle, None).run()
+        return _Importer(session, bundle, None).run()
     # A dry run does the same work, so it gives the same answer; only it keeps nothing.
-    with suppress(_RehearsedError), tempfile.TemporaryDirectory() as scratch, session.db.transaction():
-        result = _Import(session, bundle, Path(scratch)).run()
-        raise _RehearsedError
+    with suppress(_DryRunRollbackError), tempfile.TemporaryDirectory() as scratch, session.db.transaction():
+        result = _Importer(session, bundle, Path(scratch)).run()
+        raise _DryRunRollbackError
     return result
 
 
-class _Import:
-    """Each thing is brought once, so that what was changed or removed here since stays so."""
+class _Importer:
+    """Imports each thing only once, so a second import does not undo what was changed or removed here."""
 
     def __init__(self, session: Session, bundle: Bundle, scratch: Path | None) -> None:
         self._home, self._db, self._now = session.home, session.db, session.now()
@@ -86,9 +86,9 @@ class _Import:
         with self._or_omit(".env"), self._db.transaction():
             new = {name: value for name, value in missing.items() if imports.add(self._db, "variable", name)}
             if new:
-                path = import_files.inside(self._home.path, ".env")
+                path = import_files.path_in_home(self._home.path, ".env")
                 if not self._scratch:
-                    import_files.write(path, import_files.dotenv_with(path, new))
+                    import_files.write_atomically(path, import_files.dotenv_with(path, new))
             return new
         return {}
 
@@ -97,13 +97,14 @@ class _Import:
         for name, file in self._bundle.files.items():
             with self._or_omit(name):
                 if not (
-                    import_files.holds(self._home.path, name, file) or imports.has(self._db, "file", name)
+                    import_files.home_has_file(self._home.path, name, file)
+                    or imports.has(self._db, "file", name)
                 ):
-                    path = import_files.inside(self._home.path, name)
+                    path = import_files.path_in_home(self._home.path, name)
                     if not self._scratch:
-                        import_files.write(path, file)
+                        import_files.write_atomically(path, file)
                     elif path.name.lower() == "skill.md":
-                        import_files.write(import_files.inside(self._scratch, name), file)
+                        import_files.write_atomically(import_files.path_in_home(self._scratch, name), file)
                     added.append(name)
         with self._db.transaction():
             for name in added:
@@ -118,13 +119,13 @@ class _Import:
             ):
                 self._omissions.append(Omission("memories", f"veille's {name} is a link into the source"))
                 return 0
-        for target, data in self._bundle.memories.items():
-            with self._or_omit(f"memories/{FILE_NAMES[target]}"):
-                added += import_recall.add_memory(self._db, keeper, target, data, self._now)
-                if len(join(entry.text for entry in keeper.entries(target))) > keeper.limit(target):
+        for name, data in self._bundle.memories.items():
+            with self._or_omit(f"memories/{FILE_NAMES[name]}"):
+                added += import_recall.add_memory(self._db, keeper, name, data, self._now)
+                if len(join_entries(entry.text for entry in keeper.entries(name))) > keeper.limit(name):
                     self._warnings.append(
-                        f"{FILE_NAMES[target]} is over its limit. Every entry is kept, but no more can be"
-                        f" added until you shorten it or raise {target}_limit in config.toml."
+                        f"{FILE_NAMES[name]} is over its limit. Every entry is kept, but no more can be"
+                        f" added until you shorten it or raise {name}_limit in config.toml."
                     )
         if added and not self._scratch:
             with self._or_omit("memories"):
@@ -135,7 +136,7 @@ class _Import:
         notepads: dict[str, dict[str, str]] = {}
         with self._or_omit("cron/notepad.db"):
             notepads = imports.hermes_notepads(self._bundle.notepad_files)
-        new = self._adopt(settings)
+        new = self._convert_new_jobs(settings)
         arrived = []
         for foreign in self._bundle.jobs:
             with self._or_omit(foreign.label), self._db.transaction():
@@ -146,7 +147,7 @@ class _Import:
                 if job:
                     imports.add(self._db, "job", job.id)
                     notepad = notepads.pop(foreign.foreign_id, {})
-                    arrived.append(self._with_past(job, foreign, notepad, known, is_new=is_new))
+                    arrived.append(self._with_history(job, foreign, notepad, known, is_new=is_new))
         self._omissions += [Omission(f"the notepad of {each!r}", "Its job is not here") for each in notepads]
         if any(each.outcome == "added" and each.job.spec.uses_model for each in arrived):
             self._warnings.append(
@@ -155,7 +156,7 @@ class _Import:
             )
         return arrived
 
-    def _adopt(self, settings: Settings) -> dict[str, Job]:
+    def _convert_new_jobs(self, settings: Settings) -> dict[str, Job]:
         new = {}
         for foreign in self._bundle.jobs:
             with self._or_omit(foreign.label):
@@ -163,9 +164,9 @@ class _Import:
                     continue
                 if imports.has(self._db, "job", foreign.id):
                     raise NotFoundError("It was imported before, and removed here since")
-                adoption = Adoption(foreign, settings, self._now)
-                new[foreign.id] = adoption.job(self._find_skill)
-                self._omissions += adoption.omissions
+                converter = JobConverter(foreign, settings, self._now)
+                new[foreign.id] = converter.job(self._find_skill)
+                self._omissions += converter.omissions
         return new
 
     def _find_skill(self, name: str) -> None:
@@ -184,7 +185,7 @@ class _Import:
             )
         return replace(job, spec=replace(job.spec, context_from=found))
 
-    def _with_past(
+    def _with_history(
         self, job: Job, foreign: ForeignJob, notepad: Mapping[str, str], known: Settings, *, is_new: bool
     ) -> ImportedJob:
         notes, omissions = import_recall.add_notes(self._db, foreign, notepad)

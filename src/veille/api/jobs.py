@@ -39,8 +39,10 @@ class Jobs:
         """Store a new job. `pin` keeps it on today's model, whatever `VEILLE_MODEL` becomes."""
         now = self._session.now()
         settings |= _skill_changes(JobSpec(), settings, add_skills, remove_skills)
-        spec = self._settle(JobSpec(), {"schedule": schedule, "prompt": prompt, **settings}, pin or None)
-        job = begun(Job(id=new_id(12), spec=spec, created_at=now, anchor=now), now)
+        spec = self._resolve_spec(
+            JobSpec(), {"schedule": schedule, "prompt": prompt, **settings}, pin or None
+        )
+        job = with_first_slot(Job(id=new_id(12), spec=spec, created_at=now, anchor=now), now)
         if paused or paused_reason:
             job = progress.paused(job, _reason(paused_reason))
         with self._session.db.transaction():
@@ -62,7 +64,9 @@ class Jobs:
 
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
-            return revised(old, self._settle(old.spec, wanted, pin, old.id), now, paused, paused_reason)
+            return with_new_spec(
+                old, self._resolve_spec(old.spec, wanted, pin, old.id), now, paused, paused_reason
+            )
 
         return self._change(job, change)
 
@@ -110,7 +114,7 @@ class Jobs:
             slot = parse_moment(at, ZoneInfo(old.spec.timezone), now) if at else now if run_now else None
             if at and slot and slot < now:
                 raise InvalidError(f"--at: {at!r} is in the past", "Give a later time, or use --run-now.")
-            return _resumed(progress.forgiven(old, now), slot, now)
+            return _resumed(progress.without_backoff(old, now), slot, now)
 
         return self._change(job, change)
 
@@ -126,19 +130,21 @@ class Jobs:
 
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, or get in the way of calling it by name."""
-        from veille.engine.readiness import obstacles
+        from veille.engine.readiness import blocking_errors
 
         session = self._session
-        found = [str(error) for error in obstacles(session.db, job, session.home.settings(), session.now())]
+        found = [
+            str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
+        ]
         namesakes = jobs.matching(self._session.db, job.name)
         if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
             found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")
         return found
 
-    def _settle(
+    def _resolve_spec(
         self, old: JobSpec, changes: dict[str, object], pin: bool | None, job_id: str = ""
     ) -> JobSpec:
-        from veille.api.specs import settle
+        from veille.api.specs import resolve_spec
 
         if "context_from" in changes:
             named = old.changed({"context_from": changes["context_from"]}).context_from
@@ -146,7 +152,7 @@ class Jobs:
             changes = changes | {"context_from": [each for each in ids if each != job_id]}
             if job_id in ids:  # a job's own reports are its continuity
                 changes["continuity"] = True
-        return settle(old, changes, pin, self._session.home.settings(), self._session.now())
+        return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now())
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
         with self._session.db.transaction():
@@ -155,14 +161,16 @@ class Jobs:
         return changed
 
 
-def begun(job: Job, now: datetime) -> Job:
-    """A new job, aimed at its first slot."""
+def with_first_slot(job: Job, now: datetime) -> Job:
+    """A new job, waiting for its first slot."""
     return progress.resumed(job, _first_slot(job, now))
 
 
-def revised(old: Job, spec: JobSpec, now: datetime, paused: bool | None, paused_reason: str | None) -> Job:
+def with_new_spec(
+    old: Job, spec: JobSpec, now: datetime, paused: bool | None, paused_reason: str | None
+) -> Job:
     """The job with another spec, and as much of its state as that allows. None leaves a pause as it is."""
-    new = progress.forgiven(_retimed(old, replace(old, spec=spec), now), now)
+    new = progress.without_backoff(_rescheduled(old, replace(old, spec=spec), now), now)
     if paused or (paused_reason and paused is None):
         return progress.paused(new, _reason(paused_reason))
     if paused is False and new.state == "paused":
@@ -181,8 +189,8 @@ def _skill_changes(
     return {"skills": [name for name in (*skills, *add) if name not in remove]}
 
 
-def _retimed(old: Job, new: Job, now: datetime) -> Job:
-    """The edited job, aimed anew only if the edit moves its slots: an overdue slot must still run."""
+def _rescheduled(old: Job, new: Job, now: datetime) -> Job:
+    """The edited job. It gets a new slot only if the edit moves its slots, so an overdue one still runs."""
     before, after = old.spec, new.spec
     if after.schedule != before.schedule:
         new = replace(new, anchor=now, completed_runs=0 if old.state == "completed" else old.completed_runs)

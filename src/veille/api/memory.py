@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from veille.engine.memory import PERSON, MemoryKeeper
 from veille.errors import ConflictError, InvalidError
 from veille.recall.memory import MemoryDraft
-from veille.recall.memory_format import join
-from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_target
+from veille.recall.memory_format import join_entries
+from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_memory_name
 from veille.settings import Home
 from veille.store import memory as store
 from veille.store.database import Database
@@ -26,11 +26,13 @@ class Memory:
     def show(self, target: str | None = None) -> list[MemoryPage]:
         """Both files, or one, as the next run will see them. Writes nothing."""
         pages = []
-        for each in FILE_NAMES if target is None else [parse_target(target)]:
+        for each in FILE_NAMES if target is None else [parse_memory_name(target)]:
             entries = tuple(entry.text for entry in self._keeper.entries(each))
             path, limit = str(self._keeper.path(each)), self._keeper.limit(each)
             pages.append(
-                MemoryPage(target=each, path=path, size=len(join(entries)), limit=limit, entries=entries)
+                MemoryPage(
+                    target=each, path=path, size=len(join_entries(entries)), limit=limit, entries=entries
+                )
             )
         return pages
 

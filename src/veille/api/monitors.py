@@ -17,7 +17,7 @@ class Monitors:
     def check(self, job_or_url: str, **settings: object) -> "Inspection":
         """What is seen, what is ignored and what would be reported. `settings` hold for this check only."""
         from veille.engine.inspection import inspect
-        from veille.sense.readers import check_controls
+        from veille.sense.readers import check_filters
 
         if "://" in job_or_url:
             job_id, spec = None, JobSpec().changed({**settings, "monitor_url": job_or_url})
@@ -29,5 +29,5 @@ class Monitors:
                     f"The job {job.name!r} has no monitor",
                     "Give it one with --monitor-url or --monitor-script.",
                 )
-        check_controls(spec)
+        check_filters(spec)
         return self._session.with_engine(None, lambda context: inspect(context, spec, job_id))

@@ -65,13 +65,13 @@ class Outbox:
             return [message]  # it is being sent right now
         job = jobs.get(db, message.job_id)
         places = [message.target]
-        if job and (current := targets.successors(message, job.spec, settings)) is not None:
+        if job and (current := targets.replacement_targets(message, job.spec, settings)) is not None:
             served = outbox.addressees(db, message)
             places = [target for target in current if target not in served]
         if not places:
             outbox.delete(db, message.id)
             return [replace(message, state="dropped")]
-        first, *others = (retries.renewed(message, target) for target in places)
+        first, *others = (retries.reset_for_retry(message, target) for target in places)
         outbox.update(db, first)
         copies = [replace(other, id=new_id(32)) for other in others]
         for copy in copies:

@@ -31,7 +31,7 @@ _BY_ENTRY: dict[str, tuple[Callable[[str], bool], str]] = {
 }
 
 
-def powers(spec: JobSpec) -> list[str]:
+def risky_settings(spec: JobSpec) -> list[str]:
     """The settings by which a job may run code, touch files or send out a secret."""
     found = []
     for name, value in spec.differences().items():
@@ -46,23 +46,23 @@ def powers(spec: JobSpec) -> list[str]:
 
 
 def check_change(old: JobSpec, new: JobSpec) -> None:
-    """Refuse to give a job powers, or to point those that it has at something else."""
+    """Refuse to add a risky setting, or to change more than the timing of a job that has one."""
     if all(OPTIONS[name].agent == "timing" for name in OPTIONS if getattr(old, name) != getattr(new, name)):
         return
-    found = powers(new)
-    if gained := [each for each in found if each not in powers(old)]:
+    found = risky_settings(new)
+    if gained := [each for each in found if each not in risky_settings(old)]:
         raise InvalidError(f"An agent may not set {' or '.join(gained)}", _FIX)
     if found:
-        check_steering(new)
+        check_not_risky(new)
     if new.monitor_url not in (None, old.monitor_url) and set(old.headers) & set(new.headers):
         raise InvalidError(
             "The job's headers may hold a secret, and would go to the new address", "Clear headers too."
         )
 
 
-def check_steering(spec: JobSpec) -> None:
-    """Refuse to change what a job with powers is told, or where its output goes."""
-    if found := powers(spec):
+def check_not_risky(spec: JobSpec) -> None:
+    """Refuse if the job has a risky setting: an agent may not change its prompt, notes or targets."""
+    if found := risky_settings(spec):
         raise InvalidError(
             f"The job has {' and '.join(found)}, so an agent may change only its name and timing", _FIX
         )

@@ -1,4 +1,4 @@
-"""Rehearse a change to a job, ask the user about the outcome, and store just that."""
+"""Try a change to a job in a transaction, show the result to the user, and store it on a yes."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ from veille.records.chat import Action, Proposal
 from veille.store import jobs
 
 
-class _RehearsedError(Exception):
+class _PreviewRollbackError(Exception):
     """Rolls a rehearsal's transaction back."""
 
 
@@ -57,9 +57,9 @@ class Proposals:
 
     def _rehearse(self, action: Action, before: Job | None, change: Callable[[], Job]) -> Proposal:
         """Make the real change and take it back, so that what is shown cannot differ from what is done."""
-        with suppress(_RehearsedError), self._session.db.transaction():
+        with suppress(_PreviewRollbackError), self._session.db.transaction():
             job = change()
-            raise _RehearsedError
+            raise _PreviewRollbackError
         proposal = Proposal(action=action, job=job, before=before)
         if action in ("pause", "remove"):
             return proposal

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from veille.api.session import Session
 from veille.errors import OutsideError, StoreError
-from veille.health.service import Command, plan, refusal
-from veille.health.service_files import Daemon, left_behind
+from veille.health.service import Command, define_service, run_manager_command
+from veille.health.service_files import DaemonCommand, shell_only_variables
 from veille.records.checkup import ServiceStatus
 
 
@@ -20,30 +20,32 @@ class Service:
     def __init__(self, session: Session, manager: str | None = None) -> None:
         self._session = session
         # Not resolved: a virtual environment's Python is a link, and is only itself under that name.
-        daemon = Daemon(session.home.path, sys.executable, os.environ.get("PATH", ""))
-        self._plan = plan(manager or ("launchd" if sys.platform == "darwin" else "systemd"), daemon)
+        daemon = DaemonCommand(session.home.path, sys.executable, os.environ.get("PATH", ""))
+        self._definition = define_service(
+            manager or ("launchd" if sys.platform == "darwin" else "systemd"), daemon
+        )
 
     def text(self) -> str:
         """The unit or plist that `install` writes."""
-        return self._plan.text
+        return self._definition.text
 
     def status(self) -> ServiceStatus:
-        service = self._plan
-        trouble = refusal(service.reach)
+        service = self._definition
+        trouble = run_manager_command(service.ping)
         return ServiceStatus(
             name=service.name,
             manager=service.manager,
             path=str(service.file),
             installed=os.path.lexists(service.file),
-            active=None if trouble else refusal(service.is_active) is None,
+            active=None if trouble else run_manager_command(service.is_active) is None,
             daemon_running=self._session.owners.any_alive("daemon"),
             warnings=(f"Cannot reach {service.manager}: {trouble}",) if trouble else (),
         )
 
     def install(self) -> ServiceStatus:
         """Write the file, and start the service now and at each login. Doing it again restarts it."""
-        service, home = self._plan, self._session.home
-        missing = left_behind(home.settings())
+        service, home = self._definition, self._session.home
+        missing = shell_only_variables(home.settings())
         home.create()
         with self._changing_files():
             for file in filter(None, (service.file, service.log)):
@@ -51,7 +53,9 @@ class Service:
             service.file.write_text(service.text, encoding="utf-8")
         before = self.status()
         if before.active:
-            refusal(service.stop)  # launchd would not read the file again; a failure shows in the start
+            run_manager_command(
+                service.stop
+            )  # launchd would not read the file again; a failure shows in the start
         steps = self._carry_out(service.start, before)
         status = self.status()
         warnings = status.warnings
@@ -64,14 +68,14 @@ class Service:
 
     def uninstall(self) -> ServiceStatus:
         """Stop the service and remove its file. The home stays as it is."""
-        service, before = self._plan, self.status()
+        service, before = self._definition, self.status()
         if not before.installed:
             return before
         steps = () if before.active is False else self._carry_out([service.stop], before)
         with self._changing_files():
             for file in filter(None, (service.link, service.file)):
                 file.unlink(missing_ok=True)
-        steps += self._carry_out(service.forget, before)
+        steps += self._carry_out(service.after_removal, before)
         return replace(self.status(), next_steps=steps)
 
     def _carry_out(self, commands: Iterable[Command], status: ServiceStatus) -> tuple[str, ...]:
@@ -79,9 +83,10 @@ class Service:
         if status.active is None:
             return tuple(map(shlex.join, commands))
         for command in commands:
-            if reason := refusal(command):
+            if reason := run_manager_command(command):
                 raise OutsideError(
-                    f"`{shlex.join(command)}` failed: {reason}", f"Check {self._plan.file}, then try again."
+                    f"`{shlex.join(command)}` failed: {reason}",
+                    f"Check {self._definition.file}, then try again.",
                 )
         return ()
 
@@ -91,5 +96,5 @@ class Service:
             yield
         except OSError as error:
             raise StoreError(
-                f"Cannot change {self._plan.file}: {error.strerror}", "Make its folder writable."
+                f"Cannot change {self._definition.file}: {error.strerror}", "Make its folder writable."
             ) from error

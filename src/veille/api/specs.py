@@ -27,16 +27,16 @@ NAME_WIDTH = 50
 _CONTROLS = affecting("reading", "comparing")
 
 # Called with a setting's name around the work on it, so that a job file can tell the line of an error.
-About = Callable[[str], AbstractContextManager[object]]
+SettingContext = Callable[[str], AbstractContextManager[object]]
 
 
-def settle(
+def resolve_spec(
     old: JobSpec,
     changes: Mapping[str, object],
     pin: bool | None,
     settings: Settings,
     now: datetime,
-    about: About = nullcontext,
+    about: SettingContext = nullcontext,
 ) -> JobSpec:
     """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
     spec = old.changed(changes)
@@ -66,14 +66,14 @@ def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:
 
 
 def _check_names(
-    old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings, about: About
+    old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings, about: SettingContext
 ) -> None:
     """Refuse a new selector, model, tool or skill that cannot be used."""
     for name in (each for each in _CONTROLS if each in changes):
-        from veille.sense.readers import check_controls
+        from veille.sense.readers import check_filters
 
         with about(name):
-            check_controls(spec.changed({other: None for other in _CONTROLS if other != name}))
+            check_filters(spec.changed({other: None for other in _CONTROLS if other != name}))
     if changes.keys() & {"model", "provider"}:
         with about("provider" if spec.provider else "model"):
             check_model(spec, settings)

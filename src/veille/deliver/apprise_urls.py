@@ -26,7 +26,7 @@ _TYPES = {
 }
 
 
-def load(url: str) -> Any:
+def load_plugin(url: str) -> Any:
     """The plugin for a URL. Nothing is contacted."""
     scheme = shorten(url.partition("://")[0], 40)
     asset = apprise.AppriseAsset(app_id="veille", app_desc="veille", async_mode=False, http_redirects=False)
@@ -45,7 +45,7 @@ def load(url: str) -> Any:
     return plugin
 
 
-def split(plugin: Any, message: Message) -> list[str]:
+def split_for_apprise(plugin: Any, message: Message) -> list[str]:
     if _is_mail(plugin):
         return [markup.html(message.text)]
     scheme = _scheme(plugin)
@@ -61,7 +61,7 @@ def split(plugin: Any, message: Message) -> list[str]:
     return [write(part) for part in parts_of(message, size, limit, titled=plugin.title_maxlen <= 0)]
 
 
-def send(plugin: Any, message: Message, part: str) -> None:
+def send_by_apprise(plugin: Any, message: Message, part: str) -> None:
     """Blocks until the service has taken the part."""
     heading = dialects.without_pings([markup.Span(title(message))]) if plugin.title_maxlen > 0 else ""
     result = apprise.Apprise(plugin).notify(

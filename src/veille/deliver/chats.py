@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from veille.deliver import dialects, webhooks
-from veille.deliver.destinations import Chat
+from veille.deliver.destinations import ChatChannel
 from veille.deliver.markup import Span
 from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
@@ -26,7 +26,7 @@ NTFY_BYTES = 4000  # at 4,096 a message becomes an attachment
 
 _DISCORD_NO_EMBEDS = 1 << 2
 # Slack answers 200 to most failures, and names them in the body.
-_SLACK_PASSING = {
+_SLACK_TRANSIENT_ERRORS = {
     "ratelimited",
     "rate_limited",
     "internal_error",
@@ -42,7 +42,7 @@ def _telegram_size(part: Sequence[Span]) -> int:
     return TELEGRAM_CHARS + 1 if styles > TELEGRAM_STYLES else utf16_length(dialects.visible(part))
 
 
-def _telegram(chat: Chat, part: Sequence[Span], _: str) -> dict[str, object]:
+def _telegram(chat: ChatChannel, part: Sequence[Span], _: str) -> dict[str, object]:
     chat_id, _, thread = (chat.place or "").partition(":")
     return {
         "chat_id": chat_id,
@@ -53,7 +53,7 @@ def _telegram(chat: Chat, part: Sequence[Span], _: str) -> dict[str, object]:
     }
 
 
-def _discord(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
+def _discord(chat: ChatChannel, part: Sequence[Span], key: str) -> dict[str, object]:
     once = {"nonce": sha256(key.encode()).hexdigest()[:25], "enforce_nonce": True}
     return {
         "content": dialects.discord(part),
@@ -63,7 +63,7 @@ def _discord(chat: Chat, part: Sequence[Span], key: str) -> dict[str, object]:
     }
 
 
-def _slack(chat: Chat, part: Sequence[Span], _: str) -> dict[str, object]:
+def _slack(chat: ChatChannel, part: Sequence[Span], _: str) -> dict[str, object]:
     return {
         **({"channel": chat.place} if chat.place else {}),
         "blocks": dialects.slack(part),
@@ -78,7 +78,7 @@ class _Format(NamedTuple):
     size: Size
     limit: int
     # The JSON for a part, given a key that is unique to it. None for plain text, titled in the address.
-    fields: Callable[[Chat, Sequence[Span], str], dict[str, object]] | None
+    fields: Callable[[ChatChannel, Sequence[Span], str], dict[str, object]] | None
 
 
 _FORMATS = {
@@ -89,12 +89,14 @@ _FORMATS = {
 }
 
 
-def split(chat: Chat, message: Message) -> list[list[Span]]:
+def split_for_chat(chat: ChatChannel, message: Message) -> list[list[Span]]:
     size, limit, fields = _FORMATS[chat.service]
     return parts_of(message, size, limit, titled=fields is not None)
 
 
-async def post(chat: Chat, message: Message, number: int, part: Sequence[Span], http: Http) -> None:
+async def post_to_chat(
+    chat: ChatChannel, message: Message, number: int, part: Sequence[Span], http: Http
+) -> None:
     headers = {"Authorization": chat.authorization} if chat.authorization else {}
     if fields := _FORMATS[chat.service].fields:
         url, kind = chat.url, "application/json"
@@ -104,10 +106,12 @@ async def post(chat: Chat, message: Message, number: int, part: Sequence[Span], 
         body = dialects.plain(part)
     if chat.service == "discord" and not chat.place:
         url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
-    _check(chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"}))
+    _check_response(
+        chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"})
+    )
 
 
-def _check(chat: Chat, response: Response) -> None:
+def _check_response(chat: ChatChannel, response: Response) -> None:
     """Refuse a failure in the service's own words, with the wait that it asked for."""
     answer = _answer(response)
     said = next((answer[key] for key in ("description", "message", "error") if answer.get(key)), "")
@@ -119,10 +123,10 @@ def _check(chat: Chat, response: Response) -> None:
             error.cause + reason,
             "" if error.transient else _FIX,
             transient=error.transient,
-            retry_after=_wait(answer) or error.retry_after,
+            retry_after=_retry_after(answer) or error.retry_after,
         ) from None
     if chat.service in ("telegram", "slack") and chat.place and answer.get("ok") is not True:
-        passing = "ok" not in answer or str(said) in _SLACK_PASSING
+        passing = "ok" not in answer or str(said) in _SLACK_TRANSIENT_ERRORS
         cause = f"{chat.service.capitalize()} did not take the message{reason}"
         raise OutsideError(cause, "" if passing else _FIX, transient=passing)
 
@@ -135,7 +139,7 @@ def _answer(response: Response) -> Mapping[str, Any]:
     return {"error": text} if text.isidentifier() else {}  # Slack's webhooks answer with a bare word
 
 
-def _wait(answer: Mapping[str, Any]) -> float | None:
+def _retry_after(answer: Mapping[str, Any]) -> float | None:
     holder = answer.get("parameters")
     seconds = (holder if isinstance(holder, dict) else answer).get("retry_after")
     return seconds if isinstance(seconds, int | float) and 0 < seconds < math.inf else None

@@ -27,7 +27,7 @@ class Webhook:
 
 
 @dataclass(frozen=True, repr=False)
-class Chat:
+class ChatChannel:
     service: str
     url: str
     place: str | None = None  # the chat, channel or topic; an incoming webhook knows its own
@@ -49,21 +49,21 @@ class AppriseUrl:
     url: str
 
 
-Destination = Path | Webhook | Chat | Mailbox | AppriseUrl
+Destination = Path | Webhook | ChatChannel | Mailbox | AppriseUrl
 
 
 def resolve(target: str, settings: Settings) -> Destination:
     """Raises `BlockedError` or `InvalidError` when something that the target needs is missing or wrong."""
     if is_name(target):
-        return _direct(_named(target, settings), settings)
-    return _direct(target, settings)
+        return _resolve_literal(_named(target, settings), settings)
+    return _resolve_literal(target, settings)
 
 
 def is_name(target: str) -> bool:
     return ":" not in target and target.lower() not in SERVICES
 
 
-def names(settings: Settings) -> dict[str, object]:
+def named_targets(settings: Settings) -> dict[str, object]:
     """The `[targets]` table of config.toml."""
     return {name.lower(): value for name, value in settings.table("targets").items()}
 
@@ -87,7 +87,7 @@ def is_web(target: str) -> bool:
     return target.lower().startswith(("http://", "https://"))
 
 
-def unknown(target: str) -> InvalidError:
+def unknown_target(target: str) -> InvalidError:
     head, colon, _ = target.partition(":")  # the rest may be a secret
     return InvalidError(
         f"{shorten(head, 40) + colon!r} is not a delivery target",
@@ -97,8 +97,8 @@ def unknown(target: str) -> InvalidError:
 
 
 def _named(name: str, settings: Settings) -> str:
-    if (value := names(settings).get(name.lower())) is None:
-        raise unknown(name)
+    if (value := named_targets(settings).get(name.lower())) is None:
+        raise unknown_target(name)
     if not isinstance(value, str) or is_name(value.strip()):
         raise InvalidError(
             f"'{name}' under [targets] in config.toml must be one URL, file or service",
@@ -107,17 +107,17 @@ def _named(name: str, settings: Settings) -> str:
     return value.strip()
 
 
-def _direct(target: str, settings: Settings) -> Destination:
+def _resolve_literal(target: str, settings: Settings) -> Destination:
     if target.lower().startswith(FILE):
         return file_path(target, settings.home)
     if is_web(target):
         return _web(options.url(target), settings)
     if found := service_and_place(target):
         service, place = found
-        return SERVICES[service].find(_Variables(service, settings), place)
+        return SERVICES[service].find(_ServiceVariables(service, settings), place)
     if "://" in target:
         return AppriseUrl(target)
-    raise unknown(target)
+    raise unknown_target(target)
 
 
 def _web(url: str, settings: Settings) -> Destination:
@@ -126,10 +126,10 @@ def _web(url: str, settings: Settings) -> Destination:
         return base is not None and url.startswith(base.rstrip("/") + path)
 
     if _SLACK_HOOK.match(url) or under("SLACK_BASE_URL", "/services/"):
-        return Chat("slack", url)
+        return ChatChannel("slack", url)
     # Discord also takes other services' formats, at addresses that end in their names.
     if _DISCORD_HOOK.match(url) or under("DISCORD_BASE_URL", "/webhooks/"):
-        return Chat("discord", re.sub(r"/(?:slack|github)/?(?=\?|$)", "", url))
+        return ChatChannel("discord", re.sub(r"/(?:slack|github)/?(?=\?|$)", "", url))
     return Webhook(url)
 
 
@@ -141,7 +141,7 @@ def _place(service: str, place: str, subject: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Variables:
+class _ServiceVariables:
     service: str
     settings: Settings
 
@@ -166,38 +166,38 @@ class _Variables:
             raise InvalidError(f"{name} is not a web address", f"Write it like {default}.") from None
 
 
-def _telegram(given: _Variables, place: str | None) -> Chat:
+def _telegram(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("TELEGRAM_BOT_TOKEN", None if place else "TELEGRAM_HOME_CHANNEL")
     base = given.base("TELEGRAM_BASE_URL", "https://api.telegram.org")
     url = f"{base}/bot{quote(given['TELEGRAM_BOT_TOKEN'], safe=':')}/sendMessage"
-    return Chat("telegram", url, place or given.place("TELEGRAM_HOME_CHANNEL"))
+    return ChatChannel("telegram", url, place or given.place("TELEGRAM_HOME_CHANNEL"))
 
 
-def _discord(given: _Variables, place: str | None) -> Chat:
+def _discord(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("DISCORD_BOT_TOKEN", None if place else "DISCORD_HOME_CHANNEL")
     base = given.base("DISCORD_BASE_URL", "https://discord.com/api/v10")
     channel = place or given.place("DISCORD_HOME_CHANNEL")
-    return Chat(
+    return ChatChannel(
         "discord", f"{base}/channels/{channel}/messages", channel, f"Bot {given['DISCORD_BOT_TOKEN']}"
     )
 
 
-def _slack(given: _Variables, place: str | None) -> Chat:
+def _slack(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("SLACK_BOT_TOKEN", None if place else "SLACK_HOME_CHANNEL")
     url = f"{given.base('SLACK_BASE_URL', 'https://slack.com/api')}/chat.postMessage"
-    return Chat(
+    return ChatChannel(
         "slack", url, place or given.place("SLACK_HOME_CHANNEL"), f"Bearer {given['SLACK_BOT_TOKEN']}"
     )
 
 
-def _ntfy(given: _Variables, place: str | None) -> Chat:
+def _ntfy(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need(None if place else "NTFY_TOPIC")
     topic = place or given.place("NTFY_TOPIC")
     url = f"{given.base('NTFY_SERVER_URL', 'https://ntfy.sh')}/{topic}"
-    return Chat("ntfy", url, topic, f"Bearer {given['NTFY_TOKEN']}" if given["NTFY_TOKEN"] else None)
+    return ChatChannel("ntfy", url, topic, f"Bearer {given['NTFY_TOKEN']}" if given["NTFY_TOKEN"] else None)
 
 
-def _email(given: _Variables, place: str | None) -> Mailbox:
+def _email(given: _ServiceVariables, place: str | None) -> Mailbox:
     given.need("EMAIL_ADDRESS", "EMAIL_SMTP_HOST", None if place else "EMAIL_HOME_ADDRESS")
     port = given["EMAIL_SMTP_PORT"] or str(SMTP_PORT)
     if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
@@ -213,7 +213,7 @@ def _email(given: _Variables, place: str | None) -> Mailbox:
 
 
 class Service(NamedTuple):
-    find: Callable[[_Variables, str | None], Destination]
+    find: Callable[[_ServiceVariables, str | None], Destination]
     place: str  # the pattern of what may follow its name and a colon
     example: str
 

@@ -29,7 +29,7 @@ def plain(spans: Sequence[Span]) -> str:
 
 
 def without_pings(spans: Sequence[Span]) -> str:
-    """Plain text for a service that has no switch for mentions: an invisible break spoils each."""
+    """Plain text for a service that cannot turn mentions off. An invisible space after "@" disarms each."""
     return re.sub(r"(?<![A-Za-z0-9/])@(?=[\w*])|<(?=[!@#]|users/|at\b)", rf"\g<0>{BREAK}", plain(spans))
 
 

@@ -20,7 +20,7 @@ SMTP_SECONDS = 30
 TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS
 
 
-def send(box: Mailbox, message: Message) -> None:
+def send_mail(box: Mailbox, message: Message) -> None:
     """Blocks until the server has taken the mail."""
     mail = _compose(box, message).as_bytes()
     try:

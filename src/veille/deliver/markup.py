@@ -25,7 +25,7 @@ class Span:
     block: str | None = None
 
 
-class Parser(MarkdownIt):
+class MarkdownParser(MarkdownIt):
     def __init__(self, *extras: str) -> None:
         super().__init__("commonmark", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
         # An image would be fetched, and a line such as "[ERROR]: disk" would vanish as a reference.
@@ -45,7 +45,7 @@ class Parser(MarkdownIt):
 
 def html(text: str) -> str:
     """A whole document that loads nothing and runs nothing."""
-    parser = Parser("table")
+    parser = MarkdownParser("table")
     body = parser.renderer.render(parser.read(text), parser.options, {})
     return f'<!DOCTYPE html>\n<html><body style="font-family: sans-serif">\n{body}</body></html>'
 
@@ -55,7 +55,7 @@ def spans(text: str) -> list[Span]:
     gap = lead = ""  # the line ends and the list marker that come before the next text
     depth = quotes = 0
     heading = False
-    for token in Parser().read(text):
+    for token in MarkdownParser().read(text):
         depth += token.nesting * token.type.startswith("list_item")
         quotes += token.nesting * token.type.startswith("blockquote")
         if token.type == "list_item_open":

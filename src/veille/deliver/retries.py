@@ -19,13 +19,16 @@ def sent(message: Message) -> Message:
     )
 
 
-def advanced(message: Message, parts_sent: int, layout: str | None) -> Message:
+def part_sent(message: Message, parts_sent: int, layout: str | None) -> Message:
     """A part has gone through, so the target works: a rate limit between parts is no lasting failure."""
     return replace(message, parts_sent=parts_sent, layout=layout, attempts=0, failing_since=None)
 
 
 def refused(message: Message, error: VeilleError, cause: str, now: datetime) -> Message:
-    """The message failed for good, or waiting. A missing or wrong setting may yet be put right."""
+    """The message after a failed attempt: given up on, or waiting for a retry.
+
+    A missing or wrong setting is retried, since the user may still correct it.
+    """
     outside = error if isinstance(error, OutsideError) else None
     since = message.failing_since or now
     after = _postponed(
@@ -36,7 +39,7 @@ def refused(message: Message, error: VeilleError, cause: str, now: datetime) -> 
     return after
 
 
-def renewed(message: Message, target: str) -> Message:
+def reset_for_retry(message: Message, target: str) -> Message:
     """The message as the user asks for it again: due at once, with all its days of retries ahead."""
     return replace(
         message,
@@ -69,6 +72,6 @@ def _postponed(message: Message, error: str, retry_after: float | None, now: dat
 
 
 def is_ready(message: Message, now: datetime, *, eager: bool) -> bool:
-    """Whether to try now. An `eager` sender cuts our own backoff short, but never the target's."""
+    """Whether to try now. An `eager` sender skips veille's own backoff, but never a Retry-After."""
     earliest = message.not_before if eager else message.next_attempt_at
     return earliest is None or earliest <= now

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from veille.deliver import files, targets, webhooks
-from veille.deliver.destinations import AppriseUrl, Chat, Mailbox, Webhook
+from veille.deliver.destinations import AppriseUrl, ChatChannel, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
 from veille.records import Message, new_id
@@ -21,7 +21,7 @@ Step = Callable[[], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SendPlan:
     """One step for each part. A step raises `OutsideError` unless the target has taken its part.
 
     `layout` changes when the parts are cut otherwise or go elsewhere, so that none is skipped by mistake.
@@ -31,15 +31,15 @@ class Plan:
     layout: str | None = None
 
 
-async def plan(message: Message, http: Http, settings: Settings) -> Plan:
+async def plan(message: Message, http: Http, settings: Settings) -> SendPlan:
     match targets.destination(message.target, settings):
         case Webhook(url):
-            return Plan([partial(webhooks.send, url, message, http)])
+            return SendPlan([partial(webhooks.send_webhook, url, message, http)])
         case Path() as path:
-            return Plan([partial(asyncio.to_thread, files.append, path, message)])
-        case place:
+            return SendPlan([partial(asyncio.to_thread, files.append, path, message)])
+        case destination:
             # Loading the libraries and cutting a long report would hold up every other job.
-            return await asyncio.to_thread(_formatted, place, message, http)
+            return await asyncio.to_thread(_formatted, destination, message, http)
 
 
 async def send(message: Message, http: Http, settings: Settings) -> None:
@@ -69,23 +69,27 @@ def unexpected(error: Exception) -> OutsideError:
     return OutsideError(f"Sending failed with an unexpected {type(error).__name__}", "Check the target.")
 
 
-def _formatted(place: Chat | Mailbox | AppriseUrl, message: Message, http: Http) -> Plan:
+def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message, http: Http) -> SendPlan:
     steps: list[Step]
-    if isinstance(place, Mailbox):
+    if isinstance(destination, Mailbox):
         from veille.deliver import mail
 
-        return Plan([partial(asyncio.to_thread, mail.send, place, message)])
-    if isinstance(place, Chat):
+        return SendPlan([partial(asyncio.to_thread, mail.send_mail, destination, message)])
+    if isinstance(destination, ChatChannel):
         from veille.deliver import chats
 
-        parts = enumerate(chats.split(place, message))
-        steps = [partial(chats.post, place, message, number, part, http) for number, part in parts]
-        route = f"{place.url} {place.place}"
+        parts = enumerate(chats.split_for_chat(destination, message))
+        steps = [
+            partial(chats.post_to_chat, destination, message, number, part, http) for number, part in parts
+        ]
+        route = f"{destination.url} {destination.place}"
     else:
         from veille.deliver import apprise_urls
 
-        plugin, route = apprise_urls.load(place.url), place.url
-        texts = apprise_urls.split(plugin, message)
-        steps = [partial(asyncio.to_thread, apprise_urls.send, plugin, message, text) for text in texts]
+        plugin, route = apprise_urls.load_plugin(destination.url), destination.url
+        texts = apprise_urls.split_for_apprise(plugin, message)
+        steps = [
+            partial(asyncio.to_thread, apprise_urls.send_by_apprise, plugin, message, text) for text in texts
+        ]
     # Too short a hash to give away a secret in the route.
-    return Plan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")
+    return SendPlan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")

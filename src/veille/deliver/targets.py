@@ -29,24 +29,24 @@ def normalize(target: str, settings: Settings) -> str:
         return options.url(target)
     if found := destinations.service_and_place(target):
         return ":".join(filter(None, found))
-    if destinations.is_name(target) and lowered in destinations.names(settings):
+    if destinations.is_name(target) and lowered in destinations.named_targets(settings):
         return lowered
     if "://" in target:
-        _check(AppriseUrl(target))
+        _check_destination(AppriseUrl(target))
         return target
-    raise destinations.unknown(target)
+    raise destinations.unknown_target(target)
 
 
 def check(target: str, settings: Settings) -> None:
     """Refuse a target that could not take a message, without contacting it."""
     for each in expand([target], settings):
-        _check(destination(each, settings))
+        _check_destination(destination(each, settings))
 
 
 def destination(target: str, settings: Settings) -> Destination:
     """Where one of the targets that `expand` returns leads."""
     if target == ALL:
-        destinations.names(settings)  # a damaged table is the better explanation
+        destinations.named_targets(settings)  # a damaged table is the better explanation
         raise BlockedError(
             "The target 'all' finds nothing that is set up",
             "Set a service's variables in .env, or add [targets] to config.toml.",
@@ -55,20 +55,20 @@ def destination(target: str, settings: Settings) -> Destination:
 
 
 def expand(targets: Sequence[str], settings: Settings) -> list[str]:
-    """One target for each place to reach. `local` needs none: the store holds the run.
+    """One target for each destination, with `all` spelled out. `local` is left out: the store holds the run.
 
-    A target that leads nowhere is kept, so that its message fails in sight and can be sent later.
+    A target that cannot be resolved is kept, so that its message fails visibly and can be retried.
     """
     found: dict[Destination | str, str] = {}
     for target in targets:
-        for each in (_everything(settings) or [ALL]) if target == ALL else [target]:
+        for each in (_configured_targets(settings) or [ALL]) if target == ALL else [target]:
             if each != LOCAL:
                 found.setdefault(_lookup(each, settings) or each, each)
     return list(found.values())
 
 
-def successors(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
-    """Where a job sends such messages now; or None if it still has this message's target."""
+def replacement_targets(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
+    """The job's current targets for this kind of message, or None if it still has the message's own."""
     given = spec.deliver if message.kind == "report" else (*spec.deliver, *spec.failure_deliver)
     # `all` stands for a service even in a process that lacks the service's variables.
     if message.target != ALL and (message.target in given or (ALL in given and ":" not in message.target)):
@@ -78,7 +78,7 @@ def successors(message: Message, spec: JobSpec, settings: Settings) -> list[str]
     )
 
 
-def address(
+def messages_for(
     job: Job,
     targets: Sequence[str],
     kind: MessageKind,
@@ -104,10 +104,14 @@ def address(
     ]
 
 
-def _everything(settings: Settings) -> list[str]:
+def _configured_targets(settings: Settings) -> list[str]:
     found = [service for service in destinations.SERVICES if _lookup(service, settings)]
     with suppress(VeilleError):
-        found += [name for name in destinations.names(settings) if destinations.is_name(name) and name != ALL]
+        found += [
+            name
+            for name in destinations.named_targets(settings)
+            if destinations.is_name(name) and name != ALL
+        ]
     return found
 
 
@@ -118,11 +122,11 @@ def _lookup(target: str, settings: Settings) -> Destination | None:
         return None
 
 
-def _check(place: Destination) -> None:
+def _check_destination(place: Destination) -> None:
     if isinstance(place, AppriseUrl):
         from veille.deliver import apprise_urls
 
-        apprise_urls.load(place.url)
+        apprise_urls.load_plugin(place.url)
     elif isinstance(place, Path):
         nearest = next(each for each in (place, *place.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
         if nearest.is_dir() == (nearest == place) or not os.access(nearest, os.W_OK):

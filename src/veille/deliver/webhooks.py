@@ -10,7 +10,7 @@ from veille.records import Message
 WEBHOOK_SECONDS = 30
 
 
-async def send(url: str, message: Message, http: Http) -> None:
+async def send_webhook(url: str, message: Message, http: Http) -> None:
     body = {name: getattr(message, name) for name in ("kind", "job_id", "job_name", "run_id", "text")}
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.id}
     (await post(http, url, json.dumps(body), headers)).raise_for_status()

@@ -1,4 +1,4 @@
-"""Who looks after the jobs when no daemon does: a `watch` of one job, or `tick` under system cron."""
+"""Tell whether jobs get run without a daemon: by `veille watch`, or by `veille tick` from system cron."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +10,7 @@ from veille.settings import Home
 from veille.store import ticks
 from veille.store.database import Database
 
-_TICK_MARK = "locks/.tick"
+_LAST_TICK_FILE = "locks/.tick"
 
 
 def watch_role(job_id: str) -> str:
@@ -22,19 +22,19 @@ def watched_jobs(owners: Owners, job_ids: Iterable[str]) -> set[str]:
     return {by_role[role] for role in owners.filled(by_role)}
 
 
-def note_tick(home: Home, db: Database) -> None:
-    """An idle tick leaves no other trace."""
+def record_tick(home: Home, db: Database) -> None:
+    """Record that a tick happened, for `doctor`. A tick with nothing to do leaves no other trace."""
     with suppress(OSError, StoreError):  # a full disk must not keep waiting messages from going out
         if db.SHARED:
             ticks.note(db, datetime.now(UTC))
         else:  # cheaper than a commit
-            (home.path / _TICK_MARK).touch(mode=0o600)
+            (home.path / _LAST_TICK_FILE).touch(mode=0o600)
 
 
 def last_tick(home: Home, db: Database) -> datetime | None:
     if db.SHARED:
         return ticks.last(db)
     try:
-        return datetime.fromtimestamp((home.path / _TICK_MARK).stat().st_mtime, UTC)
+        return datetime.fromtimestamp((home.path / _LAST_TICK_FILE).stat().st_mtime, UTC)
     except OSError:
         return None

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from veille.engine.backup_archive import WORK_PREFIX, Member, is_backup, is_reserved, pack
+from veille.engine.backup_archive import WORK_PREFIX, ArchiveMember, is_backup, is_reserved, pack
 from veille.engine.memory_files import flush_folder
 from veille.errors import InvalidError, StoreError
 from veille.records.backups import Backup
@@ -19,35 +19,36 @@ from veille.store.copies import STORE, STORE_FILES
 _MEMORY_FILES = tuple(f"memories/{name}" for name in FILE_NAMES.values())
 
 
-def back_up(home: Path, target: Path) -> Backup:
-    """`target` is replaced only once the new archive is whole and on the disk."""
+def back_up(home: Path, destination: Path) -> Backup:
+    """`destination` is replaced only once the new archive is whole and on the disk."""
     try:
-        home, target = Path(os.path.realpath(home)), Path(os.path.realpath(target))
-        _check_target(target)
-        if target.parent == home / "backups":
-            target.parent.mkdir(mode=0o700, exist_ok=True)
+        home, destination = Path(os.path.realpath(home)), Path(os.path.realpath(destination))
+        _check_destination(destination)
+        if destination.parent == home / "backups":
+            destination.parent.mkdir(mode=0o700, exist_ok=True)
         # Beside the target, so that a home on a full disk can still be saved to another.
-        with TemporaryDirectory(prefix=WORK_PREFIX, dir=target.parent) as work:
-            return _write(home, Path(work), target)
+        with TemporaryDirectory(prefix=WORK_PREFIX, dir=destination.parent) as work:
+            return _write_backup(home, Path(work), destination)
     except OSError as error:
         where = f" ({error.filename})" if error.filename and WORK_PREFIX not in str(error.filename) else ""
         raise StoreError(
-            f"Cannot back up to {target}: {error.strerror or error}{where}",
+            f"Cannot back up to {destination}: {error.strerror or error}{where}",
             "Check that its folder exists and has room, and that the home can be read.",
         ) from error
 
 
-def _check_target(target: Path) -> None:
-    """A slip of the hand must not replace the store, `.env` or any other file with an archive."""
-    if target.name in STORE_FILES or (
-        target.exists() and not (target.is_file() and (target.stat().st_size == 0 or is_backup(target)))
+def _check_destination(destination: Path) -> None:
+    """Refuse to overwrite anything but a backup: a typo must not replace the store or `.env`."""
+    if destination.name in STORE_FILES or (
+        destination.exists()
+        and not (destination.is_file() and (destination.stat().st_size == 0 or is_backup(destination)))
     ):
         raise InvalidError(
-            f"{target} is in use, and is not a backup", "Name a new file, such as veille.tar.gz."
+            f"{destination} is in use, and is not a backup", "Name a new file, such as veille.tar.gz."
         )
 
 
-def _write(home: Path, work: Path, target: Path) -> Backup:
+def _write_backup(home: Path, work: Path, destination: Path) -> Backup:
     store, archive = work / STORE, work / "archive"
     memories: dict[str, bytes] = {}
 
@@ -62,30 +63,32 @@ def _write(home: Path, work: Path, target: Path) -> Backup:
         raise StoreError(
             f"The store is damaged ({damage}), so no backup was written", "Restore an earlier backup."
         )
-    walk = _Walk(home, target)
+    home_files = _HomeFiles(home, destination)
     members = (
         replace(member, content=memories.get(member.name))
-        for member in walk.members(home)
+        for member in home_files.members(home)
         if member.name in memories or member.name not in _MEMORY_FILES
     )
     with os.fdopen(os.open(archive, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:
-        files = pack(chain([Member(STORE, store, store.stat())], members), file)
+        files = pack(chain([ArchiveMember(STORE, store, store.stat())], members), file)
         file.flush()
         os.fsync(file.fileno())
-    archive.replace(target)
-    flush_folder(target.parent)
-    return Backup(path=str(target), size=target.stat().st_size, files=files, skipped=tuple(walk.skipped))
+    archive.replace(destination)
+    flush_folder(destination.parent)
+    return Backup(
+        path=str(destination), size=destination.stat().st_size, files=files, skipped=tuple(home_files.skipped)
+    )
 
 
-class _Walk:
+class _HomeFiles:
     """The home's content. Links are followed, since what they point to may be lost with the machine."""
 
-    def __init__(self, home: Path, target: Path) -> None:
+    def __init__(self, home: Path, destination: Path) -> None:
         self._home = home
-        self._left_out = {target, *(Path(os.path.realpath(home / name)) for name in STORE_FILES)}
+        self._left_out = {destination, *(Path(os.path.realpath(home / name)) for name in STORE_FILES)}
         self.skipped: list[str] = []
 
-    def members(self, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Member]:
+    def members(self, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[ArchiveMember]:
         above = (*above, Path(os.path.realpath(folder)))
         for path in sorted(folder.iterdir()):
             name, real = path.relative_to(self._home).as_posix(), Path(os.path.realpath(path))
@@ -94,13 +97,13 @@ class _Walk:
             status = path.stat() if path.exists() else None
             if status and stat.S_ISREG(status.st_mode):
                 if not is_backup(path):
-                    yield Member(name, path, status)
-            elif status and stat.S_ISDIR(status.st_mode) and not _loops(real, above):
-                yield Member(name, path, status)
+                    yield ArchiveMember(name, path, status)
+            elif status and stat.S_ISDIR(status.st_mode) and not _is_link_loop(real, above):
+                yield ArchiveMember(name, path, status)
                 yield from self.members(path, above)
             else:
                 self.skipped.append(name)
 
 
-def _loops(folder: Path, above: tuple[Path, ...]) -> bool:
+def _is_link_loop(folder: Path, above: tuple[Path, ...]) -> bool:
     return any(each.is_relative_to(folder) for each in above)

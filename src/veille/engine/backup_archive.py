@@ -25,11 +25,11 @@ MAX_DEPTH = 64
 MAX_HEADER_BYTES = 1 << 20
 
 WORK_PREFIX = ".veille-work-"
-_BROKEN = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
+_ARCHIVE_ERRORS = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
 
 
 @dataclass(frozen=True)
-class Member:
+class ArchiveMember:
     name: str
     path: Path
     status: os.stat_result
@@ -43,13 +43,13 @@ def is_reserved(name: str) -> bool:
 
 def is_backup(path: Path) -> bool:
     try:
-        with _Gzip(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        with _LimitedGzip(path) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
             return (first := tar.next()) is not None and first.name == STORE
-    except (OSError, *_BROKEN):
+    except (OSError, *_ARCHIVE_ERRORS):
         return False
 
 
-def pack(members: Iterable[Member], file: BinaryIO) -> int:
+def pack(members: Iterable[ArchiveMember], file: BinaryIO) -> int:
     """Write the archive, and return how many files it holds. What `unpack` would refuse is refused."""
     size = files = 0
     with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as tar:
@@ -61,7 +61,7 @@ def pack(members: Iterable[Member], file: BinaryIO) -> int:
             else:
                 info.size = member.status.st_size if member.content is None else len(member.content)
             size += info.size
-            if excess := _excess(info, count, size):
+            if excess := _over_limit(info, count, size):
                 raise InvalidError(f"Cannot back up the home: {excess}", "Move that content out of it.")
             if info.isdir():
                 tar.addfile(info)
@@ -76,28 +76,28 @@ def unpack(archive: Path, folder: Path) -> None:
     """Unpack into an empty folder, checking each member before it is written."""
     size = 0
     try:
-        with _Gzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        with _LimitedGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
             for count, info in enumerate(tar, start=1):
                 size += info.size
-                if fault := _fault(info) or _excess(info, count, size):
-                    raise refusal(archive, fault)
+                if fault := _unsafe_member(info) or _over_limit(info, count, size):
+                    raise cannot_restore(archive, fault)
                 _extract(tar, info, folder)
             # gzip compares its checksum only at the very end.
             if stream.read(MAX_HEADER_BYTES) and stream.read(1):
-                raise refusal(archive, "there is data after its end")
+                raise cannot_restore(archive, "there is data after its end")
     except (FileExistsError, NotADirectoryError):
-        raise refusal(archive, "it holds one name twice") from None
-    except _BROKEN as error:
-        raise refusal(archive, f"it is cut short, damaged or not a .tar.gz ({error})") from error
+        raise cannot_restore(archive, "it holds one name twice") from None
+    except _ARCHIVE_ERRORS as error:
+        raise cannot_restore(archive, f"it is cut short, damaged or not a .tar.gz ({error})") from error
 
 
-def refusal(archive: Path, cause: str) -> InvalidError:
+def cannot_restore(archive: Path, cause: str) -> InvalidError:
     return InvalidError(
         f"Cannot restore {archive}: {cause}", "Give a file that 'veille backup' made. Nothing was changed."
     )
 
 
-def _fault(info: tarfile.TarInfo) -> str | None:
+def _unsafe_member(info: tarfile.TarInfo) -> str | None:
     path, name = PurePosixPath(info.name), repr(shorten(info.name, 80))
     if path.is_absolute() or ".." in path.parts:
         return f"{name} points outside the home"
@@ -108,7 +108,7 @@ def _fault(info: tarfile.TarInfo) -> str | None:
     return None
 
 
-def _excess(info: tarfile.TarInfo, count: int, size: int) -> str | None:
+def _over_limit(info: tarfile.TarInfo, count: int, size: int) -> str | None:
     if size > MAX_BYTES:
         return f"it is over the limit of {MAX_BYTES >> 30} GiB"
     if count > MAX_MEMBERS:
@@ -139,8 +139,8 @@ def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
         os.fsync(file.fileno())
 
 
-class _Gzip(gzip.GzipFile):
-    """tarfile reads an extended header in one piece, however large it claims to be."""
+class _LimitedGzip(gzip.GzipFile):
+    """Refuses a huge read. tarfile reads an extended header in one piece, whatever size it claims."""
 
     def read(self, size: int | None = -1) -> bytes:
         if size is None or not 0 <= size <= MAX_HEADER_BYTES:

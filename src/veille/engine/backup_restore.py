@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from veille.engine import claims
-from veille.engine.backup_archive import WORK_PREFIX, is_backup, is_reserved, refusal, unpack
+from veille.engine.backup_archive import WORK_PREFIX, cannot_restore, is_backup, is_reserved, unpack
 from veille.engine.memory_files import flush_folder
 from veille.engine.owners import LocalOwners
 from veille.errors import ConflictError, StoreError
@@ -24,18 +24,18 @@ from veille.store.opening import migrate
 from veille.store.sqlite import SQLite
 
 
-def restore(home: Home, archive: Path, now: datetime, let_go: Callable[[], None]) -> Restored:
-    """`let_go` closes this process's connections, and is called if the store's file must be replaced."""
+def restore(home: Home, archive: Path, now: datetime, close_store: Callable[[], None]) -> Restored:
+    """`close_store` closes this process's connections, and is called if the store's file must be replaced."""
     try:
         if not archive.is_file():
-            raise refusal(archive, "there is no such file")
+            raise cannot_restore(archive, "there is no such file")
         if archive.resolve() == (home.path / STORE).resolve():
-            raise refusal(archive, "it is the store itself")
+            raise cannot_restore(archive, "it is the store itself")
         home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=WORK_PREFIX, dir=home.path) as work:
-            whole = _stage(archive, Path(work))
-            count = _prepare(archive, Path(work) / STORE, now)
-            former = _Swap(home, Path(work), now, whole=whole).run(let_go)
+            whole = _unpack_aside(archive, Path(work))
+            count = _prepare_store(archive, Path(work) / STORE, now)
+            former = _HomeSwap(home, Path(work), now, whole=whole).run(close_store)
     except OSError as error:
         raise StoreError(
             f"Cannot restore {archive}: {error.strerror or error}",
@@ -44,8 +44,8 @@ def restore(home: Home, archive: Path, now: datetime, let_go: Callable[[], None]
     return Restored(home=str(home.path), jobs=count, former=str(former) if former else None)
 
 
-def _stage(archive: Path, work: Path) -> bool:
-    """Return whether it is a whole home, and not the bare store that a migration kept."""
+def _unpack_aside(archive: Path, work: Path) -> bool:
+    """Unpack into `work`. True for a whole home, False for the bare store that a migration kept."""
     with archive.open("rb") as file:
         bare = file.read(len(copies.MAGIC)) == copies.MAGIC
     if bare:
@@ -56,26 +56,26 @@ def _stage(archive: Path, work: Path) -> bool:
     return not bare
 
 
-def _prepare(archive: Path, store: Path, now: datetime) -> int:
+def _prepare_store(archive: Path, store: Path, now: datetime) -> int:
     """Check the staged store and make it ready for use. Return how many jobs it has."""
     if not store.is_file():
-        raise refusal(archive, f"it has no {STORE}")
+        raise cannot_restore(archive, f"it has no {STORE}")
     store.chmod(0o600)
     if damage := copies.damage(store):
-        raise refusal(archive, f"its store is damaged ({damage})")
+        raise cannot_restore(archive, f"its store is damaged ({damage})")
     with closing(SQLite(store)) as db:
         if not (db.has_table("jobs") and db.has_table("migrations")):
-            raise refusal(archive, "its store is not veille's")
+            raise cannot_restore(archive, "its store is not veille's")
         db.use_wal()
         with db.transaction():
             migrate(db)
-            # Their owner may be alive and still at them, and must not commit into this store.
+            # Their process may still be working on them, and must not commit into this store.
             for run_id in runs.running(db):
                 claims.interrupt(db, Settings(store.parent), run_id, now, claims.STOPPED)
         return sum(jobs.count_by_state(db).values())
 
 
-class _Swap:
+class _HomeSwap:
     """Moves the home's content to a folder under backups/, and the staged content in; or neither."""
 
     def __init__(self, home: Home, work: Path, now: datetime, *, whole: bool) -> None:
@@ -85,7 +85,7 @@ class _Swap:
         self._former: Path | None = None
         self._moves: list[tuple[Path, Path]] = []
 
-    def run(self, let_go: Callable[[], None]) -> Path | None:
+    def run(self, close_store: Callable[[], None]) -> Path | None:
         """Return the folder that keeps the former content, if there was any."""
         sound = self._store.is_file() and not copies.damage(self._store)
         if not sound and LocalOwners(self._home / "locks").roles():
@@ -98,7 +98,7 @@ class _Swap:
             if sound:
                 copies.overwrite(self._store, self._work / STORE, self._keep_store_and_swap_files)
             else:
-                let_go()
+                close_store()
                 self._swap_files(also=STORE_FILES)
         except BaseException:
             self._undo()
@@ -106,7 +106,7 @@ class _Swap:
         return self._former
 
     def _keep_store_and_swap_files(self) -> None:
-        copies.copy(self._store, self._keeping() / STORE)
+        copies.copy(self._store, self._former_folder() / STORE)
         self._swap_files()
 
     def _swap_files(self, also: tuple[str, ...] = ()) -> None:
@@ -116,13 +116,13 @@ class _Swap:
         for path in filter(swapped, sorted(self._home.iterdir())):
             stays = path.is_file() and is_backup(path) and not (self._work / path.name).exists()
             if not stays:
-                self._move(path, self._keeping() / path.name)
+                self._move(path, self._former_folder() / path.name)
         for path in filter(swapped, sorted(self._work.iterdir())):
             self._move(path, self._home / path.name)
         for folder in filter(None, (self._former, self._home)):
             flush_folder(folder)
 
-    def _keeping(self) -> Path:
+    def _former_folder(self) -> Path:
         if self._former is None:
             (self._home / "backups").mkdir(mode=0o700, exist_ok=True)
             self._former = Path(mkdtemp(prefix=self._prefix, dir=self._home / "backups"))

@@ -25,7 +25,7 @@ from veille.think.tools.recall import memory_tools
 CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
 ANSWER_SECONDS = 600
 
-_RULES = """\
+_CHAT_RULES = """\
 You are veille's assistant, talking with its user in a terminal. Answer briefly, in plain text.
 veille runs jobs on a schedule: a prompt for a model, a page to monitor, or both.
 Memory is shared with every job: save there the lasting facts and preferences that the user tells you.
@@ -44,8 +44,8 @@ class Conversation:
         self._read_outside_text = False
         self._memory: MemoryDraft | None = None
 
-    def distrust(self) -> None:
-        """The model has read outside text. That lasts: its own later answers may carry the text on."""
+    def mark_outside_text(self) -> None:
+        """The model has read outside text. This holds for the whole chat: its answers may repeat it."""
         self._read_outside_text = True
         if self._memory:
             self._memory.read_outside_text = True
@@ -62,10 +62,10 @@ class Conversation:
                 job_id=CHAT, run_id=None, read_outside_text=self._read_outside_text
             )
             agents = await context.agents()
-            async with meter.patience():
+            async with meter.answer_timeout():
                 reply = await agents.ask(
                     choose_model(self._spec, settings),
-                    mask(f"{_RULES}\n\n{memory.for_prompt()}".strip()),
+                    mask(f"{_CHAT_RULES}\n\n{memory.for_prompt()}".strip()),
                     f"{turn.message}\n\n{now}",
                     [*memory_tools(memory), *tools],
                     max_turns=self._spec.max_turns,
@@ -104,7 +104,7 @@ class _ChatMeter(BookingMeter):
         self._timeout = asyncio.timeout(None)
 
     @asynccontextmanager
-    async def patience(self) -> AsyncIterator[None]:
+    async def answer_timeout(self) -> AsyncIterator[None]:
         """Limit the wait for each answer. The time that the user takes over a question is not counted."""
         try:
             async with self._timeout:

@@ -15,7 +15,7 @@ from veille.engine.owners import DAEMON_ROLES, Owners, owners_at
 from veille.errors import StoreError, VeilleError
 from veille.health import doctor
 from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT
-from veille.recall.memory_format import Document, join
+from veille.recall.memory_format import MemoryFile, join_entries
 from veille.records import FAILURES, Job
 from veille.records.checkup import Finding
 from veille.records.memory import FILE_NAMES
@@ -34,7 +34,7 @@ class Checkup:
         self._home, self._now = home, now
         self._settings: Settings | None = None  # while None, a key that seems to be missing may not be
         self._scheduled: list[Job] = []
-        self._known_obstacles: dict[object, list[VeilleError]] = {}
+        self._errors_by_needs: dict[object, list[VeilleError]] = {}
 
     def findings(self, *, probe: bool = False) -> list[Finding]:
         found: list[Finding] = []
@@ -42,7 +42,7 @@ class Checkup:
             self._settings = self._home.settings()
         except VeilleError as error:
             found.append(doctor.from_error(error))
-        for part in (self._permissions, self._numbers, self._store):
+        for part in (self._permissions, self._scheduler_settings, self._store):
             try:
                 for finding in part():
                     found.append(finding)  # noqa: PERF402 (what came before an error is kept)
@@ -68,7 +68,7 @@ class Checkup:
             ) from error
         if not (stat.S_ISDIR(mode) and os.access(home, os.R_OK | os.W_OK | os.X_OK)):
             raise StoreError(f"The home {home} is not a folder that you can write to", "Check VEILLE_HOME.")
-        yield from doctor.loose(home, mode, secret=False)
+        yield from doctor.loose_permissions(home, mode, secret=False)
         files = dict.fromkeys(SECRET_FILES, True)
         if mode & 0o011:  # others can enter the home
             config = self._settings.config if self._settings else {}
@@ -76,9 +76,9 @@ class Checkup:
             files |= {"memories": True, "scripts": False, "skills": False}
         for name, secret in files.items():
             with suppress(OSError):
-                yield from doctor.loose(home / name, (home / name).stat().st_mode, secret=secret)
+                yield from doctor.loose_permissions(home / name, (home / name).stat().st_mode, secret=secret)
 
-    def _numbers(self) -> Iterator[Finding]:
+    def _scheduler_settings(self) -> Iterator[Finding]:
         """The settings that only a scheduler reads."""
         if self._settings is None:
             return
@@ -101,35 +101,39 @@ class Checkup:
             for job in jobs:
                 yield from doctor.literal_secrets(job)
             for backlog in store.backlogs(db):
-                yield from doctor.stuck(backlog, redact_target(backlog.target), self._now)
+                yield from doctor.stuck_messages(backlog, redact_target(backlog.target), self._now)
             yield from self._memory(db)
 
     def _timing(self, db: Database, owners: Owners) -> Iterator[Finding]:
-        ticking = doctor.ticks_lately(attendance.last_tick(self._home, db), self._now)
-        all_attended = ticking or owners.any_alive(*DAEMON_ROLES, "tick")
+        ticking = doctor.ticked_recently(attendance.last_tick(self._home, db), self._now)
+        scheduler_running = ticking or owners.any_alive(*DAEMON_ROLES, "tick")
         watched = attendance.watched_jobs(owners, (job.id for job in self._scheduled))
-        if not all_attended:
-            yield from doctor.unattended(sum(job.id not in watched for job in self._scheduled))
+        if not scheduler_running:
+            yield from doctor.no_scheduler(sum(job.id not in watched for job in self._scheduled))
         running = store.running_owners(db)
         for job in self._scheduled:
             if not (job.id in running and owners.is_alive(running[job.id])):
-                yield from doctor.overdue(job, self._now, attended=all_attended or job.id in watched)
+                yield from doctor.overdue(
+                    job, self._now, has_scheduler=scheduler_running or job.id in watched
+                )
 
     def _jobs(self, db: Database) -> Iterator[Finding]:
         unresolved = incidents.in_states(db, "open", "acknowledged")
         latest = {each.job_id: each for each in reversed(unresolved) if each.kind == "run"}
         for job in self._scheduled:
-            obstacles = self._obstacles(db, job)
-            yield from (doctor.from_error(error, job) for error in obstacles)
+            errors = self._blocking_errors(db, job)
+            yield from (doctor.from_error(error, job) for error in errors)
             if job.last_status in FAILURES:
-                if not (obstacles and job.last_status == "blocked"):  # which would say the same again
+                if not (errors and job.last_status == "blocked"):  # which would say the same again
                     yield doctor.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
                 continue
-            yield from doctor.quiet(job, self._now)
+            yield from doctor.quiet_monitor(job, self._now)
             if job.spec.has_monitor and job.last_status in ("reported", "silent"):
-                yield from doctor.restless(job, store.last_checks(db, job.id, doctor.RESTLESS_CHECKS))
+                yield from doctor.changes_every_check(
+                    job, store.last_checks(db, job.id, doctor.CHANGING_CHECKS)
+                )
 
-    def _obstacles(self, db: Database, job: Job) -> list[VeilleError]:
+    def _blocking_errors(self, db: Database, job: Job) -> list[VeilleError]:
         """Thousands of jobs tend to need the same few things, so each set of needs is checked once."""
         if self._settings is None:
             return []
@@ -137,18 +141,20 @@ class Checkup:
         needs = vars(spec) | {"name": "", "schedule": "", "select": ()}
         needs |= {"prompt": bool(spec.prompt), "monitor_url": bool(spec.monitor_url)}
         key = job.id if spec.daily_tokens or spec.daily_cost else tuple(needs.values())
-        if key not in self._known_obstacles:
-            self._known_obstacles[key] = readiness.obstacles(db, job, self._settings, self._now)
-        return self._known_obstacles[key]
+        if key not in self._errors_by_needs:
+            self._errors_by_needs[key] = readiness.blocking_errors(db, job, self._settings, self._now)
+        return self._errors_by_needs[key]
 
     def _memory(self, db: Database | None) -> Iterator[Finding]:
         if self._settings is None:
             return
-        for target, name in FILE_NAMES.items():
+        for memory_name, name in FILE_NAMES.items():
             file = self._home.path / "memories" / name
             if db:
-                entries = [entry.text for entry in MemoryKeeper(self._home, db).entries(target)]
+                entries = [entry.text for entry in MemoryKeeper(self._home, db).entries(memory_name)]
             else:
-                entries = list(Document(memory_files.read(file)).entries)
-            limit = min(self._settings.number(f"{target}_limit", DEFAULT_LIMITS[target]), MAX_LIMIT)
-            yield from doctor.crowded(file, len(join(entries)), limit, f"VEILLE_{target.upper()}_LIMIT")
+                entries = list(MemoryFile(memory_files.read_memory_file(file)).entries)
+            limit = min(self._settings.number(f"{memory_name}_limit", DEFAULT_LIMITS[memory_name]), MAX_LIMIT)
+            yield from doctor.memory_nearly_full(
+                file, len(join_entries(entries)), limit, f"VEILLE_{memory_name.upper()}_LIMIT"
+            )

@@ -1,4 +1,4 @@
-"""What a scheduler does besides runs: the heartbeat, retention, and telling of a store that has failed."""
+"""What a scheduler does besides runs: the heartbeat, retention, and alerts about a failing store."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -13,10 +13,10 @@ from veille.errors import VeilleError
 from veille.records import Job, Message, MessageKind
 from veille.store import jobs
 
-EVERY = timedelta(minutes=1)
+CHORE_INTERVAL = timedelta(minutes=1)
 HEARTBEAT_SECONDS = 10
-# A disk that is nearly full takes some writes and not others, which must not alert again and again.
-CALM = timedelta(minutes=5)
+# The store counts as recovered after this long without an error. A nearly full disk fails on and off.
+STORE_RECOVERY_DELAY = timedelta(minutes=5)
 
 
 class Chores:
@@ -25,20 +25,20 @@ class Chores:
         self.tasks: dict[object, asyncio.Task[None]] = {}
         self._due_at = context.now()
         self._failed_at: datetime | None = None
-        self._told: list[Job] = []
+        self._alerted_jobs: list[Job] = []
 
     def start(self, trouble: str | None) -> None:
         """Begin whatever is due, and return at once. `trouble` is what is wrong with the store."""
         now = self._context.now()
         if trouble:
             if self._failed_at is None:
-                self._begin(lambda: self._tell_of(trouble))
+                self._begin(lambda: self._alert_store_failure(trouble))
             self._failed_at = now
-        elif self._failed_at and now - self._failed_at > CALM:
+        elif self._failed_at and now - self._failed_at > STORE_RECOVERY_DELAY:
             self._failed_at = None
             self._begin(lambda: self._send("recovery", "veille's store works again, and jobs have gone on."))
-        if not now < self._due_at <= now + EVERY:  # the clock may have been set back
-            self._due_at = now + EVERY
+        if not now < self._due_at <= now + CHORE_INTERVAL:  # the clock may have been set back
+            self._due_at = now + CHORE_INTERVAL
             self._begin(self.tidy)  # also in trouble: it may be the only write to show that this is over
             if not trouble:  # without a heartbeat, the outside service raises its own alarm
                 self._begin(self.heartbeat)
@@ -62,17 +62,21 @@ class Chores:
         if chore not in self.tasks:
             self.tasks[chore] = asyncio.create_task(chore())
 
-    async def _tell_of(self, trouble: str) -> None:
+    async def _alert_store_failure(self, trouble: str) -> None:
         with suppress(VeilleError):
-            self._told = [job for job in jobs.every(self._context.db) if job.state == "scheduled"]
+            self._alerted_jobs = [job for job in jobs.every(self._context.db) if job.state == "scheduled"]
         await self._send("alert", f"veille cannot run jobs. {self._context.redact(trouble)}")
 
     async def _send(self, kind: MessageKind, text: str) -> None:
         """Try each target once, without the outbox, which is in the store."""
         context, settings = self._context, self._context.home.last_resort_settings()
         messages: dict[str, Message] = {}
-        for to, job in {job.spec.failure_deliver or job.spec.deliver: job for job in self._told}.items():
-            found = targets.address(job, to, kind, text, run_id=None, now=context.now(), settings=settings)
+        for to, job in {
+            job.spec.failure_deliver or job.spec.deliver: job for job in self._alerted_jobs
+        }.items():
+            found = targets.messages_for(
+                job, to, kind, text, run_id=None, now=context.now(), settings=settings
+            )
             messages |= {message.target: message for message in found}
         sends = (sending.send(message, context.http, settings) for message in messages.values())
         await asyncio.gather(*sends, return_exceptions=True)

@@ -42,18 +42,18 @@ def claim_if_due(db: Database, job_id: str, run_id: str, owner: str, now: dateti
 def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -> Claim | None:
     """Record a run for a due job and move the job to its next slot, together."""
     assert job.slot is not None
-    verdict = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
-    if verdict.action == "wait":
-        jobs.update_progress(db, replace(job, next_run_at=verdict.until))
+    decision = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
+    if decision.action == "wait":
+        jobs.update_progress(db, replace(job, next_run_at=decision.until))
         return None
     run = Run(
         id=run_id, job_id=job.id, scheduled_at=job.slot, attempt=job.attempt, started_at=now, owner=owner
     )
-    if verdict.action == "miss":
+    if decision.action == "miss":
         run = replace(run, status="missed", finished_at=now)
-        job = progress.finished(progress.aimed_at(job, verdict.until), run)
+        job = progress.finished(progress.scheduled_for(job, decision.until), run)
     else:
-        job = progress.started(job, verdict.until)
+        job = progress.started(job, decision.until)
     jobs.update_progress(db, job)
     return Claim(job, run) if runs.claim(db, run) else None
 

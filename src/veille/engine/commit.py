@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from veille.deliver.targets import address
+from veille.deliver.targets import messages_for
 from veille.engine import alerts, progress, sifting
 from veille.engine.context import Context
 from veille.engine.memory import MemoryKeeper
@@ -18,7 +18,7 @@ from veille.store.database import Database
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writes:
+class RunWrites:
     """What a run wants to keep."""
 
     snapshot: Snapshot | None = None
@@ -32,7 +32,7 @@ class Writes:
     redo: bool = False  # the fault was the store's, so the slot is not used up
 
 
-def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -> Run:
+def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites) -> Run:
     """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
@@ -42,10 +42,10 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
     job = progress.due_again(job, run, now) if writes.redo else job
-    job = progress.finished(progress.held(job, writes.not_before), run)
+    job = progress.finished(progress.skipping_until(job, writes.not_before), run)
     job = replace(job, changed_at=run.started_at) if writes.saw_change else job
     jobs.update_progress(db, job)
-    if warnings := _apply(db, context.memory, job, run, writes):
+    if warnings := _apply_writes(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
         runs.set_warnings(db, run)
     if transcript != Transcript():
@@ -53,12 +53,12 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: Writes) -
     alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
     if run.report:
         to = job.spec.deliver
-        for message in address(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
+        for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
             outbox.add(db, message)
     return run
 
 
-def _apply(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: Writes) -> list[str]:
+def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: RunWrites) -> list[str]:
     assert run.finished_at
     warnings: list[str] = []
     if writes.snapshot:

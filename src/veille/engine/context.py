@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from veille.engine.memory import MemoryKeeper
 from veille.engine.owners import Owners
-from veille.engine.writer import Writer
+from veille.engine.writer import StoreWriter
 from veille.errors import VeilleError
 from veille.net import Http
 from veille.redact import redact
@@ -39,7 +39,7 @@ class Context:
         self.model_runs = asyncio.Semaphore(limits["max_model_runs"])
         self.script_runs = asyncio.Semaphore(limits["max_script_runs"])
         self.owner = ""
-        self.writer = Writer(db)
+        self.writer = StoreWriter(db)
         self.http = Http()
         self.memory = MemoryKeeper(home, db)
         self._agents: Agents | None = None

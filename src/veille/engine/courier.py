@@ -1,4 +1,4 @@
-"""The deliver stage: drain the outbox, each target in order and apart from the others."""
+"""The deliver stage: send the outbox. Each target gets its messages in order, and waits for no other."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from veille.redact import redact_target
 from veille.store import outbox
 
 # How long `drain` waits for another process that is sending to the same target.
-PATIENCE_SECONDS = 10
+OTHER_SENDER_WAIT_SECONDS = 10
 
 
 class Courier:
@@ -24,7 +24,7 @@ class Courier:
         self._refused: set[str] = set()
         # By target: what became of a message, until the store has taken that in.
         self._unrecorded: dict[str, Message] = {}
-        self._trouble: str | None = None
+        self._last_store_error: str | None = None
 
     def start(self) -> None:
         """Begin to send whatever is due, and return at once."""
@@ -35,7 +35,7 @@ class Courier:
     async def drain(self) -> None:
         """Send all that is waiting. A target that refuses is not tried again."""
         self._refused.clear()
-        patience = asyncio.get_running_loop().time() + PATIENCE_SECONDS
+        wait_until = asyncio.get_running_loop().time() + OTHER_SENDER_WAIT_SECONDS
         while True:
             heads = [each for each in outbox.heads(self._context.db) if each.target not in self._refused]
             taken = [message for message in heads if self._is_taken(message)]
@@ -44,7 +44,7 @@ class Courier:
                     self._start(message, eager=True)
             if self.sending:
                 await asyncio.wait(self.sending.values(), return_when=asyncio.FIRST_COMPLETED)
-            elif taken and asyncio.get_running_loop().time() < patience:
+            elif taken and asyncio.get_running_loop().time() < wait_until:
                 await asyncio.sleep(0.05)
             else:
                 return
@@ -61,7 +61,11 @@ class Courier:
             self.sending[message.target] = asyncio.create_task(self._deliver(message))
 
     async def _deliver(self, message: Message) -> None:
-        """A target gets nothing more until its last attempt is recorded, or a full disk would flood it."""
+        """Send one message and record the result.
+
+        The target gets nothing more until that result is stored. Otherwise a full disk would send the same
+        message again and again.
+        """
         context, target = self._context, message.target
         try:
             if target not in self._unrecorded:
@@ -70,13 +74,13 @@ class Courier:
                 self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner))
             await context.writer.write(partial(self._record, self._unrecorded[target]))
             del self._unrecorded[target]
-            self._trouble = None
+            self._last_store_error = None
             self._on_sent()
         except StoreError as error:
             self._refused.add(target)
-            if str(error) != self._trouble:
+            if str(error) != self._last_store_error:
                 log.error("%s", error)
-            self._trouble = str(error)
+            self._last_store_error = str(error)
         finally:
             del self.sending[target]
 
@@ -89,19 +93,19 @@ class Courier:
             for number, step in enumerate(plan.steps[done:], start=done + 1):
                 await step()
                 if number < len(plan.steps):
-                    message = retries.advanced(message, number, plan.layout)
+                    message = retries.part_sent(message, number, plan.layout)
                     self._unrecorded[message.target] = message
                     if not await context.writer.write(partial(self._update, message)):
                         return message
         except StoreError:
             raise
         except VeilleError as error:
-            return self._refusal(message, error)
+            return self._after_failure(message, error)
         except Exception as error:  # noqa: BLE001 - one target's library must not stop all delivery
-            return self._refusal(message, sending.unexpected(error))
+            return self._after_failure(message, sending.unexpected(error))
         return retries.sent(message)
 
-    def _refusal(self, message: Message, error: VeilleError) -> Message:
+    def _after_failure(self, message: Message, error: VeilleError) -> Message:
         cause = self._context.redact(str(error))
         log.warning("Delivery to %s failed: %s", redact_target(message.target), cause)
         after = retries.refused(message, error, cause, self._context.now())
@@ -119,7 +123,7 @@ class Courier:
             alerts.delivery_failed(context.db, context.home.last_resort_settings(), message, context.now())
 
     def _update(self, message: Message) -> bool:
-        """False if the message was taken from this process, whose word on it then counts for nothing."""
+        """Store the message's state. False, with nothing stored, if another process has taken it over."""
         stored = outbox.get(self._context.db, message.id)
         if is_ours := stored is not None and stored.owner == self._context.owner:
             outbox.update(self._context.db, message)

@@ -1,4 +1,4 @@
-"""A run's timeout, which stands still while the run queues behind other jobs."""
+"""A run's timeout. Time spent waiting behind other jobs does not count."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
@@ -27,7 +27,7 @@ class Deadline:
                 f"The run timed out after {self._duration}", "Raise --timeout if it needs longer."
             ) from None
 
-    async def excused(self, waiting: Awaitable[T]) -> T:
+    async def without_counting(self, waiting: Awaitable[T]) -> T:
         """Wait for something without using up the run's time."""
         clock = asyncio.get_running_loop().time
         left = (self._timeout.when() or 0) - clock()
@@ -37,8 +37,9 @@ class Deadline:
         return result
 
     @asynccontextmanager
-    async def turn(self, limit: asyncio.Semaphore) -> AsyncIterator[None]:
-        await self.excused(limit.acquire())
+    async def holding(self, limit: asyncio.Semaphore) -> AsyncIterator[None]:
+        """Hold the semaphore for the block. The wait for it does not count."""
+        await self.without_counting(limit.acquire())
         try:
             yield
         finally:

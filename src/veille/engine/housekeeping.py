@@ -1,4 +1,4 @@
-"""Keep the store bounded: once an hour, drop the history that has had its time.
+"""Keep the store bounded: once an hour, delete the history that is past its limits.
 
 An idle `tick` imports this module for `is_due`, so it must stay light.
 """
@@ -18,7 +18,7 @@ from veille.store.retention import Policy
 if TYPE_CHECKING:
     from veille.engine.context import Context
 
-INTERVAL = timedelta(hours=1)
+PRUNE_INTERVAL = timedelta(hours=1)
 # One transaction deletes about this many rows and looks at this many jobs, at most. Runs commit in between.
 BATCH_ROWS = 500
 BATCH_JOBS = 100
@@ -30,7 +30,7 @@ NEEDED_REPORTS = max(continuity.MAX_REPORTS, continuity.MAX_CHAINED)
 
 def is_due(db: Database, now: datetime) -> bool:
     last = retention.last_began(db)
-    return last is not None and abs(now - last) >= INTERVAL  # the clock may have been set back
+    return last is not None and abs(now - last) >= PRUNE_INTERVAL  # the clock may have been set back
 
 
 async def tidy(context: "Context") -> None:
@@ -39,7 +39,7 @@ async def tidy(context: "Context") -> None:
 
     db, now = context.db, context.now()
     try:
-        if await context.writer.write(lambda: _take_turn(db, now)):
+        if await context.writer.write(lambda: _claim_pruning(db, now)):
             await _prune(context, read_policy(context.home.settings()), now)
     except VeilleError as error:
         log.warning("Old history was not pruned: %s", error)
@@ -52,7 +52,7 @@ def read_policy(settings: Settings) -> Policy:
     return Policy(**{name: min(number, MAX_KEPT) for name, number in given.items()})
 
 
-def _take_turn(db: Database, now: datetime) -> bool:
+def _claim_pruning(db: Database, now: datetime) -> bool:
     if due := is_due(db, now):
         retention.begin(db, now)
     return due

@@ -11,7 +11,7 @@ from veille.settings import read_file
 from veille.text import UTF16_MARKS
 
 
-def inside(home: Path, name: str) -> Path:
+def path_in_home(home: Path, name: str) -> Path:
     """Where a file of the home really is. A link may lead anywhere, even into the source."""
     path = Path(os.path.realpath(home / name))
     if not path.is_relative_to(os.path.realpath(home)):
@@ -19,7 +19,7 @@ def inside(home: Path, name: str) -> Path:
     return path
 
 
-def holds(home: Path, name: str, file: ForeignFile) -> bool:
+def home_has_file(home: Path, name: str, file: ForeignFile) -> bool:
     """Whether the home has this very file. Raises `ConflictError` if it has another of that name."""
     path = home / name
     if not os.path.lexists(path):
@@ -32,7 +32,7 @@ def holds(home: Path, name: str, file: ForeignFile) -> bool:
     raise ConflictError("veille has a different file of that name, which was kept")
 
 
-def write(path: Path, file: ForeignFile) -> None:
+def write_atomically(path: Path, file: ForeignFile) -> None:
     """Write a file whole or not at all."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -8,16 +8,16 @@ from veille.engine import sifting
 from veille.engine.memory import PERSON, MemoryKeeper
 from veille.errors import InvalidError
 from veille.recall.memory import MemoryDraft
-from veille.recall.memory_format import Document
+from veille.recall.memory_format import MemoryFile
 from veille.recall.notepad import Notepad
 from veille.records import Job, Run, Snapshot, new_id
 from veille.records.imports import ForeignJob, Omission
-from veille.records.memory import Target
+from veille.records.memory import MemoryName
 from veille.redact import redact_known
 from veille.sense.fetch import Fetched
-from veille.sense.links import bare
-from veille.sense.monitor import source_of
-from veille.sense.verdict import start
+from veille.sense.links import bare_url
+from veille.sense.monitor import source_digest
+from veille.sense.verdict import new_baseline
 from veille.settings import Settings
 from veille.store import imports, notes, runs, snapshots
 from veille.store.database import Database
@@ -79,21 +79,25 @@ def add_baseline(db: Database, job: Job, foreign: ForeignJob, settings: Settings
     if text is None or watched != (spec.monitor_url, spec.monitor_script) or snapshots.get(db, job.id):
         return False
     if spec.monitor_url:
-        source = Fetched(text.encode(), "; charset=utf-8", url=bare(spec.monitor_url))
+        source = Fetched(text.encode(), "; charset=utf-8", url=bare_url(spec.monitor_url))
     else:
         source = Fetched(redact_known(text, settings).encode())
     snapshots.save(
-        db, job.id, Snapshot(source=source_of(spec), digest="", content=start(source, spec).pack())
+        db, job.id, Snapshot(source=source_digest(spec), digest="", content=new_baseline(source, spec).pack())
     )
     return True
 
 
-def add_memory(db: Database, keeper: MemoryKeeper, target: Target, data: bytes, now: datetime) -> int:
+def add_memory(
+    db: Database, keeper: MemoryKeeper, memory_name: MemoryName, data: bytes, now: datetime
+) -> int:
     """Add entries to the store and its journal, whatever the limit."""
     with db.transaction():
-        draft = MemoryDraft({target: keeper.entries(target)}, author=PERSON, limits={target: sys.maxsize})
-        for entry in Document(data).entries:
-            if imports.add(db, "memory", target, entry):
-                draft.add(target, entry)
+        draft = MemoryDraft(
+            {memory_name: keeper.entries(memory_name)}, author=PERSON, limits={memory_name: sys.maxsize}
+        )
+        for entry in MemoryFile(data).entries:
+            if imports.add(db, "memory", memory_name, entry):
+                draft.add(memory_name, entry)
         keeper.apply(draft, now)
     return len(draft.operations)

@@ -10,9 +10,9 @@ from veille.settings import Settings
 from veille.text import shorten
 from veille.think.providers import CUSTOM, PROVIDERS
 
-Group = dict[str, str]  # variables that belong together; "" for one that the source leaves unset
+VariableGroup = dict[str, str]  # variables that belong together; "" for one that the source leaves unset
 
-_SERVICES = {
+_SERVICE_VARIABLES = {
     "telegram": ("BOT_TOKEN", "HOME_CHANNEL", "BASE_URL"),
     "discord": ("BOT_TOKEN", "HOME_CHANNEL", "BASE_URL"),
     "slack": ("BOT_TOKEN", "HOME_CHANNEL", "BASE_URL"),
@@ -29,7 +29,7 @@ def missing_variables(bundle: Bundle, settings: Settings) -> tuple[dict[str, str
     if model.name and model.provider not in PROVIDERS and not settings.get("model"):
         omissions.append(Omission("the model", f"{_no_provider(model)}; set VEILLE_MODEL"))
     for group in _groups(bundle):
-        ours = {name: _value(name, settings) for name in group}
+        ours = {name: _home_value(name, settings) for name in group}
         differing = [name for name, value in ours.items() if value and value != group[name]]
         # Half of each side's settings would send one side's key to the other side's server.
         mixed = differing and any(ours[n] != group[n] for n in group if n.endswith(("_URL", "_HOST")))
@@ -50,17 +50,19 @@ def model_setting(model: ForeignModel, settings: Settings) -> str:
         raise InvalidError(_no_provider(model))
     provider = PROVIDERS[model.provider]
     variable = f"{provider.prefixes[0]}_BASE_URL"
-    if model.base_url and _server(model.base_url) != _server(_value(variable, settings) or provider.url):
+    if model.base_url and _host_of_url(model.base_url) != _host_of_url(
+        _home_value(variable, settings) or provider.url
+    ):
         raise InvalidError(f"A job has no server of its own, and {variable} does not name this one")
-    return f"{model.provider}:{_name(model)}"
+    return f"{model.provider}:{_model_name(model)}"
 
 
-def _groups(bundle: Bundle) -> Iterator[Group]:
+def _groups(bundle: Bundle) -> Iterator[VariableGroup]:
     model, variables = bundle.model, bundle.variables
     if model.name and model.provider in PROVIDERS:
         own = model.provider == CUSTOM
         yield {
-            "VEILLE_MODEL": model.name if own else f"{model.provider}:{_name(model)}",
+            "VEILLE_MODEL": model.name if own else f"{model.provider}:{_model_name(model)}",
             "VEILLE_BASE_URL": model.base_url if own else "",
             "VEILLE_API_KEY": model.key if own else "",
         }
@@ -71,12 +73,12 @@ def _groups(bundle: Bundle) -> Iterator[Group]:
         yield _provider_group(model if name == model.provider else ForeignModel(provider=name), variables)
     targets = [each for job in bundle.jobs for each in (*job.lists["deliver"], *job.lists["failure_deliver"])]
     services = {target.lower().partition(":")[0] for target in targets}
-    for service, endings in _SERVICES.items():
+    for service, endings in _SERVICE_VARIABLES.items():
         if services & {service, "all"}:
             yield {name: variables.get(name, "") for name in (f"{service.upper()}_{end}" for end in endings)}
 
 
-def _provider_group(model: ForeignModel, variables: Mapping[str, str]) -> Group:
+def _provider_group(model: ForeignModel, variables: Mapping[str, str]) -> VariableGroup:
     provider = PROVIDERS[model.provider]
 
     def theirs(ending: str) -> str:
@@ -85,18 +87,18 @@ def _provider_group(model: ForeignModel, variables: Mapping[str, str]) -> Group:
     url, prefix = model.base_url or theirs("BASE_URL"), provider.prefixes[0]
     return {
         f"{prefix}_API_KEY": model.key or theirs("API_KEY"),
-        f"{prefix}_BASE_URL": "" if _server(url) == _server(provider.url) else url,
+        f"{prefix}_BASE_URL": "" if _host_of_url(url) == _host_of_url(provider.url) else url,
     }
 
 
-def _value(name: str, settings: Settings) -> str:
+def _home_value(name: str, settings: Settings) -> str:
     is_setting = name.startswith("VEILLE_")
     return (
         settings.get(name.removeprefix("VEILLE_").lower()) if is_setting else settings.variable(name)
     ) or ""
 
 
-def _name(model: ForeignModel) -> str:
+def _model_name(model: ForeignModel) -> str:
     """hermes takes OpenRouter's names for a provider's own API too."""
     if model.provider in (CUSTOM, "openrouter"):
         return model.name
@@ -104,7 +106,7 @@ def _name(model: ForeignModel) -> str:
     return name.replace(".", "-") if model.provider == "anthropic" and name.startswith("claude") else name
 
 
-def _server(url: str) -> str:
+def _host_of_url(url: str) -> str:
     try:
         return urlsplit(url).netloc.lower() or url
     except ValueError:

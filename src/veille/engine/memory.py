@@ -12,10 +12,17 @@ from pathlib import Path
 from veille.engine import memory_files
 from veille.engine.sharing import home_key
 from veille.errors import ConflictError, InvalidError, NotFoundError
-from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, Operation
-from veille.recall.memory_format import Document
-from veille.recall.memory_merge import HAND, Base, Rewrite, Shelf, adopt, plan_rewrite
-from veille.records.memory import FILE_NAMES, Author, Edit, Entry, MemoryChange, Target
+from veille.recall.memory import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, PendingEdit
+from veille.recall.memory_format import MemoryFile
+from veille.recall.memory_merge import (
+    FILE_AUTHOR,
+    EntrySet,
+    FileRewrite,
+    MergeBase,
+    apply_hand_edits,
+    plan_rewrite,
+)
+from veille.records.memory import FILE_NAMES, Author, MemoryChange, MemoryEdit, MemoryEntry, MemoryName
 from veille.settings import Home
 from veille.store import memory as store
 from veille.store.database import Database
@@ -28,15 +35,15 @@ PERSON = Author("person")
 class _Merge:
     """A file and the store, merged but not saved."""
 
-    document: Document
-    hand_edits: list[Edit]
-    shelf: Shelf  # the store's entries, with the hand edits
-    base: Base  # the file as it was just read
+    document: MemoryFile
+    hand_edits: list[MemoryEdit]
+    stored: EntrySet  # the store's entries, with the hand edits
+    base: MergeBase  # the file as it was just read
     base_moved: bool
-    rewrite: Rewrite
+    rewrite: FileRewrite
 
     @property
-    def in_step(self) -> bool:
+    def in_sync(self) -> bool:
         return not (self.hand_edits or self.base_moved or self.rewrite.changed or self.rewrite.added)
 
 
@@ -49,15 +56,17 @@ class MemoryKeeper:
         self._home = home
         self._db = db
 
-    def path(self, target: Target) -> Path:
-        return self._home.path / "memories" / FILE_NAMES[target]
+    def path(self, memory_name: MemoryName) -> Path:
+        return self._home.path / "memories" / FILE_NAMES[memory_name]
 
-    def limit(self, target: Target) -> int:
-        return min(self._home.settings().number(f"{target}_limit", DEFAULT_LIMITS[target]), MAX_LIMIT)
+    def limit(self, memory_name: MemoryName) -> int:
+        return min(
+            self._home.settings().number(f"{memory_name}_limit", DEFAULT_LIMITS[memory_name]), MAX_LIMIT
+        )
 
-    def entries(self, target: Target) -> list[Entry]:
+    def entries(self, memory_name: MemoryName) -> list[MemoryEntry]:
         """What a sync would leave in the file. Writes nothing."""
-        return self._merge(target).rewrite.entries
+        return self._merge(memory_name).rewrite.entries
 
     def draft(self, *, job_id: str | None, run_id: str | None, read_outside_text: bool) -> MemoryDraft:
         """Memory for a run to work on. Writes nothing."""
@@ -65,9 +74,9 @@ class MemoryKeeper:
 
     def draft_by(self, author: Author, *, read_outside_text: bool = False) -> MemoryDraft:
         return MemoryDraft(
-            {target: self.entries(target) for target in FILE_NAMES},
+            {memory_name: self.entries(memory_name) for memory_name in FILE_NAMES},
             author=author,
-            limits={target: self.limit(target) for target in FILE_NAMES},
+            limits={memory_name: self.limit(memory_name) for memory_name in FILE_NAMES},
             read_outside_text=read_outside_text,
         )
 
@@ -80,26 +89,26 @@ class MemoryKeeper:
         if not draft.operations:
             return warnings
         with self._db.transaction():
-            for target in dict.fromkeys(operation.target for operation in draft.operations):
+            for memory_name in dict.fromkeys(operation.target for operation in draft.operations):
                 # A file that has become unreadable must not cost a run its commit; sync reports it.
                 with suppress(InvalidError):
-                    self._adopt(target, now)
+                    self._save_hand_edits(memory_name, now)
             for operation in draft.operations:
-                if obstacle := operation.obstacle(self._shelf(operation.target), draft.author):
-                    warnings.append(_not_applied(operation, obstacle))
+                if conflict := operation.conflict(self._stored_entries(operation.target), draft.author):
+                    warnings.append(_not_applied(operation, conflict))
                 else:
                     self._edit(operation.target, operation.edit, draft.author, now)
         return warnings
 
     def undo(self, change_id: int | None, now: datetime) -> MemoryChange:
-        """Take back a change, by default the latest that still stands, in the store."""
+        """Take back a change in the store; by default the latest that is still in effect."""
         with self._db.transaction():
-            for target in FILE_NAMES:
-                self._adopt(target, now)
+            for memory_name in FILE_NAMES:
+                self._save_hand_edits(memory_name, now)
             change = self._last_reversible() if change_id is None else self._reversible(change_id)
             # To undo an undo is to make the change afresh, so that it can be undone again.
             undoes = None if change.undoes else change.id
-            made = self._edit(change.target, Edit(change.after, change.before), PERSON, now, undoes)
+            made = self._edit(change.target, MemoryEdit(change.after, change.before), PERSON, now, undoes)
         assert made is not None
         return made
 
@@ -108,61 +117,66 @@ class MemoryKeeper:
 
         Call it outside any transaction: a file must never be ahead of what is committed.
         """
-        for target in FILE_NAMES:
+        for memory_name in FILE_NAMES:
             # A file that keeps moving is left to the next sync. Meanwhile, drafts see both sides.
             for _ in range(SYNC_ATTEMPTS):
                 with suppress(_FileMovedError):
-                    if not self._merge(target).in_step:
-                        self._sync(target, now)
+                    if not self._merge(memory_name).in_sync:
+                        self._sync(memory_name, now)
                     break
 
-    def _sync(self, target: Target, now: datetime) -> None:
+    def _sync(self, memory_name: MemoryName, now: datetime) -> None:
         # The transaction is also the lock that makes writers of the file take turns.
         with self._db.transaction():
-            merge = self._adopt(target, now)
+            merge = self._save_hand_edits(memory_name, now)
             old = merge.document.data
             new = merge.document.edited(merge.rewrite.changed, merge.rewrite.added)
             if new != old:
-                if not memory_files.write_if_unchanged(self.path(target), old, new):
+                if not memory_files.write_if_unchanged(self.path(memory_name), old, new):
                     raise _FileMovedError
-                store.save_base(self._db, self._home_key(), target, merge.rewrite.base)
-            elif memory_files.read(self.path(target)) != old:
+                store.save_base(self._db, self._home_key(), memory_name, merge.rewrite.base)
+            elif memory_files.read_memory_file(self.path(memory_name)) != old:
                 raise _FileMovedError
 
-    def _merge(self, target: Target) -> _Merge:
+    def _merge(self, memory_name: MemoryName) -> _Merge:
         # Read in the opposite order to a writer's, so that without a lock its work is not misread.
-        last = store.base(self._db, self._home_key(), target)
-        document = Document(memory_files.read(self.path(target)))
-        shelf = self._shelf(target)
-        hand_edits, base = adopt(last, document.entries, shelf)
+        last = store.base(self._db, self._home_key(), memory_name)
+        document = MemoryFile(memory_files.read_memory_file(self.path(memory_name)))
+        stored = self._stored_entries(memory_name)
+        hand_edits, base = apply_hand_edits(last, document.entries, stored)
         moved = list(base.items()) != list(last.items())
-        return _Merge(document, hand_edits, shelf, base, moved, plan_rewrite(base, shelf))
+        return _Merge(document, hand_edits, stored, base, moved, plan_rewrite(base, stored))
 
-    def _adopt(self, target: Target, now: datetime) -> _Merge:
-        merge = self._merge(target)
+    def _save_hand_edits(self, memory_name: MemoryName, now: datetime) -> _Merge:
+        merge = self._merge(memory_name)
         if merge.hand_edits:
-            store.save_entries(self._db, target, merge.shelf.in_order())
+            store.save_entries(self._db, memory_name, merge.stored.in_order())
         for edit in merge.hand_edits:
-            store.record(self._db, target, edit, HAND, now)
+            store.record(self._db, memory_name, edit, FILE_AUTHOR, now)
         if merge.base_moved:
-            store.save_base(self._db, self._home_key(), target, merge.base)
+            store.save_base(self._db, self._home_key(), memory_name, merge.base)
         return merge
 
     def _edit(
-        self, target: Target, edit: Edit, author: Author, now: datetime, undoes: int | None = None
+        self,
+        memory_name: MemoryName,
+        edit: MemoryEdit,
+        author: Author,
+        now: datetime,
+        undoes: int | None = None,
     ) -> MemoryChange | None:
-        shelf = self._shelf(target)
-        made = shelf.apply(edit, author)
+        stored = self._stored_entries(memory_name)
+        made = stored.apply(edit, author)
         if made is None:
             return None
-        store.save_entries(self._db, target, shelf.in_order())
-        return store.record(self._db, target, made, author, now, undoes)
+        store.save_entries(self._db, memory_name, stored.in_order())
+        return store.record(self._db, memory_name, made, author, now, undoes)
 
     def _reversible(self, change_id: int) -> MemoryChange:
         change = store.change(self._db, change_id)
         if change is None:
             raise NotFoundError(f"There is no memory change {change_id}", "See 'veille memory log'.")
-        if not self._stands(change):
+        if not self._is_in_effect(change):
             raise ConflictError(
                 f"Change {change_id} was undone, or its entry has changed since",
                 "See 'veille memory log', and undo the later change first.",
@@ -171,25 +185,25 @@ class MemoryKeeper:
 
     def _last_reversible(self) -> MemoryChange:
         change = store.last_standing(self._db)
-        while change and not self._stands(change):
+        while change and not self._is_in_effect(change):
             change = store.last_standing(self._db, below=change.id)
         if change is None:
             raise NotFoundError("There is no memory change to undo")
         return change
 
-    def _stands(self, change: MemoryChange) -> bool:
-        entries = self._shelf(change.target).entries
+    def _is_in_effect(self, change: MemoryChange) -> bool:
+        entries = self._stored_entries(change.target).entries
         return change.before not in entries if change.after is None else change.after in entries
 
-    def _shelf(self, target: Target) -> Shelf:
-        return Shelf(store.entries(self._db, target))
+    def _stored_entries(self, memory_name: MemoryName) -> EntrySet:
+        return EntrySet(store.entries(self._db, memory_name))
 
     def _home_key(self) -> str:
-        """Whose files a base describes. A store inside the home moves with it, and needs no name."""
+        """This home's name in a shared store. A store inside the home serves no other, so it is empty."""
         return home_key(self._home) if self._db.SHARED else ""
 
 
-def _not_applied(operation: Operation, obstacle: str) -> str:
+def _not_applied(operation: PendingEdit, conflict: str) -> str:
     edit = operation.edit
-    warning = f"Did not {edit.operation} an entry of {FILE_NAMES[operation.target]}: {obstacle}."
+    warning = f"Did not {edit.operation} an entry of {FILE_NAMES[operation.target]}: {conflict}."
     return f"{warning} The new text was: {edit.after}" if edit.after else warning

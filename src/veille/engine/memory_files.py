@@ -9,7 +9,7 @@ from veille.errors import InvalidError, StoreError
 from veille.settings import read_file
 
 
-def read(path: Path) -> bytes:
+def read_memory_file(path: Path) -> bytes:
     """The file's bytes. A deleted file is an empty one, but a link to an absent disk is not."""
     if os.path.lexists(path) and not os.path.isfile(path):  # noqa: PTH113 (Path.is_file can raise)
         raise InvalidError(f"{path} is not a file, or a link to one", "Repair it or remove it.")
@@ -21,11 +21,11 @@ def write_if_unchanged(path: Path, old: bytes, new: bytes) -> bool:
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
         path = path.resolve()  # a link stays a link
-        with open(path, "ab", buffering=0, opener=_private) as file:
+        with open(path, "ab", buffering=0, opener=_open_private) as file:
             if new.startswith(old):
-                written = _append(path, file, old, new)
+                written = _append_to_file(path, file, old, new)
             else:
-                written = _replace(path, stat.S_IMODE(os.fstat(file.fileno()).st_mode), old, new)
+                written = _replace_file(path, stat.S_IMODE(os.fstat(file.fileno()).st_mode), old, new)
         flush_folder(path.parent)
     except OSError as error:
         raise StoreError(
@@ -35,9 +35,9 @@ def write_if_unchanged(path: Path, old: bytes, new: bytes) -> bool:
     return written
 
 
-def _append(path: Path, file: FileIO, old: bytes, new: bytes) -> bool:
+def _append_to_file(path: Path, file: FileIO, old: bytes, new: bytes) -> bool:
     """Appending cannot overwrite what someone else appends, however close in time."""
-    if read(path) != old:
+    if read_memory_file(path) != old:
         return False
     rest = new[len(old) :]
     try:
@@ -50,16 +50,16 @@ def _append(path: Path, file: FileIO, old: bytes, new: bytes) -> bool:
     return True
 
 
-def _replace(path: Path, mode: int, old: bytes, new: bytes) -> bool:
+def _replace_file(path: Path, mode: int, old: bytes, new: bytes) -> bool:
     # Writers take turns, so one name is enough, and what a crash left behind is reused.
     spare = path.with_name(f".{path.name}.new")
     try:
-        with open(spare, "wb", opener=_private) as file:
+        with open(spare, "wb", opener=_open_private) as file:
             file.write(new)
             file.flush()
             os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
-        if read(path) != old:
+        if read_memory_file(path) != old:
             return False
         spare.replace(path)
     finally:
@@ -75,5 +75,5 @@ def flush_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _private(path: str, flags: int) -> int:
+def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)

@@ -8,16 +8,16 @@ from datetime import timedelta
 from functools import partial
 
 from veille.engine import sifting
-from veille.engine.briefing import Input
+from veille.engine.briefing import SourceInput
 from veille.engine.claims import Claim
-from veille.engine.commit import Writes, commit
+from veille.engine.commit import RunWrites, commit
 from veille.engine.context import Context
 from veille.engine.deadline import Deadline
-from veille.engine.readiness import obstacles
+from veille.engine.readiness import blocking_errors
 from veille.engine.thinking import Thinker
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.records import Job, Run, Status, Transcript
-from veille.sense.monitor import Observation, observe
+from veille.sense.monitor import CheckResult, check_for_change
 from veille.sense.scripts import run_script, wakes_agent, without_gate
 from veille.settings import Settings
 from veille.store import snapshots
@@ -34,13 +34,15 @@ class Outcome:
     status: Status
     report: str | None = None
     error: str | None = None
-    writes: Writes = field(default_factory=Writes)
+    writes: RunWrites = field(default_factory=RunWrites)
 
 
-async def observe_job(context: Context, job: Job, settings: Settings, *, force: bool) -> Observation:
+async def observe_job(context: Context, job: Job, settings: Settings, *, force: bool) -> CheckResult:
     """Look at a job's source beside its stored snapshot."""
     previous, content = snapshots.get(context.db, job.id), partial(snapshots.content, context.db, job.id)
-    return await observe(job.spec, previous, content, http=context.http, settings=settings, force=force)
+    return await check_for_change(
+        job.spec, previous, content, http=context.http, settings=settings, force=force
+    )
 
 
 class Pipeline:
@@ -73,25 +75,25 @@ class Pipeline:
     async def _stages(self, settings: Settings) -> Outcome:
         context, spec = self._context, self._spec
         self._enter("preflight")
-        if found := obstacles(context.db, self._job, settings, context.now()):
+        if found := blocking_errors(context.db, self._job, settings, context.now()):
             raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
 
         self._enter("sense")
-        seen = await self._observe(settings) if spec.has_monitor else Observation()
-        writes = Writes(snapshot=seen.snapshot, saw_change=bool(seen.change and seen.change.is_real))
+        seen = await self._observe(settings) if spec.has_monitor else CheckResult()
+        writes = RunWrites(snapshot=seen.snapshot, saw_change=bool(seen.change and seen.change.is_real))
         if spec.has_monitor and seen.change is None:
             return Outcome("unchanged", writes=writes)
         if seen.change:
             self._diff = without_secrets(seen.change.for_model(), spec, settings)
         output = await self._script_output(settings)
         if spec.script and output is None:
-            # A gate that holds the model back must not swallow the change that it has yet to see.
-            return Outcome("silent", writes=Writes() if spec.uses_model else writes)
+            # The script said not to run. Keep the old snapshot, so the model sees this change later.
+            return Outcome("silent", writes=RunWrites() if spec.uses_model else writes)
 
         self._enter("think")
         if spec.uses_model:
             thinker = self._thinker = Thinker(context, self._claim, settings, self._deadline)
-            report = await thinker.think(Input(self._diff, output))
+            report = await thinker.think(SourceInput(self._diff, output))
             assert thinker.briefing
             writes = replace(writes, notepad=thinker.briefing.notepad, memory=thinker.briefing.memory)
         elif output is not None:
@@ -106,16 +108,18 @@ class Pipeline:
             report, writes = sifted.report, replace(writes, sifted=sifted)
         return Outcome("reported" if report else "silent", report, writes=writes)
 
-    async def _observe(self, settings: Settings) -> Observation:
+    async def _observe(self, settings: Settings) -> CheckResult:
         context = self._context
-        async with self._deadline.turn(context.script_runs) if self._spec.monitor_script else nullcontext():
+        async with (
+            self._deadline.holding(context.script_runs) if self._spec.monitor_script else nullcontext()
+        ):
             return await observe_job(context, self._job, settings, force=self._claim.force)
 
     async def _script_output(self, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""
         if not self._spec.script:
             return None
-        async with self._deadline.turn(self._context.script_runs):
+        async with self._deadline.holding(self._context.script_runs):
             output = await run_script(self._spec.script, self._spec, settings)
         return without_gate(output) if wakes_agent(output) else None
 
@@ -123,13 +127,13 @@ class Pipeline:
         if not isinstance(error, VeilleError):
             return Outcome("failed", error=f"{self._stage}: Unexpected {type(error).__name__}: {error}")
         if isinstance(error, StoreError):
-            return Outcome("failed", error=f"{self._stage}: {error}", writes=Writes(redo=True))
+            return Outcome("failed", error=f"{self._stage}: {error}", writes=RunWrites(redo=True))
         spent = self._thinker and self._thinker.meter.model_calls
         blocked = self._stage == "preflight" or (isinstance(error, BlockedError) and not spent)
-        writes = Writes()
+        writes = RunWrites()
         if self._stage == "sense" and isinstance(error, OutsideError):
             until = self._context.now() + timedelta(seconds=error.retry_after) if error.retry_after else None
-            writes = Writes(not_before=until, transient=error.transient)
+            writes = RunWrites(not_before=until, transient=error.transient)
         return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}", writes=writes)
 
     async def _commit(self, outcome: Outcome) -> Run:

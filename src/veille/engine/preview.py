@@ -1,10 +1,10 @@
 """A dry run: show what a run would send, and change, spend and send nothing."""
 
 from veille.deliver.targets import LOCAL, expand
-from veille.engine.briefing import Input, brief
+from veille.engine.briefing import SourceInput, brief
 from veille.engine.context import Context
 from veille.engine.pipeline import observe_job
-from veille.engine.readiness import obstacles
+from veille.engine.readiness import blocking_errors
 from veille.errors import VeilleError
 from veille.records import Job, Preview, Run
 from veille.redact import redact_target
@@ -17,7 +17,8 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     """A monitored page is fetched. Scripts are not run, since they may change things."""
     spec, settings = job.spec, context.home.settings()
     notes = [
-        f"A run would be blocked: {error}" for error in obstacles(context.db, job, settings, context.now())
+        f"A run would be blocked: {error}"
+        for error in blocking_errors(context.db, job, settings, context.now())
     ]
     change = digest = None
     if spec.monitor_url:
@@ -44,7 +45,11 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         return Preview(job_id=job.id, targets=targets, notes=tuple(notes))
     output = spec.script and f"[the output of {spec.script}, which a dry run does not start]"
     briefing = brief(
-        context, job, Run(id="", job_id=job.id, started_at=context.now()), settings, Input(change, output)
+        context,
+        job,
+        Run(id="", job_id=job.id, started_at=context.now()),
+        settings,
+        SourceInput(change, output),
     )
     return Preview(
         job_id=job.id,

@@ -23,7 +23,7 @@ from veille.think.providers import ModelChoice, choose_model, model_label
 PROBE_SECONDS = 60
 PROBES_AT_ONCE = 8
 
-_AGAIN = "Check its address and its key, then run `veille doctor --probe` again."
+_PROBE_AGAIN = "Check its address and its key, then run `veille doctor --probe` again."
 
 
 def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Finding]:
@@ -38,10 +38,10 @@ def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Finding]:
             found.append(doctor.from_error(error))
     named = dict.fromkeys(each for spec in specs for each in (*spec.deliver, *spec.failure_deliver))
     addresses = targets.expand(list(named), settings)
-    return found + run_to_end(lambda: _probe(_models(wanted, settings), addresses, settings))
+    return found + run_to_end(lambda: _probe(_models_to_probe(wanted, settings), addresses, settings))
 
 
-def _models(specs: Sequence[JobSpec], settings: Settings) -> list[ModelChoice]:
+def _models_to_probe(specs: Sequence[JobSpec], settings: Settings) -> list[ModelChoice]:
     names = dict.fromkeys((spec.model, spec.provider) for spec in specs)
     fallbacks = (spec.fallback_model or settings.get("fallback_model") for spec in specs)
     names |= dict.fromkeys((name, None) for name in fallbacks if name)
@@ -61,12 +61,12 @@ async def _probe(models: list[ModelChoice], addresses: list[str], settings: Sett
             async with turns, asyncio.timeout(PROBE_SECONDS):
                 await probe()
         except TimeoutError:
-            return doctor.about(None, f"{what} did not answer in {PROBE_SECONDS} s", _AGAIN)
+            return doctor.finding(None, f"{what} did not answer in {PROBE_SECONDS} s", _PROBE_AGAIN)
         except VeilleError as error:
-            return doctor.about(None, f"{what} failed its test: {error.cause}", error.fix or _AGAIN)
+            return doctor.finding(None, f"{what} failed its test: {error.cause}", error.fix or _PROBE_AGAIN)
         return None
 
-    probes = [attempt(f"The model {each.label}", partial(_ask, each)) for each in models]
+    probes = [attempt(f"The model {each.label}", partial(_ask_for_one_word, each)) for each in models]
     probes += (
         attempt(f"The target {redact_target(each)}", partial(send_test, each, http, settings))
         for each in addresses
@@ -77,7 +77,7 @@ async def _probe(models: list[ModelChoice], addresses: list[str], settings: Sett
         await http.close()
 
 
-async def _ask(choice: ModelChoice) -> None:
+async def _ask_for_one_word(choice: ModelChoice) -> None:
     from veille.think.agent import Agents
 
     agents = Agents()

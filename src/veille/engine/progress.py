@@ -23,7 +23,7 @@ def has_runs_left(job: Job) -> bool:
     return job.spec.repeat is None or job.completed_runs < job.spec.repeat
 
 
-def aimed_at(job: Job, slot: datetime | None) -> Job:
+def scheduled_for(job: Job, slot: datetime | None) -> Job:
     """The job waiting for `slot`, or for nothing if it has no runs left."""
     if slot is None or not has_runs_left(job):
         return replace(job, slot=None, next_run_at=None, attempt=1)
@@ -31,38 +31,38 @@ def aimed_at(job: Job, slot: datetime | None) -> Job:
 
 
 def paused(job: Job, reason: str | None) -> Job:
-    return replace(aimed_at(job, None), state="paused", paused_reason=reason)
+    return replace(scheduled_for(job, None), state="paused", paused_reason=reason)
 
 
 def resumed(job: Job, slot: datetime | None) -> Job:
-    job = aimed_at(job, slot)
+    job = scheduled_for(job, slot)
     return replace(job, state="scheduled" if job.slot else "completed", paused_reason=None)
 
 
 def started(job: Job, next_slot: datetime | None) -> Job:
     """The job once its slot is claimed. A second attempt at a slot does not count twice."""
-    return aimed_at(replace(job, completed_runs=job.completed_runs + (job.attempt == 1)), next_slot)
+    return scheduled_for(replace(job, completed_runs=job.completed_runs + (job.attempt == 1)), next_slot)
 
 
-def held(job: Job, until: datetime | None) -> Job:
-    """The job with its slots before `until` passed over."""
+def skipping_until(job: Job, until: datetime | None) -> Job:
+    """The job, moved past its slots before `until`."""
     if until is None or job.slot is None or job.slot >= until:
         return job
-    return aimed_at(job, timetable(job).slot_after(until) or until)
+    return scheduled_for(job, timetable(job).slot_after(until) or until)
 
 
 def finished(job: Job, run: Run) -> Job:
-    job = _paced(job, run)
+    job = _with_backoff(job, run)
     done = job.state == "scheduled" and job.slot is None
     return replace(
         job, state="completed" if done else job.state, last_run_at=run.started_at, last_status=run.status
     )
 
 
-def _paced(job: Job, run: Run) -> Job:
+def _with_backoff(job: Job, run: Run) -> Job:
     """Make a job that keeps failing wait, and put one that works again back on its schedule."""
     if run.status in SUCCESSES and job.failures:
-        return forgiven(job, run.started_at)
+        return without_backoff(job, run.started_at)
     if run.status != "failed" or run.scheduled_at is None:
         return job
     job = replace(job, failures=job.failures + 1)
@@ -71,14 +71,14 @@ def _paced(job: Job, run: Run) -> Job:
     period = (timetable(job).slot_after(following) or following) - following
     longest = LONGEST_PAID_BACKOFF if run.model_calls else LONGEST_FREE_BACKOFF
     doublings = min(job.failures - BACK_OFF_FROM + 1, 12)
-    return held(job, run.started_at + min(period * 2**doublings, longest) - period)
+    return skipping_until(job, run.started_at + min(period * 2**doublings, longest) - period)
 
 
-def forgiven(job: Job, now: datetime) -> Job:
+def without_backoff(job: Job, now: datetime) -> Job:
     """The job without its backoff."""
     backed_off, job = job.failures >= BACK_OFF_FROM, replace(job, failures=0)
     if backed_off and job.slot and (slot := timetable(job).slot_after(now)) and slot < job.slot:
-        return aimed_at(job, slot)
+        return scheduled_for(job, slot)
     return job
 
 

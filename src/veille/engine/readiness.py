@@ -1,4 +1,4 @@
-"""All that would stop a job now: preflight, and what only the store can tell."""
+"""Everything that would block a run now: the preflight checks, removed --context-from jobs, and budgets."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -12,8 +12,8 @@ from veille.store.database import Database
 from veille.think.budgets import job_budget, overall_budget
 
 
-def obstacles(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
-    found = preflight.obstacles(job.spec, settings)
+def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
+    found = preflight.setup_errors(job.spec, settings)
     if job.spec.uses_model:
         found += (
             BlockedError(

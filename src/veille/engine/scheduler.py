@@ -43,8 +43,8 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._serving = self._stopping = False
         self._chores = Chores(context)
-        self._courier = Courier(context, self._look_around_soon)
-        self._looked_around = -math.inf  # by the loop's clock
+        self._courier = Courier(context, self._poll_soon)
+        self._polled_at = -math.inf  # by the loop's clock
 
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
@@ -122,8 +122,8 @@ class Scheduler:
     async def _step(self) -> float:
         """Start what is due, and return how long to sleep."""
         clock = asyncio.get_running_loop().time()
-        if clock - self._looked_around >= POLL_SECONDS:
-            self._looked_around = clock
+        if clock - self._polled_at >= POLL_SECONDS:
+            self._polled_at = clock
             await self._recover()
             self._courier.start()
         due, now = jobs.next_due(self._context.db, self._only), self._context.now()
@@ -138,9 +138,9 @@ class Scheduler:
         await self._start_due(now)
         return 0
 
-    def _look_around_soon(self) -> None:
+    def _poll_soon(self) -> None:
         """Go through the outbox and the runs of others now, and not at the next poll."""
-        self._looked_around = -math.inf
+        self._polled_at = -math.inf
         self._wake.set()
 
     def _room(self) -> int:
@@ -178,22 +178,24 @@ class Scheduler:
             del self._running[claim.run.id]
             self._wake.set()
         if run.status != "unchanged":
-            self._look_around_soon()
+            self._poll_soon()
         _log(claim.job, run)
         if self._on_run:
             self._on_run(claim.job, run)
         return run
 
     async def _recover(self) -> None:
-        """Take back the runs that nobody is working on."""
-        context, strays = self._context, self._strays()
-        causes = {own: claims.DIED for own in set(strays.values()) if not context.owners.is_alive(own)}
+        """Interrupt the runs that nobody is working on, so that their slots are due again."""
+        context, elsewhere = self._context, self._runs_not_here()
+        causes = {own: claims.DIED for own in set(elsewhere.values()) if not context.owners.is_alive(own)}
         causes[context.owner] = claims.UNRECORDED
-        ends = (self._interrupt(run_id, causes[owner]) for run_id, owner in strays.items() if owner in causes)
+        ends = (
+            self._interrupt(run_id, causes[owner]) for run_id, owner in elsewhere.items() if owner in causes
+        )
         for run in filter(None, await asyncio.gather(*ends)):
             log.warning("Run %s of job %s: %s", run.id, run.job_id, run.error)
 
-    def _strays(self) -> dict[str, str]:
+    def _runs_not_here(self) -> dict[str, str]:
         """The owner of each run in progress that is not under way here."""
         running = runs.running(self._context.db)
         return {run_id: owner for run_id, owner in running.items() if run_id not in self._running}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from veille.engine.briefing import Briefing, Input, brief
+from veille.engine.briefing import Briefing, SourceInput, brief
 from veille.engine.claims import Claim
 from veille.engine.context import Context
 from veille.engine.deadline import Deadline
@@ -27,11 +27,11 @@ class Thinker:
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
 
-    async def think(self, given: Input) -> str | None:
+    async def think(self, given: SourceInput) -> str | None:
         """The report, or None if the model has nothing to say."""
         spec = self._claim.job.spec
         fallback = spec.fallback_model or self._settings.get("fallback_model")
-        async with self._deadline.turn(self._context.model_runs):
+        async with self._deadline.holding(self._context.model_runs):
             try:
                 return await self._ask(spec, given)
             except OutsideError as first:
@@ -48,14 +48,14 @@ class Thinker:
                     cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
                     raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
 
-    async def _ask(self, spec: JobSpec, given: Input) -> str | None:
+    async def _ask(self, spec: JobSpec, given: SourceInput) -> str | None:
         context, job, settings = self._context, self._claim.job, self._settings
         choice = choose_model(spec, settings)
         briefing = self.briefing = brief(context, job, self._claim.run, settings, given)
-        agents = await self._deadline.excused(context.agents())
+        agents = await self._deadline.without_counting(context.agents())
         search = partial(reports.search, context.db, job.id, limit=FOUND_REPORTS)
         async with open_tools(
-            spec, settings, http=context.http, past_reports=search, on_outside_text=briefing.distrust
+            spec, settings, http=context.http, past_reports=search, on_outside_text=briefing.mark_outside_text
         ) as granted:
             tools = [*briefing.tools, *granted]
             return await agents.ask(

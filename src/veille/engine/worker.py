@@ -103,13 +103,13 @@ class Worker(Scheduler):
         if now >= self._recover_from:
             await super()._recover()
 
-    def _strays(self) -> dict[str, str]:
+    def _runs_not_here(self) -> dict[str, str]:
         """The runs with neither a heartbeat nor a live owner, at two sweeps in a row.
 
         One sweep is not enough: an owner that lost its connection needs a second to take its lock again.
         """
         context = self._context
-        runs = {run: owner for run, owner in super()._strays().items() if run not in self._queued_runs}
+        runs = {run: owner for run, owner in super()._runs_not_here().items() if run not in self._queued_runs}
         alive = {owner for owner in set(runs.values()) - {context.owner} if context.owners.is_alive(owner)}
         earlier, self._suspects = self._suspects, {run for run, owner in runs.items() if owner not in alive}
         return {run: runs[run] for run in earlier & self._suspects}

@@ -12,7 +12,7 @@ T = TypeVar("T")
 Work = Callable[[], Any]
 
 
-class Writer:
+class StoreWriter:
     """Runs each piece of work atomically, on one thread.
 
     Work that arrives while the disk is busy shares the next transaction, each piece in its own

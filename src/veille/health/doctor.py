@@ -1,4 +1,4 @@
-"""Judge what a checkup saw. Each rule yields its findings; nothing here does I/O."""
+"""The rules of `doctor`. Each yields its findings; nothing here does I/O."""
 
 import re
 import shlex
@@ -18,14 +18,14 @@ from veille.text import counted
 
 LATE = timedelta(minutes=5)  # for a slot, and for a message that was never tried
 RECENT_TICK = timedelta(minutes=65)  # so that an hourly cron line counts
-RESTLESS_CHECKS = 6
+CHANGING_CHECKS = 6
 NEARLY_FULL = 0.9
 
-_START = "Start `veille serve`, run `veille service install`, or call `veille tick` from cron."
+_HOW_TO_START = "Start `veille serve`, run `veille service install`, or call `veille tick` from cron."
 _VARIABLE_OR_COOKIE_NAME = re.compile(r"\$\{\w+\}|(?:\$|\benv:)[A-Za-z_]\w*|(?:^|; *)[\w.-]+=(?=[^=])")
 
 
-def about(job: Job | None, problem: str, fix: str) -> Finding:
+def finding(job: Job | None, problem: str, fix: str) -> Finding:
     return Finding(
         job_id=job.id if job else None,
         job_name=job.name if job else None,
@@ -35,26 +35,32 @@ def about(job: Job | None, problem: str, fix: str) -> Finding:
 
 
 def from_error(error: VeilleError, job: Job | None = None) -> Finding:
-    return about(job, error.cause, error.fix or "Correct that, then run `veille doctor` again.")
+    return finding(job, error.cause, error.fix or "Correct that, then run `veille doctor` again.")
 
 
-def ticks_lately(last_tick: datetime | None, now: datetime) -> bool:
+def ticked_recently(last_tick: datetime | None, now: datetime) -> bool:
     return last_tick is not None and now - last_tick <= RECENT_TICK
 
 
-def unattended(count: int) -> Iterator[Finding]:
+def no_scheduler(count: int) -> Iterator[Finding]:
     if count:
-        yield about(
-            None, f"The daemon is not running, so {counted(count, 'scheduled job')} will not run", _START
+        yield finding(
+            None,
+            f"The daemon is not running, so {counted(count, 'scheduled job')} will not run",
+            _HOW_TO_START,
         )
 
 
-def overdue(job: Job, now: datetime, *, attended: bool) -> Iterator[Finding]:
+def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Finding]:
     if job.next_run_at and now - job.next_run_at > LATE:
         behind = (
             "Read the daemon's log and restart it, or raise VEILLE_MAX_RUNS. With cron, tick every minute."
         )
-        yield about(job, f"It is overdue by {_since(job.next_run_at, now)}", behind if attended else _START)
+        yield finding(
+            job,
+            f"It is overdue by {_since(job.next_run_at, now)}",
+            behind if has_scheduler else _HOW_TO_START,
+        )
 
 
 def failing(job: Job, error: str | None, incident: Incident | None, now: datetime) -> Finding:
@@ -65,13 +71,13 @@ def failing(job: Job, error: str | None, incident: Incident | None, now: datetim
             f" in {_since(incident.first_seen_at, now)})"
         )
     fix = f"See `veille runs {job.id}`, remove the cause, then try `veille run {job.id}`; or pause the job."
-    return about(job, f"{problem}: {error}" if error else problem, fix)
+    return finding(job, f"{problem}: {error}" if error else problem, fix)
 
 
-def quiet(job: Job, now: datetime) -> Iterator[Finding]:
+def quiet_monitor(job: Job, now: datetime) -> Iterator[Finding]:
     if changed := quiet_since(job, now):
         expected = job.spec.expect_change
-        yield about(
+        yield finding(
             job,
             f"Its monitor has been quiet for {_since(changed, now)}, past --expect-change {expected}",
             f"See what it reads with `veille check {job.id}`: the source may have moved. "
@@ -79,9 +85,9 @@ def quiet(job: Job, now: datetime) -> Iterator[Finding]:
         )
 
 
-def restless(job: Job, last_checks: Sequence[str]) -> Iterator[Finding]:
-    if len(last_checks) >= RESTLESS_CHECKS and "unchanged" not in last_checks:
-        yield about(
+def changes_every_check(job: Job, last_checks: Sequence[str]) -> Iterator[Finding]:
+    if len(last_checks) >= CHANGING_CHECKS and "unchanged" not in last_checks:
+        yield finding(
             job,
             f"Its monitor wakes on every check: the last {len(last_checks)} all saw a change",
             f"See what moves with `veille check {job.id}`; drop it with --select, --exclude or --ignore.",
@@ -94,14 +100,14 @@ def literal_secrets(job: Job) -> Iterator[Finding]:
         literal = _VARIABLE_OR_COOKIE_NAME.sub(" ", value.strip().replace("$$", "*"))
         is_long = any(len(word) >= MIN_SECRET_CHARS for word in literal.split())
         if is_long and is_secret(name.replace("-", "_"), literal):
-            yield about(
+            yield finding(
                 job,
                 f"Its header {name} holds a secret as plain text, which the store and its backups keep",
                 f"Put it in .env as SECRET, then `veille edit {job.id} --header '{name}: $SECRET'`.",
             )
 
 
-def stuck(backlog: Backlog, target: str, now: datetime) -> Iterator[Finding]:
+def stuck_messages(backlog: Backlog, target: str, now: datetime) -> Iterator[Finding]:
     """`target` is the backlog's, fit for display."""
     if backlog.state == "pending" and not backlog.error and now - backlog.since <= LATE:
         return
@@ -115,9 +121,9 @@ def stuck(backlog: Backlog, target: str, now: datetime) -> Iterator[Finding]:
     )
 
 
-def crowded(file: Path, size: int, limit: int, setting: str) -> Iterator[Finding]:
+def memory_nearly_full(file: Path, size: int, limit: int, setting: str) -> Iterator[Finding]:
     if size >= limit * NEARLY_FULL:
-        yield about(
+        yield finding(
             None,
             f"The memory {file.name} is {'over' if size > limit else 'near'} its limit: "
             f"{size:,} of {limit:,} characters",
@@ -125,10 +131,10 @@ def crowded(file: Path, size: int, limit: int, setting: str) -> Iterator[Finding
         )
 
 
-def loose(path: Path, mode: int, *, secret: bool) -> Iterator[Finding]:
+def loose_permissions(path: Path, mode: int, *, secret: bool) -> Iterator[Finding]:
     """A secret is for its owner alone. The rest may be read by others, but not changed."""
     if mode & (0o066 if secret else 0o002):
-        yield about(
+        yield finding(
             None,
             f"{path} has loose permissions ({stat.S_IMODE(mode):03o}): "
             f"other users may {'change' if mode & 0o022 else 'read'} it",

@@ -11,17 +11,17 @@ from veille.records import Job, Run, new_id
 from veille.records.incidents import Incident, IncidentKind
 from veille.text import counted
 
-REMINDER = timedelta(days=3)
-# A job that looks again this soon gets a second try before a network error is worth an alert.
-SECOND_LOOK = timedelta(minutes=10)
-# An error worded anew each time must not alert each time: past this many, the latest incident takes it.
+REMINDER_INTERVAL = timedelta(days=3)
+# If the next run is this soon, a network error alerts only when it happens a second time.
+RETRY_SOON = timedelta(minutes=10)
+# A job has at most this many open incidents of a kind. Further errors are counted under the newest.
 MAX_UNRESOLVED = 5
 
 _HEADLINES = {"run": "is failing", "delivery": "cannot deliver", "quiet": "has gone quiet"}
 _RECOVERIES = {"run": "works again", "delivery": "delivers again", "quiet": "has seen a change again"}
 
 
-def recurred(
+def count_failure(
     related: Sequence[Incident],
     job_id: str,
     kind: IncidentKind,
@@ -46,22 +46,26 @@ def recurred(
     )
 
 
-def should_alert(incident: Incident, now: datetime, *, may_pass: bool) -> bool:
-    """Alert at once, or the second time for what `may_pass`; then rarely, until it is acknowledged."""
+def should_alert(incident: Incident, now: datetime, *, may_clear_itself: bool) -> bool:
+    """Whether to alert now.
+
+    A failure alerts the first time, or the second time if it may clear itself. After that it sends a reminder
+    every few days, until it is acknowledged.
+    """
     if incident.state != "open":
         return False
     if incident.alerted_at:
-        return now - incident.alerted_at >= REMINDER
-    return incident.count > 1 or not may_pass
+        return now - incident.alerted_at >= REMINDER_INTERVAL
+    return incident.count > 1 or not may_clear_itself
 
 
-def may_pass(job: Job, run: Run, *, transient: bool) -> bool:
-    """Whether the next run, which comes soon, could well show that nothing was broken."""
+def may_clear_itself(job: Job, run: Run, *, transient: bool) -> bool:
+    """Whether another run comes soon and may well succeed, as after a timeout on a 5-minute job."""
     if run.scheduled_at is None:
         return run.status == "interrupted"
     if job.slot == run.scheduled_at:  # it is about to be redone
         return True
-    soon = job.next_run_at is not None and job.next_run_at - run.started_at <= SECOND_LOOK
+    soon = job.next_run_at is not None and job.next_run_at - run.started_at <= RETRY_SOON
     return transient and soon and stage_of(run.error or "") == "sense"
 
 
@@ -80,7 +84,7 @@ def quiet_since(job: Job, now: datetime) -> datetime | None:
     return changed if expected and job.spec.has_monitor and now - changed > parse_duration(expected) else None
 
 
-def silence(job: Job, now: datetime) -> str | None:
+def quiet_source_error(job: Job, now: datetime) -> str | None:
     """The complaint about a source that has not changed within --expect-change."""
     if not (changed := quiet_since(job, now)):
         return None

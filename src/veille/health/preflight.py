@@ -13,7 +13,7 @@ from veille.think.skills import load_skill
 from veille.think.tools import check_tools
 
 
-def obstacles(spec: JobSpec, settings: Settings) -> list[VeilleError]:
+def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     """Everything that is missing, so that it can all be fixed at once."""
     found: list[VeilleError] = []
 

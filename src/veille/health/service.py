@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from veille.errors import InvalidError
-from veille.health.service_files import Daemon, launchd_plist, service_name, systemd_unit
+from veille.health.service_files import DaemonCommand, launchd_plist, service_name, systemd_unit
 from veille.text import decode, shorten
 
 COMMAND_SECONDS = 120  # longer than systemd waits for a service to stop
@@ -15,7 +15,7 @@ Command = tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ServiceDefinition:
     """One home's service under one manager."""
 
     manager: str
@@ -24,15 +24,15 @@ class Plan:
     text: str
     link: Path | None = None  # what enabling the service leaves on disk
     log: Path | None = None
-    reach: Command  # succeeds if the manager can be talked to
+    ping: Command  # succeeds if the manager can be talked to
     is_active: Command
     start: tuple[Command, ...]
     stop: Command
-    forget: tuple[Command, ...] = ()  # once the file is gone
+    after_removal: tuple[Command, ...] = ()  # once the file is gone
     hints: tuple[str, ...] = ()
 
 
-def plan(manager: str, daemon: Daemon) -> Plan:
+def define_service(manager: str, daemon: DaemonCommand) -> ServiceDefinition:
     name = service_name(daemon.home.resolve(), (Path.home() / ".veille").resolve())
     if manager == "systemd":
         return _systemd(f"{name}.service", daemon)
@@ -41,43 +41,43 @@ def plan(manager: str, daemon: Daemon) -> Plan:
     raise InvalidError(f"There is no service manager {manager!r}", "Give systemd or launchd.")
 
 
-def _systemd(unit: str, daemon: Daemon) -> Plan:
+def _systemd(unit: str, daemon: DaemonCommand) -> ServiceDefinition:
     config = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     folder = (config if config.is_absolute() else Path.home() / ".config") / "systemd" / "user"
     control = ("systemctl", "--user")
     reload = (*control, "daemon-reload")
-    return Plan(
+    return ServiceDefinition(
         manager="systemd",
         name=unit,
         file=folder / unit,
         text=systemd_unit(daemon),
         link=folder / "default.target.wants" / unit,
-        reach=(*control, "show", "--property=Version"),
+        ping=(*control, "show", "--property=Version"),
         is_active=(*control, "is-active", "--quiet", unit),
         start=(reload, (*control, "enable", unit), (*control, "restart", unit)),
         stop=(*control, "disable", "--now", unit),
-        forget=(reload,),
+        after_removal=(reload,),
         hints=("loginctl enable-linger  # keeps it running while you are logged out",),
     )
 
 
-def _launchd(label: str, daemon: Daemon) -> Plan:
+def _launchd(label: str, daemon: DaemonCommand) -> ServiceDefinition:
     library, domain = Path.home() / "Library", f"gui/{os.getuid()}"
     file, log = library / "LaunchAgents" / f"{label}.plist", library / "Logs" / f"{label}.log"
-    return Plan(
+    return ServiceDefinition(
         manager="launchd",
         name=label,
         file=file,
         text=launchd_plist(daemon, label, log),
         log=log,
-        reach=("launchctl", "print", domain),
+        ping=("launchctl", "print", domain),
         is_active=("launchctl", "print", f"{domain}/{label}"),
         start=(("launchctl", "bootstrap", domain, str(file)),),
         stop=("launchctl", "bootout", f"{domain}/{label}"),
     )
 
 
-def refusal(command: Command) -> str | None:
+def run_manager_command(command: Command) -> str | None:
     """Run a manager's command. Return why it failed, or None if it did not."""
     try:
         done = subprocess.run(

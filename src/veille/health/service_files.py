@@ -19,7 +19,7 @@ _SETTING = re.compile(r"^(?:VEILLE|TELEGRAM|DISCORD|SLACK|EMAIL|NTFY)_|_BASE_URL
 
 
 @dataclass(frozen=True)
-class Daemon:
+class DaemonCommand:
     """What a service manager starts. Its environment holds no secret: those stay in `.env`."""
 
     home: Path
@@ -44,7 +44,7 @@ def service_name(home: Path, default_home: Path) -> str:
     return "veille" if home == default_home else f"veille-{hashlib.sha256(bytes(home)).hexdigest()[:8]}"
 
 
-def systemd_unit(daemon: Daemon) -> str:
+def systemd_unit(daemon: DaemonCommand) -> str:
     program = _quoted(daemon.python.replace("$", "$$"))
     if re.search(r"""[$"'\\]""", daemon.python):  # systemd takes these in an argument, not in the program
         program = f"/usr/bin/env {program}"
@@ -69,7 +69,7 @@ WantedBy=default.target
 """
 
 
-def launchd_plist(daemon: Daemon, label: str, log: Path) -> str:
+def launchd_plist(daemon: DaemonCommand, label: str, log: Path) -> str:
     agent = {
         "Label": label,
         "ProgramArguments": [daemon.python, *ARGUMENTS],
@@ -82,7 +82,7 @@ def launchd_plist(daemon: Daemon, label: str, log: Path) -> str:
     return plistlib.dumps(agent).decode()
 
 
-def left_behind(settings: Settings) -> list[str]:
+def shell_only_variables(settings: Settings) -> list[str]:
     """The keys and settings that this shell has, and that a service would not find in the home."""
     return sorted(
         name

@@ -23,7 +23,7 @@ _INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SlotDecision:
     """What to do with a due slot. `until` is the next slot, or with "wait" the time to look again."""
 
     action: Literal["run", "miss", "wait"]
@@ -52,15 +52,15 @@ class Timetable:
         start = slot + self._capped(parse_duration(self._spec.jitter), slot) * share
         return start if self._opening(start) == start else slot
 
-    def judge(self, slot: datetime, now: datetime, *, redo: bool = False) -> Verdict:
+    def judge(self, slot: datetime, now: datetime, *, redo: bool = False) -> SlotDecision:
         """Apply the catch-up rule to a due slot. The `redo` of an interrupted run is never missed."""
         late = max(now - self.start_of(slot), timedelta())
         if not redo and (window := self._window(slot)) is not None and late > window:
-            return Verdict("miss", self.slot_after(max(slot, now - window)))
+            return SlotDecision("miss", self.slot_after(max(slot, now - window)))
         if late > GRACE and (opening := self._opening(now)) != now:
-            return Verdict("wait", opening)
+            return SlotDecision("wait", opening)
         # One run stands for every slot that is already overdue.
-        return Verdict("run", self.slot_after(slot + late))
+        return SlotDecision("run", self.slot_after(slot + late))
 
     def _window(self, slot: datetime) -> timedelta | None:
         match self._spec.catch_up:

@@ -14,16 +14,16 @@ MAX_CHAINED_CHARACTERS = 30_000
 
 def recent(reported: Sequence[Run]) -> list[Run]:
     """The job's own reports to show. Here and below, runs come in newest first and leave oldest first."""
-    return _fitting(reported[:MAX_REPORTS], MAX_CHARACTERS)
+    return _newest_that_fit(reported[:MAX_REPORTS], MAX_CHARACTERS)
 
 
 def unread(reported: Sequence[Run], since: datetime | None) -> list[Run]:
     """Another job's reports to show: those made since this job last looked, or else the latest."""
     fresh = [run for run in reported if since and run.finished_at and run.finished_at > since]
-    return _fitting(fresh or reported[:1], MAX_CHAINED_CHARACTERS)
+    return _newest_that_fit(fresh or reported[:1], MAX_CHAINED_CHARACTERS)
 
 
-def _fitting(reported: Sequence[Run], room: int) -> list[Run]:
+def _newest_that_fit(reported: Sequence[Run], room: int) -> list[Run]:
     """The newest reports that fit. The very newest is cut to fit."""
     chosen: list[Run] = []
     for run in reported:

@@ -4,32 +4,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from veille.errors import InvalidError
-from veille.recall.memory_format import entry_text, join, tidy
-from veille.recall.memory_merge import Shelf
-from veille.records.memory import FILE_NAMES, Author, Edit, Entry, Target, parse_target
+from veille.recall.memory_format import entry_text, join_entries, normalize_entry
+from veille.recall.memory_merge import EntrySet
+from veille.records.memory import FILE_NAMES, Author, MemoryEdit, MemoryEntry, MemoryName, parse_memory_name
 from veille.text import shorten
 
-DEFAULT_LIMITS: dict[Target, int] = {"memory": 8_000, "user": 4_000}
+DEFAULT_LIMITS: dict[MemoryName, int] = {"memory": 8_000, "user": 4_000}
 MAX_LIMIT = 200_000  # at four bytes a character, the file still fits the size that is read
 
-_HEADINGS: dict[Target, str] = {"memory": "What you remember", "user": "What you know about the user"}
+_HEADINGS: dict[MemoryName, str] = {"memory": "What you remember", "user": "What you know about the user"}
 _QUOTE_WIDTH = 60
 _CANDIDATES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Operation:
-    """A pending edit. A `guarded` one was asked for after outside text had been read."""
+class PendingEdit:
+    """An edit in a draft. It is `guarded` if the model had read outside text when it asked for it."""
 
-    target: Target
-    edit: Edit
+    target: MemoryName
+    edit: MemoryEdit
     guarded: bool = False
 
-    def obstacle(self, shelf: Shelf, author: Author) -> str | None:
-        """Why this cannot be done to the shelf as it is now, if it cannot."""
+    def conflict(self, stored: EntrySet, author: Author) -> str | None:
+        """Why this edit cannot be applied to these entries, or None if it can."""
         if self.edit.before is None:
             return None
-        entry = shelf.entries.get(self.edit.before)
+        entry = stored.entries.get(self.edit.before)
         if entry is None:
             return f"{quote(self.edit.before)} has since been changed or removed"
         if self.guarded and not entry.author.same_job(author):
@@ -42,39 +42,39 @@ class MemoryDraft:
 
     def __init__(
         self,
-        entries: Mapping[Target, Sequence[Entry]],
+        entries: Mapping[MemoryName, Sequence[MemoryEntry]],
         *,
         author: Author,
-        limits: Mapping[Target, int] = DEFAULT_LIMITS,
+        limits: Mapping[MemoryName, int] = DEFAULT_LIMITS,
         read_outside_text: bool = False,
     ) -> None:
         self.author = author
         self.read_outside_text = read_outside_text
-        self.operations: list[Operation] = []
+        self.operations: list[PendingEdit] = []
         self._limits = limits
-        self._shelves = {target: _in_given_order(entries.get(target, ())) for target in FILE_NAMES}
+        self._entries = {target: _in_given_order(entries.get(target, ())) for target in FILE_NAMES}
 
     def add(self, target: str, text: str) -> str:
-        return self._change(parse_target(target), Edit(None, entry_text(text)))
+        return self._change(parse_memory_name(target), MemoryEdit(None, entry_text(text)))
 
     def replace(self, target: str, old: str, text: str) -> str:
         """Put `text` in place of the whole entry that contains `old`."""
-        where = parse_target(target)
-        return self._change(where, Edit(self._find(where, old), entry_text(text)))
+        where = parse_memory_name(target)
+        return self._change(where, MemoryEdit(self._find(where, old), entry_text(text)))
 
     def remove(self, target: str, old: str) -> str:
-        where = parse_target(target)
-        return self._change(where, Edit(self._find(where, old), None))
+        where = parse_memory_name(target)
+        return self._change(where, MemoryEdit(self._find(where, old), None))
 
     def for_prompt(self) -> str:
         return "\n\n".join(
             f"## {heading} ({FILE_NAMES[target]}, {self._usage(target)})\n{text}"
             for target, heading in _HEADINGS.items()
-            if (text := _text(self._shelves[target]))
+            if (text := _joined_text(self._entries[target]))
         )
 
-    def _find(self, target: Target, old: str) -> str:
-        part, texts = tidy(old), self._shelves[target].entries
+    def _find(self, target: MemoryName, old: str) -> str:
+        part, texts = normalize_entry(old), self._entries[target].entries
         if not part:
             raise InvalidError("No entry was named", "Give a few words from the entry.")
         if part in texts:  # else an entry that is a part of another could never be named
@@ -92,39 +92,39 @@ class MemoryDraft:
             )
         return found[0]
 
-    def _change(self, target: Target, edit: Edit) -> str:
-        operation = Operation(target, edit, self.read_outside_text)
-        if obstacle := operation.obstacle(self._shelves[target], self.author):
-            raise InvalidError(f"The entry {obstacle}", "Leave it, and add a new entry if need be.")
-        trial = Shelf(self._shelves[target].entries.values())
+    def _change(self, target: MemoryName, edit: MemoryEdit) -> str:
+        operation = PendingEdit(target, edit, self.read_outside_text)
+        if conflict := operation.conflict(self._entries[target], self.author):
+            raise InvalidError(f"The entry {conflict}", "Leave it, and add a new entry if need be.")
+        trial = EntrySet(self._entries[target].entries.values())
         if trial.apply(edit, self.author) is None:
             return f"Already in {FILE_NAMES[target]}."
-        self._check_room(target, len(_text(trial)))
-        self._shelves[target] = trial
+        self._check_room(target, len(_joined_text(trial)))
+        self._entries[target] = trial
         self.operations.append(operation)
         done = {"add": "Added to", "replace": "Replaced in", "remove": "Removed from"}[edit.operation]
         return f"{done} {FILE_NAMES[target]} ({self._usage(target)})."
 
-    def _check_room(self, target: Target, size: int) -> None:
+    def _check_room(self, target: MemoryName, size: int) -> None:
         # A memory that is already over its limit may always shrink.
-        if size > max(self._limits[target], len(_text(self._shelves[target]))):
+        if size > max(self._limits[target], len(_joined_text(self._entries[target]))):
             raise InvalidError(
                 f"{FILE_NAMES[target]} is too full for this: it holds {self._usage(target)},"
                 f" and would hold {size:,}",
                 "Nothing was saved. Consolidate first: merge, shorten or remove entries, then try again.",
             )
 
-    def _usage(self, target: Target) -> str:
-        return f"{len(_text(self._shelves[target])):,} of {self._limits[target]:,} characters"
+    def _usage(self, target: MemoryName) -> str:
+        return f"{len(_joined_text(self._entries[target])):,} of {self._limits[target]:,} characters"
 
 
 def quote(text: str) -> str:
     return f'"{shorten(text, _QUOTE_WIDTH)}"'
 
 
-def _in_given_order(entries: Iterable[Entry]) -> Shelf:
-    return Shelf(replace(entry, position=index) for index, entry in enumerate(entries))
+def _in_given_order(entries: Iterable[MemoryEntry]) -> EntrySet:
+    return EntrySet(replace(entry, position=index) for index, entry in enumerate(entries))
 
 
-def _text(shelf: Shelf) -> str:
-    return join(entry.text for entry in shelf.in_order())
+def _joined_text(stored: EntrySet) -> str:
+    return join_entries(entry.text for entry in stored.in_order())

@@ -9,81 +9,83 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from veille.records.memory import Author, Edit, Entry
+from veille.records.memory import Author, MemoryEdit, MemoryEntry
 
 # The entries of a file, in its order, each with its position in the store.
-Base = Mapping[str, int]
+MergeBase = Mapping[str, int]
 
-HAND = Author("file")
+FILE_AUTHOR = Author("file")
 
 
-class Shelf:
+class EntrySet:
     """The entries of one memory, by their text. No text is there twice."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+    def __init__(self, entries: Iterable[MemoryEntry] = ()) -> None:
         self.entries = {entry.text: entry for entry in entries}
         self._last = max((entry.position for entry in self.entries.values()), default=0)
 
-    def in_order(self) -> list[Entry]:
+    def in_order(self) -> list[MemoryEntry]:
         return sorted(self.entries.values(), key=lambda entry: entry.position)
 
-    def apply(self, edit: Edit, author: Author) -> Edit | None:
-        """Make whatever part of an edit is not already so, and return that part."""
+    def apply(self, edit: MemoryEdit, author: Author) -> MemoryEdit | None:
+        """Apply the part of an edit that is not yet in effect, and return that part."""
         if edit.before == edit.after:
             return None
         old = None if edit.before is None else self.entries.pop(edit.before, None)
         new = None if edit.after in self.entries else edit.after
         if new is not None:
             self._last += old is None
-            self.entries[new] = Entry(new, old.position if old else self._last, author)
-        return Edit(old.text if old else None, new) if old or new else None
+            self.entries[new] = MemoryEntry(new, old.position if old else self._last, author)
+        return MemoryEdit(old.text if old else None, new) if old or new else None
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class FileRewrite:
     """What a file needs in order to match the store."""
 
     changed: dict[str, str | None]
     added: list[str]
-    entries: list[Entry]  # what it then holds, in its order
+    entries: list[MemoryEntry]  # what it then holds, in its order
 
     @property
-    def base(self) -> Base:
+    def base(self) -> MergeBase:
         return {entry.text: entry.position for entry in self.entries}
 
 
-def adopt(base: Base, file: Sequence[str], shelf: Shelf) -> tuple[list[Edit], Base]:
-    """Put a person's edits on the shelf. Return those that changed it, and the new base.
+def apply_hand_edits(
+    base: MergeBase, file: Sequence[str], stored: EntrySet
+) -> tuple[list[MemoryEdit], MergeBase]:
+    """Apply a person's edits of the file to `stored`. Return those that changed it, and the new base.
 
-    Where the file and the store each reworded an entry, both wordings are kept.
+    If the file and the store each reworded an entry, both wordings are kept.
     """
-    edits = [made for edit in _differences(base, file) if (made := shelf.apply(edit, HAND))]
+    edits = [made for edit in _edits_between(base, file) if (made := stored.apply(edit, FILE_AUTHOR))]
     return edits, {
-        text: shelf.entries[text].position if text in shelf.entries else base[text] for text in file
+        text: stored.entries[text].position if text in stored.entries else base[text] for text in file
     }
 
 
-def plan_rewrite(base: Base, shelf: Shelf) -> Rewrite:
+def plan_rewrite(base: MergeBase, stored: EntrySet) -> FileRewrite:
     """Bring a file that holds `base` up to date. It keeps its own order."""
-    missing = {entry.position: entry for entry in shelf.in_order() if entry.text not in base}
+    missing = {entry.position: entry for entry in stored.in_order() if entry.text not in base}
     changed: dict[str, str | None] = {}
     entries = []
     for text, position in base.items():
-        entry = shelf.entries.get(text)
+        entry = stored.entries.get(text)
         if entry is None:
             entry = missing.pop(position, None)
             changed[text] = entry.text if entry else None
         if entry:
             entries.append(entry)
-    return Rewrite(changed, [entry.text for entry in missing.values()], [*entries, *missing.values()])
+    return FileRewrite(changed, [entry.text for entry in missing.values()], [*entries, *missing.values()])
 
 
-def _differences(old: Collection[str], new: Collection[str]) -> list[Edit]:
+def _edits_between(old: Collection[str], new: Collection[str]) -> list[MemoryEdit]:
     """An entry that appears where another disappeared counts as its rewording."""
     kept = set(old) & set(new)
     gone, come = _gaps(old, kept), _gaps(new, kept)
     return [
-        Edit(before, after)
+        MemoryEdit(before, after)
         for above in {**gone, **come}
         for before, after in zip_longest(gone.get(above, ()), come.get(above, ()))
     ]

@@ -114,8 +114,8 @@ class Transcript:
 class Snapshot:
     """A source as a monitor last saw it. Only `sense` knows what is inside `content`."""
 
-    source: str  # a digest of the settings that it was taken with
-    digest: str  # of the source's bytes
+    source: str  # a digest of the address or script that it was taken of
+    digest: str  # several digests, joined by colons; see `SnapshotDigests`
     etag: str | None = None
     last_modified: str | None = None
     content: bytes = field(default=b"", repr=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from veille.records import Job, JobState
-from veille.records.memory import Target
+from veille.records.memory import MemoryName
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Bundle:
     source: Path
     jobs: tuple[ForeignJob, ...]
     files: Mapping[str, ForeignFile]  # by their path in a home
-    memories: Mapping[Target, bytes]
+    memories: Mapping[MemoryName, bytes]
     notepad_files: Mapping[str, bytes] = field(repr=False)
     model: ForeignModel
     reasoning_effort: str

@@ -7,14 +7,14 @@ from typing import Literal
 from veille.errors import InvalidError
 from veille.text import shorten
 
-Target = Literal["memory", "user"]
+MemoryName = Literal["memory", "user"]  # the API, JSON and the store call this `target`
 # "agent" is a model's tool call, "person" the command line or the API, "file" an edit to the file.
 AuthorKind = Literal["agent", "person", "file"]
 
-FILE_NAMES: dict[Target, str] = {"memory": "MEMORY.md", "user": "USER.md"}
+FILE_NAMES: dict[MemoryName, str] = {"memory": "MEMORY.md", "user": "USER.md"}
 
 
-def parse_target(name: str) -> Target:
+def parse_memory_name(name: str) -> MemoryName:
     for target in FILE_NAMES:
         if name.strip().lower().removesuffix(".md") == target:
             return target
@@ -32,7 +32,7 @@ class Author:
 
 
 @dataclass(frozen=True)
-class Entry:
+class MemoryEntry:
     """One thing remembered. It keeps its `position` when it is reworded."""
 
     text: str
@@ -41,7 +41,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Edit:
+class MemoryEdit:
     """An addition has no `before`, and a removal no `after`."""
 
     before: str | None
@@ -60,7 +60,7 @@ class MemoryChange:
 
     id: int
     time: datetime
-    target: Target
+    target: MemoryName
     operation: Literal["add", "replace", "remove"]
     before: str | None
     after: str | None
@@ -74,7 +74,7 @@ class MemoryChange:
 class MemoryPage:
     """One memory file as the next run will see it. `size` and `limit` are in characters."""
 
-    target: Target
+    target: MemoryName
     path: str
     size: int
     limit: int

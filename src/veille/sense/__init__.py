@@ -1,1 +1,1 @@
-"""Look at a source and tell what changed."""
+"""Read a source and tell what changed."""

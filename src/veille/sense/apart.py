@@ -1,7 +1,7 @@
 """Call a function in another process, where it cannot hold up the event loop and can be killed.
 
 `multiprocessing` would import the caller's main script again, and its pools cannot cancel a call.
-So a helper is this module, run by the same Python, and calls and answers are pickles on its pipes.
+So a reader process is this module, run by the same Python, and calls and answers are pickles on its pipes.
 """
 
 import asyncio
@@ -27,14 +27,14 @@ NICENESS = 5  # the scheduler comes first when cores are short
 _T = TypeVar("_T")
 
 
-class _Helper:
+class _ReaderProcess:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,  # Ctrl-C is for veille, which then ends its helpers
+            start_new_session=True,  # Ctrl-C is for veille, which then ends its readers
         )
         # The pipes block, and the loop's own threads are for short work.
         self._thread = ThreadPoolExecutor(1, "veille-helper")
@@ -73,19 +73,19 @@ class _Helper:
             ) from error
 
 
-# Each with the timer that ends it. Whoever pops a helper owns it, so threads need no lock.
-_idle: dict[_Helper, threading.Timer] = {}
+# Each with the timer that ends it. Whoever pops a reader owns it, so threads need no lock.
+_idle: dict[_ReaderProcess, threading.Timer] = {}
 
 
-async def call_apart(function: Callable[..., _T], *arguments: object) -> _T:
-    """Return or raise what `function` does. The caller bounds how many calls are under way."""
-    helper = _take()
+async def call_in_subprocess(function: Callable[..., _T], *arguments: object) -> _T:
+    """Call `function` in a reader process; return or raise what it does. The caller limits the calls."""
+    reader = _take_reader()
     try:
-        answer: _T | VeilleError = await helper.ask(partial(function, *arguments))
+        answer: _T | VeilleError = await reader.ask(partial(function, *arguments))
     except BaseException:
-        helper.kill()
+        reader.kill()
         raise
-    timer = _idle[helper] = threading.Timer(IDLE_SECONDS, _dismiss, [helper])
+    timer = _idle[reader] = threading.Timer(IDLE_SECONDS, _stop_reader, [reader])
     timer.daemon = True
     timer.start()
     if isinstance(answer, VeilleError):
@@ -93,36 +93,36 @@ async def call_apart(function: Callable[..., _T], *arguments: object) -> _T:
     return answer
 
 
-def dismiss_idle() -> None:
-    """End the helpers that have nothing to do."""
-    for helper in list(_idle):
-        _dismiss(helper)
+def stop_idle_readers() -> None:
+    """End the reader processes that have nothing to do."""
+    for reader in list(_idle):
+        _stop_reader(reader)
 
 
-def _dismiss(helper: _Helper) -> None:
-    if timer := _idle.pop(helper, None):
+def _stop_reader(reader: _ReaderProcess) -> None:
+    if timer := _idle.pop(reader, None):
         timer.cancel()
-        helper.close()
+        reader.close()
 
 
-def _take() -> _Helper:
-    for helper in reversed(list(_idle)):
-        if timer := _idle.pop(helper, None):
+def _take_reader() -> _ReaderProcess:
+    for reader in reversed(list(_idle)):
+        if timer := _idle.pop(reader, None):
             timer.cancel()
-            if helper.is_alive:
-                return helper
-            helper.close()
+            if reader.is_alive:
+                return reader
+            reader.close()
     try:
-        return _Helper()
+        return _ReaderProcess()
     except OSError as error:
         raise OutsideError(f"Cannot start a process to read the source: {error}", transient=True) from error
 
 
-def _serve() -> None:
+def _serve_calls() -> None:
     os.nice(NICENESS)
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
-    threading.Thread(target=_listen, args=[calls], daemon=True).start()
+    threading.Thread(target=_receive_calls, args=[calls], daemon=True).start()
     gc.disable()  # reading makes millions of objects and few cycles, so it is collected after each call
     while True:
         try:
@@ -135,8 +135,8 @@ def _serve() -> None:
         gc.collect()
 
 
-def _listen(calls: SimpleQueue[Callable[[], object]]) -> None:
-    """The pipe closes when veille dies, in whatever way, and that ends a call half way too."""
+def _receive_calls(calls: SimpleQueue[Callable[[], object]]) -> None:
+    """Queue the calls that arrive. If veille dies the pipe closes, and this process exits at once."""
     try:
         with os.fdopen(sys.stdin.fileno(), "rb") as pipe:
             while True:
@@ -145,8 +145,8 @@ def _listen(calls: SimpleQueue[Callable[[], object]]) -> None:
         os._exit(1)
 
 
-atexit.register(dismiss_idle)
+atexit.register(stop_idle_readers)
 os.register_at_fork(after_in_child=_idle.clear)
 
 if __name__ == "__main__":
-    _serve()
+    _serve_calls()

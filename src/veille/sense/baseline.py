@@ -1,4 +1,4 @@
-"""The content of a snapshot: the source as it came, and what the monitor has yet to say or has learned."""
+"""What a snapshot holds: the raw source, the edits not yet reported, and the counts for noise rules."""
 
 import json
 import zlib
@@ -10,7 +10,7 @@ from veille.sense.diff import Edit
 from veille.sense.fetch import Fetched
 from veille.sense.items import Item
 
-FORMAT = 2
+BASELINE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,13 @@ class Baseline:
 
     source: Fetched
     controls: Mapping[str, Any]  # the settings under which `source` could be read
-    backlog: Sequence[Edit] = ()  # found, but past the budget of the runs so far
+    backlog: Sequence[Edit] = ()  # edits that did not fit in earlier runs
     sightings: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
-    flaps: Mapping[str, int] = field(default_factory=dict)
+    flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
 
     def pack(self) -> bytes:
         head = {
-            "format": FORMAT,
+            "format": BASELINE_FORMAT,
             "content_type": self.source.content_type,
             "url": self.source.url,
             "controls": self.controls,
@@ -36,14 +36,14 @@ class Baseline:
         return zlib.compress(json.dumps(head).encode() + b"\n" + self.source.body, 3)
 
 
-def unpack(content: bytes) -> Baseline | None:
+def unpack_baseline(content: bytes) -> Baseline | None:
     """None for missing or damaged content: a new baseline is better than a job that fails for ever."""
     try:
         line, _, body = zlib.decompress(content).partition(b"\n")
         head = json.loads(line)
     except (zlib.error, ValueError):
         return None
-    if head.get("format") != FORMAT:
+    if head.get("format") != BASELINE_FORMAT:
         return None
     backlog = [
         Edit(old and Item(*old), new and Item(*new), *context) for old, new, *context in head["backlog"]

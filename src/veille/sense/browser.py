@@ -14,7 +14,7 @@ from veille.settings import Settings
 
 MAX_BROWSERS = 2
 
-PROGRAMS = (
+BROWSER_PROGRAMS = (
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -35,7 +35,7 @@ def find_browser(settings: Settings) -> str | None:
         if found := shutil.which(os.path.expanduser(chosen), path=path):  # noqa: PTH111 (it never raises)
             return found
         raise BlockedError(f"Cannot find the browser {chosen}", "Correct the setting 'browser'.")
-    found = next(filter(None, (shutil.which(name, path=path) for name in PROGRAMS)), None)
+    found = next(filter(None, (shutil.which(name, path=path) for name in BROWSER_PROGRAMS)), None)
     if found or _has_own_browser(settings):
         return found
     raise BlockedError(
@@ -47,9 +47,9 @@ def find_browser(settings: Settings) -> str | None:
 async def render(url: str, headers: Mapping[str, str], settings: Settings) -> Response:
     """The page as it stands once its scripts have settled."""
     program = find_browser(settings)
-    from veille.sense.rendering import load
+    from veille.sense.rendering import load_in_browser
 
-    return await load(url, headers, program, child_environment(settings))
+    return await load_in_browser(url, headers, program, child_environment(settings))
 
 
 def _has_own_browser(settings: Settings) -> bool:

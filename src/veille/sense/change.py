@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from veille.redact import redact_url
 from veille.sense import digest
-from veille.sense.diff import Edit, place
+from veille.sense.diff import Edit, heading_path
 from veille.sense.items import Item
 from veille.text import counted, shorten
 
@@ -16,7 +16,7 @@ MAX_LINKS_CHARS = 2_000
 
 @dataclass(frozen=True)
 class Excerpt:
-    """All that a run can use of a source as it stands. It is small, whatever the source's size."""
+    """The top of a source, for a run that has no edits to show. It is small, whatever the source's size."""
 
     top: Sequence[str] = ()  # as many items as fit the budget, in words for a model
     total: int = 0
@@ -25,12 +25,12 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Change:
-    """A reason to run: some edits or, without any, the source as it stands."""
+    """The reason for a run: some edits, or the whole source on a first or forced check."""
 
     source: str  # the address or the script, fit for display
     excerpt: Excerpt
     edits: Sequence[Edit] = ()
-    left: int = 0  # edits that are carried over
+    left: int = 0  # how many edits wait for the next run
     first: bool = False
 
     @property
@@ -47,7 +47,7 @@ class Change:
             ' is the old form of a changed line. "@@" gives the headings above. The rest is context.'
         ]
         for last, edit in zip([None, *self.edits], self.edits, strict=False):
-            lines += _lines(edit, last)
+            lines += _diff_lines(edit, last)
         return "\n".join(lines + self._carried_over())
 
     def digest(self) -> str:
@@ -93,22 +93,22 @@ def within_budget(edits: Sequence[Edit]) -> tuple[Sequence[Edit], Sequence[Edit]
     """The edits that one run can carry, at least one, and the rest."""
     room, last = BUDGET_CHARS, None
     for count, edit in enumerate(edits):
-        room -= sum(len(line) + 1 for line in _lines(edit, last))
+        room -= sum(len(line) + 1 for line in _diff_lines(edit, last))
         if room < 0 and count:
             return edits[:count], edits[count:]
         last = edit
     return edits, ()
 
 
-def _lines(edit: Edit, last: Edit | None) -> Iterator[str]:
-    where = place(edit.item)
-    is_apart = last is None or where != place(last.item) or edit.before
+def _diff_lines(edit: Edit, last: Edit | None) -> Iterator[str]:
+    where = heading_path(edit.item)
+    is_apart = last is None or where != heading_path(last.item) or edit.before
     # Without a break, an unrelated removal would read as the old form of the next addition.
     if is_apart or (last and not last.new and not edit.old):
         yield from ("", f"@@ {shorten(where, MAX_PLACE_CHARS)}".rstrip())
     yield from (f"  {text}" for text in edit.before)
     if edit.old and edit.kind == "moved":
-        was = shorten(place(edit.old), MAX_PLACE_CHARS)
+        was = shorten(heading_path(edit.old), MAX_PLACE_CHARS)
         yield f"+ {_linked(edit.item)} (moved{f' here from under {was}' if was and was != where else ''})"
     else:
         if edit.old:

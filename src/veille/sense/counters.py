@@ -1,9 +1,9 @@
-"""Counts of attention, such as views, stars and comments. Stock, prices and quotas are none of them."""
+"""Ignore counters such as "1,204 views" or "37 comments". Stock levels, prices and quotas still count."""
 
 import re
 
 from veille.sense.items import Ignored
-from veille.sense.noise import Rule, any_hint
+from veille.sense.noise import NoiseRule, any_hint
 
 _NUMBER = r"\d[\d,.]{0,12}[km]?"
 _NOUNS = (
@@ -17,47 +17,47 @@ _SOLD_BY_THE_NUMBER = re.compile(r"download|pull|view", re.IGNORECASE)
 _RATING = re.compile(r"(?:\d(?:[.,]\d\d?)?|10)")
 
 
-def _is_tally(match: re.Match[str]) -> bool:
-    """A plan's "500 downloads" is a round number, and a hotel's "4 stars" a small one."""
+def _is_counter(match: re.Match[str]) -> bool:
+    """False for "500 downloads" in a price plan (a round number) and for a hotel's "4 stars" (a rating)."""
     number = found[0] if (found := re.search(_NUMBER, match[0], re.IGNORECASE)) else ""
     if "stars" in match[0].lower():
         return not _RATING.fullmatch(number)
     return not (_SOLD_BY_THE_NUMBER.search(match[0]) and _ROUND.fullmatch(number))
 
 
-RULES = (
-    Rule(
+COUNTER_RULES = (
+    NoiseRule(
         "counter",
         r"views|visitor|aufrufe|アクセス数",
         r"(?:\b(?:visitor (?:number|no\.|#)|post views|seitenaufrufe)|(?:^|(?<=[|·•] ))page views|アクセス数)"
         r"[ :：]{0,3}(?P<noise>\d[\d,.]*)",
-        _is_tally,
+        _is_counter,
     ),
-    Rule(
+    NoiseRule(
         "counter",
         r"view|looking|helpful|vues|aufr|aufger|sehen|reacted",
         rf"(?P<noise>(?<![\d,.]){_NUMBER}(?: out of \d+)?) (?:(?:views|vues|aufrufe)(?=$| [|·•])"
         r"|(?:people|others) (?:are )?(?:viewing|looking at) this|(?:people )?found this (?:article )?helpful"
         r"|people reacted$|mal aufgerufen|personen sehen sich)",
-        _is_tally,
+        _is_counter,
     ),
-    Rule("counter", r"役に立", r"(?P<noise>(?<!\d)\d+人中\d+人)がこの記事が役に立"),
-    Rule(
+    NoiseRule("counter", r"役に立", r"(?P<noise>(?<!\d)\d+人中\d+人)がこの記事が役に立"),
+    NoiseRule(
         "counter",
         r"view|vues|aufrufe|visitas|star|fork|watch|reaction|like|comm?ent|komm?ent|download|pull|follow"
         r"|applicant|share|upvote|tweet|facebook|👍|👎|❤|🎉|🚀|👀|😄",
         rf"{_START}(?P<noise>{_NUMBER} (?:{_NOUNS})|no comments|(?:{_NOUNS}|star|facebook):? \(?{_NUMBER}\)?"
         rf"|(?:[👍👎❤🎉🚀👀😄]\ufe0f? ?\d+ ?)+){_END}",
-        _is_tally,
+        _is_counter,
     ),
 )
-_ANY_HINT = any_hint(RULES)
+_ANY_COUNTER_HINT = any_hint(COUNTER_RULES)
 
 
-def mask(text: str, found: list[Ignored]) -> str:
+def mask_counters(text: str, found: list[Ignored]) -> str:
     """The text without its counters, which are added to `found`."""
-    if _ANY_HINT.search(lowered := text.lower()):
-        for rule in RULES:
+    if _ANY_COUNTER_HINT.search(lowered := text.lower()):
+        for rule in COUNTER_RULES:
             if rule.hint.search(lowered):
                 text = rule.apply(text, found)
     return text

@@ -1,4 +1,4 @@
-"""Compare two views of a source, and say what was added, changed, moved and removed."""
+"""Compare two versions of a source, and say what was added, changed, moved and removed."""
 
 import hashlib
 from collections import defaultdict
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from veille.sense.formats import PROSE
 from veille.sense.items import PATH_SEPARATOR, Item
-from veille.sense.marks import Mark, View
-from veille.sense.order import differences
+from veille.sense.marks import ComparableSource, NormalizedItem
+from veille.sense.order import ordered_differences
 from veille.sense.vocabulary import MAX_VALUE_CHARS
 from veille.text import shorten
 
@@ -16,9 +16,9 @@ CONTEXT_BEFORE = 2
 CONTEXT_AFTER = 1
 MAX_CONTEXT_CHARS = 160
 MIN_LIKENESS = 60  # percent; below it a new item is not an edit of an old one
-PAIRING_WINDOW = 12  # how far to look for an item's old self, which keeps pairing linear
+PAIRING_WINDOW = 12  # how many old items to try on each side, which keeps pairing linear
 
-_Kin = Callable[[Item, Mark], Hashable]
+_GroupKey = Callable[[Item, NormalizedItem], Hashable]
 
 
 class Edit(NamedTuple):
@@ -43,36 +43,38 @@ class Edit(NamedTuple):
         return "moved" if (self.old.text, self.old.link) == (self.new.text, self.new.link) else "changed"
 
 
-def place(item: Item) -> str:
+def heading_path(item: Item) -> str:
     """The headings and labels that an item stands under."""
     parts = f"{item.section}{PATH_SEPARATOR}{item.label}".split(PATH_SEPARATOR)
     return PATH_SEPARATOR.join(dict.fromkeys(filter(None, parts)))
 
 
-def compare(old: View, new: View, *, ordered: bool = False) -> list[Edit]:
+def compare(old: ComparableSource, new: ComparableSource, *, ordered: bool = False) -> list[Edit]:
     """The edits, in the order of the source."""
-    sides = _Sides(old, new)
+    matcher = _Matcher(old, new)
     if ordered:
-        sides.match_in_order()
+        matcher.match_in_order()
     else:
-        sides.match_in_any_order()
-    sides.pair(lambda item, _: item.key, 0)
+        matcher.match_in_any_order()
+    matcher.pair(lambda item, _: item.key, 0)
     if new.ages_out:
         # A new entry often looks like an old one, and is no edit of it.
-        sides.pair(lambda _, mark: mark.link, MIN_LIKENESS)
-        sides.gone.clear()
+        matcher.pair(lambda _, normal: normal.link, MIN_LIKENESS)
+        matcher.gone.clear()
     else:
-        sides.pair(lambda _, mark: (mark.text, mark.section, mark.label), 0)
-        sides.pair(lambda item, mark: not item.key and (mark.section, mark.label), MIN_LIKENESS, lone=True)
-        sides.pair(lambda _, mark: (mark.text, mark.link), 0)
-        sides.pair(lambda item, _: not item.key, MIN_LIKENESS + 15)
-    return list(sides.edits())
+        matcher.pair(lambda _, normal: (normal.text, normal.section, normal.label), 0)
+        matcher.pair(
+            lambda item, normal: not item.key and (normal.section, normal.label), MIN_LIKENESS, lone=True
+        )
+        matcher.pair(lambda _, normal: (normal.text, normal.link), 0)
+        matcher.pair(lambda item, _: not item.key, MIN_LIKENESS + 15)
+    return list(matcher.edits())
 
 
-class _Sides:
-    """The indexes of the items that have found no partner yet, on each side."""
+class _Matcher:
+    """Matches old items with new ones. `gone` and `come` index those that have no match yet."""
 
-    def __init__(self, old: View, new: View) -> None:
+    def __init__(self, old: ComparableSource, new: ComparableSource) -> None:
         self.old, self.new = old, new
         self.gone = dict.fromkeys(range(len(old.items)))
         self.come = dict.fromkeys(range(len(new.items)))
@@ -80,8 +82,10 @@ class _Sides:
         self.pairs: dict[int, int] = {}  # new index to old index
 
     def match_in_order(self) -> None:
-        old, new = ([f"{mark.text}\0{mark.link}" for mark in side.marks] for side in (self.old, self.new))
-        spans = list(differences(old, new))
+        old, new = (
+            [f"{normal.text}\0{normal.link}" for normal in side.normalized] for side in (self.old, self.new)
+        )
+        spans = list(ordered_differences(old, new))
         gone = dict.fromkeys(i for span, _ in spans for i in span)
         come = dict.fromkeys(j for _, span in spans for j in span)
         stayed = (i for i in self.gone if i not in gone), (j for j in self.come if j not in come)
@@ -90,51 +94,57 @@ class _Sides:
         if self.new.kind not in PROSE:
             # A record's section is not an item itself, so a move to another one would go unseen.
             for i, j in self.same.items():
-                if self.old.marks[i] != self.new.marks[j]:
+                if self.old.normalized[i] != self.new.normalized[j]:
                     self.pairs[j] = i
 
     def match_in_any_order(self) -> None:
-        old, new = self.old.marks, self.new.marks
+        old, new = self.old.normalized, self.new.normalized
         # Of equal items, those that kept their neighbour are the ones that stayed.
-        self._match(lambda marks, at: (marks[at], marks[at - 1].text if at else ""))
-        self._match(lambda marks, at: marks[at])
+        self._match(lambda normalized, at: (normalized[at], normalized[at - 1].text if at else ""))
+        self._match(lambda normalized, at: normalized[at])
         if not (self.gone and self.come and self.new.kind in PROSE):
             return
-        was, now = _names(old), _names(new)
+        was, now = _texts_and_headings(old), _texts_and_headings(new)
         vanished, appeared = was - now, now - was
 
-        def renamed(marks: Sequence[Mark], at: int) -> Hashable:
-            mark, lost = marks[at], vanished if marks is old else appeared
+        def renamed(normalized: Sequence[NormalizedItem], at: int) -> Hashable:
+            normal, lost = normalized[at], vanished if normalized is old else appeared
             return (
-                mark.text,
-                mark.link,
-                tuple("" if name in lost else name for name in mark.section + mark.label),
+                normal.text,
+                normal.link,
+                tuple("" if name in lost else name for name in normal.section + normal.label),
             )
 
         # A reworded heading is one edit, not a move of all that is under it.
         self._match(renamed)
-        self._match(lambda marks, at: marks[at][:3], lambda i, j: _nested(old[i].label, new[j].label))
+        self._match(
+            lambda normalized, at: normalized[at][:3],
+            lambda i, j: _one_label_contains_other(old[i].label, new[j].label),
+        )
 
     def _match(
         self,
-        identity: Callable[[Sequence[Mark], int], Hashable],
+        identity: Callable[[Sequence[NormalizedItem], int], Hashable],
         agrees: Callable[[int, int], bool] = lambda *_: True,
     ) -> None:
         waiting: defaultdict[Hashable, list[int]] = defaultdict(list)
         for i in reversed(self.gone):
-            waiting[identity(self.old.marks, i)].append(i)
+            waiting[identity(self.old.normalized, i)].append(i)
         for j in list(self.come):
-            if (found := waiting.get(identity(self.new.marks, j))) and agrees(found[-1], j):
+            if (found := waiting.get(identity(self.new.normalized, j))) and agrees(found[-1], j):
                 i = found.pop()
                 self.same[i] = j
                 del self.gone[i], self.come[j]
 
-    def pair(self, kin: _Kin, likeness: int, *, lone: bool = False) -> None:
-        """Pair items of one kin that are alike enough. With `lone`, two short values need no likeness."""
+    def pair(self, group_key: _GroupKey, likeness: int, *, lone: bool = False) -> None:
+        """Pair old and new items that have the same group key and are at least `likeness` percent alike.
+
+        With `lone`, a group of one short value on each side always pairs, such as "Open" and "Closed".
+        """
         groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, (source, indexes) in enumerate(((self.old, self.gone), (self.new, self.come))):
             for at in indexes:
-                if name := kin(source.items[at], source.marks[at]):
+                if name := group_key(source.items[at], source.normalized[at]):
                     groups[name][side].append(at)
         for gone, come in groups.values():
             if gone and come:
@@ -147,9 +157,11 @@ class _Sides:
 
         cursor = 0
         for j in come:
-            text = self.new.marks[j].text
+            text = self.new.normalized[j].text
             near = range(max(cursor - PAIRING_WINDOW, 0), min(cursor + PAIRING_WINDOW, len(gone)))
-            scores = [(ratio(self.old.marks[gone[n]].text, text), -n) for n in near if gone[n] in self.gone]
+            scores = [
+                (ratio(self.old.normalized[gone[n]].text, text), -n) for n in near if gone[n] in self.gone
+            ]
             if scores and (best := max(scores))[0] >= likeness:
                 cursor = -best[1]
                 self.pairs[j] = gone[cursor]
@@ -167,32 +179,32 @@ class _Sides:
             if j in self.come or j in self.pairs:
                 was = self.old.items[self.pairs[j]] if j in self.pairs else None
                 context = _context(self.new, j, kept.__contains__)
-                # Named by what it replaced, so that a value which keeps moving is confirmed too.
+                # Identified by the old value, so that --confirm also passes one that changes each time.
                 name = (
-                    _identity("-", self.old.marks[self.pairs[j]])
+                    _edit_identity("-", self.old.normalized[self.pairs[j]])
                     if was
-                    else _identity("+", self.new.marks[j])
+                    else _edit_identity("+", self.new.normalized[j])
                 )
                 yield Edit(was, self.new.items[j], *context, name)
             for i in removed.get(j, ()):
                 context = _context(self.old, i, self.same.__contains__)
-                yield Edit(self.old.items[i], None, *context, _identity("-", self.old.marks[i]))
+                yield Edit(self.old.items[i], None, *context, _edit_identity("-", self.old.normalized[i]))
 
 
-def _identity(sign: str, mark: Mark) -> str:
-    return hashlib.sha256(f"{sign}{mark}".encode()).hexdigest()[:16]
+def _edit_identity(sign: str, normal: NormalizedItem) -> str:
+    return hashlib.sha256(f"{sign}{normal.for_digest()}".encode()).hexdigest()[:16]
 
 
-def _names(marks: Sequence[Mark]) -> set[str]:
-    return {name for mark in marks for name in (mark.text, *mark.section, *mark.label)}
+def _texts_and_headings(normalized: Sequence[NormalizedItem]) -> set[str]:
+    return {name for normal in normalized for name in (normal.text, *normal.section, *normal.label)}
 
 
-def _nested(one: Sequence[str], other: Sequence[str]) -> bool:
-    """Whether one label only says more than the other, as after a change of markup."""
+def _one_label_contains_other(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether one label only adds parts to the other, as happens after a change of markup."""
     return set(one) <= set(other) or set(other) <= set(one)
 
 
-def _context(source: View, at: int, stayed: Callable[[int], bool]) -> tuple[list[str], list[str]]:
+def _context(source: ComparableSource, at: int, stayed: Callable[[int], bool]) -> tuple[list[str], list[str]]:
     def run(step: int, count: int) -> list[str]:
         texts = []
         for index in range(at + step, at + step * (count + 1), step):

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from veille.redact import redact_url
-from veille.sense.diff import Edit, place
+from veille.sense.diff import Edit, heading_path
 from veille.sense.items import PATH_SEPARATOR, Item
 from veille.text import counted, shorten
 
 PREVIEW_LINES = 5
 PREVIEW_CHARS = 100
 CONTEXT_WORDS = 6
-MIN_LIKENESS = 0.5  # below this share of words in common, old and new are shown whole
+MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
 
 # Only what would be taken for markup, so that the text stays readable where nothing renders it.
 _MARKUP = re.compile(r"[*`]|\\(?=\W)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
@@ -24,7 +24,7 @@ def preview(items: Sequence[Item]) -> str:
         return "(empty)."
     # What comes before a page's first heading is seldom its subject.
     start = next((max(index - 1, 0) for index, item in enumerate(items) if item.section), 0)
-    lines = [f"> {_brief(item.text)}" for item in items[start : start + PREVIEW_LINES]]
+    lines = [f"> {_short_escaped(item.text)}" for item in items[start : start + PREVIEW_LINES]]
     more = ["> …"] if start + PREVIEW_LINES < len(items) else []
     return "\n".join([f"({counted(len(items), 'line')}).", "", *lines, *more])
 
@@ -36,20 +36,22 @@ def describe(edits: Sequence[Edit]) -> Iterator[str]:
         if edit.item.section != section:
             section = edit.item.section
             title = PATH_SEPARATOR.join(section.split(PATH_SEPARATOR)[-2:])
-            yield from ("", f"**{_brief(title)}**", "") if title.strip() else ("",)
-        yield f"- {edit.kind.capitalize()}: {_what(edit)}{_link(edit)}"
+            yield from ("", f"**{_short_escaped(title)}**", "") if title.strip() else ("",)
+        yield f"- {edit.kind.capitalize()}: {_edit_text(edit)}{_link(edit)}"
 
 
-def _what(edit: Edit) -> str:
+def _edit_text(edit: Edit) -> str:
     item, headings = edit.item, edit.item.section.split(PATH_SEPARATOR)
     label = ", ".join(part for part in item.label.split(PATH_SEPARATOR) if part and part not in headings)
-    lead = f"{_brief(label.rstrip(':'))}: " if label and len(item.text) <= PREVIEW_CHARS else ""
+    lead = f"{_short_escaped(label.rstrip(':'))}: " if label and len(item.text) <= PREVIEW_CHARS else ""
     if not (edit.old and edit.new):
         return lead + (_escape(item.text.strip()) or "(a blank line)")
     if edit.kind == "moved":
-        was = place(edit.old)
+        was = heading_path(edit.old)
         return (
-            lead + _escape(item.text) + (f" (was under {_brief(was)})" if was and was != place(item) else "")
+            lead
+            + _escape(item.text)
+            + (f" (was under {_short_escaped(was)})" if was and was != heading_path(item) else "")
         )
     if edit.old.text == item.text:
         return f"{lead}{_escape(item.text)} (its link)"
@@ -72,7 +74,7 @@ def _reworded(old: str, new: str) -> str:
     if was == now:
         return f"{new.strip()} (spacing only)"
     matcher = SequenceMatcher(None, was, now)
-    if matcher.ratio() < MIN_LIKENESS:
+    if matcher.ratio() < MIN_SHARED_WORDS:
         return f"[{' '.join(was)} → {' '.join(now)}]"
     words = []
     for kind, i1, i2, j1, j2 in matcher.get_opcodes():
@@ -86,7 +88,7 @@ def _reworded(old: str, new: str) -> str:
     return " ".join(words)
 
 
-def _brief(text: str) -> str:
+def _short_escaped(text: str) -> str:
     return _escape(shorten(text, PREVIEW_CHARS))
 
 

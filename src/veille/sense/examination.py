@@ -1,4 +1,4 @@
-"""Tell what new bytes mean, with as little work as the difference allows, and away from the event loop."""
+"""Decide whether a source whose bytes changed has really changed. The work stays off the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,73 +9,85 @@ from veille.jobs.spec import JobSpec
 from veille.records import Snapshot
 from veille.sense import fingerprint
 from veille.sense.fetch import Fetched
-from veille.sense.heavy import holds_heavy, is_heavy, read_apart, turn
-from veille.sense.look import Look
+from veille.sense.heavy import is_heavy, read_in_subprocess, snapshot_is_heavy, turn
+from veille.sense.look import ParsedSource
 from veille.sense.marks import is_exact
-from veille.sense.observation import Digests, Observation, digest_of
+from veille.sense.observation import CheckResult, SnapshotDigests, digest_of
 
 # A source that is being read takes many times its size, and more threads would only share the GIL.
 MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
-class Examination:
+class ChangeDetector:
+    """Compares digests first, and reads the old source only if they differ."""
+
     spec: JobSpec
     fetched: Fetched
-    seen: Snapshot  # the next snapshot, as yet without digest and content
-    last: Digests  # the last check's, but for `rules` and `body`
+    seen: Snapshot  # the next snapshot, still without its digest and content
+    last: SnapshotDigests  # from the last check, except that `rules` and `body` are new
     force: bool
 
-    async def run(self, load_content: Callable[[], bytes]) -> Observation:
+    async def run(self, load_content: Callable[[], bytes]) -> CheckResult:
         if not is_heavy(self.fetched.body):
             async with turn("a reading thread", MAX_THREADS):
                 if found := await self._in_threads(load_content):
                     return found
         stored = load_content()
-        return await read_apart(max(len(self.fetched.body), len(stored)), self._at_one_go, stored)
+        return await read_in_subprocess(max(len(self.fetched.body), len(stored)), self._in_subprocess, stored)
 
-    async def _in_threads(self, load_content: Callable[[], bytes]) -> Observation | None:
-        """None if the old source must be read, and is heavy."""
-        look = Look(self.spec, self.fetched)
+    async def _in_threads(self, load_content: Callable[[], bytes]) -> CheckResult | None:
+        """None if the old source is too heavy for a thread, so that a subprocess must compare."""
+        parsed = ParsedSource(self.spec, self.fetched)
         # Even a small source can take long: it may meet a slow --ignore.
-        digests = await asyncio.to_thread(self._skim, look)
+        digests = await asyncio.to_thread(self._updated_digests, parsed)
         if self._means_the_same(digests):
-            return Observation(digests.on(self.seen))
+            return CheckResult(digests.stored_in(self.seen))
         stored = load_content()
-        return None if holds_heavy(stored) else await asyncio.to_thread(self._conclude, look, digests, stored)
+        return (
+            None
+            if snapshot_is_heavy(stored)
+            else await asyncio.to_thread(self._compare, parsed, digests, stored)
+        )
 
-    def _at_one_go(self, stored: bytes) -> Observation:
-        look = Look(self.spec, self.fetched)
-        digests = self._skim(look)
+    def _in_subprocess(self, stored: bytes) -> CheckResult:
+        parsed = ParsedSource(self.spec, self.fetched)
+        digests = self._updated_digests(parsed)
         if self._means_the_same(digests):
-            return Observation(digests.on(self.seen))
-        return self._conclude(look, digests, stored)
+            return CheckResult(digests.stored_in(self.seen))
+        return self._compare(parsed, digests, stored)
 
-    def _skim(self, look: Look) -> Digests:
+    def _updated_digests(self, parsed: ParsedSource) -> SnapshotDigests:
         """Bring the digests up to date."""
         try:
-            markup = look.markup()
+            markup = parsed.markup()
             if fingerprint.matches(self.last.fingerprint, markup):
                 return self.last
-            text = digest_of(repr(look.reading.items).encode())
+            text = digest_of(repr(parsed.reading.items).encode())
         except VeilleError:
-            # `Look.weigh` raises it again, once it has the old page to tell a wall by.
+            # `ParsedSource.weigh` raises it again, once it has the old page and can recognise a wall.
             return self.last._replace(fingerprint="", text="", meaning="")
         if text == self.last.text:
-            return self.last._replace(fingerprint=fingerprint.take(markup))
-        marks = list(map(repr, look.view.marks))
+            return self.last._replace(fingerprint=fingerprint.fingerprint_of(markup))
+        normalized = [item.for_digest() for item in parsed.comparable.normalized]
         if not (self.spec.keep_order or is_exact(self.spec)):
-            marks.sort()
+            normalized.sort()
         # The user's patterns come before the noise rules, and may tell one figure from another.
-        taken = fingerprint.take(markup, None if self.spec.ignore else look.view)
-        return self.last._replace(fingerprint=taken, text=text, meaning=digest_of("".join(marks).encode()))
+        taken = fingerprint.fingerprint_of(markup, None if self.spec.ignore else parsed.comparable)
+        return self.last._replace(
+            fingerprint=taken, text=text, meaning=digest_of("".join(normalized).encode())
+        )
 
-    def _means_the_same(self, digests: Digests) -> bool:
+    def _means_the_same(self, digests: SnapshotDigests) -> bool:
         return bool(digests.meaning) and digests.meaning == self.last.meaning
 
-    def _conclude(self, look: Look, digests: Digests, stored: bytes) -> Observation:
-        verdict = look.weigh(stored)
+    def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
+        comparison = parsed.compare_with(stored)
         # Without a digest or validators, the next check cannot end early.
-        seen = digests.on(self.seen) if verdict.is_settled else Snapshot(source=self.seen.source, digest="")
-        change = look.change(verdict, force=self.force)
-        return Observation(replace(seen, content=verdict.baseline.pack()), change)
+        seen = (
+            digests.stored_in(self.seen)
+            if comparison.is_settled
+            else Snapshot(source=self.seen.source, digest="")
+        )
+        change = parsed.change(comparison, force=self.force)
+        return CheckResult(replace(seen, content=comparison.baseline.pack()), change)

@@ -1,4 +1,4 @@
-"""Get a page's bytes, unless its server vouches that they have not changed."""
+"""Fetch a page, unless its server answers 304 Not Modified."""
 
 import asyncio
 import re
@@ -19,7 +19,7 @@ RETRY_SECONDS = (0.25, 1.0)
 # An API that can also draw itself as HTML should answer with its data, so no type is preferred.
 ACCEPT = "*/*"
 
-_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|(?:\$|(?<![^\s=])env:)([A-Za-z_]\w*)", re.ASCII)
+_HEADER_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|(?:\$|(?<![^\s=])env:)([A-Za-z_]\w*)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ def check_fetch(spec: JobSpec, settings: Settings) -> None:
         find_browser(settings)
 
 
-def unread() -> asyncio.Semaphore:
+def unread_pages_limit() -> asyncio.Semaphore:
     """Held for each page that has been fetched and is not read yet."""
     return turn("unread pages", MAX_UNREAD)
 
 
 async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
-    """The page, or None if it is still the one that `known` was taken of. A passing error is retried."""
+    """The page, or None if it is unchanged since the snapshot `known`. A transient error is retried."""
     for wait in RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]:
         try:
             return await _fetch_once(spec, known, http, settings)
@@ -62,9 +62,9 @@ async def _fetch_once(
     assert url, "the job watches no address"
     headers = _headers(spec, settings)
     # A rendered page can change while its HTML stays the same.
-    conditions = _conditions(known) if known and not spec.render else {}
+    conditions = _conditional_headers(known) if known and not spec.render else {}
     async with http.turn(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
-        async with unread():
+        async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
             async with turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
@@ -93,13 +93,13 @@ def _headers(spec: JobSpec, settings: Settings) -> dict[str, str]:
     for line in spec.headers:
         name, _, template = line.partition(":")
         name = name.strip().title()
-        value = _fill(name, template.strip(), settings)
+        value = _fill_variables(name, template.strip(), settings)
         separator = "; " if name == "Cookie" else ", "
         headers[name] = headers[name] + separator + value if name in headers else value
     return headers
 
 
-def _fill(header: str, template: str, settings: Settings) -> str:
+def _fill_variables(header: str, template: str, settings: Settings) -> str:
     def look_up(match: re.Match[str]) -> str:
         if not (name := match[1] or match[2]):
             return "$"
@@ -119,10 +119,10 @@ def _fill(header: str, template: str, settings: Settings) -> str:
             )
         return value
 
-    return _VARIABLE.sub(look_up, template)
+    return _HEADER_VARIABLE.sub(look_up, template)
 
 
-def _conditions(known: Snapshot) -> dict[str, str]:
+def _conditional_headers(known: Snapshot) -> dict[str, str]:
     conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
     return {name: value for name, value in conditions.items() if value}
 
@@ -134,7 +134,10 @@ def _validator(response: Response, name: str) -> str | None:
 
 
 def _last_modified(response: Response) -> str | None:
-    """Trust the date only once its second is over: another edit within it would get a 304 for ever."""
+    """The Last-Modified header, if it is older than the response.
+
+    The header counts whole seconds. A second edit within the same second would get a 304 for ever.
+    """
     if value := _validator(response, "last-modified"):
         modified, now = parse_date(value), parse_date(response.headers.get("date", ""))
         if modified and now and modified < now:

@@ -1,4 +1,4 @@
-"""Which sources take too long to read beside the event loop, and how many of those are read at once."""
+"""Decide which sources are too slow to read in a thread, and read those in a subprocess."""
 
 import asyncio
 import zlib
@@ -21,21 +21,21 @@ def turn(work: str, limit: int) -> asyncio.Semaphore:
 
 
 def is_heavy(body: bytes) -> bool:
-    """A PDF or a gzip file may unpack to any size."""
+    """Whether it is large, or is a PDF or gzip file, which may unpack to any size."""
     return len(body) > MAX_LIGHT_BYTES or body.startswith(b"\x1f\x8b") or b"%PDF-" in body[:1024]
 
 
-def holds_heavy(stored: bytes) -> bool:
-    """The same for a snapshot's content, of which only the start is unpacked."""
+def snapshot_is_heavy(stored: bytes) -> bool:
+    """Whether the source in a snapshot's content is heavy. Only its start is unpacked."""
     with suppress(zlib.error):
         start = zlib.decompressobj().decompress(stored, MAX_LIGHT_BYTES + 1)
         return len(start) > MAX_LIGHT_BYTES or is_heavy(start.partition(b"\n")[2])
     return False
 
 
-async def read_apart(size: int, function: Callable[..., _T], *arguments: object) -> _T:
+async def read_in_subprocess(size: int, function: Callable[..., _T], *arguments: object) -> _T:
     """Wait for a turn, and call `function` in another process."""
-    from veille.sense.apart import call_apart
+    from veille.sense.apart import call_in_subprocess
 
     async with turn("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
-        return await call_apart(function, *arguments)
+        return await call_in_subprocess(function, *arguments)

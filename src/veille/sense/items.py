@@ -11,7 +11,7 @@ MAX_ITEMS = 500_000
 PATH_SEPARATOR = " > "
 
 # Where to cut a long item, best first. Cuts follow the content, so one edit does not move all later ones.
-_SEAMS = (
+_CUT_POINTS = (
     re.compile(r"(?<=[.!?] )|(?<=。)|(?<=[}\]],)|(?<=>)(?=<[^/])"),
     re.compile(r"(?<=[,;])"),
     re.compile(r"(?<= )"),
@@ -19,12 +19,12 @@ _SEAMS = (
 
 
 class Item(NamedTuple):
-    """A block, a table row, an entry, a record or a line."""
+    """A block, a table row, an entry, a record or a line. Snapshots store a digest of its `repr`."""
 
     text: str
     section: str = ""  # the headings above it, joined by `PATH_SEPARATOR`
     link: str = ""  # absolute; several are separated by spaces
-    key: str = ""  # pairs an old record or entry with its new self, and is never compared
+    key: str = ""  # pairs an old record or entry with its new version, and is never compared
     label: str = ""  # what names it within its section, such as the first line of its card
     stands_alone: bool = False  # the line above is a sibling, as in a list, and not its label
     marginal: bool = False  # in a header, a sidebar or the like, where furniture may rotate
@@ -38,7 +38,7 @@ class Ignored(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A source, read."""
+    """The items that a reader found in a source, and the text that it ignored."""
 
     kind: str
     items: Sequence[Item]
@@ -46,7 +46,7 @@ class Reading(NamedTuple):
     ages_out: bool = False  # a feed: its old entries drop off, and that is no change
 
 
-def bounded(items: Iterable[Item]) -> list[Item]:
+def cut_long_items(items: Iterable[Item]) -> list[Item]:
     """Cut long items, such as minified JSON, into pieces that fit any budget, and refuse too many."""
     pieces: list[Item] = []
     for item in items:
@@ -62,8 +62,8 @@ def bounded(items: Iterable[Item]) -> list[Item]:
 def _cut(text: str, level: int = 0) -> Iterator[str]:
     if len(text) <= MAX_ITEM_CHARS:
         yield text
-    elif level == len(_SEAMS):
+    elif level == len(_CUT_POINTS):
         yield from (text[at : at + MAX_ITEM_CHARS] for at in range(0, len(text), MAX_ITEM_CHARS))
     else:
-        for piece in filter(None, _SEAMS[level].split(text, MAX_ITEMS)):
+        for piece in filter(None, _CUT_POINTS[level].split(text, MAX_ITEMS)):
             yield from _cut(piece, level + 1)

@@ -1,4 +1,4 @@
-"""Make links absolute, and tell where one leads from how it is tracked, signed or cached."""
+"""Make links absolute, and strip their tracking, signing and caching parts before they are compared."""
 
 import re
 from urllib.parse import urljoin, urlsplit
@@ -24,11 +24,11 @@ _NUMBERED = re.compile(r"[a-z][\w-]*=\d{1,9}|[\w-]*(?:slug|article|story|item|po
 _STAMP = re.compile(r"v(?:er)?=(?:\d{9,}|[0-9a-f]{8,})", re.IGNORECASE)
 
 
-class Base:
+class BaseUrl:
     """The address that a page's links are relative to."""
 
     def __init__(self, url: str, declared: str = "") -> None:
-        self._url = bare(url)
+        self._url = bare_url(url)
         self._root = ""
         self._url = self.resolve(declared) or self._url
         self._root = "/".join(self._url.split("/", 3)[:3])
@@ -45,16 +45,16 @@ class Base:
                 href = urljoin(self._url, href)
             except ValueError:
                 return ""
-        return untracked(href) if href.startswith(("https://", "http://")) else ""
+        return without_tracking(href) if href.startswith(("https://", "http://")) else ""
 
 
-def bare(url: str) -> str:
+def bare_url(url: str) -> str:
     """An address without its password and its query, which may hold a token."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if url else ""
 
 
-def untracked(link: str) -> str:
+def without_tracking(link: str) -> str:
     return TRACKING.sub("", link).rstrip("?&") if "?" in link else link
 
 
@@ -63,8 +63,8 @@ def is_download(link: str) -> bool:
 
 
 def entry_address(link: str) -> str:
-    """What is compared of a feed entry's link. Titles repeat, and then an opaque id is all that is new."""
-    page, _, query = untracked(link).partition("#")[0].partition("?")
+    """What is compared of a feed entry's link. It keeps opaque ids, since two entries may share a title."""
+    page, _, query = without_tracking(link).partition("#")[0].partition("?")
     if is_download(page):
         return destination(link)
     return " ".join(

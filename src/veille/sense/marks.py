@@ -1,4 +1,4 @@
-"""Reduce each item to what is compared: its words, where it leads, and what it stands under."""
+"""Normalize each item for comparing: mask its noise, simplify its links, and note its headings."""
 
 import re
 import time
@@ -24,10 +24,10 @@ MIN_SENTENCE_WORDS = 3
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[?!])(?=[A-Z])")
 # A sentence with a figure, or one that points back, means something else in another place.
-_BOUND = re.compile(r"\d|(?:^|[.!?] )(?:It|Its|This|That|They|These|Then|Yes|No|Status)\b")
+_DEPENDS_ON_POSITION = re.compile(r"\d|(?:^|[.!?] )(?:It|Its|This|That|They|These|Then|Yes|No|Status)\b")
 
 
-class Mark(NamedTuple):
+class NormalizedItem(NamedTuple):
     """What is compared of one item."""
 
     text: str
@@ -35,14 +35,18 @@ class Mark(NamedTuple):
     section: tuple[str, ...]
     label: tuple[str, ...]
 
+    def for_digest(self) -> str:
+        """The text that is hashed. Snapshots store those hashes, so this form must not change."""
+        return f"Mark(text={self.text!r}, link={self.link!r}, section={self.section!r}, label={self.label!r})"
+
 
 @dataclass(frozen=True)
-class View:
-    """A source under a job's rules. `items` and `marks` go side by side."""
+class ComparableSource:
+    """A source's items, and at the same index the normalized form of each."""
 
     kind: str
     items: Sequence[Item]
-    marks: Sequence[Mark]
+    normalized: Sequence[NormalizedItem]
     ignored: Sequence[Ignored] = ()
     ages_out: bool = False
 
@@ -51,39 +55,41 @@ def is_exact(spec: JobSpec) -> bool:
     return not spec.monitor_url if spec.exact is None else spec.exact
 
 
-class Viewer:
-    """Views sources under one job's rules. The old and the new share most texts, and each is reduced once."""
+class Normalizer:
+    """Applies one job's rules to the old and the new source. A text that both hold is normalized once."""
 
     def __init__(self, spec: JobSpec) -> None:
         self.spec = spec
-        self._reducers: dict[str, _Reducer] = {}
+        self._by_kind: dict[str, _TextNormalizer] = {}
 
-    def view(self, reading: Reading) -> View:
+    def normalize(self, reading: Reading) -> ComparableSource:
         exact = is_exact(self.spec)
-        if reading.kind not in self._reducers:
-            self._reducers[reading.kind] = _Reducer(self.spec, reading.kind)
-        reducer = self._reducers[reading.kind]
+        if reading.kind not in self._by_kind:
+            self._by_kind[reading.kind] = _TextNormalizer(self.spec, reading.kind)
+        normalizer = self._by_kind[reading.kind]
         ignored = list(reading.ignored)
-        reducer.begin(len(reading.items), ignored)
+        normalizer.begin(len(reading.items), ignored)
         read = reading.items
         if reading.kind in PROSE and not exact:
             read = _labelled(noise.without_quiet_days(read, ignored))
-        items, marks, last = [], [], ""
+        items, normalized, last = [], [], ""
         for item in read:
-            text = reducer.words(item.text)
+            text = normalizer.words(item.text)
             if not exact and noise.is_time_of(last, item.text):
                 ignored.append(Ignored(item.text, "update time"))
                 text = noise.MASK
             last = item.text
             if text or (exact and not item.text):
                 items.append(item)
-                link = reducer.leads(item.link)
-                marks.append(Mark(text, link, reducer.path(item.section), reducer.path(item.label)))
-        return View(reading.kind, items, marks, ignored, reading.ages_out and not exact)
+                link = normalizer.destinations(item.link)
+                normalized.append(
+                    NormalizedItem(text, link, normalizer.path(item.section), normalizer.path(item.label))
+                )
+        return ComparableSource(reading.kind, items, normalized, ignored, reading.ages_out and not exact)
 
 
-class _Reducer:
-    """Reduces the texts of one kind of source. What it ignores, it tells the first view that meets it."""
+class _TextNormalizer:
+    """Normalizes and caches the texts of one kind of source. Ignored text is listed only the first time."""
 
     def __init__(self, spec: JobSpec, kind: str) -> None:
         self._patterns, self._exact = spec.ignore, is_exact(spec)
@@ -93,17 +99,17 @@ class _Reducer:
         self._sorts = kind in PROSE and not (self._exact or spec.keep_order)
         self._words: dict[str, str] = {}
         self._paths: dict[str, tuple[str, ...]] = {"": ()}
-        self._leads = {"": ""}
+        self._destinations = {"": ""}
 
     def begin(self, items: int, ignored: list[Ignored]) -> None:
         self._ignored = ignored
-        self._ignorer = _Ignorer(self._patterns, items, ignored)
+        self._ignore_patterns = _IgnorePatterns(self._patterns, items, ignored)
 
     def words(self, text: str) -> str:
         if text not in self._words:
-            kept = self._ignorer.strip(text)
+            kept = self._ignore_patterns.strip(text)
             kept = kept if self._exact else noise.mask(kept, self._ignored)
-            kept = counters.mask(kept, self._ignored) if self._masks_counters else kept
+            kept = counters.mask_counters(kept, self._ignored) if self._masks_counters else kept
             self._words[text] = _sentences_sorted(kept) if self._sorts else kept
         return self._words[text]
 
@@ -112,13 +118,13 @@ class _Reducer:
             self._paths[joined] = tuple(filter(None, map(self.words, joined.split(PATH_SEPARATOR))))
         return self._paths[joined]
 
-    def leads(self, links: str) -> str:
-        if links not in self._leads:
-            kept = self._ignorer.strip(links)
-            self._leads[links] = (
+    def destinations(self, links: str) -> str:
+        if links not in self._destinations:
+            kept = self._ignore_patterns.strip(links)
+            self._destinations[links] = (
                 kept if self._exact else " ".join(sorted(set(map(self._address, kept.split()))))
             )
-        return self._leads[links]
+        return self._destinations[links]
 
 
 def compile_ignore(pattern: str) -> Any:
@@ -138,7 +144,7 @@ def compile_ignore(pattern: str) -> Any:
         ) from error
 
 
-class _Ignorer:
+class _IgnorePatterns:
     """Applies the user's patterns, within one allowance of time for the whole source."""
 
     def __init__(self, patterns: Sequence[str], items: int, found: list[Ignored]) -> None:
@@ -171,7 +177,9 @@ def _sentences_sorted(text: str) -> str:
     if not ("? " in text or ". " in text or "! " in text or "?" in text[:-1]):
         return text
     sentences = _SENTENCE_END.split(text)
-    if any(each.count(" ") < MIN_SENTENCE_WORDS - 1 for each in sentences) or _BOUND.search(text):
+    if any(each.count(" ") < MIN_SENTENCE_WORDS - 1 for each in sentences) or _DEPENDS_ON_POSITION.search(
+        text
+    ):
         return text
     if 0 < sum(each.endswith("?") for each in sentences) < len(sentences):
         return text  # answers belong to their questions
@@ -179,7 +187,10 @@ def _sentences_sorted(text: str) -> str:
 
 
 def _labelled(items: Sequence[Item]) -> list[Item]:
-    """Tie a bare value or a repeated line to the line above it, and to the last line that is unique."""
+    """Label a bare value or a repeated line with the line above it, and with the last unique line.
+
+    Below "Pro plan", the line "$10" gets the label "Pro plan", so two plans cannot swap prices unseen.
+    """
     counts = Counter(item.text for item in items)
     labelled = []
     name = above = section = ""

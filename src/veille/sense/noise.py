@@ -1,4 +1,7 @@
-"""Text that changes while the content does not. Each rule needs a context: no date is noise by itself."""
+"""Mask text that changes while the content does not, such as "Updated 5 minutes ago".
+
+Each rule needs a cue in the words nearby: a date by itself is never noise.
+"""
 
 import re
 from collections import defaultdict
@@ -87,7 +90,7 @@ _UPDATED = (
     r"|aggiornat[oa]|aggiornamento|atualizad[oa]|atualização|bijgewerkt|laatst gewijzigd|aktualizacja"
     r"|zaktualizowano|uppdaterad|обновлено|последнее обновление)|更新(?:日時|日期|时间|時間|日|于)?|업데이트)"
 )
-_DATA = (
+_DATA_WORDS = (
     r"\b(?:data|information|reported|current|accurate|correct|figures|status|conditions|rates|prices|close)"
 )
 _PLANNED = re.compile(
@@ -123,7 +126,7 @@ def _is_past(match: re.Match[str]) -> bool:
 
 
 def _stamp_end(match: re.Match[str]) -> int:
-    """A stamp has one date and one time. A second is news, unless it is the first in another zone."""
+    """Where a timestamp ends. A second date or time is news, unless it repeats the first in another zone."""
     start, end = match.span("noise")
     for part in (_DATE, _CLOCK):
         found = list(re.compile(part, re.IGNORECASE).finditer(match.string, start, end))
@@ -152,8 +155,8 @@ def _is_age(match: re.Match[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Rule:
-    """Masks the group `noise` of its pattern. `hints` spare most texts the pattern, and its compiling."""
+class NoiseRule:
+    """Masks the group `noise` of its pattern. The pattern is tried only on texts that hold a hint."""
 
     name: str
     hints: str  # plain alternatives, each of which starts with one fixed character
@@ -180,7 +183,7 @@ class Rule:
         return self.pattern.sub(replace, text)
 
 
-def any_hint(rules: Sequence[Rule]) -> re.Pattern[str]:
+def any_hint(rules: Sequence[NoiseRule]) -> re.Pattern[str]:
     """All the hints in one pattern. Grouped by their first letter, they are found several times faster."""
     endings = defaultdict(list)
     for hint in "|".join(rule.hints for rule in rules).split("|"):
@@ -190,7 +193,7 @@ def any_hint(rules: Sequence[Rule]) -> re.Pattern[str]:
 
 
 RULES = (
-    Rule(
+    NoiseRule(
         "update time",
         r"updat|last|refresh|gener|render|retriev|fetch|cach|page |check|modif|time|date|today is|jour|généré"
         r"|hora |heure|serverzeit|tuali|änder"
@@ -199,54 +202,54 @@ RULES = (
         _is_stamp,
         _stamp_end,
     ),
-    Rule(
+    NoiseRule(
         "as-of time",
         r"as of|as at",
-        rf"(?:{_DATA}\W{{1,3}}as (?:of|at)|(?:^|[(|] ?)as (?:of|at)(?={_JOIN}{_MOMENT}[ .]*(?:$|[)|]))"
+        rf"(?:{_DATA_WORDS}\W{{1,3}}as (?:of|at)|(?:^|[(|] ?)as (?:of|at)(?={_JOIN}{_MOMENT}[ .]*(?:$|[)|]))"
         rf"|\bas (?:of|at)(?=.{{0,40}}\d:\d\d))(?P<noise>{_JOIN}{_MOMENT})(?!.{{0,80}}\bwill\b)",
         _is_past,
         _stamp_end,
     ),
-    Rule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
-    Rule("issue time", r"issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
-    Rule(
+    NoiseRule("as-of time", r"現在|时点|時点", rf"(?P<noise>(?:{_DATE} ?)?{_CLOCK}) ?(?:現在|时点|時点)"),
+    NoiseRule("issue time", r"issued", rf"^issued(?=.{{0,40}}\d:\d\d)(?P<noise>{_JOIN}{_MOMENT})\.?$"),
+    NoiseRule(
         "countdown",
         r"order in|order within|ends in|starts in|closes in|expires in|left|remaining",
         r"(?:\b(?:order (?:within|in the next)|(?:ends|starts|closes|expires) in):? "
         r"|^(?=.*(?:left|remaining)$))"
         rf"(?P<noise>{_TICKING})(?!.*\.$)",
     ),
-    Rule(
+    NoiseRule(
         "captcha",
         r"\+ ?\d",
         r"\b(?:what is|combien font|was ist|cuánto es|captcha:?) (?P<noise>\d\d? ?\+ ?\d\d?) ?[?=]",
     ),
-    Rule(
+    NoiseRule(
         "relative time",
         r"ago(?![a-z])| fa\b|geleden|temu|atrás|назад|il y a|vor |hace |há |前|전"
         r"|just now|instant|gerade|yesterday",
         rf"(?P<noise>{_AGO}|(?:^|(?<=[|·•] ))yesterday(?=$| [|·•]))",
         _is_age,
     ),
-    Rule(
+    NoiseRule(
         "copyright year",
         r"©|\(c\)|copyright",
         r"(?:©|\(c\)(?= ?\d{4})|copyright)[ ©]{0,3}(?P<noise>(?:19|20)\d\d(?: ?[-–] ?\d{2,4})?)\b",
     ),
-    Rule(
+    NoiseRule(
         "request id",
         r"id\b|nonce|token|csrf|served by",
         r"\b(?:(?:request|ray|trace|correlation|session|visitor)[ _-]?id|nonce"
         rf"|(?:csrf|xsrf)(?:[ _-]?token)?|served by(?=:? [\w.]+-)){_ID}",
     ),
-    Rule(
+    NoiseRule(
         BUILD_ID,
         r"build|deploy",
         r"\b(?:(?:build|deploy(?:ment)?)[ _-]?id|build hash"
         rf"|build(?=[ :#]{{1,3}}(?=\d*[a-f])[0-9a-f]{{7,40}}\b)){_ID}",
         lambda match: not _RELEASE.fullmatch(match["noise"]),
     ),
-    Rule(
+    NoiseRule(
         "render time",
         r"generated|rendered|loaded|served|took",
         r"\b(?:(?:generated|rendered|(?:page|results?) (?:loaded|served)) in|(?:page|query|search) took"

@@ -1,4 +1,4 @@
-"""What a look finds, and the digests that let the next one end early. No reader is imported here."""
+"""The result of a check, and the digests that let the next check end early. No reader is imported here."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Observation:
-    """What one look found.
+class CheckResult:
+    """What one check found.
 
     `snapshot` is for the run to commit: None if there is nothing to write, and without content if the
     stored content stays. `change` is None if there is no reason to run.
@@ -22,7 +22,7 @@ class Observation:
     change: "Change | None" = None
 
 
-class Digests(NamedTuple):
+class SnapshotDigests(NamedTuple):
     """A snapshot's digest. Each part that is the same as last time ends a check sooner."""
 
     rules: str = ""
@@ -31,7 +31,7 @@ class Digests(NamedTuple):
     meaning: str = ""  # of the items without their noise and their order
     fingerprint: str = ""  # of a page's markup; it is tried before `text`
 
-    def on(self, snapshot: Snapshot) -> Snapshot:
+    def stored_in(self, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, digest=":".join(self))
 
 

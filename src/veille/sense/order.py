@@ -8,21 +8,21 @@ from difflib import SequenceMatcher
 MAX_FINE_PAIRS = 40_000  # difflib is cubic at worst, so it gets only stretches of about 200 by 200
 
 _Pair = tuple[int, int]  # the places of one text among the old and the new items
-_Span = tuple[range, range]
+_Gap = tuple[range, range]
 
 
-def differences(old: list[str], new: list[str]) -> Iterator[_Span]:
+def ordered_differences(old: list[str], new: list[str]) -> Iterator[_Gap]:
     """Patience diff: line up the texts that occur once on each side, then look closely between them."""
-    for gap in _gaps(old, new, (range(len(old)), range(len(new))), _once_only(old, new)):
+    for gap in _gaps(old, new, (range(len(old)), range(len(new))), _pair_unique(old, new)):
         gone, come = gap
         if len(gone) * len(come) <= MAX_FINE_PAIRS:
-            yield from _fine(old, new, gap)
+            yield from _difflib_differences(old, new, gap)
         else:
-            for smaller in _gaps(old, new, gap, _in_turn(old, new, gap)):
-                yield from _fine(old, new, smaller)
+            for smaller in _gaps(old, new, gap, _pair_repeats(old, new, gap)):
+                yield from _difflib_differences(old, new, smaller)
 
 
-def _gaps(old: list[str], new: list[str], span: _Span, pairs: list[_Pair]) -> Iterator[_Span]:
+def _gaps(old: list[str], new: list[str], span: _Gap, pairs: list[_Pair]) -> Iterator[_Gap]:
     """What differs between the most pairs that can be lined up, without its common start and end."""
     i, j = span[0].start, span[1].start
     for next_i, next_j in (*_longest_chain(pairs), (span[0].stop, span[1].stop)):
@@ -36,7 +36,7 @@ def _gaps(old: list[str], new: list[str], span: _Span, pairs: list[_Pair]) -> It
         i, j = next_i + 1, next_j + 1
 
 
-def _fine(old: list[str], new: list[str], span: _Span) -> Iterator[_Span]:
+def _difflib_differences(old: list[str], new: list[str], span: _Gap) -> Iterator[_Gap]:
     gone, come = span
     if not 1 < len(gone) * len(come) <= MAX_FINE_PAIRS:
         yield span
@@ -47,13 +47,13 @@ def _fine(old: list[str], new: list[str], span: _Span) -> Iterator[_Span]:
             yield gone[i1:i2], come[j1:j2]
 
 
-def _once_only(old: list[str], new: list[str]) -> list[_Pair]:
+def _pair_unique(old: list[str], new: list[str]) -> list[_Pair]:
     in_old, in_new = Counter(old), Counter(new)
     places = {text: j for j, text in enumerate(new) if in_new[text] == 1 == in_old[text]}
     return [(i, places[text]) for i, text in enumerate(old) if text in places]
 
 
-def _in_turn(old: list[str], new: list[str], span: _Span) -> list[_Pair]:
+def _pair_repeats(old: list[str], new: list[str], span: _Gap) -> list[_Pair]:
     """Where every text repeats, pair its first copy with its first, its second with its second, and so on."""
     places: defaultdict[str, list[int]] = defaultdict(list)
     for j in reversed(span[1]):

@@ -14,15 +14,18 @@ GRACE_SECONDS = 0.5  # for a child such as `tee` to pass on the last output
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     status: int  # negative for a signal
     output: bytes
     errors: bytes  # the end of standard error
     overflowed: bool
 
 
-class _Listener(asyncio.SubprocessProtocol):
-    """Tells an exit from closed pipes. `Process.wait` needs both, so a child left behind would hang it."""
+class _OutputCollector(asyncio.SubprocessProtocol):
+    """Collects output, and notices the exit even while a leftover child holds the pipes open.
+
+    `Process.wait` also waits for the pipes to close, so it would hang.
+    """
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
@@ -54,34 +57,34 @@ class _Listener(asyncio.SubprocessProtocol):
 
 async def run_process(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], limit: int
-) -> Finished:
+) -> ProcessResult:
     """Wait until the program exits or prints more than `limit` bytes. Raises OSError if it cannot start."""
-    listener = _Listener(limit)
+    collector = _OutputCollector(limit)
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
-            lambda: listener, *command, stdin=DEVNULL, cwd=folder, env=environment, start_new_session=True
+            lambda: collector, *command, stdin=DEVNULL, cwd=folder, env=environment, start_new_session=True
         )
     )
     try:
         # Cancelled while it starts, asyncio would kill the leader and spare its children.
         await asyncio.shield(starting)
-        await listener.ended.wait()
-        if not listener.overflowed:
-            await _wait_briefly(listener.drained)
+        await collector.ended.wait()
+        if not collector.overflowed:
+            await _wait_briefly(collector.drained)
     finally:
         transport, _ = await starting
         with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
             os.killpg(transport.get_pid(), signal.SIGKILL)
         try:
-            await _wait_briefly(listener.exited)
+            await _wait_briefly(collector.exited)
         finally:
             transport.close()
     status = transport.get_returncode()
-    return Finished(
+    return ProcessResult(
         -signal.SIGKILL if status is None else status,
-        bytes(listener.output),
-        bytes(listener.errors),
-        listener.overflowed,
+        bytes(collector.output),
+        bytes(collector.errors),
+        collector.overflowed,
     )
 
 

@@ -19,7 +19,7 @@ QUIET_SECONDS = 1.0
 POLL_SECONDS = 0.1
 
 # Playwright passes some of these today; veille's promise to contact nobody else should not rest on that.
-_ARGUMENTS = (
+_CHROMIUM_FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
@@ -27,8 +27,8 @@ _ARGUMENTS = (
     "--no-pings",
     "--blink-settings=imagesEnabled=false",
 )
-_DATA = ("xhr", "fetch")
-_AWAITED = ("document", "script", *_DATA)
+_DATA_REQUESTS = ("xhr", "fetch")
+_AWAITED_REQUESTS = ("document", "script", *_DATA_REQUESTS)
 _TEXT_HASH = """() => {
     const text = document.documentElement.textContent;
     let hash = 0;
@@ -38,7 +38,7 @@ _TEXT_HASH = """() => {
 _HTML = "limit => document.documentElement.outerHTML.slice(0, limit + 1).toWellFormed()"
 
 
-class _Traffic:
+class _PendingRequests:
     """What a page is still loading, and the answer that its document came in."""
 
     def __init__(self, page: playwright.Page) -> None:
@@ -51,7 +51,7 @@ class _Traffic:
         page.on("response", self._answered)
 
     def _started(self, request: playwright.Request) -> None:
-        if request.resource_type in _AWAITED:
+        if request.resource_type in _AWAITED_REQUESTS:
             self.pending.add(request)
 
     def _ended(self, request: playwright.Request) -> None:
@@ -60,11 +60,11 @@ class _Traffic:
     def _answered(self, response: playwright.Response) -> None:
         if response.request.is_navigation_request() and response.frame == self._page.main_frame:
             self.document = response
-        elif response.request.resource_type in _DATA and not response.ok:
+        elif response.request.resource_type in _DATA_REQUESTS and not response.ok:
             self._ended(response.request)  # a body that the page does not read never finishes
 
 
-async def load(
+async def load_in_browser(
     url: str, headers: Mapping[str, str], program: str | None, environment: Mapping[str, str]
 ) -> Response:
     """Load `url` in a browser of its own, which is gone when this ends, however it ends."""
@@ -77,14 +77,14 @@ async def load(
                 service_workers="block",
             )
             if headers:
-                await _add_at_origin(page, url, headers)
+                await _send_headers_to_origin(page, url, headers)
             return await _visit(page, url)
     # Playwright's messages hold the whole URL, so they are neither quoted nor chained.
     except TimeoutError:
         cause = f"{host_of(url)} did not load in the browser within {RENDER_SECONDS:g}s"
         raise OutsideError(cause, transient=True) from None
     except playwright.Error as error:
-        raise _explain(error, host_of(url)) from None
+        raise _browser_error(error, host_of(url)) from None
 
 
 @asynccontextmanager
@@ -105,7 +105,7 @@ async def _launch(
     for sandbox in (True, False):
         with suppress(playwright.Error):
             return await driver.chromium.launch(
-                executable_path=program, args=_ARGUMENTS, env={**environment}, chromium_sandbox=sandbox
+                executable_path=program, args=_CHROMIUM_FLAGS, env={**environment}, chromium_sandbox=sandbox
             )
     raise OutsideError(
         f"Cannot start the browser {program or 'that Playwright installed'}",
@@ -131,7 +131,7 @@ def _proxy(url: str) -> playwright.ProxySettings | None:
     }
 
 
-async def _add_at_origin(page: playwright.Page, url: str, headers: Mapping[str, str]) -> None:
+async def _send_headers_to_origin(page: playwright.Page, url: str, headers: Mapping[str, str]) -> None:
     """Headers set through `page.route` follow redirects anywhere; Chromium's own hook sees every hop."""
     session = await page.context.new_cdp_session(page)
 
@@ -148,7 +148,7 @@ async def _add_at_origin(page: playwright.Page, url: str, headers: Mapping[str, 
 
 
 async def _visit(page: playwright.Page, url: str) -> Response:
-    traffic = _Traffic(page)
+    traffic = _PendingRequests(page)
     try:
         await page.goto(url, wait_until="domcontentloaded", timeout=0)
     except playwright.Error:
@@ -156,7 +156,7 @@ async def _visit(page: playwright.Page, url: str) -> Response:
         if traffic.document is None or traffic.document.status < 400:
             raise
     if traffic.document and traffic.document.ok:
-        await _settle(page, traffic)
+        await _wait_until_still(page, traffic)
     document = traffic.document
     if document and not document.ok:
         return Response(status=document.status, headers=document.headers, body=b"", url=document.url)
@@ -171,7 +171,7 @@ async def _visit(page: playwright.Page, url: str) -> Response:
     return Response(status=200, headers={"content-type": "text/html; charset=utf-8"}, body=body, url=page.url)
 
 
-async def _settle(page: playwright.Page, traffic: _Traffic) -> None:
+async def _wait_until_still(page: playwright.Page, traffic: _PendingRequests) -> None:
     """Wait until nothing is loading and the text has stood still for a while."""
     now = asyncio.get_running_loop().time
     deadline, still_since, last = now() + SETTLE_SECONDS, now(), None
@@ -184,7 +184,7 @@ async def _settle(page: playwright.Page, traffic: _Traffic) -> None:
             still_since, last = now(), text
 
 
-def _explain(error: playwright.Error, host: str) -> OutsideError:
+def _browser_error(error: playwright.Error, host: str) -> OutsideError:
     if "Download is starting" in error.message:
         return OutsideError(f"{host} answered with a file, not a page", "Watch it without --render.")
     code = re.search(r"net::ERR_(\w+)", error.message)

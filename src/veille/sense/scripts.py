@@ -11,7 +11,7 @@ from pathlib import Path
 from veille.errors import BlockedError, NotFoundError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.redact import is_secret, redact_known
-from veille.sense.process import Finished, run_process
+from veille.sense.process import ProcessResult, run_process
 from veille.settings import Settings
 from veille.text import decode
 
@@ -26,7 +26,7 @@ SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
 @dataclass(frozen=True)
-class _Launch:
+class _ScriptCommand:
     command: list[str]
     folder: Path
     environment: dict[str, str]
@@ -34,7 +34,7 @@ class _Launch:
 
 def find_script(name: str, home: Path) -> Path:
     """The absolute path of a script: under the home's `scripts/` if it is there, else as typed."""
-    for path in (home / "scripts" / name, _expand(name)):
+    for path in (home / "scripts" / name, _expand_user(name)):
         if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it never raises)
             return path.absolute()
     raise NotFoundError(f"There is no script {name}", f"Put it in {home / 'scripts'}, or give its full path.")
@@ -42,12 +42,12 @@ def find_script(name: str, home: Path) -> Path:
 
 def check_script(name: str, spec: JobSpec, settings: Settings) -> None:
     """Raise BlockedError unless the script, its interpreter and its folder are all there."""
-    _prepare(name, spec, settings)
+    _script_command(name, spec, settings)
 
 
 async def run_script(name: str, spec: JobSpec, settings: Settings) -> str:
     """Run a script to its end and return its output. Cancel this to kill it with all its children."""
-    launch = _prepare(name, spec, settings)
+    launch = _script_command(name, spec, settings)
     try:
         finished = await run_process(launch.command, launch.folder, launch.environment, MAX_OUTPUT_BYTES)
     except OSError as error:
@@ -70,19 +70,19 @@ def wakes_agent(output: str) -> bool:
 
 def closes_gate(output: str) -> bool:
     """Whether the last line is `{"wakeAgent": false}`."""
-    return _gate(output).get("wakeAgent") is False
+    return _gate_fields(output).get("wakeAgent") is False
 
 
 def without_gate(output: str) -> str:
     """The output without its `wakeAgent` flag. Other fields on that line are data, and stay."""
-    gate = _gate(output)
+    gate = _gate_fields(output)
     if gate.pop("wakeAgent", None) is None:
         return output.rstrip()
     before = output.rstrip().rpartition("\n")[0]
     return f"{before}\n{json.dumps(gate, ensure_ascii=False)}".lstrip("\n") if gate else before.rstrip()
 
 
-def _gate(output: str) -> dict[str, object]:
+def _gate_fields(output: str) -> dict[str, object]:
     line = output.rstrip().rpartition("\n")[2]
     if "wakeAgent" not in line or len(line) > MAX_GATE_CHARS:
         return {}
@@ -93,7 +93,7 @@ def _gate(output: str) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _failure(finished: Finished, settings: Settings) -> str:
+def _failure(finished: ProcessResult, settings: Settings) -> str:
     status = finished.status
     ending = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
     # Masked before it is cut, or the end of a secret could be left.
@@ -103,7 +103,7 @@ def _failure(finished: Finished, settings: Settings) -> str:
     return f"{ending}: {said}" if said else ending
 
 
-def _prepare(name: str, spec: JobSpec, settings: Settings) -> _Launch:
+def _script_command(name: str, spec: JobSpec, settings: Settings) -> _ScriptCommand:
     try:
         script = find_script(name, settings.home)
         with script.open("rb") as stream:
@@ -112,12 +112,14 @@ def _prepare(name: str, spec: JobSpec, settings: Settings) -> _Launch:
         raise BlockedError(error.cause, error.fix) from error
     except OSError as error:
         raise BlockedError(f"Cannot read the script {name}: {error.strerror}", "Make it readable.") from error
-    folder = _expand(spec.workdir).absolute() if spec.workdir else script.parent
+    folder = _expand_user(spec.workdir).absolute() if spec.workdir else script.parent
     if not os.path.isdir(folder):  # noqa: PTH112
         raise BlockedError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
     environment = child_environment(settings)
     program, *arguments = _interpreter(script, source, spec.interpreter)
-    found = shutil.which(folder / _expand(program) if "/" in program else program, path=environment["PATH"])
+    found = shutil.which(
+        folder / _expand_user(program) if "/" in program else program, path=environment["PATH"]
+    )
     if found is None:
         raise BlockedError(
             f"Cannot find the program {program} to run the script {name}",
@@ -125,12 +127,12 @@ def _prepare(name: str, spec: JobSpec, settings: Settings) -> _Launch:
         )
     if program != str(script):
         arguments += _script_arguments(script, source, program)
-    return _Launch([str(found), *arguments], folder, environment)
+    return _ScriptCommand([str(found), *arguments], folder, environment)
 
 
 def _interpreter(script: Path, source: bytes, chosen: str | None) -> list[str]:
     if chosen:
-        return [chosen] if os.path.isfile(_expand(chosen)) else _words(chosen)  # noqa: PTH113
+        return [chosen] if os.path.isfile(_expand_user(chosen)) else _words(chosen)  # noqa: PTH113
     first_line = decode(source.partition(b"\n")[0])
     if first_line.startswith("#!") and (words := _words(first_line[2:])):
         # Look through `env` where it only searches the PATH, so that preflight sees the real program.
@@ -144,7 +146,10 @@ def _interpreter(script: Path, source: bytes, chosen: str | None) -> list[str]:
 
 
 def _script_arguments(script: Path, source: bytes, program: str) -> list[str]:
-    """Shells choke on a BOM or CRLF, so they are handed such a script mended, with its path as $0."""
+    """The arguments that run a script.
+
+    Shells fail on a BOM or CRLF, so they get a cleaned copy of such a script with -c, and its path as $0.
+    """
     mended = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
     can_mend = Path(program).name in SHELLS and len(source) <= MAX_MENDED_BYTES and b"\0" not in source
     return ["-c", os.fsdecode(mended), str(script)] if can_mend and mended != source else [str(script)]
@@ -161,10 +166,10 @@ def child_environment(settings: Settings) -> dict[str, str]:
     """What a program that veille starts may see: no secrets, and a PATH with the usual folders."""
     kept = {name: value for name, value in settings.environ.items() if not is_secret(name, value)}
     folders = [*kept.get("PATH", "").split(os.pathsep), str(Path(sys.executable).parent)]
-    folders += [str(_expand(folder)) for folder in USUAL_FOLDERS]
+    folders += [str(_expand_user(folder)) for folder in USUAL_FOLDERS]
     path = os.pathsep.join(dict.fromkeys(filter(None, folders)))
     return {"PYTHONUTF8": "1", **kept, "PATH": path, "VEILLE_HOME": str(settings.home)}
 
 
-def _expand(path: str) -> Path:
+def _expand_user(path: str) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown ~user)

@@ -1,4 +1,4 @@
-"""Words that mark a price or a status. What holds one is never taken for furniture."""
+"""Words that mark a price or a status. Text that holds one is never ignored as page furniture."""
 
 import re
 
@@ -30,17 +30,17 @@ _STATE = re.compile(rf"\d|{_CURRENCY}|\b(?:{_STATUS})\b|[✓✔✗✘✅❌⚠�
 _VALUE = re.compile(rf"(?:[\W\d]|{_CURRENCY}|(?:{_STATUS}|{_UNITS})(?![^\W\d]))++", re.IGNORECASE)
 
 
-def is_urgent(text: str) -> bool:
+def has_price_or_trouble(text: str) -> bool:
     """Whether it names a price or some trouble, which counts even in a menu or a footer."""
     return bool(_PRICE.search(text) or _ALARM.search(text))
 
 
-def tells_state(text: str) -> bool:
+def has_number_or_status(text: str) -> bool:
     """Whether it holds a number or a word of status."""
     return bool(_STATE.search(text))
 
 
-def leads_in(text: str) -> bool:
+def is_plain_title(text: str) -> bool:
     """Whether it is a title without markup, like "Closed today:", "CLOSED" or "[closed]"."""
     if not 0 < len(text) <= 2 * MAX_VALUE_CHARS:
         return False

@@ -65,7 +65,7 @@ _SEPARATOR = re.compile(r"\s[-|–—·]\s")
 
 
 @dataclass(frozen=True)
-class _Page:
+class _WallSigns:
     """The whole page, whatever the job selects from it. Text is in lower case."""
 
     chars: int
@@ -83,10 +83,10 @@ def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequ
     """
     if _size(texts) > MAX_WALL_CHARS or _share(previous, among=texts) > 0.5:
         return
-    page = _look(fetched)
+    page = _wall_signs(fetched)
     if page is None or page.chars > MAX_WALL_CHARS:
         return
-    is_status_page = any(map(_STATUS_PAGE.search, [_place(url), *page.headlines]))
+    is_status_page = any(map(_STATUS_PAGE.search, [_host_and_path(url), *page.headlines]))
     # A headline that the page always had, such as "Scheduled maintenance", is its subject.
     usual = set(_headlines(*previous))
     page = replace(page, headlines=[line for line in page.headlines if line not in usual])
@@ -108,28 +108,28 @@ def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequ
         raise OutsideError(f"{host} answered with an error or maintenance page", transient=True)
 
 
-def _is_challenge(page: _Page, shrank: bool) -> bool:
+def _is_challenge(page: _WallSigns, shrank: bool) -> bool:
     says_so = any(map(_CHALLENGE_HEADLINE.fullmatch, page.headlines))
     return page.has_challenge or (says_so and (shrank or page.chars <= 2 * MAX_BARE_CHARS))
 
 
-def _is_sign_in(page: _Page, watched: str, reached: str, shrank: bool) -> bool:
-    if _SIGN_IN_ADDRESS.search(_place(watched)):
+def _is_sign_in(page: _WallSigns, watched: str, reached: str, shrank: bool) -> bool:
+    if _SIGN_IN_ADDRESS.search(_host_and_path(watched)):
         return False
     says_so = any(map(_SIGN_IN_HEADLINE.search, page.headlines))
     is_bare = page.chars_outside_forms <= MAX_BARE_CHARS
-    if _SIGN_IN_ADDRESS.search(_place(reached)):
+    if _SIGN_IN_ADDRESS.search(_host_and_path(reached)):
         return page.has_password or says_so or is_bare or shrank
     return page.has_password and (not page.chars_outside_forms or says_so + is_bare + shrank >= 2)
 
 
-def _is_error(page: _Page, is_status_page: bool, shrank: bool) -> bool:
+def _is_error(page: _WallSigns, is_status_page: bool, shrank: bool) -> bool:
     if any(map(_STOCK_ERROR.fullmatch, page.headlines)) and page.has_markup:
         return True
     return shrank and not is_status_page and any(map(_ERROR_HEADLINE.search, page.headlines))
 
 
-def _look(fetched: Fetched) -> _Page | None:
+def _wall_signs(fetched: Fetched) -> _WallSigns | None:
     """None for what cannot be a wall: a large page, data or a feed."""
     body = fetched.body
     if len(body) > MAX_WALL_BYTES or body.count(b"<") > MAX_WALL_TAGS:
@@ -138,11 +138,11 @@ def _look(fetched: Fetched) -> _Page | None:
     if source.startswith(("{", "[", "%PDF")) or re.search(r"<(?:rss|feed|rdf:RDF)\b", source[:1000]):
         return None
     if "<" not in source:
-        return _Page(len(source), _headlines(source))
-    return _look_at_html(source)
+        return _WallSigns(len(source), _headlines(source))
+    return _wall_signs_in_html(source)
 
 
-def _look_at_html(source: str) -> _Page:
+def _wall_signs_in_html(source: str) -> _WallSigns:
     from selectolax.lexbor import LexborHTMLParser
 
     tree = LexborHTMLParser(source)
@@ -161,7 +161,7 @@ def _look_at_html(source: str) -> _Page:
     tree.strip_tags(["form"], recursive=True)
     # Some frameworks put the whole page in one form, and its text is then content.
     outside = chars if chars > 2 * MAX_BARE_CHARS and not text("body") else len(text("body"))
-    return _Page(chars, headlines, True, has_challenge, has_password, outside)
+    return _WallSigns(chars, headlines, True, has_challenge, has_password, outside)
 
 
 def _headlines(*lines: str) -> list[str]:
@@ -169,7 +169,7 @@ def _headlines(*lines: str) -> list[str]:
     return [part.strip(" .…!?").lower() for part in parts]
 
 
-def _place(url: str) -> str:
+def _host_and_path(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.hostname}{parts.path}".lower()
 

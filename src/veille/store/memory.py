@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from veille.records.memory import Author, Edit, Entry, MemoryChange, Target
+from veille.records.memory import Author, MemoryChange, MemoryEdit, MemoryEntry, MemoryName
 from veille.store.database import Columns, Database, marks, stamp
 
 _CHANGE = "changed_at, target, operation, text_before, text_after, author, job_id, run_id, undoes"
@@ -12,16 +12,16 @@ _JOURNAL = Columns(MemoryChange, "id, time, target, operation, before, after, au
 _BIGINT_MAX = 2**63 - 1
 
 
-def entries(db: Database, target: Target) -> list[Entry]:
+def entries(db: Database, target: MemoryName) -> list[MemoryEntry]:
     rows = db.all(
         "SELECT text, position, author, job_id, run_id FROM memory_entries"
         " WHERE target = ? ORDER BY position",
         target,
     )
-    return [Entry(text, position, Author(*author)) for text, position, *author in rows]
+    return [MemoryEntry(text, position, Author(*author)) for text, position, *author in rows]
 
 
-def save_entries(db: Database, target: Target, wanted: Iterable[Entry]) -> None:
+def save_entries(db: Database, target: MemoryName, wanted: Iterable[MemoryEntry]) -> None:
     """Make these the entries, and touch only the rows that differ. Call it in a transaction."""
     old, new = set(entries(db, target)), set(wanted)
     db.execute_many(
@@ -34,12 +34,12 @@ def save_entries(db: Database, target: Target, wanted: Iterable[Entry]) -> None:
     )
 
 
-def base(db: Database, home: str, target: Target) -> dict[str, int]:
+def base(db: Database, home: str, target: MemoryName) -> dict[str, int]:
     stored = db.value("SELECT entries FROM memory_bases WHERE home = ? AND target = ?", home, target)
     return dict(json.loads(stored or "{}"))
 
 
-def save_base(db: Database, home: str, target: Target, positions: Mapping[str, int]) -> None:
+def save_base(db: Database, home: str, target: MemoryName, positions: Mapping[str, int]) -> None:
     db.execute(
         "INSERT INTO memory_bases (home, target, entries) VALUES (?, ?, ?)"
         " ON CONFLICT (home, target) DO UPDATE SET entries = excluded.entries",
@@ -54,7 +54,12 @@ def rename_home(db: Database, old: str, new: str) -> None:
 
 
 def record(
-    db: Database, target: Target, edit: Edit, author: Author, now: datetime, undoes: int | None = None
+    db: Database,
+    target: MemoryName,
+    edit: MemoryEdit,
+    author: Author,
+    now: datetime,
+    undoes: int | None = None,
 ) -> MemoryChange:
     values = (stamp(now), target, edit.operation, edit.before, edit.after, *_signature(author), undoes)
     change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(9)}) RETURNING id", *values)

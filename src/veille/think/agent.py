@@ -29,20 +29,20 @@ from veille.errors import OutsideError
 from veille.records import ToolCall
 from veille.text import clean, counted
 from veille.think import faults
-from veille.think.clients import COMMON_EFFORT, Client, connect, request_settings
+from veille.think.clients import COMMON_EFFORT, ModelClient, connect, request_settings
 from veille.think.history import History
 from veille.think.meter import Meter
 from veille.think.providers import PROVIDERS, ModelChoice
 from veille.think.reply import read_reply
 from veille.think.toolbox import Toolbox
-from veille.think.tools.kinds import MAX_NATIVE_SEARCHES, settle_search
+from veille.think.tools.kinds import MAX_NATIVE_SEARCHES, choose_search
 
 
 class Agents:
     """Runs agents on one event loop, and keeps each model's connections between runs."""
 
     def __init__(self) -> None:
-        self._clients: dict[tuple[ModelChoice, bool], Client] = {}
+        self._clients: dict[tuple[ModelChoice, bool], ModelClient] = {}
         self._connecting = asyncio.Lock()
 
     async def ask(
@@ -62,20 +62,20 @@ class Agents:
         The model is shown `history`, which gains this exchange if it succeeds. Tool results pass `mask`.
         """
         meter.model = choice.label
-        functions, searches = settle_search(tools, choice, meter.warnings)
+        functions, searches = choose_search(tools, choice, meter.warnings)
         toolbox = Toolbox(functions, meter)
         client = await self._client(choice, searches)
-        caller = _Caller(choice, client.model, toolbox.definitions, meter, searches)
+        caller = _ModelCaller(choice, client.model, toolbox.definitions, meter, searches)
         earlier = history.messages() if history else []
         messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
         for turn in range(1, max_turns + 1):
             response = await caller.call([*earlier, *messages], first_turn=turn == 1)
-            meter.tool_calls.extend(_searches(response))
-            _check_whole(response)
+            meter.tool_calls.extend(_provider_searches(response))
+            _check_not_cut_off(response)
             if response.state == "suspended":  # the provider paused a long search, and goes on if asked
                 messages.append(response)
             elif not response.tool_calls:
-                reply = read_reply(_answer(response), reasoned=response.thinking is not None)
+                reply = read_reply(_final_text(response), reasoned=response.thinking is not None)
                 if history:
                     history.add([*messages, response])
                 return reply
@@ -92,7 +92,7 @@ class Agents:
         while self._clients:
             await self._clients.popitem()[1].http.aclose()
 
-    async def _client(self, choice: ModelChoice, searches: bool) -> Client:
+    async def _client(self, choice: ModelChoice, searches: bool) -> ModelClient:
         key = replace(choice, effort=None, retries=0), searches
         async with self._connecting:
             if key not in self._clients:
@@ -101,8 +101,8 @@ class Agents:
         return self._clients[key]
 
 
-class _Caller:
-    """Makes one run's requests. What the server has refused stays out for the rest of the run."""
+class _ModelCaller:
+    """Makes one run's requests. A feature that the server refuses is left out for the rest of the run."""
 
     def __init__(
         self, choice: ModelChoice, model: Model, tools: list[ToolDefinition], meter: Meter, searches: bool
@@ -121,7 +121,7 @@ class _Caller:
             try:
                 return await self._request(messages)
             except AgentRunError as error:
-                if self._give_way(error, first_turn=first_turn):
+                if self._drop_refused_feature(error, first_turn=first_turn):
                     continue
                 failure = faults.explain(error, self._choice)
                 wait = faults.wait_before_retry(failure, retried, self._choice.retries)
@@ -148,13 +148,13 @@ class _Caller:
             raise OutsideError(
                 f"{self._choice.label} cannot take this request: {error}", "Change --tools or --model."
             ) from error
-        except faults.MISSHAPEN as error:
+        except faults.MALFORMED_RESPONSE_ERRORS as error:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
         await self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
         return response
 
-    def _give_way(self, error: AgentRunError, *, first_turn: bool) -> bool:
+    def _drop_refused_feature(self, error: AgentRunError, *, first_turn: bool) -> bool:
         """Leave out what the server refused, and say so. False if it refused nothing that we can spare."""
         if self._effort and faults.refuses_effort(error):
             refused, self._effort = f"reasoning_effort {self._effort}", COMMON_EFFORT.get(self._effort)
@@ -168,7 +168,7 @@ class _Caller:
         return True
 
 
-def _answer(response: ModelResponse) -> str:
+def _final_text(response: ModelResponse) -> str:
     """The text after the provider's last search. What comes before it is like "Let me look"."""
     text = ""
     for part in response.parts:
@@ -179,7 +179,7 @@ def _answer(response: ModelResponse) -> str:
     return text or "".join(part.content for part in response.parts if isinstance(part, TextPart))
 
 
-def _searches(response: ModelResponse) -> list[ToolCall]:
+def _provider_searches(response: ModelResponse) -> list[ToolCall]:
     return [
         ToolCall(
             name=clean(part.tool_name),
@@ -191,8 +191,8 @@ def _searches(response: ModelResponse) -> list[ToolCall]:
     ]
 
 
-def _check_whole(response: ModelResponse) -> None:
-    """Half an answer must not pass for a report, nor half a tool call for a note."""
+def _check_not_cut_off(response: ModelResponse) -> None:
+    """Refuse a reply that was cut off: half a report or half a tool call must not be used."""
     if response.finish_reason == "length":
         raise OutsideError(
             "The model's reply was cut off by its token limit",

@@ -26,18 +26,18 @@ _PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type",
 # Tags that no reply holds: `read_reply` alone decides what is reasoning.
 _NO_TAGS = ("<\0>", "</\0>")
 # The server says when a model is gone; a Python warning about it is only noise on the terminal.
-_QUIET = ModelProfile(deprecation=None)
+_NO_DEPRECATION_WARNING = ModelProfile(deprecation=None)
 
 
 @dataclass(frozen=True)
-class Client:
+class ModelClient:
     """One model, with its open connections."""
 
     model: Model
     http: httpx2.AsyncClient = field(repr=False)
 
 
-def connect(choice: ModelChoice, *, searches: bool = False) -> Client:
+def connect(choice: ModelChoice, *, searches: bool = False) -> ModelClient:
     """Make the client. Nothing is sent yet, and only the SDK that is needed is imported."""
     own_sdk = choice.provider in ("openai", "anthropic")
     http = httpx2.AsyncClient(
@@ -45,12 +45,12 @@ def connect(choice: ModelChoice, *, searches: bool = False) -> Client:
         follow_redirects=False,  # a redirect could take the key to another host
         event_hooks={
             "request": [] if own_sdk else [partial(_keep_own_headers, choice)],
-            "response": [_bound],
+            "response": [_limit_size],
         },
         headers={"Accept-Encoding": "identity"},  # so that the size limit counts real bytes
     )
     model = _anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http, searches)
-    return Client(model, http)
+    return ModelClient(model, http)
 
 
 def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> ModelSettings:
@@ -73,7 +73,7 @@ def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> M
     return cast(ModelSettings, settings)
 
 
-class _Bounded(httpx2.AsyncByteStream):
+class _SizeLimitedStream(httpx2.AsyncByteStream):
     """A body that ends in an error once it is too long."""
 
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
@@ -91,8 +91,8 @@ class _Bounded(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-async def _bound(response: httpx2.Response) -> None:
-    response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream))
+async def _limit_size(response: httpx2.Response) -> None:
+    response.stream = _SizeLimitedStream(cast(httpx2.AsyncByteStream, response.stream))
 
 
 async def _keep_own_headers(choice: ModelChoice, request: httpx2.Request) -> None:
@@ -112,7 +112,9 @@ def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
     sdk = AsyncAnthropic(
         api_key=choice.key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
     )
-    return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk), profile=_QUIET)
+    return AnthropicModel(
+        choice.name, provider=AnthropicProvider(anthropic_client=sdk), profile=_NO_DEPRECATION_WARNING
+    )
 
 
 def _openai(choice: ModelChoice, http: httpx2.AsyncClient, searches: bool) -> Model:
@@ -140,7 +142,7 @@ def _openai(choice: ModelChoice, http: httpx2.AsyncClient, searches: bool) -> Mo
         profile["openai_supports_strict_tool_definition"] = False
         profile["openai_chat_function_tools_require_reasoning_off"] = False
     elif searches or _needs_responses_api(choice.name):  # chat completions have no search tool
-        return OpenAIResponsesModel(choice.name, provider=provider, profile=_QUIET)
+        return OpenAIResponsesModel(choice.name, provider=provider, profile=_NO_DEPRECATION_WARNING)
     return LenientChatModel(choice.name, provider=provider, profile=profile)
 
 

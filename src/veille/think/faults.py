@@ -13,7 +13,14 @@ MAX_WAIT_SECONDS = 30
 MAX_DETAIL = 300
 
 # The SDKs do not validate a response, so JSON of the wrong shape surfaces as one of these.
-MISSHAPEN = (AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+MALFORMED_RESPONSE_ERRORS = (
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 _EFFORT = re.compile(r"reasoning|thinking|effort|\bthink\b", re.IGNORECASE)
 _TOOLS = re.compile(r"\btools?\b|tool_choice|function[ _]call", re.IGNORECASE)
@@ -61,7 +68,7 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
         cause = f"{choice.label} answered HTTP {status}" + (f": {detail}" if detail else "")
         return OutsideError(cause, _fix(error, choice), transient=transient, retry_after=error.retry_after)
     if isinstance(error, sdk.ModelConnectionError):
-        cause = f"No answer from {choice.label} at {choice.host}: {_detail(_root(error), choice)}"
+        cause = f"No answer from {choice.label} at {choice.host}: {_detail(_root_cause(error), choice)}"
         return OutsideError(cause, check_address, transient=True)
     cause = f"{choice.label} sent no usable answer: {_detail(error.message, choice)}"
     return OutsideError(cause, check_address, transient=isinstance(error, sdk.ModelAPIError))
@@ -81,9 +88,9 @@ def _fix(error: sdk.ModelHTTPError, choice: ModelChoice) -> str:
     return f"Check the model's name and {choice.variable('BASE_URL')}."
 
 
-def _root(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> str:
     """The deepest cause that says something, such as "Connection refused"."""
-    return (error.__cause__ and _root(error.__cause__)) or str(error)
+    return (error.__cause__ and _root_cause(error.__cause__)) or str(error)
 
 
 def _detail(body: object, choice: ModelChoice) -> str:

@@ -12,7 +12,7 @@ class LenientChatModel(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
         body = response.model_dump(warnings=False)
         if body.get("choices"):
-            _mend(body, self.model_name)
+            _fill_missing_fields(body, self.model_name)
         return super().validate_completion(ChatCompletion.construct(**body))
 
 
@@ -20,19 +20,19 @@ class LenientOpenRouterModel(LenientChatModel, OpenRouterModel):
     pass
 
 
-def _mend(body: dict[str, Any], model: str) -> None:
-    _fill(body, id="", model=model, object="chat.completion", provider="")
+def _fill_missing_fields(body: dict[str, Any], model: str) -> None:
+    _set_defaults(body, id="", model=model, object="chat.completion", provider="")
     if usage := body.get("usage"):
-        _fill(usage, prompt_tokens=0, completion_tokens=0)
-        _fill(usage, total_tokens=usage["prompt_tokens"] + usage["completion_tokens"])
+        _set_defaults(usage, prompt_tokens=0, completion_tokens=0)
+        _set_defaults(usage, total_tokens=usage["prompt_tokens"] + usage["completion_tokens"])
     for index, choice in enumerate(body["choices"]):
-        _fill(choice, index=index)
-        _fill(choice["message"], role="assistant")
+        _set_defaults(choice, index=index)
+        _set_defaults(choice["message"], role="assistant")
         for call in choice["message"].get("tool_calls") or ():
-            _fill(call, id="", type="function")
+            _set_defaults(call, id="", type="function")
             if not isinstance(arguments := call["function"].get("arguments"), str):
                 call["function"]["arguments"] = json.dumps(arguments or {}, ensure_ascii=False)
 
 
-def _fill(fields: dict[str, Any], **defaults: object) -> None:
+def _set_defaults(fields: dict[str, Any], **defaults: object) -> None:
     fields.update({name: value for name, value in defaults.items() if fields.get(name) is None})

@@ -11,7 +11,7 @@ from veille.jobs.slots import GRACE
 from veille.records import Job, Run
 from veille.think.skills import Skill
 
-_RULES = """\
+_JOB_RULES = """\
 You run a scheduled job. Nobody is there to answer questions.
 Your final answer is the report, and it is delivered as it stands: write only the report, in plain Markdown.
 If there is nothing to report, answer exactly [SILENT].
@@ -21,7 +21,7 @@ _MEMORY_RULE = "Memory is shared by all jobs: save only lasting facts there."
 
 
 @dataclass(frozen=True, kw_only=True)
-class Material:
+class PromptParts:
     """What a run has gathered for the model."""
 
     skills: Sequence[Skill] = ()
@@ -34,30 +34,30 @@ class Material:
     script_output: str | None = None
 
 
-def system_prompt(job: Job, material: Material) -> str:
-    rules = f"{_RULES} {_MEMORY_RULE}" if job.spec.memory == "write" else _RULES
-    skills = (f"# Skill: {skill.name}\n{skill.body}" for skill in material.skills)
-    return "\n\n".join([rules, *skills, material.memory]).strip()
+def system_prompt(job: Job, parts: PromptParts) -> str:
+    rules = f"{_JOB_RULES} {_MEMORY_RULE}" if job.spec.memory == "write" else _JOB_RULES
+    skills = (f"# Skill: {skill.name}\n{skill.body}" for skill in parts.skills)
+    return "\n\n".join([rules, *skills, parts.memory]).strip()
 
 
-def user_prompt(job: Job, run: Run, material: Material) -> str:
+def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     zone = ZoneInfo(job.spec.timezone)
     sections = [job.spec.prompt or "Do what your skills say."]
-    if material.earlier:
+    if parts.earlier:
         sections.append("## Your earlier reports\nThe reader has these. Report only what is new.")
-        if material.ledger:
-            sections.append(f"In short, from older ones:\n{fence(material.ledger)}")
-        sections += _dated(material.earlier, zone)
-    for name, reports in material.chained:
+        if parts.ledger:
+            sections.append(f"In short, from older ones:\n{fence(parts.ledger)}")
+        sections += _dated(parts.earlier, zone)
+    for name, reports in parts.chained:
         sections += [f"## Reports of the job {name!r}", *(_dated(reports, zone) or ["It has none yet."])]
-    if material.notes:
-        notes = "\n".join(f"{key}: {value}" for key, value in material.notes.items())
+    if parts.notes:
+        notes = "\n".join(f"{key}: {value}" for key, value in parts.notes.items())
         sections.append(f"## Notepad\n{fence(notes)}")
-    if material.change:
-        sections.append(f"## The monitored source\n{fence(material.change)}")
-    if material.script_output:
-        sections.append(f"## Script output\n{fence(material.script_output)}")
-    sections.append(f"## Now\n{_clock(run, zone)}")
+    if parts.change:
+        sections.append(f"## The monitored source\n{fence(parts.change)}")
+    if parts.script_output:
+        sections.append(f"## Script output\n{fence(parts.script_output)}")
+    sections.append(f"## Now\n{_now_sentence(run, zone)}")
     return "\n\n".join(sections)
 
 
@@ -71,7 +71,7 @@ def _dated(reported: Sequence[Run], zone: ZoneInfo) -> list[str]:
     return [f"{_local(run.started_at, zone)}\n{fence(run.report or '')}" for run in reported]
 
 
-def _clock(run: Run, zone: ZoneInfo) -> str:
+def _now_sentence(run: Run, zone: ZoneInfo) -> str:
     now = f"It is {_local(run.started_at, zone)} ({zone.key})."
     if run.scheduled_at is None or (late := run.started_at - run.scheduled_at) <= GRACE:
         return now

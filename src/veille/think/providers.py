@@ -40,7 +40,7 @@ PROVIDERS = {
     "xai": Provider("https://api.x.ai/v1", ("XAI",), prices="x-ai"),
     CUSTOM: Provider("", ("VEILLE",), needs_key=False),
 }
-ALIASES = {"gemini": "google"}
+PROVIDER_ALIASES = {"gemini": "google"}
 
 _KNOWN = f"The providers are {', '.join(PROVIDERS)}."
 _HOW_TO_NAME = (
@@ -81,11 +81,11 @@ def check_model(spec: JobSpec, settings: Settings | None = None) -> None:
     `llama3:8b` is a misspelt provider unless the user has a server of their own, so it takes
     `settings` to refuse that.
     """
-    if spec.provider and not _known(spec.provider):
+    if spec.provider and not _provider_named(spec.provider):
         raise InvalidError(f"There is no provider {spec.provider!r}", _KNOWN)
     if not spec.model:
         return
-    provider, name = _split(spec.model, spec.provider)
+    provider, name = _split_model(spec.model, spec.provider)
     if not name:
         raise InvalidError(f"The model {spec.model!r} has no name", _HOW_TO_NAME)
     if provider is None and ":" in name and settings and not _default_provider(settings):
@@ -96,7 +96,7 @@ def choose_model(spec: JobSpec, settings: Settings) -> ModelChoice:
     """The job's model, else the global one. Raises `BlockedError` if it cannot be called."""
     try:
         check_model(spec, settings)
-        provider, name = _identify(spec, settings)
+        provider, name = _provider_and_model(spec, settings)
         return ModelChoice(
             provider=provider,
             name=name,
@@ -112,20 +112,20 @@ def choose_model(spec: JobSpec, settings: Settings) -> ModelChoice:
 def model_label(spec: JobSpec, settings: Settings) -> str | None:
     """The model that a job would use, whether or not its key is set; None if it has none."""
     try:
-        return ":".join(_identify(spec, settings))
+        return ":".join(_provider_and_model(spec, settings))
     except InvalidError:
         return None
 
 
-def _known(word: str) -> str | None:
+def _provider_named(word: str) -> str | None:
     word = word.strip().lower()
-    return word if word in PROVIDERS else ALIASES.get(word)
+    return word if word in PROVIDERS else PROVIDER_ALIASES.get(word)
 
 
-def _split(model: str, provider: str | None = None) -> tuple[str | None, str]:
+def _split_model(model: str, provider: str | None = None) -> tuple[str | None, str]:
     """A model as provider and name. Beside an explicit provider, another one's prefix is part of the name."""
     prefix, colon, rest = model.partition(":")
-    named, given = _known(prefix) if colon else None, _known(provider or "")
+    named, given = _provider_named(prefix) if colon else None, _provider_named(provider or "")
     if named and given in (None, named):
         return named, rest.strip()
     return given, model
@@ -133,7 +133,7 @@ def _split(model: str, provider: str | None = None) -> tuple[str | None, str]:
 
 def _global_model(settings: Settings) -> tuple[str | None, str]:
     # With a server of the user's own the name is bare: `mistral:7b` must not go to Mistral.
-    return _split(settings.get("model") or "", CUSTOM if settings.get("base_url") else None)
+    return _split_model(settings.get("model") or "", CUSTOM if settings.get("base_url") else None)
 
 
 def _default_provider(settings: Settings) -> str | None:
@@ -142,15 +142,15 @@ def _default_provider(settings: Settings) -> str | None:
     return provider if provider in (CUSTOM, "ollama", "openrouter") else None
 
 
-def _identify(spec: JobSpec, settings: Settings) -> tuple[str, str]:
+def _provider_and_model(spec: JobSpec, settings: Settings) -> tuple[str, str]:
     global_provider, global_name = _global_model(settings)
     if spec.model:
-        provider, name = _split(spec.model, spec.provider)
+        provider, name = _split_model(spec.model, spec.provider)
         if spec.model == global_name and not spec.provider:
             provider, name = global_provider, global_name
         provider = provider or global_provider
     else:
-        provider, name = _known(spec.provider or "") or global_provider, global_name
+        provider, name = _provider_named(spec.provider or "") or global_provider, global_name
         if name and global_provider not in (None, provider):
             raise InvalidError(
                 f"The job names the provider {provider} but none of its models", "Add --model."

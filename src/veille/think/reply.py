@@ -14,7 +14,7 @@ _FENCE = re.compile(r"```\w*|~~~\w*")
 
 
 def read_reply(text: str, *, reasoned: bool = False) -> str | None:
-    """The report, or None for silence. `reasoned` says that reasoning came apart from the text."""
+    """The report, or None for silence. `reasoned` says that the model sent reasoning in its own field."""
     whole = clean(text).strip(_PADDING + "\n")
     answer = _after_reasoning(whole).strip()
     if answer:

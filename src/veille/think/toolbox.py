@@ -29,7 +29,7 @@ class Toolbox:
     """The tools of one run. They are called in order on the event loop, so a slow one must be async."""
 
     def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter) -> None:
-        self._tools = {tool.name: tool for tool in map(_describe, functions)}
+        self._tools = {tool.name: tool for tool in map(_as_sdk_tool, functions)}
         self._meter = meter
         self._malformed_turns = 0
         self.definitions: list[ToolDefinition] = [tool.tool_def for tool in self._tools.values()]
@@ -48,7 +48,7 @@ class Toolbox:
             except InvalidError as error:
                 mistake, result = error.cause, f"Error: {error}"
             else:
-                result = await _run(self._tools[call.tool_name].function, arguments)
+                result = await _call_tool(self._tools[call.tool_name].function, arguments)
             self._meter.tool_calls.append(
                 ToolCall(name=clean(call.tool_name), arguments=_as_text(call.args or {}), result=result)
             )
@@ -87,7 +87,7 @@ class Toolbox:
         return arguments
 
 
-def _describe(function: Callable[..., Any]) -> Tool[None]:
+def _as_sdk_tool(function: Callable[..., Any]) -> Tool[None]:
     if not isinstance(function, SchemaTool):
         return Tool(function, takes_ctx=False, strict=False, function_schema=_schema_of(function))
     tool: Tool[None] = Tool.from_schema(function.call, function.name, function.description, function.schema)
@@ -104,7 +104,7 @@ def _schema_of(function: Callable[..., Any]) -> "FunctionSchema":
     return replace(_schemas[key], function=function)
 
 
-async def _run(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
+async def _call_tool(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
     try:
         result = function(**arguments)
         return str(await result if inspect.isawaitable(result) else result)

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from veille.api.job_files.plan import Planner
+from veille.api.job_files.plan import JobFilePlanner
 from veille.api.job_files.secrets import masked
 from veille.api.session import Session
 from veille.api.specs import default_name
@@ -48,7 +48,9 @@ class JobFiles:
         try:
             entries = read_entries(text)
             with session.db.transaction():
-                planner = Planner(jobs.every(session.db), folder, session.home.settings(), session.now())
+                planner = JobFilePlanner(
+                    jobs.every(session.db), folder, session.home.settings(), session.now()
+                )
                 steps = planner.plan(entries, prune=prune)
                 for job, applied in () if dry_run else steps:
                     self._write(job, applied)
@@ -90,12 +92,14 @@ def _references(every: list[Job], settings: Settings) -> dict[str, str]:
     """What `context_from` calls each job: its name, unless that could mean something else."""
     uses = Counter(["self", *(job.id for job in every), *(job.name.casefold() for job in every)])
     return {
-        job.id: job.name if uses[job.name.casefold()] == 1 and not _name_tells(job, settings) else job.id
+        job.id: job.name
+        if uses[job.name.casefold()] == 1 and not _name_leaks_secret(job, settings)
+        else job.id
         for job in every
     }
 
 
-def _name_tells(job: Job, settings: Settings) -> bool:
+def _name_leaks_secret(job: Job, settings: Settings) -> bool:
     """Whether the name holds a secret, or was cut from a prompt that does and so may hold a part of it."""
     if job.spec.prompt and job.name == default_name(job.spec):
         return bool(masked("prompt", job.spec.prompt, settings) != job.spec.prompt)
@@ -104,7 +108,7 @@ def _name_tells(job: Job, settings: Settings) -> bool:
 
 def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[str, Any]:
     values = {"name": job.name, "id": job.id} | job.spec.differences()
-    if job.name == default_name(job.spec) and _name_tells(job, settings):
+    if job.name == default_name(job.spec) and _name_leaks_secret(job, settings):
         del values["name"]
     values["context_from"] = [
         references[each] for each in job.spec.context_from if each in references

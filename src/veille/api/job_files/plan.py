@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from veille.api.job_files.secrets import masked, unmasked
-from veille.api.jobs import begun, revised
-from veille.api.specs import default_name, settle, zone_of
+from veille.api.jobs import with_first_slot, with_new_spec
+from veille.api.specs import default_name, resolve_spec, zone_of
 from veille.deliver.destinations import FILE, file_path
 from veille.engine import progress
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
-from veille.jobs.files.entries import Entry
+from veille.jobs.files.entries import JobEntry
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import Job, new_id
@@ -23,21 +23,21 @@ from veille.text import shorten
 
 
 @dataclass(frozen=True)
-class _Match:
+class _MatchedEntry:
     """An entry, the job that it is or will be, and the name that it gives that job."""
 
-    entry: Entry
+    entry: JobEntry
     old: Job | None
     id: str
     name: str
 
 
-class Planner:
+class JobFilePlanner:
     def __init__(self, stored: list[Job], folder: Path, settings: Settings, now: datetime) -> None:
         self._stored = {job.id: job for job in stored}
         self._folder, self._settings, self._now = folder, settings, now
 
-    def plan(self, entries: list[Entry], *, prune: bool) -> list[tuple[Job, Applied]]:
+    def plan(self, entries: list[JobEntry], *, prune: bool) -> list[tuple[Job, Applied]]:
         """Each job as it will be, with what that changes."""
         matches = self._match(entries)
         names = {match.id: match.name for match in matches}
@@ -51,14 +51,14 @@ class Planner:
             steps.append((job, self._outcome(match.old, job)))
         return steps + [(job, Applied(action="removed", id=job.id, name=job.name)) for job in others if prune]
 
-    def _match(self, entries: list[Entry]) -> list[_Match]:
+    def _match(self, entries: list[JobEntry]) -> list[_MatchedEntry]:
         """By id, else by name among the jobs that no id claims."""
         claimed = {entry.id for entry in entries}
         free: dict[str, list[Job]] = {}
         for job in self._stored.values():
             if job.id not in claimed:
                 free.setdefault(job.name.casefold(), []).append(job)
-        matches, seen = [], dict[tuple[str, str], Entry]()
+        matches, seen = [], dict[tuple[str, str], JobEntry]()
         for entry in entries:
             old = self._stored.get(entry.id or "")
             name = self._name(entry, old)
@@ -66,15 +66,15 @@ class Planner:
             if old is None and (namesakes := free.pop(name.casefold(), [])):
                 with entry.about("name"):
                     old = self._stored[_only(name, [job.id for job in namesakes])]
-            matches.append(_Match(entry, old, old.id if old else entry.id or new_id(12), name))
+            matches.append(_MatchedEntry(entry, old, old.id if old else entry.id or new_id(12), name))
         return matches
 
-    def _name(self, entry: Entry, old: Job | None) -> str:
+    def _name(self, entry: JobEntry, old: Job | None) -> str:
         if "name" in entry.values:
             return self._read(entry, old, "name").name
         return default_name(self._read(entry, old, *entry.settings))
 
-    def _read(self, entry: Entry, old: Job | None, *names: str) -> JobSpec:
+    def _read(self, entry: JobEntry, old: Job | None, *names: str) -> JobSpec:
         """These settings of the entry, each checked by itself."""
         spec = JobSpec()
         for name in names:
@@ -83,7 +83,7 @@ class Planner:
                 spec = spec.changed({name: unmasked(name, entry.values[name], stored, self._settings)})
         return spec
 
-    def _spec(self, match: _Match, names: dict[str, str]) -> JobSpec:
+    def _spec(self, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
         entry, old = match.entry, match.old
         before = old.spec if old else JobSpec()
         spec = self._read(entry, old, *entry.settings)
@@ -101,9 +101,9 @@ class Planner:
             name: getattr(spec, name) for name in OPTIONS if getattr(spec, name) != getattr(before, name)
         }
         with entry.about():
-            return settle(before, changes, None, self._settings, self._now, entry.about)
+            return resolve_spec(before, changes, None, self._settings, self._now, entry.about)
 
-    def _linked(self, spec: JobSpec, match: _Match, names: dict[str, str]) -> JobSpec:
+    def _linked(self, spec: JobSpec, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
         """The spec with ids in `context_from`, found among the jobs that there will be."""
         ids = [match.id if ref.lower() == "self" else _find(ref, names) for ref in spec.context_from]
         sources = tuple(each for each in dict.fromkeys(ids) if each != match.id)
@@ -135,7 +135,7 @@ class Planner:
     def _target(self, target: str) -> str:
         return f"{FILE}{file_path(target, self._folder)}" if target.lower().startswith(FILE) else target
 
-    def _job(self, match: _Match, spec: JobSpec) -> Job:
+    def _job(self, match: _MatchedEntry, spec: JobSpec) -> Job:
         entry, old, now = match.entry, match.old, self._now
         with entry.about("paused_reason"):
             typed = entry.values.get("paused_reason", "")
@@ -148,14 +148,14 @@ class Planner:
             if entry.values.get("completed"):
                 return progress.resumed(replace(job, completed_runs=spec.repeat or 0), None)
             with entry.about("schedule"):
-                return begun(job, now)
+                return with_first_slot(job, now)
         with entry.about("schedule" if spec.schedule != old.spec.schedule else "paused"):
-            return revised(old, spec, now, paused, reason if paused else None)
+            return with_new_spec(old, spec, now, paused, reason if paused else None)
 
     def _outcome(self, old: Job | None, new: Job) -> Applied:
         if old is None:
             return Applied(action="created", id=new.id, name=new.name)
-        before, after = _facts(old), _facts(new)
+        before, after = _comparable_settings(old), _comparable_settings(new)
         changes = tuple(
             SettingChange(
                 setting=name,
@@ -170,11 +170,11 @@ class Planner:
         )
 
 
-def _facts(job: Job) -> dict[str, Any]:
+def _comparable_settings(job: Job) -> dict[str, Any]:
     return vars(job.spec) | {"paused": job.state == "paused", "paused_reason": job.paused_reason}
 
 
-def _check_unique(entry: Entry, name: str, seen: dict[tuple[str, str], Entry]) -> None:
+def _check_unique(entry: JobEntry, name: str, seen: dict[tuple[str, str], JobEntry]) -> None:
     """Two jobs may share a name only if their ids tell them apart."""
     if entry.id and (first := seen.setdefault(("id", entry.id), entry)) is not entry:
         with entry.about("id"):

@@ -9,7 +9,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Group, emit
 from veille.doors.cli.display import line, section, table, when
-from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_target
+from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_memory_name
 
 # An entry may start with a dash, as a bullet does.
 _TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -145,7 +145,7 @@ def undo(change_id: int | None) -> None:
 
 def _report(change: MemoryChange | None) -> None:
     if change is None:
-        emit(None, f"Already in {FILE_NAMES[parse_target(_chosen() or 'memory')]}.")
+        emit(None, f"Already in {FILE_NAMES[parse_memory_name(_chosen() or 'memory')]}.")
     else:
         emit(change, f"{_DONE[change.operation]} {FILE_NAMES[change.target]}: {_texts(change)}")
 

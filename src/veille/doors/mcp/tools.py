@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
-from veille.records.memory import Target
+from veille.records.memory import MemoryName
 
 if TYPE_CHECKING:
     from veille.api.delegate import Delegate
@@ -111,15 +111,15 @@ def recall_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         """What every job remembers: "user" is about the user, "memory" about anything else."""
         return {"files": veille.memory.show()}
 
-    def add_memory(text: str, target: Target = "memory") -> object:
+    def add_memory(text: str, target: MemoryName = "memory") -> object:
         """Remember a lasting fact, for every job."""
         return {"message": delegate.change_memory(lambda draft: draft.add(target, text))}
 
-    def replace_memory(old: str, text: str, target: Target = "memory") -> object:
+    def replace_memory(old: str, text: str, target: MemoryName = "memory") -> object:
         """Replace the one entry that contains `old`."""
         return {"message": delegate.change_memory(lambda draft: draft.replace(target, old, text))}
 
-    def remove_memory(old: str, target: Target = "memory") -> object:
+    def remove_memory(old: str, target: MemoryName = "memory") -> object:
         """Remove the one entry that contains `old`."""
         return {"message": delegate.change_memory(lambda draft: draft.remove(target, old))}
 

@@ -23,7 +23,7 @@ _SWITCH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fals
 
 
 @dataclass(frozen=True)
-class Entry:
+class JobEntry:
     """One job of a file. A key that was left empty is not among its `values`."""
 
     line: int
@@ -49,7 +49,7 @@ class Entry:
             raise LineError(self.lines.get(key, self.line), _keyed(error.cause), _keyed(error.fix)) from error
 
 
-def read_entries(text: str) -> list[Entry]:
+def read_entries(text: str) -> list[JobEntry]:
     jobs = _job_list(parse(text))
     if len(jobs) > MAX_JOBS:
         raise LineError(jobs[MAX_JOBS].line, f"There are over {MAX_JOBS:,} jobs", "Split the file.")
@@ -72,14 +72,14 @@ def _job_list(root: Node) -> list[Node]:
     return root.value
 
 
-def _entry(job: Node) -> Entry:
+def _entry(job: Node) -> JobEntry:
     values, lines = {}, {}
     for name, (line, node) in _keys(job).items():
         lines[name] = line
-        with Entry(line, {}, {}).about():
+        with JobEntry(line, {}, {}).about():
             if (value := _value(name, node)) not in (None, "", []):
                 values[name] = value
-    return Entry(job.line, values, lines)
+    return JobEntry(job.line, values, lines)
 
 
 def _keys(job: Node, *, merged: bool = False) -> dict[str, tuple[int, Node]]:

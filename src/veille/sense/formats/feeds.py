@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 from veille.sense.formats.records import MAX_RECORD_CHARS, digest, label, passages, within_budget
 from veille.sense.formats.stamps import squeeze
-from veille.sense.items import Ignored, Item, Reading, bounded
+from veille.sense.items import Ignored, Item, Reading, cut_long_items
 from veille.text import clean, shorten
 
 EMPTY = "The feed has no entries."
@@ -60,7 +60,7 @@ def read_entries(entries: Iterable[Entry], about: Iterable[tuple[str, str]]) -> 
     items = (
         item for link, title, body in read for item in _items(title, body, link, _key(title, link, pages))
     )
-    return Reading("feed", bounded(within_budget(items)) or [Item(EMPTY)], ignored, True)
+    return Reading("feed", cut_long_items(within_budget(items)) or [Item(EMPTY)], ignored, True)
 
 
 def read_json_feed(feed: dict[str, Any]) -> Reading:

@@ -11,7 +11,7 @@ from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.formats.plain import read_binary, refuse_selectors
 from veille.sense.formats.records import over_limit, passages
-from veille.sense.items import Ignored, Item, Reading, bounded
+from veille.sense.items import Ignored, Item, Reading, cut_long_items
 from veille.text import clean, shorten
 
 MAX_PAGES = 500
@@ -56,7 +56,7 @@ def read_pdf(body: bytes, spec: JobSpec) -> Reading:
     items = [Item(piece) for line in _WRAPPED.sub(" ", text).splitlines() for piece in passages(line)]
     if spec.exact or None in pages or not items:
         items += read_binary(body, spec).items
-    return Reading("pdf", bounded(items), ignored, False)
+    return Reading("pdf", cut_long_items(items), ignored, False)
 
 
 def _pages(body: bytes) -> Iterator[str | None]:

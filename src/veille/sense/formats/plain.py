@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.formats.records import label
-from veille.sense.items import Item, Reading, bounded
-from veille.sense.vocabulary import leads_in
+from veille.sense.items import Item, Reading, cut_long_items
+from veille.sense.vocabulary import is_plain_title
 
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
@@ -19,7 +19,7 @@ _BULLET = re.compile(r"\s|[-*+•] |\d+[.)] ")
 def read_text(text: str, spec: JobSpec) -> Reading:
     """One item for each line, under its Markdown headings."""
     refuse_selectors("plain text", spec)
-    return Reading("text", bounded(_lines(text, exact=bool(spec.exact))), [], False)
+    return Reading("text", cut_long_items(_lines(text, exact=bool(spec.exact))), [], False)
 
 
 def read_binary(body: bytes, spec: JobSpec) -> Reading:
@@ -50,7 +50,7 @@ def _lines(text: str, *, exact: bool) -> Iterator[Item]:
             yield Item(raw.removesuffix("\n"), section)
         elif _BULLET.match(line):
             yield Item(line, section, label=" > ".join(filter(None, (title, parent))))
-        elif leads_in(line):
+        elif is_plain_title(line):
             title, parent = label(line), ""
             yield Item(line, section)
         elif line:

@@ -13,7 +13,7 @@ from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.formats import stamps
 from veille.sense.formats.stamps import Place
-from veille.sense.items import MAX_ITEM_CHARS, Ignored, Item, Reading, bounded
+from veille.sense.items import MAX_ITEM_CHARS, Ignored, Item, Reading, cut_long_items
 from veille.text import clean
 
 MAX_DEPTH = 100
@@ -35,7 +35,9 @@ Fields = dict[str, Any]
 def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: JobSpec) -> Reading:
     """Read each (path, value). A whole document has the path ""."""
     walk = _Walk(spec)
-    items = bounded(within_budget(item for path, value in parts for item in walk.document(path, value)))
+    items = cut_long_items(
+        within_budget(item for path, value in parts for item in walk.document(path, value))
+    )
     return Reading(kind, items, walk.ignored, False)
 
 

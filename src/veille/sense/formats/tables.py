@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from veille.jobs.spec import JobSpec
 from veille.sense.formats.json_paths import narrow
 from veille.sense.formats.records import MAX_VALUES, label, over_limit, read_records
-from veille.sense.items import MAX_ITEMS, Item, Reading, bounded
+from veille.sense.items import MAX_ITEMS, Item, Reading, cut_long_items
 
 SNIFF_ROWS = 50
 SNIFF_CHARS = 65_536
@@ -46,7 +46,7 @@ def read_table(text: str, declared: bool, spec: JobSpec) -> Reading | None:
     reading = read_records("csv", parts, spec)
     if has_header and not (spec.select or spec.exclude):
         titles.append(Item("Columns: " + ", ".join(sorted(filter(None, rows[top])))))
-    return Reading("csv", bounded([*titles, *reading.items]), [*excluded, *reading.ignored], False)
+    return Reading("csv", cut_long_items([*titles, *reading.items]), [*excluded, *reading.ignored], False)
 
 
 def _shape(sample: str, delimiters: str, declared: bool) -> tuple[str, int] | None:

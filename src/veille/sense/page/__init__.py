@@ -1,8 +1,8 @@
 """Read an HTML page as a person sees it."""
 
 from veille.jobs.spec import JobSpec
-from veille.sense.items import Item, Reading, bounded
-from veille.sense.links import Base
+from veille.sense.items import Item, Reading, cut_long_items
+from veille.sense.links import BaseUrl
 from veille.sense.page.furniture import without_furniture
 from veille.sense.page.markup import visible_markup
 from veille.sense.page.selection import parse, select
@@ -23,7 +23,7 @@ class ParsedPage:
 
     def read(self) -> Reading:
         declared = self._tree.css_first("base[href]")
-        page = Page(self._tree, Base(self._url, (declared and declared.attributes["href"]) or ""))
+        page = Page(self._tree, BaseUrl(self._url, (declared and declared.attributes["href"]) or ""))
         for root in self._roots:
             page.read(root)
         items, ignored = page.items(), page.ignored
@@ -32,4 +32,4 @@ class ParsedPage:
             ignored += dropped
         items += [Item(text) for string in self._strings if (text := clean(" ".join(string.split())))]
         items = [item for item in items if item.text]
-        return Reading("html", bounded(items), ignored)
+        return Reading("html", cut_long_items(items), ignored)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from veille.sense.items import Ignored, Item
 from veille.sense.links import is_download
-from veille.sense.vocabulary import is_urgent, tells_state
+from veille.sense.vocabulary import has_number_or_status, has_price_or_trouble
 
 LARGE_CHARS = 1_500  # a region of this size that is also most of the page is the content, whatever its name
 MAX_MENU_CHARS = 40
@@ -128,7 +128,7 @@ def _asks_consent(items: Sequence[Item], names: str) -> bool:
         _BANNER.search(names) and len({item.section for item in items}) == 1
     )
     text = " ".join(item.text for item in items)
-    is_document = " | " in text or len({item.section for item in items}) > 2 or is_urgent(text)
+    is_document = " | " in text or len({item.section for item in items}) > 2 or has_price_or_trouble(text)
     return bool(_COOKIE_TALK.search(text) and (has_button or is_banner)) and not is_document
 
 
@@ -138,5 +138,9 @@ def _stays(rule: str, item: Item, linked: bool) -> bool:
     if is_download(item.link) or (rule == NAVIGATION and _VERSION.search(item.text)):
         return True
     if rule == NAVIGATION and not linked:
-        return len(item.text) > MAX_MENU_CHARS or tells_state(item.text) or is_urgent(item.text)
-    return rule in (NAVIGATION, FOOTER) and is_urgent(item.text)
+        return (
+            len(item.text) > MAX_MENU_CHARS
+            or has_number_or_status(item.text)
+            or has_price_or_trouble(item.text)
+        )
+    return rule in (NAVIGATION, FOOTER) and has_price_or_trouble(item.text)

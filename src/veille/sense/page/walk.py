@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from veille.sense.items import PATH_SEPARATOR, Ignored, Item
-from veille.sense.links import Base
+from veille.sense.links import BaseUrl
 from veille.sense.page import outline
 from veille.sense.page.furniture import (
     COOKIES,
@@ -19,7 +19,7 @@ from veille.sense.page.furniture import (
     suspect,
 )
 from veille.sense.page.hidden import Attributes, Visibility, icon_words
-from veille.sense.vocabulary import is_value, leads_in
+from veille.sense.vocabulary import is_plain_title, is_value
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class _Frame:
 
 
 class Page:
-    def __init__(self, tree: LexborHTMLParser, base: Base) -> None:
+    def __init__(self, tree: LexborHTMLParser, base: BaseUrl) -> None:
         self.regions: list[Region] = []
         self.landmarks: list[int] = []
         self.ignored: list[Ignored] = []
@@ -279,7 +279,7 @@ class Page:
         if (
             start
             and len(lead.text) <= MAX_TITLE_CHARS
-            and (leads_in(lead.text) or lead.shape.endswith(" bold"))
+            and (is_plain_title(lead.text) or lead.shape.endswith(" bold"))
         ):
             for block in self._blocks[start:]:
                 if len(block.label) < MAX_TITLE_CHARS:

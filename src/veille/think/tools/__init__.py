@@ -11,7 +11,7 @@ from veille.think.tools.fetch import fetch_tool
 from veille.think.tools.files import file_tools
 from veille.think.tools.grants import read_grants
 from veille.think.tools.kinds import NativeSearch, Tool
-from veille.think.tools.outside import Outside, header_variables, own_secrets
+from veille.think.tools.outside import OutsideTextGuard, header_secrets, header_variables
 from veille.think.tools.search import reports_tool, searxng_tool
 from veille.think.tools.shell import shell_tool
 
@@ -44,8 +44,8 @@ async def open_tools(
 ) -> AsyncIterator[list[Tool]]:
     """One run's tools. Its MCP servers run until the block ends; `past_reports` is called in a thread."""
     grants = read_grants(spec, settings)
-    secrets = own_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
-    outside = Outside(settings, secrets, on_outside_text)
+    secrets = header_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
+    outside = OutsideTextGuard(settings, secrets, on_outside_text)
     tools = [fetch_tool(http, grants.reach, settings, outside), reports_tool(past_reports, spec, outside)]
     searxng = searxng_tool(grants.searxng, http, outside) if grants.searxng else None
     if search := NativeSearch(searxng, on_outside_text) if grants.native_search else searxng:

@@ -12,7 +12,7 @@ from veille.net import MAX_REDIRECTS, Http, Response, host_of
 from veille.settings import Settings
 from veille.text import shorten
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import Outside
+from veille.think.tools.outside import OutsideTextGuard
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -24,7 +24,7 @@ MAX_ADDRESSES_TRIED = 4
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
-def fetch_tool(http: Http, reach: Reach, settings: Settings, outside: Outside) -> Tool:
+def fetch_tool(http: Http, reach: Reach, settings: Settings, outside: OutsideTextGuard) -> Tool:
     latest: dict[str, str] = {}  # so that the parts of one page fit together
 
     async def fetch_url(url: str, part: int = 1) -> str:
@@ -51,23 +51,23 @@ async def _get(address: str, http: Http, reach: Reach, settings: Settings) -> Re
     """Follow redirects here, so that each hop is checked."""
     from veille.sense.fetch import FETCH_SECONDS, MAX_PER_HOST
 
-    url = _parse(address.strip())
+    url = _parse_url(address.strip())
     try:
         async with asyncio.timeout(FETCH_SECONDS):
             for _ in range(MAX_REDIRECTS + 1):
-                addresses = await _checked(url, reach)
+                addresses = await _allowed_addresses(url, reach)
                 async with http.turn(host_of(str(url)), settings.number("max_per_host", MAX_PER_HOST)):
                     response = await _request(url, addresses, http)
                 if response.status not in _REDIRECTS or "location" not in response.headers:
                     response.raise_for_status()
                     return response
-                url = _parse(response.headers["location"], base=url)
+                url = _parse_url(response.headers["location"], base=url)
     except TimeoutError:
         raise OutsideError(f"{host_of(str(url))} did not answer within {FETCH_SECONDS}s") from None
     raise OutsideError(f"{host_of(address)} redirects more than {MAX_REDIRECTS} times")
 
 
-def _parse(address: str, base: "URL | None" = None) -> "URL":
+def _parse_url(address: str, base: "URL | None" = None) -> "URL":
     from yarl import URL
 
     if len(address) > MAX_URL_CHARS:
@@ -81,7 +81,7 @@ def _parse(address: str, base: "URL | None" = None) -> "URL":
     raise InvalidError(f"{shorten(address, 80)!r} is not an http or https address")
 
 
-async def _checked(url: "URL", reach: Reach) -> list[Address]:
+async def _allowed_addresses(url: "URL", reach: Reach) -> list[Address]:
     """Where the host is. One address that is not allowed refuses them all."""
     host = url.raw_host or ""
     try:
@@ -115,22 +115,22 @@ async def _request(url: "URL", addresses: list[Address], http: Http) -> Response
 
 async def _as_text(url: str, response: Response) -> str:
     from veille.sense.fetch import Fetched
-    from veille.sense.heavy import is_heavy, read_apart
+    from veille.sense.heavy import is_heavy, read_in_subprocess
 
     if not response.body.strip():
         raise OutsideError(f"{host_of(response.url)} answered with an empty page")
     fetched = Fetched(response.body, response.headers.get("content-type", ""), url=response.url)
     if is_heavy(fetched.body):
-        return await read_apart(len(fetched.body), _read, url, fetched)
-    return await asyncio.to_thread(_read, url, fetched)
+        return await read_in_subprocess(len(fetched.body), _page_text, url, fetched)
+    return await asyncio.to_thread(_page_text, url, fetched)
 
 
-def _read(url: str, fetched: "Fetched") -> str:
-    from veille.sense.readers import read
+def _page_text(url: str, fetched: "Fetched") -> str:
+    from veille.sense.readers import read_source
     from veille.sense.walls import refuse_wall
 
     # Not the job's own spec: its selectors are for the page that it watches.
-    items = read(fetched, JobSpec(schedule="", monitor_url=url)).items
+    items = read_source(fetched, JobSpec(schedule="", monitor_url=url)).items
     refuse_wall(fetched, url, [item.text for item in items])
     if not items:
         raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")

@@ -11,33 +11,33 @@ from pathlib import Path
 from veille.errors import InvalidError
 from veille.text import UTF16_MARKS, counted, decode, shorten
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import Outside
+from veille.think.tools.outside import OutsideTextGuard
 
 MAX_FILE_BYTES = 1 << 20
 MAX_ENTRIES = 10_000
 
 
-def file_tools(root: Path, home: Path, outside: Outside) -> list[Tool]:
+def file_tools(root: Path, home: Path, outside: OutsideTextGuard) -> list[Tool]:
     def read_file(path: str, part: int = 1) -> str:
         """Read a text file in the working folder."""
-        with _located(path, root, home) as file:
-            return outside.show_part(_read(file), part)
+        with _path_in_workdir(path, root, home) as file:
+            return outside.show_part(_read_text(file), part)
 
     def write_file(path: str, text: str) -> str:
         """Create or replace a text file in the working folder."""
-        with _located(path, root, home) as file:
-            return f"Wrote {counted(_write(file, text), 'byte')}."
+        with _path_in_workdir(path, root, home) as file:
+            return f"Wrote {counted(_write_text(file, text), 'byte')}."
 
     def list_files(path: str = ".", part: int = 1) -> str:
         """List a folder in the working folder."""
-        with _located(path, root, home) as folder:
-            return outside.show_part(_list(folder), part)
+        with _path_in_workdir(path, root, home) as folder:
+            return outside.show_part(_list_folder(folder), part)
 
     return [read_file, write_file, list_files]
 
 
 @contextmanager
-def _located(path: str, root: Path, home: Path) -> Iterator[Path]:
+def _path_in_workdir(path: str, root: Path, home: Path) -> Iterator[Path]:
     """The real place that `path` names, after every link and `..`."""
     name = repr(shorten(path, 80))
     try:
@@ -62,7 +62,7 @@ def _check_regular(file: Path) -> None:
         raise InvalidError("That is a folder or a device, not a file")
 
 
-def _read(file: Path) -> str:
+def _read_text(file: Path) -> str:
     _check_regular(file)
     with file.open("rb") as stream:
         data = stream.read(MAX_FILE_BYTES + 1)
@@ -73,7 +73,7 @@ def _read(file: Path) -> str:
     return decode(data)
 
 
-def _write(file: Path, text: str) -> int:
+def _write_text(file: Path, text: str) -> int:
     """Replace the file in one step: a failure leaves the old one, and a hard link's other name is spared."""
     _check_regular(file)
     if len(data := text.encode()) > MAX_FILE_BYTES:
@@ -92,7 +92,7 @@ def _write(file: Path, text: str) -> int:
     return len(data)
 
 
-def _list(folder: Path) -> str:
+def _list_folder(folder: Path) -> str:
     with os.scandir(folder) as entries:
         names = [
             entry.name + ("/" if entry.is_dir(follow_symlinks=False) else "")

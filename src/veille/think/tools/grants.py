@@ -12,11 +12,11 @@ from veille.settings import Settings
 from veille.text import shorten
 from veille.think.providers import model_label
 from veille.think.tools.kinds import has_native_search
-from veille.think.tools.mcp_config import Server, read_server, server_tables
+from veille.think.tools.mcp_config import McpServer, read_server, server_tables
 
-OPT_IN = ("web_search", "files", "shell")
-ALWAYS = ("fetch_url", "search_reports")
-ALIASES = {"web": "web_search", "file": "files", "terminal": "shell"}
+OPT_IN_TOOLS = ("web_search", "files", "shell")
+DEFAULT_TOOLS = ("fetch_url", "search_reports")
+TOOL_ALIASES = {"web": "web_search", "file": "files", "terminal": "shell"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +27,11 @@ class Grants:
     workdir: Path | None
     files: Path | None  # the folder, if the file tools are granted
     shell: bool
-    servers: tuple[Server, ...]
+    servers: tuple[McpServer, ...]
 
 
 def read_grants(spec: JobSpec, settings: Settings) -> Grants:
-    names = dict.fromkeys(ALIASES.get(name, name) for name in spec.tools)
+    names = dict.fromkeys(TOOL_ALIASES.get(name, name) for name in spec.tools)
     searxng = _searxng(settings)
     if "web_search" in names and not searxng:
         _check_native_search(spec, settings)
@@ -45,7 +45,7 @@ def read_grants(spec: JobSpec, settings: Settings) -> Grants:
         workdir=workdir,
         files=workdir if "files" in names else None,
         shell="shell" in names,
-        servers=tuple(_server(name, settings) for name in names if name not in OPT_IN + ALWAYS),
+        servers=tuple(_server(name, settings) for name in names if name not in OPT_IN_TOOLS + DEFAULT_TOOLS),
     )
 
 
@@ -64,7 +64,7 @@ def _searxng(settings: Settings) -> str | None:
 
 
 def _check_native_search(spec: JobSpec, settings: Settings) -> None:
-    """A job that has no model yet is refused for that, when it is to run."""
+    """Refuse a model without web search. A job that has no model yet is refused later, by preflight."""
     label = model_label(spec, settings)
     if label and not has_native_search(*label.split(":", 1)):
         raise InvalidError(
@@ -80,12 +80,12 @@ def _folder(workdir: str) -> Path:
     return Path(folder)
 
 
-def _server(name: str, settings: Settings) -> Server:
+def _server(name: str, settings: Settings) -> McpServer:
     tables = server_tables(settings)
     if name not in tables:
         raise InvalidError(
             f"There is no tool {shorten(name, 60)!r}",
-            f"The tools are {', '.join([*OPT_IN, *tables])}. "
+            f"The tools are {', '.join([*OPT_IN_TOOLS, *tables])}. "
             f"For an MCP server, add [mcp.{shorten(name, 60)}] to {settings.home / 'config.toml'}.",
         )
     return read_server(name, tables[name], settings)

@@ -26,7 +26,7 @@ class SchemaTool:
 
 @dataclass(frozen=True)
 class NativeSearch:
-    """The provider's own search. It is settled for each model, since a fallback model may have none."""
+    """The provider's own search. Each model is asked about it, since a fallback model may have none."""
 
     otherwise: Tool | None
     on_outside_text: Callable[[], None]
@@ -44,7 +44,7 @@ def has_native_search(provider: str, name: str) -> bool:
     return provider in ("anthropic", "openai") or (provider == "openrouter" and "/" in name)
 
 
-def settle_search(tools: Sequence[Tool], choice: ModelChoice, warnings: list[str]) -> tuple[list[Tool], bool]:
+def choose_search(tools: Sequence[Tool], choice: ModelChoice, warnings: list[str]) -> tuple[list[Tool], bool]:
     """The tools that we carry out for this model, and whether its provider searches for it."""
     functions, searches = [], False
     for tool in tools:

@@ -21,8 +21,8 @@ from veille.sense.scripts import child_environment
 from veille.settings import Settings
 from veille.text import decode, shorten
 from veille.think.tools.kinds import SchemaTool
-from veille.think.tools.mcp_config import Server
-from veille.think.tools.outside import Outside
+from veille.think.tools.mcp_config import McpServer
+from veille.think.tools.outside import OutsideTextGuard
 
 START_SECONDS = 60
 CALL_SECONDS = 120
@@ -33,7 +33,7 @@ MAX_DESCRIPTION_CHARS = 2_000
 MAX_SCHEMA_CHARS = 50_000
 MAX_ERROR_CHARS = 500
 
-_OWN_NAMES = (
+_BUILT_IN_TOOLS = (
     *("fetch_url", "search_reports", "web_search", "read_file", "write_file", "list_files"),
     *("notepad_set", "notepad_delete", "memory_add", "memory_replace", "memory_remove"),
 )
@@ -45,16 +45,16 @@ logging.getLogger("mcp").propagate = False
 
 @asynccontextmanager
 async def open_servers(
-    servers: Sequence[Server], settings: Settings, outside: Outside
+    servers: Sequence[McpServer], settings: Settings, outside: OutsideTextGuard
 ) -> AsyncIterator[list[SchemaTool]]:
     """Every server's tools, each named `SERVER_TOOL`. Raises OutsideError if one cannot be reached."""
     async with AsyncExitStack() as stack:
         connections = []
         for server in servers:
             errors = stack.enter_context(TemporaryFile("a+b"))  # noqa: SIM115 (the stack closes it)
-            connections.append(_Connection(server, settings, outside, errors))
+            connections.append(_McpConnection(server, settings, outside, errors))
             stack.push_async_callback(connections[-1].close)
-        tools, taken = [], set(_OWN_NAMES)
+        tools, taken = [], set(_BUILT_IN_TOOLS)
         for connection in connections:
             for tool in await connection.tools():
                 name = _free_name(f"{connection.server.name}_{tool.name}", taken)
@@ -63,10 +63,12 @@ async def open_servers(
         yield tools
 
 
-class _Connection:
+class _McpConnection:
     """Lives in a task of its own: the SDK's task groups would cancel the run, and wrap its errors."""
 
-    def __init__(self, server: Server, settings: Settings, outside: Outside, errors: IO[bytes]) -> None:
+    def __init__(
+        self, server: McpServer, settings: Settings, outside: OutsideTextGuard, errors: IO[bytes]
+    ) -> None:
         self.server, self._settings, self._outside, self._errors = server, settings, outside, errors
         self._ready: asyncio.Future[tuple[Client, list[types.Tool]]] = asyncio.Future()
         self._finished = asyncio.Event()
@@ -128,7 +130,7 @@ class _Connection:
                 )
                 transport = stdio_client(program, errlog=cast(TextIO, self._errors))
             client = await stack.enter_async_context(Client(transport))
-            self._ready.set_result((client, await _list(client)))
+            self._ready.set_result((client, await _list_tools(client)))
             await self._finished.wait()
 
     def _safe(self, text: str) -> str:
@@ -137,7 +139,7 @@ class _Connection:
         return redact(self._outside.mask(text), self._settings)
 
 
-async def _list(client: Client) -> list[types.Tool]:
+async def _list_tools(client: Client) -> list[types.Tool]:
     tools: list[types.Tool] = []
     cursor = None
     while True:

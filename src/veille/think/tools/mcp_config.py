@@ -10,13 +10,15 @@ from veille.errors import InvalidError
 from veille.settings import Settings
 from veille.think.tools.outside import secrets_in
 
-_SHAPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
+_KEY_TYPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)", re.ASCII)
-_HOW = 'Give command = "..." with args = [...] and env = {...}, or url = "https://..." with headers = {...}.'
+_HOW_TO_CONFIGURE = (
+    'Give command = "..." with args = [...] and env = {...}, or url = "https://..." with headers = {...}.'
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server:
+class McpServer:
     """A program to start or an address to call, with its variables filled in."""
 
     name: str
@@ -35,14 +37,14 @@ def server_tables(settings: Settings) -> dict[str, Any]:
     return {name.lower(): table for name, table in settings.table("mcp").items()}
 
 
-def read_server(name: str, table: object, settings: Settings) -> Server:
-    fields = _checked(name, table)
+def read_server(name: str, table: object, settings: Settings) -> McpServer:
+    fields = _checked_table(name, table)
 
     def fill(value: object) -> str:
         text = str(value).lower() if isinstance(value, bool) else str(value)
         return _VARIABLE.sub(lambda match: _look_up(match[1] or match[2], name, settings), text)
 
-    server = Server(
+    server = McpServer(
         name=name,
         command=fill(fields.get("command", "")),
         args=tuple(map(fill, fields.get("args", ()))),
@@ -51,7 +53,7 @@ def read_server(name: str, table: object, settings: Settings) -> Server:
         headers={key: fill(value) for key, value in fields.get("headers", {}).items()},
     )
     if server.url and not server.url.lower().startswith(("http://", "https://")):
-        raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW)
+        raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW_TO_CONFIGURE)
     if find_spec("mcp") is None:
         raise InvalidError(
             f"The MCP server {name} needs the mcp extra", "In a clone of veille, run: pip install '.[mcp]'"
@@ -59,16 +61,16 @@ def read_server(name: str, table: object, settings: Settings) -> Server:
     return server
 
 
-def _checked(name: str, table: object) -> dict[str, Any]:
+def _checked_table(name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise InvalidError(f"mcp.{name} in config.toml must be a table", f"Put its keys under [mcp.{name}].")
     fields = {key.lower(): value for key, value in table.items()}
     if bool(fields.get("command")) == bool(fields.get("url")):
-        raise InvalidError(f"[mcp.{name}] needs either a command or a url", _HOW)
+        raise InvalidError(f"[mcp.{name}] needs either a command or a url", _HOW_TO_CONFIGURE)
     fitting = ("command", "args", "env") if fields.get("command") else ("url", "headers")
     for key, value in fields.items():
-        if key not in fitting or not isinstance(value, _SHAPES[key]):
-            raise InvalidError(f"[mcp.{name}] cannot use its {key!r}", _HOW)
+        if key not in fitting or not isinstance(value, _KEY_TYPES[key]):
+            raise InvalidError(f"[mcp.{name}] cannot use its {key!r}", _HOW_TO_CONFIGURE)
     return fields
 
 

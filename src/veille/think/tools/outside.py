@@ -1,4 +1,4 @@
-"""The one way by which a tool hands outside text to the model: noted, masked, bounded and fenced."""
+"""Hand outside text to the model. Every tool does so here, which masks, limits and fences the text."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -17,7 +17,9 @@ _REFERENCE = re.compile(r"(?:\$\{?|env:)([A-Za-z_]\w*)", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Outside:
+class OutsideTextGuard:
+    """Prepares a tool's result for the model, and calls `on_text` to note that outside text was read."""
+
     settings: Settings
     secrets: frozenset[str] = field(repr=False)  # besides those that the settings know
     on_text: Callable[[], None]
@@ -49,7 +51,7 @@ class Outside:
 
 def without_secrets(text: str, spec: JobSpec, settings: Settings) -> str:
     """Text fit for a job's prompt or report: without the home's secrets, or those of its headers."""
-    return _masked(text, settings, own_secrets(spec, settings))
+    return _masked(text, settings, header_secrets(spec, settings))
 
 
 def _masked(text: str, settings: Settings, secrets: frozenset[str]) -> str:
@@ -75,7 +77,7 @@ def header_variables(spec: JobSpec) -> set[str]:
     return names | {name.upper() for name in names}
 
 
-def own_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
+def header_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
     """What the job's headers hold, in case a page or a file repeats it."""
     headers = {name: value for name, _, value in (line.partition(":") for line in spec.headers)}
     return secrets_in(headers, (settings.variable(name) or "" for name in header_variables(spec)))

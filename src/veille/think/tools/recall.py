@@ -9,7 +9,7 @@ from veille.recall.memory import MemoryDraft
 from veille.recall.notepad import Notepad
 from veille.think.tools.kinds import Tool
 
-Target = Literal["memory", "user"]
+MemoryName = Literal["memory", "user"]
 
 
 def notepad_tools(notepad: Notepad) -> list[Tool]:
@@ -27,15 +27,15 @@ def notepad_tools(notepad: Notepad) -> list[Tool]:
 
 
 def memory_tools(memory: MemoryDraft) -> list[Tool]:
-    def memory_add(target: Target, text: str) -> str:
+    def memory_add(target: MemoryName, text: str) -> str:
         """Remember a lasting fact: about the user in "user", about anything else in "memory"."""
         return memory.add(target, text)
 
-    def memory_replace(target: Target, old: str, text: str) -> str:
+    def memory_replace(target: MemoryName, old: str, text: str) -> str:
         """Replace the one entry that contains `old`."""
         return memory.replace(target, old, text)
 
-    def memory_remove(target: Target, old: str) -> str:
+    def memory_remove(target: MemoryName, old: str) -> str:
         """Remove the one entry that contains `old`."""
         return memory.remove(target, old)
 

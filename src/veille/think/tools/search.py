@@ -12,7 +12,7 @@ from veille.net import Http, Response, host_of
 from veille.records import Run
 from veille.text import shorten
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import Outside
+from veille.think.tools.outside import OutsideTextGuard
 
 MAX_QUERY_CHARS = 500
 MAX_EXCERPT_CHARS = 1_500
@@ -21,7 +21,9 @@ MAX_FIELD_CHARS = 500
 MAX_SEARXNG_BYTES = 2 << 20
 
 
-def reports_tool(past_reports: Callable[[Sequence[str]], list[Run]], spec: JobSpec, outside: Outside) -> Tool:
+def reports_tool(
+    past_reports: Callable[[Sequence[str]], list[Run]], spec: JobSpec, outside: OutsideTextGuard
+) -> Tool:
     async def search_reports(query: str) -> str:
         """Find this job's past reports that hold all these words."""
         words = _bounded(query).replace('"', " ").split()
@@ -39,7 +41,7 @@ def reports_tool(past_reports: Callable[[Sequence[str]], list[Run]], spec: JobSp
     return search_reports
 
 
-def searxng_tool(address: str, http: Http, outside: Outside) -> Tool:
+def searxng_tool(address: str, http: Http, outside: OutsideTextGuard) -> Tool:
     async def web_search(query: str) -> str:
         """Search the web."""
         from yarl import URL

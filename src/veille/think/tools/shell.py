@@ -7,23 +7,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from veille.errors import OutsideError
-from veille.sense.process import Finished, run_process
+from veille.sense.process import ProcessResult, run_process
 from veille.sense.scripts import child_environment
 from veille.settings import Settings
 from veille.text import decode
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import Outside
+from veille.think.tools.outside import OutsideTextGuard
 
 SHELL_SECONDS = 120
 MAX_OUTPUT_BYTES = 1 << 20
 
 
-def shell_tool(workdir: Path | None, settings: Settings, hidden: Collection[str], outside: Outside) -> Tool:
+def shell_tool(
+    workdir: Path | None, settings: Settings, hidden: Collection[str], outside: OutsideTextGuard
+) -> Tool:
     environment = {name: value for name, value in child_environment(settings).items() if name not in hidden}
 
     async def shell(command: str) -> str:
         """Run a command with sh. Each call is a new shell."""
-        finished = await _run(command, workdir, environment)
+        finished = await _run_command(command, workdir, environment)
         ending = (
             f"Stopped: it printed over {MAX_OUTPUT_BYTES:,} bytes."
             if finished.overflowed
@@ -35,7 +37,7 @@ def shell_tool(workdir: Path | None, settings: Settings, hidden: Collection[str]
     return shell
 
 
-async def _run(command: str, workdir: Path | None, environment: dict[str, str]) -> Finished:
+async def _run_command(command: str, workdir: Path | None, environment: dict[str, str]) -> ProcessResult:
     program = ["/bin/sh", "-c", f"exec 2>&1; {command}"]  # one stream keeps errors in their place
     try:
         with nullcontext(str(workdir)) if workdir else TemporaryDirectory(prefix="veille-") as folder:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from veille.deliver.markup import BARE_LINK, Parser
+from veille.deliver.markup import BARE_LINK, MarkdownParser
 
 TOP_HEADING = 3  # those above are the page's own
 _LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
 
 
 def markdown(text: str) -> Markup:
-    parser = Parser("table")
+    parser = MarkdownParser("table")
     tokens = parser.read(text)
     for token in tokens:
         if token.type.startswith("heading"):
