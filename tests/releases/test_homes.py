@@ -56,7 +56,7 @@ def load_dump(url, home):
 
 
 def resume_world(recorded, clock, site, monkeypatch):
-    clock.set((datetime.fromisoformat(recorded["ended_at"]) + timedelta(minutes=30)).isoformat())
+    clock.set((datetime.fromisoformat(recorded["ended_at"]) + timedelta(minutes=1)).isoformat())
     for path, page in recorded["pages"].items():
         site.serve(page["body"], path, content_type=page["content_type"])
 
@@ -88,8 +88,8 @@ def test_unchanged_sources_stay_unchanged_and_greet_nobody(veille, site, model):
     assert model.requests == []
 
 
-def test_a_page_that_is_sent_again_in_other_bytes_stays_unchanged(veille, site):
-    site.serve(story.STATUS.format("north") + "<!-- served again -->", "/status")
+def test_a_page_that_differs_only_in_what_the_job_ignores_stays_unchanged(veille, site):
+    site.serve(story.STATUS.format("north") + "<p>ticket 42</p>", "/status")
     assert veille.runs.now("status").status == "unchanged"
 
 
