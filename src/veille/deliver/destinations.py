@@ -74,7 +74,7 @@ def service_and_place(target: str) -> tuple[str, str | None] | None:
     service, place = service.strip().lower(), place.strip()
     if service not in SERVICES or place.startswith("//"):
         return None
-    return service, _place(service, place, f"The {service} target") if place else None
+    return service, _checked_address(service, place, f"The {service} target") if place else None
 
 
 def file_path(target: str, folder: Path) -> Path:
@@ -133,7 +133,7 @@ def _web(url: str, settings: Settings) -> Destination:
     return Webhook(url)
 
 
-def _place(service: str, place: str, subject: str) -> str:
+def _checked_address(service: str, place: str, subject: str) -> str:
     _, pattern, example = SERVICES[service]
     if not re.fullmatch(pattern, place, re.ASCII):
         raise InvalidError(f"{subject} is not valid", f"Write its address like {example}.")
@@ -157,7 +157,7 @@ class _ServiceVariables:
         return self.settings.variable(name) or ""
 
     def place(self, name: str) -> str:
-        return _place(self.service, self[name], name)
+        return _checked_address(self.service, self[name], name)
 
     def base(self, name: str, default: str) -> str:
         try:
@@ -166,14 +166,14 @@ class _ServiceVariables:
             raise InvalidError(f"{name} is not a web address", f"Write it like {default}.") from None
 
 
-def _telegram(given: _ServiceVariables, place: str | None) -> ChatChannel:
+def _resolve_telegram(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("TELEGRAM_BOT_TOKEN", None if place else "TELEGRAM_HOME_CHANNEL")
     base = given.base("TELEGRAM_BASE_URL", "https://api.telegram.org")
     url = f"{base}/bot{quote(given['TELEGRAM_BOT_TOKEN'], safe=':')}/sendMessage"
     return ChatChannel("telegram", url, place or given.place("TELEGRAM_HOME_CHANNEL"))
 
 
-def _discord(given: _ServiceVariables, place: str | None) -> ChatChannel:
+def _resolve_discord(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("DISCORD_BOT_TOKEN", None if place else "DISCORD_HOME_CHANNEL")
     base = given.base("DISCORD_BASE_URL", "https://discord.com/api/v10")
     channel = place or given.place("DISCORD_HOME_CHANNEL")
@@ -182,7 +182,7 @@ def _discord(given: _ServiceVariables, place: str | None) -> ChatChannel:
     )
 
 
-def _slack(given: _ServiceVariables, place: str | None) -> ChatChannel:
+def _resolve_slack(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("SLACK_BOT_TOKEN", None if place else "SLACK_HOME_CHANNEL")
     url = f"{given.base('SLACK_BASE_URL', 'https://slack.com/api')}/chat.postMessage"
     return ChatChannel(
@@ -190,14 +190,14 @@ def _slack(given: _ServiceVariables, place: str | None) -> ChatChannel:
     )
 
 
-def _ntfy(given: _ServiceVariables, place: str | None) -> ChatChannel:
+def _resolve_ntfy(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need(None if place else "NTFY_TOPIC")
     topic = place or given.place("NTFY_TOPIC")
     url = f"{given.base('NTFY_SERVER_URL', 'https://ntfy.sh')}/{topic}"
     return ChatChannel("ntfy", url, topic, f"Bearer {given['NTFY_TOKEN']}" if given["NTFY_TOKEN"] else None)
 
 
-def _email(given: _ServiceVariables, place: str | None) -> Mailbox:
+def _resolve_email(given: _ServiceVariables, place: str | None) -> Mailbox:
     given.need("EMAIL_ADDRESS", "EMAIL_SMTP_HOST", None if place else "EMAIL_HOME_ADDRESS")
     port = given["EMAIL_SMTP_PORT"] or str(SMTP_PORT)
     if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
@@ -212,16 +212,16 @@ def _email(given: _ServiceVariables, place: str | None) -> Mailbox:
     )
 
 
-class Service(NamedTuple):
+class DeliveryService(NamedTuple):
     find: Callable[[_ServiceVariables, str | None], Destination]
     place: str  # the pattern of what may follow its name and a colon
     example: str
 
 
 SERVICES = {
-    "telegram": Service(_telegram, r"(?:-?\d{1,20}|@\w+)(?::\d{1,18})?", "-1001234567890"),
-    "discord": Service(_discord, r"\d{1,20}", "123456789012345678"),
-    "slack": Service(_slack, r"[#@]?[^\s:/]+", "C0123456789"),
-    "email": Service(_email, _ADDRESS, "ada@example.com"),
-    "ntfy": Service(_ntfy, r"[\w-]{1,64}", "my-topic"),
+    "telegram": DeliveryService(_resolve_telegram, r"(?:-?\d{1,20}|@\w+)(?::\d{1,18})?", "-1001234567890"),
+    "discord": DeliveryService(_resolve_discord, r"\d{1,20}", "123456789012345678"),
+    "slack": DeliveryService(_resolve_slack, r"[#@]?[^\s:/]+", "C0123456789"),
+    "email": DeliveryService(_resolve_email, _ADDRESS, "ada@example.com"),
+    "ntfy": DeliveryService(_resolve_ntfy, r"[\w-]{1,64}", "my-topic"),
 }

@@ -13,6 +13,7 @@ from veille.think.budgets import job_budget, overall_budget
 
 
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
+    """One error for each thing that would block a run of the job now."""
     found = preflight.setup_errors(job.spec, settings)
     if job.spec.uses_model:
         found += (

@@ -10,7 +10,7 @@ from veille.errors import StoreError
 from veille.records import Run
 from veille.store import runs
 
-RETRY_SECONDS = 1
+STORE_RETRY_SECONDS = 1
 
 
 class OutageTolerantPipeline(Pipeline):
@@ -38,7 +38,7 @@ class OutageTolerantPipeline(Pipeline):
             try:
                 return await asyncio.to_thread(runs.get, self._context.db, self._claim.run.id)
             except StoreError:
-                await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(STORE_RETRY_SECONDS)
 
 
 class WorkerPipeline(OutageTolerantPipeline):

@@ -12,7 +12,7 @@ from psycopg.pq import TransactionStatus
 
 from veille.errors import StoreError
 from veille.store.database import Database, Row
-from veille.store.postgres_server import Connection, Server, lock_key
+from veille.store.postgres_server import Connection, PostgresServer, lock_key
 
 T = TypeVar("T")
 Cursor = psycopg.RawCursor[Row]
@@ -34,7 +34,7 @@ class Postgres(Database):
     def __init__(self, url: str, *, read_only: bool = False) -> None:
         super().__init__()
         self.url = url
-        self.server = Server(url)
+        self.server = PostgresServer(url)
         self._settings = {"default_transaction_read_only": "on"} if read_only else {}
         self._connections: dict[threading.Thread, Connection] = {}
         self._lock = threading.Lock()

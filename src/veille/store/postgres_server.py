@@ -38,7 +38,7 @@ _SESSION = {
 }
 # libpq would read part of a password with a bare @ or / as the host or port, and quote it in errors.
 _URL = re.compile(r"(postgres(?:ql)?)(://(?:[^@/]*@)?[^@\0]*)", re.IGNORECASE)
-_FIXES = {
+_POSTGRES_FIXES = {
     "25P03": f"This process stood still for {FROZEN_SECONDS} s in a transaction, which was undone.",
     "42501": "Make the user in the URL the owner of the database.",
     "42P07": "Give veille a database of its own.",
@@ -47,7 +47,7 @@ _FIXES = {
 }
 
 
-class Server:
+class PostgresServer:
     def __init__(self, url: str) -> None:
         self._options = _CLIENT | _parse(url) | {"client_encoding": "UTF8"}
 
@@ -75,7 +75,7 @@ class Server:
         return connection
 
     def error(self, error: psycopg.Error) -> StoreError:
-        fix = _FIXES.get(error.sqlstate or "", "Check that the server is running, and see its log.")
+        fix = _POSTGRES_FIXES.get(error.sqlstate or "", "Check that the server is running, and see its log.")
         return StoreError(f"The store on {self} failed: {self._reason(error)}", fix)
 
     def _prepare(self, connection: Connection, settings: dict[str, str]) -> None:

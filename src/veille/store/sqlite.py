@@ -13,7 +13,7 @@ from veille.store.database import Database, Row
 
 BUSY_SECONDS = 30
 
-_FIXES = {
+_SQLITE_FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing that was stored is damaged.",
     sqlite3.SQLITE_IOERR: "The disk may be full or failing: check its free space and any quota.",
     sqlite3.SQLITE_BUSY: f"Another program has held it for {BUSY_SECONDS} s; close that program.",
@@ -113,7 +113,7 @@ class SQLite(Database):
 
 
 def store_error(path: Path, error: sqlite3.Error) -> StoreError:
-    fix = _FIXES.get(error_code(error), "Check that the file and its folder can be read and written.")
+    fix = _SQLITE_FIXES.get(error_code(error), "Check that the file and its folder can be read and written.")
     return StoreError(f"The store {path} failed: {error}", fix)
 
 

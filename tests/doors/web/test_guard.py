@@ -2,7 +2,7 @@ import re
 
 from tests.support.tables import table
 from tests.support.web import BEARER, TOKEN
-from veille.doors.web.access import derive
+from veille.doors.web.access import derive_key
 from veille.doors.web.guard import MAX_BODY_BYTES
 
 
@@ -105,7 +105,7 @@ def test_there_is_no_swagger_page(api):
 
 
 def test_the_feed_token_reads_the_feed_and_nothing_else(stranger):
-    key = derive(TOKEN, "feed")
+    key = derive_key(TOKEN, "feed")
     assert stranger.get("/feed.atom").headers["www-authenticate"].startswith("Basic")
     for way in (
         {"params": {"token": key}},

@@ -14,7 +14,13 @@ import pytest
 
 from tests.support.command import VEILLE, started, wait_until
 from tests.support.web import served
-from veille.doors.web.access import PASS_SECONDS, configured_hosts, is_pass, load_token, pass_for
+from veille.doors.web.access import (
+    SIGN_IN_CODE_SECONDS,
+    configured_hosts,
+    is_sign_in_code,
+    load_token,
+    sign_in_code,
+)
 from veille.doors.web.connections import MAX_CONNECTIONS
 from veille.doors.web.server import DEFAULT_PORT
 from veille.errors import InvalidError
@@ -142,7 +148,12 @@ def test_the_link_printed_to_a_pipe_signs_in_but_is_no_token(home):
 
 
 def test_a_pass_expires_and_cannot_be_prolonged():
-    given = pass_for("token", 1000)
-    prolonged = given.replace(str(1000 + PASS_SECONDS), "9999", 1)
-    assert [is_pass(given, "token", now) for now in (1001, 1000 + PASS_SECONDS)] == [True, False]
-    assert not any(is_pass(each, "token", 1001) for each in (prolonged, pass_for("other", 1000), "", "."))
+    given = sign_in_code("token", 1000)
+    prolonged = given.replace(str(1000 + SIGN_IN_CODE_SECONDS), "9999", 1)
+    assert [is_sign_in_code(given, "token", now) for now in (1001, 1000 + SIGN_IN_CODE_SECONDS)] == [
+        True,
+        False,
+    ]
+    assert not any(
+        is_sign_in_code(each, "token", 1001) for each in (prolonged, sign_in_code("other", 1000), "", ".")
+    )

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from veille.doors.cli.common import Command, complain
+from veille.doors.cli.common import Command, print_error
 from veille.errors import VeilleError
 from veille.text import decode
 
@@ -117,7 +117,7 @@ class Root(Command, click.Group):
         try:
             return super().invoke(ctx)
         except VeilleError as error:
-            complain(error.cause, error.fix)
+            print_error(error.cause, error.fix)
             ctx.exit(1)
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from veille import Veille, VeilleError
-from veille.doors.cli.common import NO_DAEMON, Command, complain, emit, wants_json, warn
+from veille.doors.cli.common import NO_DAEMON, Command, emit, print_error, wants_json, warn
 from veille.doors.cli.display import State, details, line, safe, when
 from veille.doors.cli.keyboard import Keyboard
 from veille.records.chat import Proposal, Turn
@@ -16,7 +16,13 @@ from veille.redact import redact_spec
 if TYPE_CHECKING:
     from veille.api.chat import Chat
 
-_DONE = {"create": "Created", "edit": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
+_JOB_VERBS = {
+    "create": "Created",
+    "edit": "Updated",
+    "pause": "Paused",
+    "resume": "Resumed",
+    "remove": "Removed",
+}
 _ALWAYS_SHOWN = ("name", "schedule", "timezone", "deliver")
 
 
@@ -82,14 +88,16 @@ def _show(turn: Turn, veille: Veille) -> None:
     for text in turn.remembered:
         _note(f"Remembered: {text}")
     for each in turn.proposals:
-        done = f"{_DONE[each.action]} job: {each.job.id}" if each.applied else f"Did not {each.action} job"
+        done = (
+            f"{_JOB_VERBS[each.action]} job: {each.job.id}" if each.applied else f"Did not {each.action} job"
+        )
         _note(f"{done} ({each.job.name})")
     if any(each.applied and each.next_runs for each in turn.proposals) and not veille.daemon_running():
         warn(NO_DAEMON)
     for warning in turn.warnings:
         warn(warning)
     if turn.error:
-        complain(turn.error)
+        print_error(turn.error)
 
 
 def _note(text: str) -> None:
@@ -98,14 +106,14 @@ def _note(text: str) -> None:
 
 def _confirm(proposal: Proposal, keyboard: Keyboard) -> bool:
     title = click.style(f"Proposed: {proposal.action} job {proposal.job.id}", bold=True)
-    click.echo(f"{title}\n{_describe(proposal)}", err=True)
+    click.echo(f"{title}\n{_proposal_text(proposal)}", err=True)
     for warning in proposal.warnings:
         warn(warning)
     also = ", with its runs and notes" if proposal.action == "remove" else ""
     return keyboard.agrees(f"{proposal.action.capitalize()} this job{also}?")
 
 
-def _describe(proposal: Proposal) -> str:
+def _proposal_text(proposal: Proposal) -> str:
     """Every setting that is not at its default. What the model wrote is in full; the rest, masked."""
     job, before = proposal.job, proposal.before
     old = vars(before.spec) if before else {}

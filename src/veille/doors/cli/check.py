@@ -36,10 +36,10 @@ def check(source: str, whole: bool, **flags: Any) -> None:
     """
     with Veille() as veille, spinner("Checking"):
         found = veille.monitors.check(source, **given(flags))
-    emit(found, lambda: _describe(found, whole))
+    emit(found, lambda: _inspection_text(found, whole))
 
 
-def _describe(found: "Inspection", whole: bool) -> str:
+def _inspection_text(found: "Inspection", whole: bool) -> str:
     text = f"{line(found.source)}: {found.kind}, {counted(len(found.items), 'item')}"
     text += section("Seen", _seen(found, whole)) + section("Ignored", _ignored(found, whole))
     if found.report:

@@ -17,7 +17,7 @@ NO_DAEMON = "No daemon is running. Start `veille serve`, or call `veille tick` f
 _JSON = "veille.json"
 
 
-class Option(click.Option):
+class SectionOption(click.Option):
     """A flag that `--help` lists under a heading of its own."""
 
     def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
@@ -87,7 +87,7 @@ def warn(message: str) -> None:
     click.echo(f"{click.style('Warning:', fg='yellow', bold=True)} {safe(message)}", err=True)
 
 
-def complain(cause: str, fix: str = "") -> None:
+def print_error(cause: str, fix: str = "") -> None:
     click.echo(f"{click.style('Error:', fg='red', bold=True)} {safe(cause).rstrip('.')}.", err=True)
     if fix:
         click.echo(safe(fix), err=True)

@@ -75,7 +75,7 @@ def completion(ctx: click.Context, shell: str, line: str | None, word: str) -> N
     typed, root = typed.removesuffix("\0"), ctx.find_root().command
     assert isinstance(root, click.Group)
     args = before[2:] if before[1:2] == ["cron"] else before[1:]
-    items = ShellComplete(_Completing(root), {}, "veille", "").get_completions(args, typed)
+    items = ShellComplete(_CompletionGroup(root), {}, "veille", "").get_completions(args, typed)
     if any(item.type != "plain" for item in items):
         click.echo("files")
         return
@@ -84,7 +84,7 @@ def completion(ctx: click.Context, shell: str, line: str | None, word: str) -> N
     click.echo("\n".join(["words", *(_for_bash(words, line, typed, word) if shell == "bash" else words)]))
 
 
-class _Completing(click.Group):
+class _CompletionGroup(click.Group):
     """The commands of `root`, with candidates for their values. No command pays for these when it runs."""
 
     def __init__(self, root: click.Group) -> None:

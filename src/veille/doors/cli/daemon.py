@@ -12,10 +12,10 @@ import click
 
 from veille import Veille
 from veille.api.jobs import DEFAULT_WATCH
-from veille.doors.cli.common import NO_DAEMON, Command, Option, emit, wants_json, warn
+from veille.doors.cli.common import NO_DAEMON, Command, SectionOption, emit, wants_json, warn
 from veille.doors.cli.display import Cell, details, line, safe, when
 from veille.doors.cli.flags import given, setting_flags
-from veille.doors.cli.runs import run_in_foreground, summary, tell_troubles
+from veille.doors.cli.runs import print_problems, run_in_foreground, summary
 from veille.errors import ConflictError, StoreError
 from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
@@ -62,7 +62,7 @@ def serve(host: str | None, port: int | None, no_web: bool, log_format: str | No
         log.info("Serving %s, with %s. Ctrl-C stops.", veille.home.path, jobs)
         if web := None if no_web else _bind(veille.home, host, port):
             with web.running():
-                veille.serve(on_ready=lambda: _announce(web))
+                veille.serve(on_ready=lambda: _print_web_address(web))
         else:
             veille.serve()
         if wants_json():
@@ -80,10 +80,10 @@ def _bind(home: Home, host: str | None, port: int | None) -> "WebServer | None":
         return None
 
 
-def _announce(web: "WebServer") -> None:
+def _print_web_address(web: "WebServer") -> None:
     """What is not a terminal is likely a log, which must not hold the token."""
     from veille.doors.cli.logs import log
-    from veille.doors.web.access import PASS_SECONDS, pass_for, sign_in_link
+    from veille.doors.web.access import SIGN_IN_CODE_SECONDS, sign_in_code, sign_in_link
 
     if wants_json():
         log.info("Web page: %s/ ('veille link' signs you in)", web.url)
@@ -91,8 +91,8 @@ def _announce(web: "WebServer") -> None:
     if sys.stdout and sys.stdout.isatty():
         news = f"Web page: {sign_in_link(web.url, web.token.value)}"
     else:
-        link = sign_in_link(web.url, pass_for(web.token.value, time.time()))
-        news = f"Web page: {link} (for {PASS_SECONDS // 60} minutes; after that, see 'veille link')"
+        link = sign_in_link(web.url, sign_in_code(web.token.value, time.time()))
+        news = f"Web page: {link} (for {SIGN_IN_CODE_SECONDS // 60} minutes; after that, see 'veille link')"
     try:
         click.echo(news)
     except OSError:  # nobody reads it, which is no reason to stop
@@ -138,7 +138,7 @@ def link(feed: bool) -> None:
 @click.argument("prompt", required=False)
 @click.option(
     "--every",
-    cls=Option,
+    cls=SectionOption,
     section="When",
     metavar="DURATION",
     help=f"How often to check. Default: {DEFAULT_WATCH}.",
@@ -161,14 +161,14 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
         if wants_json():
             emit(first, "")
         elif first.report:
-            click.echo(_entry(job, first))
+            click.echo(_watch_text(job, first))
         click.echo(summary(first), err=True)
-        tell_troubles(first)
+        print_problems(first)
         with log_to_stderr(veille.home):
             veille.serve(job=job.id, on_run=None if wants_json() else _print_report)
 
 
-def _entry(job: Job, run: Run) -> str:
+def _watch_text(job: Job, run: Run) -> str:
     heading = f"{run.started_at.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M:%S}  {line(job.name)}"
     return f"{click.style(heading, bold=True)}\n{safe(run.report or '')}\n"
 
@@ -176,7 +176,7 @@ def _entry(job: Job, run: Run) -> str:
 def _print_report(job: Job, run: Run) -> None:
     try:
         if run.report:
-            click.echo(_entry(job, run))
+            click.echo(_watch_text(job, run))
     except BrokenPipeError:
         # The reader has gone, as after `| head`: drop what is unwritten, and stop as if asked to.
         _discard_output()

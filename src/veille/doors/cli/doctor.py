@@ -27,11 +27,11 @@ def doctor(ctx: click.Context, probe: bool) -> None:
     """
     with Veille() as veille, spinner("Checking"):
         findings = veille.doctor(probe=probe)
-    emit(findings, lambda: _describe(findings))
+    emit(findings, lambda: _findings_text(findings))
     ctx.exit(1 if findings else 0)
 
 
-def _describe(findings: list[Finding]) -> str:
+def _findings_text(findings: list[Finding]) -> str:
     """Jobs that have the same problem, such as one missing key, share an entry."""
     alike: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:

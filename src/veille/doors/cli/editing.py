@@ -34,7 +34,7 @@ def create(words: tuple[str, ...], **flags: Any) -> None:
         )
     settings.update(zip(missing, words, strict=False))
     with Veille() as veille:
-        _announce(veille, "Created", veille.jobs.create(settings.pop("schedule", ""), **settings))
+        _print_job_change(veille, "Created", veille.jobs.create(settings.pop("schedule", ""), **settings))
 
 
 @click.command(
@@ -54,7 +54,7 @@ def edit(job: str, **flags: Any) -> None:
     if not (changes := given(flags)):
         raise click.UsageError("Nothing to change. Give at least one flag, like --schedule 'every 6h'.")
     with Veille() as veille:
-        _announce(veille, "Updated", veille.jobs.edit(job, **changes))
+        _print_job_change(veille, "Updated", veille.jobs.edit(job, **changes))
 
 
 @click.command(cls=Command, examples="veille pause releases --reason 'On holiday'")
@@ -82,7 +82,7 @@ def resume(job: str, at: str | None, run_now: bool) -> None:
     if at is not None and run_now:
         raise click.UsageError("Give either --at or --run-now.")
     with Veille() as veille:
-        _announce(veille, "Resumed", veille.jobs.resume(job, at=at, run_now=run_now))
+        _print_job_change(veille, "Resumed", veille.jobs.resume(job, at=at, run_now=run_now))
 
 
 @click.command(cls=Command, examples="veille remove releases")
@@ -94,7 +94,7 @@ def remove(job: str) -> None:
     emit(removed, f"Removed job: {removed.id} ({line(removed.name)})")
 
 
-def _announce(veille: Veille, verb: str, job: Job) -> None:
+def _print_job_change(veille: Veille, verb: str, job: Job) -> None:
     """Say what was done, when the job runs next, and what would stop it."""
     now, zone = datetime.now(UTC), job.spec.timezone
     upcoming = [when(moment, zone, now) for moment in veille.jobs.upcoming(job)]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from veille.doors.cli.common import Option
+from veille.doors.cli.common import SectionOption
 from veille.jobs.spec import DEFAULTS, OPTIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -36,7 +36,7 @@ def _flag(name: str) -> Callable[[F], F]:
     return click.option(
         option.flag,
         name,
-        cls=Option,
+        cls=SectionOption,
         section=option.group,
         help=f"{option.help} Default: {shown}." if shown else option.help,
         **shape,
@@ -45,8 +45,8 @@ def _flag(name: str) -> Callable[[F], F]:
 
 def job_flags(function: F) -> F:
     """Add every flag of `create` and `edit`: the settings, and those that act on them."""
-    when = partial(click.option, cls=Option, section="When", default=None)
-    model = partial(click.option, cls=Option, section="Model", default=None)
+    when = partial(click.option, cls=SectionOption, section="When", default=None)
+    model = partial(click.option, cls=SectionOption, section="Model", default=None)
     function = model("--pin/--unpin", help="Keep today's model, or follow VEILLE_MODEL again.")(function)
     skill = partial(model, multiple=True, metavar="NAME")
     function = model("--clear-skills", is_flag=True, help="Take every skill off the job.")(function)

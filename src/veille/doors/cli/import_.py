@@ -52,7 +52,7 @@ def _summary(done: Imported) -> str:
         )
     ]
     if done.jobs:
-        parts.append(table(("ID", "Name", "Schedule", "State", "Carried"), map(_row, done.jobs)))
+        parts.append(table(("ID", "Name", "Schedule", "State", "Carried"), map(_imported_row, done.jobs)))
     if done.variables:
         parts.append(f"{'Would add' if done.dry_run else 'Added'} to .env: {', '.join(done.variables)}.")
     if done.not_carried:
@@ -61,7 +61,7 @@ def _summary(done: Imported) -> str:
     return "\n\n".join(parts)
 
 
-def _row(arrived: ImportedJob) -> tuple[str, ...]:
+def _imported_row(arrived: ImportedJob) -> tuple[str, ...]:
     job = arrived.job
     carried = (
         "job" if arrived.outcome == "added" else "",

@@ -35,7 +35,7 @@ def incidents(ctx: click.Context, state: str) -> None:
         with Veille() as veille:
             found = veille.incidents.list(state)
             none = "No incidents." if state == "all" else f"No {state} incidents."
-            emit(found, lambda: _table(veille, found) if found else none)
+            emit(found, lambda: _incidents_table(veille, found) if found else none)
 
 
 @incidents.command(examples="veille incidents ack 3f9c1a07")
@@ -50,7 +50,7 @@ def ack(incident: str) -> None:
     emit(after, f"Incident {after.id} is {after.state}.")
 
 
-def _table(veille: Veille, found: list[Incident]) -> str:
+def _incidents_table(veille: Veille, found: list[Incident]) -> str:
     now, jobs = datetime.now(UTC), {job.id: job for job in veille.jobs.list(all=True)}
     rows = (
         (each.id, shorten(job.name, 24), State(each.state), each.count, since, each.error)

@@ -50,7 +50,7 @@ def apply(file: str, dry_run: bool, prune: bool) -> None:
     with Veille() as veille:
         source = click.open_file(file, "rb") if file == "-" else file
         results = veille.job_files.apply(source, dry_run=dry_run, prune=prune)  # type: ignore[arg-type]
-        emit(results, lambda: _account(results, dry_run))
+        emit(results, lambda: _applied_text(results, dry_run))
         touched = [each.id for each in results if each.action in ("created", "updated") and not dry_run]
         jobs = [veille.jobs.get(each) for each in touched]
         for job in jobs:
@@ -60,7 +60,7 @@ def apply(file: str, dry_run: bool, prune: bool) -> None:
             warn(NO_DAEMON)
 
 
-def _account(results: list[Applied], dry_run: bool) -> str:
+def _applied_text(results: list[Applied], dry_run: bool) -> str:
     lines = []
     for each in results:
         lines.append(f"{each.action:<9}  {each.id}  {line(each.name)}")

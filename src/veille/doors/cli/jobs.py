@@ -23,11 +23,13 @@ def list_jobs(everything: bool) -> None:
         jobs = veille.jobs.list(all=everything)
     emit(
         jobs,
-        lambda: _table(jobs) if jobs else "No jobs. Make one with `veille create` or `veille watch URL`.",
+        lambda: (
+            _jobs_table(jobs) if jobs else "No jobs. Make one with `veille create` or `veille watch URL`."
+        ),
     )
 
 
-def _table(jobs: list[Job]) -> str:
+def _jobs_table(jobs: list[Job]) -> str:
     now = datetime.now(UTC)
     rows = (
         (
@@ -50,12 +52,12 @@ def show(job: str) -> None:
     """Show one job: its state, settings and prompt."""
     with Veille() as veille:
         found = veille.jobs.get(job)
-        emit(found, _describe(found, veille.jobs.upcoming(found)))
+        emit(found, _job_text(found, veille.jobs.upcoming(found)))
         for warning in veille.jobs.warnings(found):
             warn(warning)
 
 
-def _describe(job: Job, upcoming: list[datetime]) -> str:
+def _job_text(job: Job, upcoming: list[datetime]) -> str:
     now, spec = datetime.now(UTC), redact_spec(job.spec)
     facts: list[tuple[str, Cell]] = [
         ("ID", job.id),

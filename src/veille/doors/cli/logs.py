@@ -63,7 +63,7 @@ def log_to_stderr(home: Home, log_format: str | None = None, *, verbose: bool = 
     handler.setFormatter(_Formatter(home, as_json=log_format == "json"))
     handler.setLevel(level.upper())
     # The root stays at "warning": below it, libraries log whole requests.
-    with _logging_to(logging.getLogger(), handler), _strays_logged():
+    with _logging_to(logging.getLogger(), handler), _uncaught_errors_logged():
         log.setLevel(level.upper())
         try:
             yield
@@ -93,7 +93,7 @@ def _logging_to(logger: logging.Logger, handler: logging.Handler) -> Iterator[No
 
 
 @contextmanager
-def _strays_logged() -> Iterator[None]:
+def _uncaught_errors_logged() -> Iterator[None]:
     """Log what Python prints by itself: warnings, and errors in threads and finalisers."""
 
     def hook(stray: Any) -> None:

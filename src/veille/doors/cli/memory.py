@@ -13,30 +13,30 @@ from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_me
 
 # An entry may start with a dash, as a bullet does.
 _TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-_DONE = {"add": "Added to", "replace": "Replaced in", "remove": "Removed from"}
-_TARGET = "veille.memory.target"
+_MEMORY_VERBS = {"add": "Added to", "replace": "Replaced in", "remove": "Removed from"}
+_CHOSEN_FILE = "veille.memory.target"
 
 
-def _note_target(ctx: click.Context, _: click.Parameter, value: str | bool | None) -> None:
+def _note_chosen_file(ctx: click.Context, _: click.Parameter, value: str | bool | None) -> None:
     # Kept in `meta`, so the flag may stand before or after the subcommand.
     if value:
         target = value if isinstance(value, str) else "user"
-        if ctx.meta.setdefault(_TARGET, target) != target:
+        if ctx.meta.setdefault(_CHOSEN_FILE, target) != target:
             ctx.fail("Choose one file: --user or --target.")
 
 
 def _chooses_file(command: Callable[..., Any]) -> Callable[..., Any]:
-    noted: dict[str, Any] = {"expose_value": False, "callback": _note_target}
+    noted: dict[str, Any] = {"expose_value": False, "callback": _note_chosen_file}
     names = click.Choice(list(FILE_NAMES), case_sensitive=False)
     command = click.option("--target", type=names, help="Which file.", **noted)(command)
     return click.option("--user", is_flag=True, help="Short for --target user.", **noted)(command)
 
 
 def _chosen() -> str | None:
-    return click.get_current_context().meta.get(_TARGET)
+    return click.get_current_context().meta.get(_CHOSEN_FILE)
 
 
-def _entry(ctx: click.Context, _: click.Parameter, text: str) -> str:
+def _entry_argument(ctx: click.Context, _: click.Parameter, text: str) -> str:
     """Keep a mistyped flag from being remembered."""
     if text == "-h":
         click.echo(ctx.get_help())
@@ -79,7 +79,7 @@ def show() -> None:
 
 
 @memory.command(context_settings=_TAKES_TEXT, examples="veille memory add 'We run PostgreSQL 16.'")
-@click.argument("text", callback=_entry)
+@click.argument("text", callback=_entry_argument)
 @_chooses_file
 def add(text: str) -> None:
     """Add an entry, to MEMORY.md unless you choose."""
@@ -90,8 +90,8 @@ def add(text: str) -> None:
 @memory.command(
     context_settings=_TAKES_TEXT, examples="veille memory replace PostgreSQL 'We run PostgreSQL 17.'"
 )
-@click.argument("old", callback=_entry)
-@click.argument("text", callback=_entry)
+@click.argument("old", callback=_entry_argument)
+@click.argument("text", callback=_entry_argument)
 @_chooses_file
 def replace(old: str, text: str) -> None:
     """Put TEXT in place of the one entry that contains OLD."""
@@ -100,7 +100,7 @@ def replace(old: str, text: str) -> None:
 
 
 @memory.command(context_settings=_TAKES_TEXT, examples="veille memory remove PostgreSQL")
-@click.argument("old", callback=_entry)
+@click.argument("old", callback=_entry_argument)
 @_chooses_file
 def remove(old: str) -> None:
     """Remove the one entry that contains OLD."""
@@ -147,7 +147,7 @@ def _report(change: MemoryChange | None) -> None:
     if change is None:
         emit(None, f"Already in {FILE_NAMES[parse_memory_name(_chosen() or 'memory')]}.")
     else:
-        emit(change, f"{_DONE[change.operation]} {FILE_NAMES[change.target]}: {_texts(change)}")
+        emit(change, f"{_MEMORY_VERBS[change.operation]} {FILE_NAMES[change.target]}: {_texts(change)}")
 
 
 def _texts(change: MemoryChange) -> str:

@@ -30,7 +30,7 @@ def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
     with Veille() as veille:
         if action == "list":
             found = veille.outbox.list(ref)
-            emit(found, lambda: _table(found) if found else "Nothing is waiting.")
+            emit(found, lambda: _messages_table(found) if found else "Nothing is waiting.")
             return
         with spinner("Sending"):
             tried = veille.outbox.retry(ref)
@@ -49,7 +49,7 @@ def _why(message: Message) -> str:
     return message.error or "not tried yet"
 
 
-def _table(messages: Sequence[Message]) -> str:
+def _messages_table(messages: Sequence[Message]) -> str:
     now = datetime.now(UTC)
     rows = [
         (

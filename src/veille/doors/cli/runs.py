@@ -7,7 +7,7 @@ import click
 
 from veille import Veille
 from veille.api.runs import MAX_LIMIT
-from veille.doors.cli.common import Command, complain, emit, spinner, warn
+from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
 from veille.jobs.durations import format_duration
 from veille.records import SUCCESSES, Job, Run, Transcript, to_json
@@ -44,7 +44,7 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
             return
         run = run_in_foreground(veille, found, force=force)
     emit(run, f"{safe(run.report)}\n\n{summary(run)}" if run.report else summary(run))
-    tell_troubles(run)
+    print_problems(run)
     if run.status not in SUCCESSES:
         ctx.exit(1)
 
@@ -79,7 +79,7 @@ def summary(run: Run) -> str:
     return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
 
 
-def tell_troubles(run: Run) -> None:
+def print_problems(run: Run) -> None:
     """Put a run's warnings, undelivered reports and error on standard error."""
     for warning in run.warnings:
         warn(warning)
@@ -90,7 +90,7 @@ def tell_troubles(run: Run) -> None:
                 f"Delivery to {delivery.target} {state}" + (f": {delivery.error}" if delivery.error else ".")
             )
     if run.error:
-        complain(run.error)
+        print_error(run.error)
 
 
 @click.command(
@@ -144,10 +144,10 @@ def log(run: str) -> None:
         found = veille.runs.get(run)
         transcript = veille.runs.transcript(found.id)
         job = _jobs(veille).get(found.job_id)
-    emit(to_json(found) | to_json(transcript), _describe(found, transcript, job))
+    emit(to_json(found) | to_json(transcript), _run_text(found, transcript, job))
 
 
-def _describe(run: Run, transcript: Transcript, job: Job | None) -> str:
+def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
     now, (name, zone) = datetime.now(UTC), _name_and_zone(job, run)
     deliveries = (
         f"{each.target}: {each.state}" + (f" ({each.error})" if each.error else "") for each in run.deliveries

@@ -36,7 +36,9 @@ def install(manager: str | None, only_print: bool) -> None:
             emit({"text": text}, text.rstrip("\n"))
             return
         result = veille.service(manager).install()
-    _tell(result, f"{'Wrote' if result.active is None else 'Installed and started'} {line(result.path)}")
+    _print_status(
+        result, f"{'Wrote' if result.active is None else 'Installed and started'} {line(result.path)}"
+    )
 
 
 @service.command()
@@ -46,7 +48,9 @@ def uninstall(manager: str | None) -> None:
     with Veille() as veille:
         was_installed = veille.service(manager).status().installed
         result = veille.service(manager).uninstall()
-    _tell(result, f"Removed {line(result.path)}" if was_installed else "The service is not installed.")
+    _print_status(
+        result, f"Removed {line(result.path)}" if was_installed else "The service is not installed."
+    )
 
 
 @service.command()
@@ -61,10 +65,10 @@ def status(manager: str | None) -> None:
         ("Active", {True: "yes", False: "no", None: "unknown"}[result.active]),
         ("Daemon", "running" if result.daemon_running else "not running"),
     ]
-    _tell(result, details(facts))
+    _print_status(result, details(facts))
 
 
-def _tell(result: ServiceStatus, text: str) -> None:
+def _print_status(result: ServiceStatus, text: str) -> None:
     steps = "".join(f"\n  {line(step)}" for step in result.next_steps)
     emit(result, f"{text}\nTo finish, run:{steps}" if steps else text)
     for warning in result.warnings:

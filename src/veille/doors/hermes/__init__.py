@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from veille.doors.hermes.config import Config, read_config
-from veille.doors.hermes.folder import Folder
+from veille.doors.hermes.config import HermesConfig, read_config
+from veille.doors.hermes.folder import SourceFolder
 from veille.doors.hermes.jobs import JobReader
 from veille.errors import InvalidError, NotFoundError
 from veille.records.imports import Bundle, ForeignFile, ForeignJob
@@ -23,7 +23,7 @@ NOTEPAD_READS = 5
 def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
     """The home at `path`, else at `HERMES_HOME`, else at `~/.hermes`."""
     typed = path or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
-    folder = Folder(Path(os.path.expanduser(typed)))  # noqa: PTH111 - pathlib's raises on odd names
+    folder = SourceFolder(Path(os.path.expanduser(typed)))  # noqa: PTH111 - pathlib's raises on odd names
     if not any(os.path.lexists(folder.root / name) for name in ("cron", "memories", "config.yaml")):
         raise NotFoundError(f"{folder.root} is not a hermes home", f"Give the folder that holds {JOBS}.")
     entries, config = _entries(folder), read_config(folder)
@@ -45,7 +45,7 @@ def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
     )
 
 
-def _entries(folder: Folder) -> list[object]:
+def _entries(folder: SourceFolder) -> list[object]:
     """The jobs of `{"jobs": ...}`, of a bare list, or of a map from id to job."""
     try:
         text = decode(file.data).strip() if (file := folder.require(JOBS)) else ""
@@ -67,7 +67,7 @@ def _entries(folder: Folder) -> list[object]:
 
 
 def _jobs(
-    entries: list[object], folder: Folder, config: Config, files: Mapping[str, ForeignFile]
+    entries: list[object], folder: SourceFolder, config: HermesConfig, files: Mapping[str, ForeignFile]
 ) -> Iterator[ForeignJob]:
     seen = set()
     for number, entry in enumerate(entries, 1):
@@ -84,7 +84,7 @@ def _jobs(
             folder.omit(reader.label, error.cause)
 
 
-def _notepad_files(folder: Folder) -> dict[str, bytes]:
+def _notepad_files(folder: SourceFolder) -> dict[str, bytes]:
     """The database and its logs. hermes may be writing, so they are read until two readings agree."""
     last = None
     for _ in range(NOTEPAD_READS):

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 import yaml
 from dotenv.parser import parse_stream
 
-from veille.doors.hermes.fields import Fields
-from veille.doors.hermes.folder import Folder
+from veille.doors.hermes.fields import LenientFields
+from veille.doors.hermes.folder import SourceFolder
 from veille.errors import InvalidError
 from veille.jobs.zones import parse_zone, system_zone
 from veille.records.imports import ForeignModel
@@ -24,20 +24,20 @@ _BY_KEY = {"OPENROUTER_API_KEY": "openrouter", "ANTHROPIC_API_KEY": "anthropic",
 
 
 @dataclass(frozen=True)
-class Config:
+class HermesConfig:
     zone: ZoneInfo
     model: ForeignModel
     reasoning_effort: str
     variables: Mapping[str, str] = field(repr=False)
 
 
-def read_config(folder: Folder) -> Config:
+def read_config(folder: SourceFolder) -> HermesConfig:
     variables = _variables(folder)
-    config = Fields(_yaml(folder), lambda name, why: folder.omit(f"config.yaml: {name}", why))
+    config = LenientFields(_yaml(folder), lambda name, why: folder.omit(f"config.yaml: {name}", why))
     if config.values.get("mcp_servers"):
         config.complain("mcp_servers", "Add those that your jobs need to config.toml, as [mcp.NAME]")
     effort = config.table("agent").text("reasoning_effort")
-    return Config(_zone(config, variables), _model(config, variables), effort, variables)
+    return HermesConfig(_zone(config, variables), _model(config, variables), effort, variables)
 
 
 def model_of(name: str, provider: str, base_url: str, default: ForeignModel) -> ForeignModel:
@@ -52,7 +52,7 @@ def model_of(name: str, provider: str, base_url: str, default: ForeignModel) -> 
     return ForeignModel(name or default.name, provider, base_url)
 
 
-def _model(config: Fields, variables: Mapping[str, str]) -> ForeignModel:
+def _model(config: LenientFields, variables: Mapping[str, str]) -> ForeignModel:
     def expanded(text: str) -> str:
         return re.sub(r"\$\{(\w+)\}", lambda found: variables.get(found[1].upper(), ""), text)
 
@@ -64,7 +64,7 @@ def _model(config: Fields, variables: Mapping[str, str]) -> ForeignModel:
     return model_of(expanded(cron.text("model")), cron.text("model_provider"), "", model)
 
 
-def _zone(config: Fields, variables: Mapping[str, str]) -> ZoneInfo:
+def _zone(config: LenientFields, variables: Mapping[str, str]) -> ZoneInfo:
     name = variables.get("HERMES_TIMEZONE") or os.environ.get("HERMES_TIMEZONE") or config.text("timezone")
     try:
         return parse_zone(name or system_zone())
@@ -73,7 +73,7 @@ def _zone(config: Fields, variables: Mapping[str, str]) -> ZoneInfo:
         return parse_zone(system_zone())
 
 
-def _yaml(folder: Folder) -> dict[str, object]:
+def _yaml(folder: SourceFolder) -> dict[str, object]:
     try:
         found = yaml.safe_load(folder.text("config.yaml", MAX_FILE_BYTES) or "") or {}
     except (yaml.YAMLError, RecursionError, ValueError):
@@ -84,7 +84,7 @@ def _yaml(folder: Folder) -> dict[str, object]:
     return {}
 
 
-def _variables(folder: Folder) -> dict[str, str]:
+def _variables(folder: SourceFolder) -> dict[str, str]:
     variables = {}
     for binding in parse_stream(io.StringIO(folder.text(".env", MAX_FILE_BYTES) or "")):
         if binding.error:

@@ -10,7 +10,7 @@ _YEARS = range(1971, 9000)
 _MAX_DIGITS = 12
 
 
-class Fields:
+class LenientFields:
     """A field that cannot be read counts as absent, and `complain` is told its name and why."""
 
     def __init__(self, values: Mapping[str, object], complain: Callable[[str, str], None]) -> None:
@@ -54,18 +54,18 @@ class Fields:
         self._unreadable(name, "a time")
         return None
 
-    def table(self, name: str, shorthand: str | None = None) -> "Fields":
+    def table(self, name: str, shorthand: str | None = None) -> "LenientFields":
         """An object. A single value in its place is taken as its `shorthand` field."""
         value = self.values.get(name)
         if isinstance(value, dict):
-            return Fields(value, lambda inner, why: self.complain(f"{name}.{inner}", why))
+            return LenientFields(value, lambda inner, why: self.complain(f"{name}.{inner}", why))
         if shorthand:
-            return Fields({shorthand: value}, lambda _, why: self.complain(name, why))
+            return LenientFields({shorthand: value}, lambda _, why: self.complain(name, why))
         self._unreadable(name, "an object")
         return self._of({})
 
-    def _of(self, values: Mapping[str, object]) -> "Fields":
-        return Fields(values, self.complain)
+    def _of(self, values: Mapping[str, object]) -> "LenientFields":
+        return LenientFields(values, self.complain)
 
     def _unreadable(self, name: str, wanted: str) -> None:
         if self.values.get(name) not in (None, "", [], {}):

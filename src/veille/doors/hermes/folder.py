@@ -17,7 +17,7 @@ MAX_DEPTH = 16
 _MADE_BY_TOOLS = ("__pycache__", "node_modules")
 
 
-class Folder:
+class SourceFolder:
     """What cannot be read counts as absent, and is listed in `omissions`."""
 
     def __init__(self, root: Path) -> None:

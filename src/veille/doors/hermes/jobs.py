@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from veille.doors.hermes import outputs
-from veille.doors.hermes.config import Config, model_of
-from veille.doors.hermes.fields import Fields
-from veille.doors.hermes.folder import Folder
+from veille.doors.hermes.config import HermesConfig, model_of
+from veille.doors.hermes.fields import LenientFields
+from veille.doors.hermes.folder import SourceFolder
 from veille.errors import InvalidError
 from veille.jobs.spec import MAX_NAME
 from veille.records import JobState
@@ -49,11 +49,15 @@ def id_of(foreign_id: str) -> str:
 
 class JobReader:
     def __init__(
-        self, values: Mapping[str, object], folder: Folder, config: Config, files: Mapping[str, ForeignFile]
+        self,
+        values: Mapping[str, object],
+        folder: SourceFolder,
+        config: HermesConfig,
+        files: Mapping[str, ForeignFile],
     ) -> None:
         self._folder, self._config, self._files = folder, config, files
         self._lost: dict[str, str] = {}
-        self._job = job = Fields(values, self._lost.__setitem__)
+        self._job = job = LenientFields(values, self._lost.__setitem__)
         self._foreign_id = job.text("id")
         essence = [values.get(name) for name in ("name", "prompt", "script", "monitor_url", "schedule")]
         self.id = id_of(self._foreign_id or json.dumps(essence))
@@ -198,13 +202,13 @@ class JobReader:
             return ":".join(filter(None, (platform, chat, thread)))
         return next((name for name, key in HOME_CHANNELS.items() if key in self._config.variables), "")
 
-    def _place(self) -> str | None:
+    def _output_folder(self) -> str | None:
         """The folder of its outputs, if its id can name one."""
         is_plain = re.fullmatch(r"\w[\w. -]{0,200}", self._foreign_id)
         return f"cron/output/{self._foreign_id}" if is_plain else None
 
     def _reports(self) -> tuple[tuple[datetime, str], ...]:
-        place = self._place()
+        place = self._output_folder()
         found = outputs.reports(self._folder, place, self._config.zone) if place else []
         if found and self._job.values.get("last_delivery_error"):
             self._lost["last report"] = "hermes could not deliver it, so it does not count as said"
@@ -212,12 +216,12 @@ class JobReader:
         return tuple(found)
 
     def _baseline(self) -> str | None:
-        job, place = self._job, self._place()
+        job, place = self._job, self._output_folder()
         if not (place and (job.text("monitor_url") or job.text("monitor_script"))):
             return None
         if (text := self._folder.text(f"{place}/monitor_last_output.txt")) is None:
             return None
-        flaw = outputs.flaw_of_page(text) if job.text("monitor_url") else None
+        flaw = outputs.why_copy_differs(text) if job.text("monitor_url") else None
         if job.text("last_status").lower() == "error":
             flaw = "Its last run failed, and may have left a change unreported"
         if flaw:

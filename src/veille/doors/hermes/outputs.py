@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, tzinfo
 
-from veille.doors.hermes.folder import Folder
+from veille.doors.hermes.folder import SourceFolder
 
 MAX_REPORTS = 50
 MAX_OUTPUTS_READ = 5_000
@@ -15,7 +15,7 @@ _BODY = re.compile(r"^(?:## Prompt|---)[ \t]*$", re.MULTILINE)
 _RESPONSE = re.compile(r"^## Response[ \t]*$", re.MULTILINE)
 
 
-def reports(folder: Folder, place: str, zone: tzinfo) -> list[tuple[datetime, str]]:
+def reports(folder: SourceFolder, place: str, zone: tzinfo) -> list[tuple[datetime, str]]:
     """The latest replies that said something, oldest first."""
     found: list[tuple[datetime, str]] = []
     names = [name for name in folder.names(place) if name.endswith(".md")]
@@ -31,7 +31,7 @@ def reports(folder: Folder, place: str, zone: tzinfo) -> list[tuple[datetime, st
     return sorted(found)
 
 
-def flaw_of_page(text: str) -> str | None:
+def why_copy_differs(text: str) -> str | None:
     """Why hermes' copy of a page would differ from the page itself, if it would."""
     if len(text.encode()) + text.count("\n") >= PAGE_CUT_AT:  # each line may have lost a CR
         return "hermes kept only the start of the page"

@@ -15,7 +15,7 @@ from veille.settings import Home, Settings, read_file
 from veille.text import decode
 
 TOKEN_FILE = "web.token"
-PASS_SECONDS = 600
+SIGN_IN_CODE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _make_token(file: Path) -> None:
         raise StoreError(f"Cannot write {file}: {error.strerror}", "Set VEILLE_TOKEN instead.") from error
 
 
-def derive(token: str, purpose: str) -> str:
+def derive_key(token: str, purpose: str) -> str:
     """A key for one purpose. It does not give the token away, and it changes with it."""
     return hmac.new(token.encode(), purpose.encode(), "sha256").hexdigest()
 
@@ -69,20 +69,20 @@ def sign_in_link(url: str, token: str) -> str:
     return f"{url}/?token={quote(token, safe='')}"
 
 
-def pass_for(token: str, now: float) -> str:
-    """A stand-in for the token that only signs a browser in, and soon expires: a log may keep it."""
-    expiry = int(now) + PASS_SECONDS
-    return f"{expiry}.{derive(token, f'pass {expiry}')}"
+def sign_in_code(token: str, now: float) -> str:
+    """A short-lived code that only signs a browser in. Unlike the token, it may end up in a log."""
+    expiry = int(now) + SIGN_IN_CODE_SECONDS
+    return f"{expiry}.{derive_key(token, f'pass {expiry}')}"
 
 
-def is_pass(given: str, token: str, now: float) -> bool:
+def is_sign_in_code(given: str, token: str, now: float) -> bool:
     expiry, _, proof = given.partition(".")
     is_time = re.fullmatch("[0-9]{1,12}", expiry) is not None
-    return is_time and matches(proof, derive(token, f"pass {expiry}")) and now < int(expiry)
+    return is_time and matches(proof, derive_key(token, f"pass {expiry}")) and now < int(expiry)
 
 
 def feed_link(url: str, token: str) -> str:
-    return f"{url}/feed.atom?token={derive(token, 'feed')}"
+    return f"{url}/feed.atom?token={derive_key(token, 'feed')}"
 
 
 def configured_hosts(settings: Settings) -> list[str]:

@@ -13,8 +13,8 @@ IDLE_SECONDS = 5
 BACKLOG = 32  # also how many are accepted in one go, before any can be turned away
 
 
-class _Bounded(H11Protocol):
-    """Clients must not use up the file descriptors that the jobs need."""
+class _LimitedConnections(H11Protocol):
+    """Limits the open connections, so that clients cannot use up the jobs' file descriptors."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -34,7 +34,7 @@ class _Bounded(H11Protocol):
 def http_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
-        http=_Bounded,
+        http=_LimitedConnections,
         ws="none",
         loop="asyncio",
         lifespan="off",

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from veille.doors.web.access import derive, host_name, is_pass, matches
+from veille.doors.web.access import derive_key, host_name, is_sign_in_code, matches
 from veille.doors.web.problems import problem
 
 MAX_BODY_BYTES = 2 << 20
@@ -47,14 +47,14 @@ log = logging.getLogger("veille")
 
 
 class Guard:
-    """ASGI middleware. Whatever it does not name as open needs the token, so a new route is closed."""
+    """ASGI middleware. Every path needs the token unless it is named here as open, also a new route."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
         self._app, self._token = app, token
         self._hosts = {*LOOPBACK, *(host_name(host) or host for host in hosts)}
-        self._session, self._feed_token = derive(token, "session"), derive(token, "feed")
+        self._session, self._feed_token = derive_key(token, "session"), derive_key(token, "feed")
         # Cookies are shared between ports, and two homes on one machine must not sign each other out.
-        self._cookie = f"veille-{derive(token, 'cookie')[:8]}"
+        self._cookie = f"veille-{derive_key(token, 'cookie')[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -118,7 +118,7 @@ class Guard:
 
     def _sign_in(self, request: Request) -> Response:
         given = request.query_params["token"]
-        if not (matches(given, self._token) or is_pass(given, self._token, time.time())):
+        if not (matches(given, self._token) or is_sign_in_code(given, self._token, time.time())):
             return _unauthorized(request)
         rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
         query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)

@@ -118,5 +118,5 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 def _url(host: str, port: int) -> str:
     bare = host.strip("[]")
-    name = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}.get(bare, bare)  # "every address" is none to visit
+    name = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}.get(bare, bare)  # a browser cannot visit a wildcard
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from veille.errors import InvalidError, VeilleError
-from veille.jobs.files.syntax import QUOTE_IT, LineError, Node, Pairs, parse
+from veille.jobs.files.syntax import QUOTE_IT, FileNode, LineError, Pairs, parse
 from veille.jobs.spec import OPTIONS, flag
 from veille.text import shorten
 
@@ -56,12 +56,12 @@ def read_entries(text: str) -> list[JobEntry]:
     return [_entry(job) for job in jobs]
 
 
-def _job_list(root: Node) -> list[Node]:
+def _job_list(root: FileNode) -> list[FileNode]:
     if isinstance(root.value, Pairs):
         lists = []
         for key, value in root.value.items:
             if _spelling(key) == "jobs":
-                lists.append(Node(key.line, value.value))
+                lists.append(FileNode(key.line, value.value))
             elif not _spelling(key).startswith("x_"):  # a place for anchors, as in Compose files
                 raise LineError(key.line, f"The file cannot start a section {_quoted(key)}", _SHAPE)
         if len(lists) > 1:
@@ -72,7 +72,7 @@ def _job_list(root: Node) -> list[Node]:
     return root.value
 
 
-def _entry(job: Node) -> JobEntry:
+def _entry(job: FileNode) -> JobEntry:
     values, lines = {}, {}
     for name, (line, node) in _keys(job).items():
         lines[name] = line
@@ -82,12 +82,12 @@ def _entry(job: Node) -> JobEntry:
     return JobEntry(job.line, values, lines)
 
 
-def _keys(job: Node, *, merged: bool = False) -> dict[str, tuple[int, Node]]:
+def _keys(job: FileNode, *, merged: bool = False) -> dict[str, tuple[int, FileNode]]:
     """A job's keys, over those that it merges in with `<<`."""
     if not isinstance(job.value, Pairs):
         raise LineError(job.line, "This is not a job", _SHAPE)
-    own: dict[str, tuple[int, Node]] = {}
-    shared: dict[str, tuple[int, Node]] = {}
+    own: dict[str, tuple[int, FileNode]] = {}
+    shared: dict[str, tuple[int, FileNode]] = {}
     for key, node in job.value.items:
         if key.value == "<<":
             if merged:
@@ -105,15 +105,15 @@ def _keys(job: Node, *, merged: bool = False) -> dict[str, tuple[int, Node]]:
     return shared | own
 
 
-def _spelling(key: Node) -> str:
+def _spelling(key: FileNode) -> str:
     return re.sub("[- ]", "_", key.value.strip().lstrip("-").lower()) if isinstance(key.value, str) else ""
 
 
-def _quoted(key: Node) -> str:
+def _quoted(key: FileNode) -> str:
     return repr(shorten(key.value, 40) if isinstance(key.value, str) else "")
 
 
-def _setting(key: Node) -> str:
+def _setting(key: FileNode) -> str:
     if name := _KEYS.get(_spelling(key)):
         return name
     typed = _spelling(key)[:40]
@@ -122,7 +122,7 @@ def _setting(key: Node) -> str:
     raise LineError(key.line, f"A job has no setting {_quoted(key)}", fix)
 
 
-def _value(name: str, node: Node) -> object:
+def _value(name: str, node: FileNode) -> object:
     if _KINDS[name] == "list":
         parts = node.value if isinstance(node.value, list) else [node]
         return [text for part in parts for text in _texts(name, part) if text]
@@ -138,13 +138,13 @@ def _value(name: str, node: Node) -> object:
     return text
 
 
-def _texts(name: str, node: Node) -> list[str]:
+def _texts(name: str, node: FileNode) -> list[str]:
     if name == "headers" and isinstance(node.value, Pairs):  # what YAML makes of `Accept: text/html`
         return [f"{_text(name, key)}: {_text(name, value)}" for key, value in node.value.items]
     return [_text(name, node)]
 
 
-def _text(name: str, node: Node) -> str:
+def _text(name: str, node: FileNode) -> str:
     if node.cut and name in OPTIONS and OPTIONS[name].may_hold_hash:
         fix = "Put the value in single quotes, or a space after the # of a comment."
         raise LineError(node.line, f"{name}: YAML drops what follows the #", fix)

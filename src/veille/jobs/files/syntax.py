@@ -32,9 +32,9 @@ class LineError(InvalidError):
 
 
 @dataclass(frozen=True)
-class Node:
+class FileNode:
     line: int
-    value: "str | list[Node] | Pairs | None"
+    value: "str | list[FileNode] | Pairs | None"
     size: int = 1  # about as many characters as it has with its aliases written out
     cut: bool = False  # a comment such as `#main` follows, which may have been meant as text
 
@@ -43,10 +43,10 @@ class Node:
 class Pairs:
     """A mapping, in the file's order and with its duplicates."""
 
-    items: list[tuple[Node, Node]]
+    items: list[tuple[FileNode, FileNode]]
 
 
-def parse(text: str) -> Node:
+def parse(text: str) -> FileNode:
     if _TOML_START.match(text):
         return _toml(text)
     if _JSON_START.match(text):
@@ -66,10 +66,10 @@ class _Composer:
     def __init__(self, text: str) -> None:
         self._text = text
         self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.SafeLoader)
-        self._anchors: dict[str | None, Node] = {}
+        self._anchors: dict[str | None, FileNode] = {}
 
-    def document(self) -> Node:
-        root = Node(1, None)
+    def document(self) -> FileNode:
+        root = FileNode(1, None)
         for event in self._events:
             if isinstance(event, yaml.NodeEvent) and (node := self._node(event, 0)).value is not None:
                 if root.value is not None:
@@ -77,7 +77,7 @@ class _Composer:
                 root = node
         return root
 
-    def _node(self, event: yaml.Event, depth: int) -> Node:
+    def _node(self, event: yaml.Event, depth: int) -> FileNode:
         assert isinstance(event, yaml.NodeEvent)
         assert event.start_mark
         line = event.start_mark.line + 1
@@ -94,15 +94,15 @@ class _Composer:
         self._anchors[event.anchor] = node
         return node
 
-    def _scalar(self, event: yaml.ScalarEvent, line: int) -> Node:
+    def _scalar(self, event: yaml.ScalarEvent, line: int) -> FileNode:
         assert event.end_mark
         # JSON escapes an emoji as two halves, which PyYAML leaves apart.
         text = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         plain = not event.style
         cut = plain and bool(_TIGHT_COMMENT.match(self._text, event.end_mark.index))
-        return Node(line, None if plain and text in ("", "~", "null") else text, len(text) + 1, cut)
+        return FileNode(line, None if plain and text in ("", "~", "null") else text, len(text) + 1, cut)
 
-    def _collection(self, start: yaml.Event, line: int, depth: int) -> Node:
+    def _collection(self, start: yaml.Event, line: int, depth: int) -> FileNode:
         if depth >= MAX_DEPTH:
             raise _too_deep(line)
         parts, size = [], 1
@@ -112,8 +112,8 @@ class _Composer:
                 cause = f"The aliases stand for more than the limit of {MAX_BYTES:,} characters"
                 raise LineError(line, cause, "Use fewer of them.")
         if isinstance(start, yaml.SequenceStartEvent):
-            return Node(line, parts, size)
-        return Node(line, Pairs(list(zip(parts[::2], parts[1::2], strict=True))), size)
+            return FileNode(line, parts, size)
+        return FileNode(line, Pairs(list(zip(parts[::2], parts[1::2], strict=True))), size)
 
 
 def _too_deep(line: int) -> LineError:
@@ -159,7 +159,7 @@ def _json_as_yaml(text: str) -> str:
     return re.sub("[\u2028\u2029\ufffe\uffff]", lambda odd: ascii(odd[0])[1:-1], text.replace("\t", " "))
 
 
-def _toml(text: str) -> Node:
+def _toml(text: str) -> FileNode:
     try:
         table = tomllib.loads(text)
     except ValueError as error:
@@ -184,17 +184,17 @@ def _toml_lines(text: str) -> dict[tuple[int, str], int]:
     return lines
 
 
-def _toml_node(value: object, lines: dict[tuple[int, str], int], job: int, line: int, depth: int) -> Node:
+def _toml_node(value: object, lines: dict[tuple[int, str], int], job: int, line: int, depth: int) -> FileNode:
     if depth >= MAX_DEPTH:
         raise _too_deep(line)
     if isinstance(value, dict):
-        keys = [Node(lines.get((job, key), line), key) for key in value]
-        return Node(
+        keys = [FileNode(lines.get((job, key), line), key) for key in value]
+        return FileNode(
             line, Pairs([(k, _toml_node(value[k.value], lines, job, k.line, depth + 1)) for k in keys])
         )
     if isinstance(value, list) and depth == 1:
         jobs = enumerate(value, 1)
-        return Node(line, [_toml_node(each, lines, n, lines.get((n, ""), line), 2) for n, each in jobs])
+        return FileNode(line, [_toml_node(each, lines, n, lines.get((n, ""), line), 2) for n, each in jobs])
     if isinstance(value, list):
-        return Node(line, [_toml_node(each, lines, job, line, depth + 1) for each in value])
-    return Node(line, str(value))
+        return FileNode(line, [_toml_node(each, lines, job, line, depth + 1) for each in value])
+    return FileNode(line, str(value))

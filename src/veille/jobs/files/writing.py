@@ -14,13 +14,13 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     # PyYAML falls back on double quotes where a block would lose something, such as a trailing space.
     style = '"' if "\u2028" in text or "\u2029" in text else "|" if "\n" in text else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-_Dumper.add_representer(str, _text)
+_Dumper.add_representer(str, _represent_text)
 
 
 def to_yaml(document: Mapping[str, list[dict[str, Any]]]) -> str:

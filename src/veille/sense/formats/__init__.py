@@ -16,7 +16,7 @@ from veille.sense.items import Reading
 __all__ = ["DATA", "PROSE", "check_json_selector", "read_other"]
 
 # The kinds of `Reading` that are treated in their own way.
-PROSE = ("html", "text", "pdf", "output")  # their items lean on their neighbours
+PROSE = ("html", "text", "pdf", "output")  # an item's meaning depends on its neighbours
 DATA = ("feed", "json", "xml", "csv", "pdf")  # a web page in their place is a failure, not a change
 
 MAX_UNPACKED_BYTES = 20_000_000
@@ -33,7 +33,7 @@ _FRAGMENT_ROOTS = frozenset({"div", "p", "h1", "h2", "h3", "table", "ul", "scrip
 
 
 def read_other(body: bytes, content_type: str, url: str, spec: JobSpec) -> Reading | str:
-    """Read a document, or return its decoded text if it is HTML. The content outranks its label."""
+    """Read a document, or return its decoded text if it is HTML. The bytes decide, over Content-Type."""
     media_type = content_type.partition(";")[0].strip().lower()
     name = urlsplit(url).path.lower().removesuffix(".gz")
     body = _unpacked(body)

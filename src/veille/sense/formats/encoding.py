@@ -10,7 +10,7 @@ from veille.text import clean, decode
 SNIFF_BYTES = 4_096
 GUESS_BYTES = 65_536
 
-_MARKS = (
+_BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -34,7 +34,7 @@ _WIDER = {
     "euc_kr": "cp949",
     "utf-16": "utf-16-le",
 }
-_OF_THE_WEB = ("utf-8", "utf-16", "utf-32", "cp", "iso", "euc", "gb", "big5", "koi8", "mac", "tis")
+_WEB_ENCODINGS = ("utf-8", "utf-16", "utf-32", "cp", "iso", "euc", "gb", "big5", "koi8", "mac", "tis")
 _GUESSES = ["cp932", "euc_jp", "gb18030", "big5", "cp949", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256"]
 
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -52,7 +52,9 @@ def to_text(body: bytes, content_type: str, override: str | None) -> str | None:
         except (LookupError, UnicodeError) as error:
             raise InvalidError(f"The source cannot be read as {override}", "Change --encoding.") from error
     head = body[:SNIFF_BYTES]
-    name = next((name for mark, name in _MARKS if head.startswith(mark)), None) or _unmarked_utf16(head)
+    name = next((name for mark, name in _BYTE_ORDER_MARKS if head.startswith(mark)), None) or _unmarked_utf16(
+        head
+    )
     if name:
         return _decode(body, name)
     name = _codec(found[1]) if (found := _CHARSET.search(content_type)) else None
@@ -82,7 +84,7 @@ def _codec(label: str) -> str | None:
     with suppress(LookupError):
         name = codecs.lookup(_ALIASES.get(label, label)).name
         name = _WIDER.get(name, name)
-        if name.startswith(_OF_THE_WEB):
+        if name.startswith(_WEB_ENCODINGS):
             return name
     return None
 

@@ -9,15 +9,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from veille.sense.formats.records import MAX_RECORD_CHARS, digest, label, passages, within_budget
-from veille.sense.formats.stamps import squeeze
+from veille.sense.formats.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
+from veille.sense.formats.stamps import normalize_field_name
 from veille.sense.items import Ignored, Item, Reading, cut_long_items
 from veille.text import clean, shorten
 
 EMPTY = "The feed has no entries."
 
 _BODIES = frozenset({"description", "summary", "content", "encoded", "contenthtml", "contenttext"})
-_RULES = {
+_NOISY_FIELDS = {
     name: rule
     for rule, names in {
         "entry id": "guid id identifier postid",
@@ -40,33 +40,33 @@ _BLOCK_TAG = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class FeedEntry(NamedTuple):
     """An entry as the feed has it: its link, and each field's name and markup."""
 
     link: str
     fields: list[tuple[str, str]]
 
 
-def read_entries(entries: Iterable[Entry], about: Iterable[tuple[str, str]]) -> Reading:
+def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]]) -> Reading:
     """One item for each entry. `about` holds the fields of the feed itself."""
     ignored = [
         Ignored(f"{label(name)}: {shorten(clean(text), 200)}", "about the feed")
         for name, text in about
         if text
     ]
-    read = [(entry.link, *_read(entry, ignored)) for entry in entries]
-    # A query often holds tracking values, which would keep an edited entry from finding its old self.
+    read = [(entry.link, *_title_and_body(entry, ignored)) for entry in entries]
+    # A query often holds tracking values, which would keep an edited entry from matching its old version.
     pages = Counter(link.partition("?")[0] for link, _, _ in read)
     items = (
         item for link, title, body in read for item in _items(title, body, link, _key(title, link, pages))
     )
-    return Reading("feed", cut_long_items(within_budget(items)) or [Item(EMPTY)], ignored, True)
+    return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True)
 
 
 def read_json_feed(feed: dict[str, Any]) -> Reading:
     """Read a JSON Feed."""
     entries = (
-        Entry(
+        FeedEntry(
             clean(str(entry.get("url") or "")),
             [_json_field(*field) for field in entry.items() if field[0] != "url"],
         )
@@ -101,7 +101,7 @@ def _json_field(name: str, value: Any) -> tuple[str, str]:
     return clean(name), clean(text if name == "content_html" else html.escape(text))
 
 
-def _xml_entry(entry: Any, url: str) -> Entry:
+def _xml_entry(entry: Any, url: str) -> FeedEntry:
     links = (
         node.get("href") or node.text or ""
         for node in entry.iterchildren("{*}link")
@@ -111,7 +111,7 @@ def _xml_entry(entry: Any, url: str) -> Entry:
     if link and "://" not in link:
         with suppress(ValueError):
             link = urljoin(url, link)
-    return Entry(link, list(_xml_fields(entry)))
+    return FeedEntry(link, list(_xml_fields(entry)))
 
 
 def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
@@ -124,7 +124,7 @@ def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
             yield from _xml_fields(node)
         elif name in _BODIES or name == "title":
             yield name, " ".join(node.itertext())
-        elif len(node) and name not in _RULES:
+        elif len(node) and name not in _NOISY_FIELDS:
             yield from ((name if inner == "name" else inner, text) for inner, text in _xml_fields(node))
         elif name in ("date", "total") and "purl.org" not in node.tag:
             # Only Dublin Core's date and the count of replies are noise; an event's date is content.
@@ -134,14 +134,14 @@ def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
             yield name, (node.text or "").strip() or node.get("term") or attributes
 
 
-def _read(entry: Entry, ignored: list[Ignored]) -> tuple[str, str]:
+def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]:
     """The entry's title, and all else that it says."""
     title, bodies, details = "", [], set()
     for name, markup in entry.fields:
-        word = squeeze(name)
+        word = normalize_field_name(name)
         if not (text := _plain(markup)):
             continue
-        if rule := _RULES.get(word):
+        if rule := _NOISY_FIELDS.get(word):
             ignored.append(Ignored(f"{name}: {text[:200]}", rule))
         elif word == "title" and not title:
             title = text

@@ -10,7 +10,7 @@ from veille.jobs.spec import JobSpec
 from veille.sense.formats.feeds import read_json_feed
 from veille.sense.formats.json_paths import narrow
 from veille.sense.formats.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
-from veille.sense.formats.stamps import Place, rule_for, squeeze
+from veille.sense.formats.stamps import FieldPosition, normalize_field_name, rule_for
 from veille.sense.items import Reading
 from veille.text import clean, shorten
 
@@ -40,7 +40,7 @@ def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
     if not start:
         return None
     try:
-        values = _parse(text.rstrip("; \n").removesuffix(")") if start["call"] else text, start.end())
+        values = _parse_json(text.rstrip("; \n").removesuffix(")") if start["call"] else text, start.end())
     except json.JSONDecodeError as error:
         if spec.exact or start["call"] or not (declared or _SURELY_JSON.match(text, start.end())):
             return None
@@ -57,14 +57,14 @@ def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
         fix = "To watch errors too, use --exact."
         raise OutsideError(f"The source answered with an error: {said}", fix, transient=True)
     parts, excluded = narrow(data, spec)
-    if not (spec.exact or spec.select) and _is_feed(data):
+    if not (spec.exact or spec.select) and _is_json_feed(data):
         reading = read_json_feed(data)
     else:
         reading = read_records("json", parts, spec)
     return reading._replace(ignored=[*excluded, *reading.ignored])
 
 
-def _parse(text: str, at: int) -> list[Any]:
+def _parse_json(text: str, at: int) -> list[Any]:
     """Every value in the text: one in a JSON document, many in JSON lines."""
     if text.count(",") + text.count("[") + text.count("{") > 2 * MAX_VALUES:
         raise over_limit(f"{MAX_VALUES:,} values")
@@ -85,16 +85,18 @@ def _number(text: str) -> int | float:
     return int(text) if text.lstrip("-").isdigit() else number
 
 
-def _is_feed(data: Any) -> bool:
+def _is_json_feed(data: Any) -> bool:
     if not isinstance(data, dict) or "jsonfeed.org" not in str(data.get("version")):
         return False
     return isinstance(data.get("items"), list) and all(isinstance(entry, dict) for entry in data["items"])
 
 
 def _is_error(data: dict[str, Any]) -> bool:
-    """An error with no data beside it. A bare `"status": "error"` is what a health check is watched for."""
+    """Whether it is an error with no data. A bare `"status": "error"` is not: health checks say that."""
     fields = {
-        squeeze(name): value for name, value in data.items() if value and not rule_for(name, value, Place.TOP)
+        normalize_field_name(name): value
+        for name, value in data.items()
+        if value and not rule_for(name, value, FieldPosition.TOP)
     }
     if not fields.keys() <= _ERROR_FIELDS:
         return False

@@ -7,7 +7,7 @@ from veille.jobs.spec import JobSpec
 from veille.sense.items import Ignored
 from veille.text import clean, shorten
 
-Slot = tuple[Any, Any]  # a list or an object, and an index or a name in it
+Location = tuple[Any, Any]  # a list or an object, and an index or a name in it
 _GONE = object()
 
 
@@ -74,21 +74,23 @@ def _projects_over_any(node: Any, data: Any, selector: str) -> bool:
 
 
 def _exclude(data: Any, selector: str) -> list[Ignored]:
-    slots = _slots(_compile(selector), [([data], 0)], selector)
-    ignored = [Ignored(shorten(clean(str(holder[at])), 200), f"--exclude {selector}") for holder, at in slots]
-    for holder, at in slots:
+    locations = _locations(_compile(selector), [([data], 0)], selector)
+    ignored = [
+        Ignored(shorten(clean(str(holder[at])), 200), f"--exclude {selector}") for holder, at in locations
+    ]
+    for holder, at in locations:
         if isinstance(holder, dict):
             holder.pop(at, None)
         else:
             holder[at] = _GONE
-    for holder in {id(holder): holder for holder, _ in slots if isinstance(holder, list)}.values():
+    for holder in {id(holder): holder for holder, _ in locations if isinstance(holder, list)}.values():
         holder[:] = [value for value in holder if value is not _GONE]
     return ignored
 
 
-def _slots(node: Any, slots: list[Slot], selector: str) -> list[Slot]:
+def _locations(node: Any, locations: list[Location], selector: str) -> list[Location]:
     """Follow an expression to the places that it names: JMESPath itself gives only their values."""
-    children, values = node["children"], [holder[at] for holder, at in slots]
+    children, values = node["children"], [holder[at] for holder, at in locations]
     match node["type"]:
         case "field":
             return [
@@ -103,18 +105,18 @@ def _slots(node: Any, slots: list[Slot], selector: str) -> list[Slot]:
             ]
         case "identity" | "current" | "subexpression" | "index_expression" | "flatten" | "key_val_pair":
             for child in children:
-                slots = _slots(child, slots, selector)
-            return slots
+                locations = _locations(child, locations, selector)
+            return locations
         case "multi_select_list" | "multi_select_dict":
-            return [slot for child in children for slot in _slots(child, slots, selector)]
+            return [location for child in children for location in _locations(child, locations, selector)]
         case "projection" | "value_projection" | "filter_projection":
-            return _slots(children[1], _projected(node, slots, selector), selector)
+            return _locations(children[1], _projected(node, locations, selector), selector)
     raise InvalidError(f"--exclude {selector} does not name a place", "Use fields, indexes, [*] and filters.")
 
 
-def _projected(node: Any, slots: list[Slot], selector: str) -> list[Slot]:
+def _projected(node: Any, locations: list[Location], selector: str) -> list[Location]:
     source, _, *condition = node["children"]
-    values = [holder[at] for holder, at in _slots(source, slots, selector)]
+    values = [holder[at] for holder, at in _locations(source, locations, selector)]
     if node["type"] == "value_projection":
         return [(value, name) for value in values if isinstance(value, dict) for name in value]
     members = [(value, at) for value in values if isinstance(value, list) for at in range(len(value))]

@@ -12,7 +12,7 @@ from typing import Any
 from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.formats import stamps
-from veille.sense.formats.stamps import Place
+from veille.sense.formats.stamps import FieldPosition
 from veille.sense.items import MAX_ITEM_CHARS, Ignored, Item, Reading, cut_long_items
 from veille.text import clean
 
@@ -34,14 +34,14 @@ Fields = dict[str, Any]
 
 def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: JobSpec) -> Reading:
     """Read each (path, value). A whole document has the path ""."""
-    walk = _Walk(spec)
+    walk = _RecordWalker(spec)
     items = cut_long_items(
-        within_budget(item for path, value in parts for item in walk.document(path, value))
+        within_text_limit(item for path, value in parts for item in walk.document(path, value))
     )
     return Reading(kind, items, walk.ignored, False)
 
 
-def within_budget(items: Iterable[Item]) -> Iterator[Item]:
+def within_text_limit(items: Iterable[Item]) -> Iterator[Item]:
     """Labels are repeated on every record, so a small document can stand for a great deal of text."""
     total = 0
     for item in items:
@@ -72,7 +72,7 @@ def passages(text: str) -> Iterator[str]:
         yield from (sentence[at : at + MAX_RECORD_CHARS] for at in range(0, len(sentence), MAX_RECORD_CHARS))
 
 
-class _Walk:
+class _RecordWalker:
     def __init__(self, spec: JobSpec) -> None:
         self.exact = bool(spec.exact)
         self.ordered = self.exact or spec.keep_order
@@ -84,9 +84,9 @@ class _Walk:
 
     def document(self, path: str, value: Any) -> Iterator[Item]:
         wraps = isinstance(value, dict) and any(isinstance(part, dict | list) for part in value.values())
-        place = Place.RECORD if path else Place.WRAPPER if wraps else Place.TOP
+        place = FieldPosition.RECORD if path else FieldPosition.WRAPPER if wraps else FieldPosition.TOP
         known = len(self.ignored)
-        kept = self._pruned(value, path, place, 0)
+        kept = self._without_noise(value, path, place, 0)
         if value and not kept:  # A document that holds only a time is watched for that time.
             del self.ignored[known:]
             kept = value
@@ -96,7 +96,7 @@ class _Walk:
         else:
             yield from self._items(kept, label(path))
 
-    def _pruned(self, value: Any, path: str, place: Place, depth: int) -> Any:
+    def _without_noise(self, value: Any, path: str, place: FieldPosition, depth: int) -> Any:
         """Copy the value without its noise, and check its size on the way."""
         if not isinstance(value, dict | list):
             return value
@@ -107,21 +107,24 @@ class _Walk:
             raise over_limit(f"{MAX_VALUES:,} values")
         if isinstance(value, list):
             return [
-                self._pruned(part, path, Place.RECORD, depth + 1) for part in self._unstamped(value, path)
+                self._without_noise(part, path, FieldPosition.RECORD, depth + 1)
+                for part in self._without_shared_times(value, path)
             ]
-        if place is Place.RECORD and len(value) == 2 and any(map(_id_rank, value)):
-            place = Place.PAIR
+        if place is FieldPosition.RECORD and len(value) == 2 and any(map(_id_rank, value)):
+            place = FieldPosition.PAIR
         kept = {}
-        for name, part in self._uncounted(value, path).items():
+        for name, part in self._without_counters(value, path).items():
             if isinstance(part, dict | list):
-                kept[name] = self._pruned(part, _join(path, name), _place_under(name, place), depth + 1)
+                kept[name] = self._without_noise(
+                    part, _join(path, name), _place_under(name, place), depth + 1
+                )
             elif not self.exact and name not in self.wanted and (rule := stamps.rule_for(name, part, place)):
                 self.ignored.append(Ignored(f"{_join(path, name)}: {_show(part)}", rule))
             else:
                 kept[name] = part
         return kept
 
-    def _uncounted(self, record: Fields, path: str) -> Fields:
+    def _without_counters(self, record: Fields, path: str) -> Fields:
         names = (
             [] if self.keeps_counters else [name for name in record if stamps.is_counter(name, record[name])]
         )
@@ -130,14 +133,14 @@ class _Walk:
         self.ignored += (Ignored(f"{_join(path, name)}: {_show(record[name])}", "counter") for name in names)
         return {name: part for name, part in record.items() if name not in names}
 
-    def _unstamped(self, records: list[Any], path: str) -> list[Any]:
+    def _without_shared_times(self, records: list[Any], path: str) -> list[Any]:
         """A time that is the same on every record is when the list was made."""
         if self.exact or len(records) < 3 or not all(isinstance(record, dict) for record in records):
             return records
         shared = {
             name: value
             for name, value in records[0].items()
-            if stamps.may_be_restamped(name) and name not in self.wanted and stamps.is_time(value)
+            if stamps.may_be_generation_time(name) and name not in self.wanted and stamps.is_time(value)
             if all(record.get(name) == value for record in records)
         }
         if not shared:
@@ -210,12 +213,16 @@ class _Walk:
         )
 
 
-def _place_under(name: str, place: Place) -> Place:
-    if place in (Place.RECORD, Place.PAIR):
-        return Place.RECORD
+def _place_under(name: str, place: FieldPosition) -> FieldPosition:
+    if place in (FieldPosition.RECORD, FieldPosition.PAIR):
+        return FieldPosition.RECORD
     if stamps.is_about_response(name):
-        return Place.ABOUT
-    return Place.TOP if stamps.squeeze(name) in ("data", "result", "response", "status") else Place.RECORD
+        return FieldPosition.ABOUT
+    return (
+        FieldPosition.TOP
+        if stamps.normalize_field_name(name) in ("data", "result", "response", "status")
+        else FieldPosition.RECORD
+    )
 
 
 def _is_records(value: Any) -> bool:
@@ -260,7 +267,7 @@ def _key_field(records: list[Fields]) -> str | None:
 
 
 def _id_rank(name: str) -> tuple[int, int] | None:
-    word = stamps.squeeze(name.rpartition(".")[2])
+    word = stamps.normalize_field_name(name.rpartition(".")[2])
     if word in _IDS:
         return name.count("."), _IDS.index(word)
     return (name.count("."), len(_IDS)) if _ID_ENDING.search(name) else None

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-class Place(Enum):
+class FieldPosition(Enum):
     """Where a field sits."""
 
     ABOUT = auto()  # under "meta" and the like
@@ -64,33 +64,35 @@ _TIME_WORDS = re.compile(
 )
 
 
-class Rule(NamedTuple):
+class FieldRule(NamedTuple):
     """Ignore a field that has such a name, place and value."""
 
     name: str
     names: re.Pattern[str]
-    places: frozenset[Place]
+    places: frozenset[FieldPosition]
     fits: Callable[[object], bool]
 
 
 def is_about_response(name: str) -> bool:
     """Whether an object of this name describes the response."""
-    return bool(_ABOUT.fullmatch(squeeze(name)))
+    return bool(_ABOUT.fullmatch(normalize_field_name(name)))
 
 
 def is_counter(name: str, value: object) -> bool:
     """Whether this field counts attention, as `download_count` does, or is a tally of reactions."""
     if isinstance(value, dict):
         return name == "reactions" and "total_count" in value
-    if type(value) is not int or not _COUNTER.fullmatch(word := squeeze(name)):
+    if type(value) is not int or not _COUNTER.fullmatch(word := normalize_field_name(name)):
         return False
     # A plan's `"downloads": 500` is a quota.
     return word not in ("downloads", "views") or value % 5 != 0
 
 
-def may_be_restamped(name: str) -> bool:
+def may_be_generation_time(name: str) -> bool:
     """Whether this field is a generation time if every record has the same value in it."""
-    return bool(_MODIFIED.fullmatch(squeeze(name)) or _UPDATED.fullmatch(squeeze(name)))
+    return bool(
+        _MODIFIED.fullmatch(normalize_field_name(name)) or _UPDATED.fullmatch(normalize_field_name(name))
+    )
 
 
 def is_time(value: object) -> bool:
@@ -102,7 +104,7 @@ def is_time(value: object) -> bool:
 
 
 @lru_cache(maxsize=4_096)
-def squeeze(name: str) -> str:
+def normalize_field_name(name: str) -> str:
     """One spelling for lastUpdated, last_updated and Last Updated."""
     return re.sub(r"[\W_]", "", name.lower())
 
@@ -119,26 +121,26 @@ def _is_machine(value: object) -> bool:
     return bool(re.fullmatch(r"[a-z][a-z-]*\d[a-z\d-]*(?:\.[a-z][a-z\d-]*)*", str(value)))
 
 
-_ABOUT_ONLY = frozenset({Place.ABOUT})
-_AROUND = _ABOUT_ONLY | {Place.WRAPPER}
-_OUTSIDE_RECORDS = _AROUND | {Place.TOP}
-_RULES = (
-    Rule("generation time", _MADE, frozenset(Place), is_time),
-    Rule("generation time", _NOW, _OUTSIDE_RECORDS, is_time),
-    Rule("generation time", _MODIFIED, _AROUND, is_time),
-    Rule("generation time", _BARE_TIME, _ABOUT_ONLY, is_time),
-    Rule("update time", _UPDATED, _OUTSIDE_RECORDS | {Place.RECORD}, is_time),
-    Rule("request id", _REQUEST, _OUTSIDE_RECORDS, lambda value: not _is_small_number(value)),
-    Rule("response timing", _TIMING, _OUTSIDE_RECORDS, _is_measure),
-    Rule("response timing", _MAYBE_TIMING, _ABOUT_ONLY, _is_measure),
-    Rule("cache or paging state", _CACHE, _AROUND, lambda _: True),
-    Rule("cache or paging state", re.compile("hit|age|ttl"), _ABOUT_ONLY, lambda _: True),
-    Rule("server name", re.compile("server|servername|serverid|hostname|pod"), _AROUND, _is_machine),
-    Rule("row number", re.compile("objectid"), frozenset({Place.RECORD}), _is_small_number),
+_ABOUT_ONLY = frozenset({FieldPosition.ABOUT})
+_AROUND = _ABOUT_ONLY | {FieldPosition.WRAPPER}
+_OUTSIDE_RECORDS = _AROUND | {FieldPosition.TOP}
+_FIELD_RULES = (
+    FieldRule("generation time", _MADE, frozenset(FieldPosition), is_time),
+    FieldRule("generation time", _NOW, _OUTSIDE_RECORDS, is_time),
+    FieldRule("generation time", _MODIFIED, _AROUND, is_time),
+    FieldRule("generation time", _BARE_TIME, _ABOUT_ONLY, is_time),
+    FieldRule("update time", _UPDATED, _OUTSIDE_RECORDS | {FieldPosition.RECORD}, is_time),
+    FieldRule("request id", _REQUEST, _OUTSIDE_RECORDS, lambda value: not _is_small_number(value)),
+    FieldRule("response timing", _TIMING, _OUTSIDE_RECORDS, _is_measure),
+    FieldRule("response timing", _MAYBE_TIMING, _ABOUT_ONLY, _is_measure),
+    FieldRule("cache or paging state", _CACHE, _AROUND, lambda _: True),
+    FieldRule("cache or paging state", re.compile("hit|age|ttl"), _ABOUT_ONLY, lambda _: True),
+    FieldRule("server name", re.compile("server|servername|serverid|hostname|pod"), _AROUND, _is_machine),
+    FieldRule("row number", re.compile("objectid"), frozenset({FieldPosition.RECORD}), _is_small_number),
 )
 
 
-def rule_for(name: str, value: object, place: Place) -> str | None:
+def rule_for(name: str, value: object, place: FieldPosition) -> str | None:
     """The rule that ignores this field, or None if it counts."""
     for rule in _rules_about(name):
         if place in rule.places and rule.fits(value):
@@ -147,5 +149,5 @@ def rule_for(name: str, value: object, place: Place) -> str | None:
 
 
 @lru_cache(maxsize=4_096)
-def _rules_about(name: str) -> tuple[Rule, ...]:
-    return tuple(rule for rule in _RULES if rule.names.fullmatch(squeeze(name)))
+def _rules_about(name: str) -> tuple[FieldRule, ...]:
+    return tuple(rule for rule in _FIELD_RULES if rule.names.fullmatch(normalize_field_name(name)))

@@ -12,7 +12,7 @@ from veille.sense.formats.records import MAX_VALUES, label, over_limit, read_rec
 from veille.sense.items import MAX_ITEMS, Item, Reading, cut_long_items
 
 SNIFF_ROWS = 50
-SNIFF_CHARS = 65_536
+TABLE_SNIFF_CHARS = 65_536
 
 _DELIMITERS = "\t;,|"
 _HINT = re.compile(r"sep=(.)\n")
@@ -23,7 +23,7 @@ def read_table(text: str, declared: bool, spec: JobSpec) -> Reading | None:
     """Read the text as a table, or give None if it is none. An undeclared table must be very regular."""
     hint = _HINT.match(text)
     text = text[hint.end() :] if hint else text
-    shape = _shape(text[:SNIFF_CHARS], hint[1] if hint else _DELIMITERS, declared or bool(hint))
+    shape = _shape(text[:TABLE_SNIFF_CHARS], hint[1] if hint else _DELIMITERS, declared or bool(hint))
     if shape is None or (spec.exact and not (spec.select or spec.exclude)):
         return None
     delimiter, width = shape

@@ -23,8 +23,8 @@ _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
 
 def read_xml(text: str, url: str, spec: JobSpec) -> Reading:
     """Read a whole document, or the parts that XPath selectors name."""
-    root = _parse(text.strip())
-    is_feed = _is_feed(root) and not spec.exact
+    root = _parse_xml(text.strip())
+    is_feed = _is_xml_feed(root) and not spec.exact
     if spec.select or spec.exclude:
         _drop_default_namespace(root)
     excluded = [_remove(node, selector) for selector in spec.exclude for node in _find(root, selector)]
@@ -38,7 +38,7 @@ def read_xml(text: str, url: str, spec: JobSpec) -> Reading:
     return reading._replace(ignored=[*excluded, *reading.ignored], ages_out=is_feed)
 
 
-def _is_feed(root: Any) -> bool:
+def _is_xml_feed(root: Any) -> bool:
     if local_name(root) != "feed":
         return local_name(root) in ("rss", "RDF") and root.find("{*}channel") is not None
     # Catalogues call their root "feed" too, and hold their records under other names.
@@ -53,7 +53,7 @@ def _entries(root: Any) -> list[Any]:
     ]
 
 
-def _parse(text: str) -> Any:
+def _parse_xml(text: str) -> Any:
     if "<!ENTITY" in text and _DOCTYPE.match(text):
         raise OutsideError("The XML declares entities, which are refused", "Ask for it without them.")
     if text.count("<") > MAX_TAGS:

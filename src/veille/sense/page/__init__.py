@@ -5,16 +5,16 @@ from veille.sense.items import Item, Reading, cut_long_items
 from veille.sense.links import BaseUrl
 from veille.sense.page.furniture import without_furniture
 from veille.sense.page.markup import visible_markup
-from veille.sense.page.selection import parse, select
-from veille.sense.page.walk import Page
+from veille.sense.page.selection import parse_html, select
+from veille.sense.page.walk import PageWalker
 from veille.text import clean
 
 
 class ParsedPage:
-    """Parsing is quick and reading is not, so a check may stop in between."""
+    """An HTML page that is parsed but not yet read. Reading is slow, and an unchanged page skips it."""
 
     def __init__(self, html: str, url: str, spec: JobSpec, *, exact: bool) -> None:
-        self._tree, self._roots, self._strings = select(parse(html), spec)
+        self._tree, self._roots, self._strings = select(parse_html(html), spec)
         self._url, self._exact, self._is_whole = url, exact, not spec.select
 
     def markup(self) -> str:
@@ -23,7 +23,7 @@ class ParsedPage:
 
     def read(self) -> Reading:
         declared = self._tree.css_first("base[href]")
-        page = Page(self._tree, BaseUrl(self._url, (declared and declared.attributes["href"]) or ""))
+        page = PageWalker(self._tree, BaseUrl(self._url, (declared and declared.attributes["href"]) or ""))
         for root in self._roots:
             page.read(root)
         items, ignored = page.items(), page.ignored

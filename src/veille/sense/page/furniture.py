@@ -1,4 +1,7 @@
-"""Tell a page's furniture from its content. A name only raises the suspicion; what is inside decides."""
+"""Tell a page's furniture (menus, footers, cookie banners) from its content.
+
+An element's tag or class only makes it a candidate. The text inside it decides.
+"""
 
 import re
 from bisect import bisect_left
@@ -62,7 +65,7 @@ RELATED_TITLE = re.compile(
 )
 
 
-class Region(NamedTuple):
+class FurnitureRegion(NamedTuple):
     """The items of one element that may be furniture."""
 
     rule: str
@@ -72,7 +75,7 @@ class Region(NamedTuple):
 
 
 @lru_cache(maxsize=4_096)
-def suspect(tag: str, role: str, names: str) -> str | None:
+def furniture_kind(tag: str, role: str, names: str) -> str | None:
     """What an element may be, by its tag, its role, and its id and classes."""
     names = names.lower()
     named = next((rule for rule, pattern in _NAMED.items() if pattern.search(names)), None)
@@ -81,7 +84,7 @@ def suspect(tag: str, role: str, names: str) -> str | None:
 
 
 def without_furniture(
-    items: list[Item], regions: Sequence[Region], linked: Sequence[bool], landmarks: Sequence[int]
+    items: list[Item], regions: Sequence[FurnitureRegion], linked: Sequence[bool], landmarks: Sequence[int]
 ) -> tuple[list[Item], list[Ignored]]:
     """`linked` tells the items that are all link; `landmarks` are where a title or the main part starts."""
     sizes = [0, *accumulate(len(item.text) for item in items)]

@@ -1,4 +1,4 @@
-"""Tell what nobody sees from what is only folded away, and put icons into words."""
+"""Tell hidden elements from collapsed ones, such as a closed tab, and put icons into words."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-_UNSEEN = "script, style, meta, link, input[type=hidden]"
+_INVISIBLE_ELEMENTS = "script, style, meta, link, input[type=hidden]"
 # As the parser writes a page back, a bare < or > can only be markup, except in these elements.
 _VERBATIM = "xmp, plaintext"
 _COMMENT = re.compile(r"<!--[^<>]*-->")
@@ -22,10 +22,10 @@ _UNREAD_ATTRIBUTE = re.compile(
 
 
 def visible_markup(tree: LexborHTMLParser) -> str:
-    """Empty if it cannot be told from the rest."""
+    """The markup without its invisible parts, or "" if they cannot be removed safely."""
     if tree.css_first(_VERBATIM):
         return ""
     copy = tree.clone()
-    for node in copy.css(_UNSEEN):
+    for node in copy.css(_INVISIBLE_ELEMENTS):
         node.decompose(recursive=False)
     return _UNREAD_ATTRIBUTE.sub("", _COMMENT.sub("", copy.html or ""))

@@ -15,7 +15,7 @@ class Heading:
     end: int  # the index of the first item that is not under it
 
 
-def extend(headings: Sequence[Heading], end: int, *, seals: bool) -> list[Heading]:
+def extend_headings(headings: Sequence[Heading], end: int, *, seals: bool) -> list[Heading]:
     """Stretch the headings of an element that closes at `end`, and return those that may reach further."""
     peers = Counter(heading.level for heading in headings)
     reaching = []

@@ -17,14 +17,14 @@ MAX_TAGS = 2_000_000
 
 _SELECTED, _EXCLUDED = "data-veille-selected", "data-veille-excluded"
 _XPATH = re.compile(r"\(*\.{0,2}/|xpath:|(?:string|count|normalize-space|concat|id)\(")
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
+_TAG_PARTS = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
 _NEED_NO_END = re.compile(
     r"a|area|base|[bhtw]b?r|col|d[dt]|embed|img|input|li|link|meta|option|p|source|t[dh]"
 )
-_DRAWN = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
+_SVG_TAGS = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
 
 
-def parse(html: str) -> LexborHTMLParser:
+def parse_html(html: str) -> LexborHTMLParser:
     from selectolax.lexbor import LexborHTMLParser
 
     if (tags := html.count("<")) > MAX_TAGS:
@@ -38,9 +38,9 @@ def is_selector(text: str) -> bool:
     """Whether it is valid CSS or XPath."""
     try:
         if _XPATH.match(text):
-            _apply_xpaths(parse("<p>"), [], [text])
+            _apply_xpaths(parse_html("<p>"), [], [text])
         else:
-            _css(parse("<p>"), text)
+            _css(parse_html("<p>"), text)
     except InvalidError:
         return False
     return True
@@ -112,7 +112,7 @@ def _apply_xpaths(
                     strings.append(str(each))
                 else:
                     _erase(each)
-    return parse("<!doctype html>" + etree.tostring(root, method="html", encoding="unicode")), strings
+    return parse_html("<!doctype html>" + etree.tostring(root, method="html", encoding="unicode")), strings
 
 
 def _erase(each: Any) -> None:
@@ -136,14 +136,14 @@ def _refuse_deep_nesting(html: str) -> None:
     """Parsing takes time by the square of the depth and cannot be interrupted, so estimate that first."""
     stack: list[str] = []
     opened: Counter[str] = Counter()
-    for tag in _TAG.finditer(html):
+    for tag in _TAG_PARTS.finditer(html):
         name = tag[2].lower()
         if tag[1]:
             while opened[name]:
                 opened[last := stack.pop()] -= 1
                 if last == name:
                     break
-        elif not (_NEED_NO_END.fullmatch(name) or (tag[0].endswith("/>") and _DRAWN.fullmatch(name))):
+        elif not (_NEED_NO_END.fullmatch(name) or (tag[0].endswith("/>") and _SVG_TAGS.fullmatch(name))):
             stack.append(name)
             opened[name] += 1
             if len(stack) > MAX_DEPTH:

@@ -15,8 +15,8 @@ from veille.sense.page.furniture import (
     NOTICE,
     RELATED,
     RELATED_TITLE,
-    Region,
-    suspect,
+    FurnitureRegion,
+    furniture_kind,
 )
 from veille.sense.page.hidden import Attributes, Visibility, icon_words
 from veille.sense.vocabulary import is_plain_title, is_value
@@ -41,7 +41,9 @@ _BLOCKS = _HEADINGS | _tags(
     "figcaption figure footer form header hr legend li main menu nav ol option p pre section summary "
     "table td th tr ul"
 )
-_UNSEEN = _tags("script style template iframe noembed noframes head title desc metadata datalist defs path")
+_SKIPPED_TAGS = _tags(
+    "script style template iframe noembed noframes head title desc metadata datalist defs path"
+)
 _LISTS = _tags("ul ol menu table dl pre body")
 _SELF_CONTAINED = _tags("article aside blockquote details figure footer li main nav section td")
 _ICONS = _tags("img svg i span input")
@@ -50,11 +52,11 @@ _STRUCK = _tags("del s strike")
 
 def _is_block(tag: str) -> bool:
     """A custom element is inline, unless its own name tells of furniture."""
-    return tag in _BLOCKS or ("-" in tag and suspect(tag, "", tag) == RELATED)
+    return tag in _BLOCKS or ("-" in tag and furniture_kind(tag, "", tag) == RELATED)
 
 
 @dataclass(slots=True)
-class _Block:
+class _TextBlock:
     """An item in the making."""
 
     text: str
@@ -68,7 +70,7 @@ class _Block:
 
 
 @dataclass(slots=True)
-class _Frame:
+class _OpenElement:
     """An open block element."""
 
     tag: str
@@ -82,15 +84,15 @@ class _Frame:
     headings: list[outline.Heading] = field(default_factory=list)
 
 
-class Page:
+class PageWalker:
     def __init__(self, tree: LexborHTMLParser, base: BaseUrl) -> None:
-        self.regions: list[Region] = []
+        self.regions: list[FurnitureRegion] = []
         self.landmarks: list[int] = []
         self.ignored: list[Ignored] = []
         self._base, self._visibility = base, Visibility(tree)
-        self._blocks: list[_Block] = []
+        self._blocks: list[_TextBlock] = []
         self._headings: list[outline.Heading] = []
-        self._frames = [_Frame("", "", 0)]
+        self._frames = [_OpenElement("", "", 0)]
         self._texts: list[str] = []
         self._links: list[str] = []
         self._href: str | None = None
@@ -102,7 +104,7 @@ class Page:
         return [block.linked for block in self._blocks]
 
     def items(self) -> list[Item]:
-        outline.extend(self._frames[0].headings, len(self._blocks), seals=True)
+        outline.extend_headings(self._frames[0].headings, len(self._blocks), seals=True)
         sections = outline.sections(self._headings, len(self._blocks))
         return [
             Item(block.text, section, block.link, "", block.label, block.stands_alone, block.marginal)
@@ -110,7 +112,7 @@ class Page:
         ]
 
     def read(self, root: LexborNode) -> None:
-        """Read an element, which counts even if it is hidden. Pages outnest recursion, hence the loop."""
+        """Read an element, even a hidden one. It loops, since pages can nest too deep for recursion."""
         tag, attributes = root.tag or "", root.attributes
         self._open(tag, {})
         self._href = self._base.resolve(attributes.get("href") or "") or None
@@ -124,7 +126,7 @@ class Page:
                 self._leave(tag)
             elif (tag := node.tag or "-") == "-text":
                 self._write(node.text_content or "")
-            elif tag[0] != "-" and tag not in _UNSEEN and self._enter(node, tag):
+            elif tag[0] != "-" and tag not in _SKIPPED_TAGS and self._enter(node, tag):
                 parents.append((node, tag))
                 node = node.first_child
                 continue
@@ -185,7 +187,7 @@ class Page:
         if text := text if text.isprintable() else clean(text):
             frame, linked = self._frames[-1], not self._is_plain
             shape = f"{frame.shape} bold" if self._is_bold and frame.tag != "li" else frame.shape
-            self._blocks.append(_Block(text, " ".join(self._links), linked, shape, frame.marginal, False))
+            self._blocks.append(_TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False))
         self._texts.clear()
         self._links.clear()
         self._is_plain = self._is_bold = False
@@ -195,7 +197,7 @@ class Page:
         outer, start = self._frames[-1], len(self._blocks)
         classes, role = attributes.get("class") or "", attributes.get("role") or ""
         names = f"{attributes.get('id') or ''} {classes}"[:MAX_TITLE_CHARS]
-        rule = suspect(tag, role, names)
+        rule = furniture_kind(tag, role, names)
         shape = f"{tag} {names if rule == COOKIES else classes}"
         if len(self._frames) == 1 or (rule == FOOTER and outer.contained):
             rule = None
@@ -205,7 +207,7 @@ class Page:
         marginal = (outer.marginal or rule == MARGIN) and not (is_main or rule == NOTICE)
         contained = outer.contained or tag in _SELF_CONTAINED
         in_cell, in_pre = outer.in_cell or tag == "td", outer.in_pre or tag == "pre"
-        self._frames.append(_Frame(tag, shape, start, rule, marginal, contained, in_cell, in_pre))
+        self._frames.append(_OpenElement(tag, shape, start, rule, marginal, contained, in_cell, in_pre))
 
     def _close(self) -> None:
         self._end_block()
@@ -214,7 +216,7 @@ class Page:
         if len(blocks) == start:
             if tag == "td":
                 # An empty cell keeps its place, or a tick could move to the next column unseen.
-                blocks.append(_Block("", "", True, frame.shape, False, True))
+                blocks.append(_TextBlock("", "", True, frame.shape, False, True))
             return
         if tag == "tr":
             self._join(frame, " | ")
@@ -228,25 +230,27 @@ class Page:
             self._label_definition(start)
         elif tag in ("ul", "ol", "table"):
             self._label_list(start)
-        self._sum_up(frame)
+        self._classify_closed(frame)
 
-    def _sum_up(self, frame: _Frame) -> None:
+    def _classify_closed(self, frame: _OpenElement) -> None:
         """Note what a closed element makes of its blocks: a list entry, a card or furniture."""
         blocks, tag, start, end = self._blocks, frame.tag, frame.start, len(self._blocks)
         if tag in ("li", "tr", "option", "button") and end == start + 1:
             blocks[start].stands_alone = tag != "button" or not is_value(blocks[start].text)
         if frame.headings:
-            self._frames[-1].headings += outline.extend(frame.headings, end, seals=tag in _SELF_CONTAINED)
+            self._frames[-1].headings += outline.extend_headings(
+                frame.headings, end, seals=tag in _SELF_CONTAINED
+            )
         if end > start + 1 and (start, end) != self._last_group:
             self._last_group = start, end
             self._label_card(frame)
             if RELATED_TITLE.fullmatch(blocks[start].text) and not blocks[start].grouped:
-                self.regions.append(Region(RELATED, start, end))
+                self.regions.append(FurnitureRegion(RELATED, start, end))
             blocks[start].grouped = True
         if frame.rule and frame.rule not in (MARGIN, NOTICE):
-            self.regions.append(Region(frame.rule, start, end, frame.shape))
+            self.regions.append(FurnitureRegion(frame.rule, start, end, frame.shape))
 
-    def _join(self, frame: _Frame, separator: str) -> bool:
+    def _join(self, frame: _OpenElement, separator: str) -> bool:
         """Make one item of an element's blocks, unless they are too long for that."""
         start = frame.start
         parts = self._blocks[start : start + MAX_ROW_CHARS + 1]
@@ -285,7 +289,7 @@ class Page:
                 if len(block.label) < MAX_TITLE_CHARS:
                     block.label = PATH_SEPARATOR.join(filter(None, (lead.text, block.label)))
 
-    def _label_card(self, frame: _Frame) -> None:
+    def _label_card(self, frame: _OpenElement) -> None:
         """In a card the first line names the rest. In a list, whose lines are all alike, it does not."""
         if len(self._blocks) - frame.start > MAX_CARD_ITEMS or frame.tag in _LISTS:
             return

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages import fields
-from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
+from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
 from veille.records import Job
@@ -27,28 +27,28 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/jobs/new")
-def new(page: Visit, like: str = "page") -> Response:
+def new(page: CurrentPage, like: str = "page") -> Response:
     return _form_page(page, None, fields.texts(STARTING_POINTS.get(like, STARTING_POINTS["page"])))
 
 
 @router.post("/jobs/new")
-def create(page: Visit, form: Form) -> Response:
+def create(page: CurrentPage, form: Form) -> Response:
     return _save(page, None, form)
 
 
 @router.get("/jobs/{job}/edit")
-def edit(page: Visit, job: str) -> Response:
+def edit(page: CurrentPage, job: str) -> Response:
     found = page.veille.jobs.get(job)
     return _form_page(page, found, fields.texts(found.spec))
 
 
 @router.post("/jobs/{job}/edit")
-def update(page: Visit, job: str, form: Form) -> Response:
+def update(page: CurrentPage, job: str, form: Form) -> Response:
     return _save(page, page.veille.jobs.get(job), form)
 
 
 @router.post("/preview/times")
-def preview_times(page: Visit, form: Form) -> Response:
+def preview_times(page: CurrentPage, form: Form) -> Response:
     schedule, zone = form.get("schedule", ""), form.get("timezone", "").strip() or None
     try:
         times = page.veille.next_times(schedule, timezone=zone, count=PREVIEW_TIMES)
@@ -59,7 +59,7 @@ def preview_times(page: Visit, form: Form) -> Response:
 
 
 @router.post("/preview/monitor")
-def preview_monitor(page: Visit, form: Form) -> Response:
+def preview_monitor(page: CurrentPage, form: Form) -> Response:
     try:
         seen = _inspect(page, page.veille.jobs.get(form["job"]) if form.get("job") else None, form)
     except VeilleError as error:
@@ -92,7 +92,7 @@ def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
         saved = page.veille.jobs.edit(job.id, **changes) if job else page.veille.jobs.create(**changes)
     except VeilleError as error:
         return _form_page(page, job, values, error)
-    return go(f"/jobs/{saved.id}")
+    return redirect(f"/jobs/{saved.id}")
 
 
 def _check_schedule(page: Page, spec: JobSpec) -> None:
@@ -106,7 +106,7 @@ def _check_schedule(page: Page, spec: JobSpec) -> None:
 def _form_page(
     page: Page, job: Job | None, values: Mapping[str, str], error: VeilleError | None = None
 ) -> Response:
-    blamed = fields.blamed(error, values) if error else None
+    blamed = fields.setting_at_fault(error, values) if error else None
     message = str(error).removeprefix(f"{flag(blamed)}: ") if blamed else str(error or "")
     defaults = fields.texts(JobSpec())
     return page.show(
@@ -114,7 +114,7 @@ def _form_page(
         error=error,
         job=job,
         fields=fields.FIELDS,
-        folded=fields.FOLDED,
+        folded=fields.ADVANCED_GROUPS,
         values=values,
         version=fields.version(job.spec) if job else "",
         chosen={name for name, text in values.items() if text != defaults[name]},

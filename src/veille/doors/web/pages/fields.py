@@ -46,7 +46,7 @@ def in_labels(text: str) -> str:
     return _FLAG.sub(lambda m: f"“{label(_BY_FLAG[m[0]])}”" if m[0] in _BY_FLAG else m[0], text)
 
 
-def blamed(error: VeilleError, values: Mapping[str, str]) -> str | None:
+def setting_at_fault(error: VeilleError, values: Mapping[str, str]) -> str | None:
     """The setting that an error is about: it starts with its flag, or quotes what only that field holds."""
     if match := _FLAG.match(error.cause):
         return _BY_FLAG.get(match[0])
@@ -71,7 +71,7 @@ def _field(name: str) -> Field:
 
 
 FIELDS = {name: _field(name) for name in OPTIONS}
-FOLDED = {
+ADVANCED_GROUPS = {
     group: [FIELDS[name] for name, option in OPTIONS.items() if option.group == group and name not in MAIN]
     for group in dict.fromkeys(option.group for option in OPTIONS.values())
 }

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages.charts import chart
-from veille.doors.web.pages.page import PageRoute, Visit, go
+from veille.doors.web.pages.page import CurrentPage, PageRoute, redirect
 from veille.errors import InvalidError
 
 MAX_ROWS = 100
@@ -13,7 +13,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/incidents")
-def incidents(page: Visit, state: str = "open") -> Response:
+def incidents(page: CurrentPage, state: str = "open") -> Response:
     found, waiting = page.veille.incidents.list(state), page.veille.outbox.list()
     return page.show(
         "incidents.html",
@@ -26,19 +26,19 @@ def incidents(page: Visit, state: str = "open") -> Response:
 
 
 @router.post("/incidents/{incident}/ack")
-def acknowledge(page: Visit, incident: str) -> Response:
+def acknowledge(page: CurrentPage, incident: str) -> Response:
     page.veille.incidents.ack(incident)
-    return go("/incidents")
+    return redirect("/incidents")
 
 
 @router.post("/outbox/retry")
-def retry(page: Visit) -> Response:
+def retry(page: CurrentPage) -> Response:
     page.veille.outbox.retry()
-    return go("/incidents")
+    return redirect("/incidents")
 
 
 @router.get("/usage")
-def usage(page: Visit, days: int = 30) -> Response:
+def usage(page: CurrentPage, days: int = 30) -> Response:
     if days not in SPANS:
         raise InvalidError(f"There is no chart of {days} days", f"Choose from {', '.join(map(str, SPANS))}.")
     report = page.veille.usage(days=days)

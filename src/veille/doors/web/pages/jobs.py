@@ -6,7 +6,7 @@ from math import ceil
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages import fields
-from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
+from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import InvalidError, VeilleError
 from veille.records import FAILURES, Job
 from veille.redact import redact_spec
@@ -20,7 +20,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/jobs")
-def all_jobs(page: Visit, q: str = "", state: str = "", p: int = 1) -> Response:
+def all_jobs(page: CurrentPage, q: str = "", state: str = "", p: int = 1) -> Response:
     every, wanted = page.veille.jobs.list(all=True), q.casefold().split()
     found = [job for job in every if state in ("", _standing(job)) and _matches(job, wanted)]
     found.sort(key=lambda job: (_standing(job) != "failing", job.state == "completed", job.name.casefold()))
@@ -39,36 +39,36 @@ def all_jobs(page: Visit, q: str = "", state: str = "", p: int = 1) -> Response:
 
 
 @router.get("/jobs/{job}")
-def one_job(page: Visit, job: str, runs: int = JOB_RUNS) -> Response:
+def one_job(page: CurrentPage, job: str, runs: int = JOB_RUNS) -> Response:
     return _job_page(page, job, min(max(runs, 1), MAX_JOB_RUNS))
 
 
 @router.post("/jobs/{job}/pause")
-def pause(page: Visit, job: str) -> Response:
-    return go(f"/jobs/{page.veille.jobs.pause(job).id}")
+def pause(page: CurrentPage, job: str) -> Response:
+    return redirect(f"/jobs/{page.veille.jobs.pause(job).id}")
 
 
 @router.post("/jobs/{job}/resume")
-def resume(page: Visit, job: str) -> Response:
+def resume(page: CurrentPage, job: str) -> Response:
     try:
-        return go(f"/jobs/{page.veille.jobs.resume(job).id}")
+        return redirect(f"/jobs/{page.veille.jobs.resume(job).id}")
     except InvalidError as error:
         return _job_page(page, job, error=error)
 
 
 @router.get("/jobs/{job}/delete")
-def ask_to_delete(page: Visit, job: str) -> Response:
+def ask_to_delete(page: CurrentPage, job: str) -> Response:
     return page.show("delete.html", job=page.veille.jobs.get(job))
 
 
 @router.post("/jobs/{job}/delete")
-def delete(page: Visit, job: str) -> Response:
+def delete(page: CurrentPage, job: str) -> Response:
     page.veille.jobs.remove(job)
-    return go("/jobs")
+    return redirect("/jobs")
 
 
 @router.post("/jobs/{job}/notepad")
-def change_note(page: Visit, job: str, form: Form) -> Response:
+def change_note(page: CurrentPage, job: str, form: Form) -> Response:
     job_id, key, value = page.veille.jobs.get(job).id, form.get("key", ""), form.get("value", "")
     try:
         if "delete" in form:
@@ -77,7 +77,7 @@ def change_note(page: Visit, job: str, form: Form) -> Response:
             page.veille.notepads.set(job_id, key, value)
     except InvalidError as error:
         return _job_page(page, job_id, error=error, note={"key": key, "value": value})
-    return go(f"/jobs/{job_id}#notepad")
+    return redirect(f"/jobs/{job_id}#notepad")
 
 
 def _job_page(

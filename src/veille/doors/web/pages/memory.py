@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fastapi import APIRouter, Response
 
-from veille.doors.web.pages.page import Form, Page, PageRoute, Visit, go
+from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import VeilleError
 
 JOURNAL_LINES = 50
@@ -13,12 +13,12 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/memory")
-def memory(page: Visit) -> Response:
+def memory(page: CurrentPage) -> Response:
     return _memory_page(page)
 
 
 @router.post("/memory")
-def change(page: Visit, form: Form) -> Response:
+def change(page: CurrentPage, form: Form) -> Response:
     target, old, text = form.get("target", "memory"), form.get("old", ""), form.get("text", "")
     try:
         if "delete" in form:
@@ -29,16 +29,16 @@ def change(page: Visit, form: Form) -> Response:
             page.veille.memory.add(text, target)
     except VeilleError as error:
         return _memory_page(page, error, {"target": target, "old": old, "text": text})
-    return go("/memory")
+    return redirect("/memory")
 
 
 @router.post("/memory/undo/{change}")
-def undo(page: Visit, change: int) -> Response:
+def undo(page: CurrentPage, change: int) -> Response:
     try:
         page.veille.memory.undo(change)
     except VeilleError as error:
         return _memory_page(page, error)
-    return go("/memory")
+    return redirect("/memory")
 
 
 def _memory_page(

@@ -86,12 +86,12 @@ async def _posted(request: Request) -> dict[str, str]:
     return {name: clean(value) for name, value in pairs}
 
 
-Visit = Annotated[Page, Depends()]
+CurrentPage = Annotated[Page, Depends()]
 Form = Annotated[dict[str, str], Depends(_posted)]
 
 
-def go(path: str) -> Response:
-    """After a change, so that reloading does not make it again."""
+def redirect(path: str) -> Response:
+    """Redirect after a change, so that reloading the page does not repeat the change."""
     return RedirectResponse(path, 303)
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages.charts import chart
-from veille.doors.web.pages.page import PageRoute, Visit
+from veille.doors.web.pages.page import CurrentPage, PageRoute
 
 INBOX_SIZE = 20
 FRONT_REPORTS = 5
@@ -19,7 +19,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/")
-def front(page: Visit) -> Response:
+def front(page: CurrentPage) -> Response:
     veille = page.veille
     reports, incidents = veille.runs.reports(limit=MAX_COUNTED + 1), veille.incidents.list()
     since = veille.now() - FRESH
@@ -40,7 +40,7 @@ def front(page: Visit) -> Response:
 
 
 @router.get("/reports")
-def inbox(page: Visit, job: str = "", before: str = "") -> Response:
+def inbox(page: CurrentPage, job: str = "", before: str = "") -> Response:
     found = page.veille.runs.reports(job or None, limit=INBOX_SIZE + 1, before=before or None)
     return page.show(
         "reports.html",
@@ -53,7 +53,7 @@ def inbox(page: Visit, job: str = "", before: str = "") -> Response:
 
 
 @router.get("/runs/{run}")
-def one_run(page: Visit, run: str) -> Response:
+def one_run(page: CurrentPage, run: str) -> Response:
     found = page.veille.runs.get(run)
     job, transcript = page.veille.jobs.get(found.job_id), page.veille.runs.transcript(found.id)
     return page.show("run.html", run=found, job=job, transcript=transcript)

@@ -9,10 +9,12 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from veille import Veille
-from veille.doors.web.pages.page import Form, PageRoute, Visit, go
+from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect
 from veille.errors import VeilleError
 
-PULSE_SECONDS = 1  # a blank line this often keeps proxies patient, and lets the server see a reader leave
+KEEP_ALIVE_SECONDS = (
+    1  # a blank line this often keeps proxies patient, and lets the server see a reader leave
+)
 
 Events = SimpleQueue[dict[str, str] | None]
 
@@ -20,13 +22,13 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.post("/jobs/{job}/run")
-def run_and_wait(page: Visit, job: str, form: Form) -> Response:
+def run_and_wait(page: CurrentPage, job: str, form: Form) -> Response:
     """For a browser without JavaScript."""
-    return go(f"/runs/{page.veille.runs.now(job, force='force' in form).id}")
+    return redirect(f"/runs/{page.veille.runs.now(job, force='force' in form).id}")
 
 
 @router.post("/jobs/{job}/run/live")
-def run_live(page: Visit, job: str, form: Form) -> Response:
+def run_live(page: CurrentPage, job: str, form: Form) -> Response:
     """One JSON object a line: a `stage` for each stage, then the `run` or an `error`."""
     events = Events()
     # In a thread of its own, the run goes on when the page is closed.
@@ -47,7 +49,7 @@ def _run(veille: Veille, job: str, force: bool, events: Events) -> None:
 def _lines(events: Events) -> Iterator[str]:
     while True:
         try:
-            event = events.get(timeout=PULSE_SECONDS)
+            event = events.get(timeout=KEEP_ALIVE_SECONDS)
         except Empty:
             yield "\n"
             continue
