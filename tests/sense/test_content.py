@@ -7,6 +7,7 @@ from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.sense.fetch import Fetched
 from veille.sense.look import ParsedSource
+from veille.sense.marks import NormalizedItem
 from veille.sense.readers import check_filters
 
 URL = "https://example.com/plans/"
@@ -270,3 +271,9 @@ def test_nesting_is_read_up_to_its_limit():
     assert look("<div>" * 3000 + "deep").comparable.items[0].text == "deep"
     with pytest.raises(OutsideError, match="nests tags"):
         look("<div>" * 100_000).compare_with(b"")
+
+
+def test_an_item_is_hashed_in_the_form_that_stored_snapshots_have():
+    item = NormalizedItem("It's $10", "", ("Pro",), ())
+
+    assert item.for_digest() == """Mark(text="It's $10", link='', section=('Pro',), label=())"""

@@ -1,4 +1,4 @@
-"""`Veille().monitors`: look at a source as a monitor does."""
+"""`Veille().monitors`: check a source as a monitor does, without storing anything."""
 
 from typing import TYPE_CHECKING
 

@@ -24,7 +24,7 @@ async def inspect(context: "Context", spec: JobSpec, job_id: str | None) -> Insp
             fetched = await fetch_source(spec, None, context.http, settings, force=True)
     except TimeoutError as error:
         raise OutsideError(f"The check timed out after {spec.timeout}") from error
-    assert fetched, "a forced look always has a source"
+    assert fetched, "a forced check always has a source"
     previous = snapshots.get(context.db, job_id) if job_id else None
     is_known = previous and previous.source == source_digest(spec)
     parsed = ParsedSource(spec, fetched)

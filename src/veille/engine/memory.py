@@ -89,15 +89,15 @@ class MemoryKeeper:
         if not draft.operations:
             return warnings
         with self._db.transaction():
-            for memory_name in dict.fromkeys(operation.target for operation in draft.operations):
+            for memory_name in dict.fromkeys(operation.memory_name for operation in draft.operations):
                 # A file that has become unreadable must not cost a run its commit; sync reports it.
                 with suppress(InvalidError):
                     self._save_hand_edits(memory_name, now)
             for operation in draft.operations:
-                if conflict := operation.conflict(self._stored_entries(operation.target), draft.author):
+                if conflict := operation.conflict(self._stored_entries(operation.memory_name), draft.author):
                     warnings.append(_not_applied(operation, conflict))
                 else:
-                    self._edit(operation.target, operation.edit, draft.author, now)
+                    self._edit(operation.memory_name, operation.edit, draft.author, now)
         return warnings
 
     def undo(self, change_id: int | None, now: datetime) -> MemoryChange:
@@ -205,5 +205,5 @@ class MemoryKeeper:
 
 def _not_applied(operation: PendingEdit, conflict: str) -> str:
     edit = operation.edit
-    warning = f"Did not {edit.operation} an entry of {FILE_NAMES[operation.target]}: {conflict}."
+    warning = f"Did not {edit.operation} an entry of {FILE_NAMES[operation.memory_name]}: {conflict}."
     return f"{warning} The new text was: {edit.after}" if edit.after else warning

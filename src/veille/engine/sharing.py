@@ -24,23 +24,24 @@ def forget_missing_files(home: Home, db: Database) -> None:
     A rebuilt machine has its old name but no files. The next sync would read that as a deletion of
     every entry, for all machines.
     """
-    for target, name in FILE_NAMES.items():
-        if not os.path.lexists(home.path / "memories" / name) and memory.base(db, home_key(home), target):
-            memory.save_base(db, home_key(home), target, {})
+    for memory_name, name in FILE_NAMES.items():
+        is_missing = not os.path.lexists(home.path / "memories" / name)
+        if is_missing and memory.base(db, home_key(home), memory_name):
+            memory.save_base(db, home_key(home), memory_name, {})
 
 
 def copy_store(home: Home, url: str) -> Copied:
     """Copy the home's own store to PostgreSQL: all of it, or nothing."""
-    with closing(postgres(url)) as target:
+    with closing(postgres(url)) as destination:
         _require_idle(home)
         if (source := checkup.open_to_read(home, None)) is None:
             raise NotFoundError(f"There is no store in {home.path} to copy", "Check VEILLE_HOME.")
-        with closing(source), target.transaction():
-            rows = transfer.copy_all(source, target)
+        with closing(source), destination.transaction():
+            rows = transfer.copy_all(source, destination)
             # Keep the record of the last sync. Without it, stale entries in the files look like edits.
-            memory.rename_home(target, "", home_key(home))
+            memory.rename_home(destination, "", home_key(home))
             _require_idle(home)
-        return Copied(target=str(target.server), jobs=rows["jobs"], rows=rows)
+        return Copied(target=str(destination.server), jobs=rows["jobs"], rows=rows)
 
 
 def _require_idle(home: Home) -> None:

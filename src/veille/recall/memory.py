@@ -21,7 +21,7 @@ _CANDIDATES_SHOWN = 5
 class PendingEdit:
     """An edit in a draft. It is `guarded` if the model had read outside text when it asked for it."""
 
-    target: MemoryName
+    memory_name: MemoryName
     edit: MemoryEdit
     guarded: bool = False
 
@@ -52,7 +52,7 @@ class MemoryDraft:
         self.read_outside_text = read_outside_text
         self.operations: list[PendingEdit] = []
         self._limits = limits
-        self._entries = {target: _in_given_order(entries.get(target, ())) for target in FILE_NAMES}
+        self._entries = {name: _in_given_order(entries.get(name, ())) for name in FILE_NAMES}
 
     def add(self, target: str, text: str) -> str:
         return self._change(parse_memory_name(target), MemoryEdit(None, entry_text(text)))
@@ -68,20 +68,20 @@ class MemoryDraft:
 
     def for_prompt(self) -> str:
         return "\n\n".join(
-            f"## {heading} ({FILE_NAMES[target]}, {self._usage(target)})\n{text}"
-            for target, heading in _HEADINGS.items()
-            if (text := _joined_text(self._entries[target]))
+            f"## {heading} ({FILE_NAMES[memory_name]}, {self._usage(memory_name)})\n{text}"
+            for memory_name, heading in _HEADINGS.items()
+            if (text := _joined_text(self._entries[memory_name]))
         )
 
-    def _find(self, target: MemoryName, old: str) -> str:
-        part, texts = normalize_entry(old), self._entries[target].entries
+    def _find(self, memory_name: MemoryName, old: str) -> str:
+        part, texts = normalize_entry(old), self._entries[memory_name].entries
         if not part:
             raise InvalidError("No entry was named", "Give a few words from the entry.")
         if part in texts:  # else an entry that is a part of another could never be named
             return part
         folded = part.casefold()
         found = [text for text in texts if part in text] or [t for t in texts if folded in t.casefold()]
-        name = FILE_NAMES[target]
+        name = FILE_NAMES[memory_name]
         if not found:
             raise InvalidError(f"No entry of {name} contains {quote(part)}", "Copy a few words from one.")
         if len(found) > 1:
@@ -92,30 +92,31 @@ class MemoryDraft:
             )
         return found[0]
 
-    def _change(self, target: MemoryName, edit: MemoryEdit) -> str:
-        operation = PendingEdit(target, edit, self.read_outside_text)
-        if conflict := operation.conflict(self._entries[target], self.author):
+    def _change(self, memory_name: MemoryName, edit: MemoryEdit) -> str:
+        operation = PendingEdit(memory_name, edit, self.read_outside_text)
+        if conflict := operation.conflict(self._entries[memory_name], self.author):
             raise InvalidError(f"The entry {conflict}", "Leave it, and add a new entry if need be.")
-        trial = EntrySet(self._entries[target].entries.values())
+        trial = EntrySet(self._entries[memory_name].entries.values())
         if trial.apply(edit, self.author) is None:
-            return f"Already in {FILE_NAMES[target]}."
-        self._check_room(target, len(_joined_text(trial)))
-        self._entries[target] = trial
+            return f"Already in {FILE_NAMES[memory_name]}."
+        self._check_room(memory_name, len(_joined_text(trial)))
+        self._entries[memory_name] = trial
         self.operations.append(operation)
         done = {"add": "Added to", "replace": "Replaced in", "remove": "Removed from"}[edit.operation]
-        return f"{done} {FILE_NAMES[target]} ({self._usage(target)})."
+        return f"{done} {FILE_NAMES[memory_name]} ({self._usage(memory_name)})."
 
-    def _check_room(self, target: MemoryName, size: int) -> None:
+    def _check_room(self, memory_name: MemoryName, size: int) -> None:
         # A memory that is already over its limit may always shrink.
-        if size > max(self._limits[target], len(_joined_text(self._entries[target]))):
+        if size > max(self._limits[memory_name], len(_joined_text(self._entries[memory_name]))):
             raise InvalidError(
-                f"{FILE_NAMES[target]} is too full for this: it holds {self._usage(target)},"
+                f"{FILE_NAMES[memory_name]} is too full for this: it holds {self._usage(memory_name)},"
                 f" and would hold {size:,}",
                 "Nothing was saved. Consolidate first: merge, shorten or remove entries, then try again.",
             )
 
-    def _usage(self, target: MemoryName) -> str:
-        return f"{len(_joined_text(self._entries[target])):,} of {self._limits[target]:,} characters"
+    def _usage(self, memory_name: MemoryName) -> str:
+        size = len(_joined_text(self._entries[memory_name]))
+        return f"{size:,} of {self._limits[memory_name]:,} characters"
 
 
 def quote(text: str) -> str:

@@ -83,11 +83,11 @@ def plan_rewrite(base: MergeBase, stored: EntrySet) -> FileRewrite:
 def _edits_between(old: Collection[str], new: Collection[str]) -> list[MemoryEdit]:
     """An entry that appears where another disappeared counts as its rewording."""
     kept = set(old) & set(new)
-    gone, come = _gaps(old, kept), _gaps(new, kept)
+    removed, added = _gaps(old, kept), _gaps(new, kept)
     return [
         MemoryEdit(before, after)
-        for above in {**gone, **come}
-        for before, after in zip_longest(gone.get(above, ()), come.get(above, ()))
+        for above in {**removed, **added}
+        for before, after in zip_longest(removed.get(above, ()), added.get(above, ()))
     ]
 
 

@@ -15,9 +15,9 @@ FILE_NAMES: dict[MemoryName, str] = {"memory": "MEMORY.md", "user": "USER.md"}
 
 
 def parse_memory_name(name: str) -> MemoryName:
-    for target in FILE_NAMES:
-        if name.strip().lower().removesuffix(".md") == target:
-            return target
+    for memory_name in FILE_NAMES:
+        if name.strip().lower().removesuffix(".md") == memory_name:
+            return memory_name
     raise InvalidError(f"There is no memory called {shorten(name, 40)!r}", "Use 'memory' or 'user'.")
 
 

@@ -59,38 +59,36 @@ def compare(old: ComparableSource, new: ComparableSource, *, ordered: bool = Fal
     matcher.pair(lambda item, _: item.key, 0)
     if new.ages_out:
         # A new entry often looks like an old one, and is no edit of it.
-        matcher.pair(lambda _, normal: normal.link, MIN_LIKENESS)
-        matcher.gone.clear()
+        matcher.pair(lambda _, form: form.link, MIN_LIKENESS)
+        matcher.removed.clear()
     else:
-        matcher.pair(lambda _, normal: (normal.text, normal.section, normal.label), 0)
-        matcher.pair(
-            lambda item, normal: not item.key and (normal.section, normal.label), MIN_LIKENESS, lone=True
-        )
-        matcher.pair(lambda _, normal: (normal.text, normal.link), 0)
+        matcher.pair(lambda _, form: (form.text, form.section, form.label), 0)
+        matcher.pair(lambda item, form: not item.key and (form.section, form.label), MIN_LIKENESS, lone=True)
+        matcher.pair(lambda _, form: (form.text, form.link), 0)
         matcher.pair(lambda item, _: not item.key, MIN_LIKENESS + 15)
     return list(matcher.edits())
 
 
 class _Matcher:
-    """Matches old items with new ones. `gone` and `come` index those that have no match yet."""
+    """Matches old items with new ones. `removed` and `added` index those that have no match yet."""
 
     def __init__(self, old: ComparableSource, new: ComparableSource) -> None:
         self.old, self.new = old, new
-        self.gone = dict.fromkeys(range(len(old.items)))
-        self.come = dict.fromkeys(range(len(new.items)))
+        self.removed = dict.fromkeys(range(len(old.items)))
+        self.added = dict.fromkeys(range(len(new.items)))
         self.same: dict[int, int] = {}  # old index to new index
         self.pairs: dict[int, int] = {}  # new index to old index
 
     def match_in_order(self) -> None:
         old, new = (
-            [f"{normal.text}\0{normal.link}" for normal in side.normalized] for side in (self.old, self.new)
+            [f"{form.text}\0{form.link}" for form in side.normalized] for side in (self.old, self.new)
         )
         spans = list(ordered_differences(old, new))
-        gone = dict.fromkeys(i for span, _ in spans for i in span)
-        come = dict.fromkeys(j for _, span in spans for j in span)
-        stayed = (i for i in self.gone if i not in gone), (j for j in self.come if j not in come)
+        removed = dict.fromkeys(i for span, _ in spans for i in span)
+        added = dict.fromkeys(j for _, span in spans for j in span)
+        stayed = (i for i in self.removed if i not in removed), (j for j in self.added if j not in added)
         self.same = dict(zip(*stayed, strict=True))
-        self.gone, self.come = gone, come
+        self.removed, self.added = removed, added
         if self.new.kind not in PROSE:
             # A record's section is not an item itself, so a move to another one would go unseen.
             for i, j in self.same.items():
@@ -100,25 +98,25 @@ class _Matcher:
     def match_in_any_order(self) -> None:
         old, new = self.old.normalized, self.new.normalized
         # Of equal items, those that kept their neighbour are the ones that stayed.
-        self._match(lambda normalized, at: (normalized[at], normalized[at - 1].text if at else ""))
-        self._match(lambda normalized, at: normalized[at])
-        if not (self.gone and self.come and self.new.kind in PROSE):
+        self._match(lambda forms, at: (forms[at], forms[at - 1].text if at else ""))
+        self._match(lambda forms, at: forms[at])
+        if not (self.removed and self.added and self.new.kind in PROSE):
             return
         was, now = _texts_and_headings(old), _texts_and_headings(new)
         vanished, appeared = was - now, now - was
 
-        def renamed(normalized: Sequence[NormalizedItem], at: int) -> Hashable:
-            normal, lost = normalized[at], vanished if normalized is old else appeared
+        def renamed(forms: Sequence[NormalizedItem], at: int) -> Hashable:
+            form, lost = forms[at], vanished if forms is old else appeared
             return (
-                normal.text,
-                normal.link,
-                tuple("" if name in lost else name for name in normal.section + normal.label),
+                form.text,
+                form.link,
+                tuple("" if name in lost else name for name in form.section + form.label),
             )
 
         # A reworded heading is one edit, not a move of all that is under it.
         self._match(renamed)
         self._match(
-            lambda normalized, at: normalized[at][:3],
+            lambda forms, at: forms[at][:3],
             lambda i, j: _one_label_contains_other(old[i].label, new[j].label),
         )
 
@@ -128,13 +126,13 @@ class _Matcher:
         agrees: Callable[[int, int], bool] = lambda *_: True,
     ) -> None:
         waiting: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for i in reversed(self.gone):
+        for i in reversed(self.removed):
             waiting[identity(self.old.normalized, i)].append(i)
-        for j in list(self.come):
+        for j in list(self.added):
             if (found := waiting.get(identity(self.new.normalized, j))) and agrees(found[-1], j):
                 i = found.pop()
                 self.same[i] = j
-                del self.gone[i], self.come[j]
+                del self.removed[i], self.added[j]
 
     def pair(self, group_key: _GroupKey, likeness: int, *, lone: bool = False) -> None:
         """Pair old and new items that have the same group key and are at least `likeness` percent alike.
@@ -142,41 +140,43 @@ class _Matcher:
         With `lone`, a group of one short value on each side always pairs, such as "Open" and "Closed".
         """
         groups: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, (source, indexes) in enumerate(((self.old, self.gone), (self.new, self.come))):
+        for side, (source, indexes) in enumerate(((self.old, self.removed), (self.new, self.added))):
             for at in indexes:
                 if name := group_key(source.items[at], source.normalized[at]):
                     groups[name][side].append(at)
-        for gone, come in groups.values():
-            if gone and come:
-                texts = self.old.items[gone[0]].text, self.new.items[come[0]].text
-                is_lone = lone and len(gone) == len(come) == 1 and max(map(len, texts)) <= MAX_VALUE_CHARS
-                self._pair_alike(gone, come, 0 if is_lone else likeness)
+        for removed, added in groups.values():
+            if removed and added:
+                texts = self.old.items[removed[0]].text, self.new.items[added[0]].text
+                is_lone = lone and len(removed) == len(added) == 1 and max(map(len, texts)) <= MAX_VALUE_CHARS
+                self._pair_alike(removed, added, 0 if is_lone else likeness)
 
-    def _pair_alike(self, gone: list[int], come: list[int], likeness: int) -> None:
+    def _pair_alike(self, removed: list[int], added: list[int], likeness: int) -> None:
         from rapidfuzz.fuzz import ratio
 
         cursor = 0
-        for j in come:
+        for j in added:
             text = self.new.normalized[j].text
-            near = range(max(cursor - PAIRING_WINDOW, 0), min(cursor + PAIRING_WINDOW, len(gone)))
+            near = range(max(cursor - PAIRING_WINDOW, 0), min(cursor + PAIRING_WINDOW, len(removed)))
             scores = [
-                (ratio(self.old.normalized[gone[n]].text, text), -n) for n in near if gone[n] in self.gone
+                (ratio(self.old.normalized[removed[n]].text, text), -n)
+                for n in near
+                if removed[n] in self.removed
             ]
             if scores and (best := max(scores))[0] >= likeness:
                 cursor = -best[1]
-                self.pairs[j] = gone[cursor]
-                del self.gone[gone[cursor]], self.come[j]
+                self.pairs[j] = removed[cursor]
+                del self.removed[removed[cursor]], self.added[j]
 
     def edits(self) -> Iterator[Edit]:
-        removed: defaultdict[int, list[int]] = defaultdict(list)  # by the new index that they follow
+        removed_after: defaultdict[int, list[int]] = defaultdict(list)  # by the new index that they follow
         partners, at = self.same | {i: j for j, i in self.pairs.items()}, -1
         for i in range(len(self.old.items)):
             at = partners.get(i, at)
-            if i in self.gone:
-                removed[at].append(i)
+            if i in self.removed:
+                removed_after[at].append(i)
         kept = set(self.same.values())
-        for j in sorted({*self.come, *self.pairs, *removed}):
-            if j in self.come or j in self.pairs:
+        for j in sorted({*self.added, *self.pairs, *removed_after}):
+            if j in self.added or j in self.pairs:
                 was = self.old.items[self.pairs[j]] if j in self.pairs else None
                 context = _context(self.new, j, kept.__contains__)
                 # Identified by the old value, so that --confirm also passes one that changes each time.
@@ -186,17 +186,17 @@ class _Matcher:
                     else _edit_identity("+", self.new.normalized[j])
                 )
                 yield Edit(was, self.new.items[j], *context, name)
-            for i in removed.get(j, ()):
+            for i in removed_after.get(j, ()):
                 context = _context(self.old, i, self.same.__contains__)
                 yield Edit(self.old.items[i], None, *context, _edit_identity("-", self.old.normalized[i]))
 
 
-def _edit_identity(sign: str, normal: NormalizedItem) -> str:
-    return hashlib.sha256(f"{sign}{normal.for_digest()}".encode()).hexdigest()[:16]
+def _edit_identity(sign: str, form: NormalizedItem) -> str:
+    return hashlib.sha256(f"{sign}{form.for_digest()}".encode()).hexdigest()[:16]
 
 
-def _texts_and_headings(normalized: Sequence[NormalizedItem]) -> set[str]:
-    return {name for normal in normalized for name in (normal.text, *normal.section, *normal.label)}
+def _texts_and_headings(forms: Sequence[NormalizedItem]) -> set[str]:
+    return {name for form in forms for name in (form.text, *form.section, *form.label)}
 
 
 def _one_label_contains_other(one: Sequence[str], other: Sequence[str]) -> bool:

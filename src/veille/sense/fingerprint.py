@@ -48,7 +48,7 @@ def _noisy_places(markup: str, comparable: ComparableSource) -> Iterator[_NoiseS
     found = (_FIGURES.search(text) for text, rule in comparable.ignored if rule in _MASKABLE_RULES)
     masked = list(dict.fromkeys(each[0] for each in found if each))[:MAX_PLACES]
     read = "\n".join(item.text for item in comparable.items) if masked else ""
-    compared = "\n".join(normal.text for normal in comparable.normalized) if masked else ""
+    compared = "\n".join(form.text for form in comparable.normalized) if masked else ""
     for figures in masked:
         start = markup.find(figures)
         is_text = markup.rfind(">", 0, start) > markup.rfind("<", 0, start)

@@ -14,8 +14,8 @@ _Gap = tuple[range, range]
 def ordered_differences(old: list[str], new: list[str]) -> Iterator[_Gap]:
     """Patience diff: line up the texts that occur once on each side, then look closely between them."""
     for gap in _gaps(old, new, (range(len(old)), range(len(new))), _pair_unique(old, new)):
-        gone, come = gap
-        if len(gone) * len(come) <= MAX_FINE_PAIRS:
+        removed, added = gap
+        if len(removed) * len(added) <= MAX_FINE_PAIRS:
             yield from _difflib_differences(old, new, gap)
         else:
             for smaller in _gaps(old, new, gap, _pair_repeats(old, new, gap)):
@@ -26,25 +26,27 @@ def _gaps(old: list[str], new: list[str], span: _Gap, pairs: list[_Pair]) -> Ite
     """What differs between the most pairs that can be lined up, without its common start and end."""
     i, j = span[0].start, span[1].start
     for next_i, next_j in (*_longest_chain(pairs), (span[0].stop, span[1].stop)):
-        gone, come = range(i, next_i), range(j, next_j)
-        while gone and come and old[gone[0]] == new[come[0]]:
-            gone, come = gone[1:], come[1:]
-        while gone and come and old[gone[-1]] == new[come[-1]]:
-            gone, come = gone[:-1], come[:-1]
-        if gone or come:
-            yield gone, come
+        removed, added = range(i, next_i), range(j, next_j)
+        while removed and added and old[removed[0]] == new[added[0]]:
+            removed, added = removed[1:], added[1:]
+        while removed and added and old[removed[-1]] == new[added[-1]]:
+            removed, added = removed[:-1], added[:-1]
+        if removed or added:
+            yield removed, added
         i, j = next_i + 1, next_j + 1
 
 
 def _difflib_differences(old: list[str], new: list[str], span: _Gap) -> Iterator[_Gap]:
-    gone, come = span
-    if not 1 < len(gone) * len(come) <= MAX_FINE_PAIRS:
+    removed, added = span
+    if not 1 < len(removed) * len(added) <= MAX_FINE_PAIRS:
         yield span
         return
-    matcher = SequenceMatcher(None, old[gone.start : gone.stop], new[come.start : come.stop], autojunk=False)
+    matcher = SequenceMatcher(
+        None, old[removed.start : removed.stop], new[added.start : added.stop], autojunk=False
+    )
     for kind, i1, i2, j1, j2 in matcher.get_opcodes():
         if kind != "equal":
-            yield gone[i1:i2], come[j1:j2]
+            yield removed[i1:i2], added[j1:j2]
 
 
 def _pair_unique(old: list[str], new: list[str]) -> list[_Pair]:

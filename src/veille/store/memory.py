@@ -12,39 +12,39 @@ _JOURNAL = Columns(MemoryChange, "id, time, target, operation, before, after, au
 _BIGINT_MAX = 2**63 - 1
 
 
-def entries(db: Database, target: MemoryName) -> list[MemoryEntry]:
+def entries(db: Database, memory_name: MemoryName) -> list[MemoryEntry]:
     rows = db.all(
         "SELECT text, position, author, job_id, run_id FROM memory_entries"
         " WHERE target = ? ORDER BY position",
-        target,
+        memory_name,
     )
     return [MemoryEntry(text, position, Author(*author)) for text, position, *author in rows]
 
 
-def save_entries(db: Database, target: MemoryName, wanted: Iterable[MemoryEntry]) -> None:
+def save_entries(db: Database, memory_name: MemoryName, wanted: Iterable[MemoryEntry]) -> None:
     """Make these the entries, and touch only the rows that differ. Call it in a transaction."""
-    old, new = set(entries(db, target)), set(wanted)
+    old, new = set(entries(db, memory_name)), set(wanted)
     db.execute_many(
         "DELETE FROM memory_entries WHERE target = ? AND position = ?",
-        [(target, entry.position) for entry in old - new],
+        [(memory_name, entry.position) for entry in old - new],
     )
     db.execute_many(
         f"INSERT INTO memory_entries (target, position, text, author, job_id, run_id) VALUES ({marks(6)})",
-        [(target, entry.position, entry.text, *_signature(entry.author)) for entry in new - old],
+        [(memory_name, entry.position, entry.text, *_signature(entry.author)) for entry in new - old],
     )
 
 
-def base(db: Database, home: str, target: MemoryName) -> dict[str, int]:
-    stored = db.value("SELECT entries FROM memory_bases WHERE home = ? AND target = ?", home, target)
+def base(db: Database, home: str, memory_name: MemoryName) -> dict[str, int]:
+    stored = db.value("SELECT entries FROM memory_bases WHERE home = ? AND target = ?", home, memory_name)
     return dict(json.loads(stored or "{}"))
 
 
-def save_base(db: Database, home: str, target: MemoryName, positions: Mapping[str, int]) -> None:
+def save_base(db: Database, home: str, memory_name: MemoryName, positions: Mapping[str, int]) -> None:
     db.execute(
         "INSERT INTO memory_bases (home, target, entries) VALUES (?, ?, ?)"
         " ON CONFLICT (home, target) DO UPDATE SET entries = excluded.entries",
         home,
-        target,
+        memory_name,
         json.dumps(dict(positions)),
     )
 
@@ -55,13 +55,13 @@ def rename_home(db: Database, old: str, new: str) -> None:
 
 def record(
     db: Database,
-    target: MemoryName,
+    memory_name: MemoryName,
     edit: MemoryEdit,
     author: Author,
     now: datetime,
     undoes: int | None = None,
 ) -> MemoryChange:
-    values = (stamp(now), target, edit.operation, edit.before, edit.after, *_signature(author), undoes)
+    values = (stamp(now), memory_name, edit.operation, edit.before, edit.after, *_signature(author), undoes)
     change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(9)}) RETURNING id", *values)
     return _JOURNAL.read((change_id, *values))
 

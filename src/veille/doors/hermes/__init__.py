@@ -33,8 +33,8 @@ def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
         jobs=tuple(_jobs(entries, folder, config, files)),
         files=files,
         memories={
-            target: found.data
-            for target, name in FILE_NAMES.items()
+            memory_name: found.data
+            for memory_name, name in FILE_NAMES.items()
             if (found := folder.file(f"memories/{name}", MAX_MEMORY_BYTES))
         },
         notepad_files=_notepad_files(folder),
