@@ -1,18 +1,24 @@
-"""Replay 30 days with a model that restates all it knows, with and without the ledger.
+"""Replay labelled series of briefings through the pipeline, and count repeats dropped and news lost.
 
-FOLDER holds page histories, whose feed titles join the made-up items as distinct items that look alike.
+FOLDER holds one .tar.xz archive for each series: 0.md, 1.md, ... and series.json, with the labels.
+Each series is replayed with the judge off, and with the judge that an option names.
 """
 
+import json
 import os
 import random
 import re
+import tarfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from importlib import import_module
+from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,149 +26,227 @@ from typing import Any
 from unittest.mock import patch
 
 import click
-from lxml import etree
 
-from benchmarks import histories
 from benchmarks.table import table
-from veille import Veille, VeilleError
+from veille import Veille
 from veille.engine import sifting
+from veille.recall.ledger import candidates, items, outline
 from veille.settings import Home
+from veille.store.ledger import JobLedger
 from veille.store.opening import open_store
 
-MAX_TITLES = 90
-# The ways in which one fact is put. They are sentences, not swaps from the ledger's word lists.
-FACTS = [
-    (
-        "{0} released version 2.{1}.0 with offline mode",
-        "{0} has released v2.{1}.0, which includes offline mode",
-        "Version 2.{1}.0 of {0} is out, with offline mode",
-        "{0} just shipped 2.{1}.0 with an offline mode",
-    ),
-    (
-        "{0} raised the price of its {1} TB plan",
-        "{0} has increased the price of the {1} TB plan",
-        "The price of the {1} TB plan was raised by {0}",
-        "{0} raises prices for its {1} TB plan",
-    ),
-    (
-        "{0} fixed a crash in the exporter (issue {1})",
-        "A crash in the exporter was fixed by {0} (issue {1})",
-        "{0} has now resolved a crash in its exporter, issue {1}",
-        "{0} fixes exporter crash (issue {1})",
-    ),
-    (
-        "{0} is hiring {1} engineers in Lisbon",
-        "In Lisbon, {0} is hiring {1} engineers",
-        "{0} is currently hiring {1} engineers in Lisbon",
-        "{0} is recruiting {1} engineers in Lisbon",
-    ),
-]
-NAMES = ("Acme", "Globex", "Initech")
-STYLES = ("- **{}**", "* {}.", "1. {}", "• 🚀 {}", "- _{}_")
-HEADINGS = ("# Daily digest, {:%B %d}", "Here is what I found today:", "## Updates for {:%Y-%m-%d}")
+START = datetime(2030, 1, 1, 8, tzinfo=UTC)
+COLUMNS = {"repeat": "Repeats dropped", "update": "Updates lost", "new": "New items lost"}
+
+# Takes the instructions and the question. None means that it has no answer yet.
+Answerer = Callable[[str, str], str | None]
 
 
-def feed_titles(folder: Path) -> list[str]:
-    """Titles that differ in their letters or digits. Sorting keeps those that look alike together."""
-    titles = {}
-    for history in map(histories.load, histories.find(folder)):
-        for _, body in history.snapshots if "xml" in history.content_type else ():
-            root = etree.fromstring(body, etree.XMLParser(recover=True, resolve_entities=False))
-            for title in () if root is None else root.iterfind(".//item/title"):
-                titles[re.sub(r"\W", "", (title.text or "").casefold())] = " ".join(
-                    (title.text or "").split()
-                )
-    return [titles[key] for key in sorted(titles) if key]
+@dataclass(frozen=True)
+class Series:
+    name: str
+    reports: Sequence[str]
+    labels: Sequence[dict[str, Any]]
+    labelled_by: str = "model"
 
 
-def facts(titles: Sequence[str], days: int) -> list[tuple[str, ...]]:
-    start = max(len(titles) - MAX_TITLES, 0) // 2
-    made = [
-        tuple(way.format(NAMES[at % len(NAMES)], at // 12 + 2) for way in FACTS[at % len(FACTS)])
-        for at in range(3 * days)
-    ]
-    known = [*made, *((title,) for title in titles[start : start + MAX_TITLES])]
-    random.Random(0).shuffle(known)
-    return known
+@dataclass
+class Replay:
+    sent: list[str] = field(default_factory=list)
+    sizes: list[float] = field(default_factory=list)  # of each run's questions, against its report
+    warnings: int = 0
+    is_waiting: bool = False
+
+
+def load(archive: Path) -> Series:
+    with tarfile.open(archive) as tar:
+        files = {
+            Path(each.name).name: file.read().decode() for each in tar if (file := tar.extractfile(each))
+        }
+    about = json.loads(files["series.json"])
+    reports = [files[f"{number}.md"] for number in range(sum(name.endswith(".md") for name in files))]
+    return Series(archive.name.split(".")[0], reports, about["labels"], about.get("labelled_by", "model"))
+
+
+def recorded(folder: Path) -> Answerer:
+    """Read HASH.answer.txt. If there is none, write HASH.question.txt, as a model would get it."""
+
+    def answer(instructions: str, question: str) -> str | None:
+        text = f"{instructions}\n\n{question}\n"
+        name = sha256(text.encode()).hexdigest()[:16]
+        if (file := folder / f"{name}.answer.txt").exists():
+            return file.read_text(encoding="utf-8")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.question.txt").write_text(text, encoding="utf-8")
+        click.echo(f"Waiting for {file}, the answer to {name}.question.txt")
+        return None
+
+    return answer
+
+
+def credulous(_: str, question: str) -> str:
+    asked = json.loads(question.split("\n")[1])["items"]
+    return json.dumps({"repeats": [item["id"] for item in asked]})
 
 
 @contextmanager
-def _product(clock: list[datetime]) -> Iterator[tuple[Veille, Any]]:
-    neutral = {k: v for k, v in os.environ.items() if not re.search("^VEILLE_|_PROXY$", k, re.IGNORECASE)}
+def _product(judge: str, clock: Callable[[], datetime]) -> Iterator[tuple[Veille, Any]]:
+    """A fresh home, and a scripted model that writes the reports. Providers' keys stay, for a real judge."""
+    neutral = {name: value for name, value in os.environ.items() if not name.startswith("VEILLE_")}
     with TemporaryDirectory() as home, import_module("tests.support.model").ScriptedModel() as model:
         ours = {"VEILLE_HOME": home, "VEILLE_BASE_URL": model.url, "VEILLE_MODEL": "scripted"}
-        with patch.dict(os.environ, neutral | ours, clear=True), Veille(clock=lambda: clock[0]) as veille:
+        ours |= {"VEILLE_JUDGE_MODEL": judge, "VEILLE_TIMEZONE": "UTC", "NO_PROXY": "127.0.0.1"}
+        with patch.dict(os.environ, neutral | ours, clear=True), Veille(clock=clock) as veille:
             yield veille, model
 
 
-def replay(known: Sequence[tuple[str, ...]], days: int, *, ledger: bool) -> Counter[tuple[str, bool]]:
-    """How many lines of each kind were delivered, and how many not."""
-    chance, clock = random.Random(1), [datetime.now(UTC)]
-    counts: Counter[tuple[str, bool]] = Counter()
-    with _product(clock) as (veille, model):
-        job = veille.jobs.create("every 1d", "What is new?", continuity=True, allow_repeats=not ledger)
-        for day in range(days):
-            old, end = len(known) * day // days, len(known) * (day + 1) // days
-            lines = [(f"- {ways[0]}", "new") for ways in known[old:end]]
-            lines += [_restate(ways, chance) for ways in known[:old]]
-            chance.shuffle(lines)
-            model.script("\n".join([chance.choice(HEADINGS).format(clock[0]), "", *dict(lines)]))
-            delivered = (veille.runs.now(job.id).report or "").splitlines()
-            counts.update((kind, line in delivered) for line, kind in lines)
-            clock[0] += timedelta(days=1)
-    return counts
+def replay(series: Series, judge: Answerer | str) -> Replay:
+    """One report a day. `judge` answers at the wire, or is a value of VEILLE_JUDGE_MODEL."""
+    result = Replay()
+    asked: list[int] = []
+
+    def answer(request: dict[str, Any]) -> str:
+        assert callable(judge)
+        instructions, question = (message["content"] for message in request["messages"])
+        asked.append(len(instructions) + len(question))
+        verdict = judge(instructions, question)
+        result.is_waiting |= verdict is None
+        return verdict or '{"repeats": []}'
+
+    def today() -> datetime:
+        return START + timedelta(days=len(result.sent))
+
+    with _product("" if callable(judge) else judge, today) as (veille, model):
+        model.default = answer
+        job = veille.jobs.create("every 1d", "What is new?", continuity=True)
+        for report in series.reports:
+            model.script(report)
+            run = veille.runs.now(job.id)
+            if run.error:
+                raise click.ClickException(f"{series.name}: {run.error}")
+            if result.is_waiting:
+                break
+            result.sent.append(run.report or "")
+            result.sizes.append(sum(asked) / len(report))
+            result.warnings += len(run.warnings)
+            asked.clear()
+    return result
 
 
-def _restate(ways: tuple[str, ...], chance: random.Random) -> tuple[str, str]:
-    kind = chance.choice(["verbatim", "restyled", "reworded"][: 3 if ways[1:] else 2])
-    if kind == "restyled":
-        return chance.choice(STYLES).format(ways[0]), kind
-    return f"- {chance.choice(ways[1:]) if kind == 'reworded' else ways[0]}", kind
+def count(series: Series, result: Replay) -> Counter[tuple[str, bool]]:
+    """How many items of each label were left out, and how many were not."""
+    return Counter(
+        (label["label"], _unnumbered(label["marker"]) not in _unnumbered(result.sent[label["report"]]))
+        for label in series.labels
+    )
 
 
-def _alike(numbers: range) -> str:
-    return "\n".join(f"- Package number {number} of the toolkit costs ${number % 90}" for number in numbers)
+def _unnumbered(text: str) -> str:
+    """What is left of a list is numbered again, which is no loss."""
+    return re.sub(r"(?m)^\d+\. +", "", text)
 
 
-def _sift_once(home: str, job_id: str, size: int) -> tuple[float, int, int]:
-    db = open_store(Home(home))
-    report = f"{_alike(range(0, size, max(size // 20, 1)))}\n{_alike(range(size, size + 5))}"
-    start = time.perf_counter()
-    sifted = sifting.sift(db, job_id, report, datetime.now(UTC))
-    return time.perf_counter() - start, len(sifted.suppressed), len(sifting.view(db, job_id))
+def _rows(judge: str, results: Sequence[tuple[Series, Replay]]) -> Iterator[list[str]]:
+    groups = {series.name: [(series, result)] for series, result in results}
+    for series, result in results:
+        groups.setdefault(f"All labelled by {series.labelled_by}", []).append((series, result))
+    for name, group in groups.items():
+        counts: Counter[tuple[str, bool]] = sum((count(*each) for each in group), Counter())
+        figures = [
+            f"{counts[label, True]} of {counts[label, True] + counts[label, False]}" for label in COLUMNS
+        ]
+        size = max(size for _, result in group for size in result.sizes)
+        refused = sum(result.warnings for _, result in group)
+        yield [name, judge, *figures, f"{size:.2f}" if size else "", str(refused)]
+
+
+def _invented(count: int) -> list[str]:
+    """Items of 30 words, drawn from 20,000 with the frequencies of a natural language, and a link each."""
+    chance = random.Random(0)
+    words = ["".join(chance.choices("aeioubcdfgklmnprstv", k=chance.randint(3, 9))) for _ in range(20_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    return [
+        f"{' '.join(chance.choices(words, cum_weights=weights, k=30))} https://news.example/{number}"
+        for number in range(count)
+    ]
+
+
+def _find_once(home: str, job_id: str, retold: dict[str, str]) -> tuple[float, int]:
+    db, report = open_store(Home(home)), "\n".join(f"- {text}" for text in retold)
+    start = time.process_time()
+    found = candidates.find(items.find(report, outline.parse(report)), JobLedger(db, job_id))
+    seconds = time.process_time() - start
+    hits = sum(any(each.entry.text == retold[item.text] for each in found[item]) for item in found)
+    return seconds, hits
 
 
 def speed(size: int) -> str:
-    """Sift 20 old items and 5 new ones, in a fresh process, against `size` items that all look alike."""
-    with _product([datetime.now(UTC)]) as (veille, _):
+    """Find 25 items from all over the history, each with 20 of its 30 words and no link, in a new process."""
+    texts, chance = _invented(size), random.Random(1)
+    retold = {
+        " ".join(chance.sample(text.split()[:-1], 20)): text for text in texts[:: max(size // 25, 1)][:25]
+    }
+    with _product("off", lambda: START) as (veille, _):
         job, db = veille.jobs.create("every 1d", "What is new?"), open_store(veille.home)
         for start in range(0, size, 5000):
-            sifting.remember(db, job.id, _alike(range(start, min(start + 5000, size))), datetime.now(UTC))
+            sifting.remember(
+                db, job.id, "\n".join(f"- {text}" for text in texts[start : start + 5000]), START
+            )
         db.close()
+        megabytes = (veille.home.path / "veille.db").stat().st_size / 1e6
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            seconds, dropped, view = fresh.submit(_sift_once, str(veille.home.path), job.id, size).result()
-    return f"Against {size:,} items: {seconds * 1000:.0f} ms, {dropped} dropped, view of {view:,} characters"
+            seconds, hits = fresh.submit(_find_once, str(veille.home.path), job.id, retold).result()
+    return (
+        f"Candidates for {len(retold)} items among {size:,} ({megabytes:.0f} MB):"
+        f" {seconds * 1000:.0f} ms of CPU, {hits} found"
+    )
 
 
 @click.command(help=__doc__)
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--days", type=click.IntRange(min=0), default=30, help="0 skips the replay.")
-@click.option("--items", type=click.IntRange(min=0), default=100_000, help="0 skips the timing.")
-def main(folder: Path | None, days: int, items: int) -> None:
-    try:
-        known = facts(feed_titles(folder) if folder else [], days)
-    except VeilleError as error:
-        raise click.ClickException(str(error)) from error
-    if days:
-        both = [replay(known, days, ledger=ledger) for ledger in (False, True)]
-        rows = [
-            [f"{kind.capitalize()} {'items lost' if kind == 'new' else 'repeats delivered'}"]
-            + [f"{c[kind, kind != 'new']:,} of {c[kind, True] + c[kind, False]:,}" for c in both]
-            for kind in ("new", "verbatim", "restyled", "reworded")
-        ]
-        click.echo(table(["", "Without the ledger", "With it"], rows))
-    if items:
-        click.echo(speed(items))
+@click.option("--verdicts", type=click.Path(file_okay=False, path_type=Path), help=recorded.__doc__)
+@click.option("--model", metavar="PROVIDER:NAME", help="Ask this model, with its key from the environment.")
+@click.option("--bad-judges", is_flag=True, help="Also one that calls all a repeat, and one that rambles.")
+@click.option(
+    "--sent", type=click.Path(file_okay=False, path_type=Path), help="Keep the sifted reports here."
+)
+@click.option("--items", "size", type=click.IntRange(min=0), default=100_000, help="0 skips the timing.")
+def main(
+    folder: Path | None,
+    verdicts: Path | None,
+    model: str | None,
+    bad_judges: bool,
+    sent: Path | None,
+    size: int,
+) -> None:
+    everything = [load(archive) for archive in sorted(folder.glob("*.tar.xz"))] if folder else []
+    if folder and not everything:
+        raise click.ClickException(f"{folder} holds no series. Give a folder of .tar.xz archives.")
+    judges: dict[str, Answerer | str] = {"recorded": recorded(verdicts)} if verdicts else {}
+    judges |= {model: model} if model else {}
+    judges |= {"credulous": credulous, "nonsense": lambda *_: "Yes, 1 and 2."} if bad_judges else {}
+    rows: list[list[str]] = []
+    for name, judge in (judges | {"off": "off"}).items():
+        results = [(series, replay(series, judge)) for series in everything]
+        if waiting := sum(result.is_waiting for _, result in results):
+            click.echo(f"{waiting} series wait. Write the answers, and run this again.")
+            return  # no figure yet, so that whoever answers learns nothing of the labels
+        rows += _rows(name, results)
+        if sent:
+            _keep(sent / re.sub(r"\W", "-", name), results)
+    if rows:
+        click.echo(
+            table(["Series", "Judge", *COLUMNS.values(), "Question / report", "Answers refused"], rows)
+        )
+    if size:
+        click.echo(speed(size))
+
+
+def _keep(folder: Path, results: Sequence[tuple[Series, Replay]]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for series, result in results:
+        for number, report in enumerate(result.sent):
+            (folder / f"{series.name}-{number}.md").write_text(report, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -91,9 +91,9 @@ class Probes:
         finally:
             self._enter("commit")  # unless another stage follows at once
 
-    def _sift(self, real: Any, *args: Any, **options: Any) -> Any:
+    async def _sift(self, real: Any, *args: Any, **options: Any) -> Any:
         self._enter("sift")
-        sifted = real(*args, **options)
+        sifted = await real(*args, **options)
         self._reach("after sift")
         self._enter("commit")
         return sifted

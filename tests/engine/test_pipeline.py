@@ -88,7 +88,8 @@ def test_the_memory_setting_decides_what_a_job_sees_and_may_do(veille, model, mo
     assert ("memory_add" in tool_names(model.requests[0])) == writes
 
 
-def test_continuity_holds_reports_never_prompts_and_stops_growing(veille, model):
+def test_continuity_holds_reports_never_prompts_and_stops_growing(veille, model, monkeypatch):
+    monkeypatch.setenv("VEILLE_JUDGE_MODEL", "off")
     job = veille.jobs.create("1h", "The one task.", continuity=True)
     plain = veille.runs.preview(veille.jobs.create("1h", "The one task.").id).prompt
     for number in range(10, 50):

@@ -1,12 +1,16 @@
+"""What code decides alone: no judge is asked here."""
+
+import asyncio
 import json
 import random
 
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import repeats
+from tests.support.tables import table
 from veille.doors.cli import main
 from veille.engine import sifting
+from veille.recall.ledger import keys
 
 pytestmark = pytest.mark.both_databases
 
@@ -16,7 +20,7 @@ def send(veille, clock):
     job, db = veille.jobs.create("every 1d", "News?", name="news"), veille._session.db
 
     def send(report):
-        sifted = sifting.sift(db, job.id, report, clock())
+        sifted = asyncio.run(sifting.sift(db, job.id, "run", report, clock()))
         with db.transaction():
             sifting.record(db, job.id, "run", sifted, clock())
         return sifted.report
@@ -24,130 +28,103 @@ def send(veille, clock):
     return send
 
 
-def cases(text):
-    return [[each.replace("¶", "\n") for each in line.split(" // ")] for line in text.strip().split("\n")]
+def histories(text):
+    """Each line is `RULE: REPORT // REPORT`, where ¶ ends a line of a report."""
+    rows = (line.replace("¶", "\n").split(": ", 1) for line in text.strip().split("\n"))
+    return table("reports", {rule: reports.split(" // ") for rule, reports in rows})
 
 
-REPEATS = """
-- Acme released v2.4.0 // 1. 🚀 **ACME RELEASED V2.4.0!**
-- Acme released v2.4.0 // Version 2.4.0 of Acme is now available.
-- [Tide tables](https://a.example/t?utm_source=x) // * Tide tables: <https://www.a.example/t/>
-- Acme acquired Globex // Good morning!¶¶- Globex was bought by Acme¶¶Let me know if you need more.
-# Digest, 3 May¶- Rain in Oslo // ## Today's highlights (2027-05-04)¶- Rain in Oslo
-Robotics digest, May 3¶¶- Rain in Oslo // Robotics digest, May 4¶¶- Rain in Oslo
-- Acme a publié la version 2.4 // - La version 2.4 d'Acme est désormais disponible
-- Lamp 5 costs $5 // - Lamp 6 costs $9 // - Lamp 5 is now $5
-- Fog // - Fog¶¶Best regards,¶Veille
-- 苹果发布了新手机 // - 苹果已经推出新手机。
-- v2.4.0 is out // - v2.4.1 is out // - v2.4.1 is out¶- v2.4.0 is out
-- API is down // - API is down¶- API is up // - API is up¶- API is down
-- Acme cut prices¶- Globex hired a chef // Acme cut prices. Globex hired a chef.
-Acme cut prices. Globex hired a chef. // - Globex hired a chef¶- Acme cut prices
-- Acme cut prices¶- Globex hired a chef // Acme cut prices, and Globex hired a chef.
-Acme cut prices. Globex hired a chef. // - Acme cut prices. Globex hired a chef.
-Acme raised $20M in Series B // Acme raised $20 million in a Series B round
-Acme has 14,000 shops // Acme has 14k shops
-Lamp 8 adds Zigbee support // Lamp 8 now supports Zigbee
-The lamp gains a dimmer switch // The lamp now has a dimmer switch
-Users can export charts as PDF // Charts can now be exported as PDF
-Acme mail delivery delays in Peru // Acme reports mail delivery delays in Peru
-Acme found a leak affecting 9 shops // Acme found a leak that affected 9 shops
-New docs at [Acme Help](https://a.example/d) // New docs at https://a.example/d?trk=1
-New docs at https://a.example/d // New docs at [site](https://a.example/d)
-Acme ferme ses magasins // Acme a fermé ses magasins
-Acme testet eine große Lampe // Acme testete eine große Lampe
-Acme presenta una lámpara // Acme presentó una lámpara
-Acme otwiera sklep w Gdyni // Acme otwierał sklep w Gdyni
-Акме обновила приложение // Акме обновил приложение
-- Sales are down 5% // - Acme hired a chef // - Sales are down 5%
-- Item 1 happened // - Item 2 happened // - Item 1 happened
-- Added support for tabs // - Added support for fonts // - Added support for tabs
-## 3 May¶- Backup failed // ## Monday, May 3¶- Backup failed
-## 3 May¶- Acme launched a lamp // ## 4 May¶- Acme launched a lamp
-# Status report, 3 May¶- API is down // # Status report, 4 May¶- API is down
-- API is down // - Acme launched a lamp // - API is down¶- Acme launched a lamp
-"""
-NEWS = """
-Database outage in Oslo // Engineers undid the deploy // Database outage in Oslo
-All systems operational // Uploads hang for some people // All systems operational
-## 3 May¶- Backup failed // ## 4 May¶- Backup failed
-# Backup report, 3 May¶- Backup failed // # Backup report, 4 May¶- Backup failed
-Build 41 is deployed // Build 42 is deployed // Build 41 is deployed
-Acme launched a lamp. Delivery is free. // Globex launched a desk. Delivery is free.
-Acme launched a lamp. // Acme launched a lamp. It was recalled an hour later.
-Acme launched a lamp. // Acme launched a lamp. Critics dislike the colour.
-Acme closed the shop. // Acme closed the shop. It is back again.
-Acme cut prices. // **Acme cut prices. Globex hired a chef.**
-Acme cut prices. // Acme cut prices. Dr. Jones said so.
-Acme to acquire Globex // Acme acquired Globex
-Sales rose 5% // Sales rose to 5%
-Acme raised $20M // Acme raised $20B
-Sales are delayed in Peru // Sales reports are delayed in Peru
-Acme fermera ses magasins // Acme a fermé ses magasins
-Acme presentará una lámpara // Acme presentó una lámpara
-Acme sprzeda sklep // Acme sprzedał sklep
-Акме обновит приложение // Акме обновил приложение
-Daniel gewinnt Gold // Daniele gewinnt Gold
-不具合を修正しています // 不具合を修正しました
-v2.4.0 is out // v2.4.1 is out
-now $10 // now $12 // now $10
-Python is supported // Python is not supported // Python is supported
-API is down // API is up // API is down // API is up
-API is down // All systems are back to normal // API is down
-All systems operational // The API is down // All systems operational
-API is down due to a bad deploy // The API has recovered after 20 minutes // API is down due to a bad deploy
-Pro costs $10 // Pro rose to $12 this week // Pro costs $10
-Tickets are available // Tickets are sold out // Tickets are available
-On call: Ada // On call: Grace // On call: Ada
-服务正常 // 服务故障 // 服务正常
-API 🟢 // API 🔴 // API 🟢
-- [ ] Ship the order // - [x] Ship the order
-Alice beats Bob // Bob beats Alice
-Acme acquired Globex // Acme was acquired by Globex
-Acme raised it from $10 to $12 // It was raised by Acme from $12 to $10
-Power is out // Power is back // Power is out
-## Today¶- Museum closed // ## Tomorrow¶- Museum closed
-- Fog // The next update is on 5 January.
-Lyon won 3-1 // Lyon won 1-3
-Flights to Paris // Flights from Paris
-We chose Plan A today // We chose Plan B today
-It is 5 degrees // It is -5 degrees
-## API¶- Operational // ## Database¶- Operational
-## Acme¶- Fixed a crash when the file is missing // ## Globex¶- Fixed a crash when the file is missing
-Name: Lamp¶Price: $10 // Name: Desk¶Price: $10
-Merger planned https://a.example/1 // Merger blocked https://a.example/1
-New post https://a.example/1 // New post https://a.example/2
-```¶x = 1¶``` // ```¶x = -1¶```
-\ufeff- One thing\r¶\r¶\r¶- Two lamps  \r¶ // Three desks
-"""
-PARTS = """
-Acme cut prices. // Acme cut prices. Globex hired a chef. It pays well. // Globex hired a chef. It pays well.
-- Acme cut prices // > Globex hired a chef. Acme cut prices.¶¶Fog // > Globex hired a chef.¶¶Fog
-## May 3¶- Sync failed // ## May 3¶- Sync failed¶## May 5¶- Sync failed // ## May 5¶- Sync failed
-## A1¶- Rain in Oslo¶¶## B2¶- Fog // ## A1¶- Rain in Oslo¶¶## B2¶- Fog¶- Hail // ## B2¶- Hail
-- Acme 2.4¶  - dark mode // - Acme 2.4¶  - dark mode¶  - tabs // - Acme 2.4¶  - tabs
-|a|b|¶|-|-|¶|Lamp|$1| // |a|b|¶|-|-|¶|Lamp|$1|¶|Desk|$1| // |a|b|¶|-|-|¶|Desk|$1|
-- Fog // - Rain in Oslo¶- **Rain in Oslo** // - Rain in Oslo
-- Acme raised prices¶- Rain¶- Fog // * fog¶* Hail¶* Acme has increased prices¶* Rain. // * Hail
-"""
-
-
-@pytest.mark.parametrize("reports", cases(REPEATS))
-def test_a_restatement_is_dropped_with_all_around_it(send, reports):
+@histories("""
+verbatim: - Acme released v2.4.0 // - Acme released v2.4.0
+markup, case and ornaments: - 📦 Acme released v2.4.0 // 1. 🚀 **ACME RELEASED V2.4.0!**
+a picture is added: - Acme hired a chef // - 🍳 Acme hired a chef
+full-width forms: - 苹果发布了iPhone 17 // - 苹果发布了ｉＰｈｏｎｅ １７。
+link syntax and tracking: - [Tides](https://a.example/t?utm_source=x) // * Tides: <https://www.a.example/t/>
+a link is left out: - Tide tables https://a.example/t // - Tide tables
+the passive: - Acme acquired Globex // - Globex was acquired by Acme
+the perfect passive: - Acme has raised the price // - The price has been raised by Acme
+wrapping: - Acme hired a chef for Oslo // - Acme hired¶  a chef for Oslo
+courtesies: - Fog // Good morning!¶¶- Fog¶¶Let me know if you need more.¶¶Best regards,¶Veille
+headings of any report: # Digest¶- Fog // Here is what I found today:¶- Fog
+the date of a title: # Robot news, 3 May¶- Acme sold 9 arms¶- Pi 5 // # Robot news, 4 May¶- Pi 5¶- Acme sold 9 arms
+a plain title: Robot news, May 3¶¶- Acme 2¶- Pi 5 // Robot news, May 4¶¶- Acme 2¶- Pi 5
+bullets become prose: - Acme cut prices¶- Globex hired a chef // Acme cut prices. Globex hired a chef.
+history is retold: - API is down // - API is up // - API is up¶- API is down
+a part of the last report: - Fog¶- Hail // - Fog¶- Hail¶- Rain // - Fog¶- Hail
+a retold sequence: - API down¶- API up¶- API down // - API down¶- API up¶- API down
+code: ```sh¶x = 1¶``` // ```¶x = 1¶```
+""")  # noqa: E501
+def test_the_same_words_are_dropped_with_all_around_them(send, reports):
     *_, last = map(send, reports)
     assert last is None
 
 
-@pytest.mark.parametrize("reports", cases(NEWS))
-def test_news_and_returning_states_are_sent_untouched(send, reports):
+@histories("""
+shipped, then arrived: Your parcel 4711 has shipped // Your parcel 4711 has arrived
+lowered, then declined: Globex lowered the offer // Globex declined the offer
+on, then from: The school is closed on Monday // The school is closed from Monday
+by, then to, in French: Le taux baisse de 2 % // Le taux baisse à 2 %
+a plan, then the deed: 販売を開始します // 販売を開始しました
+a vowel sign: दाम कम है // दाम काम है
+a state returns: En stock // Rupture de stock // En stock
+a state returns twice: API is down // API is up // API is down // API is up
+a state returns after its retelling: - API is down // - API is up // - API is down
+roles are exchanged: Acme acquired Globex // Acme was acquired by Globex
+a score: Lyon won 3-1 // Lyon won 1-3
+a minus: It is 5 degrees // It is -5 degrees
+a minus before money: Balance $5 // Balance -$5
+a decimal point: It costs 1.5 // It costs 1,5
+a grade: Rated A // Rated A-
+a question: Acme is sold? // Acme is sold
+struck out: The concert // ~~The concert~~
+a state's picture: Deploy // Deploy ✅
+another picture: Oslo ☀️ // Oslo 🌧
+a ticked box: - [ ] Ship the order // - [x] Ship the order
+another link: New post https://a.example/1 // New post https://a.example/2
+a bare link: https://a.example/1 // https://a.example/2
+another column: |a|b|c|¶|-|-|-|¶|Lamp|x|| // |a|b|c|¶|-|-|-|¶|Lamp||x|
+another header: |Item|Q1|¶|-|-|¶|Lamp|5| // |Item|Q2|¶|-|-|¶|Lamp|5|
+another heading: ## In stock¶- [Lamp](https://a.example/l) // ## Sold out¶- [Lamp](https://a.example/l)
+another date as heading: ## 3 May¶- Job 7 failed¶- Job 8 ran // ## 4 May¶- Job 7 failed¶- Job 8 ran
+a date that is the news: # Moved to 3 May¶- Room 7¶- Bring 2 pens // # Moved to 4 May¶- Room 7¶- Bring 2 pens
+one event on another day: # Report, 3 May¶- Job 7 failed // # Report, 4 May¶- Job 7 failed
+brief events on another day: # Report, 3 May¶- Sync failed¶- Fog // # Report, 4 May¶- Sync failed¶- Fog
+a day is no list number: 3. Mai Konzert // 4. Mai Konzert
+a field of another record: Nom : Lampe¶Prix : 10 // Nom : Bureau¶Prix : 10
+a sentence of another story: Acme made a lamp. Delivery is free. // Globex made a desk. Delivery is free.
+a sentence is added: Acme made a lamp. // Acme made a lamp. It was recalled.
+code has no style: ```¶x = a¶``` // ```¶x = A¶```
+as people save it: \ufeff- One thing\r¶\r¶\r¶- Two lamps  \r¶ // Three desks
+""")
+def test_news_is_sent_untouched_and_only_once(send, reports):
     assert list(map(send, reports)) == reports
     assert send(reports[-1]) is None
 
 
-@pytest.mark.parametrize("reports", cases(PARTS))
-def test_only_the_new_part_is_sent_with_its_context(send, reports):
-    send(reports[0])
-    assert send(reports[1]) == reports[2]
+@histories("""
+no empty heading: ## A¶- Rain¶¶## B¶- Fog // ## A¶- Rain¶¶## B¶- Fog¶- Hail // ## B¶- Hail
+a new sub-bullet keeps its parent: - Acme 2¶  - tabs // - Acme 2¶  - tabs¶  - fonts // - Acme 2¶  - fonts
+a new row keeps its header: |a|b|¶|-|-|¶|L|1| // |a|b|¶|-|-|¶|L|1|¶|D|1| // |a|b|¶|-|-|¶|D|1|
+no header without rows: |a|b|¶|-|-|¶|L|1| // |a|b|¶|-|-|¶|L|1|¶¶Fog // Fog
+no gap in a list: - Fog // 1. Rain¶2. Fog¶3. Hail // 1. Rain¶2. Hail
+no gap in headings: ## 1. A¶Fog // ## 1. A¶Fog¶## 2. B¶Hail // ## 1. B¶Hail
+no gap in rows: |#|b|¶|-|-|¶|1|L| // |#|b|¶|-|-|¶|1|L|¶|2|D| // |#|b|¶|-|-|¶|1|D|
+other numbers stay: - Fog // 7. Rain¶8. Fog¶9. Hail // 7. Rain¶9. Hail
+no orphan: - Fog¶¶Why it matters: ice // - Fog¶¶Why it matters: ice¶¶- Hail // - Hail
+a detail stays with news: - Fog¶- Why: ice // - Hail¶- Why: ice¶- Fog¶- Why: ice // - Hail¶- Why: ice
+no orphan in any language: A.¶¶Enjeu : x¶¶B.¶¶Enjeu : y // A.¶¶Enjeu : x¶¶C.¶¶Enjeu : y // C.¶¶Enjeu : y
+no two rules in a row: ## B¶Fog. // ## A¶Ice.¶---¶## B¶Fog.¶---¶## C¶Sun. // ## A¶Ice.¶---¶## C¶Sun.
+a footer keeps no heading: ## B¶Fog. // ## A¶Ice.¶## B¶Fog.¶¶---¶By Ada // ## A¶Ice.¶¶---¶By Ada
+a twin in one report: - Fog // - Rain in Oslo¶- **Rain in Oslo** // - Rain in Oslo
+a sequence in one report: - Fog // - API down¶- API up¶- API down // - API down¶- API up¶- API down
+a state returns among repeats: - Lamp¶- En stock // - Lamp¶- Épuisé // - Lamp¶- En stock // - En stock
+a state returns beside news: - API is down // - API is up // - API is down¶- Fog // - API is down¶- Fog
+an old item beside news: - Acme hired a chef // - Fog // - Acme hired a chef¶- Hail // - Hail
+""")
+def test_what_is_left_reads_well(send, reports):
+    *history, left = reports
+    *_, last = map(send, history)
+    assert last == left
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -158,6 +135,22 @@ def test_a_shuffled_history_yields_exactly_its_new_items(send, seed):
         new = [f"- {' '.join(chance.sample(words, 4))} order #{day}{at}" for at in range(3)]
         known += new
         assert sorted(send("\n".join(chance.sample(known, len(known)))).split("\n")) == sorted(new)
+
+
+def test_keys_are_rebuilt_when_the_rules_change(send, monkeypatch):
+    send("## Acme\n- Fog\n- Hail")
+    key = keys.key
+    monkeypatch.setattr(keys, "key", lambda *parts: key("other rules", *parts))
+    monkeypatch.setattr(keys, "VERSION", keys.VERSION + 1)
+    assert send("## Acme\n- Fog\n- Rain") == "## Acme\n- Rain"
+
+
+def test_the_keys_do_not_change_without_their_version():
+    text, under = (
+        "**Globex** was bought by Acme for $1,200 ✅ 苹果手机 https://a.example/x",
+        ["Robot news, 3 May"],
+    )
+    assert {keys.VERSION: sum(keys.stored(text, under))} == {1: 17087571133828834544}
 
 
 def test_items_are_listed_and_forgotten(send):
@@ -179,9 +172,3 @@ def test_the_view_is_bounded(send, veille, clock):
     send("\n".join(f"- Story {number} {'of some length ' * 9}" for number in range(200)))
     assert 1000 < len(sifting.view(db, job.id)) <= 2000
     assert sifting.view(db, job.id, before=start) == ""
-
-
-def test_a_replay_through_the_product_loses_nothing():
-    counts = repeats.replay(repeats.facts([], 4), 4, ledger=True)
-    assert counts["new", True] == 12
-    assert counts["verbatim", True] == counts["restyled", True] == 0

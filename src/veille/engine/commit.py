@@ -69,7 +69,7 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
     if writes.sifted:
         sifting.record(db, job.id, run.id, writes.sifted, run.finished_at)
     elif run.report and job.spec.uses_ledger:
-        sifting.remember(db, job.id, run.report, run.finished_at)
+        sifting.remember(db, job.id, run.report, run.finished_at, run.id)
     if run.status == "unchanged" and job.spec.uses_model:
         usage.add(db, Usage(day=day_of(job, run.started_at), job_id=job.id, saved_calls=1))
     if writes.memory and writes.memory.operations:

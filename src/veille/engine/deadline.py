@@ -27,13 +27,15 @@ class Deadline:
                 f"The run timed out after {self._duration}", "Raise --timeout if it needs longer."
             ) from None
 
+    def seconds_left(self) -> float:
+        return (self._timeout.when() or 0) - asyncio.get_running_loop().time()
+
     async def without_counting(self, waiting: Awaitable[T]) -> T:
         """Wait for something without using up the run's time."""
-        clock = asyncio.get_running_loop().time
-        left = (self._timeout.when() or 0) - clock()
+        left = self.seconds_left()
         self._timeout.reschedule(None)
         result = await waiting
-        self._timeout.reschedule(clock() + left)
+        self._timeout.reschedule(asyncio.get_running_loop().time() + left)
         return result
 
     @asynccontextmanager

@@ -1,6 +1,5 @@
 """One run, from top to bottom: preflight, sense, think, sift, commit."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from veille.engine.readiness import blocking_errors
 from veille.engine.thinking import Thinker
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.records import Job, Run, Status, Transcript
+from veille.records.ledger import Shown
 from veille.sense.monitor import CheckResult, check_for_change
 from veille.sense.scripts import run_script, wakes_agent, without_gate
 from veille.settings import Settings
@@ -88,7 +88,8 @@ class Pipeline:
         output = await self._script_output(settings)
         if spec.script and output is None:
             # The script said not to run. Keep the old snapshot, so the model sees this change later.
-            return Outcome("silent", writes=RunWrites() if spec.uses_model else writes)
+            writes = RunWrites() if spec.uses_model else writes
+            return await self._sift(None, sifting.shown(), writes)
 
         self._enter("think")
         if spec.uses_model:
@@ -103,8 +104,26 @@ class Pipeline:
         report = without_secrets(report or "", spec, settings).strip("\n").rstrip() or None
 
         self._enter("sift")
-        if report and spec.uses_ledger and not spec.allow_repeats:
-            sifted = await asyncio.to_thread(sifting.sift, context.db, self._job.id, report, context.now())
+        return await self._sift(report, self._shown(seen, output, settings), writes)
+
+    def _shown(self, seen: CheckResult, output: str | None, settings: Settings) -> Shown | None:
+        if not self._spec.uses_ledger or (seen.change is None and output is None):
+            return None
+        edits = [edit for edit in seen.change.edits if edit.kind != "moved"] if seen.change else []
+        changed = [(edit.old.text if edit.old else "", edit.new.text if edit.new else "") for edit in edits]
+        added = [new for old, new in changed if old != new] + (output or "").split("\n")
+        removed = [old for old, new in changed if old != new]
+        masked = (without_secrets("\n".join(lines), self._spec, settings) for lines in (added, removed))
+        shown = sifting.shown(*(text.split("\n") for text in masked))
+        return None if shown.is_empty and output is None else shown
+
+    async def _sift(self, report: str | None, source: Shown | None, writes: RunWrites) -> Outcome:
+        context, job = self._context, self._job
+        if job.spec.uses_ledger and not job.spec.allow_repeats:
+            judge = self._thinker.judge if self._thinker else None
+            sifted = await sifting.sift(
+                context.db, job.id, self._claim.run.id, report, context.now(), source=source, judge=judge
+            )
             report, writes = sifted.report, replace(writes, sifted=sifted)
         return Outcome("reported" if report else "silent", report, writes=writes)
 
@@ -139,6 +158,7 @@ class Pipeline:
     async def _commit(self, outcome: Outcome) -> Run:
         context, writes = self._context, outcome.writes
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
+        warnings = (*meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
         run = replace(
             self._claim.run,
             status=outcome.status,
@@ -146,7 +166,7 @@ class Pipeline:
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
             error=outcome.error and context.redact(clean(outcome.error)),
-            warnings=tuple(map(context.redact, meter.warnings)),
+            warnings=tuple(map(context.redact, warnings)),
             model=meter.model,
             model_calls=meter.model_calls,
             input_tokens=meter.input_tokens,

@@ -1,8 +1,10 @@
 """The think stage: brief the model and let it work; if it fails, start afresh with the fallback."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 
+from veille.engine import sifting
 from veille.engine.briefing import Briefing, SourceInput, brief
 from veille.engine.claims import Claim
 from veille.engine.context import Context
@@ -17,6 +19,7 @@ from veille.think.tools import open_tools
 from veille.think.tools.outside import without_secrets
 
 FOUND_REPORTS = 10
+MAX_JUDGE_SECONDS = 180
 
 
 class Thinker:
@@ -26,6 +29,7 @@ class Thinker:
         self._context, self._claim, self._settings, self._deadline = context, claim, settings, deadline
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
+        self._answered = claim.job.spec  # with the fallback's name, if it stood in
 
     async def think(self, given: SourceInput) -> str | None:
         """The report, or None if the model has nothing to say."""
@@ -48,14 +52,45 @@ class Thinker:
                     cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
                     raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
 
+    @property
+    def judge(self) -> sifting.Judge | None:
+        """Who answers the ledger's question, unless the setting says that nobody does."""
+        named = (self._settings.get("judge_model") or "").strip()
+        if named.lower() in ("off", "false"):
+            return None
+        own = self._answered
+        spec = replace(own, model=named, provider=None, reasoning_effort=None) if named else own
+        return partial(self._ask_judge, spec)
+
+    async def _ask_judge(self, spec: JobSpec, instructions: str, question: str) -> str:
+        """It gives up before the run does, so that a slow judge cannot cost the report."""
+        choice, author = choose_model(spec, self._settings), self.meter.model
+        async with self._deadline.holding(self._context.model_runs):
+            agents = await self._context.agents()
+            try:
+                async with asyncio.timeout(min(self._deadline.seconds_left() * 0.8, MAX_JUDGE_SECONDS)):
+                    answer = await agents.ask(
+                        choice, instructions, question, [], max_turns=1, meter=self.meter
+                    )
+            except TimeoutError:
+                raise OutsideError(f"{choice.label} did not answer in time") from None
+            finally:
+                self.meter.model = author
+        return answer or ""
+
     async def _ask(self, spec: JobSpec, given: SourceInput) -> str | None:
         context, job, settings = self._context, self._claim.job, self._settings
-        choice = choose_model(spec, settings)
+        choice, self._answered = choose_model(spec, settings), spec
         briefing = self.briefing = brief(context, job, self._claim.run, settings, given)
         agents = await self._deadline.without_counting(context.agents())
         search = partial(reports.search, context.db, job.id, limit=FOUND_REPORTS)
         async with open_tools(
-            spec, settings, http=context.http, past_reports=search, on_outside_text=briefing.mark_outside_text
+            spec,
+            settings,
+            http=context.http,
+            past_reports=search,
+            on_outside_text=briefing.mark_outside_text,
+            first_told=partial(sifting.first_told, context.db, job.id) if spec.uses_ledger else None,
         ) as granted:
             tools = [*briefing.tools, *granted]
             return await agents.ask(

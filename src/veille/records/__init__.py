@@ -67,6 +67,8 @@ class Suppressed:
     text: str
     first_reported_at: datetime
     reported_as: str  # its wording then
+    by: Literal["rule", "judge"] = "rule"  # whether code dropped it, or a model was asked
+    first_run_id: str | None = None  # of the run that told it, which may have been pruned since
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,29 +16,40 @@ class Reported:
     run_id: str | None  # of the run that first sent it, which may have been pruned since
 
 
-class Trace(NamedTuple):
-    """Enough of an item to compare it with hundreds of others unread. Terms are joined by spaces."""
-
-    terms: str
-    topic: str  # whose state it gives
-    head: str  # the part of the topic that comes before the state
-    state: str
-    health: str
-    is_event: bool
-
-
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     """An item in the ledger. A job's reports are numbered, since two may carry the same time."""
 
     id: int
     text: str
-    scope: tuple[str, ...]
-    links: tuple[str, ...]
-    trace: Trace
+    under: tuple[str, ...] | None  # the headings above it; None if it is from format 8, which kept only
+    stems: tuple[str, ...]  # their stems
+    run_id: str | None
     first_reported_at: datetime
+    last_reported_at: datetime
     sent: int  # the last report that sent it
     seen: int  # the last report that held it, sent or not
     times: int  # how often it was sent
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a run's sources showed, line by line. With no line at all, a script had nothing to say."""
+
+    added: tuple[str, ...] = ()  # new or changed lines, and a script's output
+    removed: tuple[str, ...] = ()  # lines that are gone, and the old forms of the changed ones
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.added or self.removed)
+
+
+class Sighting(NamedTuple):
+    """What the sources showed to an earlier run."""
+
+    at: datetime
+    after: int  # the number of the last report before it
+    shown: Shown
+    was_silent: bool  # the run had no report, even before sifting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,18 +57,17 @@ class Draft:
     """An item that is about to enter the ledger."""
 
     text: str
-    scope: tuple[str, ...]
-    links: tuple[str, ...]
-    trace: Trace
+    under: tuple[str, ...]
     times: int
     keys: tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Changes:
-    """What one report does to the ledger. Numbers are the ids of entries."""
+    """What one run does to the ledger. Numbers are the ids of entries."""
 
     added: tuple[Draft, ...] = ()
-    sent: tuple[int, ...] = ()
+    sent: tuple[tuple[int, tuple[str, ...]], ...] = ()  # sent again, under these headings
     seen: tuple[int, ...] = ()
-    linked: tuple[tuple[int, tuple[str, ...]], ...] = ()  # restated with a link, having had none
+    shown: Shown | None = None
+    was_silent: bool = False

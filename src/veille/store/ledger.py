@@ -5,83 +5,98 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from hashlib import blake2b
 
-from veille.records.ledger import Changes, Draft, Entry, Reported, Trace
+from veille.records.ledger import Changes, Draft, LedgerEntry, Reported, Shown, Sighting
 from veille.store.database import Database, Row, marks, moment, stamp
 
-MAX_RECENT = 200
-MAX_ABOUT = 20
+SIGHTINGS_KEPT = 10
 
-_ENTRY = "id, text, scope, links, trace, first_reported_at, sent, seen, times"
+_ENTRY = "id, text, headings, scope, run_id, first_reported_at, last_reported_at, sent, seen, times"
 _BIGINT_MAX = 2**63 - 1
+_IDS_AT_ONCE = 500
 
 
-class Shelf:
+class JobLedger:
     """One job's entries, for the length of one sifting."""
 
     def __init__(self, db: Database, job_id: str) -> None:
         self._db, self._job_id, self._salt = db, job_id, _hash(job_id)
-        self._read: dict[int, Entry] = {}
+        self._read: dict[int, LedgerEntry] = {}
 
-    def find(self, keys: Sequence[int], limit: int) -> list[Entry]:
-        """The latest `limit` entries under each key."""
-        latest = "SELECT entry_id FROM ledger_keys WHERE key = ? ORDER BY entry_id DESC LIMIT ?"
-        union = " UNION ".join(f"SELECT entry_id FROM ({latest}) AS key{at}" for at in range(len(keys)))
+    def holders(self, keys: Sequence[int], limit: int) -> dict[int, list[int]]:
+        """The ids of the latest `limit` entries under each key that has any."""
+        latest = "SELECT key, entry_id FROM ledger_keys WHERE key = ? ORDER BY entry_id DESC LIMIT ?"
+        sql = " UNION ALL ".join(f"SELECT * FROM ({latest}) AS key{at}" for at in range(len(keys)))
         values = [value for key in keys for value in (key ^ self._salt, limit)]
-        rows = self._db.all(f"SELECT job_id, {_ENTRY} FROM ledger WHERE id IN ({union})", *values)
-        return [self._entry(row[1:]) for row in rows if row[0] == self._job_id]
+        found: dict[int, list[int]] = {}
+        for key, entry_id in self._db.all(sql, *values) if keys else ():
+            found.setdefault(key ^ self._salt, []).append(entry_id)
+        return found
 
-    def about(self, topic: str) -> list[Entry]:
-        return self._latest("AND topic = ?", _hash(topic), MAX_ABOUT)
+    def entries(self, ids: Iterable[int]) -> list[LedgerEntry]:
+        wanted = list(ids)
+        unread = [each for each in wanted if each not in self._read]
+        for start in range(0, len(unread), _IDS_AT_ONCE):
+            some = unread[start : start + _IDS_AT_ONCE]
+            rows = self._db.all(
+                f"SELECT job_id, {_ENTRY} FROM ledger WHERE id IN ({marks(len(some))})", *some
+            )
+            self._read |= {row[1]: _entry(row[1:]) for row in rows if row[0] == self._job_id}
+        return [self._read[each] for each in wanted if each in self._read]
 
-    def recent(self) -> list[Entry]:
-        return self._latest("", MAX_RECENT)
+    def latest(self, limit: int) -> list[LedgerEntry]:
+        """The entries that were sent last, newest first."""
+        sql = "SELECT id FROM ledger WHERE job_id = ? ORDER BY sent DESC, id DESC LIMIT ?"
+        return self.entries(each for (each,) in self._db.all(sql, self._job_id, limit))
 
-    def _latest(self, condition: str, *values: int) -> list[Entry]:
-        sql = f"SELECT {_ENTRY} FROM ledger WHERE job_id = ? {condition} ORDER BY sent DESC LIMIT ?"
-        return [self._entry(row) for row in self._db.all(sql, self._job_id, *values)]
+    def sightings(self) -> list[Sighting]:
+        """Oldest first."""
+        rows = self._db.all(
+            "SELECT seen_at, after_report, shown, was_silent FROM ledger_sightings"
+            " WHERE job_id = ? ORDER BY id",
+            self._job_id,
+        )
+        return [
+            Sighting(moment(at), after, Shown(*map(tuple, json.loads(shown))), bool(was_silent))
+            for at, after, shown, was_silent in rows
+        ]
 
-    def _entry(self, row: Row) -> Entry:
-        entry_id, text, scope, links, trace, first, *counts = row
-        if entry_id not in self._read:
-            parts = tuple(scope.split()), tuple(links.split()), Trace(*json.loads(trace))
-            self._read[entry_id] = Entry(entry_id, text, *parts, moment(first), *counts)
-        return self._read[entry_id]
 
-
-def apply(db: Database, job_id: str, run_id: str | None, changes: Changes, now: datetime) -> None:
+def apply(
+    db: Database, job_id: str, run_id: str | None, changes: Changes, version: int, now: datetime
+) -> None:
     """Call it in a transaction. An entry that was forgotten meanwhile stays forgotten."""
-    db.execute_many(
-        "UPDATE ledger SET links = ? WHERE id = ?",
-        [(" ".join(links), each) for each, links in changes.linked],
-    )
+    last = db.value("SELECT MAX(sent) FROM ledger WHERE job_id = ?", job_id) or 0
+    if changes.shown and last:
+        _add_sighting(db, job_id, Sighting(now, last, changes.shown, changes.was_silent))
     if not (changes.added or changes.sent):
         return
-    number = (db.value("SELECT MAX(sent) FROM ledger WHERE job_id = ?", job_id) or 0) + 1
+    number = last + 1
     db.execute_many("UPDATE ledger SET seen = ? WHERE id = ?", [(number, each) for each in changes.seen])
     db.execute_many(
-        "UPDATE ledger SET sent = ?, last_reported_at = ?, times = times + 1 WHERE id = ?",
-        [(number, stamp(now), each) for each in changes.sent],
+        "UPDATE ledger SET sent = ?, last_reported_at = ?, headings = ?, times = times + 1 WHERE id = ?",
+        [(number, stamp(now), _json(under), each) for each, under in changes.sent],
     )
-    salt = _hash(job_id)
-    ids = [_insert(db, job_id, run_id, draft, number, now) for draft in changes.added]
+    ids = [_insert(db, job_id, run_id, draft, version, number, now) for draft in changes.added]
+    _add_keys(db, job_id, zip(ids, (draft.keys for draft in changes.added), strict=True))
+
+
+def outdated(db: Database, job_id: str, version: int, limit: int) -> list[LedgerEntry]:
+    """Entries whose keys were made by other rules than those of this version."""
+    select = f"SELECT {_ENTRY} FROM ledger WHERE job_id = ? AND keys_version"
+    rows = db.all(f"{select} < ? LIMIT ?", job_id, version, limit)
+    return list(map(_entry, rows or db.all(f"{select} > ? LIMIT ?", job_id, version, limit)))
+
+
+def replace_keys(
+    db: Database, job_id: str, keyed: Sequence[tuple[LedgerEntry, Sequence[int]]], version: int
+) -> None:
+    """Call it in the transaction that read the entries. Their headings are stored too."""
+    db.execute_many("DELETE FROM ledger_keys WHERE entry_id = ?", [(entry.id,) for entry, _ in keyed])
     db.execute_many(
-        "INSERT INTO ledger_keys (entry_id, key) VALUES (?, ?)",
-        [(each, key ^ salt) for each, draft in zip(ids, changes.added, strict=True) for key in draft.keys],
+        "UPDATE ledger SET keys_version = ?, headings = ? WHERE id = ?",
+        [(version, None if entry.under is None else _json(entry.under), entry.id) for entry, _ in keyed],
     )
-
-
-def _insert(db: Database, job_id: str, run_id: str | None, draft: Draft, number: int, now: datetime) -> int:
-    values = (
-        *(job_id, run_id, draft.text, " ".join(draft.scope), " ".join(draft.links)),
-        *(json.dumps(draft.trace, ensure_ascii=False), _hash(draft.trace.topic)),
-        *(stamp(now), stamp(now), number, number, draft.times),
-    )
-    entry_id: int = db.value(
-        "INSERT INTO ledger (job_id, run_id, text, scope, links, trace, topic, first_reported_at,"
-        f" last_reported_at, sent, seen, times) VALUES ({marks(len(values))}) RETURNING id",
-        *values,
-    )
-    return entry_id
+    _add_keys(db, job_id, ((entry.id, keys) for entry, keys in keyed))
 
 
 def reported(db: Database, job_id: str, limit: int | None, before: datetime | None = None) -> list[Reported]:
@@ -103,6 +118,51 @@ def reported(db: Database, job_id: str, limit: int | None, before: datetime | No
 
 def forget(db: Database, ids: Iterable[int]) -> None:
     db.execute_many("DELETE FROM ledger WHERE id = ?", [(each,) for each in ids])
+
+
+def _insert(
+    db: Database, job_id: str, run_id: str | None, draft: Draft, version: int, number: int, now: datetime
+) -> int:
+    values = (
+        *(job_id, run_id, draft.text, _json(draft.under), "", version),
+        *(stamp(now), stamp(now), number, number, draft.times),
+    )
+    entry_id: int = db.value(
+        "INSERT INTO ledger (job_id, run_id, text, headings, scope, keys_version, first_reported_at,"
+        f" last_reported_at, sent, seen, times) VALUES ({marks(len(values))}) RETURNING id",
+        *values,
+    )
+    return entry_id
+
+
+def _add_keys(db: Database, job_id: str, keyed: Iterable[tuple[int, Sequence[int]]]) -> None:
+    salt = _hash(job_id)
+    rows = [(entry_id, key ^ salt) for entry_id, keys in keyed for key in keys]
+    db.execute_many("INSERT INTO ledger_keys (entry_id, key) VALUES (?, ?)", rows)
+
+
+def _add_sighting(db: Database, job_id: str, sighting: Sighting) -> None:
+    shown = _json([sighting.shown.added, sighting.shown.removed])
+    db.execute(
+        "INSERT INTO ledger_sightings (job_id, seen_at, after_report, shown, was_silent)"
+        " VALUES (?, ?, ?, ?, ?)",
+        *(job_id, stamp(sighting.at), sighting.after, shown, int(sighting.was_silent)),
+    )
+    kept = "SELECT id FROM ledger_sightings WHERE job_id = ? ORDER BY id DESC LIMIT ?"
+    sql = f"DELETE FROM ledger_sightings WHERE job_id = ? AND id NOT IN ({kept})"
+    db.execute(sql, job_id, job_id, SIGHTINGS_KEPT)
+
+
+def _entry(row: Row) -> LedgerEntry:
+    entry_id, text, headings, scope, run_id, first, last, *counts = row
+    under = None if headings is None else tuple(json.loads(headings))
+    return LedgerEntry(
+        entry_id, text, under, tuple(scope.split()), run_id, moment(first), moment(last), *counts
+    )
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _hash(text: str) -> int:

@@ -165,7 +165,12 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Delivery", "\n".join(deliveries) or None),
     ]
     calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)
-    repeats = (f"{each.text}\n  first {when(each.first_reported_at, zone, now)}" for each in run.suppressed)
+    repeats = (
+        f"{each.text}\n  first told {when(each.first_reported_at, zone, now)}"
+        f"{f' in run {each.first_run_id}' if each.first_run_id else ''}; left out by "
+        + ("the judge" if each.by == "judge" else "rule")
+        for each in run.suppressed
+    )
     return (
         details(facts)
         + section("System prompt", transcript.system_prompt)

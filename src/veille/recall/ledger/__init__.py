@@ -1,6 +1,6 @@
 """The ledger's decisions: which items of a report the reader already has.
 
-`outline` and `sentences` split a report, `words` and `claims` read each item, `matching` says whether two
-items say the same, `items` finds what each restates, `states` says whether an old item has become news
-again, and `sieve` puts these together.
+`outline` and `items` split a report. `rules` drops what is certainly a repeat, by its `wording`.
+`candidates` finds the earlier items most like the rest, and `question` puts those to a model.
+`sieve` joins these steps, and `layout` writes what is left.
 """

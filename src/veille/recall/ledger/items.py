@@ -1,133 +1,89 @@
-"""Find the items of a report, and what each restates in the ledger or earlier in the report."""
+"""Find the items in a report's outline: the units that are sent or dropped whole."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass
 
-from veille.recall.ledger import framing, matching, sentences
-from veille.recall.ledger.claims import STATUS, Claim, claim, is_number, roots
-from veille.recall.ledger.outline import Node
-from veille.records.ledger import Entry
+from veille.recall.ledger import framing, outline
+from veille.recall.ledger.outline import Block
+from veille.recall.ledger.wording import is_short, links
 
-MAX_CANDIDATES = 8  # for each key, the latest
-
-
-class Shelf(Protocol):
-    """One job's ledger, to read."""
-
-    def find(self, keys: Sequence[int], limit: int) -> list[Entry]: ...
-    def about(self, topic: str) -> list[Entry]: ...
-    def recent(self) -> list[Entry]: ...
+MAX_LABEL_WORDS = 6
+MAX_HEADING_CHARACTERS = 1_000
 
 
-@dataclass(eq=False)
-class Item:
-    node: Node
-    claim: Claim
-    parent: Node | None
-    entry: Entry | None = None  # what it restates in the ledger
-    stray: Entry | None = None  # what it restates, but for the heading
-    twin: "Item | None" = None  # what it restates in this report
-    send: bool = True
+@dataclass(frozen=True, eq=False)
+class ReportItem:
+    blocks: tuple[Block, ...]
+    text: str  # without bullets or wrapping, as the ledger keeps it
+    under: tuple[str, ...]  # the headings, lead-ins and parent bullets above it
+    written: str  # its lines as they stand in the report, with a heading that it has to itself
 
 
-def identify(tree: Sequence[Node], shelf: Shelf) -> list[Item]:
-    """The report's items, each with what it restates."""
-    wholes = list(_items(tree, (), (), framed=True)) or list(_items(tree, (), (), framed=False))
-    items = [part for whole in wholes for part in _parts(whole, shelf)]
-    earlier: dict[int, list[Item]] = {}
-    for item in items:
-        keys = item.claim.keys(stored=False)
-        twins = (twin for key in keys for twin in earlier.get(key, ())[-MAX_CANDIDATES:])
-        item.twin = next((twin for twin in twins if _are_twins(item, twin)), None)
-        for key in () if item.twin else keys:
-            earlier.setdefault(key, []).append(item)
-    _follow_retitled({item: item.stray for item in items if item.stray and not item.entry}, items)
-    return items
-
-
-def _look_up(item: Item, shelf: Shelf) -> Item:
-    for entry, old in _restated(item.claim, shelf.find(item.claim.keys(stored=False), MAX_CANDIDATES)):
-        if matching.same_subject(item.claim, old):
-            item.entry = entry
-            break
-        item.stray = item.stray or entry
-    return item
-
-
-def _parts(whole: Item, shelf: Shelf) -> list[Item]:
-    """A paragraph is as many items as it has sentences. Anything else is parted only if all of it is old."""
-    node, scope = whole.node, whole.claim.scope
-    if _look_up(whole, shelf).entry or node.children or node.kind not in ("line", "bullet"):
-        return [whole]
-    texts = sentences.split(node.text)
-    is_paragraph = node.kind == "line" and len(texts) > 1
-    texts = texts if texts[1:] else sentences.clauses(node.text)
-    parts: list[Item] = []
-    context: tuple[str, ...] = ()
-    for sentence in map(claim, texts if texts[1:] else ()):
-        if not framing.is_idle(sentence):
-            # "Delivery is free" is about whatever came before it.
-            context = () if sentences.is_complete(sentence) else context
-            part = Item(node, replace(sentence, scope=(*scope, *context)), whole.parent)
-            parts.append(_look_up(part, shelf))
-            context = context or framing.subject(sentence)
-    return parts if parts and (is_paragraph or all(part.entry for part in parts)) else [whole]
+def find(report: str, tree: Sequence[Block]) -> list[ReportItem]:
+    lines = outline.split(report)
+    return list(_items(tree, (), lines, framed=True)) or list(_items(tree, (), lines, framed=False))
 
 
 def _items(
-    nodes: Sequence[Node], above: tuple[Node, ...], scope: tuple[str, ...], framed: bool
-) -> Iterator[Item]:
-    """With `framed`, headings and chatter are not items: they go or stay with what they surround."""
-    for node in nodes:
-        if node.kind != "rule" and not (framed and _is_frame(node)):
-            day = next(filter(None, (framing.day(each.claim, node.claim) for each in reversed(above))), ())
-            yield Item(node, replace(node.claim, scope=(*scope, *day)), above[-1] if above else None)
-        if node.children:
-            named = () if node.kind == "columns" else framing.subject(node.claim)
-            inner = tuple(dict.fromkeys([*scope, *named]))[-framing.MAX_SCOPE_TERMS :]
-            yield from _items(node.children, (*above, node), inner, framed)
+    blocks: Sequence[Block], above: tuple[Block, ...], lines: Sequence[str], framed: bool
+) -> Iterator[ReportItem]:
+    """With `framed`, chatter is no item: it goes or stays with what it surrounds."""
+    if above and len(blocks) > 1 and _is_record(above[-1]):
+        yield _item([part for block in blocks if block.kind != "rule" for part in block.walk()], above, lines)
+        return
+    for block in blocks:
+        if _is_story(block):
+            yield _item(list(block.walk()), above, lines)
+            continue
+        if block.kind != "rule" and not _is_label(block) and not (framed and framing.is_chatter(block.text)):
+            yield _item([block], above, lines)
+        yield from _items(block.children, (*above, block), lines, framed)
 
 
-def _is_frame(node: Node) -> bool:
-    if not node.children:
-        return node.kind in ("line", "lead-in", "heading") and framing.is_idle(node.claim)
-    if node.kind in ("heading", "lead-in") or node.text.rstrip("*_").endswith(":"):
-        return not framing.speaks(node.claim)
-    return node.kind == "columns" or framing.is_chatter(node.claim) or not framing.subject(node.claim)
-
-
-def _restated(new: Claim, candidates: Sequence[Entry]) -> Iterator[tuple[Entry, Claim]]:
-    ours = roots(new.terms)
-    for entry in sorted(candidates, key=lambda entry: (entry.scope != new.scope, -entry.sent)):
-        if ours <= roots(entry.trace.terms.split()):  # spares reading most of them
-            old = claim(entry.text, entry.scope, literal=new.literal)
-            if matching.repeats(new, old := replace(old, links=entry.links)):
-                yield entry, old
-
-
-def _are_twins(item: Item, earlier: Item) -> bool:
-    one, other = item.claim, earlier.claim
-    if not (item.parent is earlier.parent or matching.stands_alone(one)) or one.literal != other.literal:
+def _is_label(block: Block) -> bool:
+    """Whether it only introduces what is under it."""
+    if all(child.kind == "rule" for child in block.children):
         return False
-    adds_link = bool(set(one.links) - set(other.links))
-    return not adds_link and matching.same_subject(one, other) and matching.repeats(one, other)
+    if block.kind in ("title", "heading", "columns"):
+        return True
+    is_bold = block.text.startswith("**") and block.text.endswith("**")
+    is_open = is_bold or block.text.rstrip("*_").endswith((":", "："))
+    return is_open and is_short(block.text, MAX_LABEL_WORDS) and not links(block.text)
 
 
-def _follow_retitled(strays: dict[Item, Entry], items: Sequence[Item]) -> None:
-    """If several items that name their own subjects move together, it is the heading that changed."""
-    scopes = {item.claim.scope for item in items}
-    moves: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Item]] = {}
-    for item, entry in strays.items():
-        differing = set(item.claim.scope) ^ set(entry.scope)
-        if (
-            entry.scope not in scopes
-            and not item.claim.day
-            and not any(is_number(term) or term in STATUS for term in differing)
-            and matching.stands_alone(item.claim)
-            and framing.names_its_subject(item.claim)
-        ):
-            moves.setdefault((entry.scope, item.claim.scope), []).append(item)
-    for moved in moves.values():
-        for item in moved if len(moved) > 1 else ():
-            item.entry = strays[item]
+def _is_story(block: Block) -> bool:
+    """Whether it and all under it tell one thing, as a headline does with its link and its summary."""
+    if block.kind not in ("line", "bullet") or not block.children or framing.is_chatter(block.text):
+        return False
+    linked = sum(bool(links(child.text)) for child in block.children)
+    if block.kind == "line" and not any(child.is_detail for child in block.children):
+        return linked == 1 and all(child.kind == "line" for child in block.children)
+    return bool(links(block.text)) or any(child.is_detail for child in block.children)
+
+
+def _is_record(heading: Block) -> bool:
+    """Whether a heading is that of one story, whose parts are the blocks under it."""
+    if heading.kind != "heading" or any(child.kind == "heading" for child in heading.children):
+        return False
+    parts = [child for child in heading.children if child.kind != "rule"]
+    if not parts or any(part.children for part in parts):
+        return False
+    return parts[0].is_detail or (bool(links(heading.text)) and len(parts) <= 4)
+
+
+def _item(blocks: Sequence[Block], above: Sequence[Block], lines: Sequence[str]) -> ReportItem:
+    start = blocks[0].lines.start
+    if above and above[-1].kind == "heading" and _is_all_of(above[-1], blocks):
+        start = above[-1].lines.start
+    return ReportItem(
+        blocks=tuple(blocks),
+        text="\n".join(block.text for block in blocks),
+        under=tuple(block.text[:MAX_HEADING_CHARACTERS] for block in above),
+        written="".join(lines[start : blocks[-1].lines.stop]).strip(),
+    )
+
+
+def _is_all_of(heading: Block, blocks: Sequence[Block]) -> bool:
+    if blocks[0] is not heading.children[0] or (blocks[0].kind == "bullet" and not _is_record(heading)):
+        return False
+    return [part for part in heading.walk() if part.kind != "rule"][1:] == list(blocks)

@@ -1,16 +1,22 @@
-"""Decide, item by item, what of a report is sent, and what the ledger has to learn from it."""
+"""Sort a report's items into certain repeats, certain news and doubts; then say what is sent and kept."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
-from veille.recall.ledger import outline, sentences, states
-from veille.recall.ledger.claims import Claim
-from veille.recall.ledger.items import MAX_CANDIDATES, Item, Shelf, identify
-from veille.recall.ledger.outline import Node
+from veille.recall.ledger import candidates, items, keys, layout, outline, rules
+from veille.recall.ledger.candidates import Candidate, Shelf
+from veille.recall.ledger.items import ReportItem
+from veille.recall.ledger.question import Doubt
+from veille.recall.ledger.wording import is_short
 from veille.records import Suppressed
-from veille.records.ledger import Changes, Draft, Entry
+from veille.records.ledger import Changes, Draft, LedgerEntry, Shown, Sighting
+
+MAX_SINCE = 5  # of the items told since a candidate, how many the judge is shown
+MAX_COMPARED = 400  # a report's further items are only looked up by their words
+MAX_BETWEEN = 50  # the latest items that are searched for one that ended a state
+MAX_STATE_WORDS = 12
 
 
 @dataclass(frozen=True)
@@ -18,156 +24,148 @@ class Sifted:
     report: str | None  # None if nothing is left
     suppressed: tuple[Suppressed, ...] = ()
     changes: Changes = field(default_factory=Changes)
+    warnings: tuple[str, ...] = ()
 
 
-def sift(report: str, shelf: Shelf, now: datetime) -> Sifted:
-    tree = outline.parse(report)
-    items = identify(tree, shelf)
-    _decide(items, shelf)
-    by_node: dict[Node, list[Item]] = {}
-    for item in items:
-        by_node.setdefault(item.node, []).append(item)
-    dropped: set[Node] = set()
-    anything_left = _prune(tree, by_node, dropped)
-    cut = {item for node, parts in by_node.items() if node not in dropped for item in _spare(parts)}
-    suppressed = tuple(_suppressed(item, now) for item in items if item.node in dropped or item in cut)
-    if not suppressed:
-        return Sifted(report, (), _changes(items))
-    shortened = {node: _shortened(by_node[node], cut) for node in {item.node for item in cut}}
-    left = outline.without(report, dropped, shortened) if anything_left else None
-    return Sifted(left, suppressed, _changes(items))
+class Sieve:
+    """One report against one ledger. It reads the shelf, and writes nothing."""
 
+    def __init__(self, report: str, shelf: Shelf, shown: Shown | None = None) -> None:
+        self._report, self._shelf, self._shown = report, shelf, shown
+        self._tree = outline.parse(report)
+        self._items = items.find(report, self._tree)
+        self._told = {item: found for item in self._items if (found := rules.told_as(item, shelf))}
+        self._twins: dict[ReportItem, ReportItem] = {}  # each to the first item of this report with its words
+        self._recurrences: dict[ReportItem, int] = {}  # how often those words had already come and gone
+        self._find_twins()
+        self._repeats: set[ReportItem] = set()
+        self._doubts: dict[ReportItem, Doubt] = {}
 
-def enter(report: str, shelf: Shelf) -> Changes:
-    """What the ledger learns from a report that is sent whole."""
-    return _changes(identify(outline.parse(report), shelf))
+    def sort(self, *, compare: bool = True) -> list[Doubt]:
+        """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
+        self._latest, self._sightings = self._shelf.latest(candidates.LATEST), self._shelf.sightings()
+        held = {entry.id for found in self._told.values() for entry in found}
+        self._absent = [entry for entry in self._latest if entry.id not in held]
+        self._is_all_told = len(self._told) == len(self._items)
+        for item in self._items:
+            if item in self._twins and item not in self._recurrences:
+                self._repeats.add(item)
+            elif item in self._told:
+                self._sort_told(item, self._told[item])
+        others = [item for item in self._items if item not in self._told and item not in self._twins]
+        for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._shelf).items():
+            if found and not self._came_back(item, found[0].entry):
+                self._doubt(item, found)
+        return [self._doubts[item] for item in self._items if item in self._doubts]
 
+    def finish(self, judged: Collection[Doubt], run_id: str | None, now: datetime) -> Sifted:
+        """The report without the certain repeats, and without the doubts that were `judged` to be repeats."""
+        repeats = self._repeats | {doubt.item for doubt in judged}
+        gone = layout.gone(self._tree, self._items, repeats) if repeats else set()
+        dropped = [item for item in self._items if item.blocks[0] in gone]
+        news = [item for item in self._items if item not in repeats]
+        if not dropped:
+            return Sifted(self._report, (), self._changes(news))
+        left = layout.without(self._report, self._tree, gone) if news else None
+        suppressed = tuple(self._suppressed(item, run_id, now) for item in dropped)
+        return Sifted(left, suppressed, self._changes(news))
 
-def _decide(items: Sequence[Item], shelf: Shelf) -> None:
-    places = {item.entry.id: at for at, item in enumerate(items) if item.entry}
-    mentions = Counter(item.entry.id for item in items if item.entry)
-    recent = shelf.recent() if places else []
-    for at, item in enumerate(items):
-        item.send = not (item.entry or item.twin)
-        if item.twin and not item.entry:
-            item.send = _interrupted(item, items[max(at - MAX_CANDIDATES, 0) : at])
-        elif (entry := item.entry) and places[entry.id] == at:
-            others = {other.id: other for other in (*recent, *shelf.about(entry.trace.topic))}
-            overtakers = states.overtakers(entry, list(others.values()))
-            item.send = any(_returns(entry, other, places, mentions[entry.id]) for other in overtakers) or (
-                mentions[entry.id] > entry.times
-                and _interrupted(item, items[max(at - MAX_CANDIDATES, 0) : at])
-            )
-            # Beside anything that was reported meanwhile, a state that had lapsed is only history.
-            if states.lapsed(entry, recent) and not any(
-                other.entry and other.entry.sent > entry.seen for other in items
-            ):
-                item.send = True
+    def all_sent(self) -> Changes:
+        """What the ledger learns if the report is sent whole."""
+        return self._changes([item for item in self._items if item not in self._twins])
 
+    def _find_twins(self) -> None:
+        places: dict[int, list[int]] = {}
+        for at, item in enumerate(self._items):
+            earlier = places.setdefault(keys.of_wording(item.text, item.under)[1], [])
+            if earlier and rules.says_the_same(item.text, self._items[earlier[0]].text):
+                self._twins[item] = self._items[earlier[0]]
+                between = self._items[earlier[-1] + 1 : at][-MAX_BETWEEN:]
+                # Down, up, down is three events.
+                if not any(rules.is_brief(item) or rules.replaces(each.text, item.text) for each in between):
+                    continue
+                self._recurrences[item] = len(earlier)
+            earlier.append(at)
 
-def _returns(entry: Entry, overtaker: Entry, places: dict[int, int], mentions: int) -> bool:
-    """Whether an overtaken state is back. Beside what overtook it, it is only history."""
-    if overtaker.id not in places:
-        return True
-    if mentions > entry.times:
-        return True
-    # A job that did not retell its history then, and now ends on the older state.
-    was_left_out = entry.seen < overtaker.sent
-    return (
-        bool(entry.trace.health)
-        and was_left_out
-        and places[overtaker.id] < places[entry.id]
-        and entry.trace.topic == overtaker.trace.topic
-    )
+    def _sort_told(self, item: ReportItem, told: Sequence[LedgerEntry]) -> None:
+        entry = min(told, key=lambda entry: entry.sent)
+        if self._recurrences.get(item, 0) >= entry.times or self._came_back(item, entry):
+            return
+        if self._may_have_returned(item, entry):
+            self._doubt(item, [Candidate(1, each) for each in told])
+        else:
+            self._repeats.add(item)
 
-
-def _interrupted(item: Item, before: Sequence[Item]) -> bool:
-    """Whether another state stands between an item and its twin: down, up, down."""
-    if item.twin not in before:
-        return False
-    between = before[before.index(item.twin) + 1 :]
-    ours = states.trace(item.claim)
-    return any(states.contradicts(ours, states.trace(other.claim)) for other in between)
-
-
-def _spare(parts: Sequence[Item]) -> list[Item]:
-    """The old sentences that a paragraph with news can lose: neither they nor the next need another."""
-    if len(parts) < 2 or parts[0].node.kind != "line" or not any(part.send for part in parts):
-        return []
-    if len(sentences.split(parts[0].node.text)) < 2:
-        return []  # clauses are not cut out of their sentence
-    stories: list[list[Item]] = []
-    for part in parts:
-        if not stories or sentences.is_complete(part.claim):
-            stories.append([])
-        stories[-1].append(part)
-    return [part for story in stories if not any(each.send for each in story) for part in story]
-
-
-def _shortened(parts: Sequence[Item], cut: set[Item]) -> str:
-    left = sentences.split(parts[0].node.text)[::-1]  # of twins, the later one goes
-    for part in cut.intersection(parts):
-        left.remove(part.claim.text)
-    return sentences.join(left[::-1])
-
-
-def _prune(nodes: Sequence[Node], items: dict[Node, list[Item]], dropped: set[Node]) -> bool:
-    """Add to `dropped` what goes, and say whether any news stays."""
-    any_news = False
-    for node in nodes:
-        parts = items.get(node, [])
-        is_news = any(part.send for part in parts)
-        if is_news and not parts[0].entry and node.kind == "bullet":
-            any_news = True  # a new bullet is sent with all its details
-            continue
-        below: set[Node] = set()
-        stays = _prune(node.children, items, below) or is_news
-        if stays:
-            dropped |= below
-        elif parts or below:
-            dropped |= {node, *below, *node.children}
-        any_news |= stays
-    _drop_idle_rules(nodes, dropped)
-    return any_news
-
-
-def _drop_idle_rules(nodes: Sequence[Node], dropped: set[Node]) -> None:
-    left = [node for node in nodes if node not in dropped]
-    if len(left) < len(nodes):
-        dropped.update(
-            node
-            for at, node in enumerate(left)
-            if node.kind == "rule" and (at in (0, len(left) - 1) or left[at - 1].kind == "rule")
+    def _may_have_returned(self, item: ReportItem, entry: LedgerEntry) -> bool:
+        """Whether the same words may tell of a state that has come back, or of a second event."""
+        is_alone = len(self._items) == 1
+        if rules.is_on_another_day(item, entry) and (is_alone or rules.is_brief(item)):
+            return True
+        silences = [each.shown for each in self._seen_since(entry) if each.was_silent]
+        if any(shown.is_empty for shown in silences) or (silences and self._is_all_told):
+            return True
+        since = [each for each in self._absent if each.sent > (entry.sent if is_alone else entry.seen)]
+        if self._is_all_told:
+            return bool(since)
+        return any(
+            rules.replaces(each.text, item.text)
+            and keys.subjects(each.under or ()) == keys.subjects(item.under)
+            for each in since[:MAX_BETWEEN]
         )
 
+    def _came_back(self, item: ReportItem, entry: LedgerEntry) -> bool:
+        is_alone = len(self._items) == 1
+        return bool(self._shown and rules.came_back(item, is_alone, self._shown, self._seen_since(entry)))
 
-def _suppressed(item: Item, now: datetime) -> Suppressed:
-    if item.entry:
-        first, wording = item.entry.first_reported_at, item.entry.text
-    else:
-        first, wording = now, (item.twin or item).claim.text
-    return Suppressed(text=item.claim.text, first_reported_at=first, reported_as=wording)
+    def _seen_since(self, entry: LedgerEntry) -> list[Sighting]:
+        return [each for each in self._sightings if each.after >= entry.sent]
 
+    def _doubt(self, item: ReportItem, found: Sequence[Candidate]) -> None:
+        first = found[0].entry
+        since = [each for each in self._latest if each.sent > first.sent]
+        overtakers: list[LedgerEntry] = []
+        if item in self._told or is_short(item.text, MAX_STATE_WORDS):
+            overtakers = [each for each in since[:MAX_BETWEEN] if rules.replaces(each.text, first.text)][:1]
+            overtakers += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
+        if item in self._told:
+            overtakers += since[:2]  # with the very same words, all depends on what came between
+        self._doubts[item] = Doubt(
+            item, tuple(found), tuple(overtakers), tuple(since[:MAX_SINCE]), tuple(self._seen_since(first))
+        )
 
-def _changes(items: Sequence[Item]) -> Changes:
-    known = [(item, item.entry) for item in items if item.entry]
-    times = Counter(item.twin or item for item in items if item.send)
-    return Changes(
-        added=tuple(_draft(item.claim, times[item]) for item in items if not (item.entry or item.twin)),
-        sent=tuple(dict.fromkeys(entry.id for item, entry in known if item.send)),
-        seen=tuple(dict.fromkeys(entry.id for _, entry in known)),
-        linked=tuple(
-            (entry.id, item.claim.links) for item, entry in known if item.claim.links and not entry.links
-        ),
-    )
+    def _suppressed(self, item: ReportItem, run_id: str | None, now: datetime) -> Suppressed:
+        by: Literal["rule", "judge"] = "rule" if item in self._repeats else "judge"
+        first = self._twins.get(item, item)
+        if first in self._told:
+            entry = self._told[first][0]
+        elif first in self._doubts and by == "judge":
+            entry = self._doubts[first].candidates[0].entry
+        else:  # it was first told a few lines higher up
+            return Suppressed(
+                text=item.text, first_reported_at=now, reported_as=first.text, first_run_id=run_id
+            )
+        return Suppressed(
+            text=item.text,
+            first_reported_at=entry.first_reported_at,
+            reported_as=entry.text,
+            by=by,
+            first_run_id=entry.run_id,
+        )
 
-
-def _draft(item: Claim, times: int) -> Draft:
-    return Draft(
-        text=item.text,
-        scope=item.scope,
-        links=item.links,
-        trace=states.trace(item),
-        times=times,
-        keys=tuple(item.keys(stored=True)),
-    )
+    def _changes(self, sent: Sequence[ReportItem]) -> Changes:
+        """Only what the reader was sent enters the ledger, so no verdict of the judge outlives its run."""
+        times: dict[ReportItem, int] = {}
+        for item in sent:
+            first = self._twins.get(item, item)
+            times[first] = times.get(first, 0) + 1
+        return Changes(
+            added=tuple(
+                Draft(text=item.text, under=item.under, times=count, keys=keys.stored(item.text, item.under))
+                for item, count in times.items()
+                if item not in self._told
+            ),
+            sent=tuple(
+                {entry.id: item.under for item in times for entry in self._told.get(item, ())}.items()
+            ),
+            seen=tuple({entry.id: None for found in self._told.values() for entry in found}),
+        )

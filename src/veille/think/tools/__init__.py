@@ -12,7 +12,7 @@ from veille.think.tools.files import file_tools
 from veille.think.tools.grants import read_grants
 from veille.think.tools.kinds import NativeSearch, Tool
 from veille.think.tools.outside import OutsideTextGuard, header_secrets, header_variables
-from veille.think.tools.search import reports_tool, searxng_tool
+from veille.think.tools.search import FirstTold, reports_tool, searxng_tool
 from veille.think.tools.shell import shell_tool
 
 __all__ = ["check_tools", "open_tools", "tool_names"]
@@ -41,13 +41,14 @@ async def open_tools(
     http: Http,
     past_reports: Callable[[Sequence[str]], list[Run]],
     on_outside_text: Callable[[], None],
+    first_told: FirstTold | None = None,
 ) -> AsyncIterator[list[Tool]]:
     """One run's tools. Its MCP servers run until the block ends; `past_reports` is called in a thread."""
     grants = read_grants(spec, settings)
     secrets = header_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
     outside = OutsideTextGuard(settings, secrets, on_outside_text)
     tools = [fetch_tool(http, grants.reach, settings, outside), reports_tool(past_reports, spec, outside)]
-    searxng = searxng_tool(grants.searxng, http, outside) if grants.searxng else None
+    searxng = searxng_tool(grants.searxng, http, outside, first_told) if grants.searxng else None
     if search := NativeSearch(searxng, on_outside_text) if grants.native_search else searxng:
         tools.append(search)
     if grants.files:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,9 @@ MAX_EXCERPT_CHARS = 1_500
 MAX_RESULTS = 10
 MAX_FIELD_CHARS = 500
 MAX_SEARXNG_BYTES = 2 << 20
+
+# When the job reported a link, if it has. It is called in a thread.
+FirstTold = Callable[[str], datetime | None]
 
 
 def reports_tool(
@@ -41,7 +45,16 @@ def reports_tool(
     return search_reports
 
 
-def searxng_tool(address: str, http: Http, outside: OutsideTextGuard) -> Tool:
+def searxng_tool(
+    address: str, http: Http, outside: OutsideTextGuard, first_told: FirstTold | None = None
+) -> Tool:
+    def described(result: dict[str, Any]) -> str:
+        fields = (result.get(name) for name in ("title", "url", "publishedDate", "content"))
+        lines = [shorten(outside.mask(str(field)), MAX_FIELD_CHARS) for field in fields if field]
+        if first_told and (told := first_told(str(result.get("url")))):
+            lines.append(f"[Already reported on {told:%Y-%m-%d}. Mention it only if it has news.]")
+        return "\n".join(lines)
+
     async def web_search(query: str) -> str:
         """Search the web."""
         from yarl import URL
@@ -54,14 +67,7 @@ def searxng_tool(address: str, http: Http, outside: OutsideTextGuard) -> Tool:
         url = base.with_path(path).with_query(base.query).update_query(q=_bounded(query), format="json")
         # The user chose this address, so it may be private. A query such as "!!g x" redirects elsewhere.
         response = await http.request("GET", str(url), max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)
-        found = [
-            "\n".join(
-                shorten(outside.mask(str(result[name])), MAX_FIELD_CHARS)
-                for name in ("title", "url", "publishedDate", "content")
-                if result.get(name)
-            )
-            for result in _results(response)[:MAX_RESULTS]
-        ]
+        found = [await asyncio.to_thread(described, result) for result in _results(response)[:MAX_RESULTS]]
         return outside.show("\n\n".join(found)) if found else "No results."
 
     return web_search
