@@ -1,4 +1,4 @@
-# A real Chromium for tests/sense/test_browser.py. With the variable set, those tests fail rather than skip.
+# A real Chromium for tests/sources/test_browser.py. With the variable set, those tests fail rather than skip.
 
 if ! command -v chromium >/dev/null; then
     as_root=()

@@ -23,9 +23,9 @@ from aiohttp import web
 
 from benchmarks.table import table
 from veille import Job, Veille
-from veille.engine import progress
+from veille.changes.monitor import source_digest
 from veille.records import new_id
-from veille.sense.monitor import source_digest
+from veille.run import progress
 from veille.store import jobs, runs, snapshots
 from veille.store.opening import open_store
 

@@ -29,8 +29,7 @@ import click
 
 from benchmarks.table import table
 from veille import Veille
-from veille.engine import sifting
-from veille.recall.ledger import candidates, items, outline
+from veille.ledger import candidates, items, outline, sifting
 from veille.settings import Home
 from veille.store.ledger import JobLedger
 from veille.store.opening import open_store

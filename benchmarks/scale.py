@@ -17,7 +17,7 @@ import click
 
 from benchmarks.rig import watching
 from benchmarks.table import table
-from veille.sense.apart import stop_idle_readers
+from veille.sources.heavy import stop_idle_readers
 
 MB = 1_000_000
 WARM_UP_BYTES = 5_000

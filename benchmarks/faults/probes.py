@@ -13,9 +13,9 @@ from itertools import count
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from veille.engine.commit import RunWrites
-from veille.engine.context import Context
 from veille.records import Message, Run
+from veille.run.commit import RunWrites
+from veille.runtime.context import Context
 from veille.store import notes, snapshots
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ POINTS = (
     "before sending",
     "after sending",
 )
-COMMIT = "veille.engine.pipeline:commit"
+COMMIT = "veille.run.pipeline:commit"
 
 _task: ContextVar[int] = ContextVar("task")
 
@@ -47,14 +47,14 @@ class Probes:
         self._tasks = count()
 
     def install(self) -> None:
-        wrap("veille.engine.pipeline:Pipeline.run", self._run)
-        wrap("veille.engine.pipeline:check_for_change", self._sense)
-        wrap("veille.engine.thinking:Thinker.think", self._think)
-        wrap("veille.engine.sifting:sift", self._sift)
+        wrap("veille.run.pipeline:Pipeline.run", self._run)
+        wrap("veille.run.pipeline:check_for_change", self._sense)
+        wrap("veille.run.thinking:Thinker.think", self._think)
+        wrap("veille.ledger.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)
-        wrap("veille.engine.writer:StoreWriter.write", self._write)
-        wrap("veille.engine.memory_files:write_if_unchanged", self._write_memory)
-        wrap("veille.engine.courier:Courier._attempt", self._send)
+        wrap("veille.runtime.writer:StoreWriter.write", self._write)
+        wrap("veille.memory.files:write_if_unchanged", self._write_memory)
+        wrap("veille.outbox.courier:Courier._attempt", self._send)
 
     def _enter(self, stage: str) -> None:
         os.write(self._trace, f"{_task.get()} {stage}\n".encode())

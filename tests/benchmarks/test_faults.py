@@ -45,7 +45,7 @@ def test_the_harness_fails_when_the_commit_is_split_in_two():
 
 def test_a_name_that_is_gone_cannot_be_wrapped():
     with pytest.raises(AttributeError, match="renamed"):
-        probes.wrap("veille.engine.pipeline:Pipeline.renamed", print)
+        probes.wrap("veille.run.pipeline:Pipeline.renamed", print)
 
 
 @pytest.fixture

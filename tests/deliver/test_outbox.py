@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from veille import Veille
-from veille.deliver import files
+from veille.deliver import sending
 from veille.doors.cli import main
 from veille.errors import NotFoundError
 from veille.records import Message
@@ -70,7 +70,7 @@ def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
     file = tmp_path / "news.md"
     fields = {"kind": "report", "job_id": "j", "job_name": "J", "run_id": "r", "created_at": clock()}
     for _ in range(2):
-        files.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
+        sending.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
     assert file.read_text().count("Only once.") == 1
 
 
@@ -131,7 +131,7 @@ def test_retry_never_sends_to_a_target_that_was_taken_away(veille, say, hook):
 
 
 def test_a_librarys_error_fails_only_its_message(say, hook, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "append", lambda *_: {}["secret"])
+    monkeypatch.setattr(sending, "append", lambda *_: {}["secret"])
     broken, fine = say(f"file:{tmp_path}/a.md", hook.url())("one").deliveries
     assert broken.state == "failed"
     assert fine.state == "sent"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.tables import table
-from veille.doors.hermes import read_hermes
+from veille.admin.importers.hermes import read_hermes
 
 WRITTEN_BY_HERMES = Path(__file__).with_name("hermes_home")
 ID, OTHER = "aaaaaaaaaaaa", "bbbbbbbbbbbb"

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.command import script, wait_until
 from tests.support.tables import table
-from veille.health.service_files import DaemonCommand, systemd_unit
+from veille.admin.service_files import DaemonCommand, systemd_unit
 
 ANALYZE = shutil.which("systemd-analyze")
 STAND_IN = """#!/bin/sh

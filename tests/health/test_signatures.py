@@ -1,5 +1,5 @@
 from tests.support.tables import table
-from veille.health.signatures import signature
+from veille.health.incidents import signature
 
 
 @table(

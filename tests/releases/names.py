@@ -33,7 +33,7 @@ def documented_methods(page):
 
 def python_names(methods):
     """The exports, `read_hermes`, and those of `methods` that exist."""
-    from veille.doors.hermes import read_hermes
+    from veille.admin.importers.hermes import read_hermes
 
     found = {f"veille.{name}": _export(getattr(veille, name)) for name in veille.__all__}
     found["veille.doors.hermes.read_hermes"] = signature(read_hermes)

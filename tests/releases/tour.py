@@ -79,7 +79,7 @@ def no_service_manager():
 
 
 def python_answers(site, model):
-    from veille.doors.hermes import read_hermes
+    from veille.admin.importers.hermes import read_hermes
 
     found = {}
     with Veille() as veille:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from veille.jobs.spec import JobSpec
-from veille.sense.formats import read_other
+from veille.readers.formats import read_other
 
 
 def read(body, content_type="", url="https://example.org/source", **options):

@@ -4,7 +4,7 @@ from tests.support.model import ScriptedModel
 from veille.jobs.spec import JobSpec
 from veille.settings import Settings
 from veille.think.agent import Agents
-from veille.think.meter import Meter
+from veille.think.conversation import Meter
 from veille.think.providers import PROVIDERS, choose_model
 
 

@@ -124,6 +124,7 @@ def test_the_jobs_effort_beats_the_global_one():
 
 
 def test_choosing_a_model_imports_no_sdk():
-    code = "import sys, veille.think.providers, veille.think.meter, veille.think.reply; print(*sys.modules)"
+    code = "import sys, veille.think.providers, veille.think.conversation, veille.think.reply"
+    code += "; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"openai", "anthropic", "pydantic_ai", "genai_prices"} & set(loaded.split())

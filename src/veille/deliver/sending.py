@@ -1,6 +1,8 @@
 """Turn a message into the steps that send it."""
 
 import asyncio
+import fcntl
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,12 +10,13 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-from veille.deliver import files, targets, webhooks
+from veille.deliver import targets, webhooks
 from veille.deliver.destinations import AppriseUrl, ChatChannel, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
 from veille.records import Message, new_id
 from veille.settings import Settings
+from veille.text import shorten
 
 TEST_TEXT = "This is a test from veille. Messages can reach you here."
 
@@ -36,7 +39,7 @@ async def plan(message: Message, http: Http, settings: Settings) -> SendPlan:
         case Webhook(url):
             return SendPlan([partial(webhooks.send_webhook, url, message, http)])
         case Path() as path:
-            return SendPlan([partial(asyncio.to_thread, files.append, path, message)])
+            return SendPlan([partial(asyncio.to_thread, append, path, message)])
         case destination:
             # Loading the libraries and cutting a long report would hold up every other job.
             return await asyncio.to_thread(_formatted, destination, message, http)
@@ -93,3 +96,25 @@ def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message
         ]
     # Too short a hash to give away a secret in the route.
     return SendPlan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")
+
+
+def append(path: Path, message: Message) -> None:
+    """Add the message to a Markdown file, once: its closing mark shows that it is already there."""
+    mark = f"<!-- veille {message.id} -->\n".encode()
+    title = f"## {shorten(message.job_name, 200)}, {message.created_at.astimezone():%Y-%m-%d %H:%M}"
+    entry = f"\n{title}\n\n{message.text}\n\n".encode() + mark
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # a terminal or a pipe has no past to look at
+            path.write_bytes(entry)
+            return
+        with path.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, size - (1 << 20)))
+            if mark not in file.read():
+                file.write(entry if size else entry.lstrip())
+                file.flush()
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise OutsideError(f"Cannot write {path}: {error.strerror}", transient=True) from error

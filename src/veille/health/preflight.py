@@ -1,16 +1,39 @@
-"""The preflight stage: find what would stop a run, before anything is spent."""
+"""The preflight stage: find all that would stop a run, before anything is spent."""
 
 from collections.abc import Callable
+from datetime import datetime
 
+from veille.cost.budgets import check_budgets
 from veille.deliver import targets
-from veille.errors import VeilleError
+from veille.errors import BlockedError, VeilleError
 from veille.jobs.spec import JobSpec
-from veille.sense.fetch import check_fetch
-from veille.sense.scripts import check_script
+from veille.records import Job
 from veille.settings import Settings
+from veille.sources.http import check_fetch
+from veille.sources.scripts import check_script
+from veille.store import jobs
+from veille.store.database import Database
 from veille.think.providers import choose_model
 from veille.think.skills import load_skill
 from veille.think.tools import check_tools
+
+
+def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
+    """One error for each thing that would block a run of the job now."""
+    found = setup_errors(job.spec, settings)
+    if job.spec.uses_model:
+        found += (
+            BlockedError(
+                f"The job {source} of --context-from was removed", "Name another, or clear it with ''."
+            )
+            for source in job.spec.context_from
+            if jobs.get(db, source) is None
+        )
+        try:
+            check_budgets(db, job, settings, now)
+        except VeilleError as error:
+            found.append(error)
+    return found
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:

@@ -1,6 +1,8 @@
-"""What jobs have spent, and what their monitors have saved."""
+"""What jobs have spent, what their monitors have saved, and the counts for a monitoring system."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,3 +27,11 @@ class UsageReport(Usage):
     since: str
     by_job: tuple[Usage, ...]
     by_day: tuple[Usage, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tallies:
+    last_statuses: Mapping[str, int]  # how many jobs' last run ended in each
+    incidents: Mapping[str, int]  # by state
+    last_run_at: datetime | None
+    usage: Usage  # all that is on record

@@ -6,7 +6,7 @@ import threading
 
 from veille.errors import StoreError
 from veille.records import FAILURES, SUCCESSES, Job
-from veille.records.checkup import Backlog
+from veille.records.admin import Backlog
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Columns, Database, marks

@@ -88,3 +88,10 @@ def count_failing(db: Database) -> int:
 
 def _only(job_id: str | None) -> tuple[str, tuple[str, ...]]:
     return (" AND id = ?", (job_id,)) if job_id else ("", ())
+
+
+def due_job_ids(db: Database, now: datetime, limit: int) -> list[str]:
+    """Up to `limit` jobs that are due and not running, longest overdue first."""
+    idle = "NOT EXISTS (SELECT 1 FROM runs WHERE job_id = jobs.id AND status = 'running')"
+    sql = f"SELECT id FROM jobs WHERE next_run_at <= ? AND {idle} ORDER BY next_run_at, id LIMIT ?"
+    return [row[0] for row in db.all(sql, stamp(now), limit)]

@@ -132,3 +132,12 @@ def _prune_transcripts(db: Database, job_id: str, keep: int, limit: int) -> int:
             old[-1][1],
         )
     return len(old)
+
+
+def note_tick(db: Database, now: datetime) -> None:
+    db.execute("UPDATE housekeeping SET ticked_at = ?", stamp(now))
+
+
+def last_tick(db: Database) -> datetime | None:
+    stored: int | None = db.value("SELECT ticked_at FROM housekeeping")
+    return moment(stored)

@@ -1,7 +1,7 @@
-"""The `usage` table: one row for each day and job."""
+"""The `usage` table, with one row for each day and job, and the counts for a monitoring system."""
 
-from veille.records.usage import Usage
-from veille.store.database import Database, Row, marks
+from veille.records.usage import Tallies, Usage
+from veille.store.database import Database, Row, marks, moment
 
 _COUNTS = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "cost_usd")
 _SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
@@ -48,4 +48,15 @@ def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
         input_tokens=tokens_in,
         output_tokens=tokens_out,
         cost_usd=sums[-1] or (None if unpriced else 0.0),
+    )
+
+
+def tallies(db: Database) -> Tallies:
+    statuses = "SELECT last_status, COUNT(*) FROM jobs WHERE last_status IS NOT NULL GROUP BY last_status"
+    latest: int | None = db.value("SELECT MAX(last_run_at) FROM jobs")
+    return Tallies(
+        last_statuses=dict(db.all(statuses)),
+        incidents=dict(db.all("SELECT state, COUNT(*) FROM incidents GROUP BY state")),
+        last_run_at=moment(latest),
+        usage=total(db, "", None),
     )

@@ -30,8 +30,7 @@ from veille.records import ToolCall
 from veille.text import clean, counted
 from veille.think import faults
 from veille.think.clients import COMMON_EFFORT, ModelClient, connect, request_settings
-from veille.think.history import History
-from veille.think.meter import Meter
+from veille.think.conversation import History, Meter
 from veille.think.providers import PROVIDERS, ModelChoice
 from veille.think.reply import read_reply
 from veille.think.toolbox import Toolbox

@@ -13,7 +13,7 @@ from pydantic_ai.tools import Tool, ToolDefinition
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.text import clean, shorten
-from veille.think.meter import Meter
+from veille.think.conversation import Meter
 from veille.think.tools.kinds import SchemaTool
 
 if TYPE_CHECKING:

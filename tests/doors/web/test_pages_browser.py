@@ -8,8 +8,8 @@ import pytest
 from tests.support.model import calls
 from tests.support.web import served
 from veille.errors import BlockedError
-from veille.sense.browser import find_browser
 from veille.settings import Settings
+from veille.sources.browser import find_browser
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
-from veille.think.tools import shell
-from veille.think.tools.files import MAX_FILE_BYTES
+from veille.think.tools import workdir
 from veille.think.tools.outside import MAX_RESULT_CHARS
+from veille.think.tools.workdir import MAX_FILE_BYTES
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ async def test_endless_output_is_stopped_and_cut(tools):
 
 
 async def test_a_command_that_hangs_is_stopped(tools, monkeypatch):
-    monkeypatch.setattr(shell, "SHELL_SECONDS", 0.05)
+    monkeypatch.setattr(workdir, "SHELL_SECONDS", 0.05)
     with pytest.raises(OutsideError, match="stopped after"):
         await tools["shell"]("sleep 600 & wait")
 

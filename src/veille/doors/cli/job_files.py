@@ -8,7 +8,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import NO_DAEMON, Command, emit, wants_json, warn
 from veille.doors.cli.display import line
-from veille.records.job_files import Applied
+from veille.records.admin import Applied
 from veille.text import shorten
 
 VALUE_WIDTH = 60

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import click
 
 from veille import Veille
-from veille.api.client import MAX_TIMES
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
+from veille.editing.api import MAX_TIMES
 from veille.jobs.spec import flag
 from veille.records import Job
 from veille.redact import redact_spec

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import click
 
 from veille import Veille
-from veille.api.runs import MAX_LIMIT
 from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
 from veille.jobs.durations import format_duration
 from veille.records import SUCCESSES, Job, Run, Transcript, to_json
+from veille.scheduler.api import MAX_LIMIT
 from veille.text import counted, shorten
 
 EXCERPT = 200

@@ -9,7 +9,7 @@ from veille import Job, Veille, to_json
 from veille.records.memory import MemoryName
 
 if TYPE_CHECKING:
-    from veille.api.delegate import Delegate
+    from veille.assistant.delegate import Delegate
 
 MAX_RUNS = 100
 MAX_JOBS = 200

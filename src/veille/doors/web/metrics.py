@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse
 from veille.doors.web.routes import Api
 from veille.doors.web.schemas import TEXT, described
 from veille.records import JobState, Overview, Status
-from veille.records.tallies import Tallies
+from veille.records.usage import Tallies
 
 router = APIRouter()
 

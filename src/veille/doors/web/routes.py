@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import JSONResponse
 
 from veille import Veille
-from veille.api.usage import MAX_DAYS
+from veille.cost.api import MAX_DAYS
 from veille.doors.web.bodies import Body, job_changes, read_fields
 from veille.doors.web.schemas import TEXT, array, described, optional, ref
 from veille.errors import InvalidError

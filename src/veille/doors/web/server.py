@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from veille.api.hosted import Hosted
+from veille.api import Hosted
 from veille.doors.web.access import Token, configured_hosts, load_token
 from veille.errors import InvalidError, VeilleError
 from veille.settings import Home, read_file

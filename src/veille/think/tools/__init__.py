@@ -8,12 +8,11 @@ from veille.net import Http
 from veille.records import Run
 from veille.settings import Settings
 from veille.think.tools.fetch import fetch_tool
-from veille.think.tools.files import file_tools
 from veille.think.tools.grants import read_grants
 from veille.think.tools.kinds import NativeSearch, Tool
 from veille.think.tools.outside import OutsideTextGuard, header_secrets, header_variables
 from veille.think.tools.search import FirstTold, reports_tool, searxng_tool
-from veille.think.tools.shell import shell_tool
+from veille.think.tools.workdir import file_tools, shell_tool
 
 __all__ = ["check_tools", "open_tools", "tool_names"]
 

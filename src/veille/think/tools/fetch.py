@@ -17,7 +17,7 @@ from veille.think.tools.outside import OutsideTextGuard
 if TYPE_CHECKING:
     from yarl import URL
 
-    from veille.sense.fetch import Fetched
+    from veille.sources.http import Fetched
 
 MAX_URL_CHARS = 8_000
 MAX_ADDRESSES_TRIED = 4
@@ -49,7 +49,7 @@ async def resolve(host: str) -> list[str]:
 
 async def _get(address: str, http: Http, reach: Reach, settings: Settings) -> Response:
     """Follow redirects here, so that each hop is checked."""
-    from veille.sense.fetch import FETCH_SECONDS, MAX_PER_HOST
+    from veille.sources.http import FETCH_SECONDS, MAX_PER_HOST
 
     url = _parse_url(address.strip())
     try:
@@ -100,7 +100,7 @@ async def _allowed_addresses(url: "URL", reach: Reach) -> list[Address]:
 
 async def _request(url: "URL", addresses: list[Address], http: Http) -> Response:
     """Try the checked addresses in turn. IPv4 goes first, since a broken IPv6 route tends to hang."""
-    from veille.sense.fetch import ACCEPT
+    from veille.sources.http import ACCEPT
 
     get = partial(http.request, "GET", str(url), headers={"Accept": ACCEPT})
     *others, last = sorted(addresses, key=lambda address: address.version)[:MAX_ADDRESSES_TRIED]
@@ -114,8 +114,8 @@ async def _request(url: "URL", addresses: list[Address], http: Http) -> Response
 
 
 async def _as_text(url: str, response: Response) -> str:
-    from veille.sense.fetch import Fetched
-    from veille.sense.heavy import is_heavy, read_in_subprocess
+    from veille.sources.heavy import is_heavy, read_in_subprocess
+    from veille.sources.http import Fetched
 
     if not response.body.strip():
         raise OutsideError(f"{host_of(response.url)} answered with an empty page")
@@ -126,8 +126,8 @@ async def _as_text(url: str, response: Response) -> str:
 
 
 def _page_text(url: str, fetched: "Fetched") -> str:
-    from veille.sense.readers import read_source
-    from veille.sense.walls import refuse_wall
+    from veille.readers.formats import read_source
+    from veille.sources.walls import refuse_wall
 
     # Not the job's own spec: its selectors are for the page that it watches.
     items = read_source(fetched, JobSpec(schedule="", monitor_url=url)).items

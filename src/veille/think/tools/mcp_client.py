@@ -16,9 +16,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 from veille.errors import OutsideError
 from veille.redact import redact
-from veille.sense.process import KEPT_ERROR_BYTES
-from veille.sense.scripts import child_environment
 from veille.settings import Settings
+from veille.sources.process import KEPT_ERROR_BYTES
+from veille.sources.scripts import child_environment
 from veille.text import decode, shorten
 from veille.think.tools.kinds import SchemaTool
 from veille.think.tools.mcp_config import McpServer

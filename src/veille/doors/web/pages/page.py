@@ -15,7 +15,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
-from veille.doors.web.pages import diffs, prose, words
+from veille.doors.web.pages import diffs, filters
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.redact import redact_spec
 from veille.text import clean, counted, shorten
@@ -115,16 +115,16 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "counted": counted,
-        "day": words.day,
+        "day": filters.day,
         "diff_lines": diffs.lines,
-        "distance": words.distance,
-        "dollars": words.dollars,
-        "markdown": prose.markdown,
+        "distance": filters.distance,
+        "dollars": filters.dollars,
+        "markdown": filters.markdown,
         "masked": redact_spec,
-        "moment": words.moment,
+        "moment": filters.moment,
         "number": "{:,}".format,
         "shorten": shorten,
-        "took": words.took,
+        "took": filters.took,
     }
-    environment.globals["MEANINGS"] = words.MEANINGS
+    environment.globals["MEANINGS"] = filters.MEANINGS
     return environment

@@ -1,0 +1,1 @@
+"""Look after a home: doctor, backups, the service, the move to PostgreSQL, and imports."""

@@ -1,0 +1,220 @@
+"""`Veille`, the public API. Each of its parts lives in the room of its feature, in `api.py`."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from veille.editing.api import Jobs, next_times
+from veille.records import Job, Overview, Run
+from veille.runtime.owners import DAEMON_ROLES
+from veille.runtime.session import Session
+from veille.scheduler.api import Runs, serve, tick, work
+from veille.settings import Home
+
+if TYPE_CHECKING:
+    from veille.admin.backup import Backups
+    from veille.admin.database_copy import Databases
+    from veille.admin.service import Service
+    from veille.assistant.chat import Chat
+    from veille.assistant.delegate import Delegate
+    from veille.changes.api import Monitors
+    from veille.editing.job_files import JobFiles
+    from veille.health.api import Incidents
+    from veille.ledger.api import Ledger
+    from veille.memory.api import Memory, Notepads
+    from veille.outbox.api import Outbox
+    from veille.records.admin import Finding
+    from veille.records.chat import Proposal
+    from veille.records.imports import Bundle, Imported
+    from veille.records.usage import Tallies, UsageReport
+    from veille.runtime.haltable import HaltableSession
+
+
+class Veille:
+    """The home at `home`, else at `VEILLE_HOME`, else at `~/.veille`. It is made on first use.
+
+    Every method blocks until it is done, may be called from any thread, and raises `VeilleError`.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self.home = Home(home)
+        self._session = self._new_session(clock)
+        self.jobs = Jobs(self._session)
+        self.runs = Runs(self._session)
+
+    def _new_session(self, clock: Callable[[], datetime]) -> Session:
+        return Session(self.home, clock)
+
+    @cached_property
+    def notepads(self) -> "Notepads":
+        from veille.memory.api import Notepads
+
+        return Notepads(self._session.db, self._session.job)
+
+    @cached_property
+    def backups(self) -> "Backups":
+        from veille.admin.backup import Backups
+
+        return Backups(self._session)
+
+    @cached_property
+    def db(self) -> "Databases":
+        from veille.admin.database_copy import Databases
+
+        return Databases(self._session)
+
+    @cached_property
+    def job_files(self) -> "JobFiles":
+        from veille.editing.job_files import JobFiles
+
+        return JobFiles(self._session)
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from veille.ledger.api import Ledger
+
+        return Ledger(self._session)
+
+    @cached_property
+    def memory(self) -> "Memory":
+        from veille.memory.api import Memory
+
+        return Memory(self.home, self._session.db)
+
+    @cached_property
+    def monitors(self) -> "Monitors":
+        from veille.changes.api import Monitors
+
+        return Monitors(self._session)
+
+    @cached_property
+    def incidents(self) -> "Incidents":
+        from veille.health.api import Incidents
+
+        return Incidents(self._session)
+
+    @cached_property
+    def outbox(self) -> "Outbox":
+        from veille.outbox.api import Outbox
+
+        return Outbox(self._session)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+
+    def now(self) -> datetime:
+        """The time, in the home's zone."""
+        return self._session.now().astimezone(self._session.zone())
+
+    def next_times(
+        self, schedule: str, *, timezone: str | None = None, after: str | None = None, count: int = 5
+    ) -> list[datetime]:
+        """A schedule's slots strictly after `after` (default: now), in its zone."""
+        return next_times(self._session, schedule, timezone, after, count)
+
+    def usage(self, job: str | None = None, *, days: int = 30) -> "UsageReport":
+        """What one job, or all, spent and saved in the last `days` days, today included."""
+        from veille.cost.api import usage_report
+
+        return usage_report(self._session, job, days)
+
+    def tallies(self) -> "Tallies":
+        """Counts for a monitoring system. They load no job, so they are cheap to ask for often."""
+        from veille.store import usage
+
+        return usage.tallies(self._session.db)
+
+    def doctor(self, *, probe: bool = False) -> "list[Finding]":
+        """What is wrong, each with its fix. It only reads; `probe` also tries the models and targets."""
+        from veille.admin.doctor import Checkup
+
+        return Checkup(self.home, self._session.now()).findings(probe=probe)
+
+    def service(self, manager: str | None = None) -> "Service":
+        """This home's daemon under "systemd" or "launchd"; by default, under this system's own."""
+        from veille.admin.service import Service
+
+        return Service(self._session, manager)
+
+    def chat(
+        self,
+        *,
+        confirm: "Callable[[Proposal], bool]" = lambda _: False,
+        model: str | None = None,
+        allow_scripts: bool = False,
+    ) -> "Chat":
+        """Start a conversation. It changes a job only when `confirm` agrees."""
+        from veille.assistant.chat import Chat
+
+        return Chat(self._session, confirm, model, allow_scripts)
+
+    def delegate(self, name: str, *, allow_scripts: bool = False) -> "Delegate":
+        """Change jobs, notes and memory for the agent `name`, which may not make jobs that run scripts."""
+        from veille.assistant.delegate import Delegate
+
+        return Delegate(self._session, name, allow_scripts)
+
+    def carry_over(self, bundle: "Bundle", *, dry_run: bool = False) -> "Imported":
+        """Add what `veille.doors.hermes.read_hermes` has read. What the home already has stands."""
+        from veille.admin.importers.api import carry_over
+
+        return carry_over(self._session, bundle, dry_run=dry_run)
+
+    def daemon_running(self) -> bool:
+        return self._session.owners.any_alive(*DAEMON_ROLES)
+
+    def status(self) -> Overview:
+        from veille.health.api import overview
+
+        return overview(self._session)
+
+    def tick(self) -> list[Run]:
+        """Run what is due and send what is waiting. Returns the runs."""
+        return tick(self._session)
+
+    def serve(
+        self,
+        *,
+        job: str | None = None,
+        on_run: Callable[[Job, Run], None] | None = None,
+        on_ready: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT.
+
+        `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
+        """
+        serve(self._session, job, on_run, on_ready)
+
+    def work(
+        self, *, concurrency: int | None = None, on_run: Callable[[Job, Run], None] | None = None
+    ) -> None:
+        """Run jobs together with the other workers of this PostgreSQL database, until SIGTERM or SIGINT."""
+        work(self._session, concurrency, on_run)
+
+
+class Hosted(Veille):
+    """A `Veille` for a server's threads, whose runs are stopped by `halt` since no signal reaches them."""
+
+    _session: "HaltableSession"
+
+    def _new_session(self, clock: Callable[[], datetime]) -> Session:
+        from veille.runtime.haltable import HaltableSession
+
+        return HaltableSession(self.home, clock)
+
+    def halt(self) -> None:
+        """Hand back the runs that are under way in any thread, and start no more."""
+        self._session.halt()

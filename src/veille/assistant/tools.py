@@ -1,0 +1,189 @@
+"""The chat's tools. One that changes a job rehearses the change, asks the user, and stores just that.
+
+The tools' docstrings are what the model reads: keep them short.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from veille.assistant.delegate import Delegate
+from veille.editing.api import Jobs
+from veille.errors import ConflictError, InvalidError
+from veille.records import Job, Run, to_json
+from veille.records.chat import Action, Proposal
+from veille.redact import redact_known
+from veille.runtime.session import Session
+from veille.store import jobs, runs
+from veille.think.prompt import fence
+from veille.think.tools.kinds import SchemaTool, Tool
+
+MAX_JOBS = 100
+MAX_RUNS = 10
+MAX_REPORT_CHARS = 4_000
+
+_LISTED = ("id", "name", "schedule", "state", "next_run_at", "last_status")
+
+
+class _PreviewRollbackError(Exception):
+    """Rolls a rehearsal's transaction back."""
+
+
+class Proposals:
+    """A change that would be refused raises before the user is asked. `made` holds those that were asked."""
+
+    def __init__(self, session: Session, delegate: Delegate, confirm: Callable[[Proposal], bool]) -> None:
+        self._session, self._delegate, self._confirm = session, delegate, confirm
+        self._jobs = Jobs(session)
+        self.made: list[Proposal] = []
+
+    def create(self, settings: Mapping[str, Any]) -> Proposal:
+        proposal = self._rehearse("create", None, lambda: self._delegate.create(settings))
+
+        def store() -> Job:
+            jobs.insert(self._session.db, proposal.job)
+            return proposal.job
+
+        return self._ask(proposal, store)
+
+    def edit(self, job: str, changes: Mapping[str, Any]) -> Proposal:
+        before = self._session.job(job)
+        proposal = self._rehearse("edit", before, lambda: self._delegate.edit(before.id, changes))
+        # "in 30m" must mean the time that the user was shown, however long the answer takes.
+        shown = {"schedule": proposal.job.spec.schedule} if "schedule" in changes else {}
+        return self._ask(proposal, lambda: self._delegate.edit(before.id, {**changes, **shown}))
+
+    def pause(self, job: str, reason: str | None) -> Proposal:
+        return self._propose("pause", job, lambda job_id: self._jobs.pause(job_id, reason))
+
+    def resume(self, job: str) -> Proposal:
+        return self._propose("resume", job, self._jobs.resume)
+
+    def remove(self, job: str) -> Proposal:
+        return self._propose("remove", job, self._jobs.remove)
+
+    def _propose(self, action: Action, job: str, change: Callable[[str], Job]) -> Proposal:
+        before = self._session.job(job)
+        return self._ask(self._rehearse(action, before, lambda: change(before.id)), lambda: change(before.id))
+
+    def _rehearse(self, action: Action, before: Job | None, change: Callable[[], Job]) -> Proposal:
+        """Make the real change and take it back, so that what is shown cannot differ from what is done."""
+        with suppress(_PreviewRollbackError), self._session.db.transaction():
+            job = change()
+            raise _PreviewRollbackError
+        proposal = Proposal(action=action, job=job, before=before)
+        if action in ("pause", "remove"):
+            return proposal
+        return replace(
+            proposal, next_runs=tuple(self._jobs.upcoming(job)), warnings=tuple(self._jobs.warnings(job))
+        )
+
+    def _ask(self, proposal: Proposal, change: Callable[[], Job]) -> Proposal:
+        self.made.append(proposal)
+        if self._confirm(proposal):
+            with self._session.db.transaction():
+                job = change()
+                if job.spec != proposal.job.spec:
+                    raise ConflictError(
+                        "The job was edited while the user was being asked, so nothing was changed",
+                        "Look at it, and propose again.",
+                    )
+            self.made[-1] = replace(proposal, job=job, applied=True)
+        return self.made[-1]
+
+
+def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list[Tool]:
+    def list_jobs(containing: str = "") -> str:
+        """List the jobs, or those whose name contains this text."""
+        found = [job for job in Jobs(session).list(all=True) if containing.casefold() in job.name.casefold()]
+        lines = [_json({name: shown[name] for name in _LISTED}) for shown in to_json(found[:MAX_JOBS])]
+        rest = f"\n{len(found) - MAX_JOBS} more are left out." if len(found) > MAX_JOBS else ""
+        return fence("\n".join(lines)) + rest if found else "There are none."
+
+    def show_job(job: str) -> str:
+        """Show a job's settings. `job` is its id or name."""
+        return fence(_json({name: value for name, value in to_json(session.job(job)).items() if value}))
+
+    def recent_reports(job: str = "", limit: int = 5) -> str:
+        """The latest reports of one job, or of all, newest first."""
+        return show(runs.inbox(session.db, job_id(job), min(max(limit, 1), MAX_RUNS), None))
+
+    def recent_runs(job: str = "", limit: int = 5) -> str:
+        """The latest runs of one job, or of all, with their errors."""
+        return show(runs.latest(session.db, job_id(job), min(max(limit, 1), MAX_RUNS)))
+
+    def job_id(job: str) -> str | None:
+        return session.job(job).id if job else None
+
+    def show(found: list[Run]) -> str:
+        if any(run.report or run.error for run in found):
+            on_outside_text()
+        return "\n\n".join(_run(session, run) for run in found) or "There are none."
+
+    return [list_jobs, show_job, recent_reports, recent_runs]
+
+
+def proposing_tools(proposals: Proposals, settings: dict[str, dict[str, Any]]) -> list[Tool]:
+    async def create_job(**given: object) -> str:
+        return await _outcome(proposals.create(given))
+
+    async def edit_job(job: object = None, **changes: object) -> str:
+        if not isinstance(job, str):
+            raise InvalidError("No job was named", "Give its id or name as `job`.")
+        return await _outcome(proposals.edit(job, changes))
+
+    async def pause_job(job: str, reason: str = "") -> str:
+        """Propose to pause a job."""
+        return await _outcome(proposals.pause(job, reason))
+
+    async def resume_job(job: str) -> str:
+        """Propose to resume a paused job."""
+        return await _outcome(proposals.resume(job))
+
+    async def remove_job(job: str) -> str:
+        """Propose to delete a job, with its runs and notes."""
+        return await _outcome(proposals.remove(job))
+
+    # The settings are explained once: every request pays for these schemas.
+    bare = {name: {k: v for k, v in each.items() if k != "description"} for name, each in settings.items()}
+    return [
+        SchemaTool(
+            "create_job",
+            "Propose a new job. It needs a schedule, and a prompt or a monitor_url. Set only what is needed.",
+            {"type": "object", "properties": settings, "required": ["schedule"]},
+            create_job,
+        ),
+        SchemaTool(
+            "edit_job",
+            'Propose to change job settings, as in create_job. Give only the changes; "" clears one.',
+            {"type": "object", "properties": {"job": {"type": "string"}, **bare}, "required": ["job"]},
+            edit_job,
+        ),
+        pause_job,
+        resume_job,
+        remove_job,
+    ]
+
+
+async def _outcome(proposal: Proposal) -> str:
+    await asyncio.sleep(0)  # a Ctrl-C at the question ends the turn here, before another is asked
+    if not proposal.applied:
+        return "The user said no. Nothing was changed. Do not propose it again unless asked."
+    facts = {"id": proposal.job.id, "next_runs": proposal.next_runs, "warnings": proposal.warnings}
+    return f"The user said yes, and it is done. {_json(to_json(facts))}"
+
+
+def _run(session: Session, run: Run) -> str:
+    job = jobs.get(session.db, run.job_id)
+    # Masked before it is cut, since half a secret would not be recognised.
+    text = redact_known(run.report or run.error or "", session.home.settings())
+    cut = f"{text[:MAX_REPORT_CHARS]} [cut]" if len(text) > MAX_REPORT_CHARS else text
+    started = run.started_at.astimezone(session.zone())
+    return fence(f"{job.name if job else run.job_id}, {started:%Y-%m-%d %H:%M}, {run.status}\n{cut}")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

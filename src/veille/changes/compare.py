@@ -1,0 +1,145 @@
+"""Read a fetched source, refuse what is not the page, and compare the rest with its snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from veille.changes.change import Change, Excerpt, excerpt_of, within_budget
+from veille.changes.diff import Edit, compare
+from veille.changes.flapping import drop_flapping
+from veille.changes.normalise import ComparableSource, Normalizer
+from veille.changes.snapshot import Baseline, unpack_baseline
+from veille.errors import OutsideError, VeilleError
+from veille.jobs.spec import JobSpec
+from veille.net import host_of
+from veille.readers.formats import DATA, finish_reading, open_source, read_source
+from veille.readers.html import ParsedPage
+from veille.readers.items import Ignored, Reading, is_exact
+from veille.readers.links import bare_url
+from veille.redact import redact_url
+from veille.sources.http import Fetched
+from veille.sources.walls import refuse_wall
+
+MAX_BACKLOG = 500_000  # edits; past it newer changes wait in the source until the backlog has shrunk
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: Baseline  # to keep if the run succeeds
+    edits: Sequence[Edit] = ()  # to report now
+    ignored_edits: Sequence[Ignored] = ()  # differences that wake nobody, and why
+    is_settled: bool = True  # False if the next check has work to do even on the same source
+    is_first: bool = False
+
+
+def new_baseline(source: Fetched, spec: JobSpec) -> Baseline:
+    return Baseline(source, spec.pick("reading"))
+
+
+def read_baseline(baseline: Baseline, normalizer: Normalizer) -> ComparableSource | None:
+    """Read the old source with today's settings, or with its own if a new selector finds nothing in it."""
+    for rules in (normalizer.spec, replace(normalizer.spec, **baseline.controls)):
+        try:
+            reading = read_source(baseline.source, rules)
+        except VeilleError:
+            continue
+        return normalizer.normalize(reading)
+    return None
+
+
+def compare_with_baseline(
+    baseline: Baseline, old: ComparableSource, source: Fetched, new: ComparableSource, spec: JobSpec
+) -> Comparison:
+    exact = is_exact(spec)
+    edits = compare(old, new, ordered=exact or spec.keep_order)
+    ignored_edits = []
+    flaps = baseline.flaps
+    if not exact:
+        edits, quiet, flaps = drop_flapping(edits, flaps)
+        ignored_edits += _ignored_by("flapping", quiet)
+    if spec.only_added:
+        ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])
+        edits = [edit for edit in edits if edit.new]
+    names = [edit.identity for edit in edits] if spec.confirm > 1 else []
+    sightings = {name: baseline.sightings.get(name, 0) + 1 for name in names}
+    waits = 0 < max(sightings.values(), default=0) < spec.confirm
+    if waits:
+        ignored_edits += _ignored_by(f"awaits --confirm {spec.confirm}", edits)
+    if waits := waits or len(baseline.backlog) > MAX_BACKLOG:
+        kept, edits = replace(baseline, sightings=sightings), []
+    else:
+        kept = replace(new_baseline(source, spec), flaps=flaps)
+    now, later = within_budget([*baseline.backlog, *edits])
+    return Comparison(replace(kept, backlog=later), now, ignored_edits, is_settled=not (waits or later))
+
+
+def _ignored_by(rule: str, edits: Sequence[Edit]) -> list[Ignored]:
+    return [Ignored(edit.item.text, rule) for edit in edits]
+
+
+class ParsedSource:
+    def __init__(self, spec: JobSpec, fetched: Fetched) -> None:
+        self.spec, self._fetched = spec, fetched
+        self._source = replace(fetched, url=bare_url(fetched.url))
+        self.name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)
+        self._normalizer = Normalizer(spec)
+
+    @cached_property
+    def _opened(self) -> Reading | ParsedPage:
+        return open_source(self._source, self.spec)
+
+    def markup(self) -> str:
+        """The page's address and markup, for a fingerprint. Empty for other kinds, and after reading."""
+        markup = self._opened.markup() if isinstance(self._opened, ParsedPage) else ""
+        return markup and f"{self._source.url}\n{markup}"
+
+    @cached_property
+    def reading(self) -> Reading:
+        reading = self._opened = finish_reading(self._opened)  # which frees the tree
+        # A selected part may be empty for now, like a list of vacancies.
+        if reading.kind == "html" and self.spec.monitor_url and not (reading.items or self.spec.select):
+            raise OutsideError(
+                f"The page at {host_of(self.spec.monitor_url)} has no visible text",
+                "If JavaScript builds it, add --render, or watch the feed or the API that it loads.",
+            )
+        return reading
+
+    @cached_property
+    def comparable(self) -> ComparableSource:
+        return self._normalizer.normalize(self.reading)
+
+    def compare_with(self, stored: bytes) -> Comparison:
+        """Compare with a snapshot's content. If there is none, this source becomes the baseline."""
+        baseline = unpack_baseline(stored)
+        try:
+            new = self.comparable  # first, so that it lists all that it ignores
+        except VeilleError:
+            self._refuse_wall(None, self._read_baseline(baseline))
+            raise
+        old = self._read_baseline(baseline)
+        self._refuse_wall(new, old)
+        if not (baseline and old):
+            return Comparison(new_baseline(self._source, self.spec), is_first=True)
+        return compare_with_baseline(baseline, old, self._source, new, self.spec)
+
+    def change(self, comparison: Comparison, *, force: bool = False) -> Change | None:
+        if not (comparison.edits or comparison.is_first or force):
+            return None
+        excerpt = Excerpt() if comparison.edits else excerpt_of(self.comparable.items)
+        return Change(
+            self.name, excerpt, comparison.edits, len(comparison.baseline.backlog), comparison.is_first
+        )
+
+    def _read_baseline(self, baseline: Baseline | None) -> ComparableSource | None:
+        return read_baseline(baseline, self._normalizer) if baseline else None
+
+    def _refuse_wall(self, new: ComparableSource | None, old: ComparableSource | None) -> None:
+        if self.spec.monitor_url:
+            now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
+            refuse_wall(self._fetched, self.spec.monitor_url, now, before)
+            if old and new and old.kind in DATA and new.kind == "html":
+                raise OutsideError(
+                    f"{host_of(self.spec.monitor_url)} answered with a web page instead of the {old.kind}",
+                    "If the document has moved, edit the job's address.",
+                    transient=True,
+                )

@@ -1,0 +1,83 @@
+"""Check a job's source against its last committed snapshot. Nothing here writes."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
+from veille.jobs.spec import JobSpec
+from veille.net import Http
+from veille.records import Snapshot
+from veille.redact import redact_known
+from veille.settings import Settings
+from veille.sources.heavy import is_heavy
+from veille.sources.http import Fetched, fetch, unread_pages_limit
+from veille.sources.scripts import closes_gate, run_script
+
+__all__ = ["CheckResult", "check_for_change", "fetch_source", "source_digest"]
+
+RULES_VERSION = 3  # raise it when a reader or a noise rule changes, and every source is read afresh
+
+
+async def check_for_change(
+    spec: JobSpec,
+    previous: Snapshot | None,
+    load_content: Callable[[], bytes],
+    *,
+    http: Http,
+    settings: Settings,
+    force: bool = False,
+) -> CheckResult:
+    """Check once. `previous` comes without its content, which is loaded only if it may be needed."""
+    if previous and previous.source != source_digest(spec):
+        previous = None
+    rules, last = (
+        _rules_digest(spec),
+        SnapshotDigests(*previous.digest.split(":")) if previous else SnapshotDigests(),
+    )
+    if force or last.rules != rules:
+        last = SnapshotDigests()
+    fetched = await fetch_source(spec, previous if last.rules else None, http, settings, force=force)
+    if fetched is None:
+        return CheckResult()
+    body = fetched.body
+    body_digest = await asyncio.to_thread(digest_of, body) if is_heavy(body) else digest_of(body)
+    digests = last._replace(rules=rules, body=body_digest)
+    seen = Snapshot(
+        source=source_digest(spec), digest="", etag=fetched.etag, last_modified=fetched.last_modified
+    )
+    if digests == last and last.meaning:
+        found = CheckResult(digests.stored_in(seen))
+    else:
+        from veille.changes.shortcuts import ChangeDetector
+
+        examination = ChangeDetector(spec, fetched, seen, digests, force)
+        async with (
+            nullcontext() if is_heavy(body) else unread_pages_limit()
+        ):  # heavy ones have a queue of their own
+            found = await examination.run(load_content if previous else bytes)
+    return CheckResult() if found == CheckResult(previous) else found
+
+
+def source_digest(spec: JobSpec) -> str:
+    """Identifies the job's address or script. A snapshot of another source is never compared with."""
+    return digest_of(json.dumps([spec.monitor_url, spec.monitor_script]).encode())
+
+
+async def fetch_source(
+    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings, *, force: bool
+) -> Fetched | None:
+    """The source's bytes, or None if its server or its script says that there is nothing new."""
+    if spec.monitor_url:
+        return await fetch(spec, known, http, settings)
+    assert spec.monitor_script, "the job has no monitor"
+    output = await run_script(spec.monitor_script, spec, settings)
+    if closes_gate(output) and not force:
+        return None
+    return Fetched(redact_known(output, settings).encode())
+
+
+def _rules_digest(spec: JobSpec) -> str:
+    controls, request = spec.pick("reading", "comparing").values(), spec.pick("fetching").values()
+    return digest_of(json.dumps([RULES_VERSION, [*controls], *request]).encode())[:12]

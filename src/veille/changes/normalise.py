@@ -1,0 +1,279 @@
+"""Normalize each item for comparing: mask its noise, simplify its links, and note its headings."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from veille.changes import noise
+from veille.changes.noise import NoiseRule, any_hint
+from veille.errors import InvalidError
+from veille.jobs.spec import JobSpec
+from veille.readers.formats import PROSE
+from veille.readers.html.selection import is_selector
+from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exact
+from veille.readers.json import check_json_selector
+from veille.readers.links import destination, entry_address
+from veille.readers.vocabulary import is_value
+from veille.text import shorten
+
+IGNORE_SECONDS = 1.0  # for all the patterns on one source, and as much again for each 10,000 items
+MAX_REPEATS = 100_000  # `regex` unrolls counted repeats when it compiles
+MAX_LABEL_CHARS = 200
+MIN_SENTENCE_WORDS = 3
+
+
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[?!])(?=[A-Z])")
+# A sentence with a figure, or one that points back, means something else in another place.
+_DEPENDS_ON_POSITION = re.compile(r"\d|(?:^|[.!?] )(?:It|Its|This|That|They|These|Then|Yes|No|Status)\b")
+
+_NUMBER = r"\d[\d,.]{0,12}[km]?"
+_NOUNS = (
+    r"views?|vues|aufrufe|visitas|stars|forks?|watchers|watching|reactions?|likes?|comments?|commentaires?"
+    r"|kommentare?|comentarios?|downloads|pulls|followers?|applicants?|shares(?= [|·•])|upvotes?|retweets?"
+)
+# A counter stands alone, or between separators. In a sentence or a table's cell a number is a fact.
+_START, _END = r"(?:^|(?<=[·•] ))", r"(?=$| [·•])"
+_ROUND = re.compile(r"[\d,.]*00|\d|\d[05]|\d50|(?:\d*0|[125])[km]", re.IGNORECASE)
+_SOLD_BY_THE_NUMBER = re.compile(r"download|pull|view", re.IGNORECASE)
+_RATING = re.compile(r"(?:\d(?:[.,]\d\d?)?|10)")
+
+
+class NormalizedItem(NamedTuple):
+    """What is compared of one item."""
+
+    text: str
+    link: str
+    section: tuple[str, ...]
+    label: tuple[str, ...]
+
+    def for_digest(self) -> str:
+        """The text that is hashed. Snapshots store those hashes, so this form must not change."""
+        return f"Mark(text={self.text!r}, link={self.link!r}, section={self.section!r}, label={self.label!r})"
+
+
+@dataclass(frozen=True)
+class ComparableSource:
+    """A source's items, and at the same index the normalized form of each."""
+
+    kind: str
+    items: Sequence[Item]
+    normalized: Sequence[NormalizedItem]
+    ignored: Sequence[Ignored] = ()
+    ages_out: bool = False
+
+
+class Normalizer:
+    """Applies one job's rules to the old and the new source. A text that both hold is normalized once."""
+
+    def __init__(self, spec: JobSpec) -> None:
+        self.spec = spec
+        self._by_kind: dict[str, _TextNormalizer] = {}
+
+    def normalize(self, reading: Reading) -> ComparableSource:
+        exact = is_exact(self.spec)
+        if reading.kind not in self._by_kind:
+            self._by_kind[reading.kind] = _TextNormalizer(self.spec, reading.kind)
+        normalizer = self._by_kind[reading.kind]
+        ignored = list(reading.ignored)
+        normalizer.begin(len(reading.items), ignored)
+        read = reading.items
+        if reading.kind in PROSE and not exact:
+            read = _labelled(noise.without_quiet_days(read, ignored))
+        items, normalized, last = [], [], ""
+        for item in read:
+            text = normalizer.words(item.text)
+            if not exact and noise.is_time_of(last, item.text):
+                ignored.append(Ignored(item.text, "update time"))
+                text = noise.MASK
+            last = item.text
+            if text or (exact and not item.text):
+                items.append(item)
+                link = normalizer.destinations(item.link)
+                normalized.append(
+                    NormalizedItem(text, link, normalizer.path(item.section), normalizer.path(item.label))
+                )
+        return ComparableSource(reading.kind, items, normalized, ignored, reading.ages_out and not exact)
+
+
+class _TextNormalizer:
+    """Normalizes and caches the texts of one kind of source. Ignored text is listed only the first time."""
+
+    def __init__(self, spec: JobSpec, kind: str) -> None:
+        self._patterns, self._exact = spec.ignore, is_exact(spec)
+        # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
+        self._masks_counters = kind in ("html", "feed") and not (self._exact or spec.select)
+        self._address = entry_address if kind == "feed" else destination
+        self._sorts = kind in PROSE and not (self._exact or spec.keep_order)
+        self._words: dict[str, str] = {}
+        self._paths: dict[str, tuple[str, ...]] = {"": ()}
+        self._destinations = {"": ""}
+
+    def begin(self, items: int, ignored: list[Ignored]) -> None:
+        self._ignored = ignored
+        self._ignore_patterns = _IgnorePatterns(self._patterns, items, ignored)
+
+    def words(self, text: str) -> str:
+        if text not in self._words:
+            kept = self._ignore_patterns.strip(text)
+            kept = kept if self._exact else noise.mask(kept, self._ignored)
+            kept = mask_counters(kept, self._ignored) if self._masks_counters else kept
+            self._words[text] = _sentences_sorted(kept) if self._sorts else kept
+        return self._words[text]
+
+    def path(self, joined: str) -> tuple[str, ...]:
+        if joined not in self._paths:
+            self._paths[joined] = tuple(filter(None, map(self.words, joined.split(PATH_SEPARATOR))))
+        return self._paths[joined]
+
+    def destinations(self, links: str) -> str:
+        if links not in self._destinations:
+            kept = self._ignore_patterns.strip(links)
+            self._destinations[links] = (
+                kept if self._exact else " ".join(sorted(set(map(self._address, kept.split()))))
+            )
+        return self._destinations[links]
+
+
+def compile_ignore(pattern: str) -> Any:
+    import regex
+
+    repeats = 1
+    for count in re.findall(r"\{(\d{1,12})", pattern):
+        repeats *= max(int(count), 1) if f"){{{count}" in pattern or int(count) > 100 else 1
+    try:
+        if repeats > MAX_REPEATS:
+            raise regex.error(f"it repeats over the limit of {MAX_REPEATS:,} times")
+        return regex.compile(pattern, regex.MULTILINE)
+    except (regex.error, RecursionError, OverflowError, ValueError) as error:
+        raise InvalidError(
+            f"--ignore: {shorten(pattern, 80)!r} is not a regular expression: {error}",
+            "Put a backslash before a character that is meant as itself.",
+        ) from error
+
+
+class _IgnorePatterns:
+    """Applies the user's patterns, within one allowance of time for the whole source."""
+
+    def __init__(self, patterns: Sequence[str], items: int, found: list[Ignored]) -> None:
+        self._patterns = [compile_ignore(pattern) for pattern in patterns]
+        self._seconds = IGNORE_SECONDS * (1 + items / 10_000)
+        self._found = found
+
+    def strip(self, text: str) -> str:
+        for pattern in self._patterns:
+            started = time.thread_time()
+            try:
+                if hits := [hit[0] for hit in pattern.finditer(text, timeout=self._left()) if hit[0]]:
+                    self._found += (Ignored(hit, f"--ignore {pattern.pattern}") for hit in hits)
+                    text = pattern.sub("", text, timeout=self._left()).strip()
+            except (TimeoutError, MemoryError) as error:
+                raise InvalidError(
+                    f"--ignore {shorten(pattern.pattern, 80)!r} takes too long on this source",
+                    "Simplify it: a repeat inside a repeat is the usual cause.",
+                ) from error
+            self._seconds -= time.thread_time() - started
+        return text
+
+    def _left(self) -> float:
+        if self._seconds <= 0:
+            raise TimeoutError
+        return self._seconds
+
+
+def _sentences_sorted(text: str) -> str:
+    if not ("? " in text or ". " in text or "! " in text or "?" in text[:-1]):
+        return text
+    sentences = _SENTENCE_END.split(text)
+    if any(each.count(" ") < MIN_SENTENCE_WORDS - 1 for each in sentences) or _DEPENDS_ON_POSITION.search(
+        text
+    ):
+        return text
+    if 0 < sum(each.endswith("?") for each in sentences) < len(sentences):
+        return text  # answers belong to their questions
+    return " ".join(sorted(sentences))
+
+
+def _labelled(items: Sequence[Item]) -> list[Item]:
+    """Label a bare value or a repeated line with the line above it, and with the last unique line.
+
+    Below "Pro plan", the line "$10" gets the label "Pro plan", so two plans cannot swap prices unseen.
+    """
+    counts = Counter(item.text for item in items)
+    labelled = []
+    name = above = section = ""
+    for item in items:
+        if item.section != section:
+            name, above, section = "", "", item.section
+        is_bare = is_value(item.text)
+        if not is_bare and counts[item.text] == 1:
+            name = above = item.text
+        else:
+            if not item.stands_alone:
+                known = item.label.split(PATH_SEPARATOR)
+                parts = dict.fromkeys([*known, name[:MAX_LABEL_CHARS], above[:MAX_LABEL_CHARS]])
+                item = item._replace(label=PATH_SEPARATOR.join(filter(None, parts)))
+            above = above if is_bare else item.text
+        labelled.append(item)
+    return labelled
+
+
+def _is_counter(match: re.Match[str]) -> bool:
+    """False for "500 downloads" in a price plan (a round number) and for a hotel's "4 stars" (a rating)."""
+    number = found[0] if (found := re.search(_NUMBER, match[0], re.IGNORECASE)) else ""
+    if "stars" in match[0].lower():
+        return not _RATING.fullmatch(number)
+    return not (_SOLD_BY_THE_NUMBER.search(match[0]) and _ROUND.fullmatch(number))
+
+
+COUNTER_RULES = (
+    NoiseRule(
+        "counter",
+        r"views|visitor|aufrufe|アクセス数",
+        r"(?:\b(?:visitor (?:number|no\.|#)|post views|seitenaufrufe)|(?:^|(?<=[|·•] ))page views|アクセス数)"
+        r"[ :：]{0,3}(?P<noise>\d[\d,.]*)",
+        _is_counter,
+    ),
+    NoiseRule(
+        "counter",
+        r"view|looking|helpful|vues|aufr|aufger|sehen|reacted",
+        rf"(?P<noise>(?<![\d,.]){_NUMBER}(?: out of \d+)?) (?:(?:views|vues|aufrufe)(?=$| [|·•])"
+        r"|(?:people|others) (?:are )?(?:viewing|looking at) this|(?:people )?found this (?:article )?helpful"
+        r"|people reacted$|mal aufgerufen|personen sehen sich)",
+        _is_counter,
+    ),
+    NoiseRule("counter", r"役に立", r"(?P<noise>(?<!\d)\d+人中\d+人)がこの記事が役に立"),
+    NoiseRule(
+        "counter",
+        r"view|vues|aufrufe|visitas|star|fork|watch|reaction|like|comm?ent|komm?ent|download|pull|follow"
+        r"|applicant|share|upvote|tweet|facebook|👍|👎|❤|🎉|🚀|👀|😄",
+        rf"{_START}(?P<noise>{_NUMBER} (?:{_NOUNS})|no comments|(?:{_NOUNS}|star|facebook):? \(?{_NUMBER}\)?"
+        rf"|(?:[👍👎❤🎉🚀👀😄]\ufe0f? ?\d+ ?)+){_END}",
+        _is_counter,
+    ),
+)
+_ANY_COUNTER_HINT = any_hint(COUNTER_RULES)
+
+
+def mask_counters(text: str, found: list[Ignored]) -> str:
+    """The text without its counters, which are added to `found`."""
+    if _ANY_COUNTER_HINT.search(lowered := text.lower()):
+        for rule in COUNTER_RULES:
+            if rule.hint.search(lowered):
+                text = rule.apply(text, found)
+    return text
+
+
+def check_filters(spec: JobSpec) -> None:
+    """Raise InvalidError for a selector or a pattern that could work on no source."""
+    for flag, selectors in (("--select", spec.select), ("--exclude", spec.exclude)):
+        for selector in selectors:
+            if not (is_selector(selector) or check_json_selector(selector)):
+                raise InvalidError(
+                    f"{flag}: {shorten(selector, 80)!r} is not CSS, XPath or JMESPath",
+                    "Write it like '#prices', '//table[1]' or 'items[].name'.",
+                )
+    for pattern in spec.ignore:
+        compile_ignore(pattern)

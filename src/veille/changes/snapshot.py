@@ -1,0 +1,52 @@
+"""What a snapshot holds: the raw source, the edits not yet reported, and the counts for noise rules."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from veille.changes.diff import Edit
+from veille.readers.items import Item
+from veille.sources.http import Fetched
+
+BASELINE_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The source is kept raw, so that both sides of a comparison are always read by the same rules."""
+
+    source: Fetched
+    controls: Mapping[str, Any]  # the settings under which `source` could be read
+    backlog: Sequence[Edit] = ()  # edits that did not fit in earlier runs
+    sightings: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
+    flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
+
+    def pack(self) -> bytes:
+        head = {
+            "format": BASELINE_FORMAT,
+            "content_type": self.source.content_type,
+            "url": self.source.url,
+            "controls": self.controls,
+            "backlog": self.backlog,
+            "sightings": self.sightings,
+            "flaps": self.flaps,
+        }
+        return zlib.compress(json.dumps(head).encode() + b"\n" + self.source.body, 3)
+
+
+def unpack_baseline(content: bytes) -> Baseline | None:
+    """None for missing or damaged content: a new baseline is better than a job that fails for ever."""
+    try:
+        line, _, body = zlib.decompress(content).partition(b"\n")
+        head = json.loads(line)
+    except (zlib.error, ValueError):
+        return None
+    if head.get("format") != BASELINE_FORMAT:
+        return None
+    backlog = [
+        Edit(old and Item(*old), new and Item(*new), *context) for old, new, *context in head["backlog"]
+    ]
+    source = Fetched(body, head["content_type"], url=head["url"])
+    return Baseline(source, head["controls"], backlog, head["sightings"], head["flaps"])

@@ -1,0 +1,110 @@
+"""Daily budgets, for one job and for all, and the meters that book each call against them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from veille.errors import BudgetError, InvalidError
+from veille.jobs import options
+from veille.jobs.spec import JobSpec
+from veille.records import Job
+from veille.records.usage import Usage
+from veille.runtime.context import Context
+from veille.settings import Settings
+from veille.store import usage
+from veille.store.database import Database
+from veille.think.conversation import Meter
+
+
+@dataclass(frozen=True)
+class Budget:
+    name: str
+    tokens: int | None
+    cost_usd: float | None
+    raised_by: tuple[str, str]  # what sets the tokens, and the cost
+
+    def __bool__(self) -> bool:
+        return bool(self.tokens or self.cost_usd)
+
+    def check(self, today: Usage) -> None:
+        """Refuse another model call once the budget is reached."""
+        if self.tokens and today.input_tokens + today.output_tokens >= self.tokens:
+            raise self._spent(f"{self.tokens:,} tokens", self.raised_by[0])
+        if self.cost_usd and (today.cost_usd or 0) >= self.cost_usd:
+            raise self._spent(f"${self.cost_usd:g}", self.raised_by[1])
+
+    def _spent(self, amount: str, setting: str) -> BudgetError:
+        return BudgetError(
+            f"{self.name} of {amount} is spent", f"Runs go on after midnight, or once you raise {setting}."
+        )
+
+
+def job_budget(spec: JobSpec) -> Budget:
+    return Budget(
+        "The job's daily budget", spec.daily_tokens, spec.daily_cost, ("--daily-tokens", "--daily-cost")
+    )
+
+
+def overall_budget(settings: Settings) -> Budget:
+    try:
+        cost = options.dollars(typed) if (typed := settings.get("daily_cost")) else None
+    except InvalidError as error:
+        raise InvalidError(f"The setting 'daily_cost': {error.cause}", error.fix) from error
+    tokens = settings.number("daily_tokens", 0) or None
+    return Budget("The overall daily budget", tokens, cost, ("VEILLE_DAILY_TOKENS", "VEILLE_DAILY_COST"))
+
+
+def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> None:
+    for budget, job_id in ((job_budget(job.spec), job.id), (overall_budget(settings), None)):
+        if budget:
+            budget.check(usage.total(db, day_of(job, now), job_id))
+
+
+def day_of(job: Job, moment: datetime) -> str:
+    return moment.astimezone(ZoneInfo(job.spec.timezone)).date().isoformat()
+
+
+class BookingMeter(Meter):
+    """Books each answer at once, not at commit: other runs must see it, and a crash must not forget it."""
+
+    def __init__(self, context: Context, settings: Settings, job_id: str, zone: ZoneInfo) -> None:
+        super().__init__()
+        self._context, self._settings, self._job_id, self._zone = context, settings, job_id, zone
+
+    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
+        if self._limits_cost() and cost_usd is None and self.cost_usd is not None:
+            self.warnings.append(
+                f"The price of {self.model} is not known, so only a token budget can stop it."
+            )
+        await super().charge(input_tokens, output_tokens, cost_usd)
+        spent = Usage(
+            day=self._today(),
+            job_id=self._job_id,
+            model_calls=1,
+            unpriced_calls=int(cost_usd is None),
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cost_usd=cost_usd,
+        )
+        await self._context.writer.write(lambda: usage.add(self._context.db, spent))
+
+    def _limits_cost(self) -> bool:
+        return bool(overall_budget(self._settings).cost_usd)
+
+    def _today(self) -> str:
+        return self._context.now().astimezone(self._zone).date().isoformat()
+
+
+class BudgetedMeter(BookingMeter):
+    """A run's meter, which stops at the job's budget and at the overall one."""
+
+    def __init__(self, context: Context, job: Job, settings: Settings) -> None:
+        super().__init__(context, settings, job.id, ZoneInfo(job.spec.timezone))
+        self._job = job
+
+    async def begin_call(self) -> None:
+        check_budgets(self._context.db, self._job, self._settings, self._context.now())
+        await super().begin_call()
+
+    def _limits_cost(self) -> bool:
+        return bool(self._job.spec.daily_cost) or super()._limits_cost()

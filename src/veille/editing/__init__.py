@@ -1,0 +1,1 @@
+"""Make and change jobs, one at a time or from a job file."""

@@ -1,0 +1,265 @@
+"""`Veille().jobs`: make, change and find jobs."""
+
+import builtins
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from veille.errors import InvalidError
+from veille.jobs import options
+from veille.jobs.spec import JobSpec
+from veille.records import Job, new_id
+from veille.run import progress
+from veille.runtime.session import Session
+from veille.store import jobs
+
+if TYPE_CHECKING:
+    pass
+
+
+DEFAULT_WATCH = "every 1h"
+
+
+MAX_TIMES = 10_000
+
+
+class Jobs:
+    """`job` is an id, the start of an id, or a name in any letter case. Settings are those of `JobSpec`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def create(
+        self,
+        schedule: str | None = None,
+        prompt: str | None = None,
+        *,
+        paused: bool = False,
+        paused_reason: str | None = None,
+        pin: bool = False,
+        add_skills: Sequence[str] = (),
+        remove_skills: Sequence[str] = (),
+        **settings: object,
+    ) -> Job:
+        """Store a new job. `pin` keeps it on today's model, whatever `VEILLE_MODEL` becomes."""
+        now = self._session.now()
+        settings |= _skill_changes(JobSpec(), settings, add_skills, remove_skills)
+        spec = self._resolve_spec(
+            JobSpec(), {"schedule": schedule, "prompt": prompt, **settings}, pin or None
+        )
+        job = with_first_slot(Job(id=new_id(12), spec=spec, created_at=now, anchor=now), now)
+        if paused or paused_reason:
+            job = progress.paused(job, _reason(paused_reason))
+        with self._session.db.transaction():
+            jobs.insert(self._session.db, job)
+        return job
+
+    def edit(
+        self,
+        job: str,
+        *,
+        paused: bool | None = None,
+        paused_reason: str | None = None,
+        pin: bool | None = None,
+        add_skills: Sequence[str] = (),
+        remove_skills: Sequence[str] = (),
+        **changes: object,
+    ) -> Job:
+        """Change the settings that are given; None or "" restores a default. The job keeps its state."""
+
+        def change(old: Job, now: datetime) -> Job:
+            wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
+            return with_new_spec(
+                old, self._resolve_spec(old.spec, wanted, pin, old.id), now, paused, paused_reason
+            )
+
+        return self._change(job, change)
+
+    def watch(
+        self, url: str, prompt: str | None = None, *, every: str | None = None, **settings: object
+    ) -> Job:
+        """The job that watches `url` with this prompt: made if there is none, else brought up to date."""
+        if every:
+            settings["schedule"] = f"every {every}" if _is_duration(every) else every
+        wanted = JobSpec().changed({"monitor_url": url, "prompt": prompt})
+        with self._session.db.transaction():
+            for job in self.list(all=True):
+                if (job.spec.monitor_url, job.spec.prompt) == (wanted.monitor_url, wanted.prompt):
+                    return self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
+            defaults = {"schedule": DEFAULT_WATCH, "continuity": bool(prompt)}
+            return self.create(monitor_url=url, prompt=prompt, **defaults | settings)  # type: ignore[arg-type]
+
+    def get(self, job: str) -> Job:
+        return self._session.job(job)
+
+    def list(self, all: bool = False) -> builtins.list[Job]:
+        """The jobs, oldest first. Completed ones only with `all`."""
+        return [job for job in jobs.every(self._session.db) if all or job.state != "completed"]
+
+    def names(self) -> builtins.list[str]:
+        """What to call each job: its name, or its id where names clash. It makes no home."""
+        home = self._session.home.path
+        if not (home.is_dir() and (self._session.database_url or (home / "veille.db").exists())):
+            return []
+        every = self.list(all=True)
+        uses = Counter(job.name.casefold() for job in every)
+        return [job.name if uses[job.name.casefold()] == 1 else job.id for job in every]
+
+    def pause(self, job: str, reason: str | None = None) -> Job:
+        return self._change(job, lambda old, _: progress.paused(old, _reason(reason) or old.paused_reason))
+
+    def resume(self, job: str, *, at: str | None = None, run_now: bool = False) -> Job:
+        """Go on with the next slot; those that passed during the pause are not caught up."""
+        from veille.jobs.schedule import parse_moment
+
+        if at and run_now:
+            raise InvalidError("--at and --run-now both set the next run", "Give one of them.")
+
+        def change(old: Job, now: datetime) -> Job:
+            slot = parse_moment(at, ZoneInfo(old.spec.timezone), now) if at else now if run_now else None
+            if at and slot and slot < now:
+                raise InvalidError(f"--at: {at!r} is in the past", "Give a later time, or use --run-now.")
+            return _resumed(progress.without_backoff(old, now), slot, now)
+
+        return self._change(job, change)
+
+    def remove(self, job: str) -> Job:
+        """Delete a job with its runs and notes. Messages that wait are still sent."""
+        with self._session.db.transaction():
+            found = self._session.job(job)
+            jobs.delete(self._session.db, found.id)
+        return found
+
+    def upcoming(self, job: Job, count: int = 3) -> builtins.list[datetime]:
+        return progress.upcoming(job, count)
+
+    def warnings(self, job: Job) -> builtins.list[str]:
+        """What would block the job if it ran now, or get in the way of calling it by name."""
+        from veille.health.preflight import blocking_errors
+
+        session = self._session
+        found = [
+            str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
+        ]
+        namesakes = jobs.matching(self._session.db, job.name)
+        if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
+            found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")
+        return found
+
+    def _resolve_spec(
+        self, old: JobSpec, changes: dict[str, object], pin: bool | None, job_id: str = ""
+    ) -> JobSpec:
+        from veille.editing.validation import resolve_spec
+
+        if "context_from" in changes:
+            named = old.changed({"context_from": changes["context_from"]}).context_from
+            ids = [job_id if ref.lower() == "self" else self._session.job(ref).id for ref in named]
+            changes = changes | {"context_from": [each for each in ids if each != job_id]}
+            if job_id in ids:  # a job's own reports are its continuity
+                changes["continuity"] = True
+        return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now())
+
+    def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
+        with self._session.db.transaction():
+            changed = change(self._session.job(job), self._session.now())
+            jobs.update(self._session.db, changed)
+        return changed
+
+
+def with_first_slot(job: Job, now: datetime) -> Job:
+    """A new job, waiting for its first slot."""
+    return progress.resumed(job, _first_slot(job, now))
+
+
+def with_new_spec(
+    old: Job, spec: JobSpec, now: datetime, paused: bool | None, paused_reason: str | None
+) -> Job:
+    """The job with another spec, and as much of its state as that allows. None leaves a pause as it is."""
+    new = progress.without_backoff(_rescheduled(old, replace(old, spec=spec), now), now)
+    if paused or (paused_reason and paused is None):
+        return progress.paused(new, _reason(paused_reason))
+    if paused is False and new.state == "paused":
+        return _resumed(new, None, now)
+    return new if paused_reason is None else replace(new, paused_reason=None)
+
+
+def _skill_changes(
+    old: JobSpec, changes: dict[str, object], add: Sequence[str], remove: Sequence[str]
+) -> dict[str, object]:
+    if not (add or remove):
+        return {}
+    skills = old.changed({"skills": changes["skills"]}).skills if "skills" in changes else old.skills
+    if unknown := [name for name in remove if name not in skills]:
+        raise InvalidError(f"The job has no skill {unknown[0]!r}", f"It has: {', '.join(skills) or 'none'}.")
+    return {"skills": [name for name in (*skills, *add) if name not in remove]}
+
+
+def _rescheduled(old: Job, new: Job, now: datetime) -> Job:
+    """The edited job. It gets a new slot only if the edit moves its slots, so an overdue one still runs."""
+    before, after = old.spec, new.spec
+    if after.schedule != before.schedule:
+        new = replace(new, anchor=now, completed_runs=0 if old.state == "completed" else old.completed_runs)
+    moved = before.pick("slots") != after.pick("slots")
+    if not moved and (before.repeat, before.jitter) == (after.repeat, after.jitter):
+        return new
+    slot = progress.timetable(new).slot_after(now) if moved or old.slot is None else old.slot
+    if moved and (old.slot or after.schedule != before.schedule):
+        slot = _first_slot(new, now)
+    return new if new.state == "paused" else progress.resumed(new, slot)
+
+
+def _resumed(job: Job, slot: datetime | None, now: datetime) -> Job:
+    if slot is None and job.state == "scheduled":
+        return job
+    if not progress.has_runs_left(job):
+        if slot is None:
+            raise InvalidError(
+                f"The job has done its {job.spec.repeat} runs", "Raise --repeat with 'veille edit'."
+            )
+        job = replace(job, spec=replace(job.spec, repeat=job.completed_runs + 1))
+    if (slot := slot or progress.timetable(job).slot_after(now)) is None:
+        raise InvalidError("The job's time has passed", "Resume it with --at TIME or --run-now.")
+    return progress.resumed(job, slot)
+
+
+def _first_slot(job: Job, now: datetime) -> datetime:
+    if slot := progress.timetable(job).slot_after(now):
+        return slot
+    if progress.timetable(replace(job, spec=replace(job.spec, active_hours=None))).slot_after(now):
+        raise InvalidError(
+            f"{job.spec.schedule!r} never falls within {job.spec.active_hours}",
+            "Change the schedule or --active-hours.",
+        )
+    raise InvalidError(f"{job.spec.schedule} is in the past", "Give a later time, or one like 'in 30m'.")
+
+
+def _reason(text: str | None) -> str | None:
+    return options.line(text or "") or None
+
+
+def _is_duration(text: str) -> bool:
+    try:
+        options.duration(text)
+    except InvalidError:
+        return False
+    return True
+
+
+def next_times(
+    session: Session, schedule: str, timezone: str | None, after: str | None, count: int
+) -> list[datetime]:
+    from veille.jobs.schedule import parse_moment, parse_schedule
+
+    if not 1 <= count <= MAX_TIMES:
+        raise InvalidError(f"Cannot list {count} times", f"Give a count of 1 to {MAX_TIMES:,}.")
+    zone = session.zone(timezone)
+    now = session.now().replace(microsecond=0)
+    start = parse_moment(after, zone, now) if after else now
+    parsed = parse_schedule(schedule, zone, start)
+    times: list[datetime] = []
+    while len(times) < count and (slot := parsed.after(times[-1] if times else start, start)):
+        times.append(slot)
+    return [time.astimezone(zone) for time in times]

@@ -1,0 +1,122 @@
+"""Turn the settings that a user gave into a spec that can be stored, or refuse them with the fix."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from veille.deliver import targets
+from veille.errors import InvalidError
+from veille.jobs.schedule import parse_schedule
+from veille.jobs.spec import SECRETS, JobSpec, affecting
+from veille.jobs.zones import parse_zone, system_zone
+from veille.redact import redact_url
+from veille.settings import Settings
+from veille.sources.scripts import find_script
+from veille.text import shorten
+from veille.think.providers import check_model, model_label
+from veille.think.skills import load_skill
+from veille.think.tools import check_tools
+
+NAME_WIDTH = 50
+_CONTROLS = affecting("reading", "comparing")
+
+# Called with a setting's name around the work on it, so that a job file can tell the line of an error.
+SettingContext = Callable[[str], AbstractContextManager[object]]
+
+
+def resolve_spec(
+    old: JobSpec,
+    changes: Mapping[str, object],
+    pin: bool | None,
+    settings: Settings,
+    now: datetime,
+    about: SettingContext = nullcontext,
+) -> JobSpec:
+    """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
+    spec = old.changed(changes)
+    spec.check()
+    zone = zone_of(spec, settings)
+    with about("schedule"):
+        schedule = parse_schedule(spec.schedule, zone, now).text
+    spec = replace(spec, timezone=zone.key, schedule=schedule, name=spec.name or default_name(spec))
+    absolute: dict[str, Callable[[Any], Any]] = {
+        **{name: lambda typed: _targets(typed, settings) for name in SECRETS if SECRETS[name] == "target"},
+        "script": lambda typed: _script(typed, settings.home),
+        "monitor_script": lambda typed: _script(typed, settings.home),
+        "workdir": _folder,
+    }
+    for name, resolve in absolute.items():
+        if name in changes and (typed := getattr(spec, name)):
+            with about(name):
+                spec = replace(spec, **{name: resolve(typed)})
+    _check_names(old, spec, changes, settings, about)
+    return (
+        spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
+    )
+
+
+def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:
+    return parse_zone(spec.timezone or settings.get("timezone") or system_zone())
+
+
+def _check_names(
+    old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings, about: SettingContext
+) -> None:
+    """Refuse a new selector, model, tool or skill that cannot be used."""
+    for name in (each for each in _CONTROLS if each in changes):
+        from veille.changes.normalise import check_filters
+
+        with about(name):
+            check_filters(spec.changed({other: None for other in _CONTROLS if other != name}))
+    if changes.keys() & {"model", "provider"}:
+        with about("provider" if spec.provider else "model"):
+            check_model(spec, settings)
+    if "fallback_model" in changes:
+        with about("fallback_model"):
+            check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
+    if changes.keys() & {"tools", "workdir"}:
+        with about("tools"):
+            check_tools(spec, settings)
+    for skill in set(spec.skills) - set(old.skills):
+        with about("skills"):
+            load_skill(skill, settings.home)
+
+
+def default_name(spec: JobSpec) -> str:
+    if spec.prompt:
+        return shorten(spec.prompt, NAME_WIDTH)
+    if spec.skills:
+        return shorten(spec.skills[0], NAME_WIDTH)
+    if spec.monitor_url:
+        address = urlsplit(redact_url(spec.monitor_url))
+        return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
+    return shorten(Path(spec.script or spec.monitor_script or "").name, NAME_WIDTH)
+
+
+def _targets(typed: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(targets.normalize(target, settings) for target in typed))
+
+
+def _script(name: str, home: Path) -> str:
+    """A script under the home keeps its short name, so that the home can move."""
+    path, folder = find_script(name, home).absolute(), home / "scripts"
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _folder(name: str) -> str:
+    path = os.path.abspath(os.path.expanduser(name))  # noqa: PTH100, PTH111 - pathlib's raise on odd names
+    if not os.path.isdir(path):  # noqa: PTH112
+        raise InvalidError(f"--workdir: {path} is not a folder", "Make it first, or give another.")
+    return path
+
+
+def _pinned(spec: JobSpec, settings: Settings) -> JobSpec:
+    if (label := model_label(spec, settings)) is None:
+        raise InvalidError("There is no model to pin", "Set VEILLE_MODEL, or give --model provider:name.")
+    return replace(spec, model=label, provider=None)

@@ -1,1 +1,0 @@
-"""The pipeline of one run, and what starts runs."""

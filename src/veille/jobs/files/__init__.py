@@ -1,1 +1,0 @@
-"""The job file as text: reading it with its line numbers, and writing it."""

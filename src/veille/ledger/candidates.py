@@ -1,0 +1,123 @@
+"""Find the few earlier items that are most like each item of a report, by link and by text.
+
+The index proposes some from the whole history. With the latest items, they are ranked by the cosine of
+their terms, of which the rare count most.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from heapq import nlargest
+from typing import NamedTuple, Protocol
+
+from veille.ledger import keys
+from veille.ledger.items import ReportItem
+from veille.ledger.wording import links
+from veille.records.ledger import LedgerEntry, Sighting
+
+MAX_CANDIDATES = 4
+SHORTLIST = 8
+CLOSE = 0.6  # of the best likeness
+MIN_LIKENESS = 0.2
+SAME_LINK = 0.5  # added to the likeness of an item that has all the same links
+LATEST = 300
+ASKED_TERMS = 48
+PER_KEY = 12
+PROPOSED = 12
+
+
+class Shelf(Protocol):
+    """One job's ledger, to read."""
+
+    def holders(self, keys: Sequence[int], limit: int) -> dict[int, list[int]]: ...
+    def entries(self, ids: Iterable[int]) -> list[LedgerEntry]: ...
+    def latest(self, limit: int) -> list[LedgerEntry]: ...
+    def sightings(self) -> list[Sighting]: ...
+
+
+class Candidate(NamedTuple):
+    likeness: float
+    entry: LedgerEntry
+
+
+def find(items: Sequence[ReportItem], shelf: Shelf) -> dict[ReportItem, list[Candidate]]:
+    """For each item, the likest first. An item that resembles nothing has none."""
+    latest = shelf.latest(LATEST) if items else []
+    texts = {item: keys.with_headline(item.text, item.under) for item in items}
+    pool = {entry.id: entry for entry in latest}
+    if len(latest) == LATEST:
+        proposed = {each for text in texts.values() for each in _proposed(text, shelf)}
+        pool |= {entry.id: entry for entry in shelf.entries(sorted(proposed - pool.keys()))}
+    ranking = _Ranking(list(pool.values()), texts.values())
+    return {item: ranking.likest(text) for item, text in texts.items()}
+
+
+def resemble(one: str, other: str) -> bool:
+    """Whether half of the shorter text's terms are in the longer."""
+    ours, theirs = keys.terms(one).keys(), keys.terms(other).keys()
+    return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1)
+
+
+def _proposed(text: str, shelf: Shelf) -> list[int]:
+    by_link = [keys.of_link(link) for link in sorted(links(text))[: keys.STORED_LINKS]]
+    by_term = keys.of_terms(keys.terms(text), ASKED_TERMS)
+    votes: dict[int, float] = defaultdict(float)
+    for key, ids in shelf.holders([*by_link, *by_term], PER_KEY).items():
+        # A key that fills its limit may be in every item.
+        weight = 1 / len(ids) if len(ids) < PER_KEY else 0.02
+        for each in ids:
+            votes[each] += weight * (10 if key in by_link else 1)
+    return sorted(votes, key=lambda each: (-votes[each], -each))[:PROPOSED]
+
+
+class _Ranking:
+    def __init__(self, entries: Sequence[LedgerEntry], others: Iterable[str]) -> None:
+        self._entries = entries
+        texts = [keys.with_headline(entry.text, entry.under or ()) for entry in entries]
+        terms = self._terms = [keys.terms(text) for text in texts]
+        everything = [*terms, *map(keys.terms, others)]
+        counts = Counter(term for each in everything for term in each)
+        self._weight = {term: (1 + math.log(len(everything) / n)) ** 2 for term, n in counts.items()}
+        self._lengths = [self._length(each) for each in terms]
+        self._with_term: dict[str, list[int]] = defaultdict(list)
+        self._with_link: dict[str, list[int]] = defaultdict(list)
+        self._link_counts = []
+        for at, text in enumerate(texts):
+            for term in terms[at]:
+                self._with_term[term].append(at)
+            self._link_counts.append(len(addresses := links(text)))
+            for link in addresses:
+                self._with_link[link].append(at)
+
+    def likest(self, text: str) -> list[Candidate]:
+        terms, addresses = keys.terms(text), links(text)
+        shared: dict[int, float] = defaultdict(float)
+        for term in terms:
+            weight = self._weight[term]
+            for at in self._with_term.get(term, ()):
+                shared[at] += weight
+        length = self._length(terms)
+        scores = {at: weight / (length * self._lengths[at]) for at, weight in shared.items()}
+        for link in sorted(addresses):
+            for at in self._with_link.get(link, ()):
+                scores[at] = scores.get(at, 0) + SAME_LINK / max(len(addresses), self._link_counts[at])
+        ranked = nlargest(SHORTLIST, scores, key=lambda at: (round(scores[at], 6), self._entries[at].id))
+        if not ranked or scores[ranked[0]] < MIN_LIKENESS:
+            return []
+        return [Candidate(scores[at], self._entries[at]) for at in self._choose(ranked, scores, set(terms))]
+
+    def _choose(self, ranked: list[int], scores: dict[int, float], unexplained: set[str]) -> list[int]:
+        """The likest, its latest close rival, and those that hold most of the terms that these lack."""
+        close = [at for at in ranked if scores[at] >= CLOSE * scores[ranked[0]]]
+        chosen = list(dict.fromkeys([ranked[0], max(close, key=lambda at: self._entries[at].sent)]))
+        while len(chosen) < MAX_CANDIDATES:
+            unexplained.difference_update(*(self._terms[at] for at in chosen))
+            gains = {at: self._length(sorted(unexplained.intersection(self._terms[at]))) for at in ranked}
+            best = max(gains, key=gains.__getitem__)
+            if len(unexplained.intersection(self._terms[best])) < 2:
+                break
+            chosen.append(best)
+        return chosen
+
+    def _length(self, terms: Iterable[str]) -> float:
+        return math.sqrt(sum(self._weight[term] for term in terms))

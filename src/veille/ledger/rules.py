@@ -1,0 +1,87 @@
+"""What code decides alone: that an item has the same words as before, and whether they may be news again."""
+
+from collections.abc import Sequence
+
+from veille.ledger import framing, keys
+from veille.ledger.candidates import Shelf, resemble
+from veille.ledger.items import ReportItem
+from veille.ledger.wording import is_short, links, pictures, sentences, wording
+from veille.records.ledger import LedgerEntry, Shown, Sighting
+
+PER_KEY = 8
+MAX_SENTENCES = 12
+BRIEF_WORDS = 3
+
+
+def told_as(item: ReportItem, shelf: Shelf) -> list[LedgerEntry]:
+    """The entry with the item's words under the same headings; or the entries that it strings together."""
+    if entry := _told(item.text, item, shelf):
+        return [entry]
+    parts = [part for line in item.text.split("\n") for part in sentences(line)]
+    if item.blocks[0].kind == "code" or not 1 < len(parts) <= MAX_SENTENCES:
+        return []
+    found: list[LedgerEntry] = []
+    start = 0
+    for end in range(1, len(parts) + 1):
+        if entry := _told(" ".join(parts[start:end]), item, shelf):
+            found.append(entry)
+            start = end
+    return found if start == len(parts) else []
+
+
+def says_the_same(text: str, earlier: str) -> bool:
+    """A link or a picture may be left out, but not exchanged."""
+    if keys.words(text) != keys.words(earlier) or not links(text) <= links(earlier):
+        return False
+    ours, theirs = pictures(text), pictures(earlier)
+    return ours == theirs or not (ours and theirs)
+
+
+def is_brief(item: ReportItem) -> bool:
+    """Whether it says too little to tell one occasion from another, like "Backup failed"."""
+    return is_short(item.text, BRIEF_WORDS) and not links(item.text) and not any(map(str.isdigit, item.text))
+
+
+def is_on_another_day(item: ReportItem, entry: LedgerEntry) -> bool:
+    ours, theirs = (
+        [date for heading in under for date in framing.dates(heading)]
+        for under in (item.under, entry.under or ())
+    )
+    return bool(ours and theirs) and ours != theirs
+
+
+def replaces(later: str, earlier: str) -> bool:
+    """Whether two items open alike and end differently, as two states of one thing do."""
+    if links(later) and links(earlier) and links(later).isdisjoint(links(earlier)):
+        return False
+    labels = [wording(text.replace("：", ":").partition(": ")[0]) for text in (later, earlier)]
+    ours, theirs = wording(later), wording(earlier)
+    if ours == theirs:
+        return False
+    opening = next((at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(ours))
+    return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
+
+
+def came_back(item: ReportItem, is_alone: bool, shown: Shown, since: Sequence[Sighting]) -> bool:
+    """Whether the source has lost the thing since it was told, and now shows it again."""
+    lost = {line for sighting in since for line in sighting.shown.removed}.union(shown.removed)
+    back = lost.intersection(shown.added)
+    return bool(back) and (is_alone or any(resemble(line, item.text) for line in back))
+
+
+def _told(text: str, item: ReportItem, shelf: Shelf) -> LedgerEntry | None:
+    ids = {each for ids in shelf.holders(keys.of_wording(text, item.under), PER_KEY).values() for each in ids}
+    for entry in sorted(shelf.entries(ids), key=lambda entry: (-entry.sent, -entry.id)):
+        if says_the_same(text, entry.text) and _has_same_headings(item, entry):
+            return entry
+    return None
+
+
+def _has_same_headings(item: ReportItem, entry: LedgerEntry) -> bool:
+    if entry.under is not None:
+        return keys.subjects(item.under) == keys.subjects(entry.under)
+    # Format 8 kept only the stems of its headings, and of the sentence before.
+    around = wording(" ".join([*item.under, item.text]))
+    if not entry.stems:
+        return not (is_brief(item) and keys.subjects(item.under))
+    return all(stem[:4] in around for stem in entry.stems)

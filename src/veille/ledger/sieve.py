@@ -1,0 +1,171 @@
+"""Sort a report's items into certain repeats, certain news and doubts; then say what is sent and kept."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from veille.ledger import candidates, items, keys, layout, outline, rules
+from veille.ledger.candidates import Candidate, Shelf
+from veille.ledger.items import ReportItem
+from veille.ledger.question import Doubt
+from veille.ledger.wording import is_short
+from veille.records import Suppressed
+from veille.records.ledger import Changes, Draft, LedgerEntry, Shown, Sighting
+
+MAX_SINCE = 5  # of the items told since a candidate, how many the judge is shown
+MAX_COMPARED = 400  # a report's further items are only looked up by their words
+MAX_BETWEEN = 50  # the latest items that are searched for one that ended a state
+MAX_STATE_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Sifted:
+    report: str | None  # None if nothing is left
+    suppressed: tuple[Suppressed, ...] = ()
+    changes: Changes = field(default_factory=Changes)
+    warnings: tuple[str, ...] = ()
+
+
+class Sieve:
+    """One report against one ledger. It reads the shelf, and writes nothing."""
+
+    def __init__(self, report: str, shelf: Shelf, shown: Shown | None = None) -> None:
+        self._report, self._shelf, self._shown = report, shelf, shown
+        self._tree = outline.parse(report)
+        self._items = items.find(report, self._tree)
+        self._told = {item: found for item in self._items if (found := rules.told_as(item, shelf))}
+        self._twins: dict[ReportItem, ReportItem] = {}  # each to the first item of this report with its words
+        self._recurrences: dict[ReportItem, int] = {}  # how often those words had already come and gone
+        self._find_twins()
+        self._repeats: set[ReportItem] = set()
+        self._doubts: dict[ReportItem, Doubt] = {}
+
+    def sort(self, *, compare: bool = True) -> list[Doubt]:
+        """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
+        self._latest, self._sightings = self._shelf.latest(candidates.LATEST), self._shelf.sightings()
+        held = {entry.id for found in self._told.values() for entry in found}
+        self._absent = [entry for entry in self._latest if entry.id not in held]
+        self._is_all_told = len(self._told) == len(self._items)
+        for item in self._items:
+            if item in self._twins and item not in self._recurrences:
+                self._repeats.add(item)
+            elif item in self._told:
+                self._sort_told(item, self._told[item])
+        others = [item for item in self._items if item not in self._told and item not in self._twins]
+        for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._shelf).items():
+            if found and not self._came_back(item, found[0].entry):
+                self._doubt(item, found)
+        return [self._doubts[item] for item in self._items if item in self._doubts]
+
+    def finish(self, judged: Collection[Doubt], run_id: str | None, now: datetime) -> Sifted:
+        """The report without the certain repeats, and without the doubts that were `judged` to be repeats."""
+        repeats = self._repeats | {doubt.item for doubt in judged}
+        gone = layout.gone(self._tree, self._items, repeats) if repeats else set()
+        dropped = [item for item in self._items if item.blocks[0] in gone]
+        news = [item for item in self._items if item not in repeats]
+        if not dropped:
+            return Sifted(self._report, (), self._changes(news))
+        left = layout.without(self._report, self._tree, gone) if news else None
+        suppressed = tuple(self._suppressed(item, run_id, now) for item in dropped)
+        return Sifted(left, suppressed, self._changes(news))
+
+    def all_sent(self) -> Changes:
+        """What the ledger learns if the report is sent whole."""
+        return self._changes([item for item in self._items if item not in self._twins])
+
+    def _find_twins(self) -> None:
+        places: dict[int, list[int]] = {}
+        for at, item in enumerate(self._items):
+            earlier = places.setdefault(keys.of_wording(item.text, item.under)[1], [])
+            if earlier and rules.says_the_same(item.text, self._items[earlier[0]].text):
+                self._twins[item] = self._items[earlier[0]]
+                between = self._items[earlier[-1] + 1 : at][-MAX_BETWEEN:]
+                # Down, up, down is three events.
+                if not any(rules.is_brief(item) or rules.replaces(each.text, item.text) for each in between):
+                    continue
+                self._recurrences[item] = len(earlier)
+            earlier.append(at)
+
+    def _sort_told(self, item: ReportItem, told: Sequence[LedgerEntry]) -> None:
+        entry = min(told, key=lambda entry: entry.sent)
+        if self._recurrences.get(item, 0) >= entry.times or self._came_back(item, entry):
+            return
+        if self._may_have_returned(item, entry):
+            self._doubt(item, [Candidate(1, each) for each in told])
+        else:
+            self._repeats.add(item)
+
+    def _may_have_returned(self, item: ReportItem, entry: LedgerEntry) -> bool:
+        """Whether the same words may tell of a state that has come back, or of a second event."""
+        is_alone = len(self._items) == 1
+        if rules.is_on_another_day(item, entry) and (is_alone or rules.is_brief(item)):
+            return True
+        silences = [each.shown for each in self._seen_since(entry) if each.was_silent]
+        if any(shown.is_empty for shown in silences) or (silences and self._is_all_told):
+            return True
+        since = [each for each in self._absent if each.sent > (entry.sent if is_alone else entry.seen)]
+        if self._is_all_told:
+            return bool(since)
+        return any(
+            rules.replaces(each.text, item.text)
+            and keys.subjects(each.under or ()) == keys.subjects(item.under)
+            for each in since[:MAX_BETWEEN]
+        )
+
+    def _came_back(self, item: ReportItem, entry: LedgerEntry) -> bool:
+        is_alone = len(self._items) == 1
+        return bool(self._shown and rules.came_back(item, is_alone, self._shown, self._seen_since(entry)))
+
+    def _seen_since(self, entry: LedgerEntry) -> list[Sighting]:
+        return [each for each in self._sightings if each.after >= entry.sent]
+
+    def _doubt(self, item: ReportItem, found: Sequence[Candidate]) -> None:
+        first = found[0].entry
+        since = [each for each in self._latest if each.sent > first.sent]
+        overtakers: list[LedgerEntry] = []
+        if item in self._told or is_short(item.text, MAX_STATE_WORDS):
+            overtakers = [each for each in since[:MAX_BETWEEN] if rules.replaces(each.text, first.text)][:1]
+            overtakers += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
+        if item in self._told:
+            overtakers += since[:2]  # with the very same words, all depends on what came between
+        self._doubts[item] = Doubt(
+            item, tuple(found), tuple(overtakers), tuple(since[:MAX_SINCE]), tuple(self._seen_since(first))
+        )
+
+    def _suppressed(self, item: ReportItem, run_id: str | None, now: datetime) -> Suppressed:
+        by: Literal["rule", "judge"] = "rule" if item in self._repeats else "judge"
+        first = self._twins.get(item, item)
+        if first in self._told:
+            entry = self._told[first][0]
+        elif first in self._doubts and by == "judge":
+            entry = self._doubts[first].candidates[0].entry
+        else:  # it was first told a few lines higher up
+            return Suppressed(
+                text=item.text, first_reported_at=now, reported_as=first.text, first_run_id=run_id
+            )
+        return Suppressed(
+            text=item.text,
+            first_reported_at=entry.first_reported_at,
+            reported_as=entry.text,
+            by=by,
+            first_run_id=entry.run_id,
+        )
+
+    def _changes(self, sent: Sequence[ReportItem]) -> Changes:
+        """Only what the reader was sent enters the ledger, so no verdict of the judge outlives its run."""
+        times: dict[ReportItem, int] = {}
+        for item in sent:
+            first = self._twins.get(item, item)
+            times[first] = times.get(first, 0) + 1
+        return Changes(
+            added=tuple(
+                Draft(text=item.text, under=item.under, times=count, keys=keys.stored(item.text, item.under))
+                for item, count in times.items()
+                if item not in self._told
+            ),
+            sent=tuple(
+                {entry.id: item.under for item in times for entry in self._told.get(item, ())}.items()
+            ),
+            seen=tuple({entry.id: None for found in self._told.values() for entry in found}),
+        )

@@ -1,0 +1,125 @@
+"""The sift stage: join the ledger's decisions to the store, and to the model that judges."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+from veille.errors import VeilleError
+from veille.ledger import items, keys, outline, question
+from veille.ledger.question import Doubt
+from veille.ledger.sieve import Sieve, Sifted
+from veille.ledger.view import MAX_ITEMS, compact
+from veille.ledger.wording import address, wording
+from veille.records.ledger import Changes, LedgerEntry, Shown
+from veille.store import ledger, runs
+from veille.store.database import Database
+from veille.text import counted, shorten
+
+__all__ = ["Judge", "Sifted", "first_told", "record", "refresh", "remember", "shown", "sift", "view"]
+
+MAX_SHOWN_LINES = 200
+MAX_SHOWN_CHARACTERS = 300
+REBUILT_AT_ONCE = 500
+
+# Takes the instructions and the question, and returns the answer. It fails with a `VeilleError`.
+Judge = Callable[[str, str], Awaitable[str]]
+
+
+def shown(added: Iterable[str] = (), removed: Iterable[str] = ()) -> Shown:
+    """What a run's sources showed, in a bounded space."""
+
+    def bounded(lines: Iterable[str]) -> tuple[str, ...]:
+        kept = [line for line in lines if line.strip()][:MAX_SHOWN_LINES]
+        return tuple(shorten(line, MAX_SHOWN_CHARACTERS) for line in kept)
+
+    return Shown(bounded(added), bounded(removed))
+
+
+async def sift(
+    db: Database,
+    job_id: str,
+    run_id: str,
+    report: str | None,
+    now: datetime,
+    *,
+    source: Shown | None = None,
+    judge: Judge | None = None,
+) -> Sifted:
+    """The report without what the job has already reported. Call it for a silent run too.
+
+    `source` is None if the run looked at none. Without a judge, whatever is in doubt is sent.
+    """
+    if not report:
+        return Sifted(None, changes=Changes(shown=source, was_silent=True))
+
+    def sort() -> tuple[Sieve, list[Doubt]]:
+        refresh(db, job_id)
+        sieve = Sieve(report, ledger.JobLedger(db, job_id), source)
+        return sieve, sieve.sort(compare=judge is not None)
+
+    sieve, doubts = await asyncio.to_thread(sort)
+    repeats: list[Doubt] = []
+    warnings: tuple[str, ...] = ()
+    if judge and doubts:
+        try:
+            for asked in await asyncio.to_thread(question.questions, doubts, report, source, now):
+                repeats += asked.repeats(await judge(question.INSTRUCTIONS, asked.text))
+        except VeilleError as error:
+            repeats = []  # a judge that fails once is not believed at all
+            sent = counted(len(doubts), "possible repeat")
+            warnings = (f"Sent {sent} unchecked, since the judge gave no usable answer: {error}",)
+    sifted = await asyncio.to_thread(sieve.finish, repeats, run_id, now)
+    return replace(sifted, changes=replace(sifted.changes, shown=source), warnings=warnings)
+
+
+def record(db: Database, job_id: str, run_id: str, sifted: Sifted, now: datetime) -> None:
+    """Enter what was sent. Call it in the run's commit, also when nothing was left to send."""
+    ledger.apply(db, job_id, run_id, sifted.changes, keys.VERSION, now)
+
+
+def remember(db: Database, job_id: str, report: str, when: datetime, run_id: str | None = None) -> None:
+    """Enter a report that was sent unsifted. Give several in the order in which they were sent."""
+    with db.transaction():
+        refresh(db, job_id)
+        ledger.apply(
+            db, job_id, run_id, Sieve(report, ledger.JobLedger(db, job_id)).all_sent(), keys.VERSION, when
+        )
+
+
+def view(db: Database, job_id: str, before: datetime | None = None) -> str:
+    """The latest items first reported before `before`, newest first, in a bounded space."""
+    return compact(item.text for item in ledger.reported(db, job_id, MAX_ITEMS, before))
+
+
+def first_told(db: Database, job_id: str, link: str) -> datetime | None:
+    """When the job reported this link, if it has."""
+    refresh(db, job_id)
+    shelf, key = ledger.JobLedger(db, job_id), keys.of_link(address(link))
+    entries = shelf.entries(shelf.holders([key], 50).get(key, ()))
+    return min((entry.first_reported_at for entry in entries), default=None)
+
+
+def refresh(db: Database, job_id: str) -> None:
+    """Rebuild the keys that another version made. They are derived, so this needs no run's commit."""
+
+    @cache
+    def items_of(run_id: str) -> list[tuple[str, tuple[str, ...]]]:
+        report = (run := runs.get(db, run_id)) and run.report
+        found = items.find(report, outline.parse(report)) if report else []
+        return [(wording(item.text), item.under) for item in found]
+
+    def with_headings(entry: LedgerEntry) -> LedgerEntry:
+        """Format 8 kept no headings, but the report has them, unless it was pruned."""
+        if entry.under is not None or not entry.run_id:
+            return entry
+        words = wording(entry.text)
+        places = {under for text, under in items_of(entry.run_id) if f" {words} " in f" {text} "}
+        return entry._replace(under=places.pop()) if len(places) == 1 else entry
+
+    while ledger.outdated(db, job_id, keys.VERSION, 1):
+        with db.transaction():
+            entries = map(with_headings, ledger.outdated(db, job_id, keys.VERSION, REBUILT_AT_ONCE))
+            keyed = [(entry, keys.stored(entry.text, entry.under or ())) for entry in entries]
+            ledger.replace_keys(db, job_id, keyed, keys.VERSION)

@@ -1,0 +1,101 @@
+"""`Veille().memory` and `Veille().notepads`: what every job remembers, and what each notes for itself."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from veille.errors import ConflictError, InvalidError
+from veille.memory.draft import MemoryDraft
+from veille.memory.files import join_entries
+from veille.memory.keeper import PERSON, MemoryKeeper
+from veille.memory.notepad import Notepad
+from veille.records import Job
+from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_memory_name
+from veille.settings import Home
+from veille.store import memory as store
+from veille.store import notes
+from veille.store.database import Database
+
+
+class Memory:
+    """`MEMORY.md` (target "memory") and `USER.md` (target "user").
+
+    A method that changes memory returns its line of the journal, or None if it was already so.
+    """
+
+    def __init__(self, home: Home, db: Database) -> None:
+        self._db = db
+        self._keeper = MemoryKeeper(home, db)
+
+    def show(self, target: str | None = None) -> list[MemoryPage]:
+        """Both files, or one, as the next run will see them. Writes nothing."""
+        pages = []
+        for each in FILE_NAMES if target is None else [parse_memory_name(target)]:
+            entries = tuple(entry.text for entry in self._keeper.entries(each))
+            path, limit = str(self._keeper.path(each)), self._keeper.limit(each)
+            pages.append(
+                MemoryPage(
+                    target=each, path=path, size=len(join_entries(entries)), limit=limit, entries=entries
+                )
+            )
+        return pages
+
+    def add(self, text: str, target: str = "memory") -> MemoryChange | None:
+        return self._change(lambda draft: draft.add(target, text))
+
+    def replace(self, old: str, text: str, target: str = "memory") -> MemoryChange | None:
+        """Put `text` in place of the one entry that contains `old`."""
+        return self._change(lambda draft: draft.replace(target, old, text))
+
+    def remove(self, old: str, target: str = "memory") -> MemoryChange | None:
+        """Remove the one entry that contains `old`."""
+        return self._change(lambda draft: draft.remove(target, old))
+
+    def log(self, limit: int = 20) -> list[MemoryChange]:
+        """The latest changes, newest first. Edits to the files are journalled first, to give them ids."""
+        if limit < 1:
+            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        self._keeper.sync(datetime.now(UTC))
+        return store.journal(self._db, limit)
+
+    def undo(self, id: int | None = None) -> MemoryChange:
+        """Take back a change. Without an id, each call goes one change further back."""
+        now = datetime.now(UTC)
+        change = self._keeper.undo(id, now)
+        self._keeper.sync(now)
+        return change
+
+    def _change(self, ask: Callable[[MemoryDraft], str]) -> MemoryChange | None:
+        with self._db.transaction():
+            now = datetime.now(UTC)
+            draft = self._keeper.draft_by(PERSON)
+            ask(draft)
+            if warnings := self._keeper.apply(draft, now):
+                raise ConflictError(warnings[0], "Try again.")
+            change = store.journal(self._db, 1)[0] if draft.operations else None
+        self._keeper.sync(now)
+        return change
+
+
+class Notepads:
+    def __init__(self, db: Database, find_job: Callable[[str], Job]) -> None:
+        self._db, self._find_job = db, find_job
+
+    def list(self, job: str) -> dict[str, str]:
+        return notes.read(self._db, self._find_job(job).id)
+
+    def get(self, job: str, key: str) -> str:
+        return Notepad(self.list(job)).get(key)
+
+    def set(self, job: str, key: str, value: str) -> None:
+        self._change(job, lambda notepad: notepad.set(key, value))
+
+    def delete(self, job: str, key: str) -> None:
+        self._change(job, lambda notepad: notepad.delete(key))
+
+    def _change(self, job: str, change: Callable[[Notepad], None]) -> None:
+        db = self._db
+        with db.transaction():
+            job_id = self._find_job(job).id
+            notepad = Notepad(notes.read(db, job_id))
+            change(notepad)
+            notes.write(db, job_id, notepad.changes)

@@ -1,0 +1,1 @@
+"""Read a source's bytes into items. `formats` picks the reader."""

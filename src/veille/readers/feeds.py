@@ -1,0 +1,174 @@
+"""Read the entries of RSS, Atom, RDF and JSON feeds."""
+
+import html
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+from veille.readers.items import Ignored, Item, Reading, cut_long_items
+from veille.readers.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
+from veille.readers.stamps import normalize_field_name
+from veille.text import clean, shorten
+
+EMPTY = "The feed has no entries."
+
+_BODIES = frozenset({"description", "summary", "content", "encoded", "contenthtml", "contenttext"})
+_NOISY_FIELDS = {
+    name: rule
+    for rule, names in {
+        "entry id": "guid id identifier postid",
+        "entry date": "pubdate published updated issued modified created edited "
+        "date datepublished datemodified",
+        "entry comments": "comments commentrss total statistics starrating",
+        "entry picture": "thumbnail image bannerimage credit avatar",
+    }.items()
+    for name in names.split()
+}
+_SHAPES = frozenset({"polygon", "line", "poslist"})
+_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|code|small|font|mark|sub|sup)(?:\s[^<>]*)?>", re.I)
+_STRUCK = re.compile(r"</?(?:s|del|strike)(?:\s[^<>]*)?>", re.I)
+# Only tags of HTML are markup: in "Vec<u8>" or "<name@example.org>" the brackets hold content.
+_BLOCK_TAG = re.compile(
+    r"</?(?:p|br|hr|div|h[1-6]|[uod]l|li|d[dt]|t[rdh]|table|tbody|thead|tfoot|img|pre|blockquote|figure|figcaption"
+    r"|section|article|iframe|video|audio|picture|source|svg|path|time|ins|center|details|summary)(?:\s[^<>]*|/)?>",
+    re.I,
+)
+
+
+class FeedEntry(NamedTuple):
+    """An entry as the feed has it: its link, and each field's name and markup."""
+
+    link: str
+    fields: list[tuple[str, str]]
+
+
+def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]]) -> Reading:
+    """One item for each entry. `about` holds the fields of the feed itself."""
+    ignored = [
+        Ignored(f"{label(name)}: {shorten(clean(text), 200)}", "about the feed")
+        for name, text in about
+        if text
+    ]
+    read = [(entry.link, *_title_and_body(entry, ignored)) for entry in entries]
+    # A query often holds tracking values, which would keep an edited entry from matching its old version.
+    pages = Counter(link.partition("?")[0] for link, _, _ in read)
+    items = (
+        item for link, title, body in read for item in _items(title, body, link, _key(title, link, pages))
+    )
+    return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True)
+
+
+def read_json_feed(feed: dict[str, Any]) -> Reading:
+    """Read a JSON Feed."""
+    entries = (
+        FeedEntry(
+            clean(str(entry.get("url") or "")),
+            [_json_field(*field) for field in entry.items() if field[0] != "url"],
+        )
+        for entry in feed["items"]
+    )
+    return read_entries(entries, ((name, str(value)) for name, value in feed.items() if name != "items"))
+
+
+def read_xml_feed(root: Any, entries: list[Any], url: str) -> Reading:
+    """Read these entry elements of an RSS, Atom or RDF document."""
+    channel = root.find("{*}channel")
+    about = (
+        (local_name(node), node.text or "")
+        for node in (root if channel is None else channel)
+        if not len(node)
+    )
+    return read_entries((_xml_entry(entry, url) for entry in entries), about)
+
+
+def local_name(node: Any) -> str:
+    """An element's name without its namespace."""
+    return str(node.tag).rpartition("}")[2].rpartition(":")[2]
+
+
+def _key(title: str, link: str, pages: Counter[str]) -> str:
+    page = link.partition("?")[0]
+    return page if page and pages[page] == 1 else title
+
+
+def _json_field(name: str, value: Any) -> tuple[str, str]:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return clean(name), clean(text if name == "content_html" else html.escape(text))
+
+
+def _xml_entry(entry: Any, url: str) -> FeedEntry:
+    links = (
+        node.get("href") or node.text or ""
+        for node in entry.iterchildren("{*}link")
+        if node.get("rel", "alternate") == "alternate"
+    )
+    link = next(filter(None, links), "").strip()
+    if link and "://" not in link:
+        with suppress(ValueError):
+            link = urljoin(url, link)
+    return FeedEntry(link, list(_xml_fields(entry)))
+
+
+def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
+    for node in parent:
+        name = local_name(node)
+        if address := node.get("url") or (node.get("rel") == "enclosure" and node.get("href")):
+            # The host and the query of a file are often signed afresh for each request.
+            is_file = name in ("enclosure", "link") and not node.get("type", "").startswith("image")
+            yield ("file", address.partition("?")[0].rpartition("/")[2]) if is_file else ("image", address)
+            yield from _xml_fields(node)
+        elif name in _BODIES or name == "title":
+            yield name, " ".join(node.itertext())
+        elif len(node) and name not in _NOISY_FIELDS:
+            yield from ((name if inner == "name" else inner, text) for inner, text in _xml_fields(node))
+        elif name in ("date", "total") and "purl.org" not in node.tag:
+            # Only Dublin Core's date and the count of replies are noise; an event's date is content.
+            yield f"{name} given", node.text or ""
+        elif name != "link":
+            attributes = " ".join(value for _, value in sorted(node.items()))
+            yield name, (node.text or "").strip() or node.get("term") or attributes
+
+
+def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]:
+    """The entry's title, and all else that it says."""
+    title, bodies, details = "", [], set()
+    for name, markup in entry.fields:
+        word = normalize_field_name(name)
+        if not (text := _plain(markup)):
+            continue
+        if rule := _NOISY_FIELDS.get(word):
+            ignored.append(Ignored(f"{name}: {text[:200]}", rule))
+        elif word == "title" and not title:
+            title = text
+        elif word in _BODIES:
+            bodies.append(text)
+        else:
+            details.add(f"{label(name)}: {digest(text) if word in _SHAPES else text}")
+    longest = max(bodies, key=len, default="")
+    others = [body for body in dict.fromkeys(bodies) if not longest.startswith(body.rstrip(".…[] "))]
+    body = " ".join(filter(None, [*others, longest, f"({'; '.join(sorted(details))})" if details else ""]))
+    return title or ("" if body else entry.link), body
+
+
+def _items(title: str, body: str, link: str, key: str) -> Iterator[Item]:
+    text = " — ".join(filter(None, (title, body)))
+    if len(text) <= MAX_RECORD_CHARS:
+        if text:
+            yield Item(text, "", link, key)
+        return
+    # Removals from a feed are not reported, so the count is what shows that a sentence was deleted.
+    pieces, name = list(passages(body)), label(title or link, 60)
+    yield Item(f"{title} — in {len(pieces)} parts", "", link, key)
+    yield from (Item(f"{name} — {piece}", "", link) for piece in pieces)
+
+
+def _plain(markup: str) -> str:
+    if "<" in markup:
+        markup = _BLOCK_TAG.sub(" ", _STRUCK.sub("~~", _INLINE_TAG.sub("", _UNSEEN.sub("", markup))))
+    # A reference of thousands of digits is no character, and `unescape` would refuse to convert it.
+    return " ".join(clean(html.unescape(re.sub(r"&(?=#\d{10})", "&amp;", markup))).split())

@@ -1,0 +1,110 @@
+"""Tell what kind of document some bytes are, and hand them to the reader for that kind."""
+
+import io
+import re
+import zlib
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from veille.errors import OutsideError
+from veille.jobs.spec import JobSpec
+from veille.readers.csv import read_table
+from veille.readers.encoding import to_text
+from veille.readers.html import ParsedPage
+from veille.readers.items import Item, Reading, cut_long_items, is_exact
+from veille.readers.json import read_json
+from veille.readers.plain import read_binary, read_text
+from veille.sources.http import Fetched
+
+# The kinds of `Reading` that are treated in their own way.
+PROSE = ("html", "text", "pdf", "output")  # an item's meaning depends on its neighbours
+DATA = ("feed", "json", "xml", "csv", "pdf")  # a web page in their place is a failure, not a change
+
+MAX_UNPACKED_BYTES = 20_000_000
+SNIFF_CHARS = 16_384
+
+_ROOT = re.compile(
+    r"(?:\s|<\?.*?\?>|<!--.*?-->|<!doctype[^>\[]*(?:\[.*?\]\s*)?>)*+<([\w:.-]+)[\s/>]", re.I | re.S
+)
+_HTML_DOCTYPE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<!doctype html", re.I)
+_TAG = re.compile(r"<[a-zA-Z!]")
+_FEED_ROOTS = frozenset({"rss", "feed", "atom:feed", "rdf:rdf", "urlset", "sitemapindex"})
+_PAGE_ROOTS = frozenset({"html", "head", "body"})
+_FRAGMENT_ROOTS = frozenset({"div", "p", "h1", "h2", "h3", "table", "ul", "script", "meta", "title", "main"})
+
+
+def read_source(source: Fetched, spec: JobSpec) -> Reading:
+    return finish_reading(open_source(source, spec))
+
+
+def finish_reading(opened: Reading | ParsedPage) -> Reading:
+    return opened.read() if isinstance(opened, ParsedPage) else opened
+
+
+def open_source(source: Fetched, spec: JobSpec) -> Reading | ParsedPage:
+    """Read a source. An HTML page is only parsed, since its fingerprint may save the reading."""
+    exact = is_exact(spec)
+    is_plain = exact and not (spec.select or spec.exclude)
+    if not spec.monitor_url and (is_plain or not source.body.strip()):
+        lines = io.StringIO(source.body.decode())
+        return Reading("output", cut_long_items(Item(line.removesuffix("\n")) for line in lines))
+    found = read_other(source.body, source.content_type, source.url, replace(spec, exact=exact))
+    return ParsedPage(found, source.url, spec, exact=exact) if isinstance(found, str) else found
+
+
+def read_other(body: bytes, content_type: str, url: str, spec: JobSpec) -> Reading | str:
+    """Read a document, or return its decoded text if it is HTML. The bytes decide, over Content-Type."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    name = urlsplit(url).path.lower().removesuffix(".gz")
+    body = _unpacked(body)
+    if body[:1024].lstrip().startswith(b"%PDF-"):
+        from veille.readers.pdf import read_pdf
+
+        return read_pdf(body, spec)
+    text = to_text(body, content_type, spec.encoding)
+    if text is None:
+        return read_binary(body, spec)
+    if not text or text.isspace():
+        raise OutsideError("The source is empty", "Check the address.", transient=True)
+    if (reading := read_json(text, "json" in media_type, spec)) is not None:
+        return reading
+    markup = _markup(text, media_type, name)
+    if markup == "html":
+        return text
+    if markup == "xml":
+        from veille.readers.xml import read_xml
+
+        return read_xml(text, url, spec)
+    is_table = media_type.endswith(("csv", "separated-values")) or name.endswith((".csv", ".tsv"))
+    return read_table(text, is_table, spec) or read_text(text, spec)
+
+
+def _markup(text: str, media_type: str, name: str) -> str | None:
+    head = text[:SNIFF_CHARS].lstrip()
+    root = found[1].lower() if (found := _ROOT.match(head)) else ""
+    if root in _PAGE_ROOTS or _HTML_DOCTYPE.match(head):
+        return "html"
+    if root in _FEED_ROOTS:
+        return "xml"
+    if "html" in media_type and root in _FRAGMENT_ROOTS:
+        return "html"
+    if head.startswith("<?xml") or (head.startswith("<") and media_type.endswith(("/xml", "+xml"))):
+        return "xml"
+    if "html" in media_type:
+        # Many servers call everything HTML, and parsing plain text as such would lose its lines.
+        return "html" if _TAG.search(text) else None
+    if root and name.endswith(".xml"):
+        return "xml"
+    return "html" if root in _FRAGMENT_ROOTS and not media_type.startswith("text/") else None
+
+
+def _unpacked(body: bytes) -> bytes:
+    """Open a gzip file, such as sitemap.xml.gz. One that is large or unusual stays a binary file."""
+    if not body.startswith(b"\x1f\x8b\x08"):
+        return body
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        content = stream.decompress(body, MAX_UNPACKED_BYTES)
+    except zlib.error:
+        return body
+    return content if stream.eof and not stream.unused_data else body

@@ -1,0 +1,305 @@
+"""Walk a page's elements, and gather their text into one item for each block or table row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from veille.readers.html import outline
+from veille.readers.html.furniture import (
+    COOKIES,
+    FOOTER,
+    MARGIN,
+    NOTICE,
+    RELATED,
+    RELATED_TITLE,
+    FurnitureRegion,
+    furniture_kind,
+)
+from veille.readers.html.hidden import Attributes, Visibility, icon_words
+from veille.readers.items import PATH_SEPARATOR, Ignored, Item
+from veille.readers.links import BaseUrl
+from veille.readers.vocabulary import is_plain_title, is_value
+from veille.text import clean, shorten
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_ROW_CHARS = 1_000  # a longer row lays out a page, and its blocks stay apart
+MAX_TITLE_CHARS = 200
+MAX_CARD_ITEMS = 40
+MAX_LINKS = 20  # in one item
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_HEADINGS = _tags("h1 h2 h3 h4 h5 h6")
+_BLOCKS = _HEADINGS | _tags(
+    "address article aside blockquote body button caption center dd details dialog div dl dt fieldset "
+    "figcaption figure footer form header hr legend li main menu nav ol option p pre section summary "
+    "table td th tr ul"
+)
+_SKIPPED_TAGS = _tags(
+    "script style template iframe noembed noframes head title desc metadata datalist defs path"
+)
+_LISTS = _tags("ul ol menu table dl pre body")
+_SELF_CONTAINED = _tags("article aside blockquote details figure footer li main nav section td")
+_ICONS = _tags("img svg i span input")
+_STRUCK = _tags("del s strike")
+
+
+def _is_block(tag: str) -> bool:
+    """A custom element is inline, unless its own name tells of furniture."""
+    return tag in _BLOCKS or ("-" in tag and furniture_kind(tag, "", tag) == RELATED)
+
+
+@dataclass(slots=True)
+class _TextBlock:
+    """An item in the making."""
+
+    text: str
+    link: str
+    linked: bool  # all of its text is in links
+    shape: str
+    marginal: bool
+    stands_alone: bool
+    label: str = ""
+    grouped: bool = False
+
+
+@dataclass(slots=True)
+class _OpenElement:
+    """An open block element."""
+
+    tag: str
+    shape: str
+    start: int
+    rule: str | None = None
+    marginal: bool = False
+    contained: bool = False  # inside an article or the like, whose footer is not the page's
+    in_cell: bool = False
+    in_pre: bool = False
+    headings: list[outline.Heading] = field(default_factory=list)
+
+
+class PageWalker:
+    def __init__(self, tree: LexborHTMLParser, base: BaseUrl) -> None:
+        self.regions: list[FurnitureRegion] = []
+        self.landmarks: list[int] = []
+        self.ignored: list[Ignored] = []
+        self._base, self._visibility = base, Visibility(tree)
+        self._blocks: list[_TextBlock] = []
+        self._headings: list[outline.Heading] = []
+        self._frames = [_OpenElement("", "", 0)]
+        self._texts: list[str] = []
+        self._links: list[str] = []
+        self._href: str | None = None
+        self._is_plain = self._is_bold = False
+        self._last_group = (0, 0)
+
+    @property
+    def linked(self) -> list[bool]:
+        return [block.linked for block in self._blocks]
+
+    def items(self) -> list[Item]:
+        outline.extend_headings(self._frames[0].headings, len(self._blocks), seals=True)
+        sections = outline.sections(self._headings, len(self._blocks))
+        return [
+            Item(block.text, section, block.link, "", block.label, block.stands_alone, block.marginal)
+            for block, section in zip(self._blocks, sections, strict=True)
+        ]
+
+    def read(self, root: LexborNode) -> None:
+        """Read an element, even a hidden one. It loops, since pages can nest too deep for recursion."""
+        tag, attributes = root.tag or "", root.attributes
+        self._open(tag, {})
+        self._href = self._base.resolve(attributes.get("href") or "") or None
+        if root.first_child is None:
+            self._write(attributes.get("content") or attributes.get("value") or attributes.get("alt") or "")
+        parents: list[tuple[LexborNode, str]] = []
+        node = root.first_child
+        while node is not None or parents:
+            if node is None:
+                node, tag = parents.pop()
+                self._leave(tag)
+            elif (tag := node.tag or "-") == "-text":
+                self._write(node.text_content or "")
+            elif tag[0] != "-" and tag not in _SKIPPED_TAGS and self._enter(node, tag):
+                parents.append((node, tag))
+                node = node.first_child
+                continue
+            node = node.next
+        self._close()
+
+    def _enter(self, node: LexborNode, tag: str) -> bool:
+        attributes = node.attributes
+        if attributes and self._visibility.hides(node, attributes):
+            if text := shorten(clean(node.text()[:MAX_ROW_CHARS]), MAX_TITLE_CHARS):
+                self.ignored.append(Ignored(text, "hidden"))
+            return False
+        if _is_block(tag):
+            self._open(tag, attributes)
+            if tag in ("button", "option") and "disabled" in attributes and node.text().strip():
+                self._write("(disabled) ")
+        elif tag == "a":
+            self._href = self._base.resolve(attributes.get("href") or "")
+        elif tag == "br":
+            self._end_block()
+        elif tag in _STRUCK:
+            self._texts.append("~~")
+        elif tag in ("b", "strong"):
+            self._is_bold = self._is_bold or not self._texts
+        elif tag in _ICONS and attributes and (tag == "svg" or node.first_child is None):
+            words = icon_words(tag, attributes, in_cell=self._frames[-1].in_cell)
+            self._write(f" {words} " if words else "")
+        return True
+
+    def _leave(self, tag: str) -> None:
+        if _is_block(tag):
+            self._close()
+        elif tag == "a":
+            self._href = None
+        elif tag in _STRUCK and self._texts:
+            self._texts.append("~~")
+
+    def _write(self, text: str) -> None:
+        if self._frames[-1].in_pre and "\n" in text:
+            *lines, text = text.split("\n")
+            for line in lines:
+                self._write(line)
+                self._end_block()
+        if not text or text.isspace():
+            if self._texts:
+                self._texts.append(text)
+            return
+        self._texts.append(text)
+        if self._href is None:
+            self._is_plain = True
+        elif self._href and len(self._links) < MAX_LINKS and self._href not in self._links:
+            self._links.append(self._href)
+
+    def _end_block(self) -> None:
+        if not self._texts:
+            return
+        text = " ".join("".join(self._texts).split())
+        if text := text if text.isprintable() else clean(text):
+            frame, linked = self._frames[-1], not self._is_plain
+            shape = f"{frame.shape} bold" if self._is_bold and frame.tag != "li" else frame.shape
+            self._blocks.append(_TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False))
+        self._texts.clear()
+        self._links.clear()
+        self._is_plain = self._is_bold = False
+
+    def _open(self, tag: str, attributes: Attributes) -> None:
+        self._end_block()
+        outer, start = self._frames[-1], len(self._blocks)
+        classes, role = attributes.get("class") or "", attributes.get("role") or ""
+        names = f"{attributes.get('id') or ''} {classes}"[:MAX_TITLE_CHARS]
+        rule = furniture_kind(tag, role, names)
+        shape = f"{tag} {names if rule == COOKIES else classes}"
+        if len(self._frames) == 1 or (rule == FOOTER and outer.contained):
+            rule = None
+        is_main = tag == "main" or role == "main"
+        if is_main or (tag == "h1" and self._href is None):
+            self.landmarks.append(start)
+        marginal = (outer.marginal or rule == MARGIN) and not (is_main or rule == NOTICE)
+        contained = outer.contained or tag in _SELF_CONTAINED
+        in_cell, in_pre = outer.in_cell or tag == "td", outer.in_pre or tag == "pre"
+        self._frames.append(_OpenElement(tag, shape, start, rule, marginal, contained, in_cell, in_pre))
+
+    def _close(self) -> None:
+        self._end_block()
+        frame, blocks = self._frames.pop(), self._blocks
+        tag, start = frame.tag, frame.start
+        if len(blocks) == start:
+            if tag == "td":
+                # An empty cell keeps its place, or a tick could move to the next column unseen.
+                blocks.append(_TextBlock("", "", True, frame.shape, False, True))
+            return
+        if tag == "tr":
+            self._join(frame, " | ")
+        elif tag in _HEADINGS and self._join(frame, " "):
+            heading = outline.Heading(
+                shorten(blocks[start].text, MAX_TITLE_CHARS), int(tag[1]), start, start + 1
+            )
+            self._headings.append(heading)
+            self._frames[-1].headings.append(heading)
+        elif tag == "dd":
+            self._label_definition(start)
+        elif tag in ("ul", "ol", "table"):
+            self._label_list(start)
+        self._classify_closed(frame)
+
+    def _classify_closed(self, frame: _OpenElement) -> None:
+        """Note what a closed element makes of its blocks: a list entry, a card or furniture."""
+        blocks, tag, start, end = self._blocks, frame.tag, frame.start, len(self._blocks)
+        if tag in ("li", "tr", "option", "button") and end == start + 1:
+            blocks[start].stands_alone = tag != "button" or not is_value(blocks[start].text)
+        if frame.headings:
+            self._frames[-1].headings += outline.extend_headings(
+                frame.headings, end, seals=tag in _SELF_CONTAINED
+            )
+        if end > start + 1 and (start, end) != self._last_group:
+            self._last_group = start, end
+            self._label_card(frame)
+            if RELATED_TITLE.fullmatch(blocks[start].text) and not blocks[start].grouped:
+                self.regions.append(FurnitureRegion(RELATED, start, end))
+            blocks[start].grouped = True
+        if frame.rule and frame.rule not in (MARGIN, NOTICE):
+            self.regions.append(FurnitureRegion(frame.rule, start, end, frame.shape))
+
+    def _join(self, frame: _OpenElement, separator: str) -> bool:
+        """Make one item of an element's blocks, unless they are too long for that."""
+        start = frame.start
+        parts = self._blocks[start : start + MAX_ROW_CHARS + 1]
+        if len(parts) > MAX_ROW_CHARS or sum(len(part.text) for part in parts) > MAX_ROW_CHARS:
+            return False
+        first = parts[0]
+        first.text = separator.join(part.text for part in parts).strip() if any(p.text for p in parts) else ""
+        first.link = " ".join(dict.fromkeys(part.link for part in parts if part.link))
+        first.linked, first.shape, first.label = all(part.linked for part in parts), frame.shape, ""
+        del self._blocks[start + 1 :]
+        frame.headings.clear()
+        while self._headings and self._headings[-1].at >= start:
+            self._headings.pop()
+        while self.regions and self.regions[-1].start >= start:
+            self.regions.pop()
+        while self.landmarks and self.landmarks[-1] > start:
+            self.landmarks.pop()
+        return True
+
+    def _label_definition(self, start: int) -> None:
+        if start and len(self._blocks) - start <= MAX_CARD_ITEMS:
+            before = self._blocks[start - 1]
+            term = before.text if before.shape.startswith("dt") else before.label
+            for block in self._blocks[start:]:
+                block.label, block.stands_alone = term[:MAX_TITLE_CHARS], True
+
+    def _label_list(self, start: int) -> None:
+        """An entry that moves from under "Open:" to under "Closed:" has changed."""
+        lead = self._blocks[start - 1]
+        if (
+            start
+            and len(lead.text) <= MAX_TITLE_CHARS
+            and (is_plain_title(lead.text) or lead.shape.endswith(" bold"))
+        ):
+            for block in self._blocks[start:]:
+                if len(block.label) < MAX_TITLE_CHARS:
+                    block.label = PATH_SEPARATOR.join(filter(None, (lead.text, block.label)))
+
+    def _label_card(self, frame: _OpenElement) -> None:
+        """In a card the first line names the rest. In a list, whose lines are all alike, it does not."""
+        if len(self._blocks) - frame.start > MAX_CARD_ITEMS or frame.tag in _LISTS:
+            return
+        first, *rest = self._blocks[frame.start :]
+        if not first.grouped:
+            first.stands_alone = True
+        is_pair = len(rest) == 1 and not (first.linked and rest[0].linked) and frame.tag != "p"
+        is_list = any(block.shape == first.shape for block in rest)
+        is_entry = frame.tag in ("li", "article") and not first.grouped
+        if len(first.text) <= MAX_TITLE_CHARS and (is_pair or is_entry or not is_list):
+            for block in rest:
+                if not block.label.startswith(first.text) and len(block.label) < 2 * MAX_TITLE_CHARS:
+                    block.label = f"{first.text}{PATH_SEPARATOR}{block.label}" if block.label else first.text

@@ -1,0 +1,228 @@
+"""Read JSON and JSON lines, and apply --select and --exclude, written in JMESPath, to them and to tables."""
+
+import json
+import math
+import re
+from typing import Any
+
+from veille.errors import InvalidError, OutsideError
+from veille.jobs.spec import JobSpec
+from veille.readers.feeds import read_json_feed
+from veille.readers.items import Ignored, Reading
+from veille.readers.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
+from veille.readers.stamps import FieldPosition, normalize_field_name, rule_for
+from veille.text import clean, shorten
+
+MAX_NUMBER_DIGITS = 300
+
+# JSON may come behind a guard against being run as a script, or inside a JSONP call.
+_START = re.compile(r"\s*+(?:\)\]\}',?|while\(1\);|for ?\(;;\);|(?P<call>[\w$.]{1,80}\())?\s*+(?=[{\[])")
+_SURELY_JSON = re.compile(r'(?:\[\s*+)*+\{\s*+"|\[\s*+["\[]\s*+["\[\d]|[{\[]\s*+$')
+_SPACE = re.compile(r"\s*")
+_MESSAGES = frozenset({"message", "msg", "detail", "title", "description", "reason"})
+_ERRORS = frozenset({"error", "errors", "errormessage", "errordescription", "exception", "fault"})
+_CODES = frozenset({"code", "status", "statuscode", "errorcode"})
+_ERROR_FIELDS = (
+    _MESSAGES
+    | _ERRORS
+    | _CODES
+    | {"success", "ok", "type", "path", "instance", "documentationurl", "retryafter", "meta"}
+)
+_REFUSAL = re.compile(
+    r"rate limit|too many requests|unauthori[sz]ed|forbidden|not found|internal server error", re.I
+)
+
+Location = tuple[Any, Any]  # a list or an object, and an index or a name in it
+_GONE = object()
+
+
+def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
+    """Read the text as JSON, or give None if it is something else."""
+    start = _START.match(text)
+    if not start:
+        return None
+    try:
+        values = _parse_json(text.rstrip("; \n").removesuffix(")") if start["call"] else text, start.end())
+    except json.JSONDecodeError as error:
+        if spec.exact or start["call"] or not (declared or _SURELY_JSON.match(text, start.end())):
+            return None
+        raise OutsideError(
+            f"The JSON is cut short or broken at line {error.lineno}, column {error.colno}",
+            "If it always is, watch it as text with --exact.",
+            transient=True,
+        ) from error
+    except RecursionError as error:
+        raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
+    data: Any = values[0] if len(values) == 1 else values
+    if not (spec.exact or spec.select) and isinstance(data, dict) and _is_error(data):
+        said = shorten(clean(json.dumps(data, ensure_ascii=False)), 200)
+        fix = "To watch errors too, use --exact."
+        raise OutsideError(f"The source answered with an error: {said}", fix, transient=True)
+    parts, excluded = narrow(data, spec)
+    if not (spec.exact or spec.select) and _is_json_feed(data):
+        reading = read_json_feed(data)
+    else:
+        reading = read_records("json", parts, spec)
+    return reading._replace(ignored=[*excluded, *reading.ignored])
+
+
+def _parse_json(text: str, at: int) -> list[Any]:
+    """Every value in the text: one in a JSON document, many in JSON lines."""
+    if text.count(",") + text.count("[") + text.count("{") > 2 * MAX_VALUES:
+        raise over_limit(f"{MAX_VALUES:,} values")
+    decoder = json.JSONDecoder(strict=False, parse_int=_number, parse_float=_number)
+    values = []
+    while at < len(text):
+        if text[at] not in "{[":
+            raise json.JSONDecodeError("Extra data", text, at)
+        value, at = decoder.raw_decode(text, at)
+        values.append(value)
+        at = space.end() if (space := _SPACE.match(text, at)) else at
+    return values
+
+
+def _number(text: str) -> int | float:
+    if len(text) > MAX_NUMBER_DIGITS or math.isinf(number := float(text)):
+        raise over_limit(f"{MAX_NUMBER_DIGITS} digits in a number")
+    return int(text) if text.lstrip("-").isdigit() else number
+
+
+def _is_json_feed(data: Any) -> bool:
+    if not isinstance(data, dict) or "jsonfeed.org" not in str(data.get("version")):
+        return False
+    return isinstance(data.get("items"), list) and all(isinstance(entry, dict) for entry in data["items"])
+
+
+def _is_error(data: dict[str, Any]) -> bool:
+    """Whether it is an error with no data. A bare `"status": "error"` is not: health checks say that."""
+    fields = {
+        normalize_field_name(name): value
+        for name, value in data.items()
+        if value and not rule_for(name, value, FieldPosition.TOP)
+    }
+    if not fields.keys() <= _ERROR_FIELDS:
+        return False
+    if any(not isinstance(fields.get(name, 0), int | float) for name in _ERRORS):
+        return True
+    messages = [str(fields[name]) for name in _MESSAGES & fields.keys()]
+    return bool(messages) and (
+        data.get("success") is False
+        or fields.get("error") is True
+        or any(re.fullmatch(r"[45]\d\d", str(fields.get(name))) for name in _CODES)
+        or ("status" not in fields and any(map(_REFUSAL.search, messages)))
+    )
+
+
+def check_json_selector(text: str) -> bool:
+    """Whether the text is valid JMESPath."""
+    try:
+        _compile(text)
+    except InvalidError:
+        return False
+    return True
+
+
+def narrow(data: Any, spec: JobSpec) -> tuple[list[tuple[str, Any]], list[Ignored]]:
+    """Remove what is excluded from the data, in place, and give each selector with its value."""
+    ignored = [gone for selector in spec.exclude for gone in _exclude(data, selector)]
+    return [(selector, _select(data, selector)) for selector in spec.select] or [("", data)], ignored
+
+
+def _compile(selector: str) -> Any:
+    import jmespath
+
+    try:
+        return jmespath.compile(selector).parsed
+    except (ValueError, RecursionError) as error:
+        raise InvalidError(
+            f"The selector {selector} is not JMESPath, which this source needs",
+            "Write it like items[*].price.",
+        ) from error
+
+
+def _search(node: Any, data: Any, selector: str) -> Any:
+    from jmespath.parser import ParsedResult
+
+    try:
+        return ParsedResult(selector, node).search(data)
+    except (ValueError, TypeError, OverflowError) as error:
+        cause = f"The selector {selector} does not fit the data: {shorten(clean(str(error)), 200)}"
+        raise OutsideError(cause, "Correct the selector.") from error
+
+
+def _select(data: Any, selector: str) -> Any:
+    node = _compile(selector)
+    value = _search(node, data, selector)
+    # An empty list, or a filter that no record passes, is a state. A field that no record has is a mistake.
+    misses = value == [] and node["type"].endswith("projection") and _projects_over_any(node, data, selector)
+    if (
+        value is None
+        or misses
+        or (
+            isinstance(value, dict)
+            and value
+            and node["type"] == "multi_select_dict"
+            and all(part is None for part in value.values())
+        )
+    ):
+        raise OutsideError(f"The selector {selector} matches nothing", "See the source with `veille check`.")
+    return value
+
+
+def _projects_over_any(node: Any, data: Any, selector: str) -> bool:
+    source, _, *condition = node["children"]
+    bare = {**node, "children": [source, {"type": "identity", "children": []}, *condition]}
+    return bool(_search(bare, data, selector))
+
+
+def _exclude(data: Any, selector: str) -> list[Ignored]:
+    locations = _locations(_compile(selector), [([data], 0)], selector)
+    ignored = [
+        Ignored(shorten(clean(str(holder[at])), 200), f"--exclude {selector}") for holder, at in locations
+    ]
+    for holder, at in locations:
+        if isinstance(holder, dict):
+            holder.pop(at, None)
+        else:
+            holder[at] = _GONE
+    for holder in {id(holder): holder for holder, _ in locations if isinstance(holder, list)}.values():
+        holder[:] = [value for value in holder if value is not _GONE]
+    return ignored
+
+
+def _locations(node: Any, locations: list[Location], selector: str) -> list[Location]:
+    """Follow an expression to the places that it names: JMESPath itself gives only their values."""
+    children, values = node["children"], [holder[at] for holder, at in locations]
+    match node["type"]:
+        case "field":
+            return [
+                (value, node["value"])
+                for value in values
+                if isinstance(value, dict) and node["value"] in value
+            ]
+        case "index":
+            at = node["value"]
+            return [
+                (value, at) for value in values if isinstance(value, list) and -len(value) <= at < len(value)
+            ]
+        case "identity" | "current" | "subexpression" | "index_expression" | "flatten" | "key_val_pair":
+            for child in children:
+                locations = _locations(child, locations, selector)
+            return locations
+        case "multi_select_list" | "multi_select_dict":
+            return [location for child in children for location in _locations(child, locations, selector)]
+        case "projection" | "value_projection" | "filter_projection":
+            return _locations(children[1], _projected(node, locations, selector), selector)
+    raise InvalidError(f"--exclude {selector} does not name a place", "Use fields, indexes, [*] and filters.")
+
+
+def _projected(node: Any, locations: list[Location], selector: str) -> list[Location]:
+    source, _, *condition = node["children"]
+    values = [holder[at] for holder, at in _locations(source, locations, selector)]
+    if node["type"] == "value_projection":
+        return [(value, name) for value in values if isinstance(value, dict) for name in value]
+    members = [(value, at) for value in values if isinstance(value, list) for at in range(len(value))]
+    if not condition:
+        return members
+    fails = {"type": "not_expression", "children": condition}
+    return [(holder, at) for holder, at in members if not _search(fails, holder[at], selector)]

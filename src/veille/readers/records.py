@@ -1,0 +1,299 @@
+"""Turn nested data, from JSON, XML or a table, into items.
+
+Items are compared without their order, so each one's text says whose it is:
+`alerts[a7].entries[#3f2a]: message: Fixed`. A value that moves to another record is then a change.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from veille.errors import OutsideError
+from veille.jobs.spec import JobSpec
+from veille.readers import stamps
+from veille.readers.items import MAX_ITEM_CHARS, Ignored, Item, Reading, cut_long_items
+from veille.readers.stamps import FieldPosition
+from veille.text import clean
+
+MAX_DEPTH = 100
+MAX_VALUES = 2_000_000
+MAX_TEXT_CHARS = 80_000_000
+MAX_LABEL_CHARS = 160
+MAX_RECORD_CHARS = MAX_ITEM_CHARS - 3 * MAX_LABEL_CHARS
+MAX_KEY_CANDIDATES = 30
+MIN_FIELDS_BESIDE_COUNTERS = 3  # with fewer, the counters are what the record is for
+
+_IDS = ("id", "uuid", "guid", "key", "slug", "sku", "code", "symbol", "name", "title", "loc", "url")
+_ID_ENDING = re.compile(r"(?:[_. -](?i:id|name|code|number)|I[dD]|Name)$")
+_LINKS = ("html_url", "absolute_url", "web_url", "permalink", "link", "url", "loc", "href")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
+
+Fields = dict[str, Any]
+
+
+def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: JobSpec) -> Reading:
+    """Read each (path, value). A whole document has the path ""."""
+    walk = _RecordWalker(spec)
+    items = cut_long_items(
+        within_text_limit(item for path, value in parts for item in walk.document(path, value))
+    )
+    return Reading(kind, items, walk.ignored, False)
+
+
+def within_text_limit(items: Iterable[Item]) -> Iterator[Item]:
+    """Labels are repeated on every record, so a small document can stand for a great deal of text."""
+    total = 0
+    for item in items:
+        total += len(item.text)
+        if total > MAX_TEXT_CHARS:
+            raise over_limit(f"{MAX_TEXT_CHARS:,} characters of text")
+        yield item
+
+
+def over_limit(limit: str) -> OutsideError:
+    """The refusal of a document that is too large or too deep."""
+    return OutsideError(f"The source is over the limit of {limit}", "Watch a smaller document.")
+
+
+def label(text: str, width: int = MAX_LABEL_CHARS) -> str:
+    """Shorten a name, keeping different names different."""
+    return text if len(text) <= width else f"{text[: width - 10]}…{digest(text)}"
+
+
+def digest(text: str) -> str:
+    """A short stand-in for text that is too long to show."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def passages(text: str) -> Iterator[str]:
+    """Cut text at its sentences, into pieces that leave room for a label."""
+    for sentence in _SENTENCE_END.split(text):
+        yield from (sentence[at : at + MAX_RECORD_CHARS] for at in range(0, len(sentence), MAX_RECORD_CHARS))
+
+
+class _RecordWalker:
+    def __init__(self, spec: JobSpec) -> None:
+        self.exact = bool(spec.exact)
+        self.ordered = self.exact or spec.keep_order
+        # A field that the user asks for by name is never noise.
+        self.wanted = set(re.findall(r"\w+", " ".join(spec.select)))
+        self.keeps_counters = self.exact or bool(spec.select)
+        self.ignored: list[Ignored] = []
+        self.values = 0
+
+    def document(self, path: str, value: Any) -> Iterator[Item]:
+        wraps = isinstance(value, dict) and any(isinstance(part, dict | list) for part in value.values())
+        place = FieldPosition.RECORD if path else FieldPosition.WRAPPER if wraps else FieldPosition.TOP
+        known = len(self.ignored)
+        kept = self._without_noise(value, path, place, 0)
+        if value and not kept:  # A document that holds only a time is watched for that time.
+            del self.ignored[known:]
+            kept = value
+        if isinstance(kept, dict) and kept:
+            for name in kept if self.ordered else sorted(kept):
+                yield from self._items(kept[name], _join(path, name))
+        else:
+            yield from self._items(kept, label(path))
+
+    def _without_noise(self, value: Any, path: str, place: FieldPosition, depth: int) -> Any:
+        """Copy the value without its noise, and check its size on the way."""
+        if not isinstance(value, dict | list):
+            return value
+        self.values += len(value)
+        if depth > MAX_DEPTH:
+            raise over_limit(f"{MAX_DEPTH} levels of nesting")
+        if self.values > MAX_VALUES:
+            raise over_limit(f"{MAX_VALUES:,} values")
+        if isinstance(value, list):
+            return [
+                self._without_noise(part, path, FieldPosition.RECORD, depth + 1)
+                for part in self._without_shared_times(value, path)
+            ]
+        if place is FieldPosition.RECORD and len(value) == 2 and any(map(_id_rank, value)):
+            place = FieldPosition.PAIR
+        kept = {}
+        for name, part in self._without_counters(value, path).items():
+            if isinstance(part, dict | list):
+                kept[name] = self._without_noise(
+                    part, _join(path, name), _place_under(name, place), depth + 1
+                )
+            elif not self.exact and name not in self.wanted and (rule := stamps.rule_for(name, part, place)):
+                self.ignored.append(Ignored(f"{_join(path, name)}: {_show(part)}", rule))
+            else:
+                kept[name] = part
+        return kept
+
+    def _without_counters(self, record: Fields, path: str) -> Fields:
+        names = (
+            [] if self.keeps_counters else [name for name in record if stamps.is_counter(name, record[name])]
+        )
+        if not names or len(record) - len(names) < MIN_FIELDS_BESIDE_COUNTERS:
+            return record
+        self.ignored += (Ignored(f"{_join(path, name)}: {_show(record[name])}", "counter") for name in names)
+        return {name: part for name, part in record.items() if name not in names}
+
+    def _without_shared_times(self, records: list[Any], path: str) -> list[Any]:
+        """A time that is the same on every record is when the list was made."""
+        if self.exact or len(records) < 3 or not all(isinstance(record, dict) for record in records):
+            return records
+        shared = {
+            name: value
+            for name, value in records[0].items()
+            if stamps.may_be_generation_time(name) and name not in self.wanted and stamps.is_time(value)
+            if all(record.get(name) == value for record in records)
+        }
+        if not shared:
+            return records
+        for name, value in shared.items():
+            self.ignored.append(Ignored(f"{_join(path, name)}: {_show(value)}", "same time on every record"))
+        return [{name: value for name, value in record.items() if name not in shared} for record in records]
+
+    def _items(self, value: Any, path: str) -> Iterator[Item]:
+        if isinstance(value, dict) and value:
+            yield from self._record(value, path, _parent(path), named=True)
+        elif _is_records(value):
+            yield from self._list(value, path)
+        else:
+            yield from self._field(value, path)
+
+    def _list(self, values: list[Any], path: str) -> Iterator[Item]:
+        records = [_flat(value) if isinstance(value, dict) and value else {"": value} for value in values]
+        key = _key_field(records)
+        for record in records:
+            if key is not None:
+                yield from self._record(
+                    record, label(f"{path}[{label(_show(record[key]), 80)}]"), path, named=True
+                )
+            else:
+                yield from self._record(record, path, path, named=False)
+
+    def _record(self, record: Fields, path: str, section: str, *, named: bool) -> Iterator[Item]:
+        """One item if the record is short; else one for each field, so that an edit shows alone."""
+        names = list(record) if self.ordered else sorted(record)
+        link = _link(record)
+        nested = [name for name in names if isinstance(record[name], dict) or _is_records(record[name])]
+        apart = set(nested) if named else set()
+        text = "; ".join(
+            _labelled(name, self._inline(record[name], name)) for name in names if name not in apart
+        )
+        if len(text) > MAX_RECORD_CHARS:
+            path = path if named else label(f"{path}[#{digest(text)}]")
+            nested = names
+        else:
+            nested = nested if named else []
+            if text:
+                yield Item(_labelled(path, text), section, link, path if named else "")
+        for name in nested:
+            for item in self._items(record[name], _join(path, name)):
+                yield item if item.link or not link else Item(item.text, item.section, link, item.key)
+
+    def _field(self, value: Any, path: str) -> Iterator[Item]:
+        text, section = self._inline(value, path), _parent(path)
+        if len(text) <= MAX_RECORD_CHARS:
+            yield Item(_labelled(path, text), section, "", path)
+        elif isinstance(value, list) and _is_set(value):
+            for part in value:
+                yield from (Item(_labelled(path, piece), section) for piece in passages(_show(part)))
+        else:
+            yield from (Item(_labelled(path, piece), section) for piece in passages(text))
+
+    def _inline(self, value: Any, name: str = "") -> str:
+        if isinstance(value, dict):
+            names = list(value) if self.ordered else sorted(value)
+            return "{" + "; ".join(_labelled(name, self._inline(value[name], name)) for name in names) + "}"
+        if isinstance(value, list):
+            parts = [self._inline(part) for part in value]
+            unordered = (name and _is_set(value)) or all(isinstance(part, dict) for part in value)
+            return "[" + ", ".join(sorted(parts) if unordered and not self.ordered else parts) + "]"
+        return (
+            clean(value).replace("\n", "\\n") or '""'
+            if self.exact and isinstance(value, str)
+            else _show(value)
+        )
+
+
+def _place_under(name: str, place: FieldPosition) -> FieldPosition:
+    if place in (FieldPosition.RECORD, FieldPosition.PAIR):
+        return FieldPosition.RECORD
+    if stamps.is_about_response(name):
+        return FieldPosition.ABOUT
+    return (
+        FieldPosition.TOP
+        if stamps.normalize_field_name(name) in ("data", "result", "response", "status")
+        else FieldPosition.RECORD
+    )
+
+
+def _is_records(value: Any) -> bool:
+    """A list of objects or of rows. Lists of numbers alone are a shape or a series, and keep their order."""
+    return isinstance(value, list) and any(
+        isinstance(part, dict)
+        or (isinstance(part, list) and any(isinstance(cell, str | dict) for cell in part))
+        for part in value
+    )
+
+
+def _is_set(values: list[Any]) -> bool:
+    """Distinct names, such as tags. In a list with numbers or repeats, the position means something."""
+    named = all(isinstance(value, str) and not re.fullmatch(r"[-+\d.,: ]*", value) for value in values)
+    return named and len(set(values)) == len(values)
+
+
+def _flat(record: Fields) -> Fields:
+    """Bring the fields of inner objects up, so that a record reads as one line."""
+    flat: Fields = {}
+    for name, value in record.items():
+        inner = (
+            {_join(name, key): part for key, part in _flat(value).items()} if isinstance(value, dict) else {}
+        )
+        if inner and not any(key in record or key in flat for key in inner):
+            flat.update(inner)
+        else:
+            flat[name] = value
+    return flat
+
+
+def _key_field(records: list[Fields]) -> str | None:
+    """The id-like field that tells the records apart."""
+    ranked = sorted((rank, name) for name in records[0] if (rank := _id_rank(name)) is not None)
+    for _, name in ranked[:MAX_KEY_CANDIDATES]:
+        values = [record.get(name) for record in records]
+        if all(isinstance(value, str | int | float) for value in values) and len(
+            set(map(_show, values))
+        ) == len(values):
+            return name
+    return None
+
+
+def _id_rank(name: str) -> tuple[int, int] | None:
+    word = stamps.normalize_field_name(name.rpartition(".")[2])
+    if word in _IDS:
+        return name.count("."), _IDS.index(word)
+    return (name.count("."), len(_IDS)) if _ID_ENDING.search(name) else None
+
+
+def _link(record: Fields) -> str:
+    links = (record.get(name) for name in _LINKS)
+    return next((_show(link) for link in links if isinstance(link, str) and re.match(r"https?://", link)), "")
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, str):
+        return " ".join((value if value.isprintable() else clean(value)).split()) or '""'
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return repr(value).removesuffix(".0")
+
+
+def _join(path: str, name: str) -> str:
+    name = name if name.isprintable() else _show(name)
+    return label(f"{path}.{name}" if path and name else path or name)
+
+
+def _parent(path: str) -> str:
+    return path[: path.rfind("]") + 1] or path.rpartition(".")[0]
+
+
+def _labelled(name: str, text: str) -> str:
+    return f"{name if name.isprintable() else _show(name)}: {text}" if name else text

@@ -1,0 +1,85 @@
+"""Start runs, and take back those whose process died. Each function is called inside a transaction."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from veille.errors import ConflictError, NotFoundError
+from veille.health import alerts
+from veille.records import Job, Run, new_id
+from veille.run import progress
+from veille.settings import Settings
+from veille.store import jobs, runs
+from veille.store.database import Database
+
+# Why a run is interrupted.
+STOPPED = "veille was stopped during the run"
+UNRECORDED = "the store failed during the run. The log of veille has its error"
+DIED = "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to run a job once. `job` is as it stood when the run began."""
+
+    job: Job
+    run: Run
+    force: bool = False
+
+
+def claim_due(
+    db: Database, owner: str, due_by: datetime, now: datetime, limit: int, only: str | None = None
+) -> list[Claim]:
+    """Claim up to `limit` due slots. A missed slot comes back as a run that has already ended."""
+    claims = (claim_slot(db, job, new_id(), owner, now) for job in jobs.due(db, due_by, limit, only))
+    return [claim for claim in claims if claim]
+
+
+def claim_if_due(db: Database, job_id: str, run_id: str, owner: str, now: datetime) -> Claim | None:
+    """Claim one job's slot, unless the job was run, paused, moved or removed since it was seen to be due."""
+    due = jobs.due(db, now, 1, job_id)
+    return claim_slot(db, due[0], run_id, owner, now) if due else None
+
+
+def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -> Claim | None:
+    """Record a run for a due job and move the job to its next slot, together."""
+    assert job.slot is not None
+    decision = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
+    if decision.action == "wait":
+        jobs.update_progress(db, replace(job, next_run_at=decision.until))
+        return None
+    run = Run(
+        id=run_id, job_id=job.id, scheduled_at=job.slot, attempt=job.attempt, started_at=now, owner=owner
+    )
+    if decision.action == "miss":
+        run = replace(run, status="missed", finished_at=now)
+        job = progress.finished(progress.scheduled_for(job, decision.until), run)
+    else:
+        job = progress.started(job, decision.until)
+    jobs.update_progress(db, job)
+    return Claim(job, run) if runs.claim(db, run) else None
+
+
+def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bool) -> Claim:
+    """Claim a run outside the schedule, which stays as it is."""
+    if (job := jobs.get(db, job_id)) is None:
+        raise NotFoundError(f"The job {job_id} was removed", "See the others with 'veille list'.")
+    run = Run(id=new_id(), job_id=job.id, started_at=now, owner=owner)
+    if not runs.claim(db, run):
+        raise ConflictError(
+            f"The job {job.name!r} is already running", f"Wait for it to end; see 'veille runs {job.id}'."
+        )
+    return Claim(job, run, force)
+
+
+def interrupt(db: Database, settings: Settings, run_id: str, now: datetime, cause: str) -> Run | None:
+    """End a run that will never commit, and make its slot due again."""
+    run = runs.get(db, run_id)
+    if run is None or run.status != "running" or (job := jobs.get(db, run.job_id)) is None:
+        return None
+    run = replace(run, status="interrupted", finished_at=now, error=f"Interrupted: {cause}.")
+    runs.finish(db, run)
+    job = progress.finished(progress.due_again(job, run, now, on_purpose=cause == STOPPED), run)
+    jobs.update_progress(db, job)
+    if cause != STOPPED:
+        alerts.run_ended(db, settings, job, run, now)
+    return run

@@ -1,0 +1,1 @@
+"""What the features share in one process: the open home, the event loop, the writer and owners."""

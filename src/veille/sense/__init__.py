@@ -1,1 +1,0 @@
-"""Read a source and tell what changed."""

@@ -1,0 +1,175 @@
+"""Find a job's script, choose what runs it, and read what it says."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from veille.errors import BlockedError, NotFoundError, OutsideError
+from veille.jobs.spec import JobSpec
+from veille.redact import is_secret, redact_known
+from veille.settings import Settings
+from veille.sources.process import ProcessResult, run_process
+from veille.text import decode
+
+MAX_OUTPUT_BYTES = 1 << 20
+MAX_ERROR_CHARS = 1_000
+MAX_GATE_CHARS = 10_000
+MAX_MENDED_BYTES = 100_000  # Linux takes 128 KiB in one argument
+
+# Service managers start programs with a bare PATH, so these are searched after it.
+USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin")
+SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
+
+
+@dataclass(frozen=True)
+class _ScriptCommand:
+    command: list[str]
+    folder: Path
+    environment: dict[str, str]
+
+
+def find_script(name: str, home: Path) -> Path:
+    """The absolute path of a script: under the home's `scripts/` if it is there, else as typed."""
+    for path in (home / "scripts" / name, _expand_user(name)):
+        if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it never raises)
+            return path.absolute()
+    raise NotFoundError(f"There is no script {name}", f"Put it in {home / 'scripts'}, or give its full path.")
+
+
+def check_script(name: str, spec: JobSpec, settings: Settings) -> None:
+    """Raise BlockedError unless the script, its interpreter and its folder are all there."""
+    _script_command(name, spec, settings)
+
+
+async def run_script(name: str, spec: JobSpec, settings: Settings) -> str:
+    """Run a script to its end and return its output. Cancel this to kill it with all its children."""
+    launch = _script_command(name, spec, settings)
+    try:
+        finished = await run_process(launch.command, launch.folder, launch.environment, MAX_OUTPUT_BYTES)
+    except OSError as error:
+        raise OutsideError(
+            f"Cannot start the script {name}: {error.strerror}", "Check its #! line or --interpreter."
+        ) from error
+    if finished.overflowed:
+        raise OutsideError(
+            f"The script {name} printed over the limit of {MAX_OUTPUT_BYTES:,} bytes", "Make it print less."
+        )
+    if finished.status != 0:
+        raise OutsideError(f"The script {name} {_failure(finished, settings)}")
+    return decode(finished.output)
+
+
+def wakes_agent(output: str) -> bool:
+    """False for empty output, or for a last line `{"wakeAgent": false}`."""
+    return bool(output.strip()) and not closes_gate(output)
+
+
+def closes_gate(output: str) -> bool:
+    """Whether the last line is `{"wakeAgent": false}`."""
+    return _gate_fields(output).get("wakeAgent") is False
+
+
+def without_gate(output: str) -> str:
+    """The output without its `wakeAgent` flag. Other fields on that line are data, and stay."""
+    gate = _gate_fields(output)
+    if gate.pop("wakeAgent", None) is None:
+        return output.rstrip()
+    before = output.rstrip().rpartition("\n")[0]
+    return f"{before}\n{json.dumps(gate, ensure_ascii=False)}".lstrip("\n") if gate else before.rstrip()
+
+
+def _gate_fields(output: str) -> dict[str, object]:
+    line = output.rstrip().rpartition("\n")[2]
+    if "wakeAgent" not in line or len(line) > MAX_GATE_CHARS:
+        return {}
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _failure(finished: ProcessResult, settings: Settings) -> str:
+    status = finished.status
+    ending = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
+    # Masked before it is cut, or the end of a secret could be left.
+    said = redact_known(decode(finished.errors).strip() or decode(finished.output).strip(), settings)
+    if len(said) > MAX_ERROR_CHARS:
+        said = "…" + said[-MAX_ERROR_CHARS:]
+    return f"{ending}: {said}" if said else ending
+
+
+def _script_command(name: str, spec: JobSpec, settings: Settings) -> _ScriptCommand:
+    try:
+        script = find_script(name, settings.home)
+        with script.open("rb") as stream:
+            source = stream.read(MAX_MENDED_BYTES + 1)
+    except NotFoundError as error:
+        raise BlockedError(error.cause, error.fix) from error
+    except OSError as error:
+        raise BlockedError(f"Cannot read the script {name}: {error.strerror}", "Make it readable.") from error
+    folder = _expand_user(spec.workdir).absolute() if spec.workdir else script.parent
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise BlockedError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
+    environment = child_environment(settings)
+    program, *arguments = _interpreter(script, source, spec.interpreter)
+    found = shutil.which(
+        folder / _expand_user(program) if "/" in program else program, path=environment["PATH"]
+    )
+    if found is None:
+        raise BlockedError(
+            f"Cannot find the program {program} to run the script {name}",
+            "Install it, or give its full path with --interpreter.",
+        )
+    if program != str(script):
+        arguments += _script_arguments(script, source, program)
+    return _ScriptCommand([str(found), *arguments], folder, environment)
+
+
+def _interpreter(script: Path, source: bytes, chosen: str | None) -> list[str]:
+    if chosen:
+        return [chosen] if os.path.isfile(_expand_user(chosen)) else _words(chosen)  # noqa: PTH113
+    first_line = decode(source.partition(b"\n")[0])
+    if first_line.startswith("#!") and (words := _words(first_line[2:])):
+        # Look through `env` where it only searches the PATH, so that preflight sees the real program.
+        rest = words[2:] if words[1:2] == ["-S"] else words[1:]
+        only_searches = Path(words[0]).name == "env" and rest and rest[0][:1] != "-" and "=" not in rest[0]
+        return rest if only_searches else words
+    if script.suffix.lower() in (".sh", ".bash"):
+        return ["bash"]
+    is_compiled = b"\0" in source and os.access(script, os.X_OK)
+    return [str(script) if is_compiled else sys.executable]
+
+
+def _script_arguments(script: Path, source: bytes, program: str) -> list[str]:
+    """The arguments that run a script.
+
+    Shells fail on a BOM or CRLF, so they get a cleaned copy of such a script with -c, and its path as $0.
+    """
+    mended = source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    can_mend = Path(program).name in SHELLS and len(source) <= MAX_MENDED_BYTES and b"\0" not in source
+    return ["-c", os.fsdecode(mended), str(script)] if can_mend and mended != source else [str(script)]
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise BlockedError(f"Cannot read the interpreter {command!r}", "Close its quotes.") from error
+
+
+def child_environment(settings: Settings) -> dict[str, str]:
+    """What a program that veille starts may see: no secrets, and a PATH with the usual folders."""
+    kept = {name: value for name, value in settings.environ.items() if not is_secret(name, value)}
+    folders = [*kept.get("PATH", "").split(os.pathsep), str(Path(sys.executable).parent)]
+    folders += [str(_expand_user(folder)) for folder in USUAL_FOLDERS]
+    path = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+    return {"PYTHONUTF8": "1", **kept, "PATH": path, "VEILLE_HOME": str(settings.home)}
+
+
+def _expand_user(path: str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown ~user)

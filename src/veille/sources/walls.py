@@ -1,0 +1,184 @@
+"""Tell a wall from content: a bot challenge, a sign-in page or an error page, served with status 200.
+
+Refusing real content is the worse mistake, so a wall must be short, must not be the page that was
+there before, and must show it in its markup or its headline. Words in running text are never enough.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from veille.errors import OutsideError
+from veille.net import host_of
+from veille.sources.http import Fetched
+
+MAX_WALL_CHARS = 1_500  # a page with more text is content
+MAX_WALL_BYTES = 1 << 20
+MAX_WALL_TAGS = 5_000
+MAX_BARE_CHARS = 200  # a page with less text says next to nothing
+MAX_HEADLINE_CHARS = 100
+SHRINK_FACTOR = 3  # a page that had this many times more text has lost its content
+
+# Each is on a vendor's challenge page, and not in the script that it adds to the pages it lets through.
+_CHALLENGE_CODE = re.compile(
+    r"_cf_chl_opt|captcha-delivery\.com/(?:captcha|interstitial|[ci]\.js)|gokuProps|sucuri_cloudproxy_js"
+    r"|/\.well-known/(?:sgcaptcha|ddos-guard/js-challenge)|/_sec/verify\?provider=interstitial"
+)
+_CHALLENGE_ELEMENTS = (
+    "#cf-browser-verification, .cf-browser-verification, #cf-error-details, #challenge-running, #px-captcha,"
+    "#anubis_challenge, #sec-if-cpt-container, iframe[src*='_Incapsula_Resource'],"
+    "form[action*='validateCaptcha']"
+)
+_CHALLENGE_HEADLINE = re.compile(
+    r"just a moment|one moment,? please|attention required|pardon our interruption|client challenge"
+    r"|(?:vercel )?security check(?:point)?|(?:human|bot) verification|ddos-guard|robot or human"
+    r"|are you (?:a )?(?:robot|human)|checking (?:your browser|if the site connection is secure).*"
+    r"|(?:please )?(?:verify|verifying|confirm|prove|making sure) (?:that )?you(?: are|.re) "
+    r"(?:(?:a )?human|not a (?:ro)?bot)"
+    r"|access (?:denied|to this page has been denied)|request (?:rejected|blocked)"
+    r"|(?:sorry, )?you have been blocked"
+)
+_SIGN_IN_HEADLINE = re.compile(
+    r"\b(?:(?:log|sign)[ -]?(?:in|on)|password|authenticat\w+|connexion|anmeld\w+|iniciar sesi.n|accedi"
+    r"|inloggen|entrar|logowanie|вход)\b|ログイン|登录|로그인"
+)
+_SIGN_IN_ADDRESS = re.compile(
+    r"^(?:login|signin|sso|auth)\.|/(?:(?:wp-|service)?log[-_]?[io]n|sign[-_]?[io]n|sso|saml2?|authwall"
+    r"|auth|authorize|sessions?/new)(?:\.\w+)?(?:[/;]|$)"
+)
+_STOCK_ERROR = re.compile(
+    r"(?:http |error )*[45]\d\d\W+(?:bad gateway|gateway time-?out|internal server error|forbidden|not found"
+    r"|service (?:temporarily )?unavailable|too many requests|unauthorized)"
+)
+_ERROR_HEADLINE = re.compile(
+    r"^(?:error|oops|maintenance|(?:error )?[45]\d\d)$|\b(?:(?:down|closed|offline|unavailable) for"
+    r"|under(?:going)?|site|scheduled) (?:scheduled )?maintenance|maintenance (?:mode|in progress)"
+    r"|be (?:right back|back (?:soon|shortly))|(?:service|site|temporarily) unavailable|page not found"
+    r"|something went wrong|an? (?:unexpected )?error (?:has )?occurred|too many requests|bad gateway"
+    r"|(?:server|application|database) error|error establishing a database connection"
+    r"|en maintenance|wartungsarbeiten|en mantenimiento"
+)
+_STATUS_PAGE = re.compile(r"status|health|uptime|outage|incident|/maintenance")
+_SIDES = "header, nav, aside, footer, dialog, [role=banner], [role=dialog], #header, .header, #sidebar"
+_SEPARATOR = re.compile(r"\s[-|–—·]\s")
+
+
+@dataclass(frozen=True)
+class _WallSigns:
+    """The whole page, whatever the job selects from it. Text is in lower case."""
+
+    chars: int
+    headlines: Sequence[str]  # the parts of the title, and the first heading
+    has_markup: bool = False
+    has_challenge: bool = False
+    has_password: bool = False
+    chars_outside_forms: int = 0
+
+
+def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequence[str] = ()) -> None:
+    """Raise OutsideError if a wall stands where the page at `url` should be.
+
+    `texts` were read from it now, and may be none; `previous` are those of the last snapshot.
+    """
+    if _size(texts) > MAX_WALL_CHARS or _share(previous, among=texts) > 0.5:
+        return
+    page = _wall_signs(fetched)
+    if page is None or page.chars > MAX_WALL_CHARS:
+        return
+    is_status_page = any(map(_STATUS_PAGE.search, [_host_and_path(url), *page.headlines]))
+    # A headline that the page always had, such as "Scheduled maintenance", is its subject.
+    usual = set(_headlines(*previous))
+    page = replace(page, headlines=[line for line in page.headlines if line not in usual])
+    host = host_of(url)
+    shrank = _size(previous) > max(MAX_BARE_CHARS, SHRINK_FACTOR * _size(texts))
+    if _is_challenge(page, shrank):
+        raise OutsideError(
+            f"{host} answered with a bot challenge instead of the page",
+            "Watch its feed or its API, or ask its owner to let veille in.",
+            transient=True,
+        )
+    # A sign-in page that only lost a notice has nothing new on it.
+    if _share(texts, among=previous) < 1 and _is_sign_in(page, url, fetched.url or url, shrank):
+        raise OutsideError(
+            f"{host} answered with a sign-in page instead of the page",
+            "Send a valid cookie or token with --header. To watch the sign-in page, give its own address.",
+        )
+    if _is_error(page, is_status_page, shrank):
+        raise OutsideError(f"{host} answered with an error or maintenance page", transient=True)
+
+
+def _is_challenge(page: _WallSigns, shrank: bool) -> bool:
+    says_so = any(map(_CHALLENGE_HEADLINE.fullmatch, page.headlines))
+    return page.has_challenge or (says_so and (shrank or page.chars <= 2 * MAX_BARE_CHARS))
+
+
+def _is_sign_in(page: _WallSigns, watched: str, reached: str, shrank: bool) -> bool:
+    if _SIGN_IN_ADDRESS.search(_host_and_path(watched)):
+        return False
+    says_so = any(map(_SIGN_IN_HEADLINE.search, page.headlines))
+    is_bare = page.chars_outside_forms <= MAX_BARE_CHARS
+    if _SIGN_IN_ADDRESS.search(_host_and_path(reached)):
+        return page.has_password or says_so or is_bare or shrank
+    return page.has_password and (not page.chars_outside_forms or says_so + is_bare + shrank >= 2)
+
+
+def _is_error(page: _WallSigns, is_status_page: bool, shrank: bool) -> bool:
+    if any(map(_STOCK_ERROR.fullmatch, page.headlines)) and page.has_markup:
+        return True
+    return shrank and not is_status_page and any(map(_ERROR_HEADLINE.search, page.headlines))
+
+
+def _wall_signs(fetched: Fetched) -> _WallSigns | None:
+    """None for what cannot be a wall: a large page, data or a feed."""
+    body = fetched.body
+    if len(body) > MAX_WALL_BYTES or body.count(b"<") > MAX_WALL_TAGS:
+        return None
+    source = body.decode("utf-8-sig", "replace").strip()
+    if source.startswith(("{", "[", "%PDF")) or re.search(r"<(?:rss|feed|rdf:RDF)\b", source[:1000]):
+        return None
+    if "<" not in source:
+        return _WallSigns(len(source), _headlines(source))
+    return _wall_signs_in_html(source)
+
+
+def _wall_signs_in_html(source: str) -> _WallSigns:
+    from selectolax.lexbor import LexborHTMLParser
+
+    tree = LexborHTMLParser(source)
+
+    def text(selector: str) -> str:
+        node = tree.css_first(selector)
+        return " ".join(node.text(separator=" ").split()) if node else ""
+
+    code = " ".join(node.html or "" for node in tree.css("script, iframe, meta[http-equiv]"))
+    has_challenge = bool(_CHALLENGE_CODE.search(code) or tree.css_first(_CHALLENGE_ELEMENTS))
+    headlines = _headlines(text("title"), text("h1") or text("h2"))
+    tree.strip_tags(["script", "style", "noscript", "template", "svg", "select"], recursive=True)
+    for node in reversed(tree.css(f"body :is({_SIDES})")):
+        node.remove()
+    chars, has_password = len(text("body")), bool(tree.css_first("input[type=password i]"))
+    tree.strip_tags(["form"], recursive=True)
+    # Some frameworks put the whole page in one form, and its text is then content.
+    outside = chars if chars > 2 * MAX_BARE_CHARS and not text("body") else len(text("body"))
+    return _WallSigns(chars, headlines, True, has_challenge, has_password, outside)
+
+
+def _headlines(*lines: str) -> list[str]:
+    parts = (part for line in lines if len(line) <= MAX_HEADLINE_CHARS for part in _SEPARATOR.split(line))
+    return [part.strip(" .…!?").lower() for part in parts]
+
+
+def _host_and_path(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.hostname}{parts.path}".lower()
+
+
+def _size(texts: Sequence[str]) -> int:
+    return sum(map(len, texts))
+
+
+def _share(texts: Sequence[str], among: Sequence[str]) -> float:
+    """How much of `texts`, by length, is also `among` the others."""
+    others = set(among)
+    return _size([text for text in texts if text in others]) / (_size(texts) or 1)

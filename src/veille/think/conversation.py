@@ -1,0 +1,58 @@
+"""The state of one conversation with a model: what was said, and what it has spent and done."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from veille.records import ToolCall
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelMessage
+
+
+MAX_EXCHANGES = 40
+MAX_CHARS = 100_000
+
+
+@dataclass
+class Meter:
+    """Filled as the run goes, so it is also right after a failure or a timeout."""
+
+    model: str | None = None
+    model_calls: int = 0  # turns, answered or not; the retries of one turn are not counted
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None once any answer had no known price
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    async def begin_call(self) -> None:
+        """Count one turn. A meter with a budget refuses it here."""
+        self.model_calls += 1
+
+    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
+        """Add one answer."""
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cost_usd = None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
+
+
+class History:
+    """The latest exchanges. They are dropped whole, since providers refuse a tool result without its call."""
+
+    def __init__(self) -> None:
+        self._exchanges: deque[Sequence[ModelMessage]] = deque(maxlen=MAX_EXCHANGES)
+
+    def add(self, exchange: Sequence["ModelMessage"]) -> None:
+        self._exchanges.append(exchange)
+        while sum(map(_size, self._exchanges)) > MAX_CHARS:
+            self._exchanges.popleft()
+
+    def messages(self) -> list["ModelMessage"]:
+        return [message for exchange in self._exchanges for message in exchange]
+
+
+def _size(exchange: Sequence["ModelMessage"]) -> int:
+    parts = (part for message in exchange for part in message.parts)
+    return sum(len(str(getattr(part, name, ""))) for part in parts for name in ("content", "args"))

@@ -1,0 +1,30 @@
+import asyncio
+
+import pytest
+
+from veille.runtime.writer import StoreWriter
+from veille.settings import Home
+from veille.store.opening import open_store
+
+pytestmark = pytest.mark.both_databases
+
+
+async def test_work_that_fails_is_undone_without_harming_its_batch(home):
+    db = open_store(Home())
+    db.execute("CREATE TABLE trial (n BIGINT)")
+    writer = StoreWriter(db)
+
+    def insert(n):
+        db.execute("INSERT INTO trial VALUES (?)", n)
+        return 6 // n
+
+    results = await asyncio.gather(
+        *(writer.write(lambda n=n: insert(n)) for n in (2, 0, 3)), return_exceptions=True
+    )
+    await writer.close()
+
+    assert results[0] == 3
+    assert type(results[1]) is ZeroDivisionError
+    assert results[2] == 2
+    assert db.all("SELECT n FROM trial ORDER BY n") == [(2,), (3,)]
+    db.close()
