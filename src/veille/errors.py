@@ -49,3 +49,7 @@ class OutsideError(VeilleError):
         super().__init__(cause, fix)
         self.transient = transient
         self.retry_after = retry_after
+
+
+class PromptTooLongError(OutsideError):
+    """A request does not fit in the model's context: the provider refused it, or read only a part of it."""

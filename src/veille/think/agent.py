@@ -28,7 +28,7 @@ from pydantic_ai.tools import ToolDefinition
 from veille.errors import OutsideError
 from veille.records import ToolCall
 from veille.text import clean, counted
-from veille.think import faults
+from veille.think import faults, overflow
 from veille.think.clients import COMMON_EFFORT, ModelClient, connect, request_settings
 from veille.think.conversation import History, Meter
 from veille.think.providers import PROVIDERS, ModelChoice
@@ -151,6 +151,7 @@ class _ModelCaller:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
         await self._meter.charge(usage.input_tokens, usage.output_tokens, _cost(response, self._choice))
+        overflow.check_read_whole(self._choice, messages, usage.input_tokens)
         return response
 
     def _drop_refused_feature(self, error: AgentRunError, *, first_turn: bool) -> bool:

@@ -4,8 +4,9 @@ import re
 
 from pydantic_ai import exceptions as sdk
 
-from veille.errors import OutsideError
+from veille.errors import OutsideError, PromptTooLongError
 from veille.text import clean, shorten
+from veille.think import overflow
 from veille.think.providers import ModelChoice
 
 FIRST_WAIT_SECONDS = 0.5
@@ -36,7 +37,7 @@ def refuses_tools(error: sdk.AgentRunError) -> bool:
 
 
 def _refuses(error: sdk.AgentRunError, feature: re.Pattern[str]) -> bool:
-    if not isinstance(error, sdk.ModelHTTPError) or isinstance(error, sdk.ModelContextWindowExceededError):
+    if not isinstance(error, sdk.ModelHTTPError) or _is_too_long(error):
         return False
     # A model's own name may hold the word, as in `qwen3-thinking`.
     said = re.sub(rf"(?<!\w){re.escape(error.model_name)}(?!\w)", "", str(error.body))
@@ -45,6 +46,12 @@ def _refuses(error: sdk.AgentRunError, feature: re.Pattern[str]) -> bool:
         error.status_code in (404, 500) and _UNSUPPORTED.search(said)
     )
     return bool(refusal and feature.search(said))
+
+
+def _is_too_long(error: sdk.ModelHTTPError) -> bool:
+    if isinstance(error, sdk.ModelContextWindowExceededError) or error.status_code == 413:
+        return True
+    return overflow.says_too_long(str(error.body))
 
 
 def wait_before_retry(error: OutsideError, retried: int, retries: int) -> float | None:
@@ -62,10 +69,12 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
     if isinstance(error, sdk.ModelHTTPError):
         status = error.status_code
         transient = (status in (408, 429) or status >= 500) and not isinstance(
-            error, sdk.ModelQuotaExceededError | sdk.ModelContextWindowExceededError
+            error, sdk.ModelQuotaExceededError
         )
         detail = _detail(error.body, choice)
         cause = f"{choice.label} answered HTTP {status}" + (f": {detail}" if detail else "")
+        if _is_too_long(error):
+            return PromptTooLongError(cause, overflow.advice(choice))
         return OutsideError(cause, _fix(error, choice), transient=transient, retry_after=error.retry_after)
     if isinstance(error, sdk.ModelConnectionError):
         cause = f"No answer from {choice.label} at {choice.host}: {_detail(_root_cause(error), choice)}"
@@ -75,8 +84,6 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
 
 
 def _fix(error: sdk.ModelHTTPError, choice: ModelChoice) -> str:
-    if isinstance(error, sdk.ModelContextWindowExceededError) or error.status_code == 413:
-        return "Give the model less to read, or use one with a larger context."
     if isinstance(error, sdk.ModelQuotaExceededError) or error.status_code == 402:
         return "Check the account's credit and limits."
     if error.status_code in (401, 403):
