@@ -103,7 +103,7 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
         for number in range(load.active):
             offset = 0 if load.together else load.period * number / load.active
             jobs.insert(db, job := copy(number, start + timedelta(seconds=offset)))
-            snapshots.save(db, job.id, replace(snapshot, source=source_digest(job.spec)))
+            snapshots.save(db, job.id, replace(snapshot, source=source_digest(job.spec.all_sources()[0])))
     db.close()
     return start
 

@@ -6,7 +6,7 @@ from tests.support.tables import table
 from veille.changes.compare import ParsedSource
 from veille.changes.normalise import NormalizedItem, check_filters
 from veille.errors import InvalidError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.sources.http import Fetched
 
 URL = "https://example.com/plans/"
@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=4
 
 
 def look(body, **controls):
-    return ParsedSource(JobSpec(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
+    return ParsedSource(Source(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
 
 
 def changes(*bodies, **controls):
@@ -258,7 +258,7 @@ def test_a_part_is_selected_by_css_or_xpath(select, exclude):
 )
 def test_a_bad_control_is_refused(controls):
     with pytest.raises(InvalidError):
-        check_filters(JobSpec(**controls))
+        check_filters(Source(**controls))
 
 
 def test_a_pathological_pattern_is_stopped():

@@ -13,7 +13,7 @@ from veille.changes.change import BUDGET_CHARS
 from veille.changes.digests import SnapshotDigests
 from veille.changes.monitor import check_for_change
 from veille.errors import InvalidError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import Http
 from veille.readers.html import ParsedPage
 from veille.settings import Settings
@@ -52,7 +52,7 @@ def site():
 
 @pytest.fixture
 async def watcher(site, tmp_path):
-    watcher = Watcher(JobSpec(monitor_url=site.url()), tmp_path)
+    watcher = Watcher(Source(monitor_url=site.url()), tmp_path)
     yield watcher
     await watcher.http.close()
 
@@ -136,7 +136,7 @@ async def test_force_shows_an_unchanged_source(watcher):
 
 async def test_a_new_address_starts_a_new_baseline_and_its_token_is_not_shown(watcher, site):
     await watcher.look()
-    watcher.spec = JobSpec(monitor_url=site.url("/?token=hush"))
+    watcher.spec = Source(monitor_url=site.url("/?token=hush"))
     change = await watcher.look()
     assert change.first
     assert "hush" not in change.for_model() + change.digest()
@@ -170,7 +170,7 @@ async def test_a_large_change_is_carried_over_until_all_of_it_was_shown_once(wat
 
 async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_path):
     script = tmp_path / "check.sh"
-    watcher.spec = JobSpec(monitor_script=str(script))
+    watcher.spec = Source(monitor_script=str(script))
 
     async def look(output):
         script.write_text(f"printf '{output}'")
@@ -330,7 +330,7 @@ async def test_a_heavy_page_is_compared_like_any_other_even_once_it_has_shrunk(w
     },
 )
 def test_the_markup_leaves_out_what_nobody_sees(unseen):
-    one, other = (ParsedPage(unseen.format(n), "", JobSpec(), exact=False).markup() for n in (1, 2))
+    one, other = (ParsedPage(unseen.format(n), "", Source(), exact=False).markup() for n in (1, 2))
     assert one == other != ""
 
 

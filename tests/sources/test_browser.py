@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import Http
 from veille.settings import Settings
 from veille.sources import browser
@@ -34,7 +34,7 @@ def settings(home):
 
 
 def job(url, *headers):
-    return JobSpec(schedule="every 1h", monitor_url=url, headers=headers, render=True)
+    return Source(monitor_url=url, headers=headers, render=True)
 
 
 async def test_a_page_built_by_javascript_is_read_and_headers_stay_at_its_origin(site, hook, settings):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import Http, host_of
 from veille.settings import Settings
 from veille.sources import http as fetching
@@ -24,7 +24,7 @@ def settings(home):
 
 
 def job(url, *headers):
-    return JobSpec(schedule="every 1h", monitor_url=url, headers=headers)
+    return Source(monitor_url=url, headers=headers)
 
 
 @table(

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import BlockedError, NotFoundError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.settings import Settings
 from veille.sources.scripts import check_script, find_script, run_script, wakes_agent, without_gate
 
@@ -24,7 +24,7 @@ def run(scripts):
 
     def run(source, name="job.sh", environ=None, **options):
         (scripts / name).write_bytes(source.encode())
-        return run_script(name, JobSpec(**options), Settings(scripts.parent, environ or {}))
+        return run_script(name, Source(**options), Settings(scripts.parent, environ or {}))
 
     return run
 
@@ -104,7 +104,7 @@ async def test_the_interpreter_is_the_flag_then_the_first_line_then_the_ending(
 def test_preflight_blocks_on_whatever_is_missing(scripts, name, options, cause):
     (scripts / "a").write_text("#!/usr/bin/env no-such-shell\n")
     with pytest.raises(BlockedError, match=cause):
-        check_script(name, JobSpec(**options), Settings(scripts.parent))
+        check_script(name, Source(**options), Settings(scripts.parent))
 
 
 async def test_a_script_runs_in_its_own_folder_or_in_the_workdir(run, scripts):

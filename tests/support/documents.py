@@ -3,14 +3,14 @@
 import json
 from collections import Counter
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.formats import read_other
 
 
 def read(body, content_type="", url="https://example.org/source", **options):
     """Bytes and text are served as they are, anything else as JSON."""
     text = body if isinstance(body, str | bytes) else json.dumps(body)
-    return read_other(text.encode() if isinstance(text, str) else text, content_type, url, JobSpec(**options))
+    return read_other(text.encode() if isinstance(text, str) else text, content_type, url, Source(**options))
 
 
 def texts(*arguments, **options):

@@ -42,13 +42,13 @@ class Monitors:
         return self._session.with_engine(None, lambda context: inspect(context, spec, job_id))
 
 
-async def inspect(context: "Context", spec: JobSpec, job_id: str | None) -> Inspection:
-    settings = context.home.settings()
+async def inspect(context: "Context", job: JobSpec, job_id: str | None) -> Inspection:
+    spec, settings = job.all_sources()[0], context.home.settings()
     try:
-        async with asyncio.timeout(parse_duration(spec.timeout).total_seconds()):
+        async with asyncio.timeout(parse_duration(job.timeout).total_seconds()):
             fetched = await fetch_source(spec, None, context.http, settings, force=True)
     except TimeoutError as error:
-        raise OutsideError(f"The check timed out after {spec.timeout}") from error
+        raise OutsideError(f"The check timed out after {job.timeout}") from error
     assert fetched, "a forced check always has a source"
     previous = snapshots.get(context.db, job_id) if job_id else None
     is_known = previous and previous.source == source_digest(spec)

@@ -10,7 +10,7 @@ from veille.changes.flapping import drop_flapping
 from veille.changes.normalise import ComparableSource, Normalizer
 from veille.changes.snapshot import Baseline, unpack_baseline
 from veille.errors import OutsideError, VeilleError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import host_of
 from veille.readers.formats import DATA, finish_reading, open_source, read_source
 from veille.readers.html import ParsedPage
@@ -32,7 +32,7 @@ class Comparison:
     is_first: bool = False
 
 
-def new_baseline(source: Fetched, spec: JobSpec) -> Baseline:
+def new_baseline(source: Fetched, spec: Source) -> Baseline:
     return Baseline(source, spec.pick("reading"))
 
 
@@ -48,7 +48,7 @@ def read_baseline(baseline: Baseline, normalizer: Normalizer) -> ComparableSourc
 
 
 def compare_with_baseline(
-    baseline: Baseline, old: ComparableSource, source: Fetched, new: ComparableSource, spec: JobSpec
+    baseline: Baseline, old: ComparableSource, source: Fetched, new: ComparableSource, spec: Source
 ) -> Comparison:
     exact = is_exact(spec)
     edits = compare(old, new, ordered=exact or spec.keep_order)
@@ -78,7 +78,7 @@ def _ignored_by(rule: str, edits: Sequence[Edit]) -> list[Ignored]:
 
 
 class ParsedSource:
-    def __init__(self, spec: JobSpec, fetched: Fetched) -> None:
+    def __init__(self, spec: Source, fetched: Fetched) -> None:
         self.spec, self._fetched = spec, fetched
         self._source = replace(fetched, url=bare_url(fetched.url))
         self.name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)

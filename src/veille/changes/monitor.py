@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import Http
 from veille.records import Snapshot
 from veille.redact import redact_known
@@ -21,7 +21,7 @@ RULES_VERSION = 3  # raise it when a reader or a noise rule changes, and every s
 
 
 async def check_for_change(
-    spec: JobSpec,
+    spec: Source,
     previous: Snapshot | None,
     load_content: Callable[[], bytes],
     *,
@@ -60,13 +60,13 @@ async def check_for_change(
     return CheckResult() if found == CheckResult(previous) else found
 
 
-def source_digest(spec: JobSpec) -> str:
+def source_digest(spec: Source) -> str:
     """Identifies the job's address or script. A snapshot of another source is never compared with."""
     return digest_of(json.dumps([spec.monitor_url, spec.monitor_script]).encode())
 
 
 async def fetch_source(
-    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings, *, force: bool
+    spec: Source, known: Snapshot | None, http: Http, settings: Settings, *, force: bool
 ) -> Fetched | None:
     """The source's bytes, or None if its server or its script says that there is nothing new."""
     if spec.monitor_url:
@@ -78,6 +78,6 @@ async def fetch_source(
     return Fetched(redact_known(output, settings).encode())
 
 
-def _rules_digest(spec: JobSpec) -> str:
+def _rules_digest(spec: Source) -> str:
     controls, request = spec.pick("reading", "comparing").values(), spec.pick("fetching").values()
     return digest_of(json.dumps([RULES_VERSION, [*controls], *request]).encode())[:12]

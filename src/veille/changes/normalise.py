@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from veille.changes import noise
 from veille.changes.noise import NoiseRule, any_hint
 from veille.errors import InvalidError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source, SourceOptions
 from veille.readers.formats import PROSE
 from veille.readers.html.selection import is_selector
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exact
@@ -68,7 +68,7 @@ class ComparableSource:
 class Normalizer:
     """Applies one job's rules to the old and the new source. A text that both hold is normalized once."""
 
-    def __init__(self, spec: JobSpec) -> None:
+    def __init__(self, spec: Source) -> None:
         self.spec = spec
         self._by_kind: dict[str, _TextNormalizer] = {}
 
@@ -101,7 +101,7 @@ class Normalizer:
 class _TextNormalizer:
     """Normalizes and caches the texts of one kind of source. Ignored text is listed only the first time."""
 
-    def __init__(self, spec: JobSpec, kind: str) -> None:
+    def __init__(self, spec: Source, kind: str) -> None:
         self._patterns, self._exact = spec.ignore, is_exact(spec)
         # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
         self._masks_counters = kind in ("html", "feed") and not (self._exact or spec.select)
@@ -266,7 +266,7 @@ def mask_counters(text: str, found: list[Ignored]) -> str:
     return text
 
 
-def check_filters(spec: JobSpec) -> None:
+def check_filters(spec: SourceOptions) -> None:
     """Raise InvalidError for a selector or a pattern that could work on no source."""
     for flag, selectors in (("--select", spec.select), ("--exclude", spec.exclude)):
         for selector in selectors:

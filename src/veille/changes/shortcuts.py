@@ -8,7 +8,7 @@ from veille.changes import fingerprint
 from veille.changes.compare import ParsedSource
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
 from veille.errors import VeilleError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.items import is_exact
 from veille.records import Snapshot
 from veille.sources.heavy import is_heavy, read_in_subprocess, snapshot_is_heavy, turn
@@ -22,7 +22,7 @@ MAX_THREADS = 4
 class ChangeDetector:
     """Compares digests first, and reads the old source only if they differ."""
 
-    spec: JobSpec
+    spec: Source
     fetched: Fetched
     seen: Snapshot  # the next snapshot, still without its digest and content
     last: SnapshotDigests  # from the last check, except that `rules` and `body` are new

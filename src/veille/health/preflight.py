@@ -52,7 +52,7 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         for skill in spec.skills:
             attempt(load_skill, skill, settings.home)
     if spec.monitor_url:
-        attempt(check_fetch, spec, settings)
+        attempt(check_fetch, spec.all_sources()[0], settings)
     for script in filter(None, (spec.monitor_script, spec.script)):
         attempt(check_script, script, spec, settings)
     for target in dict.fromkeys((*spec.deliver, *spec.failure_deliver)):

@@ -1,4 +1,4 @@
-"""The typed spec of a job: each setting is declared here, once."""
+"""The typed spec of a job. Each setting is declared once: here, or in `source` if a source has its own."""
 
 import re
 from collections.abc import Mapping
@@ -7,14 +7,15 @@ from functools import cache
 from typing import Any, Self
 
 from veille.errors import InvalidError
-from veille.jobs import filters
 from veille.jobs import options as read
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
+from veille.jobs.source import SOURCE_OPTIONS, Source, SourceOptions
 from veille.jobs.zones import parse_zone
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
+GROUPS = ("When", "What", "Recall", "Model", "Monitor", "Delivery")
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -42,7 +43,7 @@ def _split_targets(typed: str) -> list[str]:
 
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
-class JobSpec:
+class JobSpec(SourceOptions):
     """What the user asked for. Every value is plain JSON, in a form that can be typed back."""
 
     schedule: str = option(
@@ -79,12 +80,6 @@ class JobSpec:
     no_agent: bool = option(
         False, "What", "Call no model: the script's output is the report.",
         read.switch, flag="--no-agent/--agent", agent="harmless", label="No model")
-    interpreter: str | None = option(
-        None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
-        read.line, "COMMAND")
-    workdir: str | None = option(
-        None, "What", "The folder for scripts and for the files and shell tools.",
-        read.line, "DIR", label="Working folder")
 
     continuity: bool = option(
         False, "Recall", "Show each run what earlier runs reported, and drop it from the report.",
@@ -131,36 +126,6 @@ class JobSpec:
         read.url, "URL", agent="harmless", secret="url", label="Page to watch")
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
-    select: tuple[str, ...] = option(
-        (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
-        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
-    exclude: tuple[str, ...] = option(
-        (), "Monitor", "Leave this part out, written as for --select. May be repeated.",
-        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
-    ignore: tuple[str, ...] = option(
-        (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
-        read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
-    headers: tuple[str, ...] = option(
-        (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
-        read.several(filters.header), "'NAME: VALUE'",
-        flag="--header", agent="safe headers", secret="header", affects="fetching")
-    encoding: str | None = option(
-        None, "Monitor", "The source's encoding, where it declares a wrong one.",
-        filters.encoding, "NAME", agent="harmless", affects="reading")
-    exact: bool | None = option(
-        None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
-        read.switch, agent="harmless", affects="reading")
-    keep_order: bool = option(
-        False, "Monitor", "Count a new order of the same items as a change.",
-        read.switch, agent="harmless", affects="comparing")
-    only_added: bool = option(
-        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless")
-    confirm: int = option(
-        1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
-        read.integer(1, 100), "N", agent="harmless")
-    render: bool = option(
-        False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
-        read.switch, agent="harmless")
     expect_change: str | None = option(
         None, "Monitor", "Warn when the source has not changed for this long.",
         read.duration, "DURATION", agent="harmless")
@@ -218,13 +183,19 @@ class JobSpec:
         if not (self.uses_model or self.script or self.has_monitor):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
+    def all_sources(self) -> list[Source]:
+        """What the job watches, each source with the options that hold for it."""
+        options = {name: getattr(self, name) for name in SOURCE_OPTIONS}
+        first = Source(monitor_url=self.monitor_url, monitor_script=self.monitor_script, **options)
+        return [first] if self.has_monitor else []
+
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The settings that have one of these effects."""
         return {name: getattr(self, name) for name in affecting(*effects)}
 
     def differences(self) -> dict[str, Any]:
         """The settings that are not at their default."""
-        return {name: value for name, value in vars(self).items() if value != DEFAULTS[name]}
+        return {name: value for name, usual in DEFAULTS.items() if (value := getattr(self, name)) != usual}
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> Self:
@@ -234,8 +205,12 @@ class JobSpec:
         return spec
 
 
-OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in fields(JobSpec)}
-DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(JobSpec)}
+# In the order of the help and of the web form.
+_FIELDS = sorted(
+    fields(JobSpec), key=lambda each: (GROUPS.index(option_of(each).group), each.name in SOURCE_OPTIONS)
+)
+OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in _FIELDS}
+DEFAULTS: dict[str, Any] = {each.name: each.default for each in _FIELDS}
 SECRETS = {name: each.secret for name, each in OPTIONS.items() if each.secret}
 
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from itertools import islice, zip_longest
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.items import MAX_ITEMS, Item, Reading, cut_long_items
 from veille.readers.json import narrow
 from veille.readers.records import MAX_VALUES, label, over_limit, read_records
@@ -19,7 +19,7 @@ _HINT = re.compile(r"sep=(.)\n")
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ -]*%?")
 
 
-def read_table(text: str, declared: bool, spec: JobSpec) -> Reading | None:
+def read_table(text: str, declared: bool, spec: Source) -> Reading | None:
     """Read the text as a table, or give None if it is none. An undeclared table must be very regular."""
     hint = _HINT.match(text)
     text = text[hint.end() :] if hint else text

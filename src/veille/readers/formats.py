@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.csv import read_table
 from veille.readers.encoding import to_text
 from veille.readers.html import ParsedPage
@@ -33,7 +33,7 @@ _PAGE_ROOTS = frozenset({"html", "head", "body"})
 _FRAGMENT_ROOTS = frozenset({"div", "p", "h1", "h2", "h3", "table", "ul", "script", "meta", "title", "main"})
 
 
-def read_source(source: Fetched, spec: JobSpec) -> Reading:
+def read_source(source: Fetched, spec: Source) -> Reading:
     return finish_reading(open_source(source, spec))
 
 
@@ -41,7 +41,7 @@ def finish_reading(opened: Reading | ParsedPage) -> Reading:
     return opened.read() if isinstance(opened, ParsedPage) else opened
 
 
-def open_source(source: Fetched, spec: JobSpec) -> Reading | ParsedPage:
+def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
     """Read a source. An HTML page is only parsed, since its fingerprint may save the reading."""
     exact = is_exact(spec)
     is_plain = exact and not (spec.select or spec.exclude)
@@ -52,7 +52,7 @@ def open_source(source: Fetched, spec: JobSpec) -> Reading | ParsedPage:
     return ParsedPage(found, source.url, spec, exact=exact) if isinstance(found, str) else found
 
 
-def read_other(body: bytes, content_type: str, url: str, spec: JobSpec) -> Reading | str:
+def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Reading | str:
     """Read a document, or return its decoded text if it is HTML. The bytes decide, over Content-Type."""
     media_type = content_type.partition(";")[0].strip().lower()
     name = urlsplit(url).path.lower().removesuffix(".gz")

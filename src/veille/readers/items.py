@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from veille.errors import OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 
 MAX_ITEM_CHARS = 2_000
 MAX_ITEMS = 500_000
@@ -70,5 +70,5 @@ def _cut(text: str, level: int = 0) -> Iterator[str]:
             yield from _cut(piece, level + 1)
 
 
-def is_exact(spec: JobSpec) -> bool:
+def is_exact(spec: Source) -> bool:
     return not spec.monitor_url if spec.exact is None else spec.exact

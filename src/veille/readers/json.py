@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from veille.errors import InvalidError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.feeds import read_json_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
@@ -36,7 +36,7 @@ Location = tuple[Any, Any]  # a list or an object, and an index or a name in it
 _GONE = object()
 
 
-def read_json(text: str, declared: bool, spec: JobSpec) -> Reading | None:
+def read_json(text: str, declared: bool, spec: Source) -> Reading | None:
     """Read the text as JSON, or give None if it is something else."""
     start = _START.match(text)
     if not start:
@@ -122,7 +122,7 @@ def check_json_selector(text: str) -> bool:
     return True
 
 
-def narrow(data: Any, spec: JobSpec) -> tuple[list[tuple[str, Any]], list[Ignored]]:
+def narrow(data: Any, spec: Source) -> tuple[list[tuple[str, Any]], list[Ignored]]:
     """Remove what is excluded from the data, in place, and give each selector with its value."""
     ignored = [gone for selector in spec.exclude for gone in _exclude(data, selector)]
     return [(selector, _select(data, selector)) for selector in spec.select] or [("", data)], ignored

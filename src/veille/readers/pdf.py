@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import pypdf
 
 from veille.errors import OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.items import Ignored, Item, Reading, cut_long_items
 from veille.readers.plain import read_binary, refuse_selectors
 from veille.readers.records import over_limit, passages
@@ -29,7 +29,7 @@ _STREAM_LIMITS = ("zlib", "lzw", "run_length", "brotli", "ascii85", "array_based
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-def read_pdf(body: bytes, spec: JobSpec) -> Reading:
+def read_pdf(body: bytes, spec: Source) -> Reading:
     """One item for each sentence or table row."""
     refuse_selectors("a PDF", spec)
     try:

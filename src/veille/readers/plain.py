@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from veille.errors import OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.items import Item, Reading, cut_long_items
 from veille.readers.records import label
 from veille.readers.vocabulary import is_plain_title
@@ -16,20 +16,20 @@ _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _BULLET = re.compile(r"\s|[-*+•] |\d+[.)] ")
 
 
-def read_text(text: str, spec: JobSpec) -> Reading:
+def read_text(text: str, spec: Source) -> Reading:
     """One item for each line, under its Markdown headings."""
     refuse_selectors("plain text", spec)
     return Reading("text", cut_long_items(_lines(text, exact=bool(spec.exact))), [], False)
 
 
-def read_binary(body: bytes, spec: JobSpec) -> Reading:
+def read_binary(body: bytes, spec: Source) -> Reading:
     """One item that changes whenever a byte does."""
     refuse_selectors("a binary file", spec)
     text = f"A binary file of {len(body):,} bytes, SHA-256 {hashlib.sha256(body).hexdigest()[:16]}"
     return Reading("binary", [Item(text, "", "", "file")], [], False)
 
 
-def refuse_selectors(kind: str, spec: JobSpec) -> None:
+def refuse_selectors(kind: str, spec: Source) -> None:
     """A selector cannot match in a document without parts, which is often an error page."""
     if spec.select:
         raise OutsideError(

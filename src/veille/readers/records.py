@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from veille.errors import OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers import stamps
 from veille.readers.items import MAX_ITEM_CHARS, Ignored, Item, Reading, cut_long_items
 from veille.readers.stamps import FieldPosition
@@ -32,7 +32,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 Fields = dict[str, Any]
 
 
-def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: JobSpec) -> Reading:
+def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: Source) -> Reading:
     """Read each (path, value). A whole document has the path ""."""
     walk = _RecordWalker(spec)
     items = cut_long_items(
@@ -73,7 +73,7 @@ def passages(text: str) -> Iterator[str]:
 
 
 class _RecordWalker:
-    def __init__(self, spec: JobSpec) -> None:
+    def __init__(self, spec: Source) -> None:
         self.exact = bool(spec.exact)
         self.ordered = self.exact or spec.keep_order
         # A field that the user asks for by name is never noise.

@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from veille.errors import InvalidError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.feeds import local_name, read_xml_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import MAX_DEPTH, over_limit, read_records
@@ -21,7 +21,7 @@ _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d+;|#x[\da-fA-F]+;)(\
 _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
 
 
-def read_xml(text: str, url: str, spec: JobSpec) -> Reading:
+def read_xml(text: str, url: str, spec: Source) -> Reading:
     """Read a whole document, or the parts that XPath selectors name."""
     root = _parse_xml(text.strip())
     is_feed = _is_xml_feed(root) and not spec.exact

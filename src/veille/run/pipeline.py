@@ -41,7 +41,7 @@ async def observe_job(context: Context, job: Job, settings: Settings, *, force: 
     """Look at a job's source beside its stored snapshot."""
     previous, content = snapshots.get(context.db, job.id), partial(snapshots.content, context.db, job.id)
     return await check_for_change(
-        job.spec, previous, content, http=context.http, settings=settings, force=force
+        job.spec.all_sources()[0], previous, content, http=context.http, settings=settings, force=force
     )
 
 

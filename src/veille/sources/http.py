@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from veille.errors import BlockedError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import Http, Response, host_of, parse_date
 from veille.records import Snapshot
 from veille.settings import Settings
@@ -31,7 +31,7 @@ class Fetched:
     url: str = field(default="", repr=False)  # after redirects
 
 
-def check_fetch(spec: JobSpec, settings: Settings) -> None:
+def check_fetch(spec: Source, settings: Settings) -> None:
     """Raise BlockedError unless the headers' variables are set, and a browser is there if one is needed."""
     _headers(spec, settings)
     if spec.render:
@@ -43,7 +43,7 @@ def unread_pages_limit() -> asyncio.Semaphore:
     return turn("unread pages", MAX_UNREAD)
 
 
-async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
+async def fetch(spec: Source, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
     """The page, or None if it is unchanged since the snapshot `known`. A transient error is retried."""
     for wait in RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]:
         try:
@@ -55,9 +55,7 @@ async def fetch(spec: JobSpec, known: Snapshot | None, http: Http, settings: Set
     return await _fetch_once(spec, known, http, settings)
 
 
-async def _fetch_once(
-    spec: JobSpec, known: Snapshot | None, http: Http, settings: Settings
-) -> Fetched | None:
+async def _fetch_once(spec: Source, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
     url = spec.monitor_url
     assert url, "the job watches no address"
     headers = _headers(spec, settings)
@@ -87,7 +85,7 @@ async def _fetch_once(
     return Fetched(response.body, content_type, etag, last_modified, response.url)
 
 
-def _headers(spec: JobSpec, settings: Settings) -> dict[str, str]:
+def _headers(spec: Source, settings: Settings) -> dict[str, str]:
     """The job's headers with their variables filled in. Lines with the same name are joined."""
     headers: dict[str, str] = {}
     for line in spec.headers:

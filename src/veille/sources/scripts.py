@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from veille.errors import BlockedError, NotFoundError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import SourceOptions
 from veille.redact import is_secret, redact_known
 from veille.settings import Settings
 from veille.sources.process import ProcessResult, run_process
@@ -40,12 +40,12 @@ def find_script(name: str, home: Path) -> Path:
     raise NotFoundError(f"There is no script {name}", f"Put it in {home / 'scripts'}, or give its full path.")
 
 
-def check_script(name: str, spec: JobSpec, settings: Settings) -> None:
+def check_script(name: str, spec: SourceOptions, settings: Settings) -> None:
     """Raise BlockedError unless the script, its interpreter and its folder are all there."""
     _script_command(name, spec, settings)
 
 
-async def run_script(name: str, spec: JobSpec, settings: Settings) -> str:
+async def run_script(name: str, spec: SourceOptions, settings: Settings) -> str:
     """Run a script to its end and return its output. Cancel this to kill it with all its children."""
     launch = _script_command(name, spec, settings)
     try:
@@ -103,7 +103,7 @@ def _failure(finished: ProcessResult, settings: Settings) -> str:
     return f"{ending}: {said}" if said else ending
 
 
-def _script_command(name: str, spec: JobSpec, settings: Settings) -> _ScriptCommand:
+def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _ScriptCommand:
     try:
         script = find_script(name, settings.home)
         with script.open("rb") as stream:

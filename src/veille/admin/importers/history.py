@@ -82,8 +82,11 @@ def add_baseline(db: Database, job: Job, foreign: ForeignJob, settings: Settings
         source = Fetched(text.encode(), "; charset=utf-8", url=bare_url(spec.monitor_url))
     else:
         source = Fetched(redact_known(text, settings).encode())
+    first = spec.all_sources()[0]
     snapshots.save(
-        db, job.id, Snapshot(source=source_digest(spec), digest="", content=new_baseline(source, spec).pack())
+        db,
+        job.id,
+        Snapshot(source=source_digest(first), digest="", content=new_baseline(source, first).pack()),
     )
     return True
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.readers.html.furniture import without_furniture
 from veille.readers.html.selection import parse_html, select
 from veille.readers.html.walk import PageWalker
@@ -34,7 +34,7 @@ _UNREAD_ATTRIBUTE = re.compile(
 class ParsedPage:
     """An HTML page that is parsed but not yet read. Reading is slow, and an unchanged page skips it."""
 
-    def __init__(self, html: str, url: str, spec: JobSpec, *, exact: bool) -> None:
+    def __init__(self, html: str, url: str, spec: Source, *, exact: bool) -> None:
         self._tree, self._roots, self._strings = select(parse_html(html), spec)
         self._url, self._exact, self._is_whole = url, exact, not spec.select
 

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, OutsideError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -46,7 +46,7 @@ def is_selector(text: str) -> bool:
     return True
 
 
-def select(tree: LexborHTMLParser, spec: JobSpec) -> tuple[LexborHTMLParser, list[LexborNode], list[str]]:
+def select(tree: LexborHTMLParser, spec: Source) -> tuple[LexborHTMLParser, list[LexborNode], list[str]]:
     """The tree without what is excluded, the elements to read, and the strings that an XPath gave."""
     strings: list[str] = []
     _apply_css(tree, spec)
@@ -65,7 +65,7 @@ def select(tree: LexborHTMLParser, spec: JobSpec) -> tuple[LexborHTMLParser, lis
     return tree, tree.css("body"), strings
 
 
-def _apply_css(tree: LexborHTMLParser, spec: JobSpec) -> None:
+def _apply_css(tree: LexborHTMLParser, spec: Source) -> None:
     for flag, selectors in ((_SELECTED, spec.select), (_EXCLUDED, spec.exclude)):
         for selector in selectors:
             if not _XPATH.match(selector):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from veille.addresses import SETTING, Address, Reach, literal
 from veille.errors import InvalidError, OutsideError, VeilleError
-from veille.jobs.spec import JobSpec
+from veille.jobs.source import Source
 from veille.net import MAX_REDIRECTS, Http, Response, host_of
 from veille.settings import Settings
 from veille.text import shorten
@@ -130,7 +130,7 @@ def _page_text(url: str, fetched: "Fetched") -> str:
     from veille.sources.walls import refuse_wall
 
     # Not the job's own spec: its selectors are for the page that it watches.
-    items = read_source(fetched, JobSpec(schedule="", monitor_url=url)).items
+    items = read_source(fetched, Source(monitor_url=url)).items
     refuse_wall(fetched, url, [item.text for item in items])
     if not items:
         raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")

@@ -1,0 +1,75 @@
+"""A source: one page, feed, document or script that a job watches, with the options for reading it."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+from veille.jobs import filters
+from veille.jobs import options as read
+from veille.jobs.options import Effect, Option, option, option_of
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """The settings that each source may have for itself. A job has them too, as its sources' defaults."""
+
+    interpreter: str | None = option(
+        None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
+        read.line, "COMMAND")
+    workdir: str | None = option(
+        None, "What", "The folder for scripts and for the files and shell tools.",
+        read.line, "DIR", label="Working folder")
+
+    select: tuple[str, ...] = option(
+        (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
+        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
+    exclude: tuple[str, ...] = option(
+        (), "Monitor", "Leave this part out, written as for --select. May be repeated.",
+        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
+    ignore: tuple[str, ...] = option(
+        (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
+        read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
+    headers: tuple[str, ...] = option(
+        (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
+        read.several(filters.header), "'NAME: VALUE'",
+        flag="--header", agent="safe headers", secret="header", affects="fetching")
+    encoding: str | None = option(
+        None, "Monitor", "The source's encoding, where it declares a wrong one.",
+        filters.encoding, "NAME", agent="harmless", affects="reading")
+    exact: bool | None = option(
+        None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
+        read.switch, agent="harmless", affects="reading")
+    keep_order: bool = option(
+        False, "Monitor", "Count a new order of the same items as a change.",
+        read.switch, agent="harmless", affects="comparing")
+    only_added: bool = option(
+        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless")
+    confirm: int = option(
+        1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
+        read.integer(1, 100), "N", agent="harmless")
+    render: bool = option(
+        False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
+        read.switch, agent="harmless")
+    # fmt: on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(SourceOptions):
+    """All that is needed to fetch, read and compare one source. It has an address or a script."""
+
+    monitor_url: str | None = None
+    monitor_script: str | None = None
+    name: str = ""  # empty unless the user gave one
+
+    def pick(self, *effects: Effect) -> dict[str, Any]:
+        """The options that have one of these effects."""
+        return {name: getattr(self, name) for name in _affecting(effects)}
+
+
+SOURCE_OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in fields(SourceOptions)}
+
+
+@cache
+def _affecting(effects: tuple[Effect, ...]) -> tuple[str, ...]:
+    return tuple(name for name, each in SOURCE_OPTIONS.items() if each.affects in effects)
