@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from veille.ledger.api import Ledger
     from veille.memory.api import Memory, Notepads
     from veille.outbox.api import Outbox
-    from veille.records.admin import Finding
+    from veille.records.admin import Problem
     from veille.records.chat import Proposal
     from veille.records.imports import Bundle, Imported
     from veille.records.usage import Tallies, UsageReport
@@ -137,7 +137,7 @@ class Veille:
 
         return usage.tallies(self._session.db)
 
-    def doctor(self, *, probe: bool = False) -> "list[Finding]":
+    def doctor(self, *, probe: bool = False) -> "list[Problem]":
         """What is wrong, each with its fix. It only reads; `probe` also tries the models and targets."""
         from veille.admin.doctor import Checkup
 

@@ -63,6 +63,7 @@ def compare(old: ComparableSource, new: ComparableSource, *, ordered: bool = Fal
     else:
         matcher.match_in_any_order()
     matcher.pair(lambda item, _: item.key, 0)
+    matcher.pair(lambda item, _: item.name, 0)
     if new.ages_out:
         # A new entry often looks like an old one, and is no edit of it.
         matcher.pair(lambda _, form: form.link, MIN_LIKENESS)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from veille.readers.items import Ignored, Item, Reading, cut_long_items
+from veille.readers.items import EntryDetails, Ignored, Item, Reading, cut_long_items
 from veille.readers.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
 from veille.readers.stamps import normalize_field_name
 from veille.text import clean, shorten
@@ -28,6 +28,8 @@ _NOISY_FIELDS = {
     }.items()
     for name in names.split()
 }
+_IDS = ("guid", "id", "identifier", "postid")
+_DATES = ("published", "pubdate", "datepublished", "issued", "date", "created", "updated", "datemodified")
 _SHAPES = frozenset({"polygon", "line", "poslist"})
 _UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|code|small|font|mark|sub|sup)(?:\s[^<>]*)?>", re.I)
@@ -54,12 +56,12 @@ def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]])
         for name, text in about
         if text
     ]
-    read = [(entry.link, *_title_and_body(entry, ignored)) for entry in entries]
+    read = [(entry.link, _details(entry, ignored)) for entry in entries]
     # A query often holds tracking values, which would keep an edited entry from matching its old version.
-    pages = Counter(link.partition("?")[0] for link, _, _ in read)
-    items = (
-        item for link, title, body in read for item in _items(title, body, link, _key(title, link, pages))
-    )
+    pages = Counter(link.partition("?")[0] for link, _ in read)
+    ids = Counter(entry.id for _, entry in read)
+    read = [(link, entry if ids[entry.id] == 1 else entry._replace(id="")) for link, entry in read]
+    items = (item for link, entry in read for item in _items(entry, link, _key(entry.title, link, pages)))
     return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True)
 
 
@@ -134,6 +136,16 @@ def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
             yield name, (node.text or "").strip() or node.get("term") or attributes
 
 
+def _details(entry: FeedEntry, ignored: list[Ignored]) -> EntryDetails:
+    fields = {normalize_field_name(name): text.strip() for name, text in reversed(entry.fields)}
+
+    def first_of(names: Iterable[str]) -> str:
+        return clean(next(filter(None, map(fields.get, names)), ""))
+
+    title, body = _title_and_body(entry, ignored)
+    return EntryDetails(label(first_of(_IDS)), title, body, first_of(_DATES))
+
+
 def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]:
     """The entry's title, and all else that it says."""
     title, bodies, details = "", [], set()
@@ -155,16 +167,17 @@ def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]
     return title or ("" if body else entry.link), body
 
 
-def _items(title: str, body: str, link: str, key: str) -> Iterator[Item]:
+def _items(entry: EntryDetails, link: str, key: str) -> Iterator[Item]:
+    title, body = entry.title, entry.body
     text = " — ".join(filter(None, (title, body)))
     if len(text) <= MAX_RECORD_CHARS:
         if text:
-            yield Item(text, "", link, key)
+            yield Item(text, "", link, key, entry=entry)
         return
     # Removals from a feed are not reported, so the count is what shows that a sentence was deleted.
     pieces, name = list(passages(body)), label(title or link, 60)
-    yield Item(f"{title} — in {len(pieces)} parts", "", link, key)
-    yield from (Item(f"{name} — {piece}", "", link) for piece in pieces)
+    yield Item(f"{title} — in {len(pieces)} parts", "", link, key, entry=entry)
+    yield from (Item(f"{name} — {piece}", "", link, entry=entry) for piece in pieces)
 
 
 def _plain(markup: str) -> str:

@@ -19,6 +19,15 @@ _CUT_POINTS = (
 )
 
 
+class EntryDetails(NamedTuple):
+    """A feed's entry as a whole. A long one is read as several items, which all carry it."""
+
+    id: str
+    title: str
+    body: str
+    date: str  # as the feed writes it
+
+
 class Item(NamedTuple):
     """A block, a table row, an entry, a record or a line. Snapshots store a digest of its `repr`."""
 
@@ -29,6 +38,17 @@ class Item(NamedTuple):
     label: str = ""  # what names it within its section, such as the first line of its card
     stands_alone: bool = False  # the line above is a sibling, as in a list, and not its label
     marginal: bool = False  # in a header, a sidebar or the like, where furniture may rotate
+    # These describe it to the reader of a finding, and are never compared.
+    entry: EntryDetails | None = None
+    name: str = ""  # of a selected value: the plan or the row that it belongs to
+    anchor: str = ""  # of a heading: its place in the page, without the "#"
+
+    def __repr__(self) -> str:
+        """Leaves out what only describes it, so that stored digests still match."""
+        return (
+            f"Item(text={self.text!r}, section={self.section!r}, link={self.link!r}, key={self.key!r}, "
+            f"label={self.label!r}, stands_alone={self.stands_alone!r}, marginal={self.marginal!r})"
+        )
 
 
 class Ignored(NamedTuple):

@@ -24,7 +24,7 @@ class Restored:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class Problem:
     """One thing that is wrong. `job_id` is None where it concerns the whole home."""
 
     job_id: str | None = None

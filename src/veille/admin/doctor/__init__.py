@@ -15,7 +15,7 @@ from veille.memory.draft import DEFAULT_LIMITS, MAX_LIMIT
 from veille.memory.files import MemoryFile, join_entries, read_memory_file
 from veille.memory.keeper import MemoryKeeper
 from veille.records import FAILURES, Job
-from veille.records.admin import Finding
+from veille.records.admin import Problem
 from veille.records.memory import FILE_NAMES
 from veille.redact import is_secret, redact, redact_target
 from veille.runtime.context import read_limits
@@ -38,8 +38,8 @@ class Checkup:
         self._scheduled: list[Job] = []
         self._errors_by_needs: dict[object, list[VeilleError]] = {}
 
-    def findings(self, *, probe: bool = False) -> list[Finding]:
-        found: list[Finding] = []
+    def findings(self, *, probe: bool = False) -> list[Problem]:
+        found: list[Problem] = []
         try:
             self._settings = self._home.settings()
         except VeilleError as error:
@@ -58,7 +58,7 @@ class Checkup:
         masked = cache(lambda text: redact(text, settings))
         return [replace(each, problem=masked(each.problem)) for each in dict.fromkeys(found)]
 
-    def _permissions(self) -> Iterator[Finding]:
+    def _permissions(self) -> Iterator[Problem]:
         home = self._home.path
         try:
             mode = home.stat().st_mode
@@ -80,7 +80,7 @@ class Checkup:
             with suppress(OSError):
                 yield from rules.loose_permissions(home / name, (home / name).stat().st_mode, secret=secret)
 
-    def _scheduler_settings(self) -> Iterator[Finding]:
+    def _scheduler_settings(self) -> Iterator[Problem]:
         """The settings that only a scheduler reads."""
         if self._settings is None:
             return
@@ -90,7 +90,7 @@ class Checkup:
             except VeilleError as error:
                 yield rules.from_error(error)
 
-    def _store(self) -> Iterator[Finding]:
+    def _store(self) -> Iterator[Problem]:
         url = database_url(self._home)
         if (db := store.open_to_read(self._home, url)) is None:
             yield from self._memory(None)
@@ -106,7 +106,7 @@ class Checkup:
                 yield from rules.stuck_messages(backlog, redact_target(backlog.target), self._now)
             yield from self._memory(db)
 
-    def _timing(self, db: Database, owners: Owners) -> Iterator[Finding]:
+    def _timing(self, db: Database, owners: Owners) -> Iterator[Problem]:
         ticking = rules.ticked_recently(last_tick(self._home, db), self._now)
         scheduler_running = ticking or owners.any_alive(*DAEMON_ROLES, "tick")
         watched = watched_jobs(owners, (job.id for job in self._scheduled))
@@ -117,7 +117,7 @@ class Checkup:
             if not (job.id in running and owners.is_alive(running[job.id])):
                 yield from rules.overdue(job, self._now, has_scheduler=scheduler_running or job.id in watched)
 
-    def _jobs(self, db: Database) -> Iterator[Finding]:
+    def _jobs(self, db: Database) -> Iterator[Problem]:
         unresolved = incidents.in_states(db, "open", "acknowledged")
         latest = {each.job_id: each for each in reversed(unresolved) if each.kind == "run"}
         for job in self._scheduled:
@@ -145,7 +145,7 @@ class Checkup:
             self._errors_by_needs[key] = preflight.blocking_errors(db, job, self._settings, self._now)
         return self._errors_by_needs[key]
 
-    def _memory(self, db: Database | None) -> Iterator[Finding]:
+    def _memory(self, db: Database | None) -> Iterator[Problem]:
         if self._settings is None:
             return
         for memory_name, name in FILE_NAMES.items():

@@ -13,7 +13,7 @@ from veille.errors import VeilleError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records import Job
-from veille.records.admin import Finding
+from veille.records.admin import Problem
 from veille.redact import redact_target
 from veille.runtime.context import run_to_end
 from veille.settings import Settings
@@ -26,9 +26,9 @@ PROBES_AT_ONCE = 8
 _PROBE_AGAIN = "Check its address and its key, then run `veille doctor --probe` again."
 
 
-def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Finding]:
+def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Problem]:
     specs = [job.spec for job in jobs]
-    found: list[Finding] = []
+    found: list[Problem] = []
     wanted = [spec for spec in specs if spec.uses_model]
     if not wanted and model_label(JobSpec(), settings):  # so that a model can be tried before its first job
         wanted = [JobSpec()]
@@ -53,10 +53,10 @@ def _models_to_probe(specs: Sequence[JobSpec], settings: Settings) -> list[Model
     return list(choices)
 
 
-async def _probe(models: list[ModelChoice], addresses: list[str], settings: Settings) -> list[Finding]:
+async def _probe(models: list[ModelChoice], addresses: list[str], settings: Settings) -> list[Problem]:
     turns, http = asyncio.Semaphore(PROBES_AT_ONCE), Http()
 
-    async def attempt(what: str, probe: Callable[[], Awaitable[object]]) -> Finding | None:
+    async def attempt(what: str, probe: Callable[[], Awaitable[object]]) -> Problem | None:
         try:
             async with turns, asyncio.timeout(PROBE_SECONDS):
                 await probe()

@@ -11,7 +11,7 @@ from veille.errors import VeilleError
 from veille.health.incidents import quiet_since
 from veille.jobs.durations import format_duration
 from veille.records import Job
-from veille.records.admin import Backlog, Finding
+from veille.records.admin import Backlog, Problem
 from veille.records.incidents import Incident
 from veille.redact import MIN_SECRET_CHARS, is_secret
 from veille.text import counted
@@ -25,8 +25,8 @@ _HOW_TO_START = "Start `veille serve`, run `veille service install`, or call `ve
 _VARIABLE_OR_COOKIE_NAME = re.compile(r"\$\{\w+\}|(?:\$|\benv:)[A-Za-z_]\w*|(?:^|; *)[\w.-]+=(?=[^=])")
 
 
-def finding(job: Job | None, problem: str, fix: str) -> Finding:
-    return Finding(
+def finding(job: Job | None, problem: str, fix: str) -> Problem:
+    return Problem(
         job_id=job.id if job else None,
         job_name=job.name if job else None,
         problem=f"{problem.rstrip('.')}.",
@@ -34,7 +34,7 @@ def finding(job: Job | None, problem: str, fix: str) -> Finding:
     )
 
 
-def from_error(error: VeilleError, job: Job | None = None) -> Finding:
+def from_error(error: VeilleError, job: Job | None = None) -> Problem:
     return finding(job, error.cause, error.fix or "Correct that, then run `veille doctor` again.")
 
 
@@ -42,7 +42,7 @@ def ticked_recently(last_tick: datetime | None, now: datetime) -> bool:
     return last_tick is not None and now - last_tick <= RECENT_TICK
 
 
-def no_scheduler(count: int) -> Iterator[Finding]:
+def no_scheduler(count: int) -> Iterator[Problem]:
     if count:
         yield finding(
             None,
@@ -51,7 +51,7 @@ def no_scheduler(count: int) -> Iterator[Finding]:
         )
 
 
-def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Finding]:
+def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Problem]:
     if job.next_run_at and now - job.next_run_at > LATE:
         behind = (
             "Read the daemon's log and restart it, or raise VEILLE_MAX_RUNS. With cron, tick every minute."
@@ -63,7 +63,7 @@ def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Finding
         )
 
 
-def failing(job: Job, error: str | None, incident: Incident | None, now: datetime) -> Finding:
+def failing(job: Job, error: str | None, incident: Incident | None, now: datetime) -> Problem:
     problem = f"Its last run {'failed' if job.last_status == 'failed' else f'was {job.last_status}'}"
     if incident:
         problem += (
@@ -74,7 +74,7 @@ def failing(job: Job, error: str | None, incident: Incident | None, now: datetim
     return finding(job, f"{problem}: {error}" if error else problem, fix)
 
 
-def quiet_monitor(job: Job, now: datetime) -> Iterator[Finding]:
+def quiet_monitor(job: Job, now: datetime) -> Iterator[Problem]:
     if changed := quiet_since(job, now):
         expected = job.spec.expect_change
         yield finding(
@@ -85,7 +85,7 @@ def quiet_monitor(job: Job, now: datetime) -> Iterator[Finding]:
         )
 
 
-def changes_every_check(job: Job, last_checks: Sequence[str]) -> Iterator[Finding]:
+def changes_every_check(job: Job, last_checks: Sequence[str]) -> Iterator[Problem]:
     if len(last_checks) >= CHANGING_CHECKS and "unchanged" not in last_checks:
         yield finding(
             job,
@@ -94,7 +94,7 @@ def changes_every_check(job: Job, last_checks: Sequence[str]) -> Iterator[Findin
         )
 
 
-def literal_secrets(job: Job) -> Iterator[Finding]:
+def literal_secrets(job: Job) -> Iterator[Problem]:
     for header in job.spec.headers:
         name, _, value = header.partition(":")
         literal = _VARIABLE_OR_COOKIE_NAME.sub(" ", value.strip().replace("$$", "*"))
@@ -107,13 +107,13 @@ def literal_secrets(job: Job) -> Iterator[Finding]:
             )
 
 
-def stuck_messages(backlog: Backlog, target: str, now: datetime) -> Iterator[Finding]:
+def stuck_messages(backlog: Backlog, target: str, now: datetime) -> Iterator[Problem]:
     """`target` is the backlog's, fit for display."""
     if backlog.state == "pending" and not backlog.error and now - backlog.since <= LATE:
         return
     fate = "given up on" if backlog.state == "failed" else f"stuck for {_since(backlog.since, now)}"
     problem = f"The outbox holds {counted(backlog.count, 'message')} for {target}, {fate}"
-    yield Finding(
+    yield Problem(
         job_id=backlog.job_id,
         job_name=backlog.job_name,
         problem=f"{problem}: {backlog.error.rstrip('.')}." if backlog.error else f"{problem}.",
@@ -121,7 +121,7 @@ def stuck_messages(backlog: Backlog, target: str, now: datetime) -> Iterator[Fin
     )
 
 
-def memory_nearly_full(file: Path, size: int, limit: int, setting: str) -> Iterator[Finding]:
+def memory_nearly_full(file: Path, size: int, limit: int, setting: str) -> Iterator[Problem]:
     if size >= limit * NEARLY_FULL:
         yield finding(
             None,
@@ -131,7 +131,7 @@ def memory_nearly_full(file: Path, size: int, limit: int, setting: str) -> Itera
         )
 
 
-def loose_permissions(path: Path, mode: int, *, secret: bool) -> Iterator[Finding]:
+def loose_permissions(path: Path, mode: int, *, secret: bool) -> Iterator[Problem]:
     """A secret is for its owner alone. The rest may be read by others, but not changed."""
     if mode & (0o066 if secret else 0o002):
         yield finding(

@@ -5,7 +5,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, Group, emit, spinner, warn
 from veille.doors.cli.display import details, line, safe
-from veille.records.admin import Finding, ServiceStatus
+from veille.records.admin import Problem, ServiceStatus
 from veille.text import counted, shorten
 
 NAMES_SHOWN = 3
@@ -37,9 +37,9 @@ def doctor(ctx: click.Context, probe: bool) -> None:
     ctx.exit(1 if findings else 0)
 
 
-def _findings_text(findings: list[Finding]) -> str:
+def _findings_text(findings: list[Problem]) -> str:
     """Jobs that have the same problem, such as one missing key, share an entry."""
-    alike: dict[tuple[str, str], list[Finding]] = {}
+    alike: dict[tuple[str, str], list[Problem]] = {}
     for finding in findings:
         alike.setdefault((finding.problem, finding.fix), []).append(finding)
     entries = [
@@ -49,7 +49,7 @@ def _findings_text(findings: list[Finding]) -> str:
     return f"{''.join(entries)}{counted(len(findings), 'finding')}." if findings else "No problems found."
 
 
-def _subject(group: list[Finding]) -> str:
+def _subject(group: list[Problem]) -> str:
     names = [
         f"{line(shorten(each.job_name or '', 40))} ({each.job_id})" if each.job_id else "veille"
         for each in group[:NAMES_SHOWN]

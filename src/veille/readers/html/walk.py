@@ -17,9 +17,10 @@ from veille.readers.html.furniture import (
     furniture_kind,
 )
 from veille.readers.html.hidden import Attributes, Visibility, icon_words
+from veille.readers.html.naming import anchor_of, name_of
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item
 from veille.readers.links import BaseUrl
-from veille.readers.vocabulary import is_plain_title, is_value
+from veille.readers.vocabulary import has_price_or_trouble, is_plain_title, is_value
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ class _TextBlock:
     stands_alone: bool
     label: str = ""
     grouped: bool = False
+    name: str = ""
+    anchor: str = ""
 
 
 @dataclass(slots=True)
@@ -107,13 +110,23 @@ class PageWalker:
         outline.extend_headings(self._frames[0].headings, len(self._blocks), seals=True)
         sections = outline.sections(self._headings, len(self._blocks))
         return [
-            Item(block.text, section, block.link, "", block.label, block.stands_alone, block.marginal)
+            Item(
+                block.text,
+                section,
+                block.link,
+                label=block.label,
+                stands_alone=block.stands_alone,
+                marginal=block.marginal,
+                name=block.name,
+                anchor=block.anchor,
+            )
             for block, section in zip(self._blocks, sections, strict=True)
         ]
 
     def read(self, root: LexborNode) -> None:
         """Read an element, even a hidden one. It loops, since pages can nest too deep for recursion."""
         tag, attributes = root.tag or "", root.attributes
+        start = len(self._blocks)
         self._open(tag, {})
         self._href = self._base.resolve(attributes.get("href") or "") or None
         if root.first_child is None:
@@ -124,6 +137,8 @@ class PageWalker:
             if node is None:
                 node, tag = parents.pop()
                 self._leave(tag)
+                if tag in _HEADINGS and self._headings and self._headings[-1].at == len(self._blocks) - 1:
+                    self._blocks[-1].anchor = anchor_of(node)
             elif (tag := node.tag or "-") == "-text":
                 self._write(node.text_content or "")
             elif tag[0] != "-" and tag not in _SKIPPED_TAGS and self._enter(node, tag):
@@ -132,6 +147,10 @@ class PageWalker:
                 continue
             node = node.next
         self._close()
+        if len(self._blocks) == start + 1 and root.tag != "body":
+            block = self._blocks[start]
+            block.anchor = anchor_of(root) if root.tag in _HEADINGS else block.anchor
+            block.name = name_of(root) if is_value(block.text) or has_price_or_trouble(block.text) else ""
 
     def _enter(self, node: LexborNode, tag: str) -> bool:
         attributes = node.attributes

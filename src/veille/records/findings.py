@@ -1,0 +1,88 @@
+"""What checks find, and what a run is given to tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from veille.records import PRIVATE, new_id
+
+# The first four happen to a part of a source. The others arrive whole: the report of another job, the
+# payload of a webhook, and a value that crosses a condition.
+FindingKind = Literal["added", "changed", "moved", "removed", "report", "payload", "crossing"]
+
+
+class EntryKey(NamedTuple):
+    """The identity of a feed's entry. Two entries are the same if either part is."""
+
+    id: str  # empty if the feed gives none, or gives the same one to several entries
+    digest: str  # of its link, title and text, without their noise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that a check saw: an entry, a card, a record or a line. All its text is outside text."""
+
+    id: str = field(default_factory=new_id)
+    source: str  # the name of the source or of the reporting job, fit for display
+    kind: FindingKind
+    title: str = ""  # what names it; a plain line has none
+    link: str = ""
+    text: str = ""  # what it says besides its title; of a removed one, what it said
+    section: str = ""  # the headings that it stands under
+    published_at: datetime | None = None
+    seen_at: datetime
+
+    # What a changed or moved one replaces. Each is None where it is the same as before.
+    old_title: str | None = None
+    old_link: str | None = None
+    old_text: str | None = None
+    old_section: str | None = None
+
+    # The unchanged lines around it, in a page.
+    before: str = field(default="", metadata=PRIVATE)
+    after: str = field(default="", metadata=PRIVATE)
+
+    # The two parts of an `EntryKey`. Only a feed's entry has a digest.
+    entry_id: str = field(default="", metadata=PRIVATE)
+    entry_digest: str = field(default="", metadata=PRIVATE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """The top of a source as it stands now. It is small, whatever the source's size."""
+
+    source: str
+    reason: Literal["first", "forced", "context"]  # a first look, a run that was asked for, or findings
+    lines: Sequence[str] = ()  # with their headings and links
+    total: int = 0  # how many lines the source has
+    preview: Sequence[str] = ()  # a few lines that show a person what it is about
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """A source whose last check failed."""
+
+    source: str
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class News:
+    """All that a run has to tell."""
+
+    findings: Sequence[Finding] = ()  # oldest first
+    more: int = 0  # how many others wait behind these
+    excerpts: Sequence[Excerpt] = ()
+    unchecked: Sequence[Unchecked] = ()
+    sources: int = 1  # how many the job has
+    since: datetime | None = None  # the start of the period that the findings cover
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a model or the digest made of the news. `text` is None if there was nothing to say."""
+
+    text: str | None
+    shown: Sequence[str] = ()  # the ids of the findings that no longer wait, once the run commits
+    waiting: int = 0  # how many still do
