@@ -2,7 +2,7 @@
 
 import builtins
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from veille.errors import InvalidError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
+from veille.jobs.stored import EVERYTHING
 from veille.records import Job, new_id
 from veille.run import progress
 from veille.runtime.session import Session
@@ -72,9 +73,8 @@ class Jobs:
 
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
-            return with_new_spec(
-                old, self._resolve_spec(old.spec, wanted, pin, old.id), now, paused, paused_reason
-            )
+            spec = self._resolve_spec(old.spec, wanted, pin, old.id)
+            return with_new_spec(_without_unreadable(old, wanted), spec, now, paused, paused_reason)
 
         return self._change(job, change)
 
@@ -178,12 +178,20 @@ def with_new_spec(
     old: Job, spec: JobSpec, now: datetime, paused: bool | None, paused_reason: str | None
 ) -> Job:
     """The job with another spec, and as much of its state as that allows. None leaves a pause as it is."""
-    new = progress.without_backoff(_rescheduled(old, replace(old, spec=spec), now), now)
+    changed = [name for name, value in vars(spec).items() if value != getattr(old.spec, name)]
+    new = replace(_without_unreadable(old, changed), spec=spec)
+    new = progress.without_backoff(_rescheduled(old, new, now), now)
     if paused or (paused_reason and paused is None):
         return progress.paused(new, _reason(paused_reason))
     if paused is False and new.state == "paused":
         return _resumed(new, None, now)
     return new if paused_reason is None else replace(new, paused_reason=None)
+
+
+def _without_unreadable(job: Job, given: Collection[str]) -> Job:
+    """The job without those of its unreadable settings that have been given anew."""
+    kept = {name: value for name, value in job.unreadable.items() if name not in (*given, EVERYTHING)}
+    return replace(job, unreadable=kept)
 
 
 def _skill_changes(

@@ -7,6 +7,7 @@ from veille.cost.budgets import check_budgets
 from veille.deliver import targets
 from veille.errors import BlockedError, VeilleError
 from veille.jobs.spec import JobSpec
+from veille.jobs.stored import unreadable_error
 from veille.records import Job
 from veille.settings import Settings
 from veille.sources.http import check_fetch
@@ -20,6 +21,8 @@ from veille.think.tools import check_tools
 
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
     """One error for each thing that would block a run of the job now."""
+    if job.unreadable:
+        return [unreadable_error(job.id, job.unreadable)]
     found = setup_errors(job.spec, settings)
     if job.spec.uses_model:
         found += (

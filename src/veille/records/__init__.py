@@ -45,6 +45,8 @@ class Job:
     anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift
     slot: datetime | None = field(default=None, metadata=PRIVATE)
     attempt: int = field(default=1, metadata=PRIVATE)  # above 1 when the slot's last run was interrupted
+    # The stored settings that this version cannot read. They block the job, and are kept as they are.
+    unreadable: dict[str, Any] = field(default_factory=dict, hash=False, repr=False, metadata=PRIVATE)
 
     @property
     def name(self) -> str:

@@ -43,6 +43,10 @@ def claim_if_due(db: Database, job_id: str, run_id: str, owner: str, now: dateti
 def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -> Claim | None:
     """Record a run for a due job and move the job to its next slot, together."""
     assert job.slot is not None
+    if job.unreadable:  # a run outside the schedule, which preflight blocks and tells of
+        jobs.update_progress(db, progress.held_back(job, now))
+        run = Run(id=run_id, job_id=job.id, started_at=now, owner=owner)
+        return Claim(job, run) if runs.claim(db, run) else None
     decision = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
     if decision.action == "wait":
         jobs.update_progress(db, replace(job, next_run_at=decision.until))
@@ -52,11 +56,22 @@ def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -
     )
     if decision.action == "miss":
         run = replace(run, status="missed", finished_at=now)
-        job = progress.finished(progress.scheduled_for(job, decision.until), run)
+        moved = progress.finished(progress.scheduled_for(job, decision.until), run)
     else:
-        job = progress.started(job, decision.until)
-    jobs.update_progress(db, job)
-    return Claim(job, run) if runs.claim(db, run) else None
+        moved = progress.started(job, decision.until)
+    if not runs.claim(db, run):  # this slot was run while the clock was ahead
+        jobs.update_progress(db, progress.resumed(job, decision.until))
+        return None
+    jobs.update_progress(db, moved)
+    return Claim(moved, run)
+
+
+def follow_clock(db: Database, now: datetime) -> list[Job]:
+    """Bring back the jobs that a wrong clock has put off, and return them."""
+    found = [progress.back_on_time(job, now) for job in jobs.ahead_of_clock(db, now)]
+    for job in found:
+        jobs.update_progress(db, job)
+    return found
 
 
 def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bool) -> Claim:

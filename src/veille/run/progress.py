@@ -3,7 +3,9 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
+from veille.jobs.stored import EVERYTHING
 from veille.records import SUCCESSES, Job, Run
 
 # A slot whose run keeps killing its process, or failing in the store, is given up after this many tries.
@@ -13,9 +15,14 @@ MAX_ATTEMPTS = 3
 BACK_OFF_FROM = 3
 LONGEST_PAID_BACKOFF = timedelta(hours=1)
 LONGEST_FREE_BACKOFF = timedelta(minutes=5)
+# How often a job is looked at again while its settings cannot be read.
+UNREADABLE_RECHECK = timedelta(minutes=5)
 
 
 def timetable(job: Job) -> Timetable:
+    if job.unreadable.keys() & {"schedule", EVERYTHING}:
+        stand_in = f"every {format_duration(UNREADABLE_RECHECK)}"
+        return Timetable(job.id, replace(job.spec, schedule=stand_in), job.anchor)
     return Timetable(job.id, job.spec, job.anchor)
 
 
@@ -87,6 +94,24 @@ def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) ->
     if run.scheduled_at and job.state == "scheduled" and (on_purpose or run.attempt < MAX_ATTEMPTS):
         return replace(job, slot=run.scheduled_at, next_run_at=now, attempt=run.attempt + 1)
     return job
+
+
+def held_back(job: Job, now: datetime) -> Job:
+    """A job that cannot be read. It keeps its slot, which is run once the job can be read again."""
+    latest = now + UNREADABLE_RECHECK
+    return replace(job, next_run_at=min(timetable(job).slot_after(now) or latest, latest))
+
+
+def back_on_time(job: Job, now: datetime) -> Job:
+    """The job once a clock that was ahead is right again: waiting for its next real slot."""
+    job = replace(
+        job,
+        anchor=min(job.anchor, now),
+        last_run_at=job.last_run_at and min(job.last_run_at, now),
+        changed_at=job.changed_at and min(job.changed_at, now),
+    )
+    slots = [slot for slot in (job.slot, timetable(job).slot_after(now)) if slot]
+    return replace(scheduled_for(job, min(slots)), attempt=job.attempt if job.slot == min(slots) else 1)
 
 
 def upcoming(job: Job, count: int) -> list[datetime]:

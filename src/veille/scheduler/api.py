@@ -118,7 +118,8 @@ def tick(session: Session) -> list[Run]:
     owners.record_tick(session.home, db)
     due = jobs.next_due(db)
     has_work = (due and due <= session.now()) or runs.running(db) or outbox.count_pending(db)
-    if not (has_work or pruning.is_due(db, session.now()) or session.home.settings().get("heartbeat_url")):
+    has_chores = pruning.is_due(db, session.now()) or jobs.ahead_of_clock(db, session.now())
+    if not (has_work or has_chores or session.home.settings().get("heartbeat_url")):
         return []  # the usual case, for which the engine is not worth loading
     from veille.scheduler.daemon import Scheduler
 

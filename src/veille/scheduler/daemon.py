@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from importlib import import_module
 
-from veille.errors import StoreError
+from veille.errors import StoreError, VeilleError
 from veille.outbox.courier import Courier
 from veille.records import Job, Run
 from veille.run import claims
@@ -25,6 +25,8 @@ POLL_SECONDS = 0.25
 # After SIGTERM, runs get this long to end. The rest are interrupted, and redone at the next start.
 STOP_SECONDS = 3
 CLAIM_BATCH = 100
+# How often to look for jobs that a wrong clock has put off. It reads every job's row.
+CLOCK_CHECK_INTERVAL = timedelta(seconds=5)
 
 OnRun = Callable[[Job, Run], None]
 
@@ -45,6 +47,7 @@ class Scheduler:
         self._chores = Chores(context)
         self._courier = Courier(context, self._poll_soon)
         self._polled_at = -math.inf  # by the loop's clock
+        self._clock_checked_at: datetime | None = None
 
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
@@ -56,10 +59,11 @@ class Scheduler:
                 try:
                     pause = await self._step()
                     trouble = None
-                except StoreError as error:
-                    if str(error) != trouble:
-                        log.error("%s", error)
-                    pause, trouble = 1.0, str(error)
+                except Exception as error:  # noqa: BLE001 - a daemon that has crashed can alert nobody
+                    cause = str(error) if isinstance(error, VeilleError) else f"Unexpected {error!r}"
+                    if cause != trouble:
+                        log.error("%s", cause)
+                    pause, trouble = 1.0, cause
                 self._chores.start(trouble or self._context.writer.trouble)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), pause)
@@ -100,6 +104,7 @@ class Scheduler:
 
     async def _run_due(self) -> list[Run]:
         await self._recover()
+        await self._follow_clock()
         began = self._context.now()
         started: list[asyncio.Task[Run]] = []
         while True:
@@ -125,7 +130,9 @@ class Scheduler:
         if clock - self._polled_at >= POLL_SECONDS:
             self._polled_at = clock
             await self._recover()
+            await self._follow_clock()
             self._courier.start()
+        self._context.home.settings()  # while they cannot be read, slots wait and are not used up
         due, now = jobs.next_due(self._context.db, self._only), self._context.now()
         if due is None or not self._room():
             return POLL_SECONDS
@@ -194,6 +201,15 @@ class Scheduler:
         )
         for run in filter(None, await asyncio.gather(*ends)):
             log.warning("Run %s of job %s: %s", run.id, run.job_id, run.error)
+
+    async def _follow_clock(self) -> None:
+        context, now, last = self._context, self._context.now(), self._clock_checked_at
+        if last and last <= now < last + CLOCK_CHECK_INTERVAL:
+            return
+        self._clock_checked_at = now
+        if jobs.ahead_of_clock(context.db, now):
+            for job in await context.writer.write(lambda: claims.follow_clock(context.db, context.now())):
+                log.warning("The clock was ahead. %s (%s) is back on its schedule.", job.name, job.id)
 
     def _runs_not_here(self) -> dict[str, str]:
         """The owner of each run in progress that is not under way here."""

@@ -1,19 +1,30 @@
 """The `jobs` table."""
 
-import json
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
-from veille.jobs.spec import JobSpec
+from veille.jobs.stored import read_settings, write_settings
 from veille.records import FAILURES, Job
-from veille.store.database import Columns, Database, marks, moment, stamp
+from veille.store.database import Columns, Database, Row, marks, moment, stamp
+
+# Clocks that differ by less than this, as those of two machines may, are both taken to be right.
+CLOCK_TOLERANCE = timedelta(minutes=5)
+# A slot that is due waits for the job's active hours, which come round sooner than this.
+LONGEST_WAIT = timedelta(days=2)
 
 
-def _write_spec(spec: JobSpec) -> str:
-    return json.dumps(spec.differences())
+class _JobColumns(Columns[Job]):
+    """The second column, `spec`, holds two fields: the spec, and the settings that could not be read."""
 
+    def row(self, record: Job) -> Row:
+        job_id, spec, *others = super().row(record)
+        return (job_id, write_settings(spec, record.unreadable), *others)
 
-def _read_spec(stored: str) -> JobSpec:
-    return JobSpec.restore(json.loads(stored))
+    def read(self, row: Row) -> Job:
+        job_id, stored, *others = row
+        spec, unreadable = read_settings(stored, job_id)
+        job = super().read((job_id, spec, *others))
+        return replace(job, unreadable=unreadable) if unreadable else job
 
 
 _PROGRESS = Columns(
@@ -21,7 +32,7 @@ _PROGRESS = Columns(
     "state, paused_reason, next_run_at, last_run_at, last_status, completed_runs, anchor, slot, attempt"
     ", failures, changed_at",
 )
-_JOB = Columns(Job, f"id, spec, created_at, {_PROGRESS.names}", spec=(_write_spec, _read_spec))
+_JOB = _JobColumns(Job, f"id, spec, created_at, {_PROGRESS.names}")
 _SELECT = f"SELECT {_JOB.names} FROM jobs"
 _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.status = 'running')"
 
@@ -32,7 +43,7 @@ def insert(db: Database, job: Job) -> None:
 
 
 def update(db: Database, job: Job) -> None:
-    spec = _write_spec(job.spec)
+    spec = write_settings(job.spec, job.unreadable)
     db.execute("UPDATE jobs SET name_key = ?, spec = ? WHERE id = ?", job.name.casefold(), spec, job.id)
     update_progress(db, job)
 
@@ -75,6 +86,14 @@ def next_due(db: Database, only: str | None = None) -> datetime | None:
     sql = f"SELECT next_run_at FROM jobs WHERE next_run_at IS NOT NULL AND {_IDLE}{where}"
     stored: int | None = db.value(f"{sql} ORDER BY next_run_at LIMIT 1", *values)
     return moment(stored)
+
+
+def ahead_of_clock(db: Database, now: datetime) -> list[Job]:
+    """The waiting jobs that were run, made or put off while the clock showed a time that is yet to come."""
+    signs = "last_run_at > ? OR (created_at > ? AND anchor > ?) OR (next_run_at > ? AND slot <= ?)"
+    later, wait = stamp(now + CLOCK_TOLERANCE), stamp(now + LONGEST_WAIT)
+    sql = f"{_SELECT} WHERE next_run_at > ? AND ({signs}) AND {_IDLE}"
+    return _JOB.all(db, sql, later, later, later, later, wait, later)
 
 
 def count_by_state(db: Database) -> dict[str, int]:

@@ -109,7 +109,7 @@ def _name_leaks_secret(job: Job, settings: Settings) -> bool:
 
 
 def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[str, Any]:
-    values = {"name": job.name, "id": job.id} | job.spec.differences()
+    values = {"name": job.name, "id": job.id} | job.spec.differences() | job.unreadable
     if job.name == default_name(job.spec) and _name_leaks_secret(job, settings):
         del values["name"]
     values["context_from"] = [

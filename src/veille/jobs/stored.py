@@ -1,0 +1,90 @@
+"""A job's settings as they are stored, and what becomes of those that this version cannot read.
+
+A newer version may have written them, or a machine that knows more time zones. Such a setting is set aside,
+so that the job can still be listed, paused and edited, and it is written back as it was.
+"""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from veille.errors import BlockedError, InvalidError
+from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec, flag
+from veille.text import shorten
+
+# The key under which the whole text is set aside, when it is not a JSON object.
+EVERYTHING = ""
+
+_TYPES: dict[str, Any] = {"text": str, "integer": int, "number": (int, float), "switch": bool}
+
+
+def write_settings(spec: JobSpec, unreadable: Mapping[str, Any]) -> str:
+    if EVERYTHING in unreadable:
+        return str(unreadable[EVERYTHING])
+    return json.dumps({**spec.differences(), **unreadable})
+
+
+def read_settings(stored: str, job_id: str) -> tuple[JobSpec, dict[str, Any]]:
+    """The spec, and the settings that could not be read into it."""
+    try:
+        values = json.loads(stored)
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        return JobSpec(name=job_id, timezone="UTC"), {EVERYTHING: stored}
+    values = {"schedule": "", "timezone": ""} | values
+    unreadable = {name: value for name, value in values.items() if not _is_readable(name, value)}
+    if unreadable:
+        readable = {name: value for name, value in values.items() if name not in unreadable}
+        values = {"name": job_id, "timezone": "UTC", "schedule": str(values["schedule"])} | readable
+    return JobSpec.restore(values), unreadable
+
+
+def unreadable_error(job_id: str, unreadable: Mapping[str, Any]) -> BlockedError:
+    """Why the job cannot run, and the way out."""
+    if EVERYTHING in unreadable:
+        return BlockedError(
+            "The job's stored settings are damaged",
+            f"Restore a backup, or give them again with 'veille edit {job_id}'.",
+        )
+    named = ", ".join(_describe(name, value) for name, value in unreadable.items())
+    known = unreadable.keys() <= OPTIONS.keys()
+    otherwise = f"set it anew with 'veille edit {job_id}'" if known else "make the job again without it"
+    return BlockedError(
+        f"This version of veille cannot read the job's {named}", f"Upgrade veille, or {otherwise}."
+    )
+
+
+def _describe(name: str, value: object) -> str:
+    if name not in OPTIONS:
+        return f"setting {shorten(name, 60)!r}"
+    return flag(name) if OPTIONS[name].secret else f"{flag(name)} {shorten(repr(value), 60)}"
+
+
+def _is_readable(name: str, value: Any) -> bool:
+    if name not in OPTIONS:
+        return False
+    if value is None:
+        return DEFAULTS[name] is None
+    if (kind := OPTIONS[name].kind) == "list":
+        return isinstance(value, list) and all(isinstance(each, str) for each in value)
+    return isinstance(value, _TYPES[kind]) and (name in ("name", "prompt") or _parses(name, value))
+
+
+@lru_cache(maxsize=4096)
+def _parses(name: str, value: Any) -> bool:
+    try:
+        if name == "timezone":
+            ZoneInfo(value)
+        elif name == "schedule":
+            from veille.jobs.schedule import parse_schedule
+
+            parse_schedule(value, ZoneInfo("UTC"), datetime(2020, 1, 1, tzinfo=UTC))
+        else:
+            OPTIONS[name].read(value)
+    except (InvalidError, LookupError, ValueError, OSError):
+        return False
+    return True

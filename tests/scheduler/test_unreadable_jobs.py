@@ -1,0 +1,87 @@
+"""A stored job that this version cannot read is blocked and named. It harms no other, and loses nothing."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support.command import script
+from tests.support.tables import table
+from veille.doors.cli import main
+
+pytestmark = pytest.mark.both_databases
+
+FAULTS = table(
+    ("change", "named"),
+    {
+        "an unknown zone": ({"timezone": "Mars/Olympus"}, "--tz 'Mars/Olympus'"),
+        "an unknown schedule": ({"schedule": "at full moon"}, "--schedule 'at full moon'"),
+        "an unknown setting": ({"hologram": [1, {"a": 2}]}, "setting 'hologram'"),
+        "an unknown choice": ({"catch_up": "twice"}, "--catch-up 'twice'"),
+        "a duration in an unknown form": ({"timeout": "PT5M?"}, "--timeout"),
+        "a value of another type": ({"repeat": "often"}, "--repeat 'often'"),
+        "a list of another type": ({"skills": [{"name": "a"}]}, "--skill"),
+        "not JSON": ('{"schedule": "ev', "damaged"),
+    },
+)
+
+
+@pytest.fixture
+def job(veille, home, hook):
+    name = script(home, "s.sh", "echo hi")
+    return veille.jobs.create("every 1h", script=name, no_agent=True, repeat=1, deliver=hook.url())
+
+
+def stored(veille, job):
+    return veille._session.db.value("SELECT spec FROM jobs WHERE id = ?", job.id)
+
+
+def store(veille, job, change):
+    text = change if isinstance(change, str) else json.dumps(json.loads(stored(veille, job)) | change)
+    with veille._session.db.transaction():
+        veille._session.db.execute("UPDATE jobs SET spec = ? WHERE id = ?", text, job.id)
+    return text
+
+
+@FAULTS
+def test_it_is_blocked_and_named_and_the_others_run(veille, clock, job, change, named):
+    other = veille.jobs.create("every 1h", script="s.sh", no_agent=True)
+    store(veille, job, change)
+    clock.skip(minutes=61)
+
+    ended = {run.job_id: run for run in veille.tick()}
+
+    assert ended[other.id].status == "reported"
+    assert ended[job.id].status == "blocked"
+    assert named in ended[job.id].error
+
+
+@FAULTS
+def test_it_can_be_shown_paused_and_resumed_and_keeps_its_settings(veille, job, change, named):
+    text = store(veille, job, change)
+
+    for command in (["list"], ["list", "--json"], ["pause", job.id], ["resume", job.id], ["status"]):
+        assert CliRunner().invoke(main, command).exit_code == 0, command
+
+    assert named in CliRunner().invoke(main, ["show", job.id]).output
+    assert stored(veille, job) == text or json.loads(stored(veille, job)) == json.loads(text)
+
+
+def test_an_edit_of_another_setting_keeps_it(veille, job):
+    store(veille, job, {"timezone": "Mars/Olympus", "hologram": True})
+    veille.jobs.edit(job.id, name="renamed")
+    wanted = {"timezone": "Mars/Olympus", "hologram": True, "name": "renamed"}
+    assert wanted.items() <= json.loads(stored(veille, job)).items()
+
+
+def test_it_alerts_once_and_runs_the_slot_that_it_owes_when_it_is_mended(veille, clock, job, hook):
+    store(veille, job, {"timezone": "Mars/Olympus"})
+    for _ in range(3):
+        clock.skip(minutes=61)
+        veille.tick()
+
+    veille.jobs.edit(job.id, timezone="UTC")
+    clock.skip(minutes=6)
+
+    assert [run.scheduled_at for run in veille.tick()] == [job.slot]
+    assert [json.loads(each.body)["kind"] for each in hook.requests] == ["alert", "recovery", "report"]
