@@ -245,6 +245,28 @@ def test_the_same_words_are_news_if_the_source_shows_the_thing_again(run, model,
     assert latest.model_calls == 1
 
 
+@table(
+    ("words", "model_calls"),
+    {"in the page's words, code sends it": ("Auf Lager", 1), "in others, it is in doubt": ("In stock", 2)},
+)
+def test_a_state_that_the_source_shows_again_is_sent_beside_news(run, model, site, words, model_calls):
+    model.default = judge.careful
+    replies = (f"- {words}", "- Hail", f"- {words}\n- Fog")
+    for page, reply in zip(("Auf Lager", "Ausverkauft", "Auf Lager"), replies, strict=True):
+        site.serve(f"<h1>Lamp</h1><p>{page}</p>")
+        latest = run(reply, monitor_url=site.url())
+    assert latest.report == replies[-1]
+    assert latest.model_calls == model_calls
+
+
+def test_a_script_that_was_quiet_in_between_is_heard_beside_news(veille, prints):
+    job = veille.jobs.create("1h", script=prints(""), no_agent=True, continuity=True)
+    for output in ("API is down", "", "API is down\nDisk is full"):
+        prints(output)
+        latest = veille.runs.now(job.id)
+    assert latest.report == "API is down\nDisk is full"
+
+
 def test_a_search_result_that_was_reported_is_marked(run, model, site, monkeypatch):
     monkeypatch.setenv("VEILLE_SEARXNG_URL", site.url())
     results = [{"title": name, "url": f"https://a.example/{name}?utm_source=s"} for name in ("old", "new")]

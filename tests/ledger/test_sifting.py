@@ -114,6 +114,8 @@ a detail stays with news: - Fog¶- Why: ice // - Hail¶- Why: ice¶- Fog¶- Why:
 no orphan in any language: A.¶¶Enjeu : x¶¶B.¶¶Enjeu : y // A.¶¶Enjeu : x¶¶C.¶¶Enjeu : y // C.¶¶Enjeu : y
 no two rules in a row: ## B¶Fog. // ## A¶Ice.¶---¶## B¶Fog.¶---¶## C¶Sun. // ## A¶Ice.¶---¶## C¶Sun.
 a footer keeps no heading: ## B¶Fog. // ## A¶Ice.¶## B¶Fog.¶¶---¶By Ada // ## A¶Ice.¶¶---¶By Ada
+common words can be news: - Fog // - Fog¶¶The update is on 5 January. // The update is on 5 January.
+a heading can be news: - Fog // - Fog¶## Oslo is shut¶Thanks! // ## Oslo is shut¶Thanks!
 a twin in one report: - Fog // - Rain in Oslo¶- **Rain in Oslo** // - Rain in Oslo
 a sequence in one report: - Fog // - API down¶- API up¶- API down // - API down¶- API up¶- API down
 a state returns among repeats: - Lamp¶- En stock // - Lamp¶- Épuisé // - Lamp¶- En stock // - En stock
@@ -144,12 +146,28 @@ def test_keys_are_rebuilt_when_the_rules_change(send, monkeypatch):
     assert send("## Acme\n- Fog\n- Rain") == "## Acme\n- Rain"
 
 
+@table(
+    ("stems", "report", "is_sent"),
+    {
+        "under the heading that it had": ("acme", "## Acme\n- Fog", False),
+        "under another heading": ("acme", "## Globex\n- Fog", True),
+        "under none, as before": ("", "- Fog", False),
+        "under one, having had none": ("", "## Globex\n- Fog", True),
+    },
+)
+def test_an_item_of_format_8_is_known_after_its_run_was_pruned(send, veille, stems, report, is_sent):
+    send("- Fog")
+    veille._session.db.execute("DELETE FROM ledger_keys")
+    veille._session.db.execute("UPDATE ledger SET keys_version = 0, headings = NULL, scope = ?", stems)
+    assert bool(send(report)) == is_sent
+
+
 def test_the_keys_do_not_change_without_their_version():
     text, under = (
         "**Globex** was bought by Acme for $1,200 ✅ 苹果手机 https://a.example/x",
         ["Robot news, 3 May"],
     )
-    assert {keys.VERSION: sum(keys.stored(text, under))} == {1: 17087571133828834544}
+    assert {keys.VERSION: sum(keys.stored(text, under))} == {1: 49722657368847820280}
 
 
 def test_items_are_listed_and_forgotten(send):

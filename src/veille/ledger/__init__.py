@@ -1,6 +1,6 @@
-"""The ledger's decisions: which items of a report the reader already has.
+"""The ledger: what a job has reported, and which items of its next report the reader already has.
 
-`outline` and `items` split a report. `rules` drops what is certainly a repeat, by its `wording`.
-`candidates` finds the earlier items most like the rest, and `question` puts those to a model.
-`sieve` joins these steps, and `layout` writes what is left.
+`outline` and `items` split a report. `rules` knows a certain repeat by its `wording`. `candidates` finds
+the earlier items most like the rest, through their `keys`, and `question` puts those to a model.
+`sieve` joins these steps, `layout` writes what is left, and `sifting` is the stage that a run calls.
 """

@@ -21,7 +21,7 @@ CLOSE = 0.6  # of the best likeness
 MIN_LIKENESS = 0.2
 SAME_LINK = 0.5  # added to the likeness of an item that has all the same links
 LATEST = 300
-ASKED_TERMS = 48
+ASKED_TERMS, ASKED_PAIRED = 32, 11
 PER_KEY = 12
 PROPOSED = 12
 
@@ -60,7 +60,7 @@ def resemble(one: str, other: str) -> bool:
 
 def _proposed(text: str, shelf: Shelf) -> list[int]:
     by_link = [keys.of_link(link) for link in sorted(links(text))[: keys.STORED_LINKS]]
-    by_term = keys.of_terms(keys.terms(text), ASKED_TERMS)
+    by_term = keys.of_terms(keys.terms(text), ASKED_TERMS, ASKED_PAIRED)
     votes: dict[int, float] = defaultdict(float)
     for key, ids in shelf.holders([*by_link, *by_term], PER_KEY).items():
         # A key that fills its limit may be in every item.

@@ -5,6 +5,7 @@ sends an item to the judge, and never drops it.
 """
 
 import re
+from functools import lru_cache
 
 from veille.ledger.wording import links, wording
 
@@ -56,6 +57,11 @@ def is_chatter(text: str) -> bool:
     return bool(words) and _OF_ANY_REPORT.issuperset(words.split())
 
 
+def addresses_the_reader(text: str) -> bool:
+    """Chatter that says nothing even on its own, where "New items found" may be the news."""
+    return is_chatter(text) and bool(_COURTESY.search(words := wording(text)) or words.startswith("here "))
+
+
 def is_dated_title(text: str) -> bool:
     """Whether its date is that of the report, as in "Robotics digest, 3 May" and not in "Moved to 3 May"."""
     if len(text) > MAX_CHARACTERS or links(text) or not wording(_DATE.sub(" ", text)):
@@ -63,6 +69,7 @@ def is_dated_title(text: str) -> bool:
     return bool(_DATE.search(text) and _NAMES_A_REPORT.search(text))
 
 
+@lru_cache(256)
 def subject(heading: str) -> str:
     """What a heading says about the items under it."""
     if is_chatter(heading):
@@ -72,5 +79,6 @@ def subject(heading: str) -> str:
     return " ".join([wording(heading) or heading, *sorted(links(heading))])
 
 
-def dates(heading: str) -> list[str]:
-    return [wording(date) for date in _DATE.findall(heading)]
+@lru_cache(256)
+def dates(heading: str) -> tuple[str, ...]:
+    return tuple(wording(date) for date in _DATE.findall(heading))

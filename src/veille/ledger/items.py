@@ -35,15 +35,21 @@ def _items(
         if _is_story(block):
             yield _item(list(block.walk()), above, lines)
             continue
-        if block.kind != "rule" and not _is_label(block) and not (framed and framing.is_chatter(block.text)):
+        below = list(_items(block.children, (*above, block), lines, framed))
+        is_frame = (bool(below) and _is_label(block)) or (framed and _is_chatter(block))
+        if block.kind != "rule" and not is_frame:
             yield _item([block], above, lines)
-        yield from _items(block.children, (*above, block), lines, framed)
+        yield from below
+
+
+def _is_chatter(block: Block) -> bool:
+    if block.kind in ("title", "heading", "lead-in") or block.children:
+        return framing.is_chatter(block.text)
+    return block.kind == "line" and framing.addresses_the_reader(block.text)
 
 
 def _is_label(block: Block) -> bool:
     """Whether it only introduces what is under it."""
-    if all(child.kind == "rule" for child in block.children):
-        return False
     if block.kind in ("title", "heading", "columns"):
         return True
     is_bold = block.text.startswith("**") and block.text.endswith("**")

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import combinations
 
 from veille.ledger import framing
 from veille.ledger.wording import in_the_active, links, without_links, wording
@@ -12,8 +13,8 @@ from veille.ledger.wording import in_the_active, links, without_links, wording
 # Each job's keys are then rebuilt from its texts, before they are next used.
 VERSION = 1
 
-STORED_TERMS = 20
-STORED_LINKS = 10
+STORED_TERMS, STORED_PAIRED = 14, 6
+STORED_LINKS = 40
 MAX_READ = 4_000  # the characters of an item that give its terms
 STEM = 5
 MIN_HEADLINE = 25
@@ -65,16 +66,20 @@ def of_link(address: str) -> int:
     return key("link", address)
 
 
-def of_terms(found: dict[str, bool], limit: int) -> list[int]:
-    """Names and numbers first. The rest go by a hash, so that two tellings tend to choose the same."""
+def of_terms(found: dict[str, bool], singles: int, paired: int) -> list[int]:
+    """Keys for some terms, and for each pair of the first few: in a long history only pairs are rare.
+
+    Names and numbers come first. The rest go by a hash, so that two tellings tend to choose the same.
+    """
     chosen = sorted(found, key=lambda term: (not found[term], _is_slight(term), zlib.crc32(term.encode())))
-    return [key("term", term) for term in chosen[:limit]]
+    groups = [*combinations(chosen[:singles], 1), *combinations(chosen[:paired], 2)]
+    return [key("terms", *sorted(group)) for group in groups]
 
 
 def stored(text: str, under: Sequence[str]) -> tuple[int, ...]:
     whole = with_headline(text, under)
     by_link = map(of_link, sorted(links(whole))[:STORED_LINKS])
-    return tuple({*of_wording(text, under), *by_link, *of_terms(terms(whole), STORED_TERMS)})
+    return tuple({*of_wording(text, under), *by_link, *of_terms(terms(whole), STORED_TERMS, STORED_PAIRED)})
 
 
 def key(*parts: str) -> int:

@@ -120,8 +120,8 @@ class _Draft:
     def take(self, doubt: Doubt) -> bool:
         """Add the doubt with all that it cannot be judged without, if there is room."""
         needed = [doubt.candidates[0].entry, *doubt.overtakers]
-        silences = [each for each in doubt.sightings if each.was_silent][-2:]
-        sightings = [each for each in silences if each not in self._sightings]
+        telling = [each for each in doubt.sightings if each.was_silent or each.shown.removed][-2:]
+        sightings = [each for each in telling if each not in self._sightings]
         size = len(_json(_shown_item(1000, doubt.item))) + 2
         size += sum(len(_json(_source(each.at, each.shown))) + 1 for each in sightings)
         if len(self.doubts) == MAX_ITEMS or not self._quote(needed, doubt, size):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from veille.ledger import framing, keys
-from veille.ledger.candidates import Shelf, resemble
+from veille.ledger.candidates import Shelf
 from veille.ledger.items import ReportItem
 from veille.ledger.wording import is_short, links, pictures, sentences, wording
 from veille.records.ledger import LedgerEntry, Shown, Sighting
 
 PER_KEY = 8
-MAX_SENTENCES = 12
+MAX_SENTENCES = 30
 BRIEF_WORDS = 3
 
 
@@ -17,7 +17,7 @@ def told_as(item: ReportItem, shelf: Shelf) -> list[LedgerEntry]:
     """The entry with the item's words under the same headings; or the entries that it strings together."""
     if entry := _told(item.text, item, shelf):
         return [entry]
-    parts = [part for line in item.text.split("\n") for part in sentences(line)]
+    parts = sentences(item.text)
     if item.blocks[0].kind == "code" or not 1 < len(parts) <= MAX_SENTENCES:
         return []
     found: list[LedgerEntry] = []
@@ -62,11 +62,10 @@ def replaces(later: str, earlier: str) -> bool:
     return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
 
 
-def came_back(item: ReportItem, is_alone: bool, shown: Shown, since: Sequence[Sighting]) -> bool:
-    """Whether the source has lost the thing since it was told, and now shows it again."""
-    lost = {line for sighting in since for line in sighting.shown.removed}.union(shown.removed)
-    back = lost.intersection(shown.added)
-    return bool(back) and (is_alone or any(resemble(line, item.text) for line in back))
+def shown_again(shown: Shown, since: Sequence[Sighting]) -> set[str]:
+    """The lines that the source has lost since an item was told, and now has again."""
+    lost = {line for sighting in since for line in sighting.shown.removed}
+    return lost.union(shown.removed).intersection(shown.added)
 
 
 def _told(text: str, item: ReportItem, shelf: Shelf) -> LedgerEntry | None:
@@ -84,4 +83,5 @@ def _has_same_headings(item: ReportItem, entry: LedgerEntry) -> bool:
     around = wording(" ".join([*item.under, item.text]))
     if not entry.stems:
         return not (is_brief(item) and keys.subjects(item.under))
-    return all(stem[:4] in around for stem in entry.stems)
+    missing = sum(stem.strip("-@")[:4] not in around for stem in entry.stems)
+    return missing <= len(entry.stems) // 5  # some stems stood for a synonym

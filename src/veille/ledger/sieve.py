@@ -101,6 +101,8 @@ class Sieve:
         is_alone = len(self._items) == 1
         if rules.is_on_another_day(item, entry) and (is_alone or rules.is_brief(item)):
             return True
+        if self._shown_again(entry):
+            return True
         silences = [each.shown for each in self._seen_since(entry) if each.was_silent]
         if any(shown.is_empty for shown in silences) or (silences and self._is_all_told):
             return True
@@ -114,8 +116,12 @@ class Sieve:
         )
 
     def _came_back(self, item: ReportItem, entry: LedgerEntry) -> bool:
+        """Whether the source has shown this very thing happen again."""
         is_alone = len(self._items) == 1
-        return bool(self._shown and rules.came_back(item, is_alone, self._shown, self._seen_since(entry)))
+        return any(is_alone or candidates.resemble(line, item.text) for line in self._shown_again(entry))
+
+    def _shown_again(self, entry: LedgerEntry) -> set[str]:
+        return rules.shown_again(self._shown, self._seen_since(entry)) if self._shown else set()
 
     def _seen_since(self, entry: LedgerEntry) -> list[Sighting]:
         return [each for each in self._sightings if each.after >= entry.sent]

@@ -21,7 +21,7 @@ _STATES = re.compile(
 )
 _ORNAMENTS = frozenset("🚀📦📰🔥✨🎉📌📢📣🆕💡🔗👉🔹🔸📝🔔")
 _PASSIVE = re.compile(r"(.+?) (?:was|were|(has|have) been) (\w+) by (.+)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n| (?=· )")
 
 
 def wording(text: str) -> str:
