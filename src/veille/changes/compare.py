@@ -17,6 +17,7 @@ from veille.readers.html import ParsedPage
 from veille.readers.items import Ignored, Reading, is_exact
 from veille.readers.links import bare_url
 from veille.redact import redact_url
+from veille.sources import rendered
 from veille.sources.http import Fetched
 from veille.sources.walls import refuse_wall
 
@@ -108,7 +109,7 @@ class ParsedSource:
     def comparable(self) -> ComparableSource:
         return self._normalizer.normalize(self.reading)
 
-    def compare_with(self, stored: bytes) -> Comparison:
+    def compare_with(self, stored: bytes, *, force: bool = False) -> Comparison:
         """Compare with a snapshot's content. If there is none, this source becomes the baseline."""
         baseline = unpack_baseline(stored)
         try:
@@ -118,6 +119,11 @@ class ParsedSource:
             raise
         old = self._read_baseline(baseline)
         self._refuse_wall(new, old)
+        if rendered.has_additions(self._source.content_type):
+            if not force:
+                self._refuse_half_loaded(new, baseline, old)
+            if baseline and not rendered.has_additions(baseline.source.content_type):
+                new = self._markup_alone() or new
         if not (baseline and old):
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
         return compare_with_baseline(baseline, old, self._source, new, self.spec)
@@ -132,6 +138,18 @@ class ParsedSource:
 
     def _read_baseline(self, baseline: Baseline | None) -> ComparableSource | None:
         return read_baseline(baseline, self._normalizer) if baseline else None
+
+    def _markup_alone(self) -> ComparableSource | None:
+        """What a snapshot without a browser's additions can be compared with."""
+        source = replace(self._source, body=rendered.markup_alone(self._source.body))
+        return self._read_baseline(new_baseline(source, self.spec))
+
+    def _refuse_half_loaded(
+        self, new: ComparableSource, baseline: Baseline | None, old: ComparableSource | None
+    ) -> None:
+        if not old or {item.text for item in old.normalized} - {item.text for item in new.normalized}:
+            last = baseline.source.body if baseline else b""
+            rendered.refuse_half_loaded(self._source.body, last, (item.text for item in new.items))
 
     def _refuse_wall(self, new: ComparableSource | None, old: ComparableSource | None) -> None:
         if self.spec.monitor_url:

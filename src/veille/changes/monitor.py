@@ -17,7 +17,7 @@ from veille.sources.scripts import closes_gate, run_script
 
 __all__ = ["CheckResult", "check_for_change", "fetch_source", "source_digest"]
 
-RULES_VERSION = 3  # raise it when a reader or a noise rule changes, and every source is read afresh
+RULES_VERSION = 4  # raise it when a reader or a noise rule changes, and every source is read afresh
 
 
 async def check_for_change(

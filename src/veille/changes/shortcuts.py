@@ -82,7 +82,7 @@ class ChangeDetector:
         return bool(digests.meaning) and digests.meaning == self.last.meaning
 
     def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
-        comparison = parsed.compare_with(stored)
+        comparison = parsed.compare_with(stored, force=self.force)
         # Without a digest or validators, the next check cannot end early.
         seen = (
             digests.stored_in(self.seen)

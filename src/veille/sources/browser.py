@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -44,12 +44,14 @@ def find_browser(settings: Settings) -> str | None:
     )
 
 
-async def render(url: str, headers: Mapping[str, str], settings: Settings) -> Response:
-    """The page as it stands once its scripts have settled."""
+async def render(
+    url: str, headers: Mapping[str, str], settings: Settings, waits: Sequence[float]
+) -> Response:
+    """The page as it stands once its scripts have settled. A transient error is retried after each wait."""
     program = find_browser(settings)
     from veille.sources.rendering import load_in_browser
 
-    return await load_in_browser(url, headers, program, child_environment(settings))
+    return await load_in_browser(url, headers, program, child_environment(settings), waits)
 
 
 def _has_own_browser(settings: Settings) -> bool:

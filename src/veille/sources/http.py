@@ -45,7 +45,7 @@ def unread_pages_limit() -> asyncio.Semaphore:
 
 async def fetch(spec: Source, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
     """The page, or None if it is unchanged since the snapshot `known`. A transient error is retried."""
-    for wait in RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]:
+    for wait in () if spec.render else _waits(settings):  # the browser tries again within its own time
         try:
             return await _fetch_once(spec, known, http, settings)
         except OutsideError as error:
@@ -53,6 +53,10 @@ async def fetch(spec: Source, known: Snapshot | None, http: Http, settings: Sett
                 raise
         await asyncio.sleep(wait)
     return await _fetch_once(spec, known, http, settings)
+
+
+def _waits(settings: Settings) -> tuple[float, ...]:
+    return RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]
 
 
 async def _fetch_once(spec: Source, known: Snapshot | None, http: Http, settings: Settings) -> Fetched | None:
@@ -66,7 +70,7 @@ async def _fetch_once(spec: Source, known: Snapshot | None, http: Http, settings
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
             async with turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
-                response = await render(url, headers, settings)
+                response = await render(url, headers, settings, _waits(settings))
         else:
             response = await http.request(
                 "GET",

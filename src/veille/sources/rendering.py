@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from importlib.resources import files
 from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment
@@ -12,11 +13,13 @@ from playwright import async_api as playwright
 
 from veille.errors import OutsideError
 from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agent
+from veille.sources import rendered
 
 RENDER_SECONDS = 60
 SETTLE_SECONDS = 15  # a page that is never still is taken as it stands by then
 QUIET_SECONDS = 1.0
 POLL_SECONDS = 0.1
+MAX_FRAMES = 200
 
 # Playwright passes some of these today; veille's promise to contact nobody else should not rest on that.
 _CHROMIUM_FLAGS = (
@@ -27,28 +30,44 @@ _CHROMIUM_FLAGS = (
     "--no-pings",
     "--blink-settings=imagesEnabled=false",
 )
-_DATA_REQUESTS = ("xhr", "fetch")
-_AWAITED_REQUESTS = ("document", "script", *_DATA_REQUESTS)
+_AWAITED_REQUESTS = ("document", "script", "stylesheet", "xhr", "fetch")
 _TEXT_HASH = """() => {
-    const text = document.documentElement.textContent;
     let hash = 0;
-    for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
+    for (const root of [document.documentElement, ...(window[Symbol.for("shadow roots")] ?? [])]) {
+        const text = root.textContent;
+        for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
+    }
     return hash;
 }"""
-_HTML = "limit => document.documentElement.outerHTML.slice(0, limit + 1).toWellFormed()"
+# A closed shadow root cannot be read from outside, so every one is made open.
+_OPEN_SHADOW_ROOTS = """{
+    const attach = Element.prototype.attachShadow, roots = (window[Symbol.for("shadow roots")] = []);
+    Element.prototype.attachShadow = function (options) {
+        roots.push(attach.call(this, { ...options, mode: "open" }));
+        return roots.at(-1);
+    };
+}"""
+_VISIBLE_PAGE = files(__package__).joinpath("visible_page.js").read_text(encoding="utf-8")
 
 
-class _PendingRequests:
-    """What a page is still loading, and the answer that its document came in."""
+class _Traffic:
+    """What a page is still loading, how the rest went, and the answer that its document came in."""
 
     def __init__(self, page: playwright.Page) -> None:
         self.pending: set[playwright.Request] = set()
         self.document: playwright.Response | None = None
         self._page = page
+        self._failures: dict[str, str | None] = {}  # by address, so a second try that works undoes the first
         page.on("request", self._started)
         page.on("requestfinished", self._ended)
-        page.on("requestfailed", self._ended)
+        page.on("requestfailed", self._failed)
         page.on("response", self._answered)
+
+    def outcomes(self) -> rendered.PageRequests:
+        failures = self._failures | {request.url: "no answer" for request in self.pending}
+        answered = {host_of(url) for url, failure in failures.items() if not failure}
+        failed = {(host_of(url), failure) for url, failure in failures.items() if failure}
+        return rendered.PageRequests(sorted({host_of(self._page.url), *answered}), sorted(failed))
 
     def _started(self, request: playwright.Request) -> None:
         if request.resource_type in _AWAITED_REQUESTS:
@@ -57,34 +76,62 @@ class _PendingRequests:
     def _ended(self, request: playwright.Request) -> None:
         self.pending.discard(request)
 
+    def _failed(self, request: playwright.Request) -> None:
+        # A page aborts the requests that it no longer needs.
+        if request in self.pending and "ERR_ABORTED" not in (request.failure or ""):
+            self._failures[request.url] = _network_reason(request.failure or "") or "no answer"
+        self._ended(request)
+
     def _answered(self, response: playwright.Response) -> None:
-        if response.request.is_navigation_request() and response.frame == self._page.main_frame:
+        request = response.request
+        if request.is_navigation_request() and response.frame == self._page.main_frame:
             self.document = response
-        elif response.request.resource_type in _DATA_REQUESTS and not response.ok:
-            self._ended(response.request)  # a body that the page does not read never finishes
+        elif request in self.pending:
+            self._failures[request.url] = f"HTTP {response.status}" if response.status >= 400 else None
+            if not response.ok:
+                self._ended(request)  # a body that the page does not read never finishes
 
 
 async def load_in_browser(
-    url: str, headers: Mapping[str, str], program: str | None, environment: Mapping[str, str]
+    url: str,
+    headers: Mapping[str, str],
+    program: str | None,
+    environment: Mapping[str, str],
+    waits: Sequence[float],
 ) -> Response:
     """Load `url` in a browser of its own, which is gone when this ends, however it ends."""
     try:
         async with asyncio.timeout(RENDER_SECONDS), _browser(program, environment) as browser:
-            page = await browser.new_page(
-                user_agent=headers.get("User-Agent") or user_agent(),
-                proxy=_proxy(url),
-                accept_downloads=False,
-                service_workers="block",
-            )
-            if headers:
-                await _send_headers_to_origin(page, url, headers)
-            return await _visit(page, url)
+            for wait in waits:
+                try:
+                    return await _load(browser, url, headers)
+                except OutsideError as error:
+                    if not error.transient or error.retry_after:
+                        raise
+                await asyncio.sleep(wait)
+            return await _load(browser, url, headers)
     # Playwright's messages hold the whole URL, so they are neither quoted nor chained.
     except TimeoutError:
         cause = f"{host_of(url)} did not load in the browser within {RENDER_SECONDS:g}s"
         raise OutsideError(cause, transient=True) from None
+
+
+async def _load(browser: playwright.Browser, url: str, headers: Mapping[str, str]) -> Response:
+    try:
+        async with await browser.new_page(
+            user_agent=headers.get("User-Agent") or user_agent(),
+            proxy=_proxy(url),
+            accept_downloads=False,
+            service_workers="block",
+        ) as page:
+            await page.add_init_script(_OPEN_SHADOW_ROOTS)
+            if headers:
+                await _send_headers_to_origin(page, url, headers)
+            response = await _visit(page, url)
     except playwright.Error as error:
         raise _browser_error(error, host_of(url)) from None
+    response.raise_for_status()
+    return response
 
 
 @asynccontextmanager
@@ -148,7 +195,7 @@ async def _send_headers_to_origin(page: playwright.Page, url: str, headers: Mapp
 
 
 async def _visit(page: playwright.Page, url: str) -> Response:
-    traffic = _PendingRequests(page)
+    traffic = _Traffic(page)
     try:
         await page.goto(url, wait_until="domcontentloaded", timeout=0)
     except playwright.Error:
@@ -162,16 +209,42 @@ async def _visit(page: playwright.Page, url: str) -> Response:
         return Response(status=document.status, headers=document.headers, body=b"", url=document.url)
     if not page.url.startswith("http"):
         raise OutsideError(f"{host_of(url)} sent the browser to a page that does not load", transient=True)
-    body = (await page.evaluate(_HTML, MAX_BODY_BYTES)).encode()
+    if len(page.frames) > MAX_FRAMES:
+        raise OutsideError(
+            f"The page at {host_of(url)} is over the limit of {MAX_FRAMES} frames",
+            "Watch the address of the frame that matters.",
+        )
+    body = (await _visible_html(page.main_frame)).encode()
     if len(body) > MAX_BODY_BYTES:
         raise OutsideError(
             f"The page at {host_of(url)} is over the limit of {MAX_BODY_BYTES:,} bytes",
             "Use an address with less content.",
         )
-    return Response(status=200, headers={"content-type": "text/html; charset=utf-8"}, body=body, url=page.url)
+    body += traffic.outcomes().as_comment()
+    return Response(status=200, headers={"content-type": rendered.CONTENT_TYPE}, body=body, url=page.url)
 
 
-async def _wait_until_still(page: playwright.Page, traffic: _PendingRequests) -> None:
+async def _visible_html(frame: playwright.Frame) -> str:
+    """The frame's HTML, with that of the frames in it."""
+    elements, contents = [], []
+    for child in filter(_has_document, frame.child_frames):
+        with suppress(playwright.Error):  # the page has removed it
+            element, content = await child.frame_element(), await _visible_html(child)
+            elements.append(element)
+            contents.append(content)
+    is_inner = frame.parent_frame is not None
+    html: str = await frame.evaluate(
+        _VISIBLE_PAGE, [elements, contents, is_inner, rendered.MARKS, MAX_BODY_BYTES]
+    )
+    return html
+
+
+def _has_document(frame: playwright.Frame) -> bool:
+    """A frame that is still unanswered has no address, and a script in it would wait for ever."""
+    return bool(frame.url) and not frame.url.startswith("chrome-error:")
+
+
+async def _wait_until_still(page: playwright.Page, traffic: _Traffic) -> None:
     """Wait until nothing is loading and the text has stood still for a while."""
     now = asyncio.get_running_loop().time
     deadline, still_since, last = now() + SETTLE_SECONDS, now(), None
@@ -179,7 +252,7 @@ async def _wait_until_still(page: playwright.Page, traffic: _PendingRequests) ->
         await asyncio.sleep(POLL_SECONDS)
         text = None
         with suppress(playwright.Error):  # the page is moving to another address
-            text = await page.evaluate(_TEXT_HASH)
+            text = [await frame.evaluate(_TEXT_HASH) for frame in filter(_has_document, page.frames)]
         if traffic.pending or text is None or text != last:
             still_since, last = now(), text
 
@@ -187,6 +260,10 @@ async def _wait_until_still(page: playwright.Page, traffic: _PendingRequests) ->
 def _browser_error(error: playwright.Error, host: str) -> OutsideError:
     if "Download is starting" in error.message:
         return OutsideError(f"{host} answered with a file, not a page", "Watch it without --render.")
-    code = re.search(r"net::ERR_(\w+)", error.message)
-    reason = code[1].replace("_", " ").lower() if code else "the page crashed or was closed"
+    reason = _network_reason(error.message) or "the page crashed or was closed"
     return OutsideError(f"The browser cannot load {host}: {reason}", transient=True)
+
+
+def _network_reason(message: str) -> str | None:
+    code = re.search(r"net::ERR_(\w+)", message)
+    return code[1].replace("_", " ").lower() if code else None
