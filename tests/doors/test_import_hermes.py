@@ -171,6 +171,27 @@ def test_any_field_may_hold_anything(hermes, bring, odd):
     assert all(each["outcome"] == "kept" for each in bring()["jobs"])
 
 
+@table(
+    ("expression", "days"),
+    {
+        "odd days or Mondays": ("0 9 */2 * 1", [1, 3, 4, 5, 7]),
+        "the 1st or every other weekday": ("0 9 1 * */2", [1, 2, 3, 5, 7]),
+        "a plain star sets no day": ("0 9 */3 * *", [1, 4, 7, 10, 13]),
+        "a step ends on Saturday": ("0 9 * * 1/2", [1, 4, 6, 8, 11]),
+    },
+)
+def test_a_cron_job_fires_on_the_days_that_croniter_gives(hermes, veille, clock, expression, days):
+    clock.set("2026-04-30T23:00:00Z")
+    hermes.jobs({"schedule": {"kind": "cron", "expr": expression}})
+    job = veille.carry_over(read_hermes()).jobs[0].job
+    assert [moment.day for moment in veille.jobs.upcoming(job, 5)] == days
+
+
+def test_a_surprising_schedule_is_pointed_out(hermes, bring):
+    hermes.jobs({"schedule": {"kind": "cron", "expr": "*/120 * * * *"}})
+    assert "once each hour" in " ".join(bring()["warnings"])
+
+
 def test_an_interval_keeps_its_phase_and_is_not_caught_up(hermes, veille, clock):
     clock.set("2027-01-10T12:00:00Z")
     ahead = {"id": OTHER, "next_run_at": "2027-01-10T12:40:00Z"}

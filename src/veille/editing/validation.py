@@ -10,10 +10,12 @@ from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+from veille.changes.blind_spots import address_warnings
 from veille.deliver import targets
 from veille.errors import InvalidError
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.spec import SECRETS, JobSpec, affecting
+from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
 from veille.redact import redact_url
 from veille.settings import Settings
@@ -59,6 +61,12 @@ def resolve_spec(
     return (
         spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
     )
+
+
+def setting_warnings(spec: JobSpec) -> list[str]:
+    """Where valid settings will not do what they seem to."""
+    of_sources = (warning for source in spec.all_sources() for warning in address_warnings(source))
+    return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources]
 
 
 def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:

@@ -22,6 +22,13 @@ def secretive(veille, site):
     )
 
 
+def test_a_saved_job_carries_its_warnings_and_can_be_sent_back(api):
+    made = api.post("/api/jobs", json={"schedule": "*/120 * * * *", "prompt": "Say hello"}).json()
+    assert "once each hour" in made["warnings"][0]
+    edited = api.patch(f"/api/jobs/{made['id']}", json=made | {"schedule": "every 2h"}).json()
+    assert "warnings" not in edited
+
+
 def test_a_job_is_made_read_edited_and_removed(api, veille):
     made = api.post("/api/jobs", json={"schedule": "every 2h", "prompt": "Hi", "name": "Été", "repeat": 3})
     assert made.status_code == 201

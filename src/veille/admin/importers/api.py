@@ -10,6 +10,7 @@ from pathlib import Path
 from veille.admin.importers import history, home_files
 from veille.admin.importers.jobs import JobConverter
 from veille.admin.importers.variables import missing_variables
+from veille.editing.validation import setting_warnings
 from veille.errors import InvalidError, NotFoundError, VeilleError
 from veille.memory.files import join_entries
 from veille.memory.keeper import MemoryKeeper
@@ -149,6 +150,8 @@ class _Importer:
                     notepad = notepads.pop(foreign.foreign_id, {})
                     arrived.append(self._with_history(job, foreign, notepad, known, is_new=is_new))
         self._omissions += [Omission(f"the notepad of {each!r}", "Its job is not here") for each in notepads]
+        for job in (each.job for each in arrived if each.outcome == "added"):
+            self._warnings += (f"{job.name}: {warning}" for warning in setting_warnings(job.spec))
         if any(each.outcome == "added" and each.job.spec.uses_model for each in arrived):
             self._warnings.append(
                 "hermes gives a job's model a shell by default, and veille does not."

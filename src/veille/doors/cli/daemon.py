@@ -164,6 +164,9 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
             click.echo(_watch_text(job, first))
         click.echo(summary(first), err=True)
         print_problems(first)
+        for warning in veille.jobs.warnings(job):
+            if warning not in (first.error, *first.warnings):
+                warn(warning)
         with log_to_stderr(veille.home):
             veille.serve(job=job.id, on_run=None if wants_json() else _print_report)
 

@@ -102,7 +102,11 @@ def _job_text(job: Job, upcoming: list[datetime]) -> str:
 )
 def next_times(schedule: str, tz: str | None, after: str | None, count: int) -> None:
     """Try a schedule: list the times at which it would run."""
+    from veille.jobs.surprises import schedule_warnings
+
     with Veille() as veille:
         times = veille.next_times(schedule, timezone=tz, after=after, count=count)
     lines = (f"{moment.isoformat()}  {moment:%a %d %b %Y %H:%M %Z}" for moment in times)
     emit(times, "\n".join(lines) or "That schedule has no time left.")
+    for warning in schedule_warnings(schedule):
+        warn(warning)

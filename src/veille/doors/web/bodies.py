@@ -23,6 +23,7 @@ CONTROLS: Mapping[str, options.Reader] = {
     "pin": options.switch,
 }
 READ_ONLY = {each.name for each in fields(Job) if each.metadata not in (INLINE, PRIVATE)} - set(CONTROLS)
+READ_ONLY.add("warnings")  # beside a job that was just saved
 # A string's end is optional, so that an open one is scanned once.
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 

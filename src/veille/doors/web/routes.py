@@ -9,9 +9,10 @@ from veille import Veille
 from veille.cost.api import MAX_DAYS
 from veille.doors.web.bodies import Body, job_changes, read_fields
 from veille.doors.web.schemas import TEXT, array, described, optional, ref
+from veille.editing.validation import setting_warnings
 from veille.errors import InvalidError
 from veille.jobs.options import line, switch
-from veille.records import to_json
+from veille.records import Job, to_json
 from veille.text import clean
 
 MAX_RUNS = 1000
@@ -25,6 +26,7 @@ async def _veille(request: Request) -> Veille:
 Api = Annotated[Veille, Depends(_veille)]
 JobRef = Annotated[str, Path(description="An id, the start of one, or a name in any letter case.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_RUNS)]
+SAVED_JOB = ref("SavedJob")
 JOB, RUN, NOTE = ref("Job"), ref("Run"), ref("Note")
 NOTE_VALUE = optional() | {"properties": {"value": TEXT, "key": {}}, "required": ["value"]}
 
@@ -35,16 +37,21 @@ def _answer(value: object, status: int = 200) -> JSONResponse:
     return JSONResponse(to_json(value), status)
 
 
+def _saved(job: Job) -> dict[str, object]:
+    warnings = [] if job.unreadable else setting_warnings(job.spec)
+    return {**to_json(job), **({"warnings": warnings} if warnings else {})}
+
+
 @router.get("/jobs", **described(array(JOB)))
 def list_jobs(veille: Api, all: bool = False) -> JSONResponse:
     """Oldest first. Completed jobs only with `all`."""
     return _answer(veille.jobs.list(all=all))
 
 
-@router.post("/jobs", **described(JOB, 404, body=ref("JobSettings"), status=201))
+@router.post("/jobs", **described(SAVED_JOB, 404, body=ref("JobSettings"), status=201))
 def create_job(veille: Api, body: Body) -> JSONResponse:
     job = veille.jobs.create(**job_changes(body))
-    return JSONResponse(to_json(job), 201, {"Location": f"/api/jobs/{job.id}"})
+    return JSONResponse(_saved(job), 201, {"Location": f"/api/jobs/{job.id}"})
 
 
 @router.get("/jobs/{job}", **described(JOB, 404))
@@ -53,12 +60,12 @@ def get_job(veille: Api, job: JobRef) -> JSONResponse:
     return _answer(veille.jobs.get(job))
 
 
-@router.patch("/jobs/{job}", **described(JOB, 404, body=ref("JobSettings")))
+@router.patch("/jobs/{job}", **described(SAVED_JOB, 404, body=ref("JobSettings")))
 def edit_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
     """Change the settings that are given. A record that was just fetched changes nothing."""
     found = veille.jobs.get(job)
     changes = job_changes(body, found)
-    return _answer(veille.jobs.edit(found.id, **changes) if changes else found)
+    return JSONResponse(_saved(veille.jobs.edit(found.id, **changes) if changes else found))
 
 
 @router.delete("/jobs/{job}", **described(JOB, 404))

@@ -94,6 +94,7 @@ def components() -> Schema:
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "schemas": {record.__name__: schema_of(record) for record in records}
         | {
+            "SavedJob": schema_of(Job) | {"properties": _properties(Job) | {"warnings": array(TEXT)}},
             "JobSettings": _job_settings(),
             "RunLog": _record(_properties(Run) | _properties(Transcript)),
             "Note": _record({"key": TEXT, "value": TEXT}),

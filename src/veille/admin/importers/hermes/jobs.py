@@ -10,6 +10,7 @@ from pathlib import Path
 
 from veille.admin.importers.foreign_files import LenientFields, SourceFolder
 from veille.admin.importers.hermes.config import HermesConfig, model_of
+from veille.admin.importers.hermes.cron import same_times
 from veille.errors import InvalidError
 from veille.jobs.spec import MAX_NAME
 from veille.records import JobState
@@ -128,7 +129,7 @@ class JobReader:
             size, unit = next((size, unit) for size, unit in _UNITS if minutes % size == 0)
             return f"every {minutes // size}{unit}", timedelta(minutes=min(minutes, 10**8))
         if kind in ("cron", "") and (expression := schedule.text("expr")):
-            return expression, None
+            return same_times(expression), None
         if kind in ("once", "") and (moment := schedule.time("run_at", self._config.zone)):
             return moment.isoformat(timespec="seconds"), None
         if not kind and (typed := schedule.text("display")):
