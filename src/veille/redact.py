@@ -41,6 +41,11 @@ _AUTHORIZATION = re.compile(
 _ASSIGNMENT = re.compile(
     r"((?:api[_-]?key|[_-]token|secret|password)[\"']?(?:=|: ?| = )[\"']?)[^\s&\"',;]{8,}", re.IGNORECASE
 )
+_BODY_SECRET = re.compile(
+    r"((?:api[_-]?key|(?<!page)(?<!page_)token|secret|password|passwd|\bkey|\bpass|\bpwd)"
+    r"(?:\\?\"?\s{0,8}:\s{0,8}\\?\"|=))(?!\$\{)[^\"&\\\n]+",
+    re.IGNORECASE,
+)
 _KEY_SHAPE = re.compile(
     r"()(?<![\w-])(?:(?:sk|xai|glpat|xox[a-z])-[\w-]{16,}|(?:gh[pousr]|github_pat|hf|gsk|[sr]k_live)_\w{16,}"
     r"|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\d{8,12}:[\w-]{35})"
@@ -94,6 +99,7 @@ _MASKERS: dict[str, Callable[[str], str]] = {
     "whole": lambda _: MASK,
     "url": lambda url: _mask(url, *_IN_URLS),
     "header": redact_header,
+    "body": lambda body: _mask(body, _BODY_SECRET, _KEY_SHAPE),
     "target": redact_target,
 }
 

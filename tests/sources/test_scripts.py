@@ -168,3 +168,19 @@ async def test_cancelling_kills_the_whole_group(run, scripts):
 def test_only_a_last_json_line_is_a_gate(output, wakes, kept):
     assert wakes_agent(output) == wakes
     assert without_gate(output) == kept
+
+
+async def test_a_script_gets_the_variables_that_are_named_and_no_others(scripts):
+    (scripts / "job.sh").write_text('echo "$SHOP_TOKEN,$city,$MAIL_PASSWORD,$OTHER_TOKEN"')
+    settings = Settings(
+        scripts.parent,
+        environ={"MAIL_PASSWORD": "from the shell"},
+        dotenv={"SHOP_TOKEN": "from the file", "CITY": "Lyon", "OTHER_TOKEN": "kept"},
+    )
+    output = await run_script("job.sh", Source(env=("SHOP_TOKEN", "city", "MAIL_PASSWORD")), settings)
+    assert output == "from the file,Lyon,from the shell,\n"
+
+
+async def test_a_named_variable_that_is_not_set_blocks_the_script(run):
+    with pytest.raises(BlockedError, match="needs the variable SHOP_TOKEN"):
+        await run("echo", env=("SHOP_TOKEN",))

@@ -6,6 +6,10 @@ import re
 from veille.errors import InvalidError
 from veille.jobs.options import line
 
+MAX_BODY_CHARS = 100_000
+METHODS = ("GET", "POST", "PUT", "QUERY", "REPORT", "PROPFIND")  # those by which APIs are asked for data
+
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*(.*)")
 
 
@@ -14,6 +18,19 @@ def header(value: object) -> str:
         # The text is not quoted: it may be a token.
         raise InvalidError("That is not a header", "Write it like 'Authorization: Bearer $MY_TOKEN'.")
     return f"{match[1]}: {match[2]}"
+
+
+def method(value: object) -> str:
+    if (name := line(value).upper()) not in METHODS:
+        raise InvalidError(f"{value!r} is not a method that reads", f"Choose from {', '.join(METHODS)}.")
+    return name
+
+
+def variable(value: object) -> str:
+    if not _VARIABLE.fullmatch(name := line(value)):
+        # The text is not quoted: it may be NAME=secret.
+        raise InvalidError("That is not a variable's name", "Give the name alone, and put its value in .env.")
+    return name
 
 
 def encoding(value: object) -> str:

@@ -43,7 +43,7 @@ class Option:
     # job does, and so is allowed even on a job that runs scripts. The "safe" ones are tested entry by entry.
     agent: Literal["never", "harmless", "timing", "safe tools", "safe headers", "safe targets"] = "never"
     # How the value is masked wherever it is shown, if it may hold a secret.
-    secret: Literal["whole", "url", "header", "target"] | None = None
+    secret: Literal["whole", "url", "header", "body", "target"] | None = None
     # What a new value makes stale: the next slot; or how a source is fetched, read into items, or compared.
     affects: Effect | None = None
     may_hold_hash: bool = False  # a job file then refuses an unquoted # that YAML would take for a comment

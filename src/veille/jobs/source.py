@@ -20,6 +20,9 @@ class SourceOptions:
     workdir: str | None = option(
         None, "What", "The folder for scripts and for the files and shell tools.",
         read.line, "DIR", label="Working folder")
+    env: tuple[str, ...] = option(
+        (), "What", "Give scripts this variable from the environment or .env. May be repeated.",
+        read.several(filters.variable, read.at_commas), "NAME", label="Variables for scripts")
 
     select: tuple[str, ...] = option(
         (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
@@ -30,6 +33,20 @@ class SourceOptions:
     ignore: tuple[str, ...] = option(
         (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
         read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
+    match: tuple[str, ...] = option(
+        (), "Monitor", "Keep only the findings that hold these words. May be repeated.",
+        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+    skip: tuple[str, ...] = option(
+        (), "Monitor", "Pass over the findings that hold these words. May be repeated.",
+        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+    follow_links: bool = option(
+        False, "Monitor", "Read the page behind each new finding.", read.switch, agent="harmless")
+    method: str | None = option(
+        None, "Monitor", "The HTTP method. Default: GET, or POST with --body.",
+        filters.method, "METHOD", affects="fetching")
+    body: str | None = option(
+        None, "Monitor", "Send this JSON or form. ${NAME} in it is read from the environment or .env.",
+        read.text(filters.MAX_BODY_CHARS), secret="body", affects="fetching", may_hold_hash=True)
     headers: tuple[str, ...] = option(
         (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
         read.several(filters.header), "'NAME: VALUE'",

@@ -115,7 +115,7 @@ def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _Scri
     folder = _expand_user(spec.workdir).absolute() if spec.workdir else script.parent
     if not os.path.isdir(folder):  # noqa: PTH112
         raise BlockedError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
-    environment = child_environment(settings)
+    environment = child_environment(settings) | _named_variables(name, spec, settings)
     program, *arguments = _interpreter(script, source, spec.interpreter)
     found = shutil.which(
         folder / _expand_user(program) if "/" in program else program, path=environment["PATH"]
@@ -128,6 +128,20 @@ def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _Scri
     if program != str(script):
         arguments += _script_arguments(script, source, program)
     return _ScriptCommand([str(found), *arguments], folder, environment)
+
+
+def _named_variables(script: str, spec: SourceOptions, settings: Settings) -> dict[str, str]:
+    """The variables that --env names. They may be secrets, or come from .env."""
+    variables = {}
+    for name in spec.env:
+        value = settings.variable(name) or settings.variable(name.upper())  # .env names are in capitals
+        if value is None:
+            raise BlockedError(
+                f"The script {script} needs the variable {name}, which is not set",
+                f"Set it in the environment or in {settings.home / '.env'}.",
+            )
+        variables[name] = value
+    return variables
 
 
 def _interpreter(script: Path, source: bytes, chosen: str | None) -> list[str]:

@@ -11,8 +11,8 @@ from veille.settings import Settings
 
 KEPT = "<kept secret>"  # not `***`, which a prompt in Markdown may well hold
 
-# Headers name their variables too, but those are read at each fetch, and never stored.
-_EXPANDED = {name for name, secret in SECRETS.items() if secret != "header"}
+# Headers and bodies name their variables too, but those are read at each fetch, and never stored.
+_EXPANDED = {name for name, secret in SECRETS.items() if secret not in ("header", "body")}
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}", re.ASCII)
 
 
