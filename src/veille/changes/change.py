@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from veille.changes import digest
+from veille.changes import old_digest as digest
 from veille.changes.diff import Edit, heading_path
 from veille.readers.items import Item
 from veille.redact import redact_url

@@ -1,96 +1,93 @@
-"""Write edits for a person, as Markdown that also reads well unrendered."""
+"""Write the report of a job that has no prompt, and the notes that end any report."""
 
-import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from datetime import tzinfo
 
-from veille.changes.diff import Edit, heading_path
-from veille.readers.items import PATH_SEPARATOR, Item
-from veille.redact import redact_url
-from veille.text import counted, shorten
+from veille.changes.bullets import bullet, escape, short
+from veille.changes.listing import BATCH_CHARS, WHOLE_KINDS, by_source, without_twins
+from veille.readers.items import PATH_SEPARATOR
+from veille.records.findings import Excerpt, Finding, News, Report
+from veille.text import counted
 
-PREVIEW_LINES = 5
-PREVIEW_CHARS = 100
-CONTEXT_WORDS = 6
-MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
-
-# Only what would be taken for markup, so that the text stays readable where nothing renders it.
-_MARKUP = re.compile(r"[*`]|\\(?=\W)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
+MAX_UNCHECKED_NAMED = 10
+ERROR_CHARS = 200
 
 
-def preview(items: Sequence[Item]) -> str:
-    """What follows the name of a source: its size, and a few of its lines."""
-    if not items:
-        return "(empty)."
-    # What comes before a page's first heading is seldom its subject.
-    start = next((max(index - 1, 0) for index, item in enumerate(items) if item.section), 0)
-    lines = [f"> {_short_escaped(item.text)}" for item in items[start : start + PREVIEW_LINES]]
-    more = ["> …"] if start + PREVIEW_LINES < len(items) else []
-    return "\n".join([f"({counted(len(items), 'line')}).", "", *lines, *more])
+def write_digest(news: News, zone: tzinfo) -> Report:
+    """The oldest findings, grouped by source, in about `BATCH_CHARS` at most. The others go on waiting."""
+    findings, ids = without_twins(news.findings)
+    is_alone = news.sources == 1 and len(by_source(findings)) == 1
+    bullets: dict[str, str] = {}
+    room = BATCH_CHARS
+    for finding in findings:
+        text = _whole(finding) if finding.kind in WHOLE_KINDS else bullet(finding, names_kind=is_alone)
+        room -= len(text) + 1
+        if room < 0 and bullets:
+            break
+        bullets[finding.id] = text
+    parts = []
+    for source, own in by_source(findings[: len(bullets)]).items():
+        heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
+        parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
+    parts += (_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context")
+    shown = [each for kept in bullets for each in ids[kept]]
+    return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
 
 
-def describe(edits: Sequence[Edit]) -> Iterator[str]:
-    """One bullet for each edit, under the nearest heading."""
-    section = None
-    for edit in edits:
-        if edit.item.section != section:
-            section = edit.item.section
-            title = PATH_SEPARATOR.join(section.split(PATH_SEPARATOR)[-2:])
-            yield from ("", f"**{_short_escaped(title)}**", "") if title.strip() else ("",)
-        yield f"- {edit.kind.capitalize()}: {_edit_text(edit)}{_link(edit)}"
+def with_notes(report: str | None, news: News, waiting: int) -> str | None:
+    """The report, followed by the sources that could not be checked and by how much still waits.
+
+    Call it after the ledger, which would drop a note that was also in the last report. A backlog is told
+    even if there is no report; a dead source is not, since it has its own alert.
+    """
+    if not (report or waiting):
+        return None
+    parts = [report or "Nothing to report so far."]
+    if news.unchecked:
+        named = news.unchecked[:MAX_UNCHECKED_NAMED]
+        lines = [f"- {_name(each.source)}: {short(each.error, ERROR_CHARS)}" for each in named]
+        if others := len(news.unchecked) - len(named):
+            lines.append(f"- and {counted(others, 'other source')}")
+        parts += ["Could not be checked:", "\n".join(lines)]
+    if waiting:
+        parts.append(f"More is waiting: the next run has the rest ({counted(waiting, 'finding')}).")
+    return "\n\n".join(parts)
 
 
-def _edit_text(edit: Edit) -> str:
-    item, headings = edit.item, edit.item.section.split(PATH_SEPARATOR)
-    label = ", ".join(part for part in item.label.split(PATH_SEPARATOR) if part and part not in headings)
-    lead = f"{_short_escaped(label.rstrip(':'))}: " if label and len(item.text) <= PREVIEW_CHARS else ""
-    if not (edit.old and edit.new):
-        return lead + (_escape(item.text.strip()) or "(a blank line)")
-    if edit.kind == "moved":
-        was = heading_path(edit.old)
-        return (
-            lead
-            + _escape(item.text)
-            + (f" (was under {_short_escaped(was)})" if was and was != heading_path(item) else "")
-        )
-    if edit.old.text == item.text:
-        return f"{lead}{_escape(item.text)} (its link)"
-    return lead + _reworded(_escape(edit.old.text), _escape(item.text))
+def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tzinfo) -> Iterator[str]:
+    """The bullets under their nearest headings. A page that changed more than once shows when."""
+    is_timed = len({finding.seen_at for finding in findings if not finding.entry_digest}) > 1
+    last = None
+    for finding in findings:
+        title = short(PATH_SEPARATOR.join(finding.section.split(PATH_SEPARATOR)[-2:]))
+        seen = f"{finding.seen_at.astimezone(zone):%a %d %b, %H:%M}" if is_timed else ""
+        heading = " · ".join(filter(None, (title and f"**{title}**", seen)))
+        if heading != last:
+            yield from ("", heading, "") if heading else ("",)
+        last = heading
+        yield bullets[finding.id]
 
 
-def _link(edit: Edit) -> str:
-    """One link: a new one if there is one."""
-    links = edit.new.link.split() if edit.new else []
-    known = edit.old.link.split() if edit.old else []
-    link = next((each for each in links if each not in known), links[0] if links else "")
-    if not link or link in edit.item.text:
-        return ""
-    return f" <{redact_url(link).replace('<', '%3C').replace('>', '%3E')}>"
+def _whole(finding: Finding) -> str:
+    """A report or a payload, quoted as text."""
+    lines = filter(None, [finding.title, *finding.text.split("\n")])
+    return "- " + "  \n  ".join(_inert(line) for line in lines)
 
 
-def _reworded(old: str, new: str) -> str:
-    """Write "Pro costs [$10 → $12] a month"."""
-    was, now = old.split(), new.split()
-    if was == now:
-        return f"{new.strip()} (spacing only)"
-    matcher = SequenceMatcher(None, was, now)
-    if matcher.ratio() < MIN_SHARED_WORDS:
-        return f"[{' '.join(was)} → {' '.join(now)}]"
-    words = []
-    for kind, i1, i2, j1, j2 in matcher.get_opcodes():
-        gone, come = " ".join(was[i1:i2]), " ".join(now[j1:j2])
-        if kind != "equal":
-            words.append(f"[{gone} → {come}]" if gone and come else f"[+ {come}]" if come else f"[− {gone}]")
-        elif j2 - j1 > 3 * CONTEXT_WORDS:
-            words += [*now[j1 : j1 + CONTEXT_WORDS], "…", *now[j2 - CONTEXT_WORDS : j2]]
-        else:
-            words.append(come)
-    return " ".join(words)
+def _inert(line: str) -> str:
+    text = escape(line.strip())
+    return f"\\{text}" if text[:1] in ("#", ">", "=", "~", "[") else text
 
 
-def _short_escaped(text: str) -> str:
-    return _escape(shorten(text, PREVIEW_CHARS))
+def _greeting(excerpt: Excerpt) -> str:
+    opening = f"{'Now watching' if excerpt.reason == 'first' else 'No change in'} {_name(excerpt.source)}"
+    if not excerpt.total:
+        return f"{opening} (empty)."
+    quoted = (f"> {short(line)}" for line in excerpt.preview)
+    return "\n".join([f"{opening} ({counted(excerpt.total, 'line')}).", "", *quoted])
 
 
-def _escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text.replace("\n", " "))
+def _name(source: str) -> str:
+    """An address stays as it is, so that it can be followed. A name may come from outside."""
+    is_address = source.startswith(("https://", "http://")) and not set(source) & set(" \n<>[]`")
+    return source if is_address else escape(source)

@@ -137,8 +137,8 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     if item.anchor and url and edit.new and not item.link:
         link = f"{url.partition('#')[0]}#{item.anchor}"
     title, section, lines = _label(item), item.section, [with_links(each.item, link) for each in card]
-    if len(card) > 1 and len(item.text) <= MAX_TITLE_CHARS and lines[0] == item.text:
-        title, section, lines = item.text, heading_path(item), lines[1:]
+    if len(card) > 1 and len(item.text) <= MAX_TITLE_CHARS:
+        title, section = item.text, heading_path(item)
     finding = make(
         kind=edit.kind,
         title=title,
@@ -153,9 +153,8 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     if edit.kind == "moved":
         was = heading_path(edit.old)
         return replace(finding, old_section=None if was == heading_path(item) else was)
-    old_link = link if edit.old.link == item.link else next(iter(edit.old.link.split()), "")
-    if link in edit.old.link.split():
-        old_link = link
+    known = edit.old.link.split()
+    old_link = link if link in known or edit.old.link == item.link else next(iter(known), "")
     changed = _replacing(finding, title, redact_url(old_link), with_links(edit.old, old_link))
     return replace(changed, kind="changed")
 
@@ -186,7 +185,7 @@ def _of_records(
     for _, group in groupby(lines, together):
         pairs = list(group)
         edit, line = pairs[0]
-        texts = [_field_text(each) for _, each in pairs]
+        texts = [each.labelled for _, each in pairs]
         title = titles.get(line.record) or next(filter(None, map(title_in, texts)), "") if line.record else ""
         for text in _packed(texts):
             finding = make(
@@ -199,7 +198,7 @@ def _of_records(
             if edit.old and edit.new:
                 was = take_apart(edit.old, selectors)
                 name = finding.title if (was.record or was.name) == (line.record or line.name) else was.name
-                finding = _replacing(finding, name, redact_url(edit.old.link), _field_text(was))
+                finding = _replacing(finding, name, redact_url(edit.old.link), was.labelled)
                 if was.group != line.group:
                     finding = replace(finding, old_section=was.group)
             yield finding
@@ -211,12 +210,8 @@ def _record_titles(records: set[str], source: ComparableSource, selectors: Seque
     for item in source.items if records else ():
         is_top = item.key in records or (item.key and item.section in records)
         if is_top and (line := take_apart(item, selectors)).record in records and not titles.get(line.record):
-            titles[line.record] = title_in(_field_text(line))
+            titles[line.record] = title_in(line.labelled)
     return titles
-
-
-def _field_text(line: RecordLine) -> str:
-    return f"{line.field}: {line.text}" if line.field else line.text
 
 
 def _packed(lines: Sequence[str]) -> Iterator[str]:

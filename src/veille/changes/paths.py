@@ -10,7 +10,8 @@ from veille.readers.records import MAX_LABEL_CHARS
 _KEY = re.compile(r"\[([^\]]*)\]")
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]]+)")
 _SHORTENED = re.compile(r"[^…]*…[0-9a-f]{8}")
-_LAST_FIELD = re.compile(r"(?:^|[.|] ?)\"?(\w[\w -]*)\"?(?:\[[^\]]*\])*$")
+_ARGUMENTS = re.compile(r"\[[^\]]*\]|\{.*\}|'[^']*'|`[^`]*`|\w+\(")
+_NAME = re.compile(r'"([^"]+)"|([^\W\d]\w*)')
 _TITLE_FIELD = re.compile(
     r"(?:^|; )(?:\w+\.)?(?:title|name|subject|headline): (.{1,200}?)(?=; \S+: |$)", re.I
 )
@@ -25,6 +26,10 @@ class RecordLine(NamedTuple):
     text: str  # without the path
     group: str  # the list or the object that it stands in
 
+    @property
+    def labelled(self) -> str:
+        return f"{self.field}: {self.text}" if self.field else self.text
+
 
 def take_apart(item: Item, selectors: Sequence[str]) -> RecordLine:
     path = _path_of(item)
@@ -32,10 +37,10 @@ def take_apart(item: Item, selectors: Sequence[str]) -> RecordLine:
     selected, rest = _without_selector(path, selectors)
     key = _KEY.search(rest)
     if key is None:
-        names = _steps(rest) or _steps(selected)
+        name = " ".join(_steps(rest)) or selected
         if title := title_in(text):
-            return RecordLine("", title, "", text, " ".join(names))
-        return RecordLine("", " ".join(names), "", text, "")
+            return RecordLine("", title, "", text, name)
+        return RecordLine("", name, name, text, "")
     record = path[: len(path) - len(rest) + key.end()]
     name = "" if key[1].startswith("#") else key[1]
     field, group = (" ".join(_steps(part)) for part in (rest[key.end() :], rest[: key.start()]))
@@ -59,7 +64,7 @@ def _path_of(item: Item) -> str:
 def _without_selector(path: str, selectors: Sequence[str]) -> tuple[str, str]:
     """The field that the path's selector ends in, if any, and what follows the selector."""
     for selector in sorted(selectors, key=len, reverse=True):
-        field = found[1] if (found := _LAST_FIELD.search(selector)) else ""
+        field = "".join(["", *_NAME.findall(_ARGUMENTS.sub(" ", selector))][-1])
         if path.startswith(selector):
             return field, path[len(selector) :]
         if path.startswith(selector[: MAX_LABEL_CHARS - 10]) and (cut := _SHORTENED.match(path)):

@@ -12,9 +12,9 @@ MAX_CHAINED = 100
 MAX_CHAINED_CHARACTERS = 30_000
 
 
-def recent(reported: Sequence[Run]) -> list[Run]:
+def recent(reported: Sequence[Run], room: int = MAX_CHARACTERS) -> list[Run]:
     """The job's own reports to show. Here and below, runs come in newest first and leave oldest first."""
-    return _newest_that_fit(reported[:MAX_REPORTS], MAX_CHARACTERS)
+    return _newest_that_fit(reported[:MAX_REPORTS], min(room, MAX_CHARACTERS))
 
 
 def unread(reported: Sequence[Run], since: datetime | None) -> list[Run]:

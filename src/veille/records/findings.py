@@ -43,6 +43,10 @@ class Finding:
     before: str = field(default="", metadata=PRIVATE)
     after: str = field(default="", metadata=PRIVATE)
 
+    # What --follow-links read behind its link, or why it could not.
+    page: str = field(default="", metadata=PRIVATE)
+    page_error: str = field(default="", metadata=PRIVATE)
+
     # The two parts of an `EntryKey`. Only a feed's entry has a digest.
     entry_id: str = field(default="", metadata=PRIVATE)
     entry_digest: str = field(default="", metadata=PRIVATE)

@@ -1,13 +1,19 @@
 """Gather what a job knows into the prompt and the tools of one run."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
+from veille.changes import listing
 from veille.ledger import sifting
 from veille.memory import continuity
 from veille.memory.draft import MemoryDraft
 from veille.memory.notepad import Notepad
 from veille.memory.tools import memory_tools, notepad_tools
 from veille.records import Job, Run
+from veille.records.findings import Finding, News
+from veille.run.batches import Batch, first_batch
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import jobs, notes, runs
@@ -24,6 +30,7 @@ class SourceInput:
 
     change: str | None = None
     script_output: str | None = None
+    news: News | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Briefing:
     tools: list[Tool]
     notepad: Notepad
     memory: MemoryDraft | None
+    diff: str | None  # what the prompt says of the sources
+    spare_chars: int  # how much of the prompt is earlier reports
 
     def mark_outside_text(self) -> None:
         """The model has read outside text, so it may no longer change what others put in memory."""
@@ -42,32 +51,77 @@ class Briefing:
             self.memory.read_outside_text = True
 
 
-def brief(context: Context, job: Job, run: Run, settings: Settings, given: SourceInput) -> Briefing:
+def brief(
+    context: Context,
+    job: Job,
+    run: Run,
+    settings: Settings,
+    given: SourceInput,
+    batch: Batch | None = None,
+    after: Briefing | None = None,
+) -> Briefing:
+    """The briefing for a batch, by default the first. Its drafts go on from copies of those of `after`."""
     spec, db = job.spec, context.db
-    notepad = Notepad(notes.read(db, job.id))
+    batch = batch or first_batch(given.news or News())
+    news = batch.news
     skills = [load_skill(name, settings.home) for name in spec.skills]
-    earlier = continuity.recent(runs.reported(db, job.id, continuity.MAX_REPORTS)) if spec.continuity else []
-    chained = _context_from_reports(db, job)
-    memory = None
-    if spec.memory != "off":
-        outside = bool(given.change or given.script_output or earlier or any(each for _, each in chained))
-        memory = context.memory.draft(job_id=job.id, run_id=run.id, read_outside_text=outside)
+    reported = runs.reported(db, job.id, continuity.MAX_REPORTS) if spec.continuity else []
+    earlier = continuity.recent(reported, batch.room)
+    has_room = batch.room >= continuity.MAX_CHARACTERS
+    ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
+    chained = [] if given.news else _context_from_reports(db, job)
+    already_seen = _already_seen(db, job, given.news.findings, batch.room) if given.news else []
+    old_reports = [*earlier, *(each for _, reports in (*chained, *already_seen) for each in reports)]
+    diff = listing.for_model(news, ZoneInfo(spec.timezone)) or given.change
+    notepad, memory = deepcopy((after.notepad, after.memory)) if after else _drafts(context, job, run)
     parts = PromptParts(
         skills=skills,
         memory=memory.for_prompt() if memory else "",
         notes=notepad.notes,
-        ledger=sifting.view(db, job.id, before=earlier[0].started_at) if earlier else "",
+        ledger=ledger,
         earlier=earlier,
         chained=chained,
-        change=given.change,
+        arrived=[finding for finding in news.findings if finding.kind in listing.WHOLE_KINDS],
+        already_seen=already_seen,
+        change=diff,
+        whole_sources=[listing.look_at(each) for each in news.excerpts if each.reason == "context"],
+        unchecked=news.unchecked,
+        sources=news.sources,
+        since=news.since if news.findings else None,
+        is_part=batch.is_part,
         script_output=given.script_output,
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
-    system, user = (
+    system, user, diff = (
         without_secrets(text, spec, settings)
-        for text in (system_prompt(job, parts), user_prompt(job, run, parts))
+        for text in (system_prompt(job, parts), user_prompt(job, run, parts), diff or "")
     )
-    return Briefing(system, user, tools + skill_tools(skills), notepad, memory)
+    spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
+    briefing = Briefing(system, user, tools + skill_tools(skills), notepad, memory, diff or None, spare)
+    if diff or news.findings or news.unchecked or given.script_output or old_reports:
+        briefing.mark_outside_text()
+    return briefing
+
+
+def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft | None]:
+    notepad = Notepad(notes.read(context.db, job.id))
+    if job.spec.memory == "off":
+        return notepad, None
+    return notepad, context.memory.draft(job_id=job.id, run_id=run.id, read_outside_text=False)
+
+
+def _already_seen(
+    db: Database, job: Job, waiting: Sequence[Finding], room: int
+) -> list[tuple[str, list[Run]]]:
+    """The name of each job in --context-from that has no new report, with its last one."""
+    new = [finding for finding in waiting if finding.kind == "report"]
+    seen = []
+    for other in filter(None, (jobs.get(db, each) for each in job.spec.context_from)):
+        last = runs.reported(db, other.id, 1)
+        # By its text too, since the job may have been renamed while its report waited.
+        if not any(each.source == other.name or (last and each.text == last[0].report) for each in new):
+            seen.append((other.name, continuity.recent(last, room)))
+    return seen
 
 
 def _context_from_reports(db: Database, job: Job) -> list[tuple[str, list[Run]]]:

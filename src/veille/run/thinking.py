@@ -1,25 +1,35 @@
-"""The think stage: brief the model and let it work; if it fails, start afresh with the fallback."""
+"""The think stage: brief the model for each batch and let it work; if it fails, turn to the fallback."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
-from veille.cost.budgets import BudgetedMeter
+from veille.changes.listing import BATCH_CHARS
+from veille.cost.budgets import BudgetedMeter, day_of, job_budget, overall_budget
 from veille.errors import BudgetError, OutsideError, VeilleError
+from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
+from veille.records import FAILURES, Run
+from veille.records.findings import News, Report
+from veille.run.batches import Batch, Batches
 from veille.run.briefing import Briefing, SourceInput, brief
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import reports
-from veille.think.providers import choose_model
+from veille.store import reports, runs, usage
+from veille.think.prompt import merge_prompt
+from veille.think.providers import ModelChoice, choose_model
 from veille.think.tools import open_tools
 from veille.think.tools.outside import without_secrets
 
 FOUND_REPORTS = 10
 MAX_JUDGE_SECONDS = 180
+BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
+MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
 
 
 class Thinker:
@@ -29,28 +39,98 @@ class Thinker:
         self._context, self._claim, self._settings, self._deadline = context, claim, settings, deadline
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
-        self._answered = claim.job.spec  # with the fallback's name, if it stood in
+        self._spec = claim.job.spec  # with the fallback's name, once it stands in
+        self._first_error: OutsideError | None = None  # why it does
+        self._given = SourceInput()
+        self._answered: list[Briefing] = []
+        self._spare_chars = 0
 
     async def think(self, given: SourceInput) -> str | None:
-        """The report, or None if the model has nothing to say."""
-        spec = self._claim.job.spec
-        fallback = spec.fallback_model or self._settings.get("fallback_model")
+        self._given = given
+        return (await self._report(News())).text
+
+    async def tell(self, news: News, script_output: str | None) -> Report:
+        """One report on as much of the news as the run has room, time and budget for."""
+        self._given = SourceInput(script_output=script_output, news=news)
+        return await self._report(news)
+
+    async def _report(self, news: News) -> Report:
+        batches = Batches(news, self, self._deadline.seconds_left, self._room(news))
         async with self._deadline.holding(self._context.model_runs):
             try:
-                return await self._ask(spec, given)
-            except OutsideError as first:
-                if not (fallback and self.meter.model_calls):
+                return await batches.report()
+            except VeilleError as second:
+                if not (first := self._first_error) or isinstance(second, BudgetError):
                     raise
-                self.meter.warnings.append(
-                    f"{self.meter.model} failed, so {fallback} was asked: {first.cause}"
-                )
-                try:
-                    return await self._ask(replace(spec, model=fallback, provider=None), given)
-                except BudgetError:
-                    raise
-                except VeilleError as second:
-                    cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
-                    raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
+                cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
+                raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
+            finally:
+                self.meter.warnings[:] = dict.fromkeys(self.meter.warnings)
+
+    @property
+    def diff(self) -> str | None:
+        """What the model was shown of the sources."""
+        return self.briefing.diff if self.briefing else None
+
+    def _room(self, news: News) -> int:
+        """The size of a batch. It is smaller if a full one might be paid for and never be finished."""
+        context, job = self._context, self._claim.job
+        if len(news.findings) < 2:
+            return BATCH_CHARS
+        ended = (run for run in runs.latest(context.db, job.id, MAX_HALVINGS + 1) if run.status != "running")
+        room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, ended)))
+        for budget, job_id in ((job_budget(job.spec), job.id), (overall_budget(self._settings), None)):
+            if budget.tokens:
+                # A character for each token that is left leaves enough for a few turns with tools.
+                today = usage.total(context.db, day_of(job, context.now()), job_id)
+                room = min(room, budget.tokens - today.input_tokens - today.output_tokens)
+        return max(room, BATCH_CHARS >> MAX_HALVINGS)
+
+    def _paid_and_failed(self, run: Run) -> bool:
+        took = (run.finished_at or run.started_at) - run.started_at
+        timed_out = run.model_calls and took >= parse_duration(self._spec.timeout)
+        return run.status in FAILURES and bool(run.output_tokens or timed_out)
+
+    async def answer(self, batch: Batch) -> str | None:
+        """If it fails, what its tools wrote is forgotten, and what those of earlier batches wrote is kept."""
+        context, claim = self._context, self._claim
+        choice = choose_model(self._spec, self._settings)
+        last = self._answered[-1] if self._answered else None
+        briefing = brief(context, claim.job, claim.run, self._settings, self._given, batch, last)
+        self._spare_chars = briefing.spare_chars
+        if last is None:
+            self.briefing = briefing
+        text = await self._ask(choice, briefing)
+        self._answered.append(briefing)
+        self.briefing = replace(
+            briefing,
+            user=BETWEEN_BATCHES.join(each.user for each in self._answered),
+            diff="\n\n".join(each.diff for each in self._answered if each.diff) or None,
+        )
+        return text
+
+    async def merge(self, texts: Sequence[str]) -> str | None:
+        assert self.briefing, "there is nothing to merge before a batch"
+        since = self._given.news.since if self._given.news else None
+        prompt = merge_prompt(self._claim.job, self._claim.run, texts, since)
+        prompt = without_secrets(prompt, self._spec, self._settings)
+        self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")
+        choice, agents = choose_model(self._spec, self._settings), await self._context.agents()
+        return await agents.ask(choice, self.briefing.system, prompt, [], max_turns=1, meter=self.meter)
+
+    def fall_back(self, error: OutsideError) -> bool:
+        fallback = self._spec.fallback_model or self._settings.get("fallback_model")
+        if self._first_error or not (fallback and self.meter.model_calls):
+            return False
+        self.warn(f"{self.meter.model} failed, so {fallback} was asked: {error.cause}")
+        self._spec, self._first_error = replace(self._spec, model=fallback, provider=None), error
+        return True
+
+    def spare_chars(self) -> int:
+        return self._spare_chars
+
+    def warn(self, warning: str) -> None:
+        self.meter.warnings.append(warning)
 
     @property
     def judge(self) -> sifting.Judge | None:
@@ -58,7 +138,7 @@ class Thinker:
         named = (self._settings.get("judge_model") or "").strip()
         if named.lower() in ("off", "false"):
             return None
-        own = self._answered
+        own = self._spec
         spec = replace(own, model=named, provider=None, reasoning_effort=None) if named else own
         return partial(self._ask_judge, spec)
 
@@ -78,10 +158,8 @@ class Thinker:
                 self.meter.model = author
         return answer or ""
 
-    async def _ask(self, spec: JobSpec, given: SourceInput) -> str | None:
-        context, job, settings = self._context, self._claim.job, self._settings
-        choice, self._answered = choose_model(spec, settings), spec
-        briefing = self.briefing = brief(context, job, self._claim.run, settings, given)
+    async def _ask(self, choice: ModelChoice, briefing: Briefing) -> str | None:
+        context, job, spec, settings = self._context, self._claim.job, self._spec, self._settings
         agents = await self._deadline.without_counting(context.agents())
         search = partial(reports.search, context.db, job.id, limit=FOUND_REPORTS)
         async with open_tools(
