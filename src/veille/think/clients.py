@@ -4,13 +4,14 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
+from urllib.parse import parse_qsl
 
 import httpx2
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
 
-from veille.think.providers import ModelChoice
+from veille.think.providers import PROVIDERS, ModelChoice
 
 CONNECT_SECONDS = 10
 MAX_RESPONSE_BYTES = 8 << 20
@@ -102,6 +103,20 @@ async def _keep_own_headers(choice: ModelChoice, request: httpx2.Request) -> Non
             del request.headers[name]
     if choice.key:
         request.headers["Authorization"] = f"Bearer {choice.key}"
+        if "api-version" in request.url.params:  # Azure's deployments take the key in a header of their own
+            request.headers["api-key"] = choice.key
+
+
+def _sdk_options(choice: ModelChoice, http: httpx2.AsyncClient) -> dict[str, Any]:
+    """An SDK appends its path to the address, so a query must be handed over apart."""
+    url, _, query = choice.base_url.partition("?")
+    return {
+        "base_url": url,
+        "default_query": dict(parse_qsl(query, keep_blank_values=True)),
+        "http_client": http,
+        "timeout": _TIMEOUT,
+        "max_retries": 0,
+    }
 
 
 def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
@@ -109,9 +124,7 @@ def _anthropic(choice: ModelChoice, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    sdk = AsyncAnthropic(
-        api_key=choice.key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
-    )
+    sdk = AsyncAnthropic(api_key=choice.key, **_sdk_options(choice, http))
     return AnthropicModel(
         choice.name, provider=AnthropicProvider(anthropic_client=sdk), profile=_NO_DEPRECATION_WARNING
     )
@@ -121,35 +134,40 @@ def _openai(choice: ModelChoice, http: httpx2.AsyncClient, searches: bool) -> Mo
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers import infer_provider_class
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     from veille.think.lenient import LenientChatModel, LenientOpenRouterModel
 
     # Given no key, the SDK would take OpenAI's from the environment.
-    key = choice.key or "unused"
-    sdk = AsyncOpenAI(
-        api_key=key, base_url=choice.base_url, http_client=http, timeout=_TIMEOUT, max_retries=0
-    )
+    sdk = AsyncOpenAI(api_key=choice.key or "unused", **_sdk_options(choice, http))
     profile = OpenAIModelProfile(deprecation=None, thinking_tags=_NO_TAGS)
     if choice.provider == "openrouter" and "/" in choice.name:
         router = OpenRouterProvider(openai_client=sdk)
         return LenientOpenRouterModel(choice.name, provider=router, profile=profile)
+    if known_as := PROVIDERS[choice.provider].profiles:
+        own = cast(Any, infer_provider_class(known_as))(openai_client=sdk)
+        if (own.model_profile(choice.name) or {}).get("openai_chat_send_back_thinking_parts") == "tags":
+            del profile["thinking_tags"]
+        return LenientChatModel(choice.name, provider=own, profile=profile)
     provider = OpenAIProvider(openai_client=sdk)
     if choice.provider != "openai":
         # Another server may use OpenAI's names for its models, but has none of their rules.
         profile["supports_thinking"] = False
         profile["openai_supports_strict_tool_definition"] = False
         profile["openai_chat_function_tools_require_reasoning_off"] = False
-    elif searches or _needs_responses_api(choice.name):  # chat completions have no search tool
+    elif searches or _needs_responses_api(choice):  # chat completions have no search tool
         return OpenAIResponsesModel(choice.name, provider=provider, profile=_NO_DEPRECATION_WARNING)
     return LenientChatModel(choice.name, provider=provider, profile=profile)
 
 
-def _needs_responses_api(name: str) -> bool:
+def _needs_responses_api(choice: ModelChoice) -> bool:
     """Chat completions serve some of OpenAI's models not at all, and some not with tools and reasoning."""
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    profile = OpenAIProvider.model_profile(name) or {}
+    profile = OpenAIProvider.model_profile(choice.name) or {}
     limited = profile.get("openai_chat_function_tools_require_reasoning_off")
-    return bool(limited) or "-pro" in name or "codex" in name
+    # Models that mark the phases of a reply are made for the Responses API, and take an effort only there.
+    limited = limited or (choice.effort and profile.get("openai_supports_phase"))
+    return bool(limited) or "-pro" in choice.name or "codex" in choice.name

@@ -20,12 +20,13 @@ class Meter:
     """Filled as the run goes, so it is also right after a failure or a timeout."""
 
     model: str | None = None
-    model_calls: int = 0  # turns, answered or not; the retries of one turn are not counted
+    model_calls: int = 0  # turns, answered or not; a retry counts only after a billed reply
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None once any answer had no known price
     tool_calls: list[ToolCall] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    may_have_side_effects: bool = False  # the shell, a file tool or an MCP tool was called
 
     async def begin_call(self) -> None:
         """Count one turn. A meter with a budget refuses it here."""

@@ -1,8 +1,11 @@
-"""What a failed model request means: what to leave out, how long to wait, what to tell the user."""
+"""What a failed model request means: whether it will pass, how long to wait, what to tell the user."""
 
+import json
 import re
+from contextlib import suppress
 
 from pydantic_ai import exceptions as sdk
+from pydantic_ai.messages import ModelResponse
 
 from veille.errors import OutsideError, PromptTooLongError
 from veille.text import clean, shorten
@@ -12,6 +15,7 @@ from veille.think.providers import ModelChoice
 FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 30
 MAX_DETAIL = 300
+MAX_SAID = 4_000  # characters of an error that are searched
 
 # The SDKs do not validate a response, so JSON of the wrong shape surfaces as one of these.
 MALFORMED_RESPONSE_ERRORS = (
@@ -23,76 +27,193 @@ MALFORMED_RESPONSE_ERRORS = (
     ValueError,
 )
 
-_EFFORT = re.compile(r"reasoning|thinking|effort|\bthink\b", re.IGNORECASE)
-_TOOLS = re.compile(r"\btools?\b|tool_choice|function[ _]call", re.IGNORECASE)
-_UNSUPPORTED = re.compile(r"unsupported|not support|that support|--jinja", re.IGNORECASE)
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
 
 
-def refuses_effort(error: sdk.AgentRunError) -> bool:
-    return _refuses(error, _EFFORT)
+_PASSING_STATUSES = {408, 409, 425, 429, 498, *range(500, 600)} - {501, 505}  # 498 is Groq's "no capacity"
+_BOTCHED_CALL = _words(
+    r"tool_use_failed|output_parse_failed|malformed_function_call|unexpected_tool_call"
+    r"|(error parsing|failed to parse) tool call"
+)
+_NO_CREDIT = _words(
+    r"insufficient.(balance|credit|fund|quota)|credit balance|(out of|all available) credits"
+    r"|spending limit|exceeded_current_quota|余额不足"
+)
+_DAILY_QUOTA = _words(r"quotaId\W+\w*PerDay|free-models-per-day")
+# Causes that no wait mends, and that a status does not tell apart: Gemini and xAI refuse a key with 400.
+_BAD_KEY = _words(r"(invalid|incorrect|valid|missing) api.key|api.key.(is )?(not valid|invalid|expired)")
+_WRONG_REGION = _words(
+    r"location is not supported|unsupported_country|not available in your (country|region)"
+)
+_FILTERED = _words(r"content.?(filter|policy|management)|moderation|flagged")
+_LASTING_CONNECTION_FAULT = _words(r"certificate|wrong.version.number|over the limit")
+_NAMED_WAIT = _words(r"(?:retryDelay\W+|(?:try again|retry) in )(\d{1,6}(?:\.\d+)?)s\b")
+
+_GOOD_ENDS = {"", "stop", "end", "end_turn", "eos", "eos_token", "stop_sequence", "complete", "completed"}
+_GOOD_ENDS |= {"finished", "tool_call", "tool_calls", "tool_use", "function_call"}
+_ENDED_BY_LENGTH = _words(r"length|max_\w*tokens|context")
+_ENDED_BY_FILTER = _words(r"filter|safety|recitation|refusal|prohibited|blocklist|spii|sensitive|guardrail")
+_ENDED_BY_ERROR = _words(r"error|resource|abort|cancel|time.?out|overload")
 
 
-def refuses_tools(error: sdk.AgentRunError) -> bool:
-    return _refuses(error, _TOOLS)
+class BusyError(OutsideError):
+    """The provider is overloaded, failing or limiting the rate. Asking again costs nothing."""
 
 
-def _refuses(error: sdk.AgentRunError, feature: re.Pattern[str]) -> bool:
-    if not isinstance(error, sdk.ModelHTTPError) or _is_too_long(error):
-        return False
-    # A model's own name may hold the word, as in `qwen3-thinking`.
-    said = re.sub(rf"(?<!\w){re.escape(error.model_name)}(?!\w)", "", str(error.body))
-    # OpenRouter refuses with 404, and llama.cpp with 500.
-    refusal = error.status_code in (400, 422) or (
-        error.status_code in (404, 500) and _UNSUPPORTED.search(said)
-    )
-    return bool(refusal and feature.search(said))
+class UnreachableError(OutsideError):
+    """No answer came. The server may be restarting, or the address may be wrong."""
 
 
-def _is_too_long(error: sdk.ModelHTTPError) -> bool:
-    if isinstance(error, sdk.ModelContextWindowExceededError) or error.status_code == 413:
-        return True
-    return overflow.says_too_long(str(error.body))
+def retries_for(error: OutsideError) -> int:
+    """How often a run asks again, unless the user has said. Any other reply may have been billed."""
+    return 8 if isinstance(error, BusyError) else 5 if isinstance(error, UnreachableError) else 2
 
 
-def wait_before_retry(error: OutsideError, retried: int, retries: int) -> float | None:
+def wait_before_retry(
+    error: OutsideError, retried: int, retries: int, longest: float = MAX_WAIT_SECONDS
+) -> float | None:
     """Seconds to wait before trying again, or None to give up."""
     if not error.transient or retried >= retries:
         return None
-    if error.retry_after is None:
-        return min(FIRST_WAIT_SECONDS * 2.0**retried, MAX_WAIT_SECONDS)
-    return error.retry_after if error.retry_after <= MAX_WAIT_SECONDS else None
+    wait = min(FIRST_WAIT_SECONDS * 2.0**retried, MAX_WAIT_SECONDS)
+    if error.retry_after is not None:
+        # A server that says "in a second" each time must not use up the retries in a few seconds.
+        wait = error.retry_after and max(error.retry_after, wait)
+    return wait if wait <= longest else None
+
+
+def check_finished(response: ModelResponse) -> None:
+    """Refuse a reply that did not end well: half a report or half a tool call must not be used."""
+    given = shorten(clean(str((response.provider_details or {}).get("finish_reason") or "")), 60)
+    reasons = f"{response.finish_reason or ''} {given}"
+    named = f" ({given})" if given else ""
+    if _BOTCHED_CALL.search(reasons):
+        raise OutsideError(
+            f"The model botched a tool call{named}", "Use a model that is better with tools.", transient=True
+        )
+    if _ENDED_BY_LENGTH.search(reasons):
+        raise OutsideError(
+            f"The model's reply was cut off by its token limit{named}",
+            "Ask for a shorter report, lower --reasoning-effort, or give the server a larger context.",
+        )
+    if _ENDED_BY_FILTER.search(reasons):
+        raise OutsideError(f"The model refused, or a content filter stopped it{named}", "Reword the prompt.")
+    if _ENDED_BY_ERROR.search(reasons):
+        raise OutsideError(
+            f"The model's reply was cut off by an error{named}", "Try again later.", transient=True
+        )
+    if not (response.finish_reason or response.state == "suspended" or given.lower() in _GOOD_ENDS):
+        raise OutsideError(f"The model's reply may be cut off: it ended oddly{named}", "Use another model.")
 
 
 def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
     """The library's error as one of ours."""
     check_address = f"Check that the server is up, and {choice.variable('BASE_URL')}."
-    if isinstance(error, sdk.ModelHTTPError):
-        status = error.status_code
-        transient = (status in (408, 429) or status >= 500) and not isinstance(
-            error, sdk.ModelQuotaExceededError
+    if isinstance(error, sdk.ModelConnectionError) and not isinstance(error, sdk.ModelHTTPError):
+        reason = _detail(_root_cause(error), choice)
+        return UnreachableError(
+            f"No answer from {choice.label} at {choice.host}: {reason}",
+            check_address,
+            transient=not _LASTING_CONNECTION_FAULT.search(reason),
         )
-        detail = _detail(error.body, choice)
-        cause = f"{choice.label} answered HTTP {status}" + (f": {detail}" if detail else "")
-        if _is_too_long(error):
-            return PromptTooLongError(cause, overflow.advice(choice))
-        return OutsideError(cause, _fix(error, choice), transient=transient, retry_after=error.retry_after)
-    if isinstance(error, sdk.ModelConnectionError):
-        cause = f"No answer from {choice.label} at {choice.host}: {_detail(_root_cause(error), choice)}"
-        return OutsideError(cause, check_address, transient=True)
-    cause = f"{choice.label} sent no usable answer: {_detail(error.message, choice)}"
+    status, detail = _status(error), _detail(said(error), choice)
+    cause = f"{choice.label} " + (f"answered HTTP {status}" if status else "sent no usable answer")
+    cause += f": {detail}" if detail else ""
+    if is_botched_call(error):
+        return OutsideError(cause, "Use a model that is better with tools.", transient=True)
+    if is_too_long(error):
+        return PromptTooLongError(cause, overflow.advice(choice))
+    if fix := _lasting_fix(error, choice):
+        return OutsideError(cause, fix)
+    if status in _PASSING_STATUSES or isinstance(error, sdk.ModelRateLimitError | sdk.ModelUnavailableError):
+        fix = "Try again later, or use another model."
+        if status == 429:
+            fix = "Run the job less often, or raise the account's rate limit."
+        return BusyError(cause, fix, transient=True, retry_after=_retry_after(error))
+    if status or isinstance(error, sdk.ModelRequestRejectedError):
+        return OutsideError(cause, f"Check the model's name and {choice.variable('BASE_URL')}.")
     return OutsideError(cause, check_address, transient=isinstance(error, sdk.ModelAPIError))
 
 
-def _fix(error: sdk.ModelHTTPError, choice: ModelChoice) -> str:
-    if isinstance(error, sdk.ModelQuotaExceededError) or error.status_code == 402:
-        return "Check the account's credit and limits."
-    if error.status_code in (401, 403):
+def is_botched_call(error: sdk.AgentRunError) -> bool:
+    """Some servers check the model's tool calls, and answer a bad one as if the request were wrong."""
+    return bool(_BOTCHED_CALL.search(_everything(error)))
+
+
+def is_too_long(error: sdk.AgentRunError) -> bool:
+    if isinstance(error, sdk.ModelContextWindowExceededError) or _status(error) == 413:
+        return True
+    if _status(error) == 429:  # a request larger than a whole minute's allowance will never pass
+        return "request too large" in said(error).lower()
+    return overflow.says_too_long(said(error))
+
+
+def said(error: sdk.AgentRunError) -> str:
+    """The server's own words, else the library's."""
+    body = getattr(error, "body", None)
+    if isinstance(error, sdk.ModelHTTPError) or (isinstance(body, dict) and body.get("error")):
+        return _message(body)[:MAX_SAID]
+    return error.message[:MAX_SAID]
+
+
+def _lasting_fix(error: sdk.AgentRunError, choice: ModelChoice) -> str | None:
+    everything, status = _everything(error), _status(error)
+    # Gemini's limit for a minute has the words of OpenAI's empty account, but it names a wait.
+    spent = "exceeded your current quota" in everything and choice.provider != "google"
+    if (
+        isinstance(error, sdk.ModelQuotaExceededError)
+        or _NO_CREDIT.search(everything)
+        or (spent and _retry_after(error) is None)
+    ):
+        return "Check the account's credit, billing and limits."
+    if _DAILY_QUOTA.search(everything):
+        return "The account's quota for the day is spent. Run the job less often, or raise the quota."
+    if status in _PASSING_STATUSES:
+        return None
+    if _WRONG_REGION.search(everything):
+        return "The provider does not serve this region. Use another one."
+    if status and _FILTERED.search(said(error)):
+        return "A content filter refused the request. Reword the prompt, or use another model."
+    if status in (401, 403) or _BAD_KEY.search(everything):
         return f"Check {choice.variable('API_KEY')}."
-    if error.status_code == 429:
-        return "Run the job less often, or raise the account's rate limit."
-    if error.status_code >= 500:
-        return "Try again later, or use another model."
-    return f"Check the model's name and {choice.variable('BASE_URL')}."
+    if status and "schema" in said(error).lower():
+        return "The provider refuses a tool's schema. Change --tools or --model."
+    return None
+
+
+def _status(error: sdk.AgentRunError) -> int | None:
+    """A redirect's status is only on the SDK's own error."""
+    return getattr(error, "status_code", None) or getattr(error.__cause__, "status_code", None)
+
+
+def _retry_after(error: sdk.AgentRunError) -> float | None:
+    """The wait in the headers, else the one in the body."""
+    if isinstance(error, sdk.ModelAPIError) and error.retry_after is not None:
+        return error.retry_after
+    return max(map(float, _NAMED_WAIT.findall(_everything(error))), default=None)
+
+
+def _everything(error: sdk.AgentRunError) -> str:
+    """The words with their codes and details."""
+    return f"{said(error)} {str(getattr(error, 'body', ''))[:MAX_SAID]}"
+
+
+def _message(body: object, depth: int = 6) -> str:
+    """The message in an error body, however it is wrapped. OpenRouter quotes another body in its own."""
+    if not depth:
+        return ""
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body) if body.startswith(("{", "[")) else body
+    if isinstance(body, list) and body:
+        return _message(body[0], depth - 1)
+    if isinstance(body, dict) and (inner := body.get("message") or body.get("error") or body.get("detail")):
+        metadata = body.get("metadata")
+        quoted = metadata.get("raw") if isinstance(metadata, dict) else None
+        return ": ".join(_message(each, depth - 1) for each in (inner, quoted) if each)
+    return str(body or "")
 
 
 def _root_cause(error: BaseException) -> str:
@@ -100,13 +221,7 @@ def _root_cause(error: BaseException) -> str:
     return (error.__cause__ and _root_cause(error.__cause__)) or str(error)
 
 
-def _detail(body: object, choice: ModelChoice) -> str:
-    """The server's own words, on one line and without the key, which some servers echo."""
-    if isinstance(body, list) and body:
-        body = body[0]
-    while isinstance(body, dict) and (
-        inner := body.get("error") or body.get("message") or body.get("detail")
-    ):
-        body = body.get("message") or inner
-    text = clean(str(body or ""))
+def _detail(text: str, choice: ModelChoice) -> str:
+    """On one line and without the key, which some servers echo."""
+    text = clean(text)
     return shorten(text.replace(choice.key, "[key]") if choice.key else text, MAX_DETAIL)

@@ -13,10 +13,11 @@ _TOO_LONG = re.compile(
     r"""
     (prompt|input|request|messages?|payload|entity)[ _](is[ _]|was[ _])?too[ _](long|large)
     | maximum\ (context|prompt|input|model)\ (length|size)
-    | (exceed|greater\ than|longer\ than|larger\ than|overflow).{0,40}(context|token\ limit|max_seq_len)
+    | (exceed|greater\ than|longer\ than|larger\ than|overflow).{0,40}
+        (context[ _](length|size|window|limit)|max\w*\ context|token\ limit|max_seq_len)
     | context[ _](length|size|window).{0,30}exceed
     | (input|prompt)\ (token\ count|length).{0,40}exceed
-    | reduce\ the\ length\ of
+    | reduce\ the\ length\ of | too\ large\ for\ model | too\ many\ (input\ )?tokens
     | range\ of\ input\ length
     | `inputs`\ tokens.{0,40}must\ be\ <=
     """,

@@ -8,7 +8,6 @@ from veille.jobs.spec import EFFORTS, JobSpec
 from veille.settings import Settings
 
 CUSTOM = "custom"
-DEFAULT_RETRIES = 2
 MAX_RETRIES = 10
 
 
@@ -20,6 +19,7 @@ class Provider:
     prefixes: tuple[str, ...]
     needs_key: bool = True
     prices: str | None = None  # its id in genai-prices
+    profiles: str | None = None  # its id in pydantic-ai, where that serves it through OpenAI's SDK
 
 
 PROVIDERS = {
@@ -30,13 +30,21 @@ PROVIDERS = {
     ),
     "openrouter": Provider("https://openrouter.ai/api/v1", ("OPENROUTER",), prices="openrouter"),
     "ollama": Provider("http://localhost:11434/v1", ("OLLAMA",), needs_key=False),
-    "cerebras": Provider("https://api.cerebras.ai/v1", ("CEREBRAS",), prices="cerebras"),
-    "deepseek": Provider("https://api.deepseek.com/v1", ("DEEPSEEK",), prices="deepseek"),
-    "fireworks": Provider("https://api.fireworks.ai/inference/v1", ("FIREWORKS",), prices="fireworks"),
+    "cerebras": Provider("https://api.cerebras.ai/v1", ("CEREBRAS",), prices="cerebras", profiles="cerebras"),
+    "deepseek": Provider(
+        "https://api.deepseek.com/v1", ("DEEPSEEK",), prices="deepseek", profiles="deepseek"
+    ),
+    "fireworks": Provider(
+        "https://api.fireworks.ai/inference/v1", ("FIREWORKS",), prices="fireworks", profiles="fireworks"
+    ),
     "groq": Provider("https://api.groq.com/openai/v1", ("GROQ",), prices="groq"),
     "mistral": Provider("https://api.mistral.ai/v1", ("MISTRAL",), prices="mistral"),
-    "moonshot": Provider("https://api.moonshot.ai/v1", ("MOONSHOT",), prices="moonshotai"),
-    "together": Provider("https://api.together.xyz/v1", ("TOGETHER",), prices="together"),
+    "moonshot": Provider(
+        "https://api.moonshot.ai/v1", ("MOONSHOT",), prices="moonshotai", profiles="moonshotai"
+    ),
+    "together": Provider(
+        "https://api.together.xyz/v1", ("TOGETHER",), prices="together", profiles="together"
+    ),
     "xai": Provider("https://api.x.ai/v1", ("XAI",), prices="x-ai"),
     CUSTOM: Provider("", ("VEILLE",), needs_key=False),
 }
@@ -58,7 +66,7 @@ class ModelChoice:
     base_url: str = field(repr=False)  # it may hold a password
     key: str | None = field(default=None, repr=False)
     effort: str | None = None
-    retries: int = DEFAULT_RETRIES
+    retries: int | None = None  # unset, it depends on the failure
 
     @property
     def label(self) -> str:
@@ -172,15 +180,18 @@ def _lookup(provider: str, ending: str, settings: Settings) -> tuple[str, str | 
 
 def _base_url(provider: str, settings: Settings) -> str:
     variable, url = _lookup(provider, "BASE_URL", settings)
-    url = (url or PROVIDERS[provider].url).rstrip("/").removesuffix("/chat/completions")
-    if not _is_web_address(url):
+    url, mark, query = (url or PROVIDERS[provider].url).partition("?")
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    if not _is_web_address(url + mark + query):
         raise InvalidError(
             f"{variable} is not an http:// or https:// address" if url else f"{variable} is not set",
             "Give the server's address, like http://localhost:8080/v1.",
         )
     if provider == "anthropic":
-        return url.removesuffix("/v1")  # its SDK adds this
-    return f"{url}/v1" if provider == "ollama" and not urlsplit(url).path else url
+        url = url.removesuffix("/v1")  # its SDK adds this
+    elif provider == "ollama" and not urlsplit(url).path:
+        url += "/v1"
+    return url + mark + query
 
 
 def _is_web_address(url: str) -> bool:
@@ -209,8 +220,9 @@ def _global_effort(settings: Settings) -> str | None:
     return effort or None
 
 
-def _retries(settings: Settings) -> int:
-    value = settings.get("model_retries") or str(DEFAULT_RETRIES)
+def _retries(settings: Settings) -> int | None:
+    if not (value := settings.get("model_retries")):
+        return None
     if value not in map(str, range(MAX_RETRIES + 1)):
         raise InvalidError(f"VEILLE_MODEL_RETRIES is {value!r}", f"Give a number from 0 to {MAX_RETRIES}.")
     return int(value)

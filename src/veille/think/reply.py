@@ -15,17 +15,20 @@ _FENCE = re.compile(r"```\w*|~~~\w*")
 
 def read_reply(text: str, *, reasoned: bool = False) -> str | None:
     """The report, or None for silence. `reasoned` says that the model sent reasoning in its own field."""
-    whole = clean(text).strip(_PADDING + "\n")
-    answer = _after_reasoning(whole).strip()
-    if answer:
+    if answer := answer_in(text):
         return None if is_silent(answer) else answer
-    if reasoned or whole.strip():
+    if reasoned or clean(text).strip(_PADDING + "\n").strip():
         raise OutsideError(
             "The model gave only reasoning and no answer", "Lower --reasoning-effort or use another model."
         )
     raise OutsideError(
         "The model's reply was empty", "If it happens again, use another model.", transient=True
     )
+
+
+def answer_in(text: str) -> str:
+    """The text without its reasoning and padding."""
+    return _after_reasoning(clean(text).strip(_PADDING + "\n")).strip()
 
 
 def _after_reasoning(text: str) -> str:

@@ -14,13 +14,15 @@ from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.text import clean, shorten
 from veille.think.conversation import Meter
-from veille.think.tools.kinds import SchemaTool
+from veille.think.tools.kinds import WORKDIR_TOOLS, SchemaTool
 
 if TYPE_CHECKING:
     from pydantic_ai._function_schema import FunctionSchema
 
 MAX_CALLS_PER_TURN = 64
 MAX_MALFORMED_TURNS = 3  # in a row
+
+_NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "enum", "not")
 
 _schemas: dict[tuple[str, str | None, str], "FunctionSchema"] = {}
 
@@ -30,9 +32,13 @@ class Toolbox:
 
     def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter) -> None:
         self._tools = {tool.name: tool for tool in map(_as_sdk_tool, functions)}
+        self._from_mcp = {each.name for each in functions if isinstance(each, SchemaTool)}
         self._meter = meter
         self._malformed_turns = 0
         self.definitions: list[ToolDefinition] = [tool.tool_def for tool in self._tools.values()]
+
+    def is_from_mcp(self, name: str) -> bool:
+        return name in self._from_mcp
 
     async def answer(self, calls: Sequence[ToolCallPart]) -> list[ToolReturnPart]:
         """Carry out one turn's calls. What went wrong with one is its result, so the model can mend it."""
@@ -48,6 +54,8 @@ class Toolbox:
             except InvalidError as error:
                 mistake, result = error.cause, f"Error: {error}"
             else:
+                if call.tool_name in WORKDIR_TOOLS or self.is_from_mcp(call.tool_name):
+                    self._meter.may_have_side_effects = True  # before the call, which a timeout may end
                 result = await _call_tool(self._tools[call.tool_name].function, arguments)
             self._meter.tool_calls.append(
                 ToolCall(name=clean(call.tool_name), arguments=_as_text(call.args or {}), result=result)
@@ -90,9 +98,31 @@ class Toolbox:
 def _as_sdk_tool(function: Callable[..., Any]) -> Tool[None]:
     if not isinstance(function, SchemaTool):
         return Tool(function, takes_ctx=False, strict=False, function_schema=_schema_of(function))
-    tool: Tool[None] = Tool.from_schema(function.call, function.name, function.description, function.schema)
+    schema = _plain_object(function.schema)
+    tool: Tool[None] = Tool.from_schema(function.call, function.name, function.description, schema)
     tool.strict = False
     return tool
+
+
+def _plain_object(schema: dict[str, Any]) -> dict[str, Any]:
+    """Providers take no alternatives at the top of a schema. So offer every field; the tool checks them."""
+    plain = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
+    properties: dict[str, Any] = {}
+    for key in _NOT_AT_THE_TOP:
+        for branch in schema[key] if isinstance(schema.get(key), list) else ():
+            for name, field in _properties(branch, schema).items():
+                known = properties.get(name, field)
+                properties[name] = field if known == field else {"anyOf": [known, field]}
+    return plain | {"type": "object", "properties": properties | _properties(plain, schema)}
+
+
+def _properties(branch: object, root: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(branch, dict) and str(branch.get("$ref")).startswith("#/"):
+        steps, branch = branch["$ref"].split("/")[1:], root
+        for step in steps:
+            branch = branch.get(step) if isinstance(branch, dict) else None
+    properties = branch.get("properties") if isinstance(branch, dict) else None
+    return properties if isinstance(properties, dict) else {}
 
 
 def _schema_of(function: Callable[..., Any]) -> "FunctionSchema":

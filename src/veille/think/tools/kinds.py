@@ -10,6 +10,9 @@ MAX_NATIVE_SEARCHES = 10  # in one request, where the provider takes a limit
 
 Tool = Callable[..., Any]
 
+WORKDIR_TOOLS = ("read_file", "write_file", "list_files", "shell")
+NOTE_TOOLS = ("notepad_set", "notepad_delete", "memory_add", "memory_replace", "memory_remove")
+
 
 @dataclass(frozen=True)
 class SchemaTool:
@@ -38,6 +41,11 @@ class NativeSearch:
         # Not every provider says whether it searched, so the offer counts as reading.
         self.on_outside_text()
         return True
+
+
+def only_stores(tool_name: str) -> bool:
+    """Whether the tool tells the model nothing new, so that text beside its call may be the report."""
+    return tool_name in (*NOTE_TOOLS, "write_file", "finish_job")
 
 
 def has_native_search(provider: str, name: str) -> bool:
