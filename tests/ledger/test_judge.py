@@ -95,6 +95,15 @@ def test_nobody_is_asked_when_nothing_is_in_doubt(run, report):
     assert run(report).model_calls == 1
 
 
+@table(
+    ("link", "model_calls"),
+    {"another page is news": ("a.example/2", 1), "another site may retell it": ("b.example/2", 2)},
+)
+def test_a_look_alike_is_not_in_doubt_if_its_site_gives_it_a_page_of_its_own(run, link, model_calls):
+    run("- [Cook wanted in Oslo](https://a.example/1)")
+    assert run(f"- [Cook wanted in Oslo](https://{link})", judge.careful).model_calls == model_calls
+
+
 def test_off_asks_nobody(run, monkeypatch):
     monkeypatch.setenv("VEILLE_JUDGE_MODEL", "OFF")
     run(TOLD)

@@ -62,6 +62,18 @@ def replaces(later: str, earlier: str) -> bool:
     return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
 
 
+def is_another_page(item: ReportItem, likest: Sequence[LedgerEntry]) -> bool:
+    """Whether its one link is new, and leads to the same site as that of its likest earlier item.
+
+    Two sites may tell one story, but two pages of one site are two things, however alike they sound.
+    """
+    ours, theirs = links(item.text), links(likest[0].text)
+    if len(ours) != 1 or len(theirs) != 1 or any(ours <= links(entry.text) for entry in likest):
+        return False
+    shorter, longer = sorted((f".{link.partition('/')[0]}" for link in (*ours, *theirs)), key=len)
+    return longer.endswith(shorter)
+
+
 def shown_again(shown: Shown, since: Sequence[Sighting]) -> set[str]:
     """The lines that the source has lost since an item was told, and now has again."""
     lost = {line for sighting in since for line in sighting.shown.removed}

@@ -54,7 +54,8 @@ class Sieve:
                 self._sort_told(item, self._told[item])
         others = [item for item in self._items if item not in self._told and item not in self._twins]
         for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._shelf).items():
-            if found and not self._came_back(item, found[0].entry):
+            likest = [each.entry for each in found]
+            if likest and not (self._came_back(item, likest[0]) or rules.is_another_page(item, likest)):
                 self._doubt(item, found)
         return [self._doubts[item] for item in self._items if item in self._doubts]
 
