@@ -7,6 +7,7 @@ pytestmark = pytest.mark.both_databases
 
 
 LOOP = calls("notepad_set", key="k", value="v")
+ZONES = ("America/New_York", "Asia/Tokyo")
 
 
 def alerts(hook):
@@ -40,6 +41,40 @@ def test_the_overall_budget_counts_every_job_even_a_removed_one(veille, model, m
 
     assert run.status == "blocked"
     assert "VEILLE_DAILY_TOKENS" in run.error
+
+
+def test_the_overall_budget_has_the_homes_day_in_every_zone(veille, model, clock, monkeypatch):
+    monkeypatch.setenv("VEILLE_DAILY_TOKENS", "100")
+    clock.set("2030-01-01T20:00Z")  # January 2 in Tokyo
+    new_york, tokyo = (veille.jobs.create("1h", "Go.", timezone=zone) for zone in ZONES)
+    veille.runs.now(new_york.id)
+    assert veille.runs.now(tokyo.id).status == "blocked"
+
+    clock.set("2030-01-02T00:01Z")  # still January 1 in New York
+    assert veille.runs.now(new_york.id).status == "reported"
+
+
+def test_the_usage_table_has_the_homes_days(veille, model, clock, site):
+    clock.set("2030-01-01T20:00Z")
+    site.serve("<p>Nothing moves.</p>")
+    jobs = [veille.jobs.create("1h", "Go.", timezone=zone, monitor_url=site.url()) for zone in ZONES]
+    for job in jobs * 2:
+        veille.runs.now(job.id)
+
+    (day,) = veille.usage().by_day
+
+    assert day.day == "2030-01-01"
+    assert day.model_calls == 2
+    assert day.saved_calls == 2
+    assert veille.usage(jobs[1].id, days=1).model_calls == 1
+
+
+def test_a_jobs_own_budget_outlasts_the_homes_midnight(veille, model, clock):
+    clock.set("2030-01-01T23:00Z")
+    job = veille.jobs.create("1h", "Go.", daily_tokens=100, timezone="America/New_York")
+    veille.runs.now(job.id)
+    clock.set("2030-01-02T01:00Z")
+    assert veille.runs.now(job.id).status == "blocked"
 
 
 def test_a_cost_budget_uses_the_list_price(veille, model, monkeypatch):

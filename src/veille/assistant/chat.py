@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from veille.assistant.delegate import Delegate
 from veille.assistant.tools import Proposals, proposing_tools, reading_tools
-from veille.cost.budgets import BookingMeter, overall_budget
+from veille.cost.budgets import BookingMeter, check_overall_budget
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.memory.draft import MemoryDraft
@@ -19,7 +19,6 @@ from veille.redact import redact_known
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.settings import Settings
-from veille.store import usage
 from veille.text import clean
 from veille.think.conversation import History
 from veille.think.providers import choose_model
@@ -149,8 +148,7 @@ class _ChatMeter(BookingMeter):
             ) from None
 
     async def begin_call(self) -> None:
-        if budget := overall_budget(self._settings):
-            budget.check(usage.total(self._context.db, self._today(), None))
+        check_overall_budget(self._context.db, self._settings, self._context.now())
         self._timeout.reschedule(asyncio.get_running_loop().time() + ANSWER_SECONDS)
         await super().begin_call()
 

@@ -15,8 +15,8 @@ def usage_report(session: Session, job: str | None, days: int) -> UsageReport:
     if not 1 <= days <= MAX_DAYS:
         raise InvalidError(f"Cannot look back {days} days", f"Give 1 to {MAX_DAYS:,}.")
     db, found = session.db, None if job is None else session.job(job)
-    job_id, zone = (found.id, session.zone(found.spec.timezone)) if found else (None, session.zone())
-    since = (session.now().astimezone(zone).date() - timedelta(days=days - 1)).isoformat()
+    job_id = found.id if found else None
+    since = (session.now().astimezone(session.zone()).date() - timedelta(days=days - 1)).isoformat()
     names = {"chat": "chat"} | {each.id: each.name for each in ([found] if found else jobs.every(db))}
     by_job = [
         replace(each, job_name=names.get(each.job_id or "")) for each in usage.by_job(db, since, job_id)

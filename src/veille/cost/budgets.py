@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from veille.errors import BudgetError, InvalidError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
+from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job
 from veille.records.usage import Usage
 from veille.runtime.context import Context
@@ -55,13 +56,27 @@ def overall_budget(settings: Settings) -> Budget:
 
 
 def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> None:
-    for budget, job_id in ((job_budget(job.spec), job.id), (overall_budget(settings), None)):
-        if budget:
-            budget.check(usage.total(db, day_of(job, now), job_id))
+    if budget := job_budget(job.spec):
+        budget.check(usage.of_job_day(db, job.id, _day_in(ZoneInfo(job.spec.timezone), now)))
+    check_overall_budget(db, settings, now)
 
 
-def day_of(job: Job, moment: datetime) -> str:
-    return moment.astimezone(ZoneInfo(job.spec.timezone)).date().isoformat()
+def check_overall_budget(db: Database, settings: Settings, now: datetime) -> None:
+    if budget := overall_budget(settings):
+        budget.check(usage.of_day(db, home_day(settings, now)))
+
+
+def home_day(settings: Settings, moment: datetime) -> str:
+    """The one day of the overall budget and the usage report, whatever zones the jobs are in."""
+    try:
+        zone = parse_zone(settings.get("timezone") or system_zone())
+    except InvalidError:  # a misspelt setting must not keep what was spent from being booked
+        zone = ZoneInfo("UTC")
+    return _day_in(zone, moment)
+
+
+def _day_in(zone: ZoneInfo, moment: datetime) -> str:
+    return moment.astimezone(zone).date().isoformat()
 
 
 class BookingMeter(Meter):
@@ -77,8 +92,9 @@ class BookingMeter(Meter):
                 f"The price of {self.model} is not known, so only a token budget can stop it."
             )
         await super().charge(input_tokens, output_tokens, cost_usd)
+        now = self._context.now()
         spent = Usage(
-            day=self._today(),
+            day=home_day(self._settings, now),
             job_id=self._job_id,
             model_calls=1,
             unpriced_calls=int(cost_usd is None),
@@ -86,13 +102,10 @@ class BookingMeter(Meter):
             output_tokens=output_tokens,
             cost_usd=cost_usd,
         )
-        await self._context.writer.write(lambda: usage.add(self._context.db, spent))
+        await self._context.writer.write(lambda: usage.add(self._context.db, spent, _day_in(self._zone, now)))
 
     def _limits_cost(self) -> bool:
         return bool(overall_budget(self._settings).cost_usd)
-
-    def _today(self) -> str:
-        return self._context.now().astimezone(self._zone).date().isoformat()
 
 
 class BudgetedMeter(BookingMeter):

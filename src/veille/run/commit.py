@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from veille.cost.budgets import day_of
+from veille.cost.budgets import home_day
 from veille.deliver.targets import messages_for
 from veille.health import alerts
 from veille.ledger import sifting
@@ -50,6 +50,8 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     if warnings := _apply_writes(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
         runs.set_warnings(db, run)
+    if run.status == "unchanged" and job.spec.uses_model:
+        usage.add(db, Usage(day=home_day(settings, run.started_at), job_id=job.id, saved_calls=1))
     if transcript != Transcript():
         runs.save_transcript(db, run.id, transcript)
     alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
@@ -72,8 +74,6 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
         sifting.record(db, job.id, run.id, writes.sifted, run.finished_at)
     elif run.report and job.spec.uses_ledger:
         sifting.remember(db, job.id, run.report, run.finished_at, run.id)
-    if run.status == "unchanged" and job.spec.uses_model:
-        usage.add(db, Usage(day=day_of(job, run.started_at), job_id=job.id, saved_calls=1))
     if writes.memory and writes.memory.operations:
         warnings += memory.apply(writes.memory, run.finished_at)
     return warnings

@@ -1,4 +1,4 @@
-"""The `usage` table, with one row for each day and job, and the counts for a monitoring system."""
+"""The `usage` table, which sums each job's days, and the counts for a monitoring system."""
 
 from veille.records.usage import Tallies, Usage
 from veille.store.database import Database, Row, marks, moment
@@ -6,14 +6,25 @@ from veille.store.database import Database, Row, marks, moment
 _COUNTS = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "cost_usd")
 _SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
 _ADD = (
-    f"INSERT INTO usage (day, job_id, {', '.join(_COUNTS)}) VALUES ({marks(2 + len(_COUNTS))})"
-    " ON CONFLICT (day, job_id) DO UPDATE SET "
+    f"INSERT INTO usage (day, job_id, job_day, {', '.join(_COUNTS)}) VALUES ({marks(3 + len(_COUNTS))})"
+    " ON CONFLICT (day, job_id, job_day) DO UPDATE SET "
     + ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in _COUNTS)
 )
 
 
-def add(db: Database, usage: Usage) -> None:
-    db.execute(_ADD, usage.day, usage.job_id, *(getattr(usage, name) or 0 for name in _COUNTS))
+def add(db: Database, usage: Usage, job_day: str | None = None) -> None:
+    """`usage.day` is the date in the home's zone, and `job_day` in the job's, where that matters."""
+    counts = (getattr(usage, name) or 0 for name in _COUNTS)
+    db.execute(_ADD, usage.day, usage.job_id, job_day or usage.day, *counts)
+
+
+def of_job_day(db: Database, job_id: str, job_day: str) -> Usage:
+    rows = db.all(f"SELECT {_SUMS} FROM usage WHERE job_id = ? AND job_day = ?", job_id, job_day)
+    return _usage(rows[0], job_id=job_id)
+
+
+def of_day(db: Database, day: str) -> Usage:
+    return _usage(db.all(f"SELECT {_SUMS} FROM usage WHERE day = ?", day)[0], job_id=None)
 
 
 def total(db: Database, since: str, job_id: str | None) -> Usage:
