@@ -1,5 +1,6 @@
 """Daily budgets, for one job and for all, and the meters that book each call against them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -56,9 +57,18 @@ def overall_budget(settings: Settings) -> Budget:
 
 
 def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> None:
+    for budget, today in budgets_today(db, job, settings, now):
+        budget.check(today)
+
+
+def budgets_today(
+    db: Database, job: Job, settings: Settings, now: datetime
+) -> Iterator[tuple[Budget, Usage]]:
+    """Each budget that binds the job, with what is spent of it."""
     if budget := job_budget(job.spec):
-        budget.check(usage.of_job_day(db, job.id, _day_in(ZoneInfo(job.spec.timezone), now)))
-    check_overall_budget(db, settings, now)
+        yield budget, usage.of_job_day(db, job.id, _day_in(ZoneInfo(job.spec.timezone), now))
+    if budget := overall_budget(settings):
+        yield budget, usage.of_day(db, home_day(settings, now))
 
 
 def check_overall_budget(db: Database, settings: Settings, now: datetime) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 
 from veille.changes.listing import BATCH_CHARS
-from veille.cost.budgets import BudgetedMeter, day_of, job_budget, overall_budget
+from veille.cost.budgets import BudgetedMeter, budgets_today
 from veille.errors import BudgetError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
@@ -20,7 +20,7 @@ from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import reports, runs, usage
+from veille.store import reports, runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.tools import open_tools
@@ -28,6 +28,7 @@ from veille.think.tools.outside import without_secrets
 
 FOUND_REPORTS = 10
 MAX_JUDGE_SECONDS = 180
+MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
 MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
 
@@ -62,8 +63,7 @@ class Thinker:
             except VeilleError as second:
                 if not (first := self._first_error) or isinstance(second, BudgetError):
                     raise
-                cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
-                raise OutsideError(cause, second.fix or first.fix, transient=first.transient) from None
+                raise _both_failed(first, second) from None
             finally:
                 self.meter.warnings[:] = dict.fromkeys(self.meter.warnings)
 
@@ -79,10 +79,9 @@ class Thinker:
             return BATCH_CHARS
         ended = (run for run in runs.latest(context.db, job.id, MAX_HALVINGS + 1) if run.status != "running")
         room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, ended)))
-        for budget, job_id in ((job_budget(job.spec), job.id), (overall_budget(self._settings), None)):
+        for budget, today in budgets_today(context.db, job, self._settings, context.now()):
             if budget.tokens:
                 # A character for each token that is left leaves enough for a few turns with tools.
-                today = usage.total(context.db, day_of(job, context.now()), job_id)
                 room = min(room, budget.tokens - today.input_tokens - today.output_tokens)
         return max(room, BATCH_CHARS >> MAX_HALVINGS)
 
@@ -118,9 +117,18 @@ class Thinker:
         choice, agents = choose_model(self._spec, self._settings), await self._context.agents()
         return await agents.ask(choice, self.briefing.system, prompt, [], max_turns=1, meter=self.meter)
 
-    def fall_back(self, error: OutsideError) -> bool:
+    def _unused_fallback(self) -> str | None:
         fallback = self._spec.fallback_model or self._settings.get("fallback_model")
-        if self._first_error or not (fallback and self.meter.model_calls):
+        return None if self._first_error else fallback
+
+    def _seconds_to_wait(self) -> float:
+        """For a busy provider. While another model can stand in, a long wait would only use up its time."""
+        left = self._deadline.seconds_left()
+        return min(left / 2, MAX_WAIT_BEFORE_FALLBACK) if self._unused_fallback() else left
+
+    def fall_back(self, error: OutsideError) -> bool:
+        fallback = self._unused_fallback()
+        if not (fallback and self.meter.model_calls):
             return False
         self.warn(f"{self.meter.model} failed, so {fallback} was asked: {error.cause}")
         self._spec, self._first_error = replace(self._spec, model=fallback, provider=None), error
@@ -179,4 +187,13 @@ class Thinker:
                 max_turns=spec.max_turns,
                 meter=self.meter,
                 mask=partial(without_secrets, spec=spec, settings=settings),
+                seconds_left=self._seconds_to_wait,
             )
+
+
+def _both_failed(first: OutsideError, second: VeilleError) -> OutsideError:
+    """Trying again may help if it may with either model, and as soon as either allows."""
+    cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
+    passing = [each for each in (first, second) if isinstance(each, OutsideError) and each.transient]
+    soonest = min((each.retry_after or 0 for each in passing), default=0)
+    return OutsideError(cause, second.fix or first.fix, transient=bool(passing), retry_after=soonest or None)
