@@ -13,6 +13,7 @@ LABEL_CHARS = 100
 TITLE_CHARS = 200
 EXCERPT_CHARS = 200  # of a feed's entry
 RECORD_CHARS = 600
+CHANGE_CHARS = 2_000  # of what was reworded in an entry
 MAX_COMPARED_WORDS = 2_000  # matching is quadratic
 CONTEXT_WORDS = 6
 MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
@@ -22,6 +23,7 @@ _MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#
 _FURTHER_LINKS = re.compile(r"(?: <https?://\S+?[>…])+$", re.MULTILINE)
 _FIELD_START = re.compile(r"; (?=[^:;{}\[\]]{1,60}: )")
 _DETAILS = re.compile(r"(?:^| )\((?=(?:author|creator|category|subject|source|file|tags)s?: ).*\)$")
+_SAYS_NOTHING = re.compile(r'""|null|\[\]|\{\}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}')
 _UNSAFE_IN_LINK = re.compile(r"[\s<>()\\`\"]")
 
 
@@ -47,13 +49,25 @@ def _entry(finding: Finding) -> str:
     if finding.kind == "added":
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
-        return f"{title} — {short(excerpt, EXCERPT_CHARS)}" if has_more else title
+        return f"{title} — {escape(_opening(excerpt))}" if has_more else title
     changes = [f"was “{short(finding.old_title, TITLE_CHARS)}”"] if finding.old_title else []
     if finding.old_text is not None:
-        changes.append(shorten(_reworded(finding.old_text, finding.text), RECORD_CHARS))
+        old, new = finding.old_text, finding.text
+        if _DETAILS.findall(old) == _DETAILS.findall(new):
+            old, new = _DETAILS.sub("", old), body
+        changes.append(shorten(_reworded(old, new), CHANGE_CHARS))
     elif finding.old_link is not None and not changes:
         changes.append("(its link)")
     return f"{title} — {'; '.join(changes)}" if changes else title
+
+
+def _opening(text: str) -> str:
+    """The start of a text, cut between two words where the language has spaces."""
+    cut = shorten(text, EXCERPT_CHARS)
+    space = cut.rfind(" ")
+    return (
+        f"{cut[:space].rstrip(',;:')} …" if len(text) > EXCERPT_CHARS and space > EXCERPT_CHARS - 30 else cut
+    )
 
 
 def _part(finding: Finding) -> str:
@@ -95,7 +109,8 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
     told = {name: value for name, value in new.items() if value not in (finding.title, finding.link)}
     differing = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     if finding.kind != "changed" or not (old and differing):
-        said = "; ".join(f"{name}: {shorten(value, EXCERPT_CHARS)}" for name, value in (told or new).items())
+        telling = {name: value for name, value in told.items() if not _SAYS_NOTHING.fullmatch(value)} or new
+        said = "; ".join(f"{name}: {_opening(value)}" for name, value in telling.items())
         was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
         return short(said, RECORD_CHARS) + was
     changes = {name: _new_value(old.get(name), new.get(name)) for name in differing}

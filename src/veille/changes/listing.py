@@ -130,7 +130,8 @@ def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
 
 def is_card(finding: Finding) -> bool:
     """Whether its title is its own first line, and not a label from around it."""
-    return bool(finding.title) and "\n" in finding.text and finding.text.startswith(finding.title)
+    first, _, rest = finding.text.partition("\n")
+    return bool(finding.title and rest) and finding.title in (first, first.partition(" <http")[0])
 
 
 def local_time(moment: datetime, zone: tzinfo) -> str:

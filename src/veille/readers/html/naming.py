@@ -38,9 +38,9 @@ def name_of(value: LexborNode) -> str:
     for node in islice(_upwards(value), MAX_LEVELS):
         if node.tag in ("td", "th") and (name := _cell_name(node)):
             return name
+        if nearest and _has_twin(node):
+            break  # what stands above several cards names none of them
         siblings = list(islice(_before(node), MAX_SIBLINGS))
-        if nearest and siblings and siblings[0].tag == node.tag:
-            break  # these are other cards
         for sibling in siblings:
             if sibling.tag in _TITLES and (name := _short_text(sibling)):
                 return name
@@ -62,6 +62,16 @@ def _cell_name(cell: LexborNode) -> str:
     # "Price" only says what the value is, whether it heads the column or the row.
     names = [name for name in (row, column) if name]
     return ", ".join([name for name in names if not _SAYS_WHAT.fullmatch(name)] or names)
+
+
+def _has_twin(node: LexborNode) -> bool:
+    """Whether an element beside it has the same tag and the same first class."""
+    siblings = islice(node.parent.iter(), MAX_SIBLINGS) if node.parent else ()
+    return any(each.mem_id != node.mem_id and _shape(each) == _shape(node) for each in siblings)
+
+
+def _shape(node: LexborNode) -> list[str | None]:
+    return [node.tag, *(node.attributes.get("class") or "").split()[:1]]
 
 
 def _upwards(node: LexborNode | None) -> Iterator[LexborNode]:

@@ -1,0 +1,41 @@
+"""Find what differs between two versions of a document, without a store or a server."""
+
+from datetime import UTC, datetime
+from xml.sax.saxutils import escape
+
+from veille.changes.diff import compare
+from veille.changes.findings import findings_from
+from veille.changes.normalise import Normalizer
+from veille.jobs.source import Source
+from veille.readers.formats import read_source
+from veille.sources.http import Fetched
+
+URL = "https://acme.example/page"
+SEEN = datetime(2027, 1, 4, 9, tzinfo=UTC)
+
+
+def read(document, **options):
+    source = Source(monitor_url=URL, **options)
+    content_type = "text/html" if document.startswith("<") else ""
+    return Normalizer(source).normalize(
+        read_source(Fetched(document.encode(), content_type, url=URL), source)
+    )
+
+
+def found(old, new, source=URL, seen_at=SEEN, **options):
+    before, after = read(old, **options), read(new, **options)
+    selectors = options.get("select", ())
+    edits = compare(before, after)
+    return findings_from(edits, before, after, source=source, seen_at=seen_at, url=URL, selectors=selectors)
+
+
+def rss(*entries):
+    """Each entry maps the names of its elements to their text."""
+    items = ("".join(f"<{name}>{escape(text)}</{name}>" for name, text in each.items()) for each in entries)
+    body = "".join(f"<item>{item}</item>" for item in items)
+    return f"<rss><channel><title>News</title>{body}</channel></rss>"
+
+
+def entry(number, **fields):
+    link = f"https://acme.example/posts/{number}"
+    return {"guid": f"post-{number}", "title": f"Story {number} of the week", "link": link} | fields
