@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any
 from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies_environment
 
 from playwright import async_api as playwright
 
 from veille.errors import OutsideError
 from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agent
+from veille.net.proxies import read_proxies
 from veille.sources import rendered
 
 RENDER_SECONDS = 60
@@ -162,19 +162,18 @@ async def _launch(
 
 def _proxy(url: str) -> playwright.ProxySettings | None:
     """Chromium reads these variables only on some desktops, and never takes a password from them."""
-    proxies = getproxies_environment()
-    if not (address := proxies.get(urlsplit(url).scheme)) or proxies.get("no") == "*":
+    proxies = read_proxies()
+    if not (address := proxies.named_for(url)) or "*" in proxies.exceptions:
         return None
-    try:
-        parts = urlsplit(address if "://" in address else f"http://{address}")
-    except ValueError:
-        raise OutsideError("The proxy's address is not valid", "Check HTTP_PROXY and HTTPS_PROXY.") from None
-    direct = [name.strip().lstrip(".") for name in proxies.get("no", "").split(",") if name.strip()]
+    parts = urlsplit(address)
+    if parts.scheme == "socks5" and parts.username:
+        raise OutsideError("A browser cannot sign in to a SOCKS proxy", "Name an HTTP proxy in HTTPS_PROXY.")
+    direct = [name.lstrip("*.") for name in proxies.exceptions]
     return {
         "server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
         "username": unquote(parts.username or ""),
         "password": unquote(parts.password or ""),
-        "bypass": ",".join(f"{name},.{name}" for name in direct),
+        "bypass": ",".join(name if "/" in name else f"{name},.{name}" for name in direct),
     }
 
 

@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
 
+from veille.net.proxies import read_proxies
 from veille.think.providers import PROVIDERS, ModelChoice
 
 CONNECT_SECONDS = 10
@@ -42,6 +43,7 @@ def connect(choice: ModelChoice, *, searches: bool = False) -> ModelClient:
     """Make the client. Nothing is sent yet, and only the SDK that is needed is imported."""
     own_sdk = choice.provider in ("openai", "anthropic")
     http = httpx2.AsyncClient(
+        transport=httpx2.AsyncHTTPTransport(proxy=read_proxies().choose(choice.base_url)),
         timeout=_TIMEOUT,
         follow_redirects=False,  # a redirect could take the key to another host
         event_hooks={

@@ -6,7 +6,8 @@ from tests.support.loopback import confine
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.settings import Settings
-from veille.think.tools import fetch, open_tools
+from veille.sources import public
+from veille.think.tools import open_tools
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +20,7 @@ def names(home, monkeypatch):
             raise OSError("no such name")
         return table[host]() if callable(table[host]) else table[host]
 
-    monkeypatch.setattr(fetch, "resolve", resolve)
+    monkeypatch.setattr(public, "resolve", resolve)
     refused = confine(monkeypatch)
     yield table
     assert refused == []

@@ -95,7 +95,7 @@ async def test_a_long_page_comes_in_parts_from_one_request(fetch_url, site):
         await fetch_url(url, 3)
 
 
-async def test_the_jobs_headers_are_not_sent_and_secrets_are_masked(grant, site):
+async def test_a_sources_headers_go_to_its_origin_and_secrets_are_masked(grant, site):
     site.serve("<p>one-literal-value, from-a-variable, the-model-key</p>")
     tools = await grant(
         config={"allow_private_fetch": True},
@@ -105,4 +105,21 @@ async def test_the_jobs_headers_are_not_sent_and_secrets_are_masked(grant, site)
         select=("#absent",),
     )
     assert await tools["fetch_url"](site.url()) == "```data\n***, ***, ***\n```"
-    assert not {"Authorization", "X-Who"} & set(site.requests[0].headers)
+    assert site.requests[0].headers["X-Who"] == "from-a-variable"
+
+
+async def test_a_sources_headers_go_to_no_other_origin(grant, site, hook):
+    site.serve("", "/out", status=302, headers={"Location": hook.url()})
+    hook.serve("<p>Elsewhere.</p>")
+    tools = await grant(
+        config={"allow_private_fetch": True}, monitor_url=site.url(), headers=("X-Key: hush",)
+    )
+    await tools["fetch_url"](hook.url())
+    await tools["fetch_url"](site.url("/out"))
+    assert [request.headers["X-Key"] for request in hook.requests] == [None, None]
+
+
+async def test_a_refresh_is_checked_like_a_redirect(fetch_url, site, hook):
+    site.serve(f'<meta http-equiv="refresh" content="0;url={hook.url()}">')
+    assert "not a public address" in await fetch_url(at(site, "wiki.test"))
+    assert hook.requests == []

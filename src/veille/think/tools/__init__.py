@@ -46,7 +46,10 @@ async def open_tools(
     grants = read_grants(spec, settings)
     secrets = header_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
     outside = OutsideTextGuard(settings, secrets, on_outside_text)
-    tools = [fetch_tool(http, grants.reach, settings, outside), reports_tool(past_reports, spec, outside)]
+    tools = [
+        fetch_tool(http, grants.reach, spec.all_sources(), settings, outside),
+        reports_tool(past_reports, spec, outside),
+    ]
     searxng = searxng_tool(grants.searxng, http, outside, first_told) if grants.searxng else None
     if search := NativeSearch(searxng, on_outside_text) if grants.native_search else searxng:
         tools.append(search)

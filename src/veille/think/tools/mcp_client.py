@@ -15,6 +15,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from veille.errors import OutsideError
+from veille.net.proxies import read_proxies
 from veille.redact import redact
 from veille.settings import Settings
 from veille.sources.process import KEPT_ERROR_BYTES
@@ -117,7 +118,8 @@ class _McpConnection:
         server = self.server
         async with AsyncExitStack() as stack:
             if server.url:
-                http = httpx2.AsyncClient(headers=dict(server.headers), timeout=None)
+                route = httpx2.AsyncHTTPTransport(proxy=read_proxies().choose(server.url))
+                http = httpx2.AsyncClient(transport=route, headers=dict(server.headers), timeout=None)
                 transport = streamable_http_client(
                     server.url, http_client=await stack.enter_async_context(http)
                 )

@@ -13,20 +13,7 @@ import pytest
 from tests.support.site import Site
 from tests.support.tables import table
 from veille.errors import OutsideError
-from veille.net import MAX_RETRY_AFTER, Http, parse_retry_after, same_origin
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture
-async def http():
-    http = Http()
-    yield http
-    await http.close()
+from veille.net import MAX_RETRY_AFTER, parse_retry_after, same_origin
 
 
 @asynccontextmanager

@@ -1,0 +1,56 @@
+"""--match and --skip: choose findings by plain words, before any model sees them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from veille.jobs.source import Source
+from veille.records.findings import Finding
+
+# A longer word also counts at the start of another, as "sponsor" in "Sponsored". "AI" is not in "aid".
+MAX_SHORT_WORD = 3
+
+# The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]")
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"}
+    | dict.fromkeys("-\u2010\u2011\u2013", " ")
+)
+# The letters of scripts that put spaces between their words. In Chinese or Thai, a word may start anywhere.
+_LETTER = "[0-9a-z\u00df-\u00f6\u00f8-\u052f]"
+
+
+def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
+    """The findings that hold one of the source's --match texts, if it has any, and none of its --skip."""
+    if not (source.match or source.skip):
+        return list(findings)
+    return [finding for finding in findings if _is_wanted(finding, source)]
+
+
+def _is_wanted(finding: Finding, source: Source) -> bool:
+    now = [_fold(finding.title), _fold(finding.text)]
+    if _holds(now, source.skip):
+        return False
+    # That a line no longer says the words is news about them too.
+    before = [_fold(text) for text in (finding.old_title, finding.old_text) if text]
+    return not source.match or _holds([*now, *before], source.match)
+
+
+def _holds(texts: list[str], phrases: tuple[str, ...]) -> bool:
+    return any(_pattern(phrase).search(text) for phrase in phrases for text in texts)
+
+
+@lru_cache(maxsize=1024)
+def _pattern(phrase: str) -> re.Pattern[str]:
+    words = _fold(phrase)
+    start = f"(?<!{_LETTER})" if re.match(_LETTER, words) else ""
+    is_short = re.search(f"(?<!{_LETTER}){_LETTER}{{1,{MAX_SHORT_WORD}}}$", words)
+    end = f"(?=s?(?!{_LETTER}))" if is_short else ""
+    return re.compile(f"{start}{re.escape(words)}{end}" if words else "(?!)")
+
+
+def _fold(text: str) -> str:
+    """Without letter case and accents, and with one space for any run of spaces and hyphens."""
+    bare = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return " ".join(unicodedata.normalize("NFC", bare).translate(_PLAIN).split())

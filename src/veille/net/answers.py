@@ -1,0 +1,102 @@
+"""An answer to a request, and what went wrong with one, in plain words."""
+
+import os
+import socket
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from veille.errors import OutsideError
+from veille.net.urls import host_of
+
+MAX_RETRY_AFTER = 24 * 3600.0
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_STATUS_FIXES = {
+    401: "Check the credentials in the address or the headers.",
+    403: "Check that it is open to programs, and any token in the address.",
+    404: "Check the address.",
+    410: "Check the address.",
+    429: "Ask it less often.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """A whole answer. Header names are in lower case, and `url` is the one after redirects."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes = field(repr=False)
+    url: str = field(repr=False)
+    refreshed: bool = False  # whether a page's refresh led here, and not redirects alone
+
+    def raise_for_status(self) -> None:
+        """Refuse any status but 2xx, saying whether and when to try again."""
+        if 200 <= self.status < 300:
+            return
+        raise OutsideError(
+            f"{host_of(self.url)} answered {self.status} {_PHRASES.get(self.status, '')}".rstrip(),
+            _STATUS_FIXES.get(self.status, ""),
+            transient=self.status in (408, 425, 429) or self.status >= 500,
+            retry_after=parse_retry_after(self.headers.get("retry-after", ""), datetime.now(UTC)),
+        )
+
+
+def parse_date(value: str) -> datetime | None:
+    """The time in an HTTP header, if it is one."""
+    from email.utils import parsedate_to_datetime
+
+    try:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def parse_retry_after(value: str, now: datetime) -> float | None:
+    """The seconds that a Retry-After header asks for, which it gives as a number or as a date."""
+    if value.strip().isdecimal():
+        return min(float(value), MAX_RETRY_AFTER)
+    if moment := parse_date(value):
+        return min(max((moment - now).total_seconds(), 0.0), MAX_RETRY_AFTER)
+    return None
+
+
+def explain(error: Exception, host: str) -> OutsideError:
+    """The library's own messages hold the whole address, so they are never quoted."""
+    import aiohttp
+
+    fix, transient = "", True
+    match error:
+        case aiohttp.ClientConnectorCertificateError() | ssl.SSLCertVerificationError():
+            refusal = getattr(error, "certificate_error", error)
+            reason = getattr(refusal, "verify_message", "it cannot be verified")
+            cause = f"The certificate of {host} is not trusted: {reason}"
+            fix = "For a private authority, name its certificate in SSL_CERT_FILE."
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            return proxy_failure(host)
+        case ssl.SSLError():
+            cause, fix = f"Cannot make a secure connection to {host}", "Check that it serves https."
+        case aiohttp.ClientConnectorDNSError() | socket.gaierror():
+            cause, fix = f"Cannot find the host {host}", "Check the address and the network."
+        case OSError():
+            reason = os.strerror(error.errno) if error.errno else "the connection failed"
+            cause = f"Cannot reach {host}: {reason.lower()}"
+        case ValueError() | aiohttp.NonHttpUrlClientError():
+            cause, transient = f"Cannot make a request to {host}: the address or a header is not valid", False
+        case aiohttp.ClientConnectionError():
+            cause = f"{host} closed the connection without an answer"
+        case _:
+            cause = f"The answer from {host} is cut short or damaged"
+    return OutsideError(cause, fix, transient=transient)
+
+
+def proxy_failure(host: str) -> OutsideError:
+    return OutsideError(
+        f"Cannot reach {host} through the proxy",
+        "Check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY, or name the host in NO_PROXY.",
+        transient=True,
+    )

@@ -1,0 +1,32 @@
+"""A page that a link or a model led to, as plain text: read as a source would be, with no selector."""
+
+import asyncio
+
+from veille.errors import OutsideError
+from veille.jobs.source import Source
+from veille.net import host_of
+from veille.readers.formats import read_source
+from veille.sources.heavy import is_heavy, read_in_subprocess
+from veille.sources.http import Fetched
+from veille.sources.walls import refuse_wall
+
+
+async def page_text(url: str, fetched: Fetched, *, links: bool) -> str:
+    """The text, with or without the addresses of its links. The work stays off the event loop."""
+    if is_heavy(fetched.body):
+        return await read_in_subprocess(len(fetched.body), _read, url, fetched, links)
+    return await asyncio.to_thread(_read, url, fetched, links)
+
+
+def _read(url: str, fetched: Fetched, links: bool) -> str:
+    items = read_source(fetched, Source(monitor_url=url)).items
+    refuse_wall(fetched, url, [item.text for item in items])
+    if not items:
+        raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")
+    lines, section = [], ""
+    for item in items:
+        if item.section and item.section != section:
+            lines.append(f"[{item.section}]")
+        section = item.section
+        lines.append(f"{item.text} <{item.link}>" if item.link and links else item.text)
+    return "\n".join(lines)
