@@ -53,6 +53,9 @@ _KEY_SHAPE = re.compile(
 )
 _IN_URLS = (_URL_PASSWORD, _URL_TOKEN_AS_USER, _QUERY_TOKEN, _WEBHOOK_PATH, _KEY_SHAPE)
 _RANDOM_WORD = re.compile(r"()(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
+_WORD_AS_KEY = re.compile(
+    r".(?!.*(?:api|access|auth|secret))[\w.-]*(?:key|code)=[a-z_-]{1,15}", re.IGNORECASE
+)
 _NAMES_VARIABLE = re.compile(r"(?:^|[\s=])(?:\$\{?|env:)[A-Za-z_]\w*\}?$")
 _UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -74,6 +77,24 @@ def redact_url(url: str) -> str:
     if "://" not in url:
         return url
     return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
+
+
+def address_masker(url: str) -> Callable[[str], str] | None:
+    """Masks what `redact_url` hides of an address, where a page repeats it. None if it hides nothing."""
+    hidden: dict[str, str] = {}
+    for pattern in (*_IN_URLS, _RANDOM_WORD, _UUID):
+        for match in pattern.finditer(url):
+            lead = match[1] or ""
+            secret = match[0][len(lead) :]
+            # "FR" of "?code=FR" and "price" of "?sort_key=price" are words, and mean no more elsewhere.
+            is_word = len(secret) < MIN_SECRET_CHARS or _WORD_AS_KEY.fullmatch(match[0])
+            lead = lead.lstrip("?&;#") if is_word else ""
+            for form in (secret, unquote(secret), quote(unquote(secret), safe="", errors="replace")):
+                hidden[lead + form] = lead + MASK
+    if not hidden:
+        return None
+    any_hidden = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
+    return lambda text: any_hidden.sub(lambda found: hidden[found[0]], text)
 
 
 def redact_target(target: str) -> str:

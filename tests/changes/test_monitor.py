@@ -189,7 +189,7 @@ async def test_what_is_carried_over_is_shown_even_if_it_has_left_the_source(watc
     site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
     assert "+ Entry 7999" not in (await watcher.look()).for_model()
     site.serve(PRICES.format(10, 1))
-    assert "+ Entry 7999" in (await watcher.look()).for_model()
+    assert "+ Entry 7999" in (await watcher.look(force=True)).for_model()
 
 
 async def test_an_edited_rule_makes_no_false_report_and_loses_no_change(watcher, site):

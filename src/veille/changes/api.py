@@ -10,9 +10,9 @@ from veille.errors import InvalidError, OutsideError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.records.inspection import IgnoredText, Inspection, SeenItem
-from veille.redact import redact_known, redact_url
 from veille.runtime.session import Session
 from veille.store import snapshots
+from veille.think.tools.outside import without_secrets
 
 if TYPE_CHECKING:
     from veille.records.inspection import Inspection
@@ -57,7 +57,7 @@ async def inspect(context: "Context", job: JobSpec, job_id: str | None) -> Inspe
     change = None if comparison.is_first else parsed.change(comparison)
 
     def masked(text: str) -> str:
-        return redact_known(text, settings)
+        return without_secrets(text, job, settings)
 
     ignored = Counter([*parsed.comparable.ignored, *comparison.ignored_edits])
     return Inspection(
@@ -65,9 +65,7 @@ async def inspect(context: "Context", job: JobSpec, job_id: str | None) -> Inspe
         job_id=job_id,
         kind=parsed.comparable.kind,
         items=tuple(
-            SeenItem(
-                masked(item.text), masked(item.section), tuple(map(redact_url, masked(item.link).split()))
-            )
+            SeenItem(masked(item.text), masked(item.section), tuple(masked(item.link).split()))
             for item in parsed.comparable.items
         ),
         ignored=tuple(IgnoredText(masked(text), rule, count) for (text, rule), count in ignored.items()),

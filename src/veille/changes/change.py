@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from veille.changes import old_digest as digest
 from veille.changes.diff import Edit, heading_path
 from veille.readers.items import Item
-from veille.redact import redact_url
 from veille.text import counted, shorten
 
 BUDGET_CHARS = 60_000
@@ -119,5 +118,5 @@ def _diff_lines(edit: Edit, last: Edit | None) -> Iterator[str]:
 
 
 def _linked(item: Item) -> str:
-    links = " ".join(f"<{redact_url(link)}>" for link in item.link.split() if link not in item.text)
+    links = " ".join(f"<{link}>" for link in item.link.split() if link not in item.text)
     return f"{item.text} {shorten(links, MAX_LINKS_CHARS)}" if links else item.text

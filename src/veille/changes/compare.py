@@ -7,19 +7,20 @@ from functools import cached_property
 from veille.changes.change import Change, Excerpt, excerpt_of, within_budget
 from veille.changes.diff import Edit, compare
 from veille.changes.flapping import drop_flapping
+from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
 from veille.changes.snapshot import Baseline, unpack_baseline
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.source import Source
 from veille.net import host_of
-from veille.readers.formats import DATA, finish_reading, open_source, read_source
+from veille.readers.formats import finish_reading, open_source, read_source
 from veille.readers.html import ParsedPage
 from veille.readers.items import Ignored, Reading, is_exact
 from veille.readers.links import bare_url
 from veille.redact import redact_url
 from veille.sources import rendered
 from veille.sources.http import Fetched
-from veille.sources.walls import refuse_wall
+from veille.sources.walls import refuse_shell, refuse_wall
 
 MAX_BACKLOG = 500_000  # edits; past it newer changes wait in the source until the backlog has shrunk
 
@@ -53,11 +54,10 @@ def compare_with_baseline(
 ) -> Comparison:
     exact = is_exact(spec)
     edits = compare(old, new, ordered=exact or spec.keep_order)
-    ignored_edits = []
-    flaps = baseline.flaps
+    ignored_edits: list[Ignored] = []
+    flaps, is_learning = baseline.flaps, False
     if not exact:
-        edits, quiet, flaps = drop_flapping(edits, flaps)
-        ignored_edits += _ignored_by("flapping", quiet)
+        edits, ignored_edits, flaps, is_learning = drop_flapping(edits, new.items, flaps)
     if spec.only_added:
         ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])
         edits = [edit for edit in edits if edit.new]
@@ -71,7 +71,8 @@ def compare_with_baseline(
     else:
         kept = replace(new_baseline(source, spec), flaps=flaps)
     now, later = within_budget([*baseline.backlog, *edits])
-    return Comparison(replace(kept, backlog=later), now, ignored_edits, is_settled=not (waits or later))
+    is_settled = not (waits or later or is_learning)
+    return Comparison(replace(kept, backlog=later), now, ignored_edits, is_settled)
 
 
 def _ignored_by(rule: str, edits: Sequence[Edit]) -> list[Ignored]:
@@ -115,10 +116,12 @@ class ParsedSource:
         try:
             new = self.comparable  # first, so that it lists all that it ignores
         except VeilleError:
-            self._refuse_wall(None, self._read_baseline(baseline))
+            self._refuse_wall(None, self._read_baseline(baseline), force=force)
             raise
         old = self._read_baseline(baseline)
-        self._refuse_wall(new, old)
+        self._refuse_wall(new, old, force=force)
+        if baseline and old and self.spec.monitor_url and not force:
+            refuse_loss(Version(baseline.source, old), Version(self._source, new), self.spec)
         if rendered.has_additions(self._source.content_type):
             if not force:
                 self._refuse_half_loaded(new, baseline, old)
@@ -151,13 +154,11 @@ class ParsedSource:
             last = baseline.source.body if baseline else b""
             rendered.refuse_half_loaded(self._source.body, last, (item.text for item in new.items))
 
-    def _refuse_wall(self, new: ComparableSource | None, old: ComparableSource | None) -> None:
-        if self.spec.monitor_url:
+    def _refuse_wall(
+        self, new: ComparableSource | None, old: ComparableSource | None, *, force: bool
+    ) -> None:
+        if url := self.spec.monitor_url:
             now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
-            refuse_wall(self._fetched, self.spec.monitor_url, now, before)
-            if old and new and old.kind in DATA and new.kind == "html":
-                raise OutsideError(
-                    f"{host_of(self.spec.monitor_url)} answered with a web page instead of the {old.kind}",
-                    "If the document has moved, edit the job's address.",
-                    transient=True,
-                )
+            refuse_wall(self._fetched, url, now, before, force=force)
+            if not (self.spec.render or (self.spec.select and now)):
+                refuse_shell(self._fetched, url, now)

@@ -17,7 +17,6 @@ from veille.changes.paths import RecordLine, take_apart, title_in
 from veille.readers.items import PATH_SEPARATOR, EntryDetails, Item
 from veille.readers.links import without_tracking
 from veille.records.findings import EntryKey, Finding
-from veille.redact import redact_url
 from veille.text import shorten
 
 MAX_TITLE_CHARS = 200
@@ -55,7 +54,7 @@ def entry_keys(source: ComparableSource) -> list[EntryKey]:
 def with_links(item: Item, known: str = "") -> str:
     """An item's text, followed by those of its links that neither it nor `known` shows."""
     links = [link for link in item.link.split() if link not in item.text and link != known]
-    shown = " ".join(f"<{redact_url(link)}>" for link in links)
+    shown = " ".join(f"<{link}>" for link in links)
     return f"{item.text} {shorten(shown, MAX_LINKS_CHARS)}" if links else item.text
 
 
@@ -87,7 +86,7 @@ def _of_entries(
         finding = make(
             kind="added" if first else "removed",
             title=entry.title,
-            link=redact_url(without_tracking(link)),
+            link=without_tracking(link),
             text=entry.body,
             published_at=_date(entry.date),
             entry_id=key.id,
@@ -98,9 +97,7 @@ def _of_entries(
             paired = by_key.get((first.key, link))  # only a later part of a long entry differs
         was = by_id.get(entry.id) or (paired if first and paired and _is_same_entry(paired, first) else None)
         if first and was and was.entry:
-            finding = _replacing(
-                finding, was.entry.title, redact_url(without_tracking(was.link)), was.entry.body
-            )
+            finding = _replacing(finding, was.entry.title, without_tracking(was.link), was.entry.body)
         yield finding
 
 
@@ -142,7 +139,7 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     finding = make(
         kind=edit.kind,
         title=title,
-        link=redact_url(link),
+        link=link,
         text="\n".join(lines),
         section=section,
         before="\n".join(edit.before),
@@ -155,7 +152,7 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
         return replace(finding, old_section=None if was == heading_path(item) else was)
     known = edit.old.link.split()
     old_link = link if link in known or edit.old.link == item.link else next(iter(known), "")
-    changed = _replacing(finding, title, redact_url(old_link), with_links(edit.old, old_link))
+    changed = _replacing(finding, title, old_link, with_links(edit.old, old_link))
     return replace(changed, kind="changed")
 
 
@@ -191,14 +188,14 @@ def _of_records(
             finding = make(
                 kind=edit.kind,
                 title=title or line.name,
-                link=redact_url(edit.item.link),
+                link=edit.item.link,
                 text=text,
                 section=line.group,
             )
             if edit.old and edit.new:
                 was = take_apart(edit.old, selectors)
                 name = finding.title if (was.record or was.name) == (line.record or line.name) else was.name
-                finding = _replacing(finding, name, redact_url(edit.old.link), was.labelled)
+                finding = _replacing(finding, name, edit.old.link, was.labelled)
                 if was.group != line.group:
                     finding = replace(finding, old_section=was.group)
             yield finding

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,8 +15,9 @@ from veille.readers.formats import PROSE
 from veille.readers.html.selection import is_selector
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exact
 from veille.readers.json import check_json_selector
-from veille.readers.links import destination, entry_address
+from veille.readers.links import destination
 from veille.readers.vocabulary import is_value
+from veille.redact import address_masker
 from veille.text import shorten
 
 IGNORE_SECONDS = 1.0  # for all the patterns on one source, and as much again for each 10,000 items
@@ -70,10 +71,13 @@ class Normalizer:
 
     def __init__(self, spec: Source) -> None:
         self.spec = spec
+        self._mask_secrets = address_masker(spec.monitor_url or "")
         self._by_kind: dict[str, _TextNormalizer] = {}
 
     def normalize(self, reading: Reading) -> ComparableSource:
         exact = is_exact(self.spec)
+        if self._mask_secrets:
+            reading = _masked(reading, self._mask_secrets)
         if reading.kind not in self._by_kind:
             self._by_kind[reading.kind] = _TextNormalizer(self.spec, reading.kind)
         normalizer = self._by_kind[reading.kind]
@@ -105,7 +109,6 @@ class _TextNormalizer:
         self._patterns, self._exact = spec.ignore, is_exact(spec)
         # A counter in a selected part was chosen by the user. Records tell theirs by the field's name.
         self._masks_counters = kind in ("html", "feed") and not (self._exact or spec.select)
-        self._address = entry_address if kind == "feed" else destination
         self._sorts = kind in PROSE and not (self._exact or spec.keep_order)
         self._words: dict[str, str] = {}
         self._paths: dict[str, tuple[str, ...]] = {"": ()}
@@ -132,9 +135,20 @@ class _TextNormalizer:
         if links not in self._destinations:
             kept = self._ignore_patterns.strip(links)
             self._destinations[links] = (
-                kept if self._exact else " ".join(sorted(set(map(self._address, kept.split()))))
+                kept if self._exact else " ".join(sorted(set(map(destination, kept.split()))))
             )
         return self._destinations[links]
+
+
+def _masked(reading: Reading, mask: Callable[[str], str]) -> Reading:
+    """A private feed often repeats the token of its address, in its links above all."""
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return type(value)(*map(masked, value))
+        return mask(value) if isinstance(value, str) else value
+
+    return reading._replace(items=[*map(masked, reading.items)], ignored=[*map(masked, reading.ignored)])
 
 
 def compile_ignore(pattern: str) -> Any:

@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 
 from veille.changes.diff import Edit, heading_path
 from veille.readers.items import PATH_SEPARATOR, Item
-from veille.redact import redact_url
 from veille.text import counted, shorten
 
 PREVIEW_LINES = 5
@@ -65,7 +64,7 @@ def _link(edit: Edit) -> str:
     link = next((each for each in links if each not in known), links[0] if links else "")
     if not link or link in edit.item.text:
         return ""
-    return f" <{redact_url(link).replace('<', '%3C').replace('>', '%3E')}>"
+    return f" <{link.replace('<', '%3C').replace('>', '%3E')}>"
 
 
 def _reworded(old: str, new: str) -> str:

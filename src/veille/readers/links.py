@@ -1,6 +1,11 @@
-"""Make links absolute, and tell where one leads from how it is tracked, signed or cached."""
+"""Make links absolute, and tell where one leads from how it is tracked, signed or cached.
+
+Every part of a link counts, except those that are listed here as noise.
+"""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 TRACKING_NAMES = (
@@ -17,16 +22,38 @@ _FILE = re.compile(
     r"|csv|xlsx?|docx?|pptx?|od[tsp]|epub)(?:$|[?#& ])",
     re.IGNORECASE,
 )
-_PARTS = re.compile(r"(?:\w+://)?(?:www\.)?([^/?#]*)([^?#;]*)[^?#]*\??([^#]*)")
-_LOCALE = re.compile(r"^/[a-z]{2}(?:[-_][a-zA-Z]{2})?(?=/|$)")
-_OPAQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=[a-z]*\d)\w{20,}|\bref=[^/]*", re.I)
-_NAMING = re.compile(
-    r"(?:id|p|v|ver|version|release|tag|file|filename|doc|sku)=[^&]{1,60}"
-    r"|(?:job|story|article|item|post|news|event|product|notice|doc|document)(?:[_-]?id)?=\d+",
+_OTHER_SCHEME = re.compile(r"(?:mailto|tel):[^?]|(?:s?ftp|webcal)://|magnet:\?", re.IGNORECASE)
+_PARTS = re.compile(r"(?:https?://)?(?:www\d*\.)?([^/?#]*)([^?#]*)\??([^#]*)#?(.*)", re.IGNORECASE | re.S)
+_NUMBERED_MIRROR = re.compile(r"^(cdn|dl|download|files?|img|media|mirror|static)-?\d+(?=\.)")
+_SESSION_IN_PATH = re.compile(r";\w*(?:sessionid|sid)=[^/;]*|/\(S\(\w+\)\)|/ref=[^/]*$", re.IGNORECASE)
+_NOISY_PARAMETER = re.compile(
+    # Where the visitor came from, and goes back to. A `ref` with a dotted number names a release.
+    rf"(?:{TRACKING_NAMES}|(?:at|ns|pk|mtm|itm|pd_rd|pf_rd)_\w+|ref(?!=v?\d+\.\d)|ref_|refid|referr?er|xtor"
+    r"|campaign|srsltid|[ion]cid|return_?(?:to|url)|redirect_to"
+    # Sessions, guards against forged requests, and signatures.
+    r"|\w*sess(?:ion)?_?id|cfid|cftoken|[\w-]*[cx]srf[\w-]*|authenticity_token|sesskey|chash"
+    r"|sig|signature|hmac|expires?|key-pair-id|awsaccesskeyid|googleaccessid|hdnts|__cf_\w+"
+    r"|_|cb|nocache|rand|random|rnd)=.*"
+    # These are noise only with a value that cannot be a number or a name of a document.
+    r"|(?:sid|session|token|auth|policy)=(?=.*\d)(?=.*[a-z]).{8,}"
+    r"|(?:t|ts|time|timestamp|exp|v|ver)=1\d{9}(?:\d{3})?|(?:v|ver)=(?=\d*[a-f])[0-9a-f]{8,}",
     re.IGNORECASE,
 )
-_NUMBERED = re.compile(r"[a-z][\w-]*=\d{1,9}|[\w-]*(?:slug|article|story|item|post|incident)[\w-]*=.+", re.I)
-_STAMP = re.compile(r"v(?:er)?=(?:\d{9,}|[0-9a-f]{8,})", re.IGNORECASE)
+_SIGNED_WITH = {"sig": ("se", "st", "skt", "ske"), "hm": ("hm", "ex", "is"), "oh": ("oh", "oe")}
+_NOISY_FRAGMENT = re.compile(r":~:.*|^(?:utm_\w+|xtor|ref)=.*|^\.[\w-]{8,}.*", re.IGNORECASE)
+_HIDDEN_MAIL = "/cdn-cgi/l/email-protection"  # its fragment is encrypted afresh for each request
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z].*[a-z])[\w%+/=.~-]{8,}|0?\.?\d{10,}", re.IGNORECASE)
+_READABLE = re.compile(r"(?:(?:[A-Z]?[a-z]*\d*|[A-Z]+\d*|\d+[A-Za-z]+)(?:[-_./+]|%20|$))++")
+_HEX = re.compile(r"(?=.*[a-f])[0-9a-f]{8}[0-9a-f-]*|0?\.?\d{10,}")
+_NAMES_DOCUMENT = re.compile(r"(?:[\w-]*(?:id|file|doc|document|version|url)|v|p|sku)=", re.IGNORECASE)
+
+
+class NewToken(NamedTuple):
+    """A random-looking part of a link that was swapped for another."""
+
+    link: str  # the destination without its tokens
+    old: str
+    new: str
 
 
 class BaseUrl:
@@ -39,10 +66,12 @@ class BaseUrl:
         self._root = "/".join(self._url.split("/", 3)[:3])
 
     def resolve(self, href: str) -> str:
-        """The absolute link, or nothing if it does not lead to another document on the web."""
+        """The absolute link, or nothing if it leads nowhere, as to a script or a place in the page."""
         href = href.strip().replace(" ", "%20")
         if not href or href[0] == "#" or len(href) > MAX_LINK_CHARS or not href.isprintable():
             return ""
+        if _OTHER_SCHEME.match(href):
+            return href
         if self._root and href[0] == "/" and href[1:2] != "/":
             href = self._root + href
         elif not href.startswith(("https://", "http://")):
@@ -67,28 +96,51 @@ def is_download(link: str) -> bool:
     return bool(_FILE.search(link))
 
 
-def entry_address(link: str) -> str:
-    """What is compared of a feed entry's link. It keeps opaque ids, since two entries may share a title."""
-    page, _, query = without_tracking(link).partition("#")[0].partition("?")
-    if is_download(page):
-        return destination(link)
-    return " ".join(
-        [destination(link), *_OPAQUE.findall(page), *sorted(filter(_NUMBERED.fullmatch, query.split("&")))]
-    )
-
-
 def destination(link: str) -> str:
-    """What is compared of a link: host, path, and the parameters that name a document or a version."""
+    """What is compared of a link."""
+    return " ".join(_destination_parts(link))
+
+
+def new_tokens(old: Sequence[str], new: Sequence[str]) -> list[NewToken]:
+    """The tokens that differ between two lists of links. Empty if anything else in them differs too."""
+    if len(old) != len(new):
+        return []
+    found: list[NewToken] = []
+    for was, now in zip(map(_destination_parts, old), map(_destination_parts, new), strict=True):
+        if len(was) != len(now):
+            return []
+        changed = [at for at in range(len(now)) if was[at] != now[at]]
+        if not all(_is_token(was, at) and _is_token(now, at) for at in changed):
+            return []
+        link = " ".join(part for at, part in enumerate(now) if at not in changed)
+        found += (NewToken(link, was[at], now[at]) for at in changed)
+    return found
+
+
+def _destination_parts(link: str) -> list[str]:
+    """The host, each "/segment", each "?parameter" in order of name, and the "#fragment"."""
     parts = _PARTS.match(link)
     assert parts, "every part is optional"
-    host, path, query = parts.groups()
-    folder, _, name = _LOCALE.sub("", path).rstrip("/").rpartition("/")
-    named = sorted(
-        pair
-        for pair in query.split("&")
-        if (_NAMING.fullmatch(pair) and not _STAMP.fullmatch(pair)) or _FILE.search(pair)
-    )
-    if is_download(name):
-        # Mirrors take turns, and signed folders expire.
-        return f"{_OPAQUE.sub('', folder)}/{name}?{'&'.join(named)}"
-    return f"{host.lower()}{_OPAQUE.sub('', f'{folder}/{name}')}?{'&'.join(named)}"
+    host, path, query, fragment = parts.groups()
+    pairs = [pair for pair in query.split("&") if pair]
+    names = {pair.partition("=")[0] for pair in pairs}
+    signing = {name for cue in names & _SIGNED_WITH.keys() for name in _SIGNED_WITH[cue]}
+    kept = (p for p in pairs if not (_NOISY_PARAMETER.fullmatch(p) or p.partition("=")[0] in signing))
+    fragment = "" if path == _HIDDEN_MAIL else _NOISY_FRAGMENT.sub("", fragment)
+    return [
+        _NUMBERED_MIRROR.sub(r"\1", host.lower()),
+        *(f"/{segment}" for segment in _SESSION_IN_PATH.sub("", path).split("/") if segment),
+        *(f"?{pair}" for pair in sorted(kept)),
+        *([f"#{fragment}"] if fragment else []),
+    ]
+
+
+def _is_token(parts: Sequence[str], at: int) -> bool:
+    """Whether a part looks random, and the link still names its document without it."""
+    sign, text = parts[at][:1], parts[at][1:]
+    if sign == "?" and not _NAMES_DOCUMENT.match(text):
+        text = text.partition("=")[2] or text
+    elif not (sign == "/" and any(part.startswith("/") and is_download(part) for part in parts[at + 1 :])):
+        return False
+    is_random = _HEX.fullmatch(text) or not _READABLE.fullmatch(text)
+    return bool(_TOKEN.fullmatch(text) and is_random) and not is_download(text)

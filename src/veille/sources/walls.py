@@ -1,4 +1,4 @@
-"""Tell a wall from content: a bot challenge, a sign-in page or an error page, served with status 200.
+"""Tell a wall from content: a bot challenge, a sign-in, error or parking page, served with status 200.
 
 Refusing real content is the worse mistake, so a wall must be short, must not be the page that was
 there before, and must show it in its markup or its headline. Words in running text are never enough.
@@ -7,11 +7,19 @@ there before, and must show it in its markup or its headline. Words in running t
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
 from veille.net import host_of
 from veille.sources.http import Fetched
+from veille.sources.markup import parse_html
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
+
+ACCEPT_IT = "If that is right, accept it with `veille run JOB --force`."
 
 MAX_WALL_CHARS = 1_500  # a page with more text is content
 MAX_WALL_BYTES = 1 << 20
@@ -59,6 +67,40 @@ _ERROR_HEADLINE = re.compile(
     r"|(?:server|application|database) error|error establishing a database connection"
     r"|en maintenance|wartungsarbeiten|en mantenimiento"
 )
+# These stand in for a page that is gone. Each must be a whole headline, or all that a plain text says.
+_NOT_FOUND = re.compile(
+    r"(?:oops\W+|sorry\W+|error\W+)*(?:404\W*)?"
+    r"(?:(?:th(?:e|is|at) )?page (?:was |could |can)?not (?:be )?found"
+    r"|(?:th(?:e|is|at) )?page (?:you.{1,30} )?(?:does(?: not|n.t) exist|can.t be found)|page introuvable"
+    r"|page non trouvée|seite (?:wurde )?nicht gefunden|p[áa]gina (?:no|não) encontrada|pagina non trovata"
+    r"|pagina niet gevonden|nie znaleziono strony|страница не найдена|ページが見つかりません(?:でした)?"
+    r"|页面不存在|页面未找到|페이지를 찾을 수 없습니다)(?:\W+404\W*)?|error 404|404 error"
+)
+_PARKED = re.compile(
+    r"(?:(?:this|the) )?(?:domain(?: name)?(?: \S+)?|[\w-]+\.[a-z.]{2,}) (?:is |may be )?(?:for sale|parked)"
+    r"|(?:this )?domain (?:has |is )?expired|buy this domain|parked domain|domain parking"
+    r"|diese domain (?:steht zum verkauf|kaufen)|ce (?:nom de )?domaine est à vendre"
+)
+_SUSPENDED = re.compile(r"(?:this )?(?:account|(?:web)?site|hosting) (?:has been |is )?(?:suspended|expired)")
+_WELCOME = re.compile(
+    r"welcome to (?:nginx|openresty|centos)|(?:apache2? )?(?:ubuntu |debian )?default page(?:: it works)?"
+    r"|test page for the .{1,30} server.*|iis windows server|web server.s default page|default web site page"
+    r"|caddy works|it works"
+)
+_KEY_REFUSED = re.compile(
+    r"(?:error\W+)?(?:(?:invalid|missing|expired|incorrect) (?:api[ _-]?key|(?:access )?token|credentials)"
+    r"|(?:api[ _-]?key|(?:access )?token) (?:is |has )?(?:invalid|missing|expired|required)"
+    r"|(?:api )?(?:rate limit|quota) exceeded)(?:[.:,] .*)?"
+)
+_PLACEHOLDERS = {
+    'a "not found" page': _NOT_FOUND,
+    "a parked domain's page": _PARKED,
+    "a notice that the site is suspended": _SUSPENDED,
+    "a web server's welcome page": _WELCOME,
+    "an error about the API key or its quota": _KEY_REFUSED,
+}
+_APP_ROOTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root"
+_LOADING = re.compile(r"\W*(?:(?:loading|please wait|chargement|wird geladen|cargando)\b.{0,30})?", re.I)
 _STATUS_PAGE = re.compile(r"status|health|uptime|outage|incident|/maintenance")
 _SIDES = "header, nav, aside, footer, dialog, [role=banner], [role=dialog], #header, .header, #sidebar"
 _SEPARATOR = re.compile(r"\s[-|–—·]\s")
@@ -74,12 +116,17 @@ class _WallSigns:
     has_challenge: bool = False
     has_password: bool = False
     chars_outside_forms: int = 0
+    has_mail_field: bool = False
+    is_shell: bool = False  # scripts are to fill it
 
 
-def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequence[str] = ()) -> None:
+def refuse_wall(
+    fetched: Fetched, url: str, texts: Sequence[str], previous: Sequence[str] = (), *, force: bool = False
+) -> None:
     """Raise OutsideError if a wall stands where the page at `url` should be.
 
     `texts` were read from it now, and may be none; `previous` are those of the last snapshot.
+    With `force`, an error page is accepted, but never a challenge or a sign-in page.
     """
     if _size(texts) > MAX_WALL_CHARS or _share(previous, among=texts) > 0.5:
         return
@@ -104,8 +151,36 @@ def refuse_wall(fetched: Fetched, url: str, texts: Sequence[str], previous: Sequ
             f"{host} answered with a sign-in page instead of the page",
             "Send a valid cookie or token with --header. To watch the sign-in page, give its own address.",
         )
+    if force:
+        return
+    for what, pattern in _PLACEHOLDERS.items():
+        if any(map(pattern.fullmatch, page.headlines)):
+            fix = f"Check the address. {ACCEPT_IT}"
+            raise OutsideError(f"{host} answered with {what} instead of the page", fix, transient=True)
     if _is_error(page, is_status_page, shrank):
-        raise OutsideError(f"{host} answered with an error or maintenance page", transient=True)
+        raise OutsideError(f"{host} answered with an error or maintenance page", ACCEPT_IT, transient=True)
+
+
+def refuse_shell(fetched: Fetched, url: str, texts: Sequence[str]) -> None:
+    """Raise OutsideError for a page that only scripts would fill: a watch on it could never see a change."""
+    if _size(texts) <= MAX_WALL_CHARS and (page := _wall_signs(fetched)) and page.is_shell:
+        raise OutsideError(
+            f"The page at {host_of(url)} has no visible text of its own, since JavaScript builds it",
+            "Add --render, or watch the feed or the API that it loads.",
+        )
+
+
+def title_and_headings(fetched: Fetched) -> tuple[str, set[str]]:
+    """What a page calls itself and its parts, leaving out its header, menus and the like."""
+    tree = parse_html(fetched.body.decode("utf-8-sig", "replace"))
+    in_sides = {node.mem_id for node in tree.css(f":is({_SIDES}) :is(h1, h2, h3):not(main *, article *)")}
+    headings = (node for node in tree.css("h1, h2, h3") if node.mem_id not in in_sides)
+    return _without_digits(_text(tree, "title")), {_without_digits(node.text()) for node in headings}
+
+
+def _without_digits(heading: str) -> str:
+    """A heading may count its entries, as "Vacancies (12)" does."""
+    return re.sub(r"[\W\d]+", " ", heading).strip()
 
 
 def _is_challenge(page: _WallSigns, shrank: bool) -> bool:
@@ -120,6 +195,8 @@ def _is_sign_in(page: _WallSigns, watched: str, reached: str, shrank: bool) -> b
     is_bare = page.chars_outside_forms <= MAX_BARE_CHARS
     if _SIGN_IN_ADDRESS.search(_host_and_path(reached)):
         return page.has_password or says_so or is_bare or shrank
+    if page.has_mail_field and says_so and (is_bare or shrank):
+        return True
     return page.has_password and (not page.chars_outside_forms or says_so + is_bare + shrank >= 2)
 
 
@@ -143,25 +220,34 @@ def _wall_signs(fetched: Fetched) -> _WallSigns | None:
 
 
 def _wall_signs_in_html(source: str) -> _WallSigns:
-    from selectolax.lexbor import LexborHTMLParser
-
-    tree = LexborHTMLParser(source)
-
-    def text(selector: str) -> str:
-        node = tree.css_first(selector)
-        return " ".join(node.text(separator=" ").split()) if node else ""
-
+    tree = parse_html(source)
+    text = partial(_text, tree)
     code = " ".join(node.html or "" for node in tree.css("script, iframe, meta[http-equiv]"))
     has_challenge = bool(_CHALLENGE_CODE.search(code) or tree.css_first(_CHALLENGE_ELEMENTS))
     headlines = _headlines(text("title"), text("h1") or text("h2"))
+    has_script = bool(tree.css_first("script"))
+    asks_for_scripts = any("javascript" in node.text().lower() for node in tree.css("noscript"))
     tree.strip_tags(["script", "style", "noscript", "template", "svg", "select"], recursive=True)
     for node in reversed(tree.css(f"body :is({_SIDES})")):
         node.remove()
     chars, has_password = len(text("body")), bool(tree.css_first("input[type=password i]"))
+    has_mail_field = bool(
+        tree.css_first("input:is([type=email i], [name*=email i], [autocomplete=username])")
+    )
+    has_empty_root = bool(tree.css_first(_APP_ROOTS) and _LOADING.fullmatch(text(_APP_ROOTS)))
+    if _LOADING.fullmatch(text("body")):
+        is_shell = asks_for_scripts or (has_empty_root and has_script)
+    else:
+        is_shell = asks_for_scripts and has_empty_root and chars <= MAX_BARE_CHARS
     tree.strip_tags(["form"], recursive=True)
     # Some frameworks put the whole page in one form, and its text is then content.
     outside = chars if chars > 2 * MAX_BARE_CHARS and not text("body") else len(text("body"))
-    return _WallSigns(chars, headlines, True, has_challenge, has_password, outside)
+    return _WallSigns(chars, headlines, True, has_challenge, has_password, outside, has_mail_field, is_shell)
+
+
+def _text(tree: "LexborHTMLParser", selector: str) -> str:
+    node = tree.css_first(selector)
+    return " ".join(node.text(separator=" ").split()) if node else ""
 
 
 def _headlines(*lines: str) -> list[str]:

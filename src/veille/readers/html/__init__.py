@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from veille.jobs.source import Source
 from veille.readers.html.furniture import without_furniture
-from veille.readers.html.selection import parse_html, select
+from veille.readers.html.selection import select
 from veille.readers.html.walk import PageWalker
 from veille.readers.items import Item, Reading, cut_long_items
 from veille.readers.links import BaseUrl
+from veille.sources.markup import parse_html
 from veille.text import clean
 
 if TYPE_CHECKING:

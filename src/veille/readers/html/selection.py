@@ -1,37 +1,19 @@
-"""Parse a page within limits, and apply --select and --exclude to it."""
+"""Apply --select and --exclude to a page."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
+from veille.sources.markup import parse_html
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-MAX_DEPTH = 5_000
-MAX_TAGS = 2_000_000
-
 _SELECTED, _EXCLUDED = "data-veille-selected", "data-veille-excluded"
 _XPATH = re.compile(r"\(*\.{0,2}/|xpath:|(?:string|count|normalize-space|concat|id)\(")
-_TAG_PARTS = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
-_NEED_NO_END = re.compile(
-    r"a|area|base|[bhtw]b?r|col|d[dt]|embed|img|input|li|link|meta|option|p|source|t[dh]"
-)
-_SVG_TAGS = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
-
-
-def parse_html(html: str) -> LexborHTMLParser:
-    from selectolax.lexbor import LexborHTMLParser
-
-    if (tags := html.count("<")) > MAX_TAGS:
-        raise OutsideError(f"The page is over the limit of {MAX_TAGS:,} tags", "Watch a smaller page.")
-    if tags > MAX_DEPTH:
-        _refuse_deep_nesting(html)
-    return LexborHTMLParser(html)
 
 
 def is_selector(text: str) -> bool:
@@ -130,21 +112,3 @@ def _no_match(selector: str) -> OutsideError:
         f"--select {selector!r} matches nothing on the page",
         "Try others with 'veille check URL --select ...'.",
     )
-
-
-def _refuse_deep_nesting(html: str) -> None:
-    """Parsing takes time by the square of the depth and cannot be interrupted, so estimate that first."""
-    stack: list[str] = []
-    opened: Counter[str] = Counter()
-    for tag in _TAG_PARTS.finditer(html):
-        name = tag[2].lower()
-        if tag[1]:
-            while opened[name]:
-                opened[last := stack.pop()] -= 1
-                if last == name:
-                    break
-        elif not (_NEED_NO_END.fullmatch(name) or (tag[0].endswith("/>") and _SVG_TAGS.fullmatch(name))):
-            stack.append(name)
-            opened[name] += 1
-            if len(stack) > MAX_DEPTH:
-                raise OutsideError(f"The page nests tags over the limit of {MAX_DEPTH:,} deep")
