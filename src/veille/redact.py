@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
+from veille.jobs import source_list
+from veille.jobs.source import Source
 from veille.jobs.spec import SECRETS, JobSpec
 from veille.settings import Settings
 
@@ -116,12 +118,27 @@ def redact_header(header: str) -> str:
     return f"{name}: {MASK}" if holds_secret else header
 
 
+def redact_source(entry: str) -> str:
+    """An entry of a job's sources, fit for display."""
+    values = source_list.unpack(entry)
+    for key, value in values.items():
+        if (name := "monitor_url" if key == "url" else key) in SECRETS and value:
+            values[key] = redact_setting(name, value)
+    return source_list.pack(values)
+
+
+def source_label(source: Source) -> str:
+    """What a source is called in prompts, reports and alerts."""
+    return source.name or redact_url(source.monitor_url or "") or str(source.monitor_script)
+
+
 _MASKERS: dict[str, Callable[[str], str]] = {
     "whole": lambda _: MASK,
     "url": lambda url: _mask(url, *_IN_URLS),
     "header": redact_header,
     "body": lambda body: _mask(body, _BODY_SECRET, _KEY_SHAPE),
     "target": redact_target,
+    "source": redact_source,
 }
 
 

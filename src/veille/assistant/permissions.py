@@ -3,11 +3,13 @@
 Each option says what an agent may do with it. A setting, tool or target that does not say is refused.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from veille.deliver import destinations
 from veille.errors import InvalidError
+from veille.jobs import source_list
+from veille.jobs.source import SOURCE_OPTIONS, Source
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports")
@@ -33,16 +35,31 @@ _BY_ENTRY: dict[str, tuple[Callable[[str], bool], str]] = {
 
 def risky_settings(spec: JobSpec) -> list[str]:
     """The settings by which a job may run code, touch files or send out a secret."""
-    found = []
-    for name, value in spec.differences().items():
+    return _risky(spec.differences())
+
+
+def _risky(settings: Mapping[str, Any]) -> list[str]:
+    found: list[str] = []
+    for name, value in settings.items():
         agent = OPTIONS[name].agent
-        if agent in _BY_ENTRY:
+        if agent == "safe sources":
+            found += (f"a source's {each}" for entry in value for each in _risky(_own_settings(entry)))
+        elif agent in _BY_ENTRY:
             is_harmless, otherwise = _BY_ENTRY[agent]
             if not all(map(is_harmless, value)):
                 found.append(f"{name} {otherwise}")
         elif agent not in ("harmless", "timing"):
             found.append(name)
-    return found
+    return list(dict.fromkeys(found))
+
+
+def _own_settings(entry: str) -> dict[str, Any]:
+    return {key: value for key, value in source_list.unpack(entry).items() if value and key != "url"}
+
+
+def _requests(sources: list[Source]) -> set[tuple[str, str | None]]:
+    """Each header with each address that it goes to."""
+    return {(header, source.monitor_url) for source in sources for header in source.headers}
 
 
 def check_change(old: JobSpec, new: JobSpec) -> None:
@@ -54,7 +71,9 @@ def check_change(old: JobSpec, new: JobSpec) -> None:
         raise InvalidError(f"An agent may not set {' or '.join(gained)}", _FIX)
     if found:
         check_not_risky(new)
-    if new.monitor_url not in (None, old.monitor_url) and set(old.headers) & set(new.headers):
+    sent = _requests(old.all_sources())
+    stored = {*old.headers, *(header for header, _ in sent)}
+    if any(url and header in stored for header, url in _requests(new.all_sources()) - sent):
         raise InvalidError(
             "The job's headers may hold a secret, and would go to the new address", "Clear headers too."
         )
@@ -83,5 +102,10 @@ def _schema(name: str, allow_scripts: bool) -> dict[str, Any]:
         notes.append(f"Default: {', '.join(DEFAULTS[name]) if option.kind == 'list' else DEFAULTS[name]}.")
     if option.agent in _BY_ENTRY and not allow_scripts:
         notes.append(f"Refused here: {name} {_BY_ENTRY[option.agent][1]}.")
-    items = {"items": {"type": "string"}} if option.kind == "list" else {}
+    items: dict[str, Any] = {"items": {"type": "string"}} if option.kind == "list" else {}
+    if option.agent == "safe sources":
+        own = [each for each in SOURCE_OPTIONS if allow_scripts or OPTIONS[each].agent != "never"]
+        keys = ", ".join(["url", *(["script"] if allow_scripts else []), "name", *own])
+        notes.append(f"This is the whole list. Each is an address, or an object with any of: {keys}.")
+        items = {"items": {"anyOf": [{"type": "string"}, {"type": "object"}]}}
     return {"type": _TYPES[option.kind], **items, "description": " ".join(notes)}

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from veille.changes.blind_spots import address_warnings
 from veille.deliver import targets
 from veille.errors import InvalidError
+from veille.jobs import source_list
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.spec import SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
@@ -57,6 +58,9 @@ def resolve_spec(
         if name in changes and (typed := getattr(spec, name)):
             with about(name):
                 spec = replace(spec, **{name: resolve(typed)})
+    if spec.sources != old.sources or "sources" in changes:
+        with about("sources"):
+            spec = _with_resolved_sources(old, spec, settings)
     _check_names(old, spec, changes, settings, about)
     return (
         spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
@@ -67,6 +71,24 @@ def setting_warnings(spec: JobSpec) -> list[str]:
     """Where valid settings will not do what they seem to."""
     of_sources = (warning for source in spec.all_sources() for warning in address_warnings(source))
     return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources]
+
+
+def _with_resolved_sources(old: JobSpec, spec: JobSpec, settings: Settings) -> JobSpec:
+    """Find the script and the folder of each new source, and refuse a selector that cannot be used."""
+    known, entries = set(old.source_entries()), []
+    for entry, source in zip(spec.source_entries(), spec.all_sources(), strict=True):
+        values = source_list.unpack(entry)
+        if entry not in known:
+            if "script" in values:
+                values["script"] = _script(values["script"], settings.home)
+            if values.get("workdir"):
+                values["workdir"] = _folder(values["workdir"])
+            if values.keys() & set(_CONTROLS):
+                from veille.changes.normalise import check_filters
+
+                check_filters(source)
+        entries.append(source_list.pack(values))
+    return spec.changed({"sources": entries})
 
 
 def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:

@@ -41,9 +41,11 @@ class Option:
     _: KW_ONLY
     # What an agent may set without the user's leave. "timing" is for a setting that does not change what a
     # job does, and so is allowed even on a job that runs scripts. The "safe" ones are tested entry by entry.
-    agent: Literal["never", "harmless", "timing", "safe tools", "safe headers", "safe targets"] = "never"
+    agent: Literal[
+        "never", "harmless", "timing", "safe tools", "safe headers", "safe targets", "safe sources"
+    ] = "never"
     # How the value is masked wherever it is shown, if it may hold a secret.
-    secret: Literal["whole", "url", "header", "body", "target"] | None = None
+    secret: Literal["whole", "url", "header", "body", "target", "source"] | None = None
     # What a new value makes stale: the next slot; or how a source is fetched, read into items, or compared.
     affects: Effect | None = None
     may_hold_hash: bool = False  # a job file then refuses an unquoted # that YAML would take for a comment

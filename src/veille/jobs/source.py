@@ -1,5 +1,7 @@
 """A source: one page, feed, document or script that a job watches, with the options for reading it."""
 
+import hashlib
+import json
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
@@ -78,6 +80,13 @@ class Source(SourceOptions):
     monitor_url: str | None = None
     monitor_script: str | None = None
     name: str = ""  # empty unless the user gave one
+    variant: str = ""  # tells it from an earlier source of the job with the same address
+
+    @property
+    def key(self) -> str:
+        """Identifies it within its job, whatever its options. Stored snapshots are found by this."""
+        place = [self.monitor_url, self.monitor_script, *filter(None, [self.variant])]
+        return hashlib.sha256(json.dumps(place).encode()).hexdigest()
 
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The options that have one of these effects."""
@@ -85,6 +94,7 @@ class Source(SourceOptions):
 
 
 SOURCE_OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in fields(SourceOptions)}
+SOURCE_DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(SourceOptions)}
 
 
 @cache

@@ -1,13 +1,14 @@
 """The typed spec of a job. Each setting is declared once: here, or in `source` if a source has its own."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, Self
 
 from veille.errors import InvalidError
 from veille.jobs import options as read
+from veille.jobs import source_list
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.source import SOURCE_OPTIONS, Source, SourceOptions
@@ -126,6 +127,12 @@ class JobSpec(SourceOptions):
         read.url, "URL", agent="harmless", secret="url", label="Page to watch")
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
+    sources: tuple[str, ...] = option(
+        (), "Monitor", "Watch this page, feed or document too, in one report. May be repeated.",
+        source_list.read_sources, "URL", flag="--source", agent="safe sources", secret="source")
+    check_every: str | None = option(
+        None, "Monitor", "Also check the sources this often, and keep what is found for the next run.",
+        read.duration, "DURATION", agent="timing")
     expect_change: str | None = option(
         None, "Monitor", "Warn when the source has not changed for this long.",
         read.duration, "DURATION", agent="harmless")
@@ -165,14 +172,45 @@ class JobSpec(SourceOptions):
             except InvalidError as error:
                 raise InvalidError(f"{flag(name)}: {error.cause}", error.fix) from error
             values[name] = DEFAULTS[name] if typed in ("", ()) else typed
+        if "sources" in values or (self.sources and values.keys() & {"monitor_url", "monitor_script"}):
+            values |= self._listed(values)
         return replace(self, **values)
+
+    def _listed(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that follow from an edit of the sources. The monitor is always the first of them."""
+        before = self.source_entries()
+        entries = list(values.get("sources", before))
+        place = {key: values[f"monitor_{key}"] for key in ("url", "script") if values.get(f"monitor_{key}")}
+        if len(place) > 1:
+            raise _two_monitors()
+        is_new = any(getattr(self, f"monitor_{key}") != value for key, value in place.items())
+        is_cleared = not place and any(
+            name in values and getattr(self, name) for name in ("monitor_url", "monitor_script")
+        )
+        if entries and entries == before and is_new:
+            entries = source_list.with_first(entries, place)
+            return _with_entries(entries)
+        if entries == before and is_cleared:
+            del entries[0]
+        is_listed = any(place.items() <= source_list.unpack(each).items() for each in entries)
+        if place and not is_listed and (is_new or not entries):
+            entries = list(source_list.read_sources([source_list.pack(place), *entries]))
+        settings = _with_entries(entries)
+        # What was meant for one origin must not reach another that has moved up to the first place.
+        origin = source_list.origin_of(self.monitor_url)
+        if origin and entries and origin != source_list.origin_of(settings["monitor_url"]):
+            names = [name for name in source_list.REQUEST_OPTIONS if name not in values]
+            sent = {name: getattr(self, name) for name in names if getattr(self, name) != DEFAULTS[name]}
+            settings = _with_entries(source_list.handing_down(entries, origin, sent))
+            settings |= {name: DEFAULTS[name] for name in sent}
+        return settings
 
     def check(self) -> None:
         """Refuse settings that do not make a job together."""
         if not self.schedule:
             raise InvalidError("The job has no schedule", "Give one, like --schedule 'every 2h'.")
         if self.monitor_url and self.monitor_script:
-            raise InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
+            raise _two_monitors()
         if self.no_agent and not (self.script or self.has_monitor):
             raise InvalidError("--no-agent leaves this job nothing to run", "Add --script, or use --agent.")
         if self.script and not (self.uses_model or self.no_agent):
@@ -183,11 +221,19 @@ class JobSpec(SourceOptions):
         if not (self.uses_model or self.script or self.has_monitor):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
+    def source_entries(self) -> list[str]:
+        """The whole list of sources, also where a monitor stands for it."""
+        return list(self.sources) or source_list.entry_for(self.monitor_url, self.monitor_script)
+
     def all_sources(self) -> list[Source]:
         """What the job watches, each source with the options that hold for it."""
-        options = {name: getattr(self, name) for name in SOURCE_OPTIONS}
-        first = Source(monitor_url=self.monitor_url, monitor_script=self.monitor_script, **options)
-        return [first] if self.has_monitor else []
+        defaults = {name: getattr(self, name) for name in SOURCE_OPTIONS}
+        return source_list.sources_of(self.source_entries(), defaults)
+
+    def every_header(self) -> list[str]:
+        """The job's headers, and those that its sources have for themselves."""
+        own = (source_list.unpack(each).get("headers", ()) for each in self.sources if '"headers"' in each)
+        return [*self.headers, *(line for lines in own for line in lines)]
 
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The settings that have one of these effects."""
@@ -203,6 +249,18 @@ class JobSpec(SourceOptions):
         spec = object.__new__(cls)  # a frozen __init__ of this many fields takes most of a job's loading
         vars(spec).update(DEFAULTS, **{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
         return spec
+
+
+def _with_entries(entries: Sequence[str]) -> dict[str, Any]:
+    """`sources` stays empty where the monitor says it all."""
+    first = source_list.unpack(entries[0]) if entries else {}
+    is_plain = len(entries) <= 1 and len(first) <= 1
+    monitor = {"monitor_url": first.get("url"), "monitor_script": first.get("script")}
+    return monitor | {"sources": () if is_plain else tuple(entries)}
+
+
+def _two_monitors() -> InvalidError:
+    return InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
 
 
 # In the order of the help and of the web form.

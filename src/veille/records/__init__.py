@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, Literal
 
+from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.redact import redact_spec
 
@@ -192,7 +193,9 @@ def to_json(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
     if isinstance(value, JobSpec):
-        return (shown := vars(redact_spec(value))) | {name: list(shown[name]) for name in _LISTS}
+        shown = redact_spec(value)
+        lists = {name: list(getattr(shown, name)) for name in _LISTS}
+        return vars(shown) | lists | {"sources": [as_json(each) for each in shown.source_entries()]}
     record: Any = type(value)
     result: dict[str, Any] = {}
     for name, inline in _public_fields(record):

@@ -95,7 +95,7 @@ def changes_every_check(job: Job, last_checks: Sequence[str]) -> Iterator[Proble
 
 
 def literal_secrets(job: Job) -> Iterator[Problem]:
-    for header in job.spec.headers:
+    for header in job.spec.every_header():
         name, _, value = header.partition(":")
         literal = _VARIABLE_OR_COOKIE_NAME.sub(" ", value.strip().replace("$$", "*"))
         is_long = any(len(word) >= MIN_SECRET_CHARS for word in literal.split())

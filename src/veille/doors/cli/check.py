@@ -28,7 +28,9 @@ IGNORED_CHARS = 100
 )
 @click.argument("source", metavar="JOB|URL")
 @click.option("--all", "whole", is_flag=True, help="List every line, however many there are.")
-@setting_flags("Monitor", without=("monitor_url", "monitor_script", "expect_change"))
+@setting_flags(
+    "Monitor", without=("monitor_url", "monitor_script", "sources", "check_every", "expect_change")
+)
 def check(source: str, whole: bool, **flags: Any) -> None:
     """Show what a monitor sees and what it ignores.
 

@@ -143,7 +143,7 @@ def link(feed: bool) -> None:
     metavar="DURATION",
     help=f"How often to check. Default: {DEFAULT_WATCH}.",
 )
-@setting_flags("name", "Monitor", "Delivery", without=("monitor_url", "monitor_script"))
+@setting_flags("name", "Monitor", "Delivery", without=("monitor_url", "monitor_script", "sources"))
 def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None:
     """Watch a page: check it now, then on schedule until stopped.
 

@@ -31,7 +31,7 @@ def _flag(name: str) -> Callable[[F], F]:
     shape: dict[str, Any] = (
         {"is_flag": True, "default": None}
         if option.kind == "switch"
-        else {"metavar": option.metavar, "multiple": option.kind == "list"}
+        else {"metavar": option.metavar, "multiple": option.kind == "list" or name == "monitor_url"}
     )
     return click.option(
         option.flag,
@@ -60,4 +60,9 @@ def job_flags(function: F) -> F:
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were typed. An empty string was typed too: it clears a setting."""
     typed = {name: value for name, value in flags.items() if value is not None and value != ()}
+    if addresses := typed.pop("monitor_url", None):
+        if len(addresses) == 1:
+            typed["monitor_url"] = addresses[0]
+        else:
+            typed["sources"] = (*addresses, *typed.get("sources", ()))
     return {"skills": ()} | typed if typed.pop("clear_skills", False) else typed

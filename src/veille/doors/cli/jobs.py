@@ -74,7 +74,7 @@ def _job_text(job: Job, upcoming: list[datetime]) -> str:
     settings = [
         flag(name) if value is True else f"{flag(name)} {each}"
         for name, value in spec.differences().items()
-        if name not in _SHOWN_APART
+        if name not in _SHOWN_APART and not (spec.sources and name.startswith("monitor_"))
         for each in (value if isinstance(value, tuple) else [value])
     ]
     return details(facts) + section("Settings", "\n".join(settings)) + section("Prompt", spec.prompt)

@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 
 from veille.errors import InvalidError, VeilleError
 from veille.jobs import options
+from veille.jobs.source_list import MAX_SOURCES
 from veille.jobs.spec import OPTIONS, SECRETS
 from veille.records import INLINE, PRIVATE, Job, to_json
 from veille.redact import MASK
@@ -89,6 +90,8 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         )
     for name in settings.keys() & SECRETS.keys():
         stored = getattr(job.spec, name) if job else None
+        if name == "sources" and job:
+            stored = job.spec.source_entries()
         settings[name] = _unmasked(name, settings[name], shown.get(name), stored)
     controls = read_fields({name: wanted[name] for name in wanted.keys() & CONTROLS}, **CONTROLS)
     if body.get("state") in ("paused", "scheduled") and body["state"] != shown.get("state"):
@@ -101,16 +104,16 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
 def _unmasked(name: str, given: object, shown: object, stored: Any) -> object:
     """`given`, with the stored secret in place of each entry that came back masked."""
     entries: Sequence[object] = given if isinstance(given, list) else [given]
-    if len(entries) > options.MAX_LIST:
+    if len(entries) > (MAX_SOURCES if name == "sources" else options.MAX_LIST):
         return given  # its reader refuses it
     known = list(zip(shown, stored, strict=True)) if isinstance(shown, list) else []
     result: list[object] = []
     for index, entry in enumerate(entries):
         secrets = [real for mask, real in known if mask == entry]
-        if not (isinstance(entry, str) and MASK in entry):
+        if MASK not in str(entry):
             result.append(entry)
         elif len(secrets) == entries.count(entry):  # else there is no telling which of them is meant
             result.append(secrets[entries[:index].count(entry)])
         else:
-            raise InvalidError(f"{name}: {shorten(entry, 80)!r} is masked", "Give the whole value.")
+            raise InvalidError(f"{name}: {shorten(str(entry), 80)!r} is masked", "Give the whole value.")
     return result if isinstance(given, list) else result[0]

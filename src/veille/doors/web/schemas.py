@@ -23,6 +23,7 @@ _SCALARS: dict[object, Schema] = {
     datetime: {"type": "string", "format": "date-time"},
 }
 _KINDS = {"text": str, "integer": int, "number": float, "switch": bool, "list": tuple[str, ...] | str}
+_SOURCES: Schema = {"type": "array", "items": {"anyOf": [TEXT, {"type": "object"}]}}
 _REFUSALS = {
     400: "The request cannot be read, or names a host that is not served.",
     401: "The token is missing or wrong.",
@@ -74,12 +75,15 @@ def _properties(record: Any) -> dict[str, Schema]:
         elif each.metadata != PRIVATE:
             help_text = {"description": OPTIONS[each.name].help} if record is JobSpec else {}
             found[each.name] = schema_of(hints[each.name]) | help_text
+    if record is JobSpec:
+        found["sources"] |= _SOURCES
     return found
 
 
 def _job_settings() -> Schema:
     kinds = {name: _KINDS[option.kind] for name, option in OPTIONS.items()}
     schema = optional(**kinds, paused=bool, paused_reason=str, pin=bool)
+    schema["properties"]["sources"]["anyOf"].append(_SOURCES)
     for name, option in OPTIONS.items():
         schema["properties"][name]["description"] = option.help
     for name in sorted(READ_ONLY):

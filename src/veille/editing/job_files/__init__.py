@@ -14,6 +14,7 @@ from veille.editing.job_files.secrets import masked
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
 from veille.editing.validation import default_name
 from veille.errors import InvalidError
+from veille.jobs.source_list import as_json
 from veille.records import Job
 from veille.records.admin import Applied
 from veille.redact import redact
@@ -118,7 +119,11 @@ def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[
     values["paused"] = job.state == "paused" or None
     values["paused_reason"] = job.paused_reason
     values["completed"] = job.state == "completed" or None
-    return {name: masked(name, value, settings) for name, value in values.items() if value is not None}
+    shown = {name: masked(name, value, settings) for name, value in values.items() if value is not None}
+    if job.spec.sources:
+        shown = {name: value for name, value in shown.items() if not name.startswith("monitor_")}
+        shown["sources"] = [as_json(entry) for entry in shown["sources"]]
+    return shown
 
 
 class _Dumper(yaml.SafeDumper):

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeGuard
 
 from veille.editing.job_files.syntax import QUOTE_IT, FileNode, LineError, Pairs, parse
 from veille.errors import InvalidError, VeilleError
+from veille.jobs import source_list
 from veille.jobs.spec import OPTIONS, flag
 from veille.text import shorten
 
@@ -138,7 +139,25 @@ def _value(name: str, node: FileNode) -> object:
     return text
 
 
+def _source(pairs: Pairs) -> str:
+    """A source with settings of its own, in the form in which a job keeps it."""
+    values: dict[str, object] = {}
+    for key, node in pairs.items:
+        with JobEntry(key.line, {}, {}).about():
+            if (name := source_list.key_named(_spelling(key))) in values:
+                raise InvalidError(f"{name!r} is given twice", "Start each source with '- '.")
+            value = _value("monitor_url" if name == "url" else name, node)
+        values[name] = int(value) if _KINDS.get(name) == "integer" and _is_count(value) else value
+    return source_list.pack(values)
+
+
+def _is_count(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and bool(re.fullmatch("[0-9]{1,18}", value))
+
+
 def _texts(name: str, node: FileNode) -> list[str]:
+    if name == "sources" and isinstance(node.value, Pairs):
+        return [_source(node.value)]
     if name == "headers" and isinstance(node.value, Pairs):  # what YAML makes of `Accept: text/html`
         return [f"{_text(name, key)}: {_text(name, value)}" for key, value in node.value.items]
     return [_text(name, node)]

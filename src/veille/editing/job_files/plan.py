@@ -14,6 +14,7 @@ from veille.editing.validation import default_name, resolve_spec, zone_of
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
 from veille.jobs.schedule import parse_schedule
+from veille.jobs.source_list import read_sources, unpack
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import Job, new_id
 from veille.records.admin import Applied, SettingChange
@@ -77,10 +78,18 @@ class JobFilePlanner:
     def _read(self, entry: JobEntry, old: Job | None, *names: str) -> JobSpec:
         """These settings of the entry, each checked by itself."""
         spec = JobSpec()
-        for name in names:
+        for name in sorted(names, key=lambda name: name == "sources"):
             with entry.about(name):
                 stored = getattr(old.spec, name) if old else None
-                spec = spec.changed({name: unmasked(name, entry.values[name], stored, self._settings)})
+                if name == "sources":  # they follow the monitor, if the file has both
+                    given = unmasked(
+                        name, entry.values[name], old and old.spec.source_entries(), self._settings
+                    )
+                    entries = read_sources(given)
+                    first = [each for each in spec.source_entries() if not _is_among(each, entries)]
+                    spec = spec.changed({name: [*first, *entries]} | spec.pick("fetching"))
+                else:
+                    spec = spec.changed({name: unmasked(name, entry.values[name], stored, self._settings)})
         return spec
 
     def _spec(self, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
@@ -100,6 +109,9 @@ class JobFilePlanner:
         changes = {
             name: getattr(spec, name) for name in OPTIONS if getattr(spec, name) != getattr(before, name)
         }
+        if (spec.sources or before.sources) and spec.source_entries() != before.source_entries():
+            changes = {name: value for name, value in changes.items() if not name.startswith("monitor_")}
+            changes |= {"sources": spec.source_entries()} | spec.pick("fetching")
         with entry.about():
             return resolve_spec(before, changes, None, self._settings, self._now, entry.about)
 
@@ -114,14 +126,27 @@ class JobFilePlanner:
 
     def _rooted(self, spec: JobSpec, before: JobSpec) -> JobSpec:
         """The spec with its relative paths starting at the file's folder."""
+        if spec.sources:
+            known = {unpack(each).get("script") for each in before.source_entries()}
+            spec = spec.changed({"sources": [self._rooted_source(each, known) for each in spec.sources]})
         return replace(
             spec,
             script=self._script(spec.script, before.script),
-            monitor_script=self._script(spec.monitor_script, before.monitor_script),
+            monitor_script=spec.monitor_script
+            if spec.sources
+            else self._script(spec.monitor_script, before.monitor_script),
             workdir=spec.workdir and self._path(spec.workdir),
             deliver=tuple(map(self._target, spec.deliver)),
             failure_deliver=tuple(map(self._target, spec.failure_deliver)),
         )
+
+    def _rooted_source(self, entry: str, known_scripts: set[str | None]) -> dict[str, Any]:
+        values = unpack(entry)
+        if "script" in values and values["script"] not in known_scripts:
+            values["script"] = self._script(values["script"], None)
+        if values.get("workdir"):
+            values["workdir"] = self._path(values["workdir"])
+        return values
 
     def _script(self, name: str | None, stored: str | None) -> str | None:
         if name is None or name == stored:
@@ -168,6 +193,10 @@ class JobFilePlanner:
         return Applied(
             action="updated" if changes else "unchanged", id=new.id, name=new.name, changes=changes
         )
+
+
+def _is_among(entry: str, entries: tuple[str, ...]) -> bool:
+    return any(unpack(entry).items() <= unpack(each).items() for each in entries)
 
 
 def _comparable_settings(job: Job) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Keep secrets out of a job file: mask them on the way out, and find them again on the way in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from veille.errors import InvalidError
+from veille.jobs import source_list
 from veille.jobs.spec import SECRETS
 from veille.redact import MASK, redact_known, redact_setting
 from veille.settings import Settings
@@ -22,6 +23,8 @@ def masked(name: str, value: Any, settings: Settings) -> Any:
         return [masked(name, each, settings) for each in value]
     if not isinstance(value, str) or name == "id":
         return value
+    if name == "sources" and value.startswith("{"):
+        return _each_setting(value, masked, settings)
     shown = redact_known(value, settings)
     if name in SECRETS:
         shown = redact_setting(name, shown)
@@ -77,7 +80,27 @@ def _expanded(name: str, text: str, settings: Settings) -> str:
             )
         return value
 
+    if name == "sources" and text.startswith("{"):
+        return _each_setting(text, _expanded_value, settings)
     return _VARIABLE.sub(read, text) if name in _EXPANDED else text
+
+
+def _expanded_value(name: str, value: Any, settings: Settings) -> Any:
+    if isinstance(value, list):
+        return [_expanded_value(name, each, settings) for each in value]
+    return _expanded(name, value, settings) if isinstance(value, str) else value
+
+
+def _each_setting(entry: str, change: Callable[[str, Any, Settings], Any], settings: Settings) -> str:
+    """A source's own settings are treated as the job's of the same name are."""
+    try:
+        values = source_list.unpack(entry)
+    except (ValueError, RecursionError):
+        return entry  # its reader refuses it
+    if not values.keys() <= set(source_list.KEYS):
+        return entry
+    names = {key: "monitor_url" if key == "url" else key for key in values}
+    return source_list.pack({key: change(names[key], value, settings) for key, value in values.items()})
 
 
 def _not_stored(name: str, has_value: bool) -> InvalidError:

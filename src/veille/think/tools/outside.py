@@ -73,14 +73,15 @@ def split(text: str) -> list[str]:
 
 def header_variables(spec: JobSpec) -> set[str]:
     """The variables that the job's headers refer to. They are secrets, whatever they are called."""
-    names = {name for line in spec.headers for name in _REFERENCE.findall(line)}
+    names = {name for line in spec.every_header() for name in _REFERENCE.findall(line)}
     return names | {name.upper() for name in names}
 
 
 def header_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
     """What the job's headers hold, in case a page or a file repeats it."""
-    headers = {name: value for name, _, value in (line.partition(":") for line in spec.headers)}
-    return secrets_in(headers, (settings.variable(name) or "" for name in header_variables(spec)))
+    lines = (line.partition(":") for line in spec.every_header())
+    variables = secrets_in({}, (settings.variable(name) or "" for name in header_variables(spec)))
+    return variables.union(*(secrets_in({name: value}) for name, _, value in lines))
 
 
 def secrets_in(fields: Mapping[str, str], others: Iterable[str] = ()) -> frozenset[str]:

@@ -98,7 +98,13 @@ def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
 def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
     """The settings whose fields no longer hold what `spec` put in them."""
     shown = texts(spec)
-    return {name: _value(name, text, spec) for name, text in values.items() if text != shown[name]}
+    changed: dict[str, Any] = {
+        name: _value(name, text, spec) for name, text in values.items() if text != shown[name]
+    }
+    if changed.get("sources") and not spec.sources and "monitor_url" not in changed:
+        # The list was shown empty, so what was typed in it comes after the page to watch.
+        changed["sources"] = [*spec.source_entries(), *changed["sources"]]
+    return changed
 
 
 def summary(spec: JobSpec) -> list[tuple[str, str]]:
