@@ -8,7 +8,7 @@ from veille.readers.links import TRACKING_NAMES
 _LINK = re.compile(r"https?://(?:[^\s<>()\[\]\"`|，。、；）]|\([^\s()]*\))+", re.IGNORECASE)
 _BRACKETED_LINK = re.compile(f"<?{_LINK.pattern}>?", re.IGNORECASE)
 _TRACKING = re.compile(rf"(?:{TRACKING_NAMES})=.*", re.IGNORECASE)
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
+_FULL_WIDTH = re.compile("[\uff01-\uff5e−]")  # and the typographic minus
 _TOKEN = re.compile(
     r"(?<![\w-])[-–](?=[$€£¥₩]?\.?\d)"  # a minus, which a hyphen is not
     r"|(?:(?<![\w.])\.)?\d+(?:[.,:]\d+)*"
@@ -44,7 +44,8 @@ def pictures(text: str) -> list[str]:
 
 
 def without_links(text: str) -> str:
-    return unicodedata.normalize("NFC", _BRACKETED_LINK.sub(" ", text)).translate(_FULL_WIDTH)
+    text = unicodedata.normalize("NFC", _BRACKETED_LINK.sub(" ", text) if "://" in text else text)
+    return _FULL_WIDTH.sub(lambda sign: "-" if sign[0] == "−" else chr(ord(sign[0]) - 0xFEE0), text)
 
 
 def without_link_targets(text: str) -> str:
