@@ -3,7 +3,8 @@
 import io
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from veille.errors import InvalidError, StoreError
 from veille.text import decode
 
 MAX_FILE_BYTES = 1 << 20
+EARLIER_SETTINGS_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Home:
         self.path = Path(path or os.environ.get("VEILLE_HOME") or "~/.veille").expanduser().absolute()
         self._files = (self.path / ".env", self.path / "config.toml")
         self._cached: tuple[object, Settings] | None = None
+        # The settings as this process has read them, the latest first.
+        self.known_settings: list[Settings] = []
 
     def create(self) -> None:
         """Make whatever is missing, private to the user."""
@@ -79,14 +83,21 @@ class Home:
         if self._cached is None or self._cached[0] != stamp:
             dotenv, config = self._files
             self._cached = stamp, Settings(self.path, os.environ, _read_dotenv(dotenv), _read_config(config))
+            self.known_settings = [self._cached[1], *self.known_settings[:EARLIER_SETTINGS_KEPT]]
         return self._cached[1]
 
     def last_resort_settings(self) -> Settings:
-        """The settings; or, while their files cannot be read, the environment alone."""
-        try:
+        """The settings; or, while their files cannot be read, the last that could, else what is readable."""
+        with suppress(InvalidError):
             return self.settings()
-        except InvalidError:
-            return Settings(self.path, os.environ)
+        if self.known_settings:
+            return self.known_settings[0]
+        readable = Settings(self.path, os.environ)
+        with suppress(InvalidError):
+            readable = replace(readable, dotenv=_read_dotenv(self._files[0]))
+        with suppress(InvalidError):
+            readable = replace(readable, config=_read_config(self._files[1]))
+        return readable
 
 
 def _stamp(file: Path) -> tuple[int, int, int] | None:

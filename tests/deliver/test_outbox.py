@@ -74,17 +74,19 @@ def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
     assert file.read_text().count("Only once.") == 1
 
 
-def test_a_permanent_error_lets_later_messages_go_and_can_be_retried_under_the_same_key(veille, say, hook):
+def test_a_permanent_error_lets_later_messages_go_and_is_sent_under_the_same_key_once_they_do(
+    veille, say, hook
+):
     report = say(hook.url())
     hook.post_status = 404
     report("one")
-    hook.post_status = 200
-    report("two")
     (failed,) = veille.outbox.list()
     assert failed.state == "failed"
     assert failed.text == "one"
 
-    assert [each.state for each in veille.outbox.retry(failed.id[:12])] == ["sent"]
+    hook.post_status = 200
+    report("two")
+
     assert [post.json["text"] for post in hook.posts] == ["one", "two", "one"]
     assert hook.posts[0].headers["idempotency-key"] == hook.posts[2].headers["idempotency-key"] == failed.id
     assert veille.outbox.list() == []

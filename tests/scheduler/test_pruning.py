@@ -101,7 +101,7 @@ def test_what_is_still_needed_outlives_any_setting(history, home):
     (home / "config.toml").write_text("keep_runs = 1\nkeep_reports = 1\nkeep_report_days = 1")
     job = history.job()
     unsent = history.add(job, "reported", ago=800 * DAY, message="pending")
-    unsent += history.add(job, "failed", ago=799 * DAY, message="failed")
+    unsent += history.add(job, "failed", ago=29 * DAY, message="failed")
     kept = history.add(job, "running", ago=700 * DAY)
     kept += history.add(job, "reported", 120, ago=600 * DAY)[-100:]
     kept += history.add(job, "silent", 3, ago=500 * DAY, calls=1)[-1:]

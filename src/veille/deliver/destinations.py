@@ -11,6 +11,7 @@ from urllib.parse import quote
 from veille.errors import BlockedError, InvalidError
 from veille.jobs import options
 from veille.settings import Settings
+from veille.signatures import read_key
 from veille.text import shorten
 
 FILE = "file:"
@@ -24,6 +25,7 @@ _DISCORD_HOOK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/
 @dataclass(frozen=True, repr=False)
 class Webhook:
     url: str
+    keys: tuple[bytes, ...] = ()  # to sign with
 
 
 @dataclass(frozen=True, repr=False)
@@ -130,7 +132,14 @@ def _web(url: str, settings: Settings) -> Destination:
     # Discord also takes other services' formats, at addresses that end in their names.
     if _DISCORD_HOOK.match(url) or under("DISCORD_BASE_URL", "/webhooks/"):
         return ChatChannel("discord", re.sub(r"/(?:slack|github)/?(?=\?|$)", "", url))
-    return Webhook(url)
+    return Webhook(url, _signing_keys(settings))
+
+
+def _signing_keys(settings: Settings) -> tuple[bytes, ...]:
+    try:
+        return tuple(map(read_key, (settings.get("webhook_secret") or "").split()))
+    except InvalidError as error:
+        raise InvalidError(f"VEILLE_WEBHOOK_SECRET: {error.cause}", error.fix) from None
 
 
 def _checked_address(service: str, place: str, subject: str) -> str:

@@ -36,8 +36,8 @@ class SendPlan:
 
 async def plan(message: Message, http: Http, settings: Settings) -> SendPlan:
     match targets.destination(message.target, settings):
-        case Webhook(url):
-            return SendPlan([partial(webhooks.send_webhook, url, message, http)])
+        case Webhook() as hook:
+            return SendPlan([partial(webhooks.send_webhook, hook, message, http)])
         case Path() as path:
             return SendPlan([partial(asyncio.to_thread, append, path, message)])
         case destination:

@@ -12,7 +12,7 @@ from veille.errors import BlockedError, VeilleError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Message, MessageKind, new_id
-from veille.settings import Settings
+from veille.settings import Home, Settings
 
 LOCAL = "local"
 ALL = "all"
@@ -67,11 +67,24 @@ def expand(targets: Sequence[str], settings: Settings) -> list[str]:
     return list(found.values())
 
 
+def settings_for(message: Message, home: Home) -> Settings:
+    """The settings to send with. An alert goes where its target last led, if a slip has undone that."""
+    if message.kind != "report":
+        for settings in (home.last_resort_settings(), *home.known_settings):
+            if _lookup(message.target, settings):
+                return settings
+    return home.settings()
+
+
+def is_among(target: str, given: Sequence[str]) -> bool:
+    # `all` stands for a service even in a process that lacks the service's variables.
+    return target != ALL and (target in given or (ALL in given and ":" not in target))
+
+
 def replacement_targets(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
     """The job's current targets for this kind of message, or None if it still has the message's own."""
     given = spec.deliver if message.kind == "report" else (*spec.deliver, *spec.failure_deliver)
-    # `all` stands for a service even in a process that lacks the service's variables.
-    if message.target != ALL and (message.target in given or (ALL in given and ":" not in message.target)):
+    if is_among(message.target, given):
         return None
     return expand(
         spec.deliver if message.kind == "report" else spec.failure_deliver or spec.deliver, settings

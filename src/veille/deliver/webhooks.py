@@ -2,18 +2,24 @@
 
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
+from veille.deliver.destinations import Webhook
 from veille.errors import OutsideError
 from veille.net import Http, Response
 from veille.records import Message
+from veille.signatures import signed_headers
 
 WEBHOOK_SECONDS = 30
 
 
-async def send_webhook(url: str, message: Message, http: Http) -> None:
-    body = {name: getattr(message, name) for name in ("kind", "job_id", "job_name", "run_id", "text")}
+async def send_webhook(hook: Webhook, message: Message, http: Http) -> None:
+    fields = ("kind", "job_id", "job_name", "run_id", "text")
+    body = json.dumps({name: getattr(message, name) for name in fields})
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.id}
-    (await post(http, url, json.dumps(body), headers)).raise_for_status()
+    if hook.keys:
+        headers |= signed_headers(hook.keys, message.id, body.encode(), datetime.now(UTC))
+    (await post(http, hook.url, body, headers)).raise_for_status()
 
 
 async def post(http: Http, url: str, body: str, headers: Mapping[str, str]) -> Response:

@@ -165,9 +165,13 @@ class Jobs:
         return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now())
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
-        with self._session.db.transaction():
-            changed = change(self._session.job(job), self._session.now())
-            jobs.update(self._session.db, changed)
+        from veille.health import alerts
+
+        session = self._session
+        with session.db.transaction():
+            changed = change(session.job(job), session.now())
+            jobs.update(session.db, changed)
+            alerts.job_edited(session.db, session.home.last_resort_settings(), changed, session.now())
         return changed
 
 

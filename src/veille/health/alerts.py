@@ -22,10 +22,14 @@ def run_ended(
         job_alerts.failed(
             "run",
             run.error or run.status,
+            transient=transient,
             may_clear_itself=rules.may_clear_itself(job, run, transient=transient),
         )
         return
-    cleared = [each for each in incidents.unresolved(db, job.id) if rules.is_cleared_by(each, job, run)]
+    unresolved = incidents.unresolved(db, job.id)
+    if any(each.kind == "delivery" for each in unresolved):
+        job_alerts.forget_replaced_targets()
+    cleared = [each for each in unresolved if rules.is_cleared_by(each, job, run)]
     for kind in ("run", "quiet"):
         job_alerts.recovered([each for each in cleared if each.kind == kind])
     if complaint := rules.quiet_source_error(job, now):
@@ -34,22 +38,49 @@ def run_ended(
 
 def delivery_failed(db: Database, settings: Settings, message: Message, now: datetime) -> None:
     if job := jobs.get(db, message.job_id):
-        error = f"Delivery to {redact_target(message.target)} failed: {message.error}"
-        _JobAlerts(db, settings, job, message.run_id, now).failed("delivery", error, target=message.target)
+        job_alerts = _JobAlerts(db, settings, job, message.run_id, now)
+        if job_alerts.has_target(message.target):
+            error = f"Delivery to {redact_target(message.target)} failed: {message.error}"
+            job_alerts.failed("delivery", error, target=message.target)
 
 
 def delivery_worked(db: Database, settings: Settings, message: Message, now: datetime) -> None:
-    broken = [each for each in incidents.unresolved(db, message.job_id) if each.target]
-    if broken and (job := jobs.get(db, message.job_id)):
+    """A target has recovered once it has taken all that it had refused."""
+    if (broken := _delivery_incidents(db, message.job_id)) and (job := jobs.get(db, message.job_id)):
         job_alerts = _JobAlerts(db, settings, job, message.run_id, now)
-        # A target that the job no longer has is no longer broken.
-        kept = {
-            each.target
-            for each in job_alerts.messages_for((*job.spec.deliver, *job.spec.failure_deliver), "alert", "")
-        }
-        job_alerts.recovered(
-            [each for each in broken if each.target == message.target or each.target not in kept]
-        )
+        job_alerts.drop_stale()
+        if message.target not in _refusing_targets(db, job.id):
+            job_alerts.recovered([each for each in broken if each.target == message.target])
+        job_alerts.forget_replaced_targets()
+
+
+def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> None:
+    _JobAlerts(db, settings, job, None, now).forget_replaced_targets()
+
+
+def messages_discarded(db: Database, job_id: str, now: datetime) -> None:
+    """Close, without a message, the incidents that have no refused message left."""
+    refusing = _refusing_targets(db, job_id)
+    for incident in _delivery_incidents(db, job_id):
+        if incident.target not in refusing:
+            incidents.save(db, replace(incident, state="resolved", resolved_at=now))
+
+
+def is_stale(db: Database, message: Message) -> bool:
+    """Whether an alert or a recovery that has not been sent yet would now mislead."""
+    if message.kind == "recovery":
+        return outbox.has_later_alert(db, message)
+    if message.kind == "alert" and (incident_id := rules.incident_named_in(message.text)):
+        return all(each.id != incident_id for each in incidents.unresolved(db, message.job_id))
+    return False
+
+
+def _delivery_incidents(db: Database, job_id: str) -> list[Incident]:
+    return [each for each in incidents.unresolved(db, job_id) if each.kind == "delivery"]
+
+
+def _refusing_targets(db: Database, job_id: str) -> set[str]:
+    return {message.target for message in outbox.unsent_of(db, job_id) if message.error}
 
 
 @dataclass(frozen=True)
@@ -63,22 +94,46 @@ class _JobAlerts:
     now: datetime
 
     def failed(
-        self, kind: IncidentKind, error: str, *, target: str | None = None, may_clear_itself: bool = False
+        self,
+        kind: IncidentKind,
+        error: str,
+        *,
+        target: str | None = None,
+        transient: bool = False,
+        may_clear_itself: bool = False,
     ) -> None:
         unresolved = incidents.unresolved(self.db, self.job.id)
         related = [each for each in unresolved if (each.kind, each.target) == (kind, target)]
-        incident = rules.count_failure(related, self.job.id, kind, target, error, self.now)
+        incident = rules.count_failure(
+            related, self.job.id, kind, target, error, self.now, transient=transient
+        )
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
             self._queue("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
             incident = replace(incident, alerted_at=self.now)
         incidents.save(self.db, incident)
 
-    def recovered(self, cleared: Sequence[Incident]) -> None:
+    def recovered(self, cleared: Sequence[Incident], text: str | None = None) -> None:
         """Resolve the incidents. Send one recovery message, and only if one of them was alerted."""
         for incident in cleared:
             incidents.save(self.db, replace(incident, state="resolved", resolved_at=self.now))
         if any(incident.alerted_at for incident in cleared):
-            self._queue("recovery", rules.recovery_text(self.job, cleared, self.now), cleared)
+            self.drop_stale()
+            self._queue("recovery", text or rules.recovery_text(self.job, cleared, self.now), cleared)
+
+    def drop_stale(self) -> None:
+        for message in outbox.unsent_of(self.db, self.job.id):
+            if message.owner is None and is_stale(self.db, message):
+                outbox.delete(self.db, message.id)
+
+    def forget_replaced_targets(self) -> None:
+        """A target that the job no longer has is no longer broken."""
+        broken = _delivery_incidents(self.db, self.job.id)
+        gone = [each for each in broken if each.target and not self.has_target(each.target)]
+        self.recovered(gone, rules.replaced_text(self.job))
+
+    def has_target(self, target: str) -> bool:
+        given = (*self.job.spec.deliver, *self.job.spec.failure_deliver)
+        return targets.is_among(target, given) or target in targets.expand(given, self.settings)
 
     def messages_for(self, to: Sequence[str], kind: MessageKind, text: str) -> list[Message]:
         return targets.messages_for(

@@ -24,6 +24,7 @@ _RECOVERIES = {"run": "works again", "delivery": "delivers again", "quiet": "has
 MAX_CHARS = 2000
 
 _STAGE = re.compile(r"^(preflight|sense|think|sift|commit): ")
+_NAMED_INCIDENT = re.compile(r"`veille incidents ack (\w+)` stops reminders\.\Z")
 # The numbers that say which fault it is. Every other one is an id, a time, a port, a size or a duration.
 _CODE = re.compile(
     r"\b(?:http|answered|status|code|errno|signal|error)[ :=]{1,3}(\d{1,3})\b(?![.:]\d| ?m?s\b)"
@@ -54,10 +55,12 @@ def count_failure(
     target: str | None,
     error: str,
     now: datetime,
+    *,
+    transient: bool = False,
 ) -> Incident:
     """The incident that this failure belongs to, counted once more; a new one if there is none."""
-    mark = signature(error) if kind == "run" else ""
-    known = next((each for each in related if each.signature == mark), None)
+    mark = signature(error, transient=transient) if kind == "run" else ""
+    known = next((each for each in related if mark in (each.signature, signature(each.error))), None)
     if known := known or (related[-1] if len(related) >= MAX_UNRESOLVED else None):
         return replace(known, count=known.count + 1, last_seen_at=now, error=error)
     return Incident(
@@ -81,7 +84,7 @@ def should_alert(incident: Incident, now: datetime, *, may_clear_itself: bool) -
     if incident.state != "open":
         return False
     if incident.alerted_at:
-        return now - incident.alerted_at >= REMINDER_INTERVAL
+        return abs(now - incident.alerted_at) >= REMINDER_INTERVAL
     return incident.count > 1 or not may_clear_itself
 
 
@@ -135,20 +138,34 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
 
 def recovery_text(job: Job, cleared: Sequence[Incident], now: datetime) -> str:
     first = cleared[0]
-    lasted = format_duration(now - first.first_seen_at, units=2)
+    lasted = format_duration(max(now - first.first_seen_at, timedelta()), units=2)
     failures = (
         "" if first.kind == "quiet" else f" and {counted(sum(each.count for each in cleared), 'failure')}"
     )
     return f'"{job.name}" {_RECOVERIES[first.kind]}, after {lasted}{failures}.'
 
 
+def replaced_text(job: Job) -> str:
+    return f'"{job.name}" no longer has the target that it could not deliver to.'
+
+
+def incident_named_in(alert: str) -> str | None:
+    """The id of the incident that an alert's text is about."""
+    return match[1] if (match := _NAMED_INCIDENT.search(alert)) else None
+
+
 def _local(moment: datetime, job: Job) -> str:
     return f"{moment.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M %Z}"
 
 
-def signature(error: str) -> str:
-    """A digest of an error's words and status codes, without its ids, times, ports and durations."""
+def signature(error: str, *, transient: bool = False) -> str:
+    """A digest of an error's words and status codes, without its ids, times, ports and durations.
+
+    An outage is one fault, though it shows as a 502, then a timeout, then a 503.
+    """
     text = _STAGE.sub("", error)[:MAX_CHARS].lower()
+    if transient or any(code.startswith("5") and len(code) == 3 for code in _CODE.findall(text)):
+        return f"outage in {stage_of(error)}"
     words = re.findall(r"\w+", _VARIABLE.sub(" ", text))
     return hashlib.sha256(" ".join([*_CODE.findall(text), *words]).encode()).hexdigest()[:16]
 

@@ -3,14 +3,14 @@
 import builtins
 from dataclasses import replace
 
-from veille.deliver import targets
-from veille.errors import InvalidError, NotFoundError
-from veille.outbox import retries
-from veille.records import Message, new_id
+from veille.errors import ConflictError, InvalidError, NotFoundError
+from veille.health import alerts
+from veille.outbox import requeue
+from veille.records import Message
 from veille.redact import redact_target
-from veille.runtime.session import Session
+from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.settings import Settings
-from veille.store import jobs, outbox
+from veille.store import outbox
 from veille.text import clean, shorten
 
 
@@ -22,11 +22,29 @@ class Outbox:
         """Oldest first. `ref` is a job, or a message's id or the start of one."""
         return [_shown(message) for message in self._unsent(ref)]
 
+    def get(self, message: str) -> Message:
+        """A message by its id, or the start of it, whether or not it has been sent."""
+        db = self._session.db
+        return _shown(one_by_id("message", message, lambda start: outbox.matching(db, start, MAX_CANDIDATES)))
+
+    def discard(self, ref: str) -> builtins.list[Message]:
+        """Delete an unsent message, or all of a job's, and return them. A report stays with its run."""
+        db = self._session.db
+        with db.transaction():
+            chosen = self._unsent(ref)
+            if any(map(self._is_being_sent, chosen)):
+                raise ConflictError("A message is being sent right now", "Try again in a moment.")
+            for message in chosen:
+                outbox.delete(db, message.id)
+            for job_id in {message.job_id for message in chosen}:
+                alerts.messages_discarded(db, job_id, self._session.now())
+        return [_shown(replace(message, state="dropped")) for message in chosen]
+
     def retry(self, ref: str | None = None) -> builtins.list[Message]:
         """Send those messages now, and return them as they then stand.
 
         One whose target its job no longer has goes to the job's targets that have not had it.
-        If there is none, it is dropped.
+        If there is none, it is dropped, as is an alert about what works again.
         """
         db, settings = self._session.db, self._session.home.settings()
         with db.transaction():
@@ -34,7 +52,7 @@ class Outbox:
         if chosen:
             from veille.outbox.courier import Courier
 
-            self._session.with_engine("retry", lambda context: Courier(context).drain())
+            self._session.with_engine("retry", lambda context: Courier(context, revives=False).drain())
         return [_shown(outbox.get(db, message.id) or message) for message in chosen]
 
     def _unsent(self, ref: str | None) -> builtins.list[Message]:
@@ -61,23 +79,12 @@ class Outbox:
         return [message for message in unsent if message.job_id == job_id]
 
     def _requeue(self, message: Message, settings: Settings) -> builtins.list[Message]:
-        db = self._session.db
-        if message.owner and self._session.owners.is_alive(message.owner):
-            return [message]  # it is being sent right now
-        job = jobs.get(db, message.job_id)
-        places = [message.target]
-        if job and (current := targets.replacement_targets(message, job.spec, settings)) is not None:
-            served = outbox.addressees(db, message)
-            places = [target for target in current if target not in served]
-        if not places:
-            outbox.delete(db, message.id)
-            return [replace(message, state="dropped")]
-        first, *others = (retries.reset_for_retry(message, target) for target in places)
-        outbox.update(db, first)
-        copies = [replace(other, id=new_id(32)) for other in others]
-        for copy in copies:
-            outbox.add(db, copy)
-        return [first, *copies]
+        if self._is_being_sent(message):
+            return [message]
+        return requeue.on_request(self._session.db, settings, message)
+
+    def _is_being_sent(self, message: Message) -> bool:
+        return bool(message.owner and self._session.owners.is_alive(message.owner))
 
 
 def _shown(message: Message) -> Message:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from veille.deliver import sending
+from veille.deliver import sending, targets
 from veille.errors import StoreError, VeilleError
 from veille.health import alerts
-from veille.outbox import retries
+from veille.outbox import requeue, retries
 from veille.records import Message
 from veille.redact import redact_target
 from veille.runtime.context import Context, log
@@ -16,11 +16,16 @@ from veille.store import outbox
 
 # How long `drain` waits for another process that is sending to the same target.
 OTHER_SENDER_WAIT_SECONDS = 10
+# Among the tasks by target, the key of the one that puts failed messages back in the queue.
+_REVIVAL = ""
 
 
 class Courier:
-    def __init__(self, context: Context, on_sent: Callable[[], None] = lambda: None) -> None:
-        self._context, self._on_sent = context, on_sent
+    def __init__(
+        self, context: Context, on_sent: Callable[[], None] = lambda: None, *, revives: bool = True
+    ) -> None:
+        """One that `revives` also tries failed messages again, when due or when their target works."""
+        self._context, self._on_sent, self._revives = context, on_sent, revives
         self.sending: dict[str, asyncio.Task[None]] = {}  # by target
         self._refused: set[str] = set()
         # By target: what became of a message, until the store has taken that in.
@@ -29,6 +34,7 @@ class Courier:
 
     def start(self) -> None:
         """Begin to send whatever is due, and return at once."""
+        self._start_revival()
         for message in outbox.heads(self._context.db):
             if not self._is_taken(message):
                 self._start(message, eager=False)
@@ -36,6 +42,7 @@ class Courier:
     async def drain(self) -> None:
         """Send all that is waiting. A target that refuses is not tried again."""
         self._refused.clear()
+        self._start_revival()
         wait_until = asyncio.get_running_loop().time() + OTHER_SENDER_WAIT_SECONDS
         while True:
             heads = [each for each in outbox.heads(self._context.db) if each.target not in self._refused]
@@ -49,6 +56,38 @@ class Courier:
                 await asyncio.sleep(0.05)
             else:
                 return
+
+    def _start_revival(self) -> None:
+        context = self._context
+        if (
+            self._revives
+            and _REVIVAL not in self.sending
+            and outbox.failed_and_due(context.db, context.now())
+        ):
+            self.sending[_REVIVAL] = asyncio.create_task(self._revive())
+
+    async def _revive(self) -> None:
+        context, settings = self._context, self._context.home.last_resort_settings()
+        try:
+            await context.writer.write(lambda: requeue.when_due(context.db, settings, context.now()))
+        except StoreError as error:
+            self._log_once(error)
+        finally:
+            del self.sending[_REVIVAL]
+
+    def _log_once(self, error: StoreError) -> None:
+        if str(error) != self._last_store_error:
+            log.error("%s", error)
+        self._last_store_error = str(error)
+
+    def _take(self, message: Message) -> bool:
+        """Reserve the message for sending. One that has gone stale while it waited is dropped."""
+        db = self._context.db
+        if not outbox.take(db, message, self._context.owner):
+            return False
+        if stale := alerts.is_stale(db, message):
+            outbox.delete(db, message.id)
+        return not stale
 
     def _is_taken(self, message: Message) -> bool:
         context = self._context
@@ -70,7 +109,7 @@ class Courier:
         context, target = self._context, message.target
         try:
             if target not in self._unrecorded:
-                if not await context.writer.write(lambda: outbox.take(context.db, message, context.owner)):
+                if not await context.writer.write(partial(self._take, message)):
                     return
                 self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner))
             await context.writer.write(partial(self._record, self._unrecorded[target]))
@@ -79,9 +118,7 @@ class Courier:
             self._on_sent()
         except StoreError as error:
             self._refused.add(target)
-            if str(error) != self._last_store_error:
-                log.error("%s", error)
-            self._last_store_error = str(error)
+            self._log_once(error)
         finally:
             del self.sending[target]
 
@@ -89,7 +126,7 @@ class Courier:
         """Send the parts that have not gone yet, and record each, so that a retry goes on from there."""
         context = self._context
         try:
-            plan = await sending.plan(message, context.http, context.home.settings())
+            plan = await sending.plan(message, context.http, targets.settings_for(message, context.home))
             done = message.parts_sent if message.layout == plan.layout else 0
             for number, step in enumerate(plan.steps[done:], start=done + 1):
                 await step()
@@ -118,10 +155,13 @@ class Courier:
         context = self._context
         if not self._update(message):
             return
+        settings = context.home.last_resort_settings()
         if message.state == "sent":
-            alerts.delivery_worked(context.db, context.home.last_resort_settings(), message, context.now())
+            if self._revives:
+                requeue.after_success(context.db, settings, message)
+            alerts.delivery_worked(context.db, settings, message, context.now())
         elif retries.deserves_alert(message):
-            alerts.delivery_failed(context.db, context.home.last_resort_settings(), message, context.now())
+            alerts.delivery_failed(context.db, settings, message, context.now())
 
     def _update(self, message: Message) -> bool:
         """Store the message's state. False, with nothing stored, if another process has taken it over."""

@@ -9,6 +9,8 @@ from veille.records import Message
 FIRST_WAIT = timedelta(seconds=1)
 LONGEST_WAIT = timedelta(minutes=15)
 LONGEST_RETRY_AFTER = timedelta(days=1)
+# A refusal is often put right, as when a receiver is deployed again, so a failed message is tried again.
+FIRST_WAIT_AFTER_REFUSAL = timedelta(minutes=15)
 GIVE_UP_AFTER = timedelta(days=3)
 ALERT_AFTER_ATTEMPTS = 5
 
@@ -25,18 +27,28 @@ def part_sent(message: Message, parts_sent: int, layout: str | None) -> Message:
 
 
 def refused(message: Message, error: VeilleError, cause: str, now: datetime) -> Message:
-    """The message after a failed attempt: given up on, or waiting for a retry.
+    """The message after a failed attempt: failed, or still pending.
 
     A missing or wrong setting is retried, since the user may still correct it.
     """
     outside = error if isinstance(error, OutsideError) else None
-    since = message.failing_since or now
+    since = min(message.failing_since or now, now)
     after = _postponed(
         replace(message, failing_since=since), cause, outside.retry_after if outside else None, now
     )
-    if (outside and not outside.transient) or now - since >= GIVE_UP_AFTER:
+    if now - since >= GIVE_UP_AFTER:
         return replace(after, state="failed", next_attempt_at=None, not_before=None)
+    if outside and not outside.transient:
+        wait = min(max(now - since, FIRST_WAIT_AFTER_REFUSAL), LONGEST_RETRY_AFTER)
+        return replace(after, state="failed", next_attempt_at=now + wait, not_before=None)
     return after
+
+
+def revived(message: Message, target: str) -> Message:
+    """A failed message that gets another try. With a new target, it starts afresh."""
+    if target != message.target:
+        return reset_for_retry(message, target)
+    return replace(message, state="pending", next_attempt_at=None)
 
 
 def reset_for_retry(message: Message, target: str) -> Message:
@@ -74,4 +86,5 @@ def _postponed(message: Message, error: str, retry_after: float | None, now: dat
 def is_ready(message: Message, now: datetime, *, eager: bool) -> bool:
     """Whether to try now. An `eager` sender skips veille's own backoff, but never a Retry-After."""
     earliest = message.not_before if eager else message.next_attempt_at
-    return earliest is None or earliest <= now
+    # No wait is longer than a day, so a later time was set by a clock that was ahead.
+    return earliest is None or not now < earliest <= now + LONGEST_RETRY_AFTER

@@ -18,13 +18,13 @@ from veille.store.opening import database_url, open_store, postgres
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
-    from veille.records import Run
+    from veille.records import Message, Run
     from veille.records.incidents import Incident
     from veille.runtime.context import Context
 
 
 T = TypeVar("T")
-R = TypeVar("R", bound="Run | Incident")
+R = TypeVar("R", bound="Run | Incident | Message")
 
 MAX_CANDIDATES = 10
 
@@ -98,11 +98,14 @@ class Session:
 
 
 def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]]) -> R:
-    """The one run or incident whose id starts like `ref`."""
+    """The one run, incident or message whose id starts like `ref`."""
     typed = clean(ref).strip().lower()
     found = matching(typed) if typed else []
     if not found:
-        raise NotFoundError(f"There is no {noun} {shorten(typed, 80)!r}", f"See them with 'veille {noun}s'.")
+        command = "outbox" if noun == "message" else f"{noun}s"
+        raise NotFoundError(
+            f"There is no {noun} {shorten(typed, 80)!r}", f"See them with 'veille {command}'."
+        )
     if len(found) > 1:
         candidates = ", ".join(each.id for each in found[:MAX_CANDIDATES])
         raise InvalidError(f"{typed!r} matches several {noun}s: {candidates}", "Give more of the id.")

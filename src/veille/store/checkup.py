@@ -65,6 +65,31 @@ def _check_file(db: SQLite, version: int) -> None:
         )
 
 
+def check_file_in_use(db: Database) -> None:
+    """Raise `StoreError` if the file was removed, replaced or overwritten.
+
+    An open connection need not notice: it reads from its cache, and writes to a file that has no name.
+    """
+    if not isinstance(db, SQLite):
+        return
+    if db.inode() != db.opened_inode:
+        raise StoreError(
+            f"The store {db.path} was removed or replaced while in use",
+            "Restart the daemon on the right file.",
+        )
+    afresh = _ReadOnly(db.path)
+    try:
+        afresh.value("SELECT MAX(id) FROM jobs")
+    finally:
+        afresh.close()
+
+
+def jobs_fingerprint(db: Database) -> object:
+    """A value that changes when a job is made, paused or removed, and with nearly every edit."""
+    sql = "SELECT COUNT(*), MAX(created_at), SUM(LENGTH(spec)) FROM jobs WHERE state = 'scheduled'"
+    return db.one(sql)
+
+
 def every_job(db: Database) -> list[Job]:
     try:
         return jobs.every(db)

@@ -1,6 +1,7 @@
 """The `outbox` table: messages on their way, in order for each target."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from veille.records import Delivery, Message
 from veille.store.database import Columns, Database, marks, stamp
@@ -12,6 +13,8 @@ _PROGRESS = Columns(
 _MESSAGE = Columns(Message, f"id, kind, job_id, job_name, run_id, text, created_at, {_PROGRESS.names}")
 _SELECT = f"SELECT {_MESSAGE.names} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"
+_FAILED = "state <> 'sent' AND state = 'failed'"  # the first half lets it use the partial index
+_FARTHEST_TRY = timedelta(days=2)
 
 
 def add(db: Database, message: Message) -> None:
@@ -28,8 +31,37 @@ def unsent(db: Database) -> list[Message]:
     return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' ORDER BY position")
 
 
+def unsent_of(db: Database, job_id: str) -> list[Message]:
+    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' AND job_id = ? ORDER BY position", job_id)
+
+
+def failed_and_due(db: Database, now: datetime) -> list[Message]:
+    """The failed ones to try again. A time too far off was set by a wrong clock, and counts as due."""
+    sql = f"{_SELECT} WHERE {_FAILED} AND (next_attempt_at <= ? OR next_attempt_at > ?) ORDER BY position"
+    return _MESSAGE.all(db, sql, stamp(now), stamp(now + _FARTHEST_TRY))
+
+
+def failed_before(db: Database, message: Message) -> list[Message]:
+    """The failed ones that are older than this one, and have its target or its job."""
+    older = "position < (SELECT position FROM outbox WHERE id = ?)"
+    sql = f"{_SELECT} WHERE {_FAILED} AND (target = ? OR job_id = ?) AND {older} ORDER BY position"
+    return _MESSAGE.all(db, sql, message.target, message.job_id, message.id)
+
+
+def has_later_alert(db: Database, message: Message) -> bool:
+    """Whether this message's target has been sent a newer alert about its job."""
+    later = "position > (SELECT position FROM outbox WHERE id = ?)"
+    sql = f"SELECT 1 FROM outbox WHERE {later} AND job_id = ? AND target = ? AND kind = 'alert'"
+    return bool(db.one(f"{sql} AND state = 'sent' LIMIT 1", message.id, message.job_id, message.target))
+
+
 def get(db: Database, message_id: str) -> Message | None:
     return _MESSAGE.one(db, f"{_SELECT} WHERE id = ?", message_id)
+
+
+def matching(db: Database, prefix: str, limit: int) -> list[Message]:
+    sql = f"{_SELECT} WHERE id >= ? AND id < ? ORDER BY id LIMIT ?"
+    return [each for each in _MESSAGE.all(db, sql, prefix, f"{prefix}z", limit) if each.id.startswith(prefix)]
 
 
 def addressees(db: Database, message: Message) -> set[str]:
@@ -64,6 +96,11 @@ def deliveries(db: Database, run_ids: Sequence[str]) -> dict[str, list[Delivery]
         for run_id, target, state, error in db.all(f"{sql} AND kind = 'report' ORDER BY position", *some):
             found.setdefault(run_id, []).append(Delivery(target=target, state=state, error=error))
     return found
+
+
+def has_work(db: Database, now: datetime) -> bool:
+    """Whether a message waits, or a failed one is due for another try."""
+    return bool(count_pending(db) or failed_and_due(db, now))
 
 
 def count_pending(db: Database) -> int:

@@ -12,6 +12,7 @@ from veille.store.database import Database, moment, stamp
 # Spelled as in the partial indexes, or those would not be used.
 _REPORTED = "status = 'reported'"
 _UNREPORTED = "status <> 'reported'"
+_GIVEN_UP = "state <> 'sent' AND state = 'failed' AND next_attempt_at IS NULL"
 
 _UNSENT = "SELECT 1 FROM outbox WHERE outbox.run_id = runs.id AND outbox.state <> 'sent'"
 _DAY = 86_400_000_000
@@ -66,10 +67,16 @@ def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: 
 
 
 def prune_shared(db: Database, policy: Policy, now: datetime, limit: int) -> int:
-    """Prune sent messages, resolved incidents and the memory journal. Less than `limit` is all."""
+    """Prune old messages, resolved incidents and the memory journal. Less than `limit` is all."""
     done = 0
     for table, key, old, days in (
         ("outbox", "position", "state = 'sent' AND created_at < ?", policy.message_days),
+        (
+            "outbox",
+            "position",
+            f"{_GIVEN_UP} AND COALESCE(failing_since, created_at) < ?",
+            policy.message_days,
+        ),
         ("incidents", "id", "state = 'resolved' AND resolved_at < ?", policy.incident_days),
         ("memory_journal", "id", "changed_at < ?", policy.journal_days),
     ):

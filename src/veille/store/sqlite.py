@@ -12,6 +12,7 @@ from veille.errors import StoreError
 from veille.store.database import Database, Row
 
 BUSY_SECONDS = 30
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 
 _SQLITE_FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; nothing that was stored is damaged.",
@@ -26,8 +27,14 @@ class SQLite(Database):
     TYPES: ClassVar[Mapping[str, str]] = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT"}
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and veille needs 3.35 or later",
+                "Use a Python that brings its own, as uv and conda install, or set VEILLE_DATABASE_URL.",
+            )
         super().__init__()
         self.path = path
+        self.opened_inode: int | None = None
         self._connections: dict[threading.Thread, sqlite3.Connection] = {}
         self._lock = threading.Lock()
 
@@ -57,7 +64,13 @@ class SQLite(Database):
             for connection in self._connections.values():
                 connection.close()
             self._connections.clear()
-            self._local = threading.local()
+            self._local, self.opened_inode = threading.local(), None
+
+    def inode(self) -> int | None:
+        try:
+            return self.path.stat().st_ino
+        except OSError:
+            return None
 
     def use_wal(self) -> None:
         """Switch a new file to write-ahead logging, which it then keeps."""
@@ -94,7 +107,7 @@ class SQLite(Database):
     def _connect(self) -> sqlite3.Connection:
         with self._lock:
             # Only a missing file is opened here: closing a descriptor drops this process's locks on it.
-            if not self.path.exists():
+            if self.opened_inode is None and not self.path.exists():
                 try:
                     os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
                 except OSError as error:
@@ -104,11 +117,19 @@ class SQLite(Database):
             for ended in [thread for thread in self._connections if not thread.is_alive()]:
                 self._connections.pop(ended).close()
             connection = sqlite3.connect(
-                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                f"{self.path.absolute().as_uri()}?mode=rw",  # a file that has gone is not made anew
+                uri=True,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
+            self.opened_inode = self.opened_inode or self.inode()
             self._connections[threading.current_thread()] = connection
-        # FULL: a commit that a message was sent for must outlive a power cut.
-        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;")
+        # FULL: a commit that a message was sent for must outlive a power cut. On macOS only fullfsync
+        # empties the drive's own cache; elsewhere it does nothing.
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        )
         return connection
 
 

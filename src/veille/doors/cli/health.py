@@ -7,7 +7,7 @@ import click
 
 from veille import Veille
 from veille.doors.cli.common import Command, Group, emit, spinner, warn
-from veille.doors.cli.display import Cell, State, table, when
+from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.health.api import STATES
 from veille.records import Message
 from veille.records.incidents import Incident
@@ -71,14 +71,28 @@ def _incidents_table(veille: Veille, found: list[Incident]) -> str:
         veille outbox
         veille outbox retry
         veille outbox retry releases
+        veille outbox show 7be04c1d
+        veille outbox discard 7be04c1d
     """,
 )
-@click.argument("action", default="list", type=click.Choice(["list", "retry"], case_sensitive=False))
+@click.argument(
+    "action", default="list", type=click.Choice(["list", "show", "retry", "discard"], case_sensitive=False)
+)
 @click.argument("ref", required=False, metavar="[ID|JOB]")
 @click.pass_context
 def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
-    """List the messages that wait or have failed, or send them now."""
+    """List the messages that wait or have failed; read, send or discard them."""
+    if ref is None and action in ("show", "discard"):
+        raise click.UsageError(f"Say which message to {action}. `veille outbox` lists their ids.")
     with Veille() as veille:
+        if ref is not None and action == "show":
+            shown = veille.outbox.get(ref)
+            emit(shown, lambda: _message_text(shown))
+            return
+        if ref is not None and action == "discard":
+            gone = veille.outbox.discard(ref)
+            emit(gone, f"Discarded {counted(len(gone), 'message')}.")
+            return
         if action == "list":
             found = veille.outbox.list(ref)
             emit(found, lambda: _messages_table(found) if found else "Nothing is waiting.")
@@ -88,7 +102,8 @@ def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
     for message in tried:
         about = f"Message {message.id[:SHORT_ID]} to {message.target}"
         if message.state == "dropped":
-            warn(f"{about} was dropped: its job no longer has that target, nor a new one.")
+            why = "its job no longer has that target, nor a new one"
+            warn(f"{about} was dropped: {why if message.kind == 'report' else 'it is out of date'}.")
         elif message.state != "sent":
             warn(f"{about} {'failed' if message.state == 'failed' else 'still waits'}: {_why(message)}")
     sent = sum(message.state == "sent" for message in tried)
@@ -98,6 +113,22 @@ def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
 
 def _why(message: Message) -> str:
     return message.error or "not tried yet"
+
+
+def _message_text(message: Message) -> str:
+    now, due = datetime.now(UTC), message.next_attempt_at
+    facts: list[tuple[str, Cell]] = [
+        ("ID", message.id),
+        ("Job", message.job_name),
+        ("Kind", message.kind),
+        ("Target", message.target),
+        ("State", State(message.state)),
+        ("Made", when(message.created_at, None, now)),
+        ("Attempts", str(message.attempts)),
+        ("Next try", when(due, None, now) if due else None),
+        ("Error", message.error),
+    ]
+    return details(facts) + section("Text", message.text)
 
 
 def _messages_table(messages: Sequence[Message]) -> str:

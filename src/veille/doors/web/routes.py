@@ -27,7 +27,7 @@ Api = Annotated[Veille, Depends(_veille)]
 JobRef = Annotated[str, Path(description="An id, the start of one, or a name in any letter case.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_RUNS)]
 SAVED_JOB = ref("SavedJob")
-JOB, RUN, NOTE = ref("Job"), ref("Run"), ref("Note")
+JOB, RUN, NOTE, MESSAGE = ref("Job"), ref("Run"), ref("Note"), ref("Message")
 NOTE_VALUE = optional() | {"properties": {"value": TEXT, "key": {}}, "required": ["value"]}
 
 router = APIRouter(prefix="/api")
@@ -157,6 +157,34 @@ def list_incidents(
 @router.post("/incidents/{id}/ack", **described(ref("Incident"), 404))
 def acknowledge_incident(veille: Api, id: str) -> JSONResponse:
     return _answer(veille.incidents.ack(id))
+
+
+@router.get("/outbox", **described(array(MESSAGE), 404))
+def list_messages(veille: Api, job: str | None = None) -> JSONResponse:
+    """The messages that wait or have failed, oldest first."""
+    return _answer(veille.outbox.list(job))
+
+
+@router.post("/outbox/retry", **described(array(MESSAGE), 404))
+def retry_messages(veille: Api, job: str | None = None) -> JSONResponse:
+    """Send them now. The answer shows how each then stands."""
+    return _answer(veille.outbox.retry(job))
+
+
+@router.get("/outbox/{id}", **described(MESSAGE, 404))
+def get_message(veille: Api, id: str) -> JSONResponse:
+    return _answer(veille.outbox.get(id))
+
+
+@router.post("/outbox/{id}/retry", **described(array(MESSAGE), 404))
+def retry_message(veille: Api, id: str) -> JSONResponse:
+    """Send it now. It becomes several if its target was replaced by several."""
+    return _answer(veille.outbox.retry(veille.outbox.get(id).id))
+
+
+@router.delete("/outbox/{id}", **described(MESSAGE, 404, 409))
+def discard_message(veille: Api, id: str) -> JSONResponse:
+    return _answer(veille.outbox.discard(veille.outbox.get(id).id)[0])
 
 
 @router.get("/status", **described(ref("Overview")))

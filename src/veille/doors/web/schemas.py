@@ -7,7 +7,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from veille.doors.web.bodies import READ_ONLY
 from veille.jobs.spec import OPTIONS, JobSpec
-from veille.records import INLINE, PRIVATE, Job, Overview, Run, Transcript
+from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcript
 from veille.records.incidents import Incident
 from veille.records.usage import UsageReport
 
@@ -28,8 +28,8 @@ _REFUSALS = {
     400: "The request cannot be read, or names a host that is not served.",
     401: "The token is missing or wrong.",
     403: "The request comes from another site.",
-    404: "There is no such job, run, note or incident.",
-    409: "Not now: the job is running.",
+    404: "There is no such job, run, note, incident or message.",
+    409: "Not now: the job is running, or the message is being sent.",
     413: "The body is too large.",
     422: "A value was refused, and nothing was changed.",
     503: "The store failed, or veille is stopping.",
@@ -93,7 +93,7 @@ def _job_settings() -> Schema:
 
 
 def components() -> Schema:
-    records = (Job, Run, Incident, Overview, UsageReport)
+    records = (Job, Run, Incident, Message, Overview, UsageReport)
     return {
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "schemas": {record.__name__: schema_of(record) for record in records}

@@ -14,6 +14,7 @@ from veille.editing.job_files.secrets import masked
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
 from veille.editing.validation import default_name
 from veille.errors import InvalidError
+from veille.health import alerts
 from veille.jobs.source_list import as_json
 from veille.records import Job
 from veille.records.admin import Applied
@@ -67,6 +68,7 @@ class JobFiles:
             jobs.insert(self._session.db, job)
         elif applied.action == "updated":
             jobs.update(self._session.db, job)
+            alerts.job_edited(self._session.db, self._session.home.settings(), job, self._session.now())
         elif applied.action == "removed":
             jobs.delete(self._session.db, job.id)
 
