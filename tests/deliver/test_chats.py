@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.deliver.services import TOKEN, shown, telegram_tree
+from tests.deliver.services import OLD_GROUP, SUPERGROUP, TOKEN, shown, telegram_tree
 from tests.support.tables import table
 from veille import Veille
 
@@ -151,3 +151,35 @@ def test_no_token_reaches_the_store(say, services, home):
 
     assert "Unauthorized" in delivery.error
     assert not any(TOKEN.encode() in file.read_bytes() for file in home.glob("veille.db*"))
+
+
+@pytest.mark.parametrize("chat", CHATS)
+def test_headlines_with_long_links_all_arrive(say, services, chat):
+    say(chat)("\n".join(f"- [n{number}](https://example.com/{'x' * 400})" for number in range(25)))
+    assert numbers(services) == list(range(25))
+
+
+def test_telegram_follows_a_group_to_its_new_id(say, services):
+    say(f"telegram:{OLD_GROUP}")("hello")
+    assert [each.json["chat_id"] for each in services.taken] == [str(SUPERGROUP)]
+
+
+def test_telegrams_general_topic_is_not_named(say, services):
+    say("telegram:-100:1")("hello")
+    assert len(services.taken) == 1
+
+
+@table(
+    ("chat", "variable", "value", "header"),
+    {
+        "an ntfy token": ("ntfy", "NTFY_TOKEN", "tk_abc", "Bearer tk_abc"),
+        "an ntfy user and password": ("ntfy", "NTFY_TOKEN", "ada:secret", "Basic YWRhOnNlY3JldA=="),
+        "a list of Slack tokens": ("slack", "SLACK_BOT_TOKEN", "xoxb-1, xoxb-2", "Bearer xoxb-1"),
+    },
+)
+def test_a_credential_is_sent_in_the_form_that_it_needs(
+    say, services, monkeypatch, chat, variable, value, header
+):
+    monkeypatch.setenv(variable, value)
+    say(chat)("hello")
+    assert services.taken[0].headers["Authorization"] == header

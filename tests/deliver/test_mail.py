@@ -26,6 +26,7 @@ class Inbox:
 
     async def handle_DATA(self, server, session, envelope):
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
+        self.greeting = session.host_name
         self.recipients = envelope.rcpt_tos
         return self.answer
 
@@ -145,3 +146,18 @@ def test_apprise_mail_is_html_with_a_text_part(say, smtp):
     (got,) = inbox.mails
     assert "<strong>hello</strong> &lt;b&gt;" in got.get_body(["html"]).get_content()
     assert "hello" in got.get_body(["plain"]).get_content()
+
+
+@table(
+    ("host_name", "greeting"),
+    {
+        "a full name": ("box.example.org", "box.example.org"),
+        "a short name": ("laptop", "[127.0.0.1]"),
+        "a name that is not ASCII": ("zoé.local", "[127.0.0.1]"),
+    },
+)
+def test_ehlo_gives_a_full_name_or_an_address(say, smtp, monkeypatch, host_name, greeting):
+    inbox = smtp()
+    monkeypatch.setattr(socket, "gethostname", lambda: host_name)
+    say("email")("hello")
+    assert inbox.greeting == greeting

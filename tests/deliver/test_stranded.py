@@ -5,6 +5,7 @@ import pytest
 from tests.support.cli import InProcess
 from tests.support.command import script
 from tests.support.tables import table
+from tests.support.web import app_client
 from veille.errors import NotFoundError
 
 pytestmark = pytest.mark.both_databases
@@ -145,3 +146,18 @@ def test_the_command_shows_and_discards_a_message(veille, refused):
     assert veille.incidents.list() == []
     with pytest.raises(NotFoundError):
         veille.outbox.get(message.id)
+
+
+def test_the_http_api_reads_retries_and_discards_messages(veille, say, hook):
+    hook.post_status = 404
+    report = say(hook.url("/?token=secret"))
+    report("one"), report("two")
+    hook.post_status = 200
+    with app_client(veille) as api:
+        one, two = (f"/api/outbox/{each['id']}" for each in api.get("/api/outbox").json())
+        assert api.get(one).json()["target"] == hook.url("/?token=***")
+        assert [each["state"] for each in api.post(f"{two}/retry").json()] == ["sent"]
+        assert api.delete(one).json()["state"] == "dropped"
+        assert api.get(one).status_code == 404
+        assert api.post("/api/outbox/retry").json() == []
+    assert taken(hook) == ["two"]

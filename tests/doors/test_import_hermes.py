@@ -450,3 +450,38 @@ def test_hermes_command_lines_work_with_the_first_word_changed(real, bring, cli,
     for line in lines:
         cli("cron", *line.split())
     assert cli.json("show", "n")["prompt"] == "Again"
+
+
+@table(
+    ("theirs", "name", "value"),
+    {
+        "the cron topic": (
+            "TELEGRAM_HOME_CHANNEL=-100\nTELEGRAM_CRON_THREAD_ID=7",
+            "TELEGRAM_HOME_CHANNEL",
+            "-100:7",
+        ),
+        "the home topic": (
+            "TELEGRAM_HOME_CHANNEL=5\nTELEGRAM_HOME_CHANNEL_THREAD_ID=8",
+            "TELEGRAM_HOME_CHANNEL",
+            "5:8",
+        ),
+        "a Discord thread": (
+            "DISCORD_HOME_CHANNEL=1\nDISCORD_HOME_CHANNEL_THREAD_ID=2",
+            "DISCORD_HOME_CHANNEL",
+            "2",
+        ),
+        "ntfy's outgoing topic": ("NTFY_TOPIC=in\nNTFY_HOME_CHANNEL=out", "NTFY_TOPIC", "out"),
+        "ntfy's only topic": ("NTFY_TOPIC=both", "NTFY_TOPIC", "both"),
+        "the first Slack token": ("SLACK_BOT_TOKEN=xoxb-1,xoxb-2", "SLACK_BOT_TOKEN", "xoxb-1"),
+    },
+)
+def test_reports_go_where_hermes_sent_them(hermes, bring, veille, theirs, name, value):
+    hermes.jobs({"deliver": "all"})
+    hermes.write(".env", theirs)
+    bring()
+    assert veille.home.settings().dotenv[name] == value
+
+
+def test_further_slack_tokens_are_listed_as_not_carried(hermes, bring):
+    hermes.write(".env", "SLACK_BOT_TOKEN=xoxb-1,xoxb-2")
+    assert "SLACK_BOT_TOKEN after the first" in json.dumps(bring())

@@ -160,3 +160,21 @@ def test_started_with_a_bare_path_scripts_and_interpreters_are_still_found(cli, 
         finally:
             daemon.terminate()
     assert [run["report"] for run in cli.json("runs")] == ["found"] * len(sources)
+
+
+@pytest.mark.parametrize("manager", ["systemd", "launchd"])
+def test_the_service_gets_the_shells_proxy_and_authority_but_no_password(cli, user, monkeypatch, manager):
+    monkeypatch.chdir(user)
+    monkeypatch.setenv("https_proxy", "http://proxy.test:3128")
+    monkeypatch.setenv("NO_PROXY", "10.0.0.0/8")
+    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    monkeypatch.setenv("ALL_PROXY", "socks5://ada:hunter2hunter2@proxy.test")
+
+    status = service(cli, "install", manager=manager)
+
+    text = Path(status["path"]).read_text()
+    assert [
+        each for each in ("proxy.test:3128", "10.0.0.0/8", str(user / "ca.pem")) if each not in text
+    ] == []
+    assert "hunter2" not in text
+    assert "without ALL_PROXY" in " ".join(status["warnings"])

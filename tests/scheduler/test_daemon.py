@@ -1,7 +1,9 @@
 """The daemon as a real process."""
 
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support.command import VEILLE, script, started, wait_until
@@ -100,3 +102,19 @@ def test_a_slot_given_up_at_its_first_death_alerts(veille, home, hook):
 
     assert history(veille, job) == [("interrupted", attempt) for attempt in (1, 2, 3)]
     assert [post.json["kind"] for post in hook.posts] == ["alert"]
+
+
+@pytest.mark.own_store
+def test_a_script_and_its_children_end_when_veille_is_killed(veille, home, tmp_path):
+    pid_file = tmp_path / "pid"
+    due_now(
+        veille,
+        script=script(home, "s.sh", f"sleep 0.3; sleep 90 & echo $! > {pid_file}; wait"),
+        no_agent=True,
+    )
+    with started("tick") as tick:
+        wait_until(lambda: pid_file.exists() and pid_file.read_text())
+        child = psutil.Process(int(pid_file.read_text()))
+        tick.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)

@@ -67,6 +67,12 @@ def test_it_can_be_shown_paused_and_resumed_and_keeps_its_settings(veille, job, 
     assert stored(veille, job) == text or json.loads(stored(veille, job)) == json.loads(text)
 
 
+def test_doctor_names_it_beside_a_job_that_looks_the_same(veille, job, hook):
+    twin = veille.jobs.create("every 1h", script="s.sh", no_agent=True, repeat=1, deliver=hook.url())
+    store(veille, twin, {"hologram": True})
+    assert [each.job_id for each in veille.doctor() if "hologram" in each.problem] == [twin.id]
+
+
 def test_an_edit_of_another_setting_keeps_it(veille, job):
     store(veille, job, {"timezone": "Mars/Olympus", "hologram": True})
     veille.jobs.edit(job.id, name="renamed")

@@ -66,3 +66,11 @@ def test_a_run_that_the_user_put_off_stays_put_off(veille, create):
     job = veille.jobs.resume(create("every 1h").id, at="2028-01-01T00:00")
     veille.tick()
     assert veille.jobs.get(job.id).next_run_at == job.next_run_at
+
+
+def test_doctor_names_a_job_that_the_clock_put_off(veille, clock, create):
+    create("every 1h")
+    clock.skip(days=365)
+    veille.tick()
+    clock.skip(days=-365)
+    assert any("the clock showed" in each.problem for each in veille.doctor())

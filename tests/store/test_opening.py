@@ -44,3 +44,10 @@ def test_processes_that_start_together_share_one_new_store(veille):
     ]
     assert [process.wait() for process in processes] == [0] * 6
     assert len(veille.jobs.list()) == 6
+
+
+@pytest.mark.own_store
+def test_a_sqlite_that_is_too_old_is_refused_before_anything_is_spent(home, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"needs 3\.35"):
+        Veille(home).jobs.list()

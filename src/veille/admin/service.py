@@ -12,6 +12,8 @@ from pathlib import Path
 from veille.admin.service_files import (
     DaemonCommand,
     launchd_plist,
+    network_variables,
+    proxies_with_passwords,
     service_name,
     shell_only_variables,
     systemd_unit,
@@ -41,6 +43,7 @@ class ServiceDefinition:
     start: tuple[Command, ...]
     stop: Command
     after_removal: tuple[Command, ...] = ()  # once the file is gone
+    set_variable: str  # how a user gives the service a variable
     hints: tuple[str, ...] = ()
 
 
@@ -69,6 +72,7 @@ def _systemd(unit: str, daemon: DaemonCommand) -> ServiceDefinition:
         start=(reload, (*control, "enable", unit), (*control, "restart", unit)),
         stop=(*control, "disable", "--now", unit),
         after_removal=(reload,),
+        set_variable=f"systemctl --user edit {unit}",
         hints=("loginctl enable-linger  # keeps it running while you are logged out",),
     )
 
@@ -86,6 +90,7 @@ def _launchd(label: str, daemon: DaemonCommand) -> ServiceDefinition:
         is_active=("launchctl", "print", f"{domain}/{label}"),
         start=(("launchctl", "bootstrap", domain, str(file)),),
         stop=("launchctl", "bootout", f"{domain}/{label}"),
+        set_variable="launchctl setenv NAME VALUE",
     )
 
 
@@ -110,7 +115,12 @@ class Service:
     def __init__(self, session: Session, manager: str | None = None) -> None:
         self._session = session
         # Not resolved: a virtual environment's Python is a link, and is only itself under that name.
-        daemon = DaemonCommand(session.home.path, sys.executable, os.environ.get("PATH", ""))
+        daemon = DaemonCommand(
+            session.home.path,
+            sys.executable,
+            os.environ.get("PATH", ""),
+            network_variables(os.environ, Path.cwd()),
+        )
         self._definition = define_service(
             manager or ("launchd" if sys.platform == "darwin" else "systemd"), daemon
         )
@@ -143,9 +153,8 @@ class Service:
             service.file.write_text(service.text, encoding="utf-8")
         before = self.status()
         if before.active:
-            run_manager_command(
-                service.stop
-            )  # launchd would not read the file again; a failure shows in the start
+            # launchd would not read the file again. A failure shows in the start.
+            run_manager_command(service.stop)
         steps = self._carry_out(service.start, before)
         status = self.status()
         warnings = status.warnings
@@ -153,6 +162,11 @@ class Service:
             warnings += (
                 f"The service will not see what only this shell has: {', '.join(missing)}. "
                 f"Put those that your jobs need in {home.path / '.env'}.",
+            )
+        if proxies := proxies_with_passwords(os.environ):
+            warnings += (
+                f"The service will connect without {', '.join(proxies)}, since its file holds no password. "
+                f"Set the proxy yourself with `{service.set_variable}`, then install again.",
             )
         return replace(status, warnings=warnings, next_steps=steps + service.hints)
 

@@ -4,7 +4,8 @@ import hashlib
 import os
 import plistlib
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from veille.errors import InvalidError
@@ -16,6 +17,9 @@ RESTART_SECONDS = 5
 ARGUMENTS = ("-P", "-m", "veille", "serve")
 
 _SETTING = re.compile(r"^(?:VEILLE|TELEGRAM|DISCORD|SLACK|EMAIL|NTFY)_|_BASE_URL$")
+# Libraries read these from the process's environment, so `.env` cannot stand in for it.
+_PROXY = re.compile(r"(?:https?|all|no)_proxy", re.IGNORECASE)
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,35 @@ class DaemonCommand:
     home: Path
     python: str
     search_path: str
+    network: Mapping[str, str] = field(default_factory=dict)  # from `network_variables`
 
     def __post_init__(self) -> None:
-        if not f"{self.home}{self.python}{self.search_path}".isprintable():
+        if not f"{self.home}{self.python}{self.search_path}{''.join(self.network.values())}".isprintable():
             raise InvalidError(
-                "The home, Python's path or PATH holds a character that a service file cannot",
+                "The home, Python's path, PATH or a proxy holds a character that a service file cannot",
                 "Use folders whose names are plain text on one line.",
             )
 
     @property
     def environment(self) -> dict[str, str]:
         folders = filter(os.path.isabs, self.search_path.split(os.pathsep))
-        return {"VEILLE_HOME": str(self.home), "PATH": os.pathsep.join(dict.fromkeys(folders)) or os.defpath}
+        search_path = os.pathsep.join(dict.fromkeys(folders)) or os.defpath
+        return {"VEILLE_HOME": str(self.home), "PATH": search_path, **self.network}
+
+
+def network_variables(environ: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """The shell's proxies and certificate files, but for a proxy with a password."""
+    proxies = {name: value for name, value in environ.items() if _PROXY.fullmatch(name) and "@" not in value}
+    files = {
+        name: os.pathsep.join(str(folder / each) for each in environ[name].split(os.pathsep))
+        for name in _CERTIFICATES
+        if environ.get(name)
+    }
+    return {name: value.strip() for name, value in sorted((proxies | files).items()) if value.strip()}
+
+
+def proxies_with_passwords(environ: Mapping[str, str]) -> list[str]:
+    return sorted(name for name, value in environ.items() if _PROXY.fullmatch(name) and "@" in value)
 
 
 def service_name(home: Path, default_home: Path) -> str:
@@ -88,7 +109,7 @@ def shell_only_variables(settings: Settings) -> list[str]:
         name
         for name, value in settings.environ.items()
         if value.strip() and name != "VEILLE_HOME" and (_SETTING.search(name) or is_secret(name, value))
-        if name.upper() not in settings.dotenv
+        if name.upper() not in settings.dotenv and not _PROXY.fullmatch(name)
         if not (name.startswith("VEILLE_") and name.removeprefix("VEILLE_").lower() in settings.config)
     )
 

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from html import escape
 from typing import Any, NamedTuple
@@ -14,12 +15,15 @@ from veille.deliver.destinations import ChatChannel
 from veille.deliver.markup import Span
 from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
-from veille.net import Http, Response
+from veille.net import Http, Response, user_agent
 from veille.records import Message
 from veille.text import clean, shorten
 
 TELEGRAM_CHARS = 4096  # of visible text
 TELEGRAM_STYLES = 100  # it ignores any further ones, links included
+# With tags and addresses. Telegram's limit on entities is not documented, and lies near 9,500.
+TELEGRAM_HTML_CHARS = 9000
+TELEGRAM_GENERAL_TOPIC = 1  # a forum's first topic, which refuses to be named
 DISCORD_CHARS = 2000  # with the markup
 SLACK_CHARS = 3000
 NTFY_BYTES = 4000  # at 4,096 a message becomes an attachment
@@ -38,15 +42,17 @@ _FIX = "Check the token, the channel, and that veille may post there."
 
 
 def _telegram_size(part: Sequence[Span]) -> int:
-    styles = dialects.telegram(part).count("</")
-    return TELEGRAM_CHARS + 1 if styles > TELEGRAM_STYLES else utf16_length(dialects.visible(part))
+    html = dialects.telegram(part)
+    if html.count("</") > TELEGRAM_STYLES or len(html) > TELEGRAM_HTML_CHARS:
+        return TELEGRAM_CHARS + 1
+    return utf16_length(dialects.visible(part))
 
 
 def _telegram(chat: ChatChannel, part: Sequence[Span], _: str) -> dict[str, object]:
     chat_id, _, thread = (chat.place or "").partition(":")
     return {
         "chat_id": chat_id,
-        **({"message_thread_id": int(thread)} if thread else {}),
+        **({"message_thread_id": int(thread)} if thread and int(thread) != TELEGRAM_GENERAL_TOPIC else {}),
         "text": dialects.telegram(part),
         "parse_mode": "HTML",
         "link_preview_options": {"is_disabled": True},
@@ -97,7 +103,21 @@ def split_for_chat(chat: ChatChannel, message: Message) -> list[list[Span]]:
 async def post_to_chat(
     chat: ChatChannel, message: Message, number: int, part: Sequence[Span], http: Http
 ) -> None:
+    response = await _post(chat, message, number, part, http)
+    # A Telegram group gets a new id when it becomes a supergroup, and the old one only points there.
+    new_id = _parameters(_answer(response)).get("migrate_to_chat_id")
+    if chat.service == "telegram" and isinstance(new_id, int):
+        response = await _post(replace(chat, place=str(new_id)), message, number, part, http)
+    _check_response(chat, response)
+
+
+async def _post(
+    chat: ChatChannel, message: Message, number: int, part: Sequence[Span], http: Http
+) -> Response:
     headers = {"Authorization": chat.authorization} if chat.authorization else {}
+    if chat.service == "discord":  # it may block any other form
+        name, _, version = user_agent().split()[0].partition("/")
+        headers["User-Agent"] = f"DiscordBot ({name}, {version or 0})"
     if fields := _FORMATS[chat.service].fields:
         url, kind = chat.url, "application/json"
         body = json.dumps(fields(chat, part, f"{message.id}/{number}"))
@@ -106,9 +126,7 @@ async def post_to_chat(
         body = dialects.plain(part)
     if chat.service == "discord" and not chat.place:
         url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
-    _check_response(
-        chat, await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"})
-    )
+    return await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"})
 
 
 def _check_response(chat: ChatChannel, response: Response) -> None:
@@ -139,7 +157,11 @@ def _answer(response: Response) -> Mapping[str, Any]:
     return {"error": text} if text.isidentifier() else {}  # Slack's webhooks answer with a bare word
 
 
+def _parameters(answer: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The details of an error. Telegram nests them, and Discord does not."""
+    return nested if isinstance(nested := answer.get("parameters"), dict) else answer
+
+
 def _retry_after(answer: Mapping[str, Any]) -> float | None:
-    holder = answer.get("parameters")
-    seconds = (holder if isinstance(holder, dict) else answer).get("retry_after")
+    seconds = _parameters(answer).get("retry_after")
     return seconds if isinstance(seconds, int | float) and 0 < seconds < math.inf else None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -194,16 +195,17 @@ def _resolve_discord(given: _ServiceVariables, place: str | None) -> ChatChannel
 def _resolve_slack(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("SLACK_BOT_TOKEN", None if place else "SLACK_HOME_CHANNEL")
     url = f"{given.base('SLACK_BASE_URL', 'https://slack.com/api')}/chat.postMessage"
-    return ChatChannel(
-        "slack", url, place or given.place("SLACK_HOME_CHANNEL"), f"Bearer {given['SLACK_BOT_TOKEN']}"
-    )
+    token = given["SLACK_BOT_TOKEN"].partition(",")[0].strip()  # of a list, one for each workspace
+    return ChatChannel("slack", url, place or given.place("SLACK_HOME_CHANNEL"), f"Bearer {token}")
 
 
 def _resolve_ntfy(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need(None if place else "NTFY_TOPIC")
     topic = place or given.place("NTFY_TOPIC")
     url = f"{given.base('NTFY_SERVER_URL', 'https://ntfy.sh')}/{topic}"
-    return ChatChannel("ntfy", url, topic, f"Bearer {given['NTFY_TOKEN']}" if given["NTFY_TOKEN"] else None)
+    if ":" in (token := given["NTFY_TOKEN"]):  # user:password
+        return ChatChannel("ntfy", url, topic, f"Basic {b64encode(token.encode()).decode()}")
+    return ChatChannel("ntfy", url, topic, f"Bearer {token}" if token else None)
 
 
 def _resolve_email(given: _ServiceVariables, place: str | None) -> Mailbox:

@@ -1,5 +1,6 @@
 """Send a message by SMTP, as HTML with a text part."""
 
+import re
 import smtplib
 import socket
 import ssl
@@ -15,9 +16,12 @@ from veille.deliver.splitting import title
 from veille.errors import OutsideError
 from veille.records import Message
 from veille.text import clean, decode, shorten
+from veille.tls import tls_context
 
 SMTP_SECONDS = 30
 TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS
+
+_FULL_NAME = re.compile(r"(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}")
 
 
 def send_mail(box: Mailbox, message: Message) -> None:
@@ -47,16 +51,22 @@ def _compose(box: Mailbox, message: Message) -> EmailMessage:
 
 def _connect(box: Mailbox) -> smtplib.SMTP:
     name = socket.gethostname()  # smtplib would look up the full name, which can take many seconds
-    if box.port == TLS_PORT:
-        context = ssl.create_default_context()
-        return smtplib.SMTP_SSL(box.host, box.port, name, timeout=SMTP_SECONDS, context=context)
-    return smtplib.SMTP(box.host, box.port, name, SMTP_SECONDS)
+    server = (
+        smtplib.SMTP_SSL(box.host, box.port, name, timeout=SMTP_SECONDS, context=tls_context())
+        if box.port == TLS_PORT
+        else smtplib.SMTP(box.host, box.port, name, SMTP_SECONDS)
+    )
+    if server.sock and not _FULL_NAME.fullmatch(name):
+        # EHLO takes a full name, or else the address in brackets (RFC 5321, 4.1.4).
+        address = server.sock.getsockname()[0].partition("%")[0]
+        server.local_hostname = f"[IPv6:{address}]" if ":" in address else f"[{address}]"
+    return server
 
 
 def _sign_in(server: smtplib.SMTP, box: Mailbox) -> None:
     server.ehlo_or_helo_if_needed()
     if box.port != TLS_PORT and server.has_extn("starttls"):
-        server.starttls(context=ssl.create_default_context())
+        server.starttls(context=tls_context())
         server.ehlo()
     if not box.password:
         return

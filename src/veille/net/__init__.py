@@ -22,6 +22,7 @@ from veille.net.cookies import Cookies
 from veille.net.proxies import Proxies, read_proxies
 from veille.net.redirects import MAX_REDIRECTS, Hop, next_hop
 from veille.net.urls import host_of, parse_url, same_origin
+from veille.tls import has_authorities, tls_context
 
 if TYPE_CHECKING:
     import aiohttp
@@ -193,12 +194,13 @@ def _open_session(socks: str | None) -> aiohttp.ClientSession:
 
     # No limit: callers bound their own concurrency, and a queue here would eat into their timeouts.
     connector: aiohttp.TCPConnector
+    trust = has_authorities() or tls_context()  # True stands for aiohttp's own context
     if socks:
         from aiohttp_socks import ProxyConnector
 
-        connector = ProxyConnector.from_url(socks, rdns=True, limit=0)
+        connector = ProxyConnector.from_url(socks, rdns=True, limit=0, ssl=trust)
     else:
-        connector = aiohttp.TCPConnector(limit=0)
+        connector = aiohttp.TCPConnector(limit=0, ssl=trust)
     return aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),

@@ -3,14 +3,16 @@
 import asyncio
 import os
 import signal
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import DEVNULL
+from subprocess import DEVNULL, PIPE, Popen
 
 KEPT_ERROR_BYTES = 16 << 10
 GRACE_SECONDS = 0.5  # for a child such as `tee` to pass on the last output
+# Reads the group's id, waits for the end of its input, and kills the group.
+_GUARD = 'read -r group && { read -r _; kill -s KILL -- "-$group"; }'
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,35 @@ async def run_process(
     command: Sequence[str], folder: Path, environment: Mapping[str, str], limit: int
 ) -> ProcessResult:
     """Wait until the program exits or prints more than `limit` bytes. Raises OSError if it cannot start."""
-    collector = _OutputCollector(limit)
+    with _guarded() as guard_group:
+        return await _run(command, folder, environment, _OutputCollector(limit), guard_group)
+
+
+@contextmanager
+def _guarded() -> Iterator[Callable[[int], object]]:
+    """Give a function that names a process group, which then ends if veille is killed outright.
+
+    No handler runs on SIGKILL, but the kernel closes veille's end of a pipe, and a shell waits for that.
+    """
+    command = ["/bin/sh", "-c", _GUARD]
+    with Popen(
+        command, 0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
+    ) as guard:
+        assert guard.stdin
+        pipe = guard.stdin
+        try:
+            yield lambda group: pipe.write(b"%d\n" % group)
+        finally:
+            guard.kill()  # before the pipe closes: by now the id may be another group's
+
+
+async def _run(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    collector: _OutputCollector,
+    guard_group: Callable[[int], object],
+) -> ProcessResult:
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
             lambda: collector, *command, stdin=DEVNULL, cwd=folder, env=environment, start_new_session=True
@@ -67,7 +97,8 @@ async def run_process(
     )
     try:
         # Cancelled while it starts, asyncio would kill the leader and spare its children.
-        await asyncio.shield(starting)
+        transport, _ = await asyncio.shield(starting)
+        guard_group(transport.get_pid())
         await collector.ended.wait()
         if not collector.overflowed:
             await _wait_briefly(collector.drained)

@@ -1,3 +1,4 @@
+import http.client
 import os
 import pty
 import re
@@ -157,3 +158,13 @@ def test_a_pass_expires_and_cannot_be_prolonged():
     assert not any(
         is_sign_in_code(each, "token", 1001) for each in (prolonged, sign_in_code("other", 1000), "", ".")
     )
+
+
+def test_a_connection_that_asks_once_and_then_sends_one_byte_is_closed(home):
+    with served() as web, socket.create_connection(("127.0.0.1", httpx2.URL(web.url).port), 30) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
+        answer = http.client.HTTPResponse(client)
+        answer.begin()
+        answer.read()
+        client.sendall(b"G")
+        assert client.recv(100) == b""

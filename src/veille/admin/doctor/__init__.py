@@ -26,6 +26,7 @@ from veille.settings import Home, Settings
 from veille.store import checkup as store
 from veille.store import incidents
 from veille.store.database import Database
+from veille.store.jobs import ahead_of_clock
 from veille.store.opening import database_url
 
 SECRET_FILES = (".env", "web.token", "veille.db")
@@ -112,6 +113,7 @@ class Checkup:
         watched = watched_jobs(owners, (job.id for job in self._scheduled))
         if not scheduler_running:
             yield from rules.no_scheduler(sum(job.id not in watched for job in self._scheduled))
+        yield from map(rules.ahead_of_clock, ahead_of_clock(db, self._now))
         running = store.running_owners(db)
         for job in self._scheduled:
             if not (job.id in running and owners.is_alive(running[job.id])):
@@ -140,7 +142,7 @@ class Checkup:
         spec = job.spec
         needs = vars(spec) | {"name": "", "schedule": "", "select": ()}
         needs |= {"prompt": bool(spec.prompt), "monitor_url": bool(spec.monitor_url)}
-        key = job.id if spec.daily_tokens or spec.daily_cost else tuple(needs.values())
+        key = job.id if job.unreadable or spec.daily_tokens or spec.daily_cost else tuple(needs.values())
         if key not in self._errors_by_needs:
             self._errors_by_needs[key] = preflight.blocking_errors(db, job, self._settings, self._now)
         return self._errors_by_needs[key]

@@ -63,6 +63,14 @@ def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Problem
         )
 
 
+def ahead_of_clock(job: Job) -> Problem:
+    return finding(
+        job,
+        f"It was put off until {job.next_run_at:%Y-%m-%d %H:%M} UTC while the clock showed a later time",
+        "Check the clock. If it is right, the daemon or `veille tick` puts the job back on its schedule.",
+    )
+
+
 def failing(job: Job, error: str | None, incident: Incident | None, now: datetime) -> Problem:
     problem = f"Its last run {'failed' if job.last_status == 'failed' else f'was {job.last_status}'}"
     if incident:
@@ -117,7 +125,7 @@ def stuck_messages(backlog: Backlog, target: str, now: datetime) -> Iterator[Pro
         job_id=backlog.job_id,
         job_name=backlog.job_name,
         problem=f"{problem}: {backlog.error.rstrip('.')}." if backlog.error else f"{problem}.",
-        fix="See `veille outbox`, repair the target, then run `veille outbox retry`.",
+        fix="See `veille outbox`, repair the target, then run `veille outbox retry`; or discard them.",
     )
 
 

@@ -90,4 +90,24 @@ def _variables(folder: SourceFolder) -> dict[str, str]:
             folder.omit(f".env, line {binding.original.line}", "It is not NAME=value")
         elif binding.key and binding.value:
             variables[binding.key.upper()] = binding.value
-    return variables
+    return variables | _home_channels(variables, folder)
+
+
+def _home_channels(theirs: Mapping[str, str], folder: SourceFolder) -> dict[str, str]:
+    """Our variables for the places to which hermes sends a job's report, where it has more than one."""
+    ours = {}
+    thread = theirs.get("TELEGRAM_CRON_THREAD_ID") or theirs.get("TELEGRAM_HOME_CHANNEL_THREAD_ID")
+    if thread and (chat := theirs.get("TELEGRAM_HOME_CHANNEL")):
+        ours["TELEGRAM_HOME_CHANNEL"] = f"{chat.partition(':')[0]}:{thread}"
+    if thread := theirs.get("DISCORD_HOME_CHANNEL_THREAD_ID"):  # on Discord, a thread is a channel
+        ours["DISCORD_HOME_CHANNEL"] = thread
+    # Its NTFY_TOPIC is where it listens.
+    if topic := theirs.get("NTFY_HOME_CHANNEL") or theirs.get("NTFY_PUBLISH_TOPIC"):
+        ours["NTFY_TOPIC"] = topic
+    if "SLACK_HOME_CHANNEL_THREAD_ID" in theirs:
+        folder.omit(".env: SLACK_HOME_CHANNEL_THREAD_ID", "Messages go to its channel")
+    first, _, others = theirs.get("SLACK_BOT_TOKEN", "").partition(",")
+    if others.strip():
+        ours["SLACK_BOT_TOKEN"] = first.strip()
+        folder.omit(".env: SLACK_BOT_TOKEN after the first", "Reach other workspaces by incoming webhooks")
+    return ours
