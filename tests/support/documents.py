@@ -3,8 +3,10 @@
 import json
 from collections import Counter
 
+from veille.changes.compare import ParsedSource
 from veille.jobs.source import Source
 from veille.readers.formats import read_other
+from veille.sources.http import Fetched
 
 
 def read(body, content_type="", url="https://example.org/source", **options):
@@ -19,3 +21,10 @@ def texts(*arguments, **options):
 
 def same(old, new, *arguments, **options):
     return Counter(texts(old, *arguments, **options)) == Counter(texts(new, *arguments, **options))
+
+
+def edits(old, new, **options):
+    """What a watch would report between two versions of a file."""
+    source = Source(monitor_url="https://example.org/source", **options)
+    before, after = (ParsedSource(source, Fetched(body, url=source.monitor_url)) for body in (old, new))
+    return after.compare_with(before.compare_with(b"").baseline.pack()).edits

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from veille.changes.normalise import ComparableSource, NormalizedItem
+from veille.changes.reflow import cut_like
 from veille.readers.formats import PROSE
 from veille.readers.items import PATH_SEPARATOR, Item
 from veille.readers.vocabulary import MAX_VALUE_CHARS
@@ -57,7 +58,7 @@ def heading_path(item: Item) -> str:
 
 def compare(old: ComparableSource, new: ComparableSource, *, ordered: bool = False) -> list[Edit]:
     """The edits, in the order of the source."""
-    matcher = _Matcher(old, new)
+    matcher = _Matcher(cut_like(old, new) if old.kind == new.kind == "pdf" else old, new)
     if ordered:
         matcher.match_in_order()
     else:
