@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tests.support.documents import read, same, texts
 from tests.support.tables import table
 from veille.errors import InvalidError, OutsideError
-from veille.readers.formats import check_json_selector
+from veille.readers.json import check_json_selector
 
 EARLY, LATE = "2027-03-01T10:00:00Z", "2027-03-01T11:30:00Z"
 SHOP = {"items": [{"id": 1, "price": 10, "views": 5}, {"id": 2, "price": 20, "views": 6}], "open": False}

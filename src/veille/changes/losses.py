@@ -63,7 +63,10 @@ def _has_collapsed(old: Version, new: Version) -> bool:
 
 def _is_emptied(old: Version, new: Version) -> bool:
     """Whether it is still the same feed, list or page, with few entries or none."""
-    if new.read.kind in ("feed", "csv", "pdf") or (old.read.kind, new.read.kind) == ("pdf", "binary"):
+    if new.read.kind in ("feed", "csv", "pdf", "calendar") or (old.read.kind, new.read.kind) == (
+        "pdf",
+        "binary",
+    ):
         return True
     if old.read.kind == new.read.kind == "html":
         title, headings = title_and_headings(new.fetched)

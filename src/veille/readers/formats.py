@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
 from veille.jobs.source import Source
+from veille.readers.calendar import read_calendar, unfolded
 from veille.readers.csv import read_table
 from veille.readers.encoding import to_text
 from veille.readers.html import ParsedPage
@@ -18,7 +19,8 @@ from veille.sources.http import Fetched
 
 # The kinds of `Reading` that are treated in their own way.
 PROSE = ("html", "text", "pdf", "output")  # an item's meaning depends on its neighbours
-DATA = ("feed", "json", "xml", "csv", "pdf")  # a web page in their place is a failure, not a change
+# A web page in the place of one of these is a failure, not a change.
+DATA = ("feed", "json", "xml", "csv", "pdf", "calendar")
 
 MAX_UNPACKED_BYTES = 20_000_000
 SNIFF_CHARS = 16_384
@@ -61,12 +63,14 @@ def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Readin
         from veille.readers.pdf import read_pdf
 
         return read_pdf(body, spec)
-    text = to_text(body, content_type, spec.encoding)
+    text = to_text(body if spec.exact else unfolded(body), content_type, spec.encoding)
     if text is None:
         return read_binary(body, spec)
     if not text or text.isspace():
         raise OutsideError("The source is empty", "Check the address.", transient=True)
     if (reading := read_json(text, "json" in media_type, spec)) is not None:
+        return reading
+    if (reading := read_calendar(text, spec)) is not None:
         return reading
     markup = _markup(text, media_type, name)
     if markup == "html":

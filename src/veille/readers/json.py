@@ -128,6 +128,15 @@ def narrow(data: Any, spec: Source) -> tuple[list[tuple[str, Any]], list[Ignored
     return [(selector, _select(data, selector)) for selector in spec.select] or [("", data)], ignored
 
 
+def selected_fields(spec: Source) -> set[str]:
+    """The fields that --select reads, as far as it is JMESPath."""
+    if not spec.select:
+        return set()
+    from veille.readers.queries import field_names
+
+    return {name for each in filter(check_json_selector, spec.select) for name in field_names(_compile(each))}
+
+
 def _compile(selector: str) -> Any:
     import jmespath
 
@@ -141,10 +150,10 @@ def _compile(selector: str) -> Any:
 
 
 def _search(node: Any, data: Any, selector: str) -> Any:
-    from jmespath.parser import ParsedResult
+    from veille.readers.queries import search
 
     try:
-        return ParsedResult(selector, node).search(data)
+        return search(node, data)
     except (ValueError, TypeError, OverflowError) as error:
         cause = f"The selector {selector} does not fit the data: {shorten(clean(str(error)), 200)}"
         raise OutsideError(cause, "Correct the selector.") from error
