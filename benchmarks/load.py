@@ -23,10 +23,9 @@ from aiohttp import web
 
 from benchmarks.table import table
 from veille import Job, Veille
-from veille.changes.monitor import source_digest
 from veille.records import new_id
 from veille.run import progress
-from veille.store import jobs, runs, snapshots
+from veille.store import jobs, runs, sources
 from veille.store.opening import open_store
 
 PAGE = "".join(f"<p>Entry {n}: {'a steady line of text ' * 4}</p>\n" for n in range(1000)).encode()
@@ -86,9 +85,10 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
     model = veille.jobs.create(f"every {load.period}s", monitor_url=url, repeat=load.rounds)
     veille.runs.now(model.id)
     db = open_store(veille.home)
-    snapshot = snapshots.get(db, model.id)
+    key = model.spec.all_sources()[0].key
+    snapshot = sources.get(db, model.id, key).snapshot
     assert snapshot
-    snapshot = replace(snapshot, content=snapshots.content(db, model.id))
+    snapshot = replace(snapshot, content=sources.content(db, model.id, key))
     veille.jobs.remove(model.id)
 
     def copy(number: int, slot: datetime) -> Job:
@@ -103,7 +103,7 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
         for number in range(load.active):
             offset = 0 if load.together else load.period * number / load.active
             jobs.insert(db, job := copy(number, start + timedelta(seconds=offset)))
-            snapshots.save(db, job.id, replace(snapshot, source=source_digest(job.spec.all_sources()[0])))
+            sources.save(db, job.id, replace(snapshot, source=job.spec.all_sources()[0].key), version=0)
     db.close()
     return start
 

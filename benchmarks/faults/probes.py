@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from veille.records import Message, Run
 from veille.run.commit import RunWrites
 from veille.runtime.context import Context
-from veille.store import notes, snapshots
+from veille.store import findings, notes
 
 T = TypeVar("T")
 
@@ -48,8 +48,8 @@ class Probes:
 
     def install(self) -> None:
         wrap("veille.run.pipeline:Pipeline.run", self._run)
-        wrap("veille.run.pipeline:check_for_change", self._sense)
-        wrap("veille.run.thinking:Thinker.think", self._think)
+        wrap("veille.run.checks:check_for_change", self._sense)
+        wrap("veille.run.thinking:Thinker.tell", self._think)
         wrap("veille.ledger.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)
         wrap("veille.runtime.writer:StoreWriter.write", self._write)
@@ -76,12 +76,12 @@ class Probes:
     async def _sense(self, real: Any, *args: Any, **options: Any) -> Any:
         self._reach("after preflight")
         seen = await self._stage("sense", real(*args, **options))
-        self._reach("after sense", seen.change)
+        self._reach("after sense", seen.findings or seen.top)
         return seen
 
     async def _think(self, real: Any, *args: Any, **options: Any) -> Any:
         report = await self._stage("think", real(*args, **options))
-        self._reach("after think", report)
+        self._reach("after think", report.text)
         return report
 
     async def _stage(self, stage: str, work: Any) -> Any:
@@ -129,10 +129,10 @@ class Probes:
 
 
 def split_commit(real: Any, *args: Any, **options: Any) -> Any:
-    """The bug that the harness must catch: the snapshot and the notes get a transaction of their own."""
+    """The bug that the harness must catch: findings are taken and notes kept in a transaction apart."""
     db, run, writes = _the(Context, args).db, _the(Run, args), _the(RunWrites, args)
-    if writes.snapshot and writes.notepad:
-        snapshots.save(db, run.job_id, writes.snapshot)
+    if writes.news and writes.notepad:
+        findings.take(db, writes.shown, run.id, run.started_at)
         notes.write(db, run.job_id, writes.notepad.changes)
         # The writer goes on to release its savepoint and commit, so it needs both back.
         for statement in ("COMMIT", "BEGIN IMMEDIATE", "SAVEPOINT level1"):

@@ -79,7 +79,7 @@ def broken(home, posts, *, settled=True):
         "missing memory": ("DELETE FROM memory_entries", audit.MEMORY_ASTRAY),
         "missing message": ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
         "slot run twice": ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
-        "orphaned snapshot": ("UPDATE snapshots SET job_id = 'gone'", audit.DAMAGED),
+        "orphaned snapshot": ("UPDATE sources SET job_id = 'gone'", audit.DAMAGED),
         "crashed run": (
             "UPDATE runs SET status = 'failed', error = 'think: Unexpected KeyError'",
             audit.CRASHED,

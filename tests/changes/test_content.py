@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.changes import change_after
 from tests.support.tables import table
 from veille.changes.compare import ParsedSource
 from veille.changes.normalise import NormalizedItem, check_filters
@@ -24,7 +25,7 @@ def changes(*bodies, **controls):
         seen = look(f"<h1>Acme</h1>{body}", **controls)
         comparison = seen.compare_with(stored)
         stored = comparison.baseline.pack()
-        found.append(seen.change(comparison))
+        found.append(change_after(seen, comparison))
     return found[1:]
 
 

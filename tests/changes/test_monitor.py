@@ -1,16 +1,16 @@
 import asyncio
 import pickle
-import re
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
+from tests.support.changes import change_in
 from tests.support.site import Site
 from tests.support.tables import table
-from veille.changes.change import BUDGET_CHARS
 from veille.changes.digests import SnapshotDigests
+from veille.changes.listing import BATCH_CHARS
 from veille.changes.monitor import check_for_change
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
@@ -40,7 +40,7 @@ class Watcher:
         if commit and self.seen.snapshot:
             self.snapshot = replace(self.seen.snapshot, content=b"")
             self.content = self.seen.snapshot.content or self.content
-        return self.seen.change
+        return change_in(self.seen)
 
 
 @pytest.fixture
@@ -153,19 +153,8 @@ async def test_a_large_source_shows_its_top_and_says_so(watcher, site):
     site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
     shown = (await watcher.look()).for_model()
     assert "Only its top" in shown
-    assert len(shown) < BUDGET_CHARS + 300
+    assert len(shown) < BATCH_CHARS + 300
     assert await watcher.look() is None
-
-
-async def test_a_large_change_is_carried_over_until_all_of_it_was_shown_once(watcher, site):
-    await watcher.look()
-    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
-    parts = []
-    while change := await watcher.look():
-        parts.append(change.for_model())
-    assert max(map(len, parts)) < BUDGET_CHARS + 300
-    assert "the next run has the rest" in parts[0]
-    assert re.findall(r"^\+ Entry (\d+)", "\n".join(parts), re.MULTILINE) == [str(n) for n in range(8000)]
 
 
 async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_path):
@@ -182,14 +171,6 @@ async def test_a_script_is_compared_exactly_and_may_print_nothing(watcher, tmp_p
     assert await look('{"wakeAgent": false}') is None
     assert "spacing only" in (await look("<b>up</b> ")).digest()
     assert "Removed: \\<b>up" in (await look("")).digest()
-
-
-async def test_what_is_carried_over_is_shown_even_if_it_has_left_the_source(watcher, site):
-    await watcher.look()
-    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
-    assert "+ Entry 7999" not in (await watcher.look()).for_model()
-    site.serve(PRICES.format(10, 1))
-    assert "+ Entry 7999" in (await watcher.look(force=True)).for_model()
 
 
 async def test_an_edited_rule_makes_no_false_report_and_loses_no_change(watcher, site):

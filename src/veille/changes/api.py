@@ -3,15 +3,20 @@
 import asyncio
 from collections import Counter
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
 from veille.changes.compare import ParsedSource
-from veille.changes.monitor import fetch_source, source_digest
+from veille.changes.digest import write_digest
+from veille.changes.monitor import fetch_source
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.durations import parse_duration
+from veille.jobs.source import Source
+from veille.jobs.source_list import position_of
 from veille.jobs.spec import JobSpec
+from veille.records.findings import News
 from veille.records.inspection import IgnoredText, Inspection, SeenItem
 from veille.runtime.session import Session
-from veille.store import snapshots
+from veille.store import sources
 from veille.think.tools.outside import without_secrets
 
 if TYPE_CHECKING:
@@ -23,9 +28,11 @@ class Monitors:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def check(self, job_or_url: str, **settings: object) -> "Inspection":
-        """What is seen, what is ignored and what would be reported. `settings` hold for this check only."""
+    def check(self, job_or_url: str, *, source: str | None = None, **settings: object) -> "Inspection":
+        """What is seen, what is ignored and what would be reported. `settings` hold for this check only.
 
+        `source` names one of a job's sources. The default is its first.
+        """
         from veille.changes.normalise import check_filters
 
         if "://" in job_or_url:
@@ -38,23 +45,24 @@ class Monitors:
                     f"The job {job.name!r} has no monitor",
                     "Give it one with --monitor-url or --monitor-script.",
                 )
-        check_filters(spec)
-        return self._session.with_engine(None, lambda context: inspect(context, spec, job_id))
+        watched = spec.all_sources()
+        chosen = watched[position_of(watched, source) if source else 0]
+        check_filters(chosen)
+        return self._session.with_engine(None, lambda context: inspect(context, spec, chosen, job_id))
 
 
-async def inspect(context: "Context", job: JobSpec, job_id: str | None) -> Inspection:
-    spec, settings = job.all_sources()[0], context.home.settings()
+async def inspect(context: "Context", job: JobSpec, spec: Source, job_id: str | None) -> Inspection:
+    settings = context.home.settings()
     try:
         async with asyncio.timeout(parse_duration(job.timeout).total_seconds()):
             fetched = await fetch_source(spec, None, context.http, settings, force=True)
     except TimeoutError as error:
         raise OutsideError(f"The check timed out after {job.timeout}") from error
     assert fetched, "a forced check always has a source"
-    previous = snapshots.get(context.db, job_id) if job_id else None
-    is_known = previous and previous.source == source_digest(spec)
     parsed = ParsedSource(spec, fetched)
-    comparison = parsed.compare_with(snapshots.content(context.db, job_id) if job_id and is_known else b"")
-    change = None if comparison.is_first else parsed.change(comparison)
+    comparison = parsed.compare_with(sources.content(context.db, job_id, spec.key) if job_id else b"")
+    found = parsed.result(comparison, context.now()).findings
+    report = write_digest(News(findings=found), ZoneInfo(job.timezone or "UTC")).text
 
     def masked(text: str) -> str:
         return without_secrets(text, job, settings)
@@ -69,6 +77,6 @@ async def inspect(context: "Context", job: JobSpec, job_id: str | None) -> Inspe
             for item in parsed.comparable.items
         ),
         ignored=tuple(IgnoredText(masked(text), rule, count) for (text, rule), count in ignored.items()),
-        changed=None if comparison.is_first else change is not None,
-        report=masked(change.digest()) if change else None,
+        changed=None if comparison.is_first else bool(found),
+        report=report and masked(report),
     )

@@ -2,36 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
-from veille.changes.change import Change, Excerpt, excerpt_of, within_budget
+from veille.changes import entries
 from veille.changes.diff import Edit, compare
+from veille.changes.digests import CheckResult
+from veille.changes.excerpt import excerpt_of
+from veille.changes.findings import entry_keys, findings_from
 from veille.changes.flapping import drop_flapping
 from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
-from veille.changes.snapshot import Baseline, unpack_baseline
+from veille.changes.snapshot import Baseline, carried_edits, unpack_baseline
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.source import Source
 from veille.net import host_of
+from veille.readers.feeds import EMPTY
 from veille.readers.formats import finish_reading, open_source, read_source
 from veille.readers.html import ParsedPage
 from veille.readers.items import Ignored, Reading, is_exact
 from veille.readers.links import bare_url
-from veille.redact import redact_url
+from veille.records.findings import Finding
+from veille.redact import redact_url, source_label
 from veille.sources import rendered
 from veille.sources.http import Fetched
 from veille.sources.walls import refuse_shell, refuse_wall
 
-MAX_BACKLOG = 500_000  # edits; past it newer changes wait in the source until the backlog has shrunk
-
 
 @dataclass(frozen=True)
 class Comparison:
-    baseline: Baseline  # to keep if the run succeeds
-    edits: Sequence[Edit] = ()  # to report now
+    baseline: Baseline  # to keep, together with the findings
+    edits: Sequence[Edit] = ()  # that become findings
     ignored_edits: Sequence[Ignored] = ()  # differences that wake nobody, and why
     is_settled: bool = True  # False if the next check has work to do even on the same source
     is_first: bool = False
+    old: ComparableSource | None = None
+    known_entries: Sequence[str] = ()  # that had left the feed before this check
 
 
 def new_baseline(source: Fetched, spec: Source) -> Baseline:
@@ -54,6 +60,8 @@ def compare_with_baseline(
 ) -> Comparison:
     exact = is_exact(spec)
     edits = compare(old, new, ordered=exact or spec.keep_order)
+    if new.ages_out:  # a feed that is empty for once has lost nothing that would be told
+        edits = [edit for edit in edits if edit.item.entry or edit.item.text != EMPTY]
     ignored_edits: list[Ignored] = []
     flaps, is_learning = baseline.flaps, False
     if not exact:
@@ -66,13 +74,23 @@ def compare_with_baseline(
     waits = 0 < max(sightings.values(), default=0) < spec.confirm
     if waits:
         ignored_edits += _ignored_by(f"awaits --confirm {spec.confirm}", edits)
-    if waits := waits or len(baseline.backlog) > MAX_BACKLOG:
-        kept, edits = replace(baseline, sightings=sightings), []
-    else:
-        kept = replace(new_baseline(source, spec), flaps=flaps)
-    now, later = within_budget([*baseline.backlog, *edits])
-    is_settled = not (waits or later or is_learning)
-    return Comparison(replace(kept, backlog=later), now, ignored_edits, is_settled)
+        return Comparison(replace(baseline, sightings=sightings), [], ignored_edits, is_settled=False)
+    known = entries.remembered(baseline.entries, entry_keys(old), entry_keys(new))
+    kept = replace(new_baseline(source, spec), flaps=flaps, entries=known)
+    return Comparison(
+        kept, edits, ignored_edits, is_settled=not is_learning, old=old, known_entries=baseline.entries
+    )
+
+
+def carried_over(stored: bytes, spec: Source | None, seen_at: datetime) -> list[Finding]:
+    """The edits that an old snapshot carries, as findings. `spec` is None if the source was removed."""
+    if not ((edits := carried_edits(stored)) and (baseline := unpack_baseline(stored))):
+        return []
+    spec = spec or Source(
+        monitor_url=baseline.source.url or None, name=redact_url(baseline.source.url) or "script"
+    )
+    read = read_baseline(baseline, Normalizer(spec)) or ComparableSource("text", [], [])
+    return findings_from(edits, None, read, source=source_label(spec), seen_at=seen_at, selectors=spec.select)
 
 
 def _ignored_by(rule: str, edits: Sequence[Edit]) -> list[Ignored]:
@@ -83,7 +101,7 @@ class ParsedSource:
     def __init__(self, spec: Source, fetched: Fetched) -> None:
         self.spec, self._fetched = spec, fetched
         self._source = replace(fetched, url=bare_url(fetched.url))
-        self.name = redact_url(spec.monitor_url) if spec.monitor_url else str(spec.monitor_script)
+        self.name = source_label(spec)
         self._normalizer = Normalizer(spec)
 
     @cached_property
@@ -131,13 +149,25 @@ class ParsedSource:
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
         return compare_with_baseline(baseline, old, self._source, new, self.spec)
 
-    def change(self, comparison: Comparison, *, force: bool = False) -> Change | None:
-        if not (comparison.edits or comparison.is_first or force):
-            return None
-        excerpt = Excerpt() if comparison.edits else excerpt_of(self.comparable.items)
-        return Change(
-            self.name, excerpt, comparison.edits, len(comparison.baseline.backlog), comparison.is_first
-        )
+    def result(self, comparison: Comparison, now: datetime, *, force: bool = False) -> CheckResult:
+        """What a comparison has to tell. The result has no snapshot yet."""
+        new, name, selectors = self.comparable, self.name, self.spec.select
+        found: list[Finding] = []
+        if comparison.edits:
+            found = findings_from(
+                comparison.edits,
+                comparison.old,
+                new,
+                source=name,
+                seen_at=now,
+                url=self._source.url,
+                selectors=selectors,
+            )
+            found = list(entries.without_known(found, comparison.known_entries))
+        top = None
+        if comparison.is_first or force:
+            top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)
+        return CheckResult(findings=found, top=top, whole=excerpt_of(new, name, "context", selectors))
 
     def _read_baseline(self, baseline: Baseline | None) -> ComparableSource | None:
         return read_baseline(baseline, self._normalizer) if baseline else None

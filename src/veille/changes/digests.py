@@ -1,25 +1,29 @@
 """The result of a check, and the digests that let the next check end early. No reader is imported here."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from veille.records import Snapshot
-
-if TYPE_CHECKING:
-    from veille.changes.change import Change
+from veille.records.findings import Excerpt, Finding
 
 
 @dataclass(frozen=True)
 class CheckResult:
     """What one check found.
 
-    `snapshot` is for the run to commit: None if there is nothing to write, and without content if the
-    stored content stays. `change` is None if there is no reason to run.
+    `snapshot` is None if there is nothing to write, and without content if the stored content stays.
     """
 
     snapshot: Snapshot | None = None
-    change: "Change | None" = None
+    findings: Sequence[Finding] = ()
+    top: Excerpt | None = None  # of a source that is seen for the first time, or whose check was forced
+    whole: Excerpt | None = None  # of a small source
+
+    @property
+    def is_first(self) -> bool:
+        return self.top is not None and self.top.reason == "first"
 
 
 class SnapshotDigests(NamedTuple):

@@ -1,9 +1,10 @@
-"""Check a job's source against its last committed snapshot. Nothing here writes."""
+"""Check one source against its last committed snapshot. Nothing here writes."""
 
 import asyncio
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
+from datetime import UTC, datetime
 
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
 from veille.jobs.source import Source
@@ -15,7 +16,7 @@ from veille.sources.heavy import is_heavy
 from veille.sources.http import Fetched, fetch, unread_pages_limit
 from veille.sources.scripts import closes_gate, run_script
 
-__all__ = ["CheckResult", "check_for_change", "fetch_source", "source_digest"]
+__all__ = ["CheckResult", "check_for_change", "fetch_source"]
 
 RULES_VERSION = 4  # raise it when a reader or a noise rule changes, and every source is read afresh
 
@@ -28,9 +29,10 @@ async def check_for_change(
     http: Http,
     settings: Settings,
     force: bool = False,
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC),
 ) -> CheckResult:
     """Check once. `previous` comes without its content, which is loaded only if it may be needed."""
-    if previous and previous.source != source_digest(spec):
+    if previous and previous.source != spec.key:
         previous = None
     rules, last = (
         _rules_digest(spec),
@@ -44,25 +46,18 @@ async def check_for_change(
     body = fetched.body
     body_digest = await asyncio.to_thread(digest_of, body) if is_heavy(body) else digest_of(body)
     digests = last._replace(rules=rules, body=body_digest)
-    seen = Snapshot(
-        source=source_digest(spec), digest="", etag=fetched.etag, last_modified=fetched.last_modified
-    )
+    seen = Snapshot(source=spec.key, digest="", etag=fetched.etag, last_modified=fetched.last_modified)
     if digests == last and last.meaning:
         found = CheckResult(digests.stored_in(seen))
     else:
         from veille.changes.shortcuts import ChangeDetector
 
-        examination = ChangeDetector(spec, fetched, seen, digests, force)
+        examination = ChangeDetector(spec, fetched, seen, digests, force, clock())
         async with (
             nullcontext() if is_heavy(body) else unread_pages_limit()
         ):  # heavy ones have a queue of their own
             found = await examination.run(load_content if previous else bytes)
     return CheckResult() if found == CheckResult(previous) else found
-
-
-def source_digest(spec: Source) -> str:
-    """Identifies the job's address or script. A snapshot of another source is never compared with."""
-    return digest_of(json.dumps([spec.monitor_url, spec.monitor_script]).encode())
 
 
 async def fetch_source(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from veille.changes import fingerprint
 from veille.changes.compare import ParsedSource
@@ -27,6 +28,7 @@ class ChangeDetector:
     seen: Snapshot  # the next snapshot, still without its digest and content
     last: SnapshotDigests  # from the last check, except that `rules` and `body` are new
     force: bool
+    now: datetime
 
     async def run(self, load_content: Callable[[], bytes]) -> CheckResult:
         if not is_heavy(self.fetched.body):
@@ -65,7 +67,7 @@ class ChangeDetector:
                 return self.last
             text = digest_of(repr(parsed.reading.items).encode())
         except VeilleError:
-            # `ParsedSource.weigh` raises it again, once it has the old page and can recognise a wall.
+            # `ParsedSource.compare_with` raises it again, once it has the old page and can recognise a wall.
             return self.last._replace(fingerprint="", text="", meaning="")
         if text == self.last.text:
             return self.last._replace(fingerprint=fingerprint.fingerprint_of(markup))
@@ -87,7 +89,7 @@ class ChangeDetector:
         seen = (
             digests.stored_in(self.seen)
             if comparison.is_settled
-            else Snapshot(source=self.seen.source, digest="")
+            else replace(self.seen, etag=None, last_modified=None)
         )
-        change = parsed.change(comparison, force=self.force)
-        return CheckResult(replace(seen, content=comparison.baseline.pack()), change)
+        result = parsed.result(comparison, self.now, force=self.force)
+        return replace(result, snapshot=replace(seen, content=comparison.baseline.pack()))

@@ -1,4 +1,4 @@
-"""What a snapshot holds: the raw source, the edits not yet reported, and the counts for noise rules."""
+"""What a snapshot holds: the raw source, the entries that have left it, and the counts for noise rules."""
 
 import json
 import zlib
@@ -19,9 +19,9 @@ class Baseline:
 
     source: Fetched
     controls: Mapping[str, Any]  # the settings under which `source` could be read
-    backlog: Sequence[Edit] = ()  # edits that did not fit in earlier runs
     sightings: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
     flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
+    entries: Sequence[str] = ()  # that a feed showed before; see `changes.entries`
 
     def pack(self) -> bytes:
         head = {
@@ -29,24 +29,32 @@ class Baseline:
             "content_type": self.source.content_type,
             "url": self.source.url,
             "controls": self.controls,
-            "backlog": self.backlog,
             "sightings": self.sightings,
             "flaps": self.flaps,
+            "entries": self.entries,
         }
         return zlib.compress(json.dumps(head).encode() + b"\n" + self.source.body, 3)
 
 
 def unpack_baseline(content: bytes) -> Baseline | None:
     """None for missing or damaged content: a new baseline is better than a job that fails for ever."""
+    head, body = _opened(content)
+    if not head:
+        return None
+    source = Fetched(body, head["content_type"], url=head["url"])
+    return Baseline(source, head["controls"], head["sightings"], head["flaps"], head.get("entries", ()))
+
+
+def carried_edits(content: bytes) -> list[Edit]:
+    """The edits that no run had room for, which a store of format 8 kept in the snapshot."""
+    stored = _opened(content)[0].get("backlog", ())
+    return [Edit(old and Item(*old), new and Item(*new), *context) for old, new, *context in stored]
+
+
+def _opened(content: bytes) -> tuple[dict[str, Any], bytes]:
     try:
         line, _, body = zlib.decompress(content).partition(b"\n")
         head = json.loads(line)
     except (zlib.error, ValueError):
-        return None
-    if head.get("format") != BASELINE_FORMAT:
-        return None
-    backlog = [
-        Edit(old and Item(*old), new and Item(*new), *context) for old, new, *context in head["backlog"]
-    ]
-    source = Fetched(body, head["content_type"], url=head["url"])
-    return Baseline(source, head["controls"], backlog, head["sightings"], head["flaps"])
+        return {}, b""
+    return (head, body) if head.get("format") == BASELINE_FORMAT else ({}, b"")

@@ -139,13 +139,15 @@ class Jobs:
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, surprise its owner, or get in the way of its name."""
         from veille.editing.validation import setting_warnings
-        from veille.health.preflight import blocking_errors
+        from veille.health.preflight import blocking_errors, source_errors
 
         session = self._session
         found = [
             str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
         ]
         found += [] if job.unreadable else setting_warnings(job.spec)
+        if len(job.spec.sources) > 1:
+            found += map(str, source_errors(job.spec, session.home.settings()))
         namesakes = jobs.matching(self._session.db, job.name)
         if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
             found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")

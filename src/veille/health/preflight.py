@@ -54,10 +54,24 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         attempt(check_tools, spec, settings)
         for skill in spec.skills:
             attempt(load_skill, skill, settings.home)
-    if spec.monitor_url:
-        attempt(check_fetch, spec.all_sources()[0], settings)
-    for script in filter(None, (spec.monitor_script, spec.script)):
-        attempt(check_script, script, spec, settings)
+    if len(spec.sources) <= 1:  # of several, one that lacks something must not stop the others
+        found += source_errors(spec, settings)
+    if spec.script:
+        attempt(check_script, spec.script, spec, settings)
     for target in dict.fromkeys((*spec.deliver, *spec.failure_deliver)):
         attempt(targets.check, target, settings)
     return found
+
+
+def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
+    """What is missing to check each source: a variable, a browser or a script."""
+    found: dict[str, VeilleError] = {}
+    for source in spec.all_sources():
+        try:
+            if source.monitor_script:
+                check_script(source.monitor_script, source, settings)
+            else:
+                check_fetch(source, settings)
+        except VeilleError as error:
+            found[str(error)] = error
+    return list(found.values())

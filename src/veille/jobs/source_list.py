@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from veille.errors import InvalidError
+from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
 from veille.jobs.source import SOURCE_DEFAULTS, SOURCE_OPTIONS, Source
 from veille.text import shorten
@@ -118,6 +118,24 @@ def handing_down(entries: Sequence[str], origin: object, options: Mapping[str, A
     """The list in which each source at `origin` has these options for itself."""
     unpacked = map(unpack, entries)
     return [pack({**options, **each} if origin_of(each.get("url")) == origin else each) for each in unpacked]
+
+
+def position_of(sources: Sequence[Source], ref: str) -> int:
+    """Find a source by its name in any letter case, its address or its script, else by its number from 1."""
+    typed = ref.strip()
+    found = [at for at, each in enumerate(sources) if each.name.casefold() == typed.casefold() != ""]
+    found = found or [
+        at for at, each in enumerate(sources) if typed in (each.monitor_url, each.monitor_script)
+    ]
+    found = found or [at for at in range(len(sources)) if typed == str(at + 1)]
+    if not found:
+        raise NotFoundError(
+            "The job has no such source", "Give a name, an address or a number from its list."
+        )
+    if len(found) > 1:
+        numbers = ", ".join(str(at + 1) for at in found[:10])
+        raise InvalidError(f"That matches the sources number {numbers}", "Give the number of one.")
+    return found[0]
 
 
 def origin_of(url: str | None) -> tuple[str, str | None, int] | None:

@@ -2,25 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from veille.records import Run
 
 MAX_REPORTS = 5
 MAX_CHARACTERS = 12_000
-MAX_CHAINED = 100
-MAX_CHAINED_CHARACTERS = 30_000
 
 
 def recent(reported: Sequence[Run], room: int = MAX_CHARACTERS) -> list[Run]:
     """The job's own reports to show. Here and below, runs come in newest first and leave oldest first."""
     return _newest_that_fit(reported[:MAX_REPORTS], min(room, MAX_CHARACTERS))
-
-
-def unread(reported: Sequence[Run], since: datetime | None) -> list[Run]:
-    """Another job's reports to show: those made since this job last looked, or else the latest."""
-    fresh = [run for run in reported if since and run.finished_at and run.finished_at > since]
-    return _newest_that_fit(fresh or reported[:1], MAX_CHAINED_CHARACTERS)
 
 
 def _newest_that_fit(reported: Sequence[Run], room: int) -> list[Run]:

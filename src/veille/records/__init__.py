@@ -117,12 +117,13 @@ class Transcript:
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """A source as a monitor last saw it. Only `sense` knows what is inside `content`."""
+    """A source as a monitor last saw it. Only `changes` knows what is inside `content`."""
 
     source: str  # a digest of the address or script that it was taken of
     digest: str  # several digests, joined by colons; see `SnapshotDigests`
     etag: str | None = None
     last_modified: str | None = None
+    visit: str = field(default="", repr=False)  # what fetching keeps between checks, such as cookies
     content: bytes = field(default=b"", repr=False)
 
 

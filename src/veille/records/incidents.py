@@ -7,8 +7,9 @@ from typing import Literal
 from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
-# Runs fail; a target does not take messages; or a source stays quiet past --expect-change.
-IncidentKind = Literal["run", "delivery", "quiet"]
+# Runs fail; a target does not take messages; one source cannot be checked, or
+# a source stays quiet past --expect-change.
+IncidentKind = Literal["run", "delivery", "quiet", "source"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from veille.changes import listing
@@ -28,9 +28,8 @@ from veille.think.tools.outside import without_secrets
 class SourceInput:
     """What the sense stage found."""
 
-    change: str | None = None
     script_output: str | None = None
-    news: News | None = None
+    news: News = field(default_factory=News)
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,16 @@ def brief(
 ) -> Briefing:
     """The briefing for a batch, by default the first. Its drafts go on from copies of those of `after`."""
     spec, db = job.spec, context.db
-    batch = batch or first_batch(given.news or News())
+    batch = batch or first_batch(given.news)
     news = batch.news
     skills = [load_skill(name, settings.home) for name in spec.skills]
     reported = runs.reported(db, job.id, continuity.MAX_REPORTS) if spec.continuity else []
     earlier = continuity.recent(reported, batch.room)
     has_room = batch.room >= continuity.MAX_CHARACTERS
     ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
-    chained = [] if given.news else _context_from_reports(db, job)
-    already_seen = _already_seen(db, job, given.news.findings, batch.room) if given.news else []
-    old_reports = [*earlier, *(each for _, reports in (*chained, *already_seen) for each in reports)]
-    diff = listing.for_model(news, ZoneInfo(spec.timezone)) or given.change
+    already_seen = _already_seen(db, job, given.news.findings, batch.room)
+    old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
+    diff = listing.for_model(news, ZoneInfo(spec.timezone))
     notepad, memory = deepcopy((after.notepad, after.memory)) if after else _drafts(context, job, run)
     parts = PromptParts(
         skills=skills,
@@ -80,7 +78,6 @@ def brief(
         notes=notepad.notes,
         ledger=ledger,
         earlier=earlier,
-        chained=chained,
         arrived=[finding for finding in news.findings if finding.kind in listing.WHOLE_KINDS],
         already_seen=already_seen,
         change=diff,
@@ -122,13 +119,3 @@ def _already_seen(
         if not any(each.source == other.name or (last and each.text == last[0].report) for each in new):
             seen.append((other.name, continuity.recent(last, room)))
     return seen
-
-
-def _context_from_reports(db: Database, job: Job) -> list[tuple[str, list[Run]]]:
-    """The name of each job in --context-from, with the reports of it to show."""
-    sources = [source for each in job.spec.context_from if (source := jobs.get(db, each))]
-    since = runs.last_answered(db, job.id) if sources else None
-    return [
-        (source.name, continuity.unread(runs.reported(db, source.id, continuity.MAX_CHAINED), since))
-        for source in sources
-    ]

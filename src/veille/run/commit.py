@@ -1,21 +1,26 @@
 """The commit stage: everything that a run changes is written here, in one transaction, or not at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from veille.cost.budgets import home_day
 from veille.deliver.targets import messages_for
 from veille.health import alerts
+from veille.health.incidents import stage_of
+from veille.health.sources import open_incidents
 from veille.ledger import sifting
 from veille.ledger.sifting import Sifted
 from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
-from veille.records import Job, Run, Snapshot, Transcript
+from veille.records import Job, Run, Transcript
+from veille.records.findings import News
 from veille.records.usage import Usage
-from veille.run import progress
+from veille.run import progress, waiting
+from veille.run.checks import CheckRound
 from veille.runtime.context import Context
-from veille.store import jobs, notes, outbox, runs, snapshots, usage
+from veille.store import findings, jobs, notes, outbox, runs, sources, usage
 from veille.store.database import Database
 
 
@@ -23,12 +28,14 @@ from veille.store.database import Database
 class RunWrites:
     """What a run wants to keep."""
 
-    snapshot: Snapshot | None = None
+    news: News | None = None  # what it was given to tell
+    shown: Sequence[str] = ()  # the ids of the findings that it takes
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
     sifted: Sifted | None = None
-    saw_change: bool = False
     # All that a run that failed leaves behind:
+    checks: CheckRound | None = None  # how each went; what they found is already committed
+    alerts_sources: bool = False  # whether a source that failed gets an incident of its own
     not_before: datetime | None = None  # the wait that its source asked for
     transient: bool = False
     redo: bool = False  # the fault was the store's, so the slot is not used up
@@ -45,7 +52,6 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         return replace(run, status="interrupted", report=None, error=error)
     job = progress.due_again(job, run, now) if writes.redo else job
     job = progress.finished(progress.skipping_until(job, writes.not_before), run)
-    job = replace(job, changed_at=run.started_at) if writes.saw_change else job
     jobs.update_progress(db, job)
     if warnings := _apply_writes(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
@@ -54,19 +60,30 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         usage.add(db, Usage(day=home_day(settings, run.started_at), job_id=job.id, saved_calls=1))
     if transcript != Transcript():
         runs.save_transcript(db, run.id, transcript)
-    alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
+    if writes.checks:
+        writes.checks.record(alert=writes.alerts_sources)
+    if not _sources_have_alerted(db, run, writes):
+        alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
     if run.report:
+        waiting.pass_on(db, job, run)
         to = job.spec.deliver
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
             outbox.add(db, message)
     return run
 
 
+def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:
+    """Whether the run failed only because its sources did, which have incidents of their own."""
+    is_down = stage_of(run.error or "") == "sense" and writes.checks and writes.checks.total_failure
+    return bool(is_down and open_incidents(db, run.job_id))
+
+
 def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: RunWrites) -> list[str]:
     assert run.finished_at
     warnings: list[str] = []
-    if writes.snapshot:
-        snapshots.save(db, job.id, writes.snapshot)
+    findings.take(db, writes.shown, run.id, run.finished_at)
+    if writes.checks and writes.news and any(each.reason == "first" for each in writes.news.excerpts):
+        sources.forget_first_look(db, job.id, writes.checks.sources[0].key)
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
         notes.write(db, job.id, changes)

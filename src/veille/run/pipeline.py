@@ -1,18 +1,21 @@
 """One run, from top to bottom: preflight, sense, think, sift, commit."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
-from veille.changes.monitor import CheckResult, check_for_change
+from veille.changes import listing
+from veille.changes.digest import with_notes, write_digest
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import blocking_errors
 from veille.ledger import sifting
-from veille.records import Job, Run, Status, Transcript
+from veille.records import SUCCESSES, Run, Status, Transcript
+from veille.records.findings import News, Report
 from veille.records.ledger import Shown
-from veille.run.briefing import SourceInput
+from veille.run import waiting
+from veille.run.checks import CheckRound, has_waited
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
 from veille.run.deadline import Deadline
@@ -20,13 +23,17 @@ from veille.run.thinking import Thinker
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.scripts import run_script, wakes_agent, without_gate
-from veille.store import snapshots
-from veille.text import clean
+from veille.store import findings
+from veille.text import clean, counted
 from veille.think.conversation import Meter
 from veille.think.reply import is_silent
 from veille.think.tools.outside import without_secrets
 
 OnStage = Callable[[str], None]
+
+# Where there may be something to tell, the checks leave this share of the run's time for telling it.
+SHARE_FOR_TELLING = 0.5
+MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 
 
 @dataclass(frozen=True)
@@ -35,14 +42,6 @@ class Outcome:
     report: str | None = None
     error: str | None = None
     writes: RunWrites = field(default_factory=RunWrites)
-
-
-async def observe_job(context: Context, job: Job, settings: Settings, *, force: bool) -> CheckResult:
-    """Look at a job's source beside its stored snapshot."""
-    previous, content = snapshots.get(context.db, job.id), partial(snapshots.content, context.db, job.id)
-    return await check_for_change(
-        job.spec.all_sources()[0], previous, content, http=context.http, settings=settings, force=force
-    )
 
 
 class Pipeline:
@@ -54,6 +53,8 @@ class Pipeline:
         self._stage = "preflight"
         self._diff: str | None = None
         self._thinker: Thinker | None = None
+        self._checks: CheckRound | None = None
+        self._alerts_sources = False
 
     async def run(self) -> Run:
         try:
@@ -79,42 +80,75 @@ class Pipeline:
             raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
 
         self._enter("sense")
-        seen = await self._observe(settings) if spec.has_monitor else CheckResult()
-        writes = RunWrites(snapshot=seen.snapshot, saw_change=bool(seen.change and seen.change.is_real))
-        if spec.has_monitor and seen.change is None:
-            return Outcome("unchanged", writes=writes)
-        if seen.change:
-            self._diff = without_secrets(seen.change.for_model(), spec, settings)
+        news = await self._sense(settings)
+        if spec.has_monitor and not (
+            news.findings or news.excerpts or (self._claim.force and news.sources > 1)
+        ):
+            return Outcome("unchanged")
+        zone = ZoneInfo(spec.timezone)
+        if not spec.uses_model:
+            self._diff = listing.for_model(news, zone) or None
         output = await self._script_output(settings)
+        everything = Report(None, [finding.id for finding in news.findings], news.more)
         if spec.script and output is None:
-            # The script said not to run. Keep the old snapshot, so the model sees this change later.
-            writes = RunWrites() if spec.uses_model else writes
+            # The script said not to run. What a model has not seen goes on waiting for it.
+            writes = RunWrites() if spec.uses_model else RunWrites(news=news, shown=everything.shown)
             return await self._sift(None, sifting.shown(), writes)
 
         self._enter("think")
+        writes = RunWrites(news=news)
         if spec.uses_model:
             thinker = self._thinker = Thinker(context, self._claim, settings, self._deadline)
-            report = await thinker.think(SourceInput(self._diff, output))
+            told = await thinker.tell(news, output)
             assert thinker.briefing
             writes = replace(writes, notepad=thinker.briefing.notepad, memory=thinker.briefing.memory)
         elif output is not None:
-            report = None if is_silent(output) else output
+            told = replace(everything, text=None if is_silent(output) else output)
         else:
-            report = seen.change.digest() if seen.change else None
-        report = without_secrets(report or "", spec, settings).strip("\n").rstrip() or None
+            told = write_digest(news, zone)
+        report = without_secrets(told.text or "", spec, settings).strip("\n").rstrip() or None
 
         self._enter("sift")
-        return await self._sift(report, self._shown(seen, output, settings), writes)
+        shown = self._shown(news, told, output, settings)
+        outcome = await self._sift(report, shown, replace(writes, shown=told.shown))
+        report = with_notes(outcome.report, news, told.waiting)
+        return replace(outcome, status="reported" if report else "silent", report=report)
 
-    def _shown(self, seen: CheckResult, output: str | None, settings: Settings) -> Shown | None:
-        if not self._spec.uses_ledger or (seen.change is None and output is None):
+    async def _sense(self, settings: Settings) -> News:
+        """Check the sources, which commits what they show, and gather all that waits."""
+        context, job, db = self._context, self._job, self._context.db
+        if waiting.newly_followed(db, job):
+            await context.writer.write(lambda: waiting.adopt(db, job, settings, context.now()))
+        is_single = len(self._spec.sources) <= 1
+        script_turn = partial(self._deadline.holding, context.script_runs) if is_single else None
+        checks = self._checks = CheckRound(context, job, settings, script_turn)
+        # A job's only source fails as the job does, unless it is also checked outside runs.
+        self._alerts_sources = not is_single or bool(self._spec.check_every)
+        is_patient = self._alerts_sources and self._claim.run.scheduled_at
+        may_tell = not is_single or findings.waiting(db, job.id, 1)
+        await checks.check(
+            seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,
+            force=self._claim.force and len(checks.sources) <= MAX_FORCED_SOURCES,
+            is_due=lambda state: not is_patient or has_waited(state, context.now()),
+        )
+        news = waiting.news_for(db, job, checks.sources)
+        if not news.findings and (error := checks.total_failure):
+            raise error
+        self._alerts_sources = True
+        has_news = news.findings or news.excerpts
+        return replace(
+            news, unchecked=checks.unchecked, excerpts=news.excerpts if has_news else checks.forced
+        )
+
+    def _shown(self, news: News, told: Report, output: str | None, settings: Settings) -> Shown | None:
+        if not self._spec.uses_ledger:
             return None
-        edits = [edit for edit in seen.change.edits if edit.kind != "moved"] if seen.change else []
-        changed = [(edit.old.text if edit.old else "", edit.new.text if edit.new else "") for edit in edits]
-        added = [new for old, new in changed if old != new] + (output or "").split("\n")
-        removed = [old for old, new in changed if old != new]
-        masked = (without_secrets("\n".join(lines), self._spec, settings) for lines in (added, removed))
-        shown = sifting.shown(*(text.split("\n") for text in masked))
+        taken = set(told.shown)
+        added, removed = listing.changed_lines(
+            each for each in news.findings if each.id in taken and each.kind != "report"
+        )
+        printed = without_secrets(output or "", self._spec, settings).split("\n")
+        shown = sifting.shown([*added, *printed], removed)
         return None if shown.is_empty and output is None else shown
 
     async def _sift(self, report: str | None, source: Shown | None, writes: RunWrites) -> Outcome:
@@ -126,13 +160,6 @@ class Pipeline:
             )
             report, writes = sifted.report, replace(writes, sifted=sifted)
         return Outcome("reported" if report else "silent", report, writes=writes)
-
-    async def _observe(self, settings: Settings) -> CheckResult:
-        context = self._context
-        async with (
-            self._deadline.holding(context.script_runs) if self._spec.monitor_script else nullcontext()
-        ):
-            return await observe_job(context, self._job, settings, force=self._claim.force)
 
     async def _script_output(self, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""
@@ -156,9 +183,13 @@ class Pipeline:
         return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}", writes=writes)
 
     async def _commit(self, outcome: Outcome) -> Run:
-        context, writes = self._context, outcome.writes
+        context = self._context
+        writes = replace(outcome.writes, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
         warnings = (*meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
+        if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
+            count, first = counted(len(unchecked), "source"), unchecked[0]
+            warnings += (f"{count} could not be checked. {first.source}: {first.error}",)
         run = replace(
             self._claim.run,
             status=outcome.status,
@@ -176,7 +207,7 @@ class Pipeline:
         transcript = Transcript(
             system_prompt=briefing.system if briefing else None,
             prompt=briefing.user if briefing else None,
-            diff=self._diff,
+            diff=self._thinker.diff if self._thinker else self._diff,
             tool_calls=tuple(meter.tool_calls),
         )
         run = await context.writer.write(lambda: commit(context, run, transcript, writes))

@@ -46,16 +46,9 @@ class Thinker:
         self._answered: list[Briefing] = []
         self._spare_chars = 0
 
-    async def think(self, given: SourceInput) -> str | None:
-        self._given = given
-        return (await self._report(News())).text
-
     async def tell(self, news: News, script_output: str | None) -> Report:
         """One report on as much of the news as the run has room, time and budget for."""
         self._given = SourceInput(script_output=script_output, news=news)
-        return await self._report(news)
-
-    async def _report(self, news: News) -> Report:
         batches = Batches(news, self, self._deadline.seconds_left, self._room(news))
         async with self._deadline.holding(self._context.model_runs):
             try:
@@ -110,7 +103,7 @@ class Thinker:
 
     async def merge(self, texts: Sequence[str]) -> str | None:
         assert self.briefing, "there is nothing to merge before a batch"
-        since = self._given.news.since if self._given.news else None
+        since = self._given.news.since
         prompt = merge_prompt(self._claim.job, self._claim.run, texts, since)
         prompt = without_secrets(prompt, self._spec, self._settings)
         self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")

@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from veille.errors import VeilleError
-from veille.memory import continuity
 from veille.settings import Settings
 from veille.store import retention
 from veille.store.database import Database
@@ -24,8 +23,8 @@ BATCH_ROWS = 500
 BATCH_JOBS = 100
 # A larger setting means the same, and would overflow a stored time.
 MAX_KEPT = 100_000_000
-# What --continuity and --context-from may show of a job, however old.
-NEEDED_REPORTS = max(continuity.MAX_REPORTS, continuity.MAX_CHAINED)
+# A job keeps this many reports however old, for --continuity and for a new --context-from.
+NEEDED_REPORTS = 100
 
 
 def is_due(db: Database, now: datetime) -> bool:

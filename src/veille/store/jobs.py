@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from veille.jobs.stored import read_settings, write_settings
 from veille.records import FAILURES, Job
+from veille.store import checks
 from veille.store.database import Columns, Database, Row, marks, moment, stamp
 
 # Clocks that differ by less than this, as those of two machines may, are both taken to be right.
@@ -40,18 +41,28 @@ _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.sta
 def insert(db: Database, job: Job) -> None:
     sql = f"INSERT INTO jobs (name_key, {_JOB.names}) VALUES (?, {_JOB.marks})"
     db.execute(sql, job.name.casefold(), *_JOB.row(job))
+    checks.plan(db, job)
 
 
 def update(db: Database, job: Job) -> None:
     spec = write_settings(job.spec, job.unreadable)
     db.execute("UPDATE jobs SET name_key = ?, spec = ? WHERE id = ?", job.name.casefold(), spec, job.id)
     update_progress(db, job)
+    checks.plan(db, job)
 
 
 def update_progress(db: Database, job: Job) -> None:
     """Write where the job stands, and leave its spec alone."""
     sql = f"UPDATE jobs SET ({_PROGRESS.names}) = ({_PROGRESS.marks}) WHERE id = ?"
     db.execute(sql, *_PROGRESS.row(job), job.id)
+
+
+def note_change(db: Database, job_id: str, now: datetime) -> None:
+    db.execute("UPDATE jobs SET changed_at = ? WHERE id = ?", stamp(now), job_id)
+
+
+def exists(db: Database, job_id: str) -> bool:
+    return db.one("SELECT 1 FROM jobs WHERE id = ?", job_id) is not None
 
 
 def delete(db: Database, job_id: str) -> None:

@@ -109,7 +109,7 @@ def _prune_runs(db: Database, job_id: str, kind: str, before: int | None, limit:
         before,
         limit + 1,  # one may be spared below
     )
-    # The last answered run marks how far --context-from has read. It is only quick to find if there is one.
+    # The last answered run marks where a new --context-from begins. It is only quick to find if there is one.
     answered = any(calls and status in ("reported", "silent") for _, _, status, calls in old)
     spared = stamp(runs.last_answered(db, job_id)) if answered else None
     doomed = [(run_id,) for run_id, started, _, _ in old if started != spared]

@@ -92,6 +92,13 @@ def last_answered(db: Database, job_id: str) -> datetime | None:
     return moment(stored)
 
 
+def last_told(db: Database, job_id: str) -> datetime | None:
+    """When the job's last run began that left nothing untold."""
+    sql = "SELECT started_at FROM runs WHERE job_id = ? AND status IN ('reported', 'silent', 'unchanged')"
+    stored: int | None = db.value(f"{sql} ORDER BY started_at DESC LIMIT 1", job_id)
+    return moment(stored)
+
+
 def running(db: Database) -> dict[str, str]:
     """The owner of each run in progress, by run id."""
     return dict(db.all("SELECT id, owner FROM runs WHERE status = 'running'"))

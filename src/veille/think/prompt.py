@@ -40,7 +40,6 @@ class PromptParts:
     notes: Mapping[str, str] = field(default_factory=dict)
     ledger: str = ""
     earlier: Sequence[Run] = ()
-    chained: Sequence[tuple[str, Sequence[Run]]] = ()  # other jobs' names and reports
     arrived: Sequence[Finding] = ()  # reports, payloads and the like, which are no part of a difference
     already_seen: Sequence[tuple[str, Sequence[Run]]] = ()  # jobs with nothing new, and their last report
     change: str | None = None
@@ -66,8 +65,6 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
         if parts.ledger:
             sections.append(f"In short, from older ones:\n{fence(parts.ledger)}")
         sections += _dated(parts.earlier, zone)
-    for name, reports in parts.chained:
-        sections += [f"## Reports of the job {name!r}", *(_dated(reports, zone) or ["It has none yet."])]
     sections += _other_jobs(parts, zone)
     if parts.notes:
         notes = "\n".join(f"{key}: {value}" for key, value in parts.notes.items())

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from veille.changes.compare import new_baseline
-from veille.changes.monitor import source_digest
 from veille.errors import InvalidError
 from veille.ledger import sifting
 from veille.memory.draft import MemoryDraft
@@ -19,7 +18,7 @@ from veille.records.memory import MemoryName
 from veille.redact import redact_known
 from veille.settings import Settings
 from veille.sources.http import Fetched
-from veille.store import imports, notes, runs, snapshots
+from veille.store import imports, notes, runs, sources
 from veille.store.database import Database
 from veille.text import shorten
 from veille.think.reply import is_silent
@@ -76,19 +75,15 @@ def add_baseline(db: Database, job: Job, foreign: ForeignJob, settings: Settings
     """The snapshot has no digest, so the first check reads both sides by today's rules."""
     spec, text = job.spec, foreign.baseline
     watched = foreign.core.get("monitor_url") or None, foreign.core.get("monitor_script")
-    if text is None or watched != (spec.monitor_url, spec.monitor_script) or snapshots.get(db, job.id):
+    if text is None or watched != (spec.monitor_url, spec.monitor_script):
         return False
     if spec.monitor_url:
         source = Fetched(text.encode(), "; charset=utf-8", url=bare_url(spec.monitor_url))
     else:
         source = Fetched(redact_known(text, settings).encode())
     first = spec.all_sources()[0]
-    snapshots.save(
-        db,
-        job.id,
-        Snapshot(source=source_digest(first), digest="", content=new_baseline(source, first).pack()),
-    )
-    return True
+    snapshot = Snapshot(source=first.key, digest="", content=new_baseline(source, first).pack())
+    return sources.save(db, job.id, snapshot, version=0)
 
 
 def add_memory(

@@ -1,0 +1,123 @@
+"""Keep an incident for each source that cannot be checked, and tell of many in one message."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from veille.deliver import targets
+from veille.health.incidents import RETRY_SOON, should_alert
+from veille.jobs.durations import format_duration, parse_duration
+from veille.records import Job, MessageKind, new_id
+from veille.records.incidents import Incident
+from veille.redact import source_label
+from veille.settings import Settings
+from veille.store import incidents, outbox
+from veille.store.database import Database
+from veille.text import counted, shorten
+
+# Once this many sources were alerted, others that fail within the period belong to the same outage.
+# They alert only if they still fail when the period is over.
+OUTAGE_SOURCES = 3
+OUTAGE_PERIOD = timedelta(hours=1)
+MAX_NAMED = 10
+MAX_ERROR_CHARS = 600
+
+
+def open_incidents(db: Database, job_id: str) -> dict[str, Incident]:
+    """By the key of their source."""
+    return {each.signature: each for each in incidents.unresolved(db, job_id) if each.kind == "source"}
+
+
+def sources_checked(
+    db: Database,
+    settings: Settings,
+    job: Job,
+    now: datetime,
+    *,
+    worked: Collection[str],
+    errors: Mapping[str, str],
+    transient: Collection[str],
+) -> None:
+    """Record one round of checks, by the keys of the sources. Call inside a transaction."""
+    known = open_incidents(db, job.id)
+    if not (known or errors):
+        return
+    names = {source.key: source_label(source) for source in job.spec.all_sources()}
+    ended = [known.pop(key) for key in list(known) if key in worked or key not in names]
+    for incident in ended:
+        incidents.save(db, replace(incident, state="resolved", resolved_at=now))
+    recovery = _recovery(job, [each for each in ended if each.signature in names], known, names, now)
+
+    failing = [
+        _counted(known.get(key), job, key, f"{names[key]}: {error}", now)
+        for key, error in errors.items()
+        if key in names
+    ]
+    recent = sum(bool(each.alerted_at and now - each.alerted_at < OUTAGE_PERIOD) for each in known.values())
+    soon = _is_checked_soon(job, now)
+    is_due = recent < OUTAGE_SOURCES and any(
+        should_alert(each, now, may_clear_itself=soon and each.signature in transient) for each in failing
+    )
+    if is_due:
+        told = [each for each in failing if should_alert(each, now, may_clear_itself=False)]
+        _queue(db, settings, job, "alert", _alert(job, told, len(names)), now)
+        failing += [replace(each, alerted_at=now) for each in told]
+    for incident in {each.id: each for each in failing}.values():
+        incidents.save(db, incident)
+    if recovery:  # last, since a recovery that an alert follows is not sent
+        _queue(db, settings, job, "recovery", recovery, now)
+
+
+def _counted(known: Incident | None, job: Job, key: str, error: str, now: datetime) -> Incident:
+    if known:
+        return replace(known, count=known.count + 1, last_seen_at=now, error=error)
+    return Incident(
+        id=new_id(8),
+        job_id=job.id,
+        kind="source",
+        signature=key,
+        first_seen_at=now,
+        last_seen_at=now,
+        error=error,
+    )
+
+
+def _is_checked_soon(job: Job, now: datetime) -> bool:
+    if job.spec.check_every and parse_duration(job.spec.check_every) <= RETRY_SOON:
+        return True
+    return job.next_run_at is not None and job.next_run_at - now <= RETRY_SOON
+
+
+def _alert(job: Job, failing: Sequence[Incident], total: int) -> str:
+    reminder = "Reminder: " if all(each.alerted_at for each in failing) else ""
+    which = "its source" if total == 1 else f"{len(failing):,} of its {total:,} sources"
+    errors = _listed([shorten(each.error, MAX_ERROR_CHARS) for each in failing])
+    ack = f"`veille incidents ack {failing[0].id}` stops reminders"
+    ack = ack if len(failing) == 1 else "`veille incidents` lists them, to stop their reminders"
+    steps = f"`veille source {job.id} list` shows each source; `veille collect {job.id}` tries again; {ack}."
+    return f'{reminder}"{job.name}" cannot check {which}.\n\n{errors}\n\n{steps}'
+
+
+def _recovery(
+    job: Job, ended: Sequence[Incident], left: Mapping[str, Incident], names: Mapping[str, str], now: datetime
+) -> str | None:
+    """None if nobody was alerted, or if most of the same outage goes on: its end will be told."""
+    told = [each for each in ended if each.alerted_at]
+    alerts = {each.alerted_at for each in told}
+    if not told or sum(each.alerted_at in alerts for each in left.values()) > len(told):
+        return None
+    lasted = format_duration(now - told[0].first_seen_at, units=2)
+    which = names[told[0].signature] if len(told) == 1 else counted(len(told), "source")
+    rest = f" Still failing: {counted(len(left), 'source')}." if left else ""
+    return f'"{job.name}" can check {which} again, after {lasted}.{rest}'
+
+
+def _listed(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - MAX_NAMED:,} more"] if len(lines) > MAX_NAMED else []
+    return "\n".join(f"- {line}" for line in [*lines[:MAX_NAMED], *more])
+
+
+def _queue(db: Database, settings: Settings, job: Job, kind: MessageKind, text: str, now: datetime) -> None:
+    to = job.spec.failure_deliver or job.spec.deliver
+    for message in targets.messages_for(job, to, kind, text, run_id=None, now=now, settings=settings):
+        outbox.add(db, message)

@@ -1,0 +1,130 @@
+"""What waits for a job's next run: what its sources showed, and the reports of jobs that it follows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from veille.jobs.source import Source
+from veille.records import Job, Run
+from veille.records.findings import Excerpt, Finding, News
+from veille.redact import redact, source_label
+from veille.settings import Settings
+from veille.store import findings, jobs, runs, sources
+from veille.store.database import Database
+from veille.think.tools.outside import OutsideTextGuard, header_secrets, without_secrets
+
+MAX_LOADED = 5_000  # for one run; the others are counted
+# A job that begins to follow another is given its latest report, and the others of this period.
+FIRST_PERIOD = timedelta(days=7)
+MAX_FIRST_REPORTS = 2_000
+
+_NOT_TEXT = ("id", "kind", "reason", "entry_digest")
+
+
+def news_for(db: Database, job: Job, watched: Sequence[Source]) -> News:
+    """What waits, with the first look at an only source, and the whole of each small one that changed."""
+    found = findings.waiting(db, job.id, MAX_LOADED)
+    changed = findings.waiting_sources(db, job.id) if found else set()
+    excerpts = []
+    for source in watched if changed or len(watched) == 1 else ():
+        first = sources.first_look(db, job.id, source.key) if len(watched) == 1 else None
+        if excerpt := first or (source.key in changed and sources.whole(db, job.id, source.key)):
+            excerpts.append(replace(excerpt, source=source_label(source)))
+    return News(
+        findings=found,
+        more=findings.count_waiting(db, job.id) - len(found) if len(found) == MAX_LOADED else 0,
+        excerpts=excerpts,
+        sources=len(watched),
+        since=min(runs.last_told(db, job.id) or job.created_at, found[0].seen_at) if found else None,
+    )
+
+
+def pass_on(db: Database, job: Job, run: Run) -> None:
+    """Let a run's report wait for each job that follows this one. Call in the run's commit."""
+    for follower_id in findings.followers_of(db, job.id):
+        follower = jobs.get(db, follower_id)
+        if follower and (follower.unreadable or job.id in _followed(follower)):
+            findings.add(db, follower_id, _report_finding(job, run))
+        else:
+            findings.unfollow(db, follower_id, job.id)
+
+
+def newly_followed(db: Database, job: Job) -> list[str]:
+    """The jobs of --context-from whose reports are not passed on to this one yet."""
+    known = findings.followed_by(db, job.id) if _followed(job) else set()
+    return [each for each in _followed(job) if each not in known]
+
+
+def adopt(db: Database, job: Job, settings: Settings, now: datetime) -> None:
+    """Turn into findings what waits in another form. Call inside a transaction."""
+    if not jobs.exists(db, job.id):
+        return
+    for finding in unadopted(db, job, settings, now):
+        findings.add(db, job.id, finding)
+    for followed_id in newly_followed(db, job):
+        if jobs.exists(db, followed_id):
+            findings.follow(db, job.id, followed_id)
+    for key, state in sources.of_job(db, job.id).items():
+        if state.carries_edits:
+            sources.note_edits_taken(db, job.id, key)
+
+
+def unadopted(db: Database, job: Job, settings: Settings, now: datetime) -> list[Finding]:
+    """The unread reports of a newly followed job, and the edits that an old snapshot still carries."""
+    found = []
+    for followed in filter(None, (jobs.get(db, each) for each in newly_followed(db, job))):
+        found += [_report_finding(followed, run) for run in _unread(db, job, followed)]
+    for key, state in sources.of_job(db, job.id).items():
+        if state.carries_edits:
+            from veille.changes.compare import carried_over
+
+            source = next((each for each in job.spec.all_sources() if each.key == key), None)
+            carried = carried_over(sources.content(db, job.id, key), source, state.checked_at or now)
+            found += map(masker(job, settings), carried)
+    return found
+
+
+def masker(job: Job, settings: Settings) -> Callable[[Any], Any]:
+    """A function that takes the secrets out of a finding or an excerpt."""
+    guard = OutsideTextGuard(settings, header_secrets(job.spec, settings), lambda: None)
+
+    def mask(record: Finding | Excerpt) -> Finding | Excerpt:
+        values = {name: value for name, value in vars(record).items() if value and name not in _NOT_TEXT}
+        texts = {name: value for name, value in values.items() if isinstance(value, str)}
+        lists = {name: value for name, value in values.items() if isinstance(value, list | tuple)}
+        whole = "\n".join([*texts.values(), *(line for lines in lists.values() for line in lines)])
+        if guard.mask(whole) == whole:  # the usual case, and one search is quicker than many
+            return record
+        masked: dict[str, Any] = {name: guard.mask(text) for name, text in texts.items()}
+        masked |= {name: [guard.mask(line) for line in lines] for name, lines in lists.items()}
+        return replace(record, **masked)
+
+    return mask
+
+
+def redacted_error(text: str, job: Job, settings: Settings) -> str:
+    return redact(without_secrets(text, job.spec, settings), settings)
+
+
+def _followed(job: Job) -> Sequence[str]:
+    return job.spec.context_from if job.spec.uses_model else ()
+
+
+def _unread(db: Database, job: Job, followed: Job) -> list[Run]:
+    """Oldest first."""
+    reported = runs.reported(db, followed.id, MAX_FIRST_REPORTS)
+    answered = runs.last_answered(db, job.id)
+    since = answered or job.created_at - FIRST_PERIOD
+    unread = [run for run in reported if run.finished_at and run.finished_at > since]
+    return (unread or ([] if answered else reported[:1]))[::-1]
+
+
+def _report_finding(job: Job, run: Run) -> Finding:
+    return Finding(
+        source=job.name,
+        kind="report",
+        text=run.report or "",
+        published_at=run.started_at,
+        seen_at=run.finished_at or run.started_at,
+    )

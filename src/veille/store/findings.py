@@ -1,0 +1,93 @@
+"""The `findings` table, and the `followers` that other jobs' reports go to.
+
+A finding waits until a run takes it. From then on it is history, and only then may it be pruned.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from datetime import datetime, timedelta
+
+from veille.records.findings import Finding
+from veille.store.database import Columns, Database, Row, stamp
+
+# For this long, a new entry with the link and title of another source's is the same finding.
+TWIN_PERIOD = timedelta(days=30)
+
+_COLUMNS = Columns(Finding, "id, source, kind, title, link, text, published_at, seen_at")
+_DETAILS = {
+    each.name: each.default for each in fields(Finding) if each.name not in _COLUMNS.names.split(", ")
+}
+_SELECT = f"SELECT details, {_COLUMNS.names} FROM findings"
+_WAITING = "job_id = ? AND run_id IS NULL"
+
+
+def add(db: Database, job_id: str, finding: Finding, source_key: str | None = None) -> bool:
+    """Let a finding wait for the job's next run. False if the job has it already, by id or from elsewhere."""
+    twin = _twin(finding)
+    if twin and db.one(
+        "SELECT 1 FROM findings WHERE job_id = ? AND twin = ? AND source_key <> ? AND seen_at > ?",
+        *(job_id, twin, source_key, stamp(finding.seen_at - TWIN_PERIOD)),
+    ):
+        return False
+    details = {name: value for name, usual in _DETAILS.items() if (value := getattr(finding, name)) != usual}
+    sql = (
+        f"INSERT INTO findings (job_id, source_key, twin, details, {_COLUMNS.names})"
+        f" VALUES (?, ?, ?, ?, {_COLUMNS.marks}) ON CONFLICT DO NOTHING"
+    )
+    return db.execute(sql, job_id, source_key, twin, json.dumps(details), *_COLUMNS.row(finding)) == 1
+
+
+def waiting(db: Database, job_id: str, limit: int) -> list[Finding]:
+    """Oldest first."""
+    rows = db.all(f"{_SELECT} WHERE {_WAITING} ORDER BY position LIMIT ?", job_id, limit)
+    return [_read(row) for row in rows]
+
+
+def latest(db: Database, job_id: str, limit: int) -> list[Finding]:
+    """The latest, whether they wait or were taken; oldest first."""
+    rows = db.all(f"{_SELECT} WHERE job_id = ? ORDER BY position DESC LIMIT ?", job_id, limit)
+    return [_read(row) for row in reversed(rows)]
+
+
+def count_waiting(db: Database, job_id: str) -> int:
+    return int(db.value(f"SELECT COUNT(*) FROM findings WHERE {_WAITING}", job_id))
+
+
+def waiting_sources(db: Database, job_id: str) -> set[str]:
+    """The keys of the sources whose findings wait."""
+    return {
+        key for (key,) in db.all(f"SELECT DISTINCT source_key FROM findings WHERE {_WAITING}", job_id) if key
+    }
+
+
+def take(db: Database, ids: Iterable[str], run_id: str, now: datetime) -> None:
+    sql = "UPDATE findings SET run_id = ?, taken_at = ? WHERE id = ? AND run_id IS NULL"
+    db.execute_many(sql, [(run_id, stamp(now), each) for each in ids])
+
+
+def followers_of(db: Database, followed_id: str) -> list[str]:
+    return [each for (each,) in db.all("SELECT job_id FROM followers WHERE followed_id = ?", followed_id)]
+
+
+def followed_by(db: Database, job_id: str) -> set[str]:
+    return {each for (each,) in db.all("SELECT followed_id FROM followers WHERE job_id = ?", job_id)}
+
+
+def follow(db: Database, job_id: str, followed_id: str) -> None:
+    db.execute("INSERT INTO followers (followed_id, job_id) VALUES (?, ?)", followed_id, job_id)
+
+
+def unfollow(db: Database, job_id: str, followed_id: str) -> None:
+    db.execute("DELETE FROM followers WHERE followed_id = ? AND job_id = ?", followed_id, job_id)
+
+
+def _twin(finding: Finding) -> str | None:
+    if not (finding.kind == "added" and finding.entry_digest and finding.link and finding.title):
+        return None
+    return hashlib.sha256(f"{finding.link}\n{finding.title.casefold()}".encode()).hexdigest()[:32]
+
+
+def _read(row: Row) -> Finding:
+    return replace(_COLUMNS.read(row[1:]), **json.loads(row[0]))

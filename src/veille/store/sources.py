@@ -1,0 +1,125 @@
+"""The `sources` table: each source's snapshot, validators and health."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime
+
+from veille.records import Snapshot
+from veille.records.findings import Excerpt
+from veille.records.sources import SourceState
+from veille.store.database import Database, Row, moment, stamp
+
+_SELECT = (
+    "SELECT key, digest, etag, last_modified, visit,"
+    " version, checked_at, error, failures, not_before, carries_edits FROM sources"
+)
+_ONE = "job_id = ? AND key = ?"
+_RENEW = f"UPDATE sources SET digest = ?, etag = ?, last_modified = ?, visit = ?, version = ? WHERE {_ONE}"
+
+
+def of_job(db: Database, job_id: str) -> dict[str, SourceState]:
+    """By key. A source that was never checked has no row."""
+    return {row[0]: _state(row) for row in db.all(f"{_SELECT} WHERE job_id = ?", job_id)}
+
+
+def get(db: Database, job_id: str, key: str) -> SourceState:
+    row = db.one(f"{_SELECT} WHERE {_ONE}", job_id, key)
+    return _state(row) if row else SourceState()
+
+
+def content(db: Database, job_id: str, key: str) -> bytes:
+    return bytes(db.value(f"SELECT content FROM source_contents WHERE {_ONE}", job_id, key) or b"")
+
+
+def renew(db: Database, job_id: str, snapshot: Snapshot, version: int) -> bool:
+    """Write a snapshot's digests and validators, unless another has replaced the one of that `version`."""
+    return _update(db, job_id, snapshot, version, version)
+
+
+def save(
+    db: Database,
+    job_id: str,
+    snapshot: Snapshot,
+    version: int,
+    *,
+    whole: Excerpt | None = None,
+    first_look: Excerpt | None = None,
+) -> bool:
+    """Replace the snapshot of that `version`. False if another check was quicker."""
+    key = snapshot.source
+    db.execute("INSERT INTO sources (job_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING", job_id, key)
+    if not _update(db, job_id, snapshot, version, version + 1):
+        return False
+    db.execute(
+        "INSERT INTO source_contents (job_id, key, first_look, whole, content) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (job_id, key) DO UPDATE SET content = excluded.content, whole = excluded.whole,"
+        " first_look = COALESCE(excluded.first_look, source_contents.first_look)",
+        *(job_id, key, _write_excerpt(first_look), _write_excerpt(whole), snapshot.content),
+    )
+    return True
+
+
+def note_successes(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
+    sql = f"UPDATE sources SET checked_at = ?, error = NULL, failures = 0, not_before = NULL WHERE {_ONE}"
+    db.execute_many(sql, [(stamp(now), job_id, key) for key in keys])
+
+
+def note_failure(
+    db: Database, job_id: str, key: str, error: str, now: datetime, not_before: datetime | None
+) -> None:
+    db.execute(
+        "INSERT INTO sources (job_id, key, checked_at, error, not_before, failures) VALUES (?, ?, ?, ?, ?, 1)"
+        " ON CONFLICT (job_id, key) DO UPDATE SET checked_at = excluded.checked_at, error = excluded.error,"
+        " not_before = excluded.not_before, failures = sources.failures + 1",
+        *(job_id, key, stamp(now), error, stamp(not_before)),
+    )
+
+
+def note_edits_taken(db: Database, job_id: str, key: str) -> bool:
+    """False if they were taken before."""
+    sql = f"UPDATE sources SET carries_edits = 0 WHERE {_ONE} AND carries_edits = 1"
+    return db.execute(sql, job_id, key) == 1
+
+
+def delete(db: Database, job_id: str, keys: Iterable[str]) -> None:
+    db.execute_many(f"DELETE FROM sources WHERE {_ONE}", [(job_id, key) for key in keys])
+
+
+def whole(db: Database, job_id: str, key: str) -> Excerpt | None:
+    return _read_excerpt(db.value(f"SELECT whole FROM source_contents WHERE {_ONE}", job_id, key))
+
+
+def first_look(db: Database, job_id: str, key: str) -> Excerpt | None:
+    return _read_excerpt(db.value(f"SELECT first_look FROM source_contents WHERE {_ONE}", job_id, key))
+
+
+def forget_first_look(db: Database, job_id: str, key: str) -> None:
+    db.execute(f"UPDATE source_contents SET first_look = NULL WHERE {_ONE}", job_id, key)
+
+
+def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_version: int) -> bool:
+    values = snapshot.digest, snapshot.etag, snapshot.last_modified, snapshot.visit, next_version
+    return db.execute(f"{_RENEW} AND version = ?", *values, job_id, snapshot.source, version) == 1
+
+
+def _state(row: Row) -> SourceState:
+    key, digest, etag, last_modified, visit, version, checked_at, error, failures, not_before, carries = row
+    snapshot = Snapshot(source=key, digest=digest, etag=etag, last_modified=last_modified, visit=visit)
+    return SourceState(
+        snapshot=snapshot if version else None,
+        version=version,
+        checked_at=moment(checked_at),
+        error=error,
+        failures=failures,
+        not_before=moment(not_before),
+        carries_edits=bool(carries),
+    )
+
+
+def _write_excerpt(excerpt: Excerpt | None) -> str | None:
+    return json.dumps(asdict(excerpt)) if excerpt else None
+
+
+def _read_excerpt(stored: str | None) -> Excerpt | None:
+    return Excerpt(**json.loads(stored)) if stored else None

@@ -1,0 +1,113 @@
+"""One job with several sources: baselines, dead sources, outages and limits."""
+
+import socket
+
+import pytest
+
+from tests.support.feeds import feed, numbers_in
+from tests.support.site import Site
+
+pytestmark = pytest.mark.both_databases
+
+PATHS = ("/a", "/b", "/c", "/d")
+
+
+@pytest.fixture
+def job(veille, site, hook, model):
+    for path in PATHS:
+        site.serve(feed(0, word=path[1:]), path)
+    sources = [site.url(path) for path in PATHS]
+    made = veille.jobs.create("1d", "Brief me.", sources=sources, deliver=hook.url())
+    veille.runs.now(made.id)
+    return made.id
+
+
+def kinds(hook):
+    return [post.json["kind"] for post in hook.posts]
+
+
+def test_new_sources_are_quiet(veille, job, model, hook):
+    assert veille.runs.list(job)[0].status == "unchanged"
+    assert model.requests == []
+    assert hook.posts == []
+
+
+def test_what_several_sources_found_is_one_report(veille, job, site, model, hook):
+    site.serve(feed(1, 0, word="a"), "/a")
+    site.serve(feed(2, 0, word="c"), "/c")
+    veille.runs.now(job)
+    assert [numbers_in(prompt) for prompt in model.prompts] == [[1, 2]]
+    assert kinds(hook) == ["report"]
+
+
+def test_an_entry_that_another_source_brought_is_not_told_again(veille, job, site):
+    site.serve(feed(7), "/a")
+    veille.runs.now(job)
+    site.serve(feed(7), "/b")
+    assert veille.runs.now(job).status == "unchanged"
+
+
+def test_a_dead_source_wakes_no_model_and_alerts_once(veille, job, site, model, hook):
+    site.serve("Oops", "/b", status=500)
+    runs = [veille.runs.now(job) for _ in range(2)]
+    assert model.requests == []
+    assert "could not be checked" in runs[1].warnings[0]
+    assert kinds(hook) == ["alert"]
+    assert [each.kind for each in veille.incidents.list()] == ["source"]
+
+
+def test_model_and_reader_hear_of_a_dead_source_beside_the_news(veille, job, site, model):
+    site.serve("Oops", "/b", status=500)
+    site.serve(feed(1, 0, word="a"), "/a")
+    run = veille.runs.now(job)
+    assert numbers_in(model.prompts[0]) == [1]
+    assert site.url("/b") in model.prompts[0]
+    assert site.url("/b") in run.report
+
+
+def test_an_outage_is_one_alert_and_one_recovery(veille, job, site, hook):
+    for path in PATHS:
+        site.serve("Oops", path, status=503)
+    assert veille.runs.now(job).status == "failed"
+    assert len(veille.incidents.list()) == len(PATHS)
+    for back in (PATHS[:1], PATHS[1:]):
+        for path in back:
+            site.serve(feed(0, word=path[1:]), path)
+        veille.runs.now(job)
+    assert kinds(hook) == ["alert", "recovery"]
+    assert veille.incidents.list() == []
+
+
+def test_removing_a_dead_source_ends_its_incident(veille, job, site):
+    site.serve("Oops", "/b", status=500)
+    veille.runs.now(job)
+    veille.jobs.edit(job, sources=[site.url("/a"), site.url("/c")])
+    veille.runs.now(job)
+    assert veille.incidents.list() == []
+
+
+def test_a_source_that_never_answers_leaves_time_to_tell_the_rest(veille, site):
+    site.serve(feed(0))
+    job = veille.jobs.create("1d", monitor_url=site.url(), timeout="4s")
+    veille.runs.now(job.id)
+    site.serve(feed(1, 0))
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        veille.jobs.edit(job.id, sources=[site.url(), f"http://127.0.0.1:{mute.getsockname()[1]}/"])
+        assert numbers_in(veille.runs.now(job.id).report) == [1]
+
+
+def test_a_source_that_lacks_a_variable_blocks_no_other(veille, site):
+    site.serve(feed(0))
+    job = veille.jobs.create(
+        "1d", sources=[{"url": site.url("/x"), "headers": "X-Key: $UNSET_KEY"}, site.url()]
+    )
+    assert veille.runs.now(job.id).status == "unchanged"
+    assert "UNSET_KEY" in veille.incidents.list()[0].error
+
+
+def test_a_jobs_headers_do_not_reach_another_origin(veille, site):
+    with Site() as other:
+        job = veille.jobs.create("1d", sources=[site.url(), other.url()], headers="X-Key: hush")
+        veille.runs.now(job.id)
+        assert site.requests[0].headers["X-Key"] == "hush"
+        assert "X-Key" not in other.requests[0].headers
