@@ -1,6 +1,7 @@
 """What a person reads, and what a model is shown, of the same findings."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo
 
@@ -174,3 +175,34 @@ def test_only_a_small_source_that_is_no_feed_is_shown_whole(document, is_shown):
 
 def test_the_ledger_is_told_which_lines_came_and_went():
     assert changed_lines(found("<p>Open</p>", "<p>Closed</p>")) == (["Closed"], ["Open"])
+
+
+def test_an_entry_that_returns_with_other_words_is_shown_once_as_an_edit():
+    [new] = found(rss(entry(0)), rss(entry(1, description="Now recalled.")))
+    findings = [replace(new, kind="changed")]
+    assert digest(findings).endswith("posts/1) — Now recalled.")
+    assert for_model(News(findings=findings), UTC).count("Now recalled.") == 1
+
+
+def test_an_entrys_link_is_whole_though_it_holds_a_hash():
+    link = f"https://acme.example/commit/{'3f9a' * 10}"
+    assert f"({link})" in digest(found(rss(entry(0)), rss(entry(1, link=link))))
+
+
+@table(
+    ("old", "new", "line"),
+    {
+        "an object": (
+            {"pan": {"price": 1, "stock": 3}},
+            {"pan": {"price": 2, "stock": 3}},
+            "pan: price: 1 → 2",
+        ),
+        "a row without a key": (
+            {"rows": [{"city": "Oslo", "cold": 3}]},
+            {"rows": [{"city": "Oslo", "cold": 5}]},
+            "city: Oslo; cold: [3 → 5]",
+        ),
+    },
+)
+def test_a_changed_field_says_whose_it_is(old, new, line):
+    assert digest(found(json.dumps(old), json.dumps(new))).endswith(f"- Changed: {line}")

@@ -144,3 +144,23 @@ def test_what_describes_an_item_is_not_in_the_digests_that_snapshots_hold():
     item = Item("a", entry=EntryDetails("1", "a", "", ""), name="Pro", anchor="top")
     released = "Item(text='a', section='', link='', key='', label='', stands_alone=False, marginal=False)"
     assert repr(item) == released
+
+
+def test_a_card_whose_lines_all_look_alike_is_one_finding():
+    card = "<div><div>{}</div><div>{}</div><div>Full time</div></div>"
+    old = "<h1>Jobs</h1>" + card.format("Baker", "Oslo")
+    [finding] = found(old, old + card.format("Welder", "Bergen"))
+    assert finding.text == "Welder\nBergen\nFull time"
+
+
+@table("markup", OPENINGS)
+def test_an_opening_in_the_place_of_another_is_not_an_edit_of_it(markup):
+    findings = found(careers(markup, "Baker", "Data analyst"), careers(markup, "Baker", "Welder"))
+    told = {each.kind: each.text.split("\n")[0] for each in findings}
+    assert told == {"removed": "Data analyst", "added": "Welder"}
+    assert len(findings) == 2
+
+
+def test_a_new_record_with_a_long_field_is_one_finding_that_holds_it_whole():
+    [finding] = found(json.dumps([{"id": 1}]), json.dumps([{"id": 1}, {"id": 2, "body": LONG}]))
+    assert f"body: {LONG}" in finding.text

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from urllib.parse import quote
 
-from veille.changes.listing import is_card
+from veille.changes.listing import is_card, knows_old_form
 from veille.records.findings import Finding
 from veille.text import shorten
 
@@ -44,21 +44,26 @@ def short(text: str, width: int = LABEL_CHARS) -> str:
 
 
 def _entry(finding: Finding) -> str:
-    body = _DETAILS.sub("", finding.text)
+    body, details = _without_details(finding.text)
     title = _linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
-    if finding.kind == "added":
+    if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
         return f"{title} — {escape(_opening(excerpt))}" if has_more else title
     changes = [f"was “{short(finding.old_title, TITLE_CHARS)}”"] if finding.old_title else []
     if finding.old_text is not None:
-        old, new = finding.old_text, finding.text
-        if _DETAILS.findall(old) == _DETAILS.findall(new):
-            old, new = _DETAILS.sub("", old), body
+        old_body, old_details = _without_details(finding.old_text)
+        old, new = (old_body, body) if old_details == details else (finding.old_text, finding.text)
         changes.append(shorten(_reworded(old, new), CHANGE_CHARS))
     elif finding.old_link is not None and not changes:
         changes.append("(its link)")
     return f"{title} — {'; '.join(changes)}" if changes else title
+
+
+def _without_details(text: str) -> tuple[str, str]:
+    """An entry's own words, and the "(author: Ada; category: Labs)" that the reader put after them."""
+    found = _DETAILS.search(text, max(len(text) - CHANGE_CHARS, 0))
+    return (text[: found.start()], found[0]) if found else (text, "")
 
 
 def _opening(text: str) -> str:
@@ -82,7 +87,9 @@ def _part(finding: Finding) -> str:
     old = text if finding.old_text is None else _FURTHER_LINKS.sub("", finding.old_text)
     if finding.title and len(fields := _fields(text)) > 1:
         return f"{short(finding.title)}: {_record(finding, _fields(old), fields)}{link}"
-    is_labelled = finding.title and not text.startswith(f"{finding.title}: ")
+    is_labelled = finding.title and not (
+        text.startswith(f"{finding.title}: ") or text.endswith(f": {finding.title}")
+    )
     lead = (
         f"{short(finding.title)}: " if is_labelled and (len(text) <= LABEL_CHARS or ": " in text[:40]) else ""
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from veille.changes.diff import Edit, heading_path
 from veille.readers.items import PATH_SEPARATOR, Item
+from veille.readers.vocabulary import is_value
 
 MAX_CARD_CHARS = 4_000  # a longer one is told in several parts
 
@@ -27,6 +28,7 @@ def _names_above(item: Item) -> list[str]:
 
 def _unpaired(edits: Sequence[Edit]) -> Iterator[Edit]:
     """When one opening replaces another, the "Remote" of the old one has not moved to the new one."""
+    edits = [each for edit in edits for each in (_split(edit) if _is_another_card(edit) else [edit])]
     came, went = ({edit.item.text for edit in edits if edit.kind == kind} for kind in ("added", "removed"))
     left: list[Edit] = []
     for edit in edits:
@@ -37,6 +39,18 @@ def _unpaired(edits: Sequence[Edit]) -> Iterator[Edit]:
         else:
             yield edit
     yield from left
+
+
+def _is_another_card(edit: Edit) -> bool:
+    """Whether a title gave way to one with other words and another link. "v1.2" to "v1.3" is a change."""
+    old, new = edit.old, edit.new
+    if not (old and new and old.link and new.link and old.link != new.link):
+        return False
+    return not (is_value(new.text) or set(old.text.split()) & set(new.text.split()))
+
+
+def _split(edit: Edit) -> list[Edit]:
+    return [edit._replace(new=None, after=()), edit._replace(old=None, before=())]
 
 
 def _heads(edits: Sequence[Edit], kind: str) -> Iterator[tuple[int, int]]:
@@ -52,12 +66,22 @@ def _heads(edits: Sequence[Edit], kind: str) -> Iterator[tuple[int, int]]:
             for name in above
             if name and name in places and {*_names_above(edits[places[name]].item)} <= {"", *above}
         ]
+        if last is not None and at < last + edits[last].item.card_lines and _is_whole(edits, last):
+            yield at, last
+            continue
         if heads:
             yield at, max(heads)
         elif item.link and last is not None and edits[last].item.link == item.link and not edit.before:
             yield at, last  # the lines of a card that is one link
             continue
         places[item.text], last = at, at
+
+
+def _is_whole(edits: Sequence[Edit], first: int) -> bool:
+    """Whether all the lines of a card came or went, and nothing stayed between them."""
+    lines = edits[first : first + edits[first].item.card_lines]
+    is_unbroken = all(edit.kind == lines[0].kind and not edit.before for edit in lines[1:])
+    return is_unbroken and len(lines) == lines[0].item.card_lines
 
 
 def _cards(head: int, under: dict[int, list[int]], edits: Sequence[Edit]) -> Iterator[list[int]]:

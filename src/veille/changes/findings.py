@@ -10,17 +10,19 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from itertools import groupby
 
-from veille.changes.cards import MAX_CARD_CHARS, group_cards
+from veille.changes.cards import group_cards
 from veille.changes.diff import Edit, heading_path
 from veille.changes.normalise import ComparableSource
-from veille.changes.paths import RecordLine, take_apart, title_in
+from veille.changes.paths import RecordLine, has_fields, take_apart, title_in
 from veille.readers.items import PATH_SEPARATOR, EntryDetails, Item
 from veille.readers.links import without_tracking
 from veille.records.findings import EntryKey, Finding
+from veille.redact import redact_url
 from veille.text import shorten
 
 MAX_TITLE_CHARS = 200
 MAX_LINKS_CHARS = 2_000
+MAX_RECORD_CHARS = 20_000  # a longer record is told in several findings
 RECORD_KINDS = ("json", "xml", "csv")
 
 _NewFinding = Callable[..., Finding]
@@ -41,6 +43,7 @@ def findings_from(
     make = partial(Finding, source=source, seen_at=seen_at)
     if new.kind in RECORD_KINDS:
         return list(_of_records(edits, new, selectors, make))
+    url = url if redact_url(url) == url else ""  # an address with a secret is no link to hand out
     others = [edit for edit in edits if not edit.item.entry]
     entries = _of_entries(edits, old, new, make) if len(others) < len(edits) else ()
     return [*entries, *(_of_card(card, url, make) for card in group_cards(others))]
@@ -182,7 +185,7 @@ def _of_records(
     for _, group in groupby(lines, together):
         pairs = list(group)
         edit, line = pairs[0]
-        texts = [each.labelled for _, each in pairs]
+        texts = list(_rejoined([each for _, each in pairs]))
         title = titles.get(line.record) or next(filter(None, map(title_in, texts)), "") if line.record else ""
         for text in _packed(texts):
             finding = make(
@@ -211,11 +214,24 @@ def _record_titles(records: set[str], source: ComparableSource, selectors: Seque
     return titles
 
 
+def _rejoined(lines: Sequence[RecordLine]) -> Iterator[str]:
+    """The lines of a record. A long field was read sentence by sentence, and is one line again."""
+    last, *rest = lines
+    for line in rest:
+        goes_on = line.field and line.field == last.field and not has_fields(line.text)
+        if goes_on and len(last.text) < MAX_RECORD_CHARS:
+            last = last._replace(text=f"{last.text} {line.text}")
+        else:
+            yield last.labelled
+            last = line
+    yield last.labelled
+
+
 def _packed(lines: Sequence[str]) -> Iterator[str]:
     """The lines joined, in as few texts as the limit on one allows."""
     text = lines[0]
     for line in lines[1:]:
-        if len(text) + len(line) > MAX_CARD_CHARS:
+        if len(text) + len(line) > MAX_RECORD_CHARS:
             yield text
             text = line
         else:

@@ -134,6 +134,11 @@ def is_card(finding: Finding) -> bool:
     return bool(finding.title and rest) and finding.title in (first, first.partition(" <http")[0])
 
 
+def knows_old_form(finding: Finding) -> bool:
+    """False for an entry that left its feed and returned with other words: only its identity was kept."""
+    return (finding.old_title, finding.old_link, finding.old_text) != (None, None, None)
+
+
 def local_time(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%A %Y-%m-%d %H:%M}"
 
@@ -176,7 +181,7 @@ def _listed(finding: Finding, last: Finding | None, zone: tzinfo) -> Iterator[st
     if finding.kind == "removed":
         yield from _marked("- ", old, _link(finding.link, old))
     else:
-        if finding.kind == "changed":
+        if finding.kind == "changed" and knows_old_form(finding):
             yield from _marked("- ", old, _link(finding.old_link or "", old))
         yield from _marked("+ ", new, _link(finding.link, new) + _remarks(finding, zone))
     if finding.page:
@@ -201,7 +206,7 @@ def _sides(finding: Finding) -> tuple[str, str]:
         old, new = (" — ".join(filter(None, side)) for side in ((old_title, old), (finding.title, new)))
     if finding.kind == "removed":
         return new, ""
-    return (old if finding.kind == "changed" else ""), new
+    return (old if finding.kind == "changed" and knows_old_form(finding) else ""), new
 
 
 def _differing(finding: Finding) -> tuple[str | None, str]:
@@ -228,4 +233,6 @@ def _remarks(finding: Finding, zone: tzinfo) -> str:
     published = f" (published {local_time(finding.published_at, zone)})" if finding.published_at else ""
     if finding.old_section:
         return f"{published} (moved here from under {shorten(finding.old_section, MAX_PLACE_CHARS)})"
+    if finding.kind == "changed" and not knows_old_form(finding):
+        return f"{published} (an edit of an earlier one)"
     return f"{published} (moved)" if finding.kind == "moved" else published

@@ -9,6 +9,7 @@ from veille.readers.records import MAX_LABEL_CHARS
 
 _KEY = re.compile(r"\[([^\]]*)\]")
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]]+)")
+_FIELD = re.compile(r"[^:;\[{]{1,60}: ")
 _SHORTENED = re.compile(r"[^…]*…[0-9a-f]{8}")
 _ARGUMENTS = re.compile(r"\[[^\]]*\]|\{.*\}|'[^']*'|`[^`]*`|\w+\(")
 _NAME = re.compile(r'"([^"]+)"|([^\W\d]\w*)')
@@ -40,11 +41,19 @@ def take_apart(item: Item, selectors: Sequence[str]) -> RecordLine:
         name = " ".join(_steps(rest)) or selected
         if title := title_in(text):
             return RecordLine("", title, "", text, name)
-        return RecordLine("", name, name, text, "")
+        if not has_fields(text):
+            return RecordLine("", name, name, text, "")
+        # A row without a key is known by its other fields, and not by the name of its list.
+        return RecordLine("", name, "", text, "") if item.key else RecordLine("", "", "", text, name)
     record = path[: len(path) - len(rest) + key.end()]
     name = "" if key[1].startswith("#") else key[1]
     field, group = (" ".join(_steps(part)) for part in (rest[key.end() :], rest[: key.start()]))
     return RecordLine(record, name, field, text, group)
+
+
+def has_fields(text: str) -> bool:
+    """Whether it reads like "name: api; status: up", and not like a bare value."""
+    return bool(_FIELD.match(text))
 
 
 def title_in(text: str) -> str:

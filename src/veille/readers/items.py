@@ -41,6 +41,7 @@ class Item(NamedTuple):
     # These describe it to the reader of a finding, and are never compared.
     entry: EntryDetails | None = None
     name: str = ""  # of a selected value: the plan or the row that it belongs to
+    card_lines: int = 0  # of the first line of a card whose lines all look alike: how many it has
     anchor: str = ""  # of a heading: its place in the page, without the "#"
 
     def __repr__(self) -> str:

@@ -30,6 +30,7 @@ FOUND_REPORTS = 10
 MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
+RECENT_RUNS = 50  # among which the last ones that asked a model are looked for
 MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
 
 
@@ -70,7 +71,7 @@ class Thinker:
         context, job = self._context, self._claim.job
         if len(news.findings) < 2:
             return BATCH_CHARS
-        ended = (run for run in runs.latest(context.db, job.id, MAX_HALVINGS + 1) if run.status != "running")
+        ended = (run for run in runs.latest(context.db, job.id, RECENT_RUNS) if run.model_calls)
         room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, ended)))
         for budget, today in budgets_today(context.db, job, self._settings, context.now()):
             if budget.tokens:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MAX_ROW_CHARS = 1_000  # a longer row lays out a page, and its blocks stay apart
 MAX_TITLE_CHARS = 200
 MAX_CARD_ITEMS = 40
+MAX_PLAIN_CARD_ITEMS = 6  # more lines that all look alike are a list
 MAX_LINKS = 20  # in one item
 
 
@@ -69,6 +70,7 @@ class _TextBlock:
     label: str = ""
     grouped: bool = False
     name: str = ""
+    card_lines: int = 0
     anchor: str = ""
 
 
@@ -118,6 +120,7 @@ class PageWalker:
                 stands_alone=block.stands_alone,
                 marginal=block.marginal,
                 name=block.name,
+                card_lines=block.card_lines,
                 anchor=block.anchor,
             )
             for block, section in zip(self._blocks, sections, strict=True)
@@ -317,6 +320,13 @@ class PageWalker:
             first.stands_alone = True
         is_pair = len(rest) == 1 and not (first.linked and rest[0].linked) and frame.tag != "p"
         is_list = any(block.shape == first.shape for block in rest)
+        if (
+            is_list
+            and not first.grouped
+            and first.shape.startswith("div")
+            and len(rest) < MAX_PLAIN_CARD_ITEMS
+        ):
+            first.card_lines = len(rest) + 1
         is_entry = frame.tag in ("li", "article") and not first.grouped
         if len(first.text) <= MAX_TITLE_CHARS and (is_pair or is_entry or not is_list):
             for block in rest:
