@@ -1,0 +1,228 @@
+"""Any amount of findings ends in one report, and each reaches the model in exactly one committed run."""
+
+import re
+
+import pytest
+
+from tests.support.findings import entry, rss
+from tests.support.model import calls, fails, hangs, says
+from veille.run.batches import MAX_BATCHES
+
+pytestmark = pytest.mark.both_databases
+
+TOO_LONG = fails(400, "prompt is too long")
+WAITING = "the next run has the rest"
+
+
+def prompt_of(request):
+    return request["messages"][1]["content"]
+
+
+def stories(text):
+    return [int(number) for number in re.findall(r"Story (\d+)", text)]
+
+
+def retell(request):
+    return "\n".join(f"- Story {number}" for number in stories(prompt_of(request)))
+
+
+def small_context(chars):
+    return lambda request: TOO_LONG if len(prompt_of(request)) > chars else retell(request)
+
+
+@pytest.fixture
+def backlog(veille, model, site):
+    """Make a job whose feed has new entries, of which about 50 fill a batch."""
+
+    def make(count, words=220, **settings):
+        site.serve(rss(entry(0)))
+        job = veille.jobs.create("1h", "Brief me.", monitor_url=site.url(), **settings)
+        model.script("[SILENT]")
+        veille.runs.now(job.id)
+        model.requests.clear()
+        model.default = retell
+        site.serve(rss(*(entry(number, description="word " * words) for number in range(1, count + 1))))
+        return job.id
+
+    return make
+
+
+def drain(veille, job):
+    runs = []
+    while (run := veille.runs.now(job)).status == "reported":
+        runs.append(run)
+    assert run.status == "unchanged", run.error
+    return runs
+
+
+def test_what_fits_takes_one_request(veille, model, backlog):
+    assert veille.runs.now(backlog(10)).model_calls == 1
+
+
+def test_several_batches_end_in_one_merged_report(veille, model, backlog):
+    job = backlog(70)
+    model.script("First half", "Second half", "Both halves")
+    assert veille.runs.now(job).report == "Both halves"
+    assert stories(model.prompts[0] + model.prompts[1]) == list(range(1, 71))
+    assert re.findall(r"\w+ half", model.prompts[2]) == ["First half", "Second half"]
+
+
+@pytest.mark.parametrize("merge", [fails(500), "[SILENT]", TOO_LONG], ids=["fails", "silent", "too long"])
+def test_without_a_merge_the_batches_texts_are_sent(veille, model, backlog, merge):
+    job = backlog(70)
+    model.script("First half", "Second half", merge)
+    assert veille.runs.now(job).report == "First half\n\nSecond half"
+
+
+def test_a_silent_batch_adds_nothing_and_needs_no_merge(veille, model, backlog):
+    job = backlog(70)
+    model.script("[SILENT]", "Second half")
+    assert veille.runs.now(job).report == "Second half"
+    assert len(model.requests) == 2
+
+
+def test_300_entries_that_are_refused_as_too_long_are_each_told_once(veille, model, backlog):
+    job = backlog(300, words=20)
+    model.default = small_context(6_000)
+    runs = drain(veille, job)
+    assert stories("\n".join(run.report for run in runs)) == list(range(1, 301))
+    assert [WAITING in run.report for run in runs] == [True] * (len(runs) - 1) + [False]
+
+
+def test_a_single_finding_that_is_too_long_is_cut_and_the_next_is_not(veille, model, site, backlog):
+    job = backlog(0)
+    site.serve(rss(entry(1, description="Long. " * 3000), entry(2, description="word " * 400 + "end")))
+    model.default = small_context(4_000)
+    run = veille.runs.now(job)
+    assert stories(run.report) == [1, 2]
+    assert "word end" in veille.runs.transcript(run.id).diff
+    assert ["Story 1" in warning for warning in run.warnings] == [True]
+
+
+def test_a_model_that_refuses_every_size_fails_the_run_and_loses_nothing(veille, model, backlog):
+    job = backlog(70)
+    model.default = TOO_LONG
+    assert "too long" in veille.runs.now(job).error
+    model.default = retell
+    assert stories(veille.runs.now(job).report) == list(range(1, 71))
+
+
+def test_the_earlier_reports_shrink_with_the_batch(veille, model, site, backlog):
+    job = backlog(1, words=1, continuity=True)
+    model.script("Rain fell all day. " * 500)
+    veille.runs.now(job)
+    site.serve(rss(entry(2)))
+    model.default = small_context(4_000)
+    assert veille.runs.now(job).report == "- Story 2"
+
+
+def test_a_run_takes_a_bounded_number_of_batches_and_says_so_though_the_model_is_silent(
+    veille, model, backlog
+):
+    job = backlog(60 * MAX_BATCHES)
+    model.default = "[SILENT]"
+    run = veille.runs.now(job)
+    assert run.model_calls == MAX_BATCHES
+    assert f"({60 * MAX_BATCHES - len(stories(''.join(model.prompts)))} findings)" in run.report
+
+
+def test_the_notice_of_a_backlog_survives_the_ledger(veille, model, backlog, monkeypatch):
+    monkeypatch.setenv("VEILLE_JUDGE_MODEL", "off")
+    job = backlog(150, continuity=True)
+    model.script("- The same news", fails(500), "- The same news", fails(500))
+    assert [WAITING in veille.runs.now(job).report for _ in range(2)] == [True, True]
+
+
+def test_a_later_batch_that_fails_waits_and_the_earlier_one_commits(veille, model, backlog):
+    job = backlog(70)
+    model.script(retell, fails(503))
+    first, second = drain(veille, job)
+    assert WAITING in first.report
+    assert stories(first.report + second.report) == list(range(1, 71))
+
+
+def test_a_later_batch_that_hangs_is_given_up_in_time_to_commit(veille, model, backlog):
+    job = backlog(70)
+    veille.jobs.edit(job, timeout="4s")
+    model.script("First half", hangs())
+    assert veille.runs.now(job).report.startswith("First half\n\nMore is waiting")
+
+
+def test_a_budget_that_runs_out_commits_what_it_paid_for(veille, model, backlog, clock):
+    job = backlog(70, daily_tokens=300)
+    first = veille.runs.now(job)
+    assert first.model_calls == 2
+    clock.skip(days=1)
+    veille.jobs.edit(job, daily_tokens=1_000_000)
+    assert stories(first.report + veille.runs.now(job).report) == list(range(1, 71))
+
+
+def test_batches_are_smaller_after_a_run_that_paid_and_failed(veille, model, backlog):
+    job = backlog(70)
+    model.script(says("Half a rep", cut_off=True))
+    veille.runs.now(job)
+    veille.runs.now(job)
+    assert len(stories(model.prompts[1])) <= len(stories(model.prompts[0])) / 2
+
+
+def test_a_batch_sees_the_notes_and_the_memory_of_the_one_before(veille, model, backlog):
+    job = backlog(70, memory="write")
+    note, fact = (
+        calls("notepad_set", key="lead", value="sodium"),
+        calls("memory_add", target="memory", text="Anodes"),
+    )
+    model.script(note, fact, "First half")
+    veille.runs.now(job)
+    assert "lead: sodium" in model.prompts[3]
+    assert "Anodes" in model.prompts[3]
+
+
+def test_the_notes_of_a_batch_that_failed_are_not_kept(veille, model, site, backlog):
+    job = backlog(70)
+    kept, dropped = (calls("notepad_set", key=key, value="yes") for key in ("kept", "dropped"))
+    model.script(kept, "First half", dropped, fails(500))
+    drain(veille, job)
+    assert "## Notepad\n```data\nkept: yes\n```" in model.prompts[-1]
+
+
+def test_the_fallback_takes_over_from_the_batch_that_failed(veille, model, backlog):
+    job = backlog(70, fallback_model="spare")
+    model.script(retell, fails(500))
+    assert stories(veille.runs.now(job).report) == list(range(1, 71))
+    assert [request["model"] for request in model.requests] == ["scripted", "scripted", "spare", "spare"]
+
+
+def test_a_request_that_is_too_long_shrinks_before_the_fallback_is_asked(veille, model, backlog):
+    job = backlog(10, fallback_model="spare")
+    model.script(TOO_LONG)
+    assert veille.runs.now(job).model == "custom:scripted"
+
+
+def test_seven_long_reports_of_another_job_all_arrive_whole(veille, model):
+    source = veille.jobs.create("1h", "Collect.", name="source")
+    chained = veille.jobs.create("1h", "Sum up.", context_from="source")
+    for number in range(1, 8):
+        model.script("word " * 1_600 + f"Story {number}")
+        veille.runs.now(source.id)
+    model.default = small_context(20_000)
+    assert stories(veille.runs.now(chained.id).report) == list(range(1, 8))
+
+
+def test_another_jobs_last_report_is_marked_as_seen_when_nothing_is_new(veille, model):
+    source = veille.jobs.create("1h", "Collect.", name="source")
+    chained = veille.jobs.create("1h", "Sum up.", context_from="source")
+    for job in (source, chained, chained):
+        veille.runs.now(job.id)
+    assert ["already seen" in prompt for prompt in model.prompts[1:]] == [False, True]
+
+
+def test_a_change_comes_with_all_of_a_small_page_and_the_period_covered(veille, model, site):
+    page = (
+        "<h1>Boots</h1><p>Price: $280</p>" + "".join(f"<p>Fact {word}</p>" for word in "abcde") + "<p>{}</p>"
+    )
+    job = veille.jobs.create("1h", "In stock and under 300?", monitor_url=site.url())
+    for stock in ("Sold out", "In stock"):
+        site.serve(page.format(stock))
+        veille.runs.now(job.id)
+    assert "Price: $280" in model.prompts[-1]
+    assert "This report covers the time since" in model.prompts[-1]
