@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from types import EllipsisType
 
 from veille.errors import ConflictError, InvalidError
 from veille.memory.draft import MemoryDraft
@@ -14,6 +15,8 @@ from veille.settings import Home
 from veille.store import memory as store
 from veille.store import notes
 from veille.store.database import Database
+
+Expected = str | EllipsisType | None  # what a note held when it was read; `...` takes whatever it holds
 
 
 class Memory:
@@ -42,13 +45,15 @@ class Memory:
     def add(self, text: str, target: str = "memory") -> MemoryChange | None:
         return self._change(lambda draft: draft.add(target, text))
 
-    def replace(self, old: str, text: str, target: str = "memory") -> MemoryChange | None:
-        """Put `text` in place of the one entry that contains `old`."""
-        return self._change(lambda draft: draft.replace(target, old, text))
+    def replace(
+        self, old: str, text: str, target: str = "memory", *, exact: bool = False
+    ) -> MemoryChange | None:
+        """Put `text` in place of the one entry that contains `old`, or with `exact`, that is `old`."""
+        return self._change(lambda draft: draft.replace(target, old, text, exact=exact))
 
-    def remove(self, old: str, target: str = "memory") -> MemoryChange | None:
-        """Remove the one entry that contains `old`."""
-        return self._change(lambda draft: draft.remove(target, old))
+    def remove(self, old: str, target: str = "memory", *, exact: bool = False) -> MemoryChange | None:
+        """Remove the one entry that contains `old`, or with `exact`, that is `old`."""
+        return self._change(lambda draft: draft.remove(target, old, exact=exact))
 
     def log(self, limit: int = 20) -> list[MemoryChange]:
         """The latest changes, newest first. Edits to the files are journalled first, to give them ids."""
@@ -86,16 +91,22 @@ class Notepads:
     def get(self, job: str, key: str) -> str:
         return Notepad(self.list(job)).get(key)
 
-    def set(self, job: str, key: str, value: str) -> None:
-        self._change(job, lambda notepad: notepad.set(key, value))
+    def set(self, job: str, key: str, value: str, *, expected: Expected = ...) -> None:
+        """With `expected`, refuse if the note holds anything else. None expects that there is no note."""
+        self._change(job, key, value, expected)
 
-    def delete(self, job: str, key: str) -> None:
-        self._change(job, lambda notepad: notepad.delete(key))
+    def delete(self, job: str, key: str, *, expected: Expected = ...) -> None:
+        self._change(job, key, None, expected)
 
-    def _change(self, job: str, change: Callable[[Notepad], None]) -> None:
+    def _change(self, job: str, key: str, value: str | None, expected: Expected) -> None:
         db = self._db
         with db.transaction():
             job_id = self._find_job(job).id
             notepad = Notepad(notes.read(db, job_id))
-            change(notepad)
+            if expected is not ...:
+                notepad.check_overwrite(key, expected, value)
+            if value is None:
+                notepad.delete(key)
+            else:
+                notepad.set(key, value)
             notes.write(db, job_id, notepad.changes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from veille.errors import InvalidError
+from veille.errors import ConflictError, InvalidError
 from veille.memory.files import entry_text, join_entries, normalize_entry
 from veille.memory.merge import EntrySet
 from veille.records.memory import FILE_NAMES, Author, MemoryEdit, MemoryEntry, MemoryName, parse_memory_name
@@ -57,14 +57,14 @@ class MemoryDraft:
     def add(self, target: str, text: str) -> str:
         return self._change(parse_memory_name(target), MemoryEdit(None, entry_text(text)))
 
-    def replace(self, target: str, old: str, text: str) -> str:
+    def replace(self, target: str, old: str, text: str, *, exact: bool = False) -> str:
         """Put `text` in place of the whole entry that contains `old`."""
         where = parse_memory_name(target)
-        return self._change(where, MemoryEdit(self._find(where, old), entry_text(text)))
+        return self._change(where, MemoryEdit(self._find(where, old, exact), entry_text(text)))
 
-    def remove(self, target: str, old: str) -> str:
+    def remove(self, target: str, old: str, *, exact: bool = False) -> str:
         where = parse_memory_name(target)
-        return self._change(where, MemoryEdit(self._find(where, old), None))
+        return self._change(where, MemoryEdit(self._find(where, old, exact), None))
 
     def for_prompt(self) -> str:
         return "\n\n".join(
@@ -73,12 +73,16 @@ class MemoryDraft:
             if (text := _joined_text(self._entries[memory_name]))
         )
 
-    def _find(self, memory_name: MemoryName, old: str) -> str:
+    def _find(self, memory_name: MemoryName, old: str, exact: bool) -> str:
         part, texts = normalize_entry(old), self._entries[memory_name].entries
         if not part:
             raise InvalidError("No entry was named", "Give a few words from the entry.")
         if part in texts:  # else an entry that is a part of another could never be named
             return part
+        if exact:
+            raise ConflictError(
+                f"The entry {quote(part)} has since been changed or removed", "No other entry was touched."
+            )
         folded = part.casefold()
         found = [text for text in texts if part in text] or [t for t in texts if folded in t.casefold()]
         name = FILE_NAMES[memory_name]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from veille.errors import InvalidError, NotFoundError
+from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.text import clean, shorten
 
 MAX_KEY = 256  # characters
@@ -46,6 +46,18 @@ class Notepad:
     def delete(self, key: str) -> None:
         self.get(key)
         self.changes[clean(key).strip()] = None
+
+    def check_overwrite(self, key: str, expected: str | None, value: str | None) -> None:
+        """Refuse to put `value` over a note that its writer has not seen. None stands for no note."""
+        key = clean(key).strip()
+        current, expected, value = (each and clean(each) for each in (self.notes.get(key), expected, value))
+        if current in (expected, value):
+            return
+        name = repr(shorten(key, MAX_KEY))
+        if current is None:
+            raise ConflictError(f"The note {name} was deleted in the meantime", "Add it again to keep it.")
+        fault = f"There is already a note {name}" if expected is None else f"The note {name} has changed"
+        raise ConflictError(f"{fault}: it holds {shorten(current, 200)!r}", "Nothing was overwritten.")
 
     def rebased(self, current: Mapping[str, str]) -> tuple[dict[str, str | None], list[str]]:
         """The changes to write over `current`, and a warning for each note that a person changed first."""

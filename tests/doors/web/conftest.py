@@ -27,3 +27,16 @@ def shell_job(veille, home):
         return veille.jobs.create("every 1h", name=name, script=path, no_agent=True)
 
     return make
+
+
+@pytest.fixture
+def web(veille):
+    with app_client(veille) as client:
+        client.follow_redirects = True
+        yield client
+
+
+@pytest.fixture
+def job(veille, site):
+    site.serve("<h1>Prices</h1><p>The team plan costs $10 a month</p>")
+    return veille.jobs.create("every 1h", name="prices", monitor_url=site.url())

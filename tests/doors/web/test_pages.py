@@ -8,49 +8,13 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.model import calls
+from tests.support.pages import edit, filled, found, texts
 from tests.support.tables import table
-from tests.support.web import app_client
 from veille.doors.web.pages import diffs, filters, jobs, reading
 from veille.jobs.spec import OPTIONS
 
 HOOK = "https://example.com/hook?token=first-secret-value"
 OTHER_HOOK = "https://example.com/hook?token=other-secret-value"
-
-
-@pytest.fixture
-def web(veille):
-    with app_client(veille) as client:
-        client.follow_redirects = True
-        yield client
-
-
-@pytest.fixture
-def job(veille, site):
-    site.serve("<h1>Prices</h1><p>The team plan costs $10 a month</p>")
-    return veille.jobs.create("every 1h", name="prices", monitor_url=site.url())
-
-
-def found(response, selector):
-    return LexborHTMLParser(response.text).css(selector)
-
-
-def texts(response, selector):
-    return [" ".join(node.text().split()) for node in found(response, selector)]
-
-
-def filled(response):
-    """What a browser would send for the job's form as it stands."""
-    form = {node.attrs["name"]: node.text() for node in found(response, "#job textarea")}
-    for node in found(response, "#job input:not([type=checkbox]), #job input[checked]"):
-        form[node.attrs["name"]] = node.attrs["value"] or ""
-    for node in found(response, "#job option[selected]"):
-        form[node.parent.attrs["name"]] = node.attrs["value"] or ""
-    return form
-
-
-def edit(web, job, **changes):
-    path = f"/jobs/{job.id}/edit"
-    return web.post(path, data=filled(web.get(path)) | changes)
 
 
 @pytest.mark.parametrize("path", ["/", "/reports", "/jobs", "/incidents", "/memory", "/usage"])
@@ -228,7 +192,7 @@ def test_a_job_is_paused_resumed_and_deleted(web, veille, job):
 def test_notes_are_written_and_deleted_and_a_refused_one_is_kept_in_its_field(web, veille, job):
     path = f"/jobs/{job.id}/notepad"
     web.post(path, data={"key": "a/b?", "value": "one\r\ntwo"})
-    response = web.post(path, data={"key": "a/b?", "value": "x" * 70_000})
+    response = web.post(path, data={"key": "a/b?", "was": "one\r\ntwo", "value": "x" * 70_000})
     assert response.status_code == 400
     assert texts(response, "details[open] textarea") == ["x" * 70_000]
     assert veille.notepads.list(job.id) == {"a/b?": "one\ntwo"}

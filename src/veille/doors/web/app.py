@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from veille import Veille
 from veille.doors.web import feed, metrics, pages, routes, schemas
 from veille.doors.web.guard import Guard
+from veille.doors.web.pages.tickets import RecentPosts
 from veille.doors.web.problems import problem, status_of
 from veille.errors import VeilleError
 
@@ -38,6 +39,7 @@ def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI
         },
     )
     app.state.veille = veille
+    app.state.recent_posts = RecentPosts()
     app.add_middleware(Guard, token=token, hosts=hosts)
     app.add_api_route("/healthz", _healthz, name="check_health")
     app.add_api_route("/healthz", _healthz, methods=["HEAD"], include_in_schema=False)

@@ -2,7 +2,8 @@
 
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 from math import ceil
 from queue import Empty, SimpleQueue
 
@@ -12,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from veille import Veille
 from veille.doors.web.pages import fields
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
-from veille.errors import InvalidError, VeilleError
+from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.records import FAILURES, Job
 from veille.redact import redact_spec
 
@@ -28,6 +29,13 @@ KEEP_ALIVE_SECONDS = (
 )
 
 Events = SimpleQueue[dict[str, str] | None]
+
+
+@dataclass(frozen=True)
+class RefusedNote:
+    key: str
+    value: str
+    is_stale: bool  # the notepad holds a value that the form did not show
 
 
 @router.get("/jobs")
@@ -80,14 +88,16 @@ def delete(page: CurrentPage, job: str) -> Response:
 
 @router.post("/jobs/{job}/notepad")
 def change_note(page: CurrentPage, job: str, form: Form) -> Response:
-    job_id, key, value = page.veille.jobs.get(job).id, form.get("key", ""), form.get("value", "")
+    """`was` is the value that the form showed. A form for a new note has none."""
+    job_id, key, value = page.veille.jobs.get(job).id, form.get("key", "").strip(), form.get("value", "")
     try:
         if "delete" in form:
-            page.veille.notepads.delete(job_id, key)
+            page.veille.notepads.delete(job_id, key, expected=form.get("was", ...))
         else:
-            page.veille.notepads.set(job_id, key, value)
-    except InvalidError as error:
-        return _job_page(page, job_id, error=error, note={"key": key, "value": value})
+            page.veille.notepads.set(job_id, key, value, expected=form.get("was"))
+    except (InvalidError, ConflictError, NotFoundError) as error:
+        note = RefusedNote(key, value, is_stale=isinstance(error, ConflictError))
+        return _job_page(page, job_id, error=error, note=note)
     return redirect(f"/jobs/{job_id}#notepad")
 
 
@@ -97,7 +107,7 @@ def _job_page(
     limit: int = JOB_RUNS,
     *,
     error: VeilleError | None = None,
-    note: Mapping[str, str] | None = None,
+    note: RefusedNote | None = None,
 ) -> Response:
     veille = page.veille
     job = veille.jobs.get(ref)

@@ -22,13 +22,15 @@ def change(page: CurrentPage, form: Form) -> Response:
     target, old, text = form.get("target", "memory"), form.get("old", ""), form.get("text", "")
     try:
         if "delete" in form:
-            page.veille.memory.remove(old, target)
+            page.veille.memory.remove(old, target, exact=True)
         elif old:
-            page.veille.memory.replace(old, text, target)
+            page.veille.memory.replace(old, text, target, exact=True)
         else:
             page.veille.memory.add(text, target)
     except VeilleError as error:
-        return _memory_page(page, error, {"target": target, "old": old, "text": text})
+        return _memory_page(
+            page, error, None if "delete" in form else {"target": target, "old": old, "text": text}
+        )
     return redirect("/memory")
 
 

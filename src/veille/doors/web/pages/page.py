@@ -1,5 +1,6 @@
 """What every page shares: the templates, the posted form, and how a refusal is shown."""
 
+import secrets
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import cache
@@ -15,7 +16,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
-from veille.doors.web.pages import diffs, filters
+from veille.doors.web.pages import diffs, filters, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.redact import redact_spec
 from veille.text import clean, counted, shorten
@@ -40,6 +41,7 @@ class Page:
             now=self.veille.now(),
             open_incidents=len(self.veille.incidents.list()),
             error=error,
+            ticket=self._ticket(),
             **values,
         )
         return HTMLResponse(html, _status_code(error) if error else 200)
@@ -56,6 +58,10 @@ class Page:
                 names[job_id] = self.veille.jobs.get(job_id).name
         return names
 
+    def _ticket(self) -> str:
+        """A refused form comes back with the ticket that it was sent with."""
+        return getattr(self._request.state, "ticket", None) or secrets.token_hex(8)
+
 
 class PageRoute(APIRoute):
     """Answers an error with a page, where the JSON API would answer with JSON."""
@@ -64,8 +70,9 @@ class PageRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_or_explain(request: Request) -> Response:
+            recent: tickets.RecentPosts = request.app.state.recent_posts
             try:
-                return await handle(request)
+                return await recent.answer(request, handle)
             except RequestValidationError:
                 error: VeilleError = InvalidError("This address is not well formed", "Start from the menu.")
             except VeilleError as raised:
@@ -83,7 +90,9 @@ async def _posted(request: Request) -> dict[str, str]:
         pairs = parse_qsl(body, keep_blank_values=True, max_num_fields=MAX_FIELDS)
     except ValueError as error:
         raise InvalidError("The form has too many fields", f"The limit is {MAX_FIELDS}.") from error
-    return {name: clean(value) for name, value in pairs}
+    form = {name: clean(value) for name, value in pairs}
+    request.state.ticket = form.get(tickets.FIELD)
+    return form
 
 
 CurrentPage = Annotated[Page, Depends()]
