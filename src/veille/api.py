@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from veille.outbox.api import Outbox
     from veille.records.admin import Problem
     from veille.records.chat import Proposal
-    from veille.records.imports import Bundle, Imported
+    from veille.records.imports import Bundle, Imported, ImportedFeeds
     from veille.records.usage import Tallies, UsageReport
     from veille.runtime.haltable import HaltableSession
 
@@ -172,6 +172,12 @@ class Veille:
         from veille.admin.importers.api import carry_over
 
         return carry_over(self._session, bundle, dry_run=dry_run)
+
+    def import_opml(self, data: bytes, job: str, *, dry_run: bool = False) -> "ImportedFeeds":
+        """Add the feeds in the bytes of an OPML file to a job. Those that it already has stand."""
+        from veille.admin.importers.opml import import_opml
+
+        return import_opml(self._session, data, job, dry_run=dry_run)
 
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive(*DAEMON_ROLES)

@@ -90,3 +90,21 @@ class Imported:
     variables: tuple[str, ...]
     not_carried: tuple[Omission, ...]
     warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImportedFeed:
+    name: str
+    url: str  # with its secrets masked
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedFeeds:
+    """What became of the feeds of an OPML file, or with `dry_run` would."""
+
+    job_id: str
+    job_name: str
+    dry_run: bool
+    added: tuple[ImportedFeed, ...]
+    kept: tuple[ImportedFeed, ...]  # the job already had them
+    skipped: tuple[Omission, ...]

@@ -1,11 +1,13 @@
 """The `import` command."""
 
+from typing import BinaryIO
+
 import click
 
 from veille import Veille
 from veille.doors.cli.common import Group, emit, spinner, wants_json, warn
 from veille.doors.cli.display import line, safe, table
-from veille.records.imports import Imported, ImportedJob
+from veille.records.imports import Imported, ImportedFeeds, ImportedJob
 from veille.text import counted
 
 STOP_HERMES = (
@@ -16,7 +18,7 @@ STOP_HERMES = (
 
 @click.group("import", cls=Group, examples="veille import hermes --dry-run")
 def import_() -> None:
-    """Bring jobs over from another scheduler."""
+    """Bring jobs or feeds over from another program."""
 
 
 @import_.command(
@@ -40,6 +42,34 @@ def hermes(folder: str | None, dry_run: bool) -> None:
     for warning in done.warnings:
         warn(warning)
     click.echo("\nNothing was changed." if dry_run else f"\n{STOP_HERMES}", err=wants_json())
+
+
+@import_.command(examples="veille import opml feeds.opml --job brief")
+@click.argument("file", type=click.File("rb"))
+@click.option("--job", required=True, metavar="JOB", help="The job that is to watch the feeds.")
+@click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
+def opml(file: BinaryIO, job: str, dry_run: bool) -> None:
+    """Add the feeds that a feed reader has exported to a job's sources.
+
+    FILE may be - for standard input. Importing again adds only what is new.
+    """
+    from veille.admin.importers.opml import MAX_OPML_BYTES
+
+    with Veille() as veille:
+        done = veille.import_opml(file.read(MAX_OPML_BYTES + 1), job, dry_run=dry_run)
+    emit(done, lambda: _feeds_summary(done))
+
+
+def _feeds_summary(done: ImportedFeeds) -> str:
+    verb = "Would add" if done.dry_run else "Added"
+    had = f" It already had {len(done.kept):,}." if done.kept else ""
+    parts = [f"{verb} {counted(len(done.added), 'feed')} to {line(done.job_name)}.{had}"]
+    if done.added:
+        parts.append(table(("Name", "Address"), ((each.name, each.url) for each in done.added)))
+    if done.skipped:
+        lines = (f"  {line(each.what)}: {line(each.reason)}." for each in done.skipped)
+        parts.append("\n".join(["Skipped:", *lines]))
+    return "\n\n".join(parts)
 
 
 def _summary(done: Imported) -> str:
