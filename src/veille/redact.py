@@ -154,6 +154,11 @@ def redact_spec(spec: JobSpec) -> JobSpec:
     return spec if shown.items() <= vars(spec).items() else replace(spec, **shown)
 
 
+def body_secrets(body: str) -> list[str]:
+    """The values that a request's body gives to fields that are named like secrets."""
+    return [found[0].removeprefix(found[1]) for found in _BODY_SECRET.finditer(body)]
+
+
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable is named like a secret, or holds something that looks like one."""
     return _has_secret_name(name) or any(pattern.search(value) for pattern in _IN_URLS)

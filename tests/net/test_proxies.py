@@ -105,8 +105,10 @@ def test_sources_the_model_and_deliveries_take_the_same_way(
     model.script("Tea is dear.")
     with Site() as apprise, Veille() as veille:
         targets = [hook.url(), f"json://127.0.0.1:{apprise.port}/"]
-        job = veille.create(schedule="every 1h", prompt="Tell me.", monitor_url=site.url(), deliver=targets)
-        veille.run(job.id, force=True)
+        job = veille.jobs.create(
+            schedule="every 1h", prompt="Tell me.", monitor_url=site.url(), deliver=targets
+        )
+        veille.runs.now(job.id, force=True)
     assert "Tea is dear." in json.dumps(hook.posts[0].json)
     assert "Tea is dear." in apprise.posts[0].json["message"]
     assert len(set(socks)) == count

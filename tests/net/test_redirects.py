@@ -81,6 +81,7 @@ async def test_a_body_is_not_sent_on_to_another_origin(http, site, hook):
         "a reload by its own address": (refresh("0;url=/"), False),
         "a reload with a counter": (refresh("5;url=/?n=2") + ARTICLE, False),
         "in a comment": (f"<!-- {refresh('0;url=/new')} -->", False),
+        "in a script": (f"<script>write('{refresh('0;url=/new')}')</script>", False),
         "to an app": (refresh("0;url=app://new"), False),
     },
 )

@@ -88,6 +88,8 @@ async def _read(link: str, source: Source, http: Http, settings: Settings, cooki
         max_bytes=MAX_PAGE_BYTES,
     )
     text = without_secrets(
-        await page_text(link, fetched, links=False), JobSpec(headers=source.headers), settings
+        await page_text(link, fetched, links=False),
+        JobSpec(headers=source.headers, body=source.body),
+        settings,
     )
     return text if len(text) <= MAX_PAGE_CHARS else text[: MAX_PAGE_CHARS - 1] + "…"

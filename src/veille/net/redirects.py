@@ -21,6 +21,10 @@ REFRESH_WITHIN_BYTES = 32 << 10
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _META_REFRESH = re.compile(rb"http-equiv\s{0,20}=\s{0,20}[\"']?refresh")
+_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style|template)\b.*?(?:</\1|\Z)", re.I | re.S)
+_NOSCRIPT = re.compile(r"<noscript\b.*?(?:</noscript|\Z)", re.I | re.S)
+_META_OR_BASE = re.compile(r"<(?:meta|base)\s[^<>]{1,8000}>", re.I)
+_TAG = re.compile(r"<[^<>]*>")
 _REFRESH = re.compile(r"(\d{1,9})(?:\.\d*)?[\s;,]+(?:url\s*=\s*)?(\S.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -101,11 +105,12 @@ def _read_page(head: bytes, *, is_whole: bool) -> tuple[str, str, bool]:
     """A page's refresh instruction, its base address, and whether it has next to no text."""
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(decode(head))
-    page.strip_tags(["script", "style", "template"])
-    is_stub = is_whole and len("".join(page.body.text().split()) if page.body else "") <= MAX_STUB_CHARS
+    markup = _UNSEEN.sub("", decode(head))
+    is_stub = is_whole and len("".join(_TAG.sub("", markup).split())) <= MAX_STUB_CHARS
     if not is_stub:
-        page.strip_tags(["noscript"])  # a page with content sends readers without JavaScript to a notice
-    meta, base = page.css_first("meta[http-equiv=refresh i]"), page.css_first("base[href]")
+        markup = _NOSCRIPT.sub("", markup)  # a page with content sends readers without scripts to a notice
+    # Only these tags are parsed: this runs on the event loop, and a whole page can take long.
+    tags = LexborHTMLParser("".join(_META_OR_BASE.findall(markup)))
+    meta, base = tags.css_first("meta[http-equiv=refresh i]"), tags.css_first("base[href]")
     instruction = meta.attributes.get("content") if meta else None
     return instruction or "", (base.attributes["href"] if base else None) or "", is_stub

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from veille.errors import InvalidError
+from veille.jobs.source_list import unpack
 from veille.jobs.spec import JobSpec
-from veille.redact import MASK, MIN_SECRET_CHARS, is_secret, redact_known
+from veille.redact import MASK, MIN_SECRET_CHARS, body_secrets, is_secret, redact_known
 from veille.settings import Settings
+from veille.sources.request import body_variables
 from veille.text import clean, counted
 from veille.think.prompt import fence
 
@@ -72,16 +74,23 @@ def split(text: str) -> list[str]:
 
 
 def header_variables(spec: JobSpec) -> set[str]:
-    """The variables that the job's headers refer to. They are secrets, whatever they are called."""
+    """The variables that the job's headers and bodies refer to. They are secrets, whatever their names."""
     names = {name for line in spec.every_header() for name in _REFERENCE.findall(line)}
+    names |= {name for body in _bodies(spec) for name in body_variables(body)}
     return names | {name.upper() for name in names}
 
 
 def header_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
-    """What the job's headers hold, in case a page or a file repeats it."""
+    """What the job's headers and bodies hold, in case a page or a file repeats it."""
     lines = (line.partition(":") for line in spec.every_header())
-    variables = secrets_in({}, (settings.variable(name) or "" for name in header_variables(spec)))
-    return variables.union(*(secrets_in({name: value}) for name, _, value in lines))
+    values = [settings.variable(name) or "" for name in header_variables(spec)]
+    values += [secret for body in _bodies(spec) for secret in body_secrets(body)]
+    return secrets_in({}, values).union(*(secrets_in({name: value}) for name, _, value in lines))
+
+
+def _bodies(spec: JobSpec) -> list[str]:
+    own = (unpack(each).get("body") for each in spec.sources if '"body"' in each)
+    return [body for body in (spec.body, *own) if body]
 
 
 def secrets_in(fields: Mapping[str, str], others: Iterable[str] = ()) -> frozenset[str]:
