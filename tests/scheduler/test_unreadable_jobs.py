@@ -63,6 +63,7 @@ def test_it_can_be_shown_paused_and_resumed_and_keeps_its_settings(veille, job, 
     for command in (["list"], ["list", "--json"], ["pause", job.id], ["resume", job.id], ["status"]):
         assert CliRunner().invoke(main, command).exit_code == 0, command
 
+    assert named in CliRunner().invoke(main, ["list"]).output
     assert named in CliRunner().invoke(main, ["show", job.id]).output
     assert stored(veille, job) == text or json.loads(stored(veille, job)) == json.loads(text)
 

@@ -49,7 +49,7 @@ def delivery_worked(db: Database, settings: Settings, message: Message, now: dat
     if (broken := _delivery_incidents(db, message.job_id)) and (job := jobs.get(db, message.job_id)):
         job_alerts = _JobAlerts(db, settings, job, message.run_id, now)
         job_alerts.drop_stale()
-        if message.target not in _refusing_targets(db, job.id):
+        if not outbox.is_refusing(db, job.id, message.target):
             job_alerts.recovered([each for each in broken if each.target == message.target])
         job_alerts.forget_replaced_targets()
 
@@ -60,9 +60,8 @@ def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> Non
 
 def messages_discarded(db: Database, job_id: str, now: datetime) -> None:
     """Close, without a message, the incidents that have no refused message left."""
-    refusing = _refusing_targets(db, job_id)
     for incident in _delivery_incidents(db, job_id):
-        if incident.target not in refusing:
+        if not outbox.is_refusing(db, job_id, incident.target):
             incidents.save(db, replace(incident, state="resolved", resolved_at=now))
 
 
@@ -77,10 +76,6 @@ def is_stale(db: Database, message: Message) -> bool:
 
 def _delivery_incidents(db: Database, job_id: str) -> list[Incident]:
     return [each for each in incidents.unresolved(db, job_id) if each.kind == "delivery"]
-
-
-def _refusing_targets(db: Database, job_id: str) -> set[str]:
-    return {message.target for message in outbox.unsent_of(db, job_id) if message.error}
 
 
 @dataclass(frozen=True)
@@ -121,7 +116,7 @@ class _JobAlerts:
             self._queue("recovery", text or rules.recovery_text(self.job, cleared, self.now), cleared)
 
     def drop_stale(self) -> None:
-        for message in outbox.unsent_of(self.db, self.job.id):
+        for message in outbox.unsent_notices(self.db, self.job.id):
             if message.owner is None and is_stale(self.db, message):
                 outbox.delete(self.db, message.id)
 

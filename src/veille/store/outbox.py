@@ -31,8 +31,15 @@ def unsent(db: Database) -> list[Message]:
     return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' ORDER BY position")
 
 
-def unsent_of(db: Database, job_id: str) -> list[Message]:
-    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' AND job_id = ? ORDER BY position", job_id)
+def unsent_notices(db: Database, job_id: str) -> list[Message]:
+    """A job's alerts and recoveries that wait or have failed."""
+    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' AND job_id = ? AND kind <> 'report'", job_id)
+
+
+def is_refusing(db: Database, job_id: str, target: str | None) -> bool:
+    """Whether the job has a message that this target was tried with, and has still not taken."""
+    sql = "SELECT 1 FROM outbox WHERE state <> 'sent' AND job_id = ? AND target = ? AND error IS NOT NULL"
+    return bool(db.one(f"{sql} LIMIT 1", job_id, target))
 
 
 def failed_and_due(db: Database, now: datetime) -> list[Message]:

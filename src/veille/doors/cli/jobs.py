@@ -9,6 +9,7 @@ from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.editing.api import MAX_TIMES
 from veille.jobs.spec import flag
+from veille.jobs.stored import unreadable_error
 from veille.records import Job
 from veille.redact import redact_spec
 
@@ -27,6 +28,9 @@ def list_jobs(everything: bool) -> None:
             _jobs_table(jobs) if jobs else "No jobs. Make one with `veille create` or `veille watch URL`."
         ),
     )
+    for job in jobs:
+        if job.unreadable:
+            warn(f"{job.name!r} is blocked. {unreadable_error(job.id, job.unreadable)}")
 
 
 def _jobs_table(jobs: list[Job]) -> str:
