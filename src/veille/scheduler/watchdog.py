@@ -42,7 +42,9 @@ class Watchdog:
 
     async def look(self) -> None:
         """Tell of what has begun to fail, or works again."""
-        self.damage = await asyncio.to_thread(self._store_fault)
+        earlier, self.damage = self.damage, await asyncio.to_thread(self._store_fault)
+        if self.damage and not (earlier or self._trouble):  # the scheduler logs its own
+            log.error("%s", self.damage)
         trouble, self._trouble = self._trouble, None
         self._note("settings", self._settings_fault(), timedelta())
         self._note("store", trouble or self.damage, STORE_RECOVERY_DELAY)
