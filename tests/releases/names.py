@@ -112,7 +112,7 @@ def _command_paths(command, path, context):
 
 def parameters(command, parent=None):
     parts, position = {}, 0
-    for each in command.get_params(click.Context(command, parent)):
+    for each in command.get_params(click.Context(command, parent, **command.context_settings)):
         # None, False and no values all mean that it was not given.
         default = each.to_info_dict()["default"]
         unset = default is None or default is False or default == ()
