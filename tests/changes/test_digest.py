@@ -92,13 +92,6 @@ def test_many_sources_are_grouped_with_a_linked_title_and_a_short_excerpt():
     )
 
 
-def test_the_same_link_and_title_from_two_sources_is_told_once_and_neither_waits():
-    findings = [each for name in ("Lab", "Wire") for each in found(rss(entry(0)), rss(entry(1)), source=name)]
-    report = write_digest(News(findings=findings, sources=2), UTC)
-    assert report.text.count("Story 1") == 1
-    assert report.shown == [each.id for each in findings]
-
-
 def test_a_change_and_its_reversal_are_told_with_their_times():
     out, sale = "<h1>Boots</h1><p>Sold out</p>", "<h1>Boots</h1><p>On sale</p>"
     findings = found(out, sale) + found(sale, out, seen_at=SEEN + timedelta(hours=2))

@@ -226,3 +226,26 @@ def test_a_change_comes_with_all_of_a_small_page_and_the_period_covered(veille, 
         veille.runs.now(job.id)
     assert "Price: $280" in model.prompts[-1]
     assert "This report covers the time since" in model.prompts[-1]
+
+
+def test_the_model_and_the_reader_are_told_of_a_source_that_could_not_be_checked(veille, model, site, hook):
+    job = veille.jobs.create("1h", "Brief me.", sources=[site.url(), hook.url()])
+    for feed in (site, hook):
+        feed.serve(rss(entry(0)))
+    veille.runs.now(job.id)
+    site.serve(rss(entry(1)))
+    hook.serve("Oops", status=503)
+    model.default = retell
+    assert veille.runs.now(job.id).report.startswith(
+        f"- Story 1\n\nCould not be checked:\n\n- {hook.url()}: "
+    )
+    assert hook.url() in model.prompts[-1].partition("## Could not be checked")[2]
+
+
+def test_an_entry_that_two_feeds_carry_reaches_the_model_once(veille, model, site, hook):
+    job = veille.jobs.create("1h", "Brief me.", sources=[site.url(), hook.url()])
+    for number in (0, 1):
+        for feed in (site, hook):
+            feed.serve(rss(entry(number)))
+        veille.runs.now(job.id)
+    assert stories("".join(model.prompts)) == [1]

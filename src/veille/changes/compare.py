@@ -160,7 +160,7 @@ class ParsedSource:
                 new,
                 source=name,
                 seen_at=now,
-                url=self._source.url,
+                url=self.spec.monitor_url or "",
                 selectors=selectors,
             )
             found = list(entries.without_known(found, comparison.known_entries))

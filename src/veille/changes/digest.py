@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
 from veille.changes.bullets import bullet, escape, short
-from veille.changes.listing import BATCH_CHARS, WHOLE_KINDS, by_source, without_twins
+from veille.changes.listing import BATCH_CHARS, WHOLE_KINDS, by_source
 from veille.readers.items import PATH_SEPARATOR
 from veille.records.findings import Excerpt, Finding, News, Report
 from veille.text import counted
@@ -15,7 +15,7 @@ ERROR_CHARS = 200
 
 def write_digest(news: News, zone: tzinfo) -> Report:
     """The oldest findings, grouped by source, in about `BATCH_CHARS` at most. The others go on waiting."""
-    findings, ids = without_twins(news.findings)
+    findings = news.findings
     is_alone = news.sources == 1 and len(by_source(findings)) == 1
     bullets: dict[str, str] = {}
     room = BATCH_CHARS
@@ -30,8 +30,7 @@ def write_digest(news: News, zone: tzinfo) -> Report:
         heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
     parts += (_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context")
-    shown = [each for kept in bullets for each in ids[kept]]
-    return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
+    return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
 
 
 def with_notes(report: str | None, news: News, waiting: int) -> str | None:

@@ -48,27 +48,6 @@ def by_source(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
     return grouped
 
 
-def without_twins(findings: Iterable[Finding]) -> tuple[list[Finding], dict[str, list[str]]]:
-    """The same link and title from several sources is one finding: the one that says most.
-
-    With them come, by the id of each, the ids of all that it stands for.
-    """
-    groups: list[list[Finding]] = []
-    by_name: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        name = finding.link, finding.title.casefold()
-        may_have_twin = finding.kind == "added" and all(name)
-        twins = by_name.get(name) if may_have_twin else None
-        if twins and all(twin.source != finding.source for twin in twins):
-            twins.append(finding)
-            continue
-        groups.append([finding])
-        if may_have_twin:
-            by_name.setdefault(name, groups[-1])
-    kept = [max(group, key=lambda finding: len(finding.text)) for group in groups]
-    return kept, {one.id: [each.id for each in group] for one, group in zip(kept, groups, strict=True)}
-
-
 def findings_that_fit(findings: Sequence[Finding], room: int) -> Sequence[Finding]:
     """The first findings whose listing takes `room` characters at most, but at least one."""
     last: dict[str, Finding] = {}

@@ -45,7 +45,7 @@ class Model(Protocol):
 
 
 def first_batch(news: News) -> Batch:
-    return _fit(news, listing.without_twins(news.findings)[0], BATCH_CHARS, BATCH_CHARS, is_first=True)
+    return _fit(news, news.findings, BATCH_CHARS, BATCH_CHARS, is_first=True)
 
 
 class Batches:
@@ -53,7 +53,7 @@ class Batches:
 
     def __init__(self, news: News, model: Model, seconds_left: Callable[[], float], room: int) -> None:
         self._news, self._model, self._seconds_left = news, model, seconds_left
-        self._waiting, self._ids = listing.without_twins(news.findings)
+        self._waiting = list(news.findings)
         self._room = self._first_room = room
         self._answers: list[str | None] = []
         self._shown: list[str] = []
@@ -70,7 +70,7 @@ class Batches:
         merged = None
         if len(texts) > 1:
             merged = await self._or_warn(lambda: self._model.merge(texts), "The batches were not merged")
-        waiting = len(self._news.findings) - len(self._shown) + self._news.more
+        waiting = len(self._waiting) + self._news.more
         return Report(merged or "\n\n".join(texts) or None, self._shown, waiting)
 
     def _has_time(self) -> bool:
@@ -108,7 +108,7 @@ class Batches:
             name = shorten(findings[0].title or findings[0].text, 60)
             self._model.warn(f"The finding {name!r} was too long for one request, and was cut.")
         self._answers.append(answer)
-        self._shown += (each for finding in findings for each in self._ids[finding.id])
+        self._shown += (finding.id for finding in findings)
         del self._waiting[: len(findings)]
 
     def _smaller(self, refused: Batch, longest: int) -> tuple[int, int] | None:
