@@ -115,5 +115,5 @@ def test_an_unknown_column_fails_and_the_known_ones_are_named(selector):
     },
 )
 def test_numbers_compare_as_numbers(selector, found):
-    sheet = "name;price;code\nTea;4,50 €;007\nCake;10;7\nOven;$1,299.00;8\nJam;n/a;9"
+    sheet = "name;price;code\nTea;4,50 €;007\nCake;1.0E+01;7\nOven;$1,299.00;8\nJam;n/a;9"
     assert texts(sheet, select=(selector,)) == [f"{selector}: {found}"]

@@ -11,6 +11,7 @@ _AMOUNT = re.compile(
     rf"(?P<minus>[-−(])?\+?(?:(?:{_SIGN}) ?)?(?P<late_minus>-)?"
     rf"(?P<figures>[\d.,][\d.,' ]{{0,40}}?) ?(?:{_SIGN})?\)?"
 )
+_SCIENTIFIC = re.compile(r"[-+]?\d{1,20}(?:\.\d{1,20})?[eE][-+]?\d\d?")
 # The mark between thousands, and the one before decimals. The first that fits decides: 1,234 is whole.
 _NOTATIONS = (
     (re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.\d+)?|\.\d+"), str.maketrans("", "", ",' ")),
@@ -49,6 +50,8 @@ def as_number(value: Any) -> int | float | None:
     """The number in `4`, `"4.50"`, `"$1,299"`, `"4,50 €"` or `"12%"`."""
     if not isinstance(value, str):
         return value if type(value) in (int, float) else None
+    if _SCIENTIFIC.fullmatch(value):
+        return float(value)
     if found := _AMOUNT.fullmatch(" ".join(value.split())):
         for notation, to_plain in _NOTATIONS:
             if notation.fullmatch(found["figures"]):

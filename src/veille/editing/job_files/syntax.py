@@ -20,6 +20,7 @@ QUOTE_IT = "Put the value in single quotes."
 _TOML_START = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:\[\[ *\w+ *\]\]|\[\w+\]|[\w-]+ *=)")
 _TOML_MARK = re.compile(r"""(?sm)\"{3}.*?\"{3}|'{3}.*?'{3}|^[ \t]*(?:(\[\[)|["']?([\w-]+)["']? *=)""")
 _JSON_START = re.compile(r'[\s\[]*\{\s*"')
+_HUGE_NUMBER = re.compile(r"\\U(?!000|0010)[0-9A-Fa-f]{8}|%YAML")
 _TIGHT_COMMENT = re.compile(r" *#[^\s#]")
 
 
@@ -58,6 +59,10 @@ def parse(text: str) -> FileNode:
         raise LineError(line, "It holds a character that is not text", "Save the file as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
+    except (ValueError, OverflowError):  # PyYAML checks the size of neither an escape nor a version
+        number = _HUGE_NUMBER.search(text)
+        line = text.count("\n", 0, number.start()) + 1 if number else 1
+        raise LineError(line, "This is not valid YAML: a number is out of range", QUOTE_IT) from None
 
 
 class _Composer:
