@@ -5,6 +5,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+from veille.changes.blind_spots import reading_warnings
 from veille.changes.compare import ParsedSource
 from veille.changes.digest import write_digest
 from veille.changes.monitor import fetch_source
@@ -79,4 +80,5 @@ async def inspect(context: "Context", job: JobSpec, spec: Source, job_id: str | 
         ignored=tuple(IgnoredText(masked(text), rule, count) for (text, rule), count in ignored.items()),
         changed=None if comparison.is_first else bool(found),
         report=report and masked(report),
+        warnings=tuple(map(masked, reading_warnings(parsed.comparable, spec))),
     )

@@ -27,7 +27,7 @@ def address_warnings(source: Source) -> list[str]:
 
 
 def reading_warnings(read: "ComparableSource", source: Source) -> list[str]:
-    """What a first reading tells."""
+    """What a reading tells."""
     if read.kind == "binary":
         return address_warnings(source) or [f"veille cannot read this file, {_ONLY_A_DIGEST}"]
     if source.select and all(item.text.endswith(": []") for item in read.items):

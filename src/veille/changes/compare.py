@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from veille.changes import entries
+from veille.changes.blind_spots import reading_warnings
 from veille.changes.diff import Edit, compare
 from veille.changes.digests import CheckResult
 from veille.changes.excerpt import excerpt_of
@@ -167,7 +168,9 @@ class ParsedSource:
         top = None
         if comparison.is_first or force:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)
-        return CheckResult(findings=found, top=top, whole=excerpt_of(new, name, "context", selectors))
+        whole = excerpt_of(new, name, "context", selectors)
+        warnings = () if comparison.edits else reading_warnings(new, self.spec)
+        return CheckResult(findings=found, top=top, whole=whole, warnings=warnings)
 
     def _read_baseline(self, baseline: Baseline | None) -> ComparableSource | None:
         return read_baseline(baseline, self._normalizer) if baseline else None

@@ -20,6 +20,7 @@ class CheckResult:
     findings: Sequence[Finding] = ()
     top: Excerpt | None = None  # of a source that is seen for the first time, or whose check was forced
     whole: Excerpt | None = None  # of a small source
+    warnings: Sequence[str] = ()  # that the watch cannot see a change, or cannot tell what it is
 
     @property
     def is_first(self) -> bool:

@@ -28,3 +28,4 @@ class Inspection:
     ignored: tuple[IgnoredText, ...]
     changed: bool | None
     report: str | None
+    warnings: tuple[str, ...] = ()

@@ -51,6 +51,7 @@ class CheckRound:
         self.sources = job.spec.all_sources()
         self.found: list[Finding] = []
         self.forced: list[Excerpt] = []
+        self.warnings: list[str] = []
         self.unfinished = len(self.sources)
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -173,6 +174,8 @@ class CheckRound:
             else:
                 seen = await look(context, job, source, state, self._settings, force=force)
             if await self._keep(seen, state.version):
+                whose = f"{source_label(source)}: " if len(self.sources) > 1 else ""
+                self.warnings += (whose + warning for warning in seen.warnings)
                 self.forced += [seen.top] if seen.top and not seen.is_first else []
                 return
             state = None

@@ -187,6 +187,7 @@ class Pipeline:
         writes = replace(outcome.writes, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
         warnings = (*meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
+        warnings += tuple(self._checks.warnings if self._checks else ())
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from veille import Veille
-from veille.doors.cli.common import Command, emit, spinner
+from veille.doors.cli.common import Command, emit, spinner, warn
 from veille.doors.cli.display import line, section, table
 from veille.doors.cli.flags import given, setting_flags
 from veille.text import counted, shorten
@@ -39,6 +39,8 @@ def check(source: str, whole: bool, **flags: Any) -> None:
     with Veille() as veille, spinner("Checking"):
         found = veille.monitors.check(source, **given(flags))
     emit(found, lambda: _inspection_text(found, whole))
+    for warning in found.warnings:
+        warn(warning)
 
 
 def _inspection_text(found: "Inspection", whole: bool) -> str:
