@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from veille.assistant.delegate import Delegate
     from veille.changes.api import Monitors
     from veille.editing.job_files import JobFiles
+    from veille.editing.sources import Sources
     from veille.health.api import Incidents
     from veille.ledger.api import Ledger
     from veille.memory.api import Memory, Notepads
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from veille.records.chat import Proposal
     from veille.records.imports import Bundle, Imported, ImportedFeeds
     from veille.records.usage import Tallies, UsageReport
+    from veille.run.api import Findings
     from veille.runtime.haltable import HaltableSession
 
 
@@ -93,6 +95,18 @@ class Veille:
         from veille.changes.api import Monitors
 
         return Monitors(self._session)
+
+    @cached_property
+    def sources(self) -> "Sources":
+        from veille.editing.sources import Sources
+
+        return Sources(self._session)
+
+    @cached_property
+    def findings(self) -> "Findings":
+        from veille.run.api import Findings
+
+        return Findings(self._session)
 
     @cached_property
     def incidents(self) -> "Incidents":

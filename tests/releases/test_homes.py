@@ -218,3 +218,9 @@ def test_a_backup_by_the_release_restores_and_goes_on(release, home, tmp_path, c
         assert differences(recorded["listed"], story.listing(veille, home), "home") == []
         assert veille.runs.now("status").status == "unchanged"
         assert veille.runs.now("units").status == "unchanged"
+
+
+def test_carried_over_edits_outlast_an_edit_of_the_address(veille, recorded, site):
+    veille.jobs.edit("auction", monitor_url=site.url("/status"))
+    waiting = "\n".join(f"{each.title} {each.text}" for each in veille.findings.list("auction"))
+    assert [lot for lot in recorded["unshown"] if lot not in waiting] == []

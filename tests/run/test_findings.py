@@ -1,6 +1,7 @@
 """What a check has seen waits until a run has told it, and is told once."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -129,3 +130,53 @@ def test_a_later_report_is_new_and_then_already_seen(veille, model):
     assert numbers_in(model.prompts[-2]) == [1]
     assert "already" not in model.prompts[-2]
     assert "already" in model.prompts[-1]
+
+
+def test_checks_that_race_find_each_entry_once(veille, site):
+    job = watching(veille, site, feed(0))
+    for number in range(1, 4):
+        site.serve(feed(number, number - 1))
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(veille.findings.collect, [job] * 4))
+    assert [numbers_in(each.title) for each in veille.findings.list(job)] == [[1], [2], [3]]
+
+
+def test_at_the_limit_checks_alert_and_leave_the_change_in_the_source(veille, site, hook, monkeypatch):
+    monkeypatch.setenv("VEILLE_MAX_WAITING", "2")
+    job = watching(veille, site, feed(0), failure_deliver=hook.url())
+    site.serve(feed(2, 1))
+    veille.findings.collect(job)
+    site.serve(feed(3))
+    reports = [veille.runs.now(job).report for _ in range(2)]
+    assert [numbers_in(report) for report in reports] == [[1, 2], [3]]
+    assert "the limit is 2" in hook.posts[0].json["text"]
+
+
+def test_only_findings_that_were_taken_are_pruned(veille, site, clock):
+    job = watching(veille, site, feed(0))
+    site.serve(feed(1))
+    veille.runs.now(job)
+    site.serve(feed(2))
+    veille.findings.collect(job)
+    veille.jobs.pause(job)
+    assert len(veille.findings.list(job, all=True)) == 2
+    clock.skip(days=400)
+    veille.tick()
+    assert [numbers_in(each.title) for each in veille.findings.list(job, all=True)] == [[2]]
+
+
+def test_a_secret_that_a_page_repeats_is_not_kept_in_a_finding(veille, site):
+    site.serve("<p>Hello</p>")
+    job = veille.jobs.create("1h", sources=[{"url": site.url(), "headers": "X-Api-Key: hush-hush-hush"}])
+    veille.findings.collect(job.id)
+    site.serve("<p>Hello</p><p>Your key is hush-hush-hush</p>")
+    assert [each.text for each in veille.findings.collect(job.id)] == ["Your key is ***"]
+
+
+def test_a_dry_run_shows_what_waits_and_what_is_new_and_keeps_nothing(veille, site, model):
+    job = watching(veille, site, feed(0), "What is new?")
+    site.serve(feed(1))
+    veille.findings.collect(job)
+    site.serve(feed(2))
+    assert numbers_in(veille.runs.preview(job).prompt) == [1, 2]
+    assert len(veille.findings.list(job)) == 1

@@ -5,6 +5,7 @@ from typing import Any
 
 from veille.assistant import permissions
 from veille.editing.api import Jobs
+from veille.editing.sources import Sources
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.spec import SECRETS, JobSpec
 from veille.memory.api import Notepads
@@ -23,6 +24,7 @@ class Delegate:
     def __init__(self, session: Session, name: str, allow_scripts: bool) -> None:
         self._session, self._author = session, Author("agent", name)
         self.allow_scripts = allow_scripts or _allows_scripts(session.home.settings())
+        self.sources = Sources(session, self.edit)
 
     def settings_schema(self) -> dict[str, dict[str, Any]]:
         """The JSON schema of each setting that `create` and `edit` take."""

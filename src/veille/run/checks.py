@@ -53,6 +53,7 @@ class CheckRound:
         self.forced: list[Excerpt] = []
         self.warnings: list[str] = []
         self.unfinished = len(self.sources)
+        self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
         self._failed: dict[str, _Failure] = {}
@@ -114,7 +115,7 @@ class CheckRound:
         job_id = self._job.id
         for snapshot, version in self._renewed:
             sources.renew(db, job_id, snapshot, version)
-        sources.note_successes(db, job_id, self._worked, now)
+        sources.note_successes(db, job_id, self._worked, self._began_at)
         others = self._states.keys() - {*self._worked, *self._failed}
         if not (self.is_eventful or others) or (job := jobs.get(db, job_id)) is None or job.unreadable:
             return
@@ -124,7 +125,8 @@ class CheckRound:
         }
         for key, text in errors.items():
             wait = outside[key].retry_after if key in outside else None
-            sources.note_failure(db, job_id, key, text, now, now + timedelta(seconds=wait) if wait else None)
+            until = now + timedelta(seconds=wait) if wait else None
+            sources.note_failure(db, job_id, key, text, self._began_at, until)
         sources.delete(db, job_id, others - {source.key for source in job.spec.all_sources()})
         transient = [key for key, error in outside.items() if error.transient]
         health.sources_checked(
@@ -242,3 +244,8 @@ async def look(
 def has_waited(state: SourceState, now: datetime) -> bool:
     """Whether the wait that the source's server asked for is over."""
     return state.not_before is None or state.not_before <= now
+
+
+def has_source_incidents(job: Job) -> bool:
+    """A job's only source fails as the job does, unless it is also checked between runs."""
+    return len(job.spec.sources) > 1 or bool(job.spec.check_every)

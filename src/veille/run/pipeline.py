@@ -15,7 +15,7 @@ from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
 from veille.run import waiting
-from veille.run.checks import CheckRound, has_waited
+from veille.run.checks import CheckRound, has_source_incidents, has_waited
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
 from veille.run.deadline import Deadline
@@ -122,8 +122,7 @@ class Pipeline:
         is_single = len(self._spec.sources) <= 1
         script_turn = partial(self._deadline.holding, context.script_runs) if is_single else None
         checks = self._checks = CheckRound(context, job, settings, script_turn)
-        # A job's only source fails as the job does, unless it is also checked outside runs.
-        self._alerts_sources = not is_single or bool(self._spec.check_every)
+        self._alerts_sources = has_source_incidents(job)
         is_patient = self._alerts_sources and self._claim.run.scheduled_at
         may_tell = not is_single or findings.waiting(db, job.id, 1)
         await checks.check(

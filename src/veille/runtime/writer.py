@@ -23,13 +23,18 @@ class StoreWriter:
         self._db = db
         self._thread = ThreadPoolExecutor(1, "veille-writer")
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
+        self._durable = False  # whether any work that waits is
         self._flusher: asyncio.Task[None] | None = None
         self.trouble: str | None = None  # why the last transaction failed
 
-    async def write(self, work: Callable[[], T]) -> T:
-        """Do `work` in a transaction. It is done even if the caller is cancelled meanwhile."""
+    async def write(self, work: Callable[[], T], *, durable: bool = True) -> T:
+        """Do `work` in a transaction. It is done even if the caller is cancelled meanwhile.
+
+        A transaction is flushed to the disk unless none of its work is `durable`.
+        """
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((work, answer))
+        self._durable |= durable
         if self._flusher is None or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
         return await answer
@@ -43,7 +48,10 @@ class StoreWriter:
         loop = asyncio.get_running_loop()
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            results = await loop.run_in_executor(self._thread, self._commit, [work for work, _ in batch])
+            durable, self._durable = self._durable, False
+            results = await loop.run_in_executor(
+                self._thread, self._commit, [work for work, _ in batch], durable
+            )
             for (_, answer), result in zip(batch, results, strict=True):
                 if answer.cancelled():
                     continue
@@ -52,9 +60,9 @@ class StoreWriter:
                 else:
                     answer.set_result(result)
 
-    def _commit(self, batch: list[Work]) -> list[Any]:
+    def _commit(self, batch: list[Work], durable: bool) -> list[Any]:
         try:
-            with self._db.transaction():
+            with self._db.transaction(durable=durable):
                 results = [self._attempt(work) for work in batch]
         except StoreError as error:
             self.trouble = str(error)

@@ -17,6 +17,7 @@ from veille.run.claims import Claim
 from veille.run.pipeline import OnStage, Pipeline
 from veille.run.postgres_pipeline import OutageTolerantPipeline
 from veille.runtime.context import Context, log
+from veille.scheduler.checks import Checker
 from veille.scheduler.chores import Chores
 from veille.store import jobs, runs
 
@@ -45,6 +46,7 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._serving = self._stopping = False
         self._chores = Chores(context)
+        self._checker = Checker(context)
         self._courier = Courier(context, self._poll_soon)
         self._polled_at = -math.inf  # by the loop's clock
         self._clock_checked_at: datetime | None = None
@@ -79,7 +81,9 @@ class Scheduler:
     async def tick(self) -> list[Run]:
         """Run what is due now, then send what is waiting."""
         try:
+            began = self._context.now()
             ended = await self._run_due()
+            await self._checker.finish_due(began)
             await self._courier.drain()
             await self._chores.heartbeat()
             await self._chores.tidy()
@@ -120,6 +124,7 @@ class Scheduler:
     async def _cancel(self) -> None:
         """Cut off whatever is still under way, while the writer is there to hand its slots back."""
         tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.tasks.values()]
+        tasks += self._checker.rounds
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -132,6 +137,8 @@ class Scheduler:
             await self._recover()
             await self._follow_clock()
             self._courier.start()
+            self._context.home.settings()  # raises if they cannot be read
+            await self._dispatch_checks(self._context.now())
         self._context.home.settings()  # while they cannot be read, slots wait and are not used up
         due, now = jobs.next_due(self._context.db, self._only), self._context.now()
         if due is None or not self._room():
@@ -144,6 +151,9 @@ class Scheduler:
         """Deal with the jobs that are due, and return how long to sleep."""
         await self._start_due(now)
         return 0
+
+    async def _dispatch_checks(self, now: datetime) -> None:
+        await self._checker.start_due(now, only=self._only)
 
     def _poll_soon(self) -> None:
         """Go through the outbox and the runs of others now, and not at the next poll."""
@@ -207,6 +217,7 @@ class Scheduler:
         if last and last <= now < last + CLOCK_CHECK_INTERVAL:
             return
         self._clock_checked_at = now
+        await self._checker.follow_clock()
         if jobs.ahead_of_clock(context.db, now):
             for job in await context.writer.write(lambda: claims.follow_clock(context.db, context.now())):
                 log.warning("The clock was ahead. %s (%s) is back on its schedule.", job.name, job.id)

@@ -18,10 +18,12 @@ from veille.runtime.context import Context, log
 from veille.runtime.postgres_owners import stall_seconds
 from veille.scheduler.daemon import POLL_SECONDS, OnRun, Scheduler
 from veille.scheduler.worker_queue import TaskQueue
+from veille.store import checks
 from veille.store.jobs import due_job_ids
 from veille.store.postgres import Postgres
 
 RUN_TASK = "veille.run"
+CHECK_TASK = "veille.check"
 SWEEP_SECONDS = 2
 # At most this many due jobs wait in the queue, so a backlog of any size costs the same to look at.
 QUEUE_DEPTH = 500
@@ -36,6 +38,7 @@ class Worker(Scheduler):
         self._stall_seconds = stall_seconds(context.home)
         self._queue = TaskQueue(context.db, concurrency or context.max_runs, self._stall_seconds)
         self._queue.register(RUN_TASK, self._run_if_due)
+        self._queue.register(CHECK_TASK, self._check_if_due)
         self._consumer: asyncio.Task[None] | None = None
         self._queued_runs: set[str] = set()  # the runs whose entry has a heartbeat
         self._suspects: set[str] = set()  # the runs that looked abandoned at the last sweep
@@ -72,6 +75,14 @@ class Worker(Scheduler):
         if due := due_job_ids(self._context.db, now, QUEUE_DEPTH):
             await self._queue.defer(RUN_TASK, {job: {"job_id": job, "run_id": new_id()} for job in due})
         return POLL_SECONDS
+
+    async def _dispatch_checks(self, now: datetime) -> None:
+        if due := checks.due(self._context.db, now, QUEUE_DEPTH):
+            await self._queue.defer(CHECK_TASK, {f"check-{job}": {"job_id": job} for job in due})
+
+    async def _check_if_due(self, job_id: str) -> None:
+        if not self._stopping:
+            await self._checker.check_job(job_id)
 
     async def _run_if_due(self, job_id: str, run_id: str) -> None:
         if self._stopping:

@@ -46,7 +46,7 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _begin(self) -> None:
+    def _begin(self, durable: bool) -> None:
         """Start a transaction that excludes every other writer until it ends."""
 
     @abstractmethod
@@ -68,17 +68,18 @@ class Database(ABC):
         return row[0] if row else None
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """All or nothing, and one writer at a time: what is read inside still holds at the end.
 
-        An inner transaction is a savepoint.
+        An inner transaction is a savepoint. One that is not `durable` does not wait for the disk, so a
+        power cut may undo it, whole.
         """
         depth: int = getattr(self._local, "depth", 0)
         savepoint = f"level{depth}" if depth else None
         if savepoint:
             self.execute(f"SAVEPOINT {savepoint}")
         else:
-            self._begin()
+            self._begin(durable)
         self._local.depth = depth + 1
         try:
             yield

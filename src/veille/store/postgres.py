@@ -86,9 +86,10 @@ class Postgres(Database):
             self._connections[thread] = connection
         return connection
 
-    def _begin(self) -> None:
+    def _begin(self, durable: bool) -> None:
+        begin = _BEGIN if durable else f"{_BEGIN}; SET LOCAL synchronous_commit = off"
         try:
-            self._repeatable(lambda cursor: cursor.execute(_BEGIN, prepare=False))
+            self._repeatable(lambda cursor: cursor.execute(begin, prepare=False))
         except BaseException:
             self._roll_back(None)
             raise

@@ -26,6 +26,8 @@ class Policy:
     reports: int = 2000
     report_days: int = 365
     transcripts: int = 30  # of reports; another run keeps its transcript while it is kept
+    findings: int = 20_000  # that runs have taken; one that waits is never pruned
+    finding_days: int = 365
     message_days: int = 30
     incident_days: int = 90
     journal_days: int = 90
@@ -57,12 +59,14 @@ def job_ids(db: Database, ran_since: datetime | None) -> list[str]:
 
 
 def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: int, limit: int) -> int:
-    """Prune a job's runs and transcripts, but never its last `needed` reports. Less than `limit` is all."""
+    """Prune a job's history, but never its last `needed` reports. Less than `limit` is all."""
     done = _prune_runs(db, job_id, _UNREPORTED, _edge(db, job_id, _UNREPORTED, policy.runs), limit)
     if done < limit:
         done += _prune_runs(db, job_id, _REPORTED, _report_edge(db, job_id, policy, now, needed), limit)
     if done < limit:
         done += _prune_transcripts(db, job_id, policy.transcripts, limit)
+    if done < limit:
+        done += _prune_findings(db, job_id, policy, now, limit)
     return done
 
 
@@ -139,6 +143,15 @@ def _prune_transcripts(db: Database, job_id: str, keep: int, limit: int) -> int:
             old[-1][1],
         )
     return len(old)
+
+
+def _prune_findings(db: Database, job_id: str, policy: Policy, now: datetime, limit: int) -> int:
+    """What one run took is pruned together, or kept together."""
+    taken = "FROM findings WHERE job_id = ? AND taken_at"
+    sql = f"SELECT taken_at {taken} IS NOT NULL ORDER BY taken_at DESC LIMIT 1 OFFSET ?"
+    before = max(stamp(now) - policy.finding_days * _DAY, db.value(sql, job_id, policy.findings - 1) or 0)
+    sql = f"DELETE FROM findings WHERE position IN (SELECT position {taken} < ? LIMIT ?)"
+    return db.execute(sql, job_id, before, limit)
 
 
 def note_tick(db: Database, now: datetime) -> None:

@@ -61,8 +61,12 @@ def save(
 
 
 def note_successes(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
-    sql = f"UPDATE sources SET checked_at = ?, error = NULL, failures = 0, not_before = NULL WHERE {_ONE}"
-    db.execute_many(sql, [(stamp(now), job_id, key) for key in keys])
+    sql = (
+        "INSERT INTO sources (checked_at, job_id, key) SELECT ?, id, ? FROM jobs WHERE id = ?"
+        " ON CONFLICT (job_id, key) DO UPDATE"
+        " SET checked_at = excluded.checked_at, error = NULL, failures = 0, not_before = NULL"
+    )
+    db.execute_many(sql, [(stamp(now), key, job_id) for key in keys])
 
 
 def note_failure(

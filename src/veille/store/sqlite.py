@@ -86,7 +86,10 @@ class SQLite(Database):
             else:
                 return
 
-    def _begin(self) -> None:
+    def _begin(self, durable: bool) -> None:
+        if durable != getattr(self._local, "durable", True):
+            self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._local.durable = durable
         self.execute("BEGIN IMMEDIATE")
 
     def _roll_back(self, savepoint: str | None) -> None:

@@ -16,6 +16,7 @@ from veille.memory.files import MemoryFile, join_entries, read_memory_file
 from veille.memory.keeper import MemoryKeeper
 from veille.records import FAILURES, Job
 from veille.records.admin import Problem
+from veille.records.incidents import Incident
 from veille.records.memory import FILE_NAMES
 from veille.redact import is_secret, redact, redact_target
 from veille.runtime.context import read_limits
@@ -122,15 +123,22 @@ class Checkup:
     def _jobs(self, db: Database) -> Iterator[Problem]:
         unresolved = incidents.in_states(db, "open", "acknowledged")
         latest = {each.job_id: each for each in reversed(unresolved) if each.kind == "run"}
+        dead: dict[str, list[Incident]] = {}
+        for each in unresolved:
+            if each.kind == "source":
+                dead.setdefault(each.job_id, []).append(each)
         for job in self._scheduled:
             errors = self._blocking_errors(db, job)
             yield from (rules.from_error(error, job) for error in errors)
+            if job.id in dead:
+                yield rules.dead_sources(job, dead[job.id])
             if job.last_status in FAILURES:
                 if not (errors and job.last_status == "blocked"):  # which would say the same again
                     yield rules.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
                 continue
             yield from rules.quiet_monitor(job, self._now)
-            if job.spec.has_monitor and job.last_status in ("reported", "silent"):
+            is_monitor = job.spec.has_monitor and not (len(job.spec.sources) > 1 or job.spec.check_every)
+            if is_monitor and job.last_status in ("reported", "silent"):
                 yield from rules.changes_every_check(
                     job, store.last_checks(db, job.id, rules.CHANGING_CHECKS)
                 )
@@ -145,6 +153,8 @@ class Checkup:
         key = job.id if job.unreadable or spec.daily_tokens or spec.daily_cost else tuple(needs.values())
         if key not in self._errors_by_needs:
             self._errors_by_needs[key] = preflight.blocking_errors(db, job, self._settings, self._now)
+            if len(spec.sources) > 1:
+                self._errors_by_needs[key] += preflight.source_errors(spec, self._settings)
         return self._errors_by_needs[key]
 
     def _memory(self, db: Database | None) -> Iterator[Problem]:

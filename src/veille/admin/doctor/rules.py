@@ -82,6 +82,11 @@ def failing(job: Job, error: str | None, incident: Incident | None, now: datetim
     return finding(job, f"{problem}: {error}" if error else problem, fix)
 
 
+def dead_sources(job: Job, incidents: Sequence[Incident]) -> Problem:
+    problem = f"{counted(len(incidents), 'source')} cannot be checked. {incidents[0].error}"
+    return finding(job, problem, f"See `veille source {job.id} list`, and edit or remove what is gone.")
+
+
 def quiet_monitor(job: Job, now: datetime) -> Iterator[Problem]:
     if changed := quiet_since(job, now):
         expected = job.spec.expect_change

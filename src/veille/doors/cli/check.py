@@ -27,17 +27,18 @@ IGNORED_CHARS = 100
     """,
 )
 @click.argument("source", metavar="JOB|URL")
+@click.option("--source", "which", metavar="SOURCE", help="Which of the job's sources. Default: the first.")
 @click.option("--all", "whole", is_flag=True, help="List every line, however many there are.")
 @setting_flags(
     "Monitor", without=("monitor_url", "monitor_script", "sources", "check_every", "expect_change")
 )
-def check(source: str, whole: bool, **flags: Any) -> None:
+def check(source: str, which: str | None, whole: bool, **flags: Any) -> None:
     """Show what a monitor sees and what it ignores.
 
     For a job, also show what its next run would report. Flags hold for this check only, and nothing is saved.
     """
     with Veille() as veille, spinner("Checking"):
-        found = veille.monitors.check(source, **given(flags))
+        found = veille.monitors.check(source, source=which, **given(flags))
     emit(found, lambda: _inspection_text(found, whole))
     for warning in found.warnings:
         warn(warning)

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import TypeAdapter, ValidationError
 
 from veille import InvalidError, NotFoundError, Veille, VeilleError, to_json
-from veille.doors.mcp.tools import Tool, job_tools, recall_tools, run_tools
+from veille.doors.mcp.tools import Tool, job_tools, recall_tools, run_tools, source_tools
 from veille.redact import MIN_SECRET_CHARS, redact_known
 from veille.settings import Settings
 from veille.text import clean, shorten
@@ -32,6 +32,7 @@ class McpTools:
         self._home = veille.home
         delegate = veille.delegate(AUTHOR, allow_scripts=allow_scripts)
         functions = [*job_tools(veille, delegate), *run_tools(veille), *recall_tools(veille, delegate)]
+        functions += source_tools(veille, delegate)
         self._adapters: dict[str, TypeAdapter[object]] = {
             each.__name__: TypeAdapter(cast(Any, each)) for each in functions
         }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
+from veille.jobs.source_list import key_named
 from veille.records.memory import MemoryName
 
 if TYPE_CHECKING:
@@ -16,6 +17,10 @@ MAX_JOBS = 200
 
 Tool = Callable[..., object]
 JobRef = Annotated[str, Field(description="A job's id, the start of one, or its name.")]
+SourceRef = Annotated[str, Field(description="A source's name, its address, or its number from 1.")]
+SourceOptions = Annotated[
+    dict[str, Any] | None, Field(description="Settings for this source alone, such as select or match.")
+]
 Limit = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 _LISTED = ("id", "name", "schedule", "timezone", "state", "next_run_at", "last_status")
@@ -90,6 +95,39 @@ def run_tools(veille: Veille) -> list[Tool]:
         return veille.incidents.ack(incident)
 
     return [run_job, list_runs, list_reports, get_run, list_incidents, acknowledge_incident]
+
+
+def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
+    def list_sources(job: JobRef) -> object:
+        """What a job watches, with how the last check of each source went."""
+        return {"sources": veille.sources.list(job)}
+
+    def add_source(job: JobRef, url: str, name: str | None = None, options: SourceOptions = None) -> object:
+        """Add a page, feed or document to what a job watches."""
+        return delegate.sources.add(job, **_keyed(options) | {"url": url, "name": name})
+
+    def edit_source(job: JobRef, source: SourceRef, options: SourceOptions) -> object:
+        """Change a source's url, name or options. An option that is null follows the job's."""
+        return delegate.sources.edit(job, source, **_keyed(options))
+
+    def remove_source(job: JobRef, source: SourceRef) -> object:
+        """Stop watching a source. What it has found still waits."""
+        return delegate.sources.remove(job, source)
+
+    def collect(job: JobRef) -> object:
+        """Check a job's sources now, with no model and no report. What is found waits for its next run."""
+        found = veille.findings.collect(job)
+        return {"findings": found[:MAX_RUNS], "total": len(found)}
+
+    def list_findings(job: JobRef, all: bool = False, limit: Limit = 20) -> object:
+        """What waits for a job's next run, oldest first; with `all`, the latest, told or not."""
+        return {"findings": veille.findings.list(job, all=all, limit=limit)}
+
+    return [list_sources, add_source, edit_source, remove_source, collect, list_findings]
+
+
+def _keyed(options: SourceOptions) -> dict[str, Any]:
+    return {key_named(key): value for key, value in (options or {}).items()}
 
 
 def recall_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:

@@ -6,9 +6,12 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from veille.doors.web.bodies import READ_ONLY
+from veille.jobs.source import SOURCE_OPTIONS
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcript
+from veille.records.findings import Finding
 from veille.records.incidents import Incident
+from veille.records.sources import SourceStatus
 from veille.records.usage import UsageReport
 
 Schema = dict[str, Any]
@@ -51,6 +54,8 @@ def schema_of(kind: Any) -> Schema:
         return {"anyOf": [schema_of(each) for each in arguments]}
     if origin is Literal:
         return {"type": "string", "enum": list(arguments)}
+    if origin is dict:
+        return {"type": "object"}
     if origin is tuple:
         return array(schema_of(arguments[0]))
     return _record(_properties(kind)) if is_dataclass(kind) else dict(_SCALARS[kind])
@@ -92,14 +97,21 @@ def _job_settings() -> Schema:
     return schema | {"description": "Null or an empty string restores a default.", "examples": [example]}
 
 
+def _source_settings() -> Schema:
+    kinds = {name: _KINDS[option.kind] for name, option in SOURCE_OPTIONS.items()}
+    description = "A url or a script. An option that is null follows the job's, and an empty one does not."
+    return optional(url=str, script=str, name=str, **kinds) | {"description": description}
+
+
 def components() -> Schema:
-    records = (Job, Run, Incident, Message, Overview, UsageReport)
+    records = (Job, Run, SourceStatus, Finding, Incident, Message, Overview, UsageReport)
     return {
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "schemas": {record.__name__: schema_of(record) for record in records}
         | {
             "SavedJob": schema_of(Job) | {"properties": _properties(Job) | {"warnings": array(TEXT)}},
             "JobSettings": _job_settings(),
+            "SourceSettings": _source_settings(),
             "RunLog": _record(_properties(Run) | _properties(Transcript)),
             "Note": _record({"key": TEXT, "value": TEXT}),
             "Problem": _record({"cause": TEXT, "fix": TEXT}),

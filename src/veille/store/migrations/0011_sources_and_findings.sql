@@ -59,7 +59,7 @@ CREATE INDEX findings_by_twin ON findings (job_id, twin) WHERE twin IS NOT NULL;
 CREATE TABLE checks (
     job_id TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE,
     due_at BIGINT NOT NULL,
-    repeats BIGINT NOT NULL
+    period BIGINT NOT NULL  -- in microseconds; 0 if it is only for first snapshots
 );
 CREATE INDEX checks_due ON checks (due_at);
 

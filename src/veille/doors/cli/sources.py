@@ -1,0 +1,127 @@
+"""`source`, `collect` and `findings`: what a job watches, and what was found there."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import Command, emit, spinner, warn
+from veille.doors.cli.display import line, table, when
+from veille.doors.cli.flags import given, setting_flags
+from veille.jobs.source import SOURCE_OPTIONS
+from veille.records.findings import Finding
+from veille.records.sources import SourceStatus
+from veille.text import counted, shorten
+
+ACTIONS = ("list", "add", "edit", "remove")
+FINDING_CHARS = 120
+
+
+@click.command(
+    cls=Command,
+    examples="""
+        veille source brief list
+        veille source brief add https://example.com/pricing --name Acme --select '#plans'
+        veille source brief add --script stock.sh
+        veille source brief edit Acme --url https://example.com/plans
+        veille source brief remove Acme
+    """,
+)
+@click.argument("job")
+@click.argument("action", default="list", type=click.Choice(ACTIONS, case_sensitive=False))
+@click.argument("which", required=False, metavar="[URL|SOURCE]")
+@click.option("--name", metavar="NAME", help="What reports call the source. Default: its address.")
+@click.option("--url", metavar="URL", help="With edit: its new address.")
+@click.option("--script", metavar="FILE", help="Watch this script's output, in place of an address.")
+@setting_flags(*SOURCE_OPTIONS)
+@click.pass_context
+def source(ctx: click.Context, /, job: str, action: str, which: str | None, **flags: Any) -> None:
+    """List, add, edit or remove the sources of a job.
+
+    SOURCE is a name, an address, or a number from the list. A flag holds for this source alone, in place
+    of the job's.
+    """
+    settings = given(flags)
+    if action in ("list", "remove") and settings:
+        ctx.fail(f"`{action}` takes no settings.")
+    if action in ("edit", "remove") and not which:
+        ctx.fail(f"After `{action}`, give the source's name, address or number.")
+    if action == "edit" and not settings:
+        ctx.fail("Nothing to change. Give at least one flag, like --select main.")
+    with Veille() as veille:
+        if action == "list":
+            listed = veille.sources.list(job)
+            emit(listed, lambda: _sources_text(listed))
+            return
+        if action == "add":
+            verb, changed = "Added", veille.sources.add(job, **{"url": which} | settings)
+        elif action == "edit":
+            verb, changed = "Updated", veille.sources.edit(job, str(which), **settings)
+        else:
+            verb, changed = "Removed", veille.sources.remove(job, str(which))
+        emit(changed, f"{verb} source: {line(changed.name)}")
+        for warning in veille.jobs.warnings(veille.jobs.get(job)):
+            warn(warning)
+
+
+@click.command(cls=Command, examples="veille collect brief")
+@click.argument("job")
+def collect(job: str) -> None:
+    """Check a job's sources now, and keep what is found.
+
+    No model is called and no report is made: the findings wait for the job's next run.
+    """
+    with Veille() as veille:
+        with spinner("Checking"):
+            found = veille.findings.collect(job)
+        emit(found, lambda: _findings_text(found, "new finding"))
+        for each in veille.sources.list(job):
+            if each.error:
+                warn(f"{each.name} could not be checked: {each.error}")
+
+
+@click.command(
+    cls=Command,
+    examples="""
+        veille findings brief
+        veille findings brief --all --json
+    """,
+)
+@click.argument("job")
+@click.option("--all", "everything", is_flag=True, help="Also list those that runs have taken.")
+def findings(job: str, everything: bool) -> None:
+    """List what waits for a job's next run, oldest first."""
+    with Veille() as veille:
+        found = veille.findings.list(job, all=everything)
+    emit(found, lambda: _findings_text(found, "finding" if everything else "waiting finding"))
+
+
+def _sources_text(listed: Sequence[SourceStatus]) -> str:
+    now = datetime.now(UTC)
+    rows = [
+        (
+            str(number),
+            each.name,
+            when(each.last_checked_at, None, now) if each.last_checked_at else "never",
+            each.error or ("ok" if each.last_checked_at else ""),
+        )
+        for number, each in enumerate(listed, start=1)
+    ]
+    return table(("#", "source", "last checked", "state"), rows, fit=True) if rows else "It has no sources."
+
+
+def _findings_text(found: Sequence[Finding], noun: str) -> str:
+    if not found:
+        return f"No {noun}s."
+    now = datetime.now(UTC)
+    rows = [
+        (when(each.seen_at, None, now), shorten(each.source, 50), each.kind, _what(each)) for each in found
+    ]
+    return f"{table(('seen', 'source', 'kind', 'what'), rows, fit=True)}\n\n{counted(len(found), noun)}."
+
+
+def _what(finding: Finding) -> str:
+    text = finding.text if finding.old_text is None else f"{shorten(finding.old_text, 40)} → {finding.text}"
+    return shorten(": ".join(filter(None, (finding.title, text))), FINDING_CHARS)

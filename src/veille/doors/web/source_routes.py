@@ -1,0 +1,60 @@
+"""The routes under /api for a job's sources and findings."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import JSONResponse
+
+from veille.doors.web.bodies import Body
+from veille.doors.web.routes import Api, JobRef
+from veille.doors.web.schemas import array, described, ref
+from veille.jobs.source_list import key_named
+from veille.records import to_json
+
+MAX_FINDINGS = 10_000
+
+SourceRef = Annotated[str, Path(description="A source's name, its address, or its number from 1.")]
+SOURCE, SETTINGS, FINDINGS = ref("SourceStatus"), ref("SourceSettings"), array(ref("Finding"))
+
+router = APIRouter(prefix="/api/jobs/{job}")
+
+
+@router.get("/sources", **described(array(SOURCE), 404))
+def list_sources(veille: Api, job: JobRef) -> JSONResponse:
+    """Each with how its last check went. Secrets are masked."""
+    return JSONResponse(to_json(veille.sources.list(job)))
+
+
+@router.post("/sources", **described(SOURCE, 404, body=SETTINGS, status=201))
+def add_source(veille: Api, job: JobRef, body: Body) -> JSONResponse:
+    return JSONResponse(to_json(veille.sources.add(job, **_settings(body))), 201)
+
+
+@router.patch("/sources/{source:path}", **described(SOURCE, 404, body=SETTINGS))
+def edit_source(veille: Api, job: JobRef, source: SourceRef, body: Body) -> JSONResponse:
+    """Change the settings that are given."""
+    return JSONResponse(to_json(veille.sources.edit(job, source, **_settings(body))))
+
+
+@router.delete("/sources/{source:path}", **described(SOURCE, 404))
+def remove_source(veille: Api, job: JobRef, source: SourceRef) -> JSONResponse:
+    """What it has found still waits."""
+    return JSONResponse(to_json(veille.sources.remove(job, source)))
+
+
+@router.post("/collect", **described(FINDINGS, 404))
+def collect(veille: Api, job: JobRef) -> JSONResponse:
+    """Check every source now, with no model and no report. The answer holds the new findings."""
+    return JSONResponse(to_json(veille.findings.collect(job)))
+
+
+@router.get("/findings", **described(FINDINGS, 404))
+def list_findings(
+    veille: Api, job: JobRef, all: bool = False, limit: Annotated[int, Query(ge=1, le=MAX_FINDINGS)] = 1000
+) -> JSONResponse:
+    """Those that wait, oldest first. With `all`, the latest, also those that runs have taken."""
+    return JSONResponse(to_json(veille.findings.list(job, all=all, limit=limit)))
+
+
+def _settings(body: Body) -> dict[str, Any]:
+    return {key_named(key): value for key, value in body.items()}

@@ -1,0 +1,124 @@
+"""Check sources between runs: a new job's at once, and those of a job with --check-every that often.
+
+These checks make no run. What they find is committed at once. All else that they write may be lost in a
+power cut at no harm, so it waits for no disk.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from veille.errors import StoreError
+from veille.jobs.durations import parse_duration
+from veille.records import Job
+from veille.records.sources import SourceState
+from veille.run.checks import CheckRound, has_waited
+from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF
+from veille.runtime.context import Context, log
+from veille.store import checks, jobs
+
+CLAIM_BATCH = 250
+# A run that is this near takes the first snapshots itself.
+RUN_IS_NEAR = timedelta(seconds=1)
+
+
+@dataclass(frozen=True)
+class DueCheck:
+    """The right to check a job's sources once."""
+
+    job: Job
+    period: timedelta | None  # None if only first snapshots are to be taken
+    due_at: datetime
+
+    def wants(self, now: datetime, state: SourceState) -> bool:
+        if state.checked_at is None:
+            return True
+        if self.period is None or self.due_at <= state.checked_at <= now:  # a run has just checked it
+            return False
+        if state.failures < BACK_OFF_FROM:
+            return has_waited(state, now)
+        doublings = min(state.failures - BACK_OFF_FROM + 1, 12)
+        backoff = min(self.period * 2**doublings, LONGEST_FREE_BACKOFF) - self.period / 2
+        return has_waited(state, now) and abs(now - state.checked_at) >= backoff
+
+
+class Checker:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.rounds: dict[asyncio.Task[None], CheckRound] = {}
+
+    async def start_due(self, due_by: datetime, *, only: str | None = None, repeating: bool = False) -> bool:
+        """Start as many as there is room for, and return at once. False if nothing is due."""
+        context = self._context
+        if not checks.due(context.db, due_by, 1, only=only, repeating=repeating):
+            return False
+        if (room := context.max_runs - sum(each.unfinished for each in self.rounds.values())) > 0:
+            claim = partial(self._claim, due_by, room, only, repeating)
+            for due in await context.writer.write(claim, durable=False):
+                self._start(due)
+        return True
+
+    async def follow_clock(self) -> None:
+        """Make the checks due that a clock which was ahead has put off."""
+        db, now = self._context.db, self._context.now()
+        for job_id in checks.put_off(db, now + jobs.CLOCK_TOLERANCE):
+            await self._context.writer.write(partial(checks.postpone, db, job_id, now), durable=False)
+
+    async def finish_due(self, due_by: datetime) -> None:
+        """Do every check that --check-every has made due."""
+        while await self.start_due(due_by, repeating=True):
+            if self.rounds:
+                await asyncio.wait(self.rounds, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*self.rounds)
+
+    async def check_job(self, job_id: str) -> None:
+        """Check one job if it is due. A slow source is waited for only until the next check is due."""
+        context = self._context
+        claim = partial(self._claim, context.now(), 1, job_id, False)
+        for due in await context.writer.write(claim, durable=False):
+            seconds = due.period.total_seconds() if due.period else None
+            await asyncio.wait([self._start(due)], timeout=seconds)
+
+    def _claim(self, due_by: datetime, room: int, only: str | None, repeating: bool) -> list[DueCheck]:
+        db, now = self._context.db, self._context.now()
+        claimed = []
+        for job_id, due_at in checks.due(db, due_by, CLAIM_BATCH, only=only, repeating=repeating).items():
+            if room <= 0:
+                break
+            job = jobs.get(db, job_id)
+            if job is None or job.state != "scheduled" or job.unreadable:
+                checks.cancel(db, job_id)
+                continue
+            period = parse_duration(job.spec.check_every) if job.spec.check_every else None
+            if period is None:
+                checks.cancel(db, job_id)
+                if job.next_run_at and job.next_run_at - now <= RUN_IS_NEAR:
+                    continue
+            elif due_at + period > now:
+                checks.postpone(db, job_id, due_at + period)
+            else:  # the job is new or edited, or nothing was running: its checks count from now
+                checks.postpone(db, job_id, max(now, due_by) + period)
+                due_at = now - period / 2
+            claimed.append(DueCheck(job, period, due_at))
+            room -= len(job.spec.sources) or 1
+        return claimed
+
+    def _start(self, due: DueCheck) -> asyncio.Task[None]:
+        checked = CheckRound(self._context, due.job, self._context.home.last_resort_settings())
+        task = asyncio.create_task(self._check(due, checked))
+        self.rounds[task] = checked
+        task.add_done_callback(self.rounds.pop)
+        return task
+
+    async def _check(self, due: DueCheck, checked: CheckRound) -> None:
+        context, job = self._context, due.job
+        with suppress(StoreError):  # the scheduler meets the same error, and tells of it
+            seconds = parse_duration(job.spec.timeout).total_seconds()
+            await checked.check(seconds=seconds, is_due=partial(due.wants, context.now()), skip_busy=True)
+            # A first snapshot that fails is left to the first run, which alerts.
+            record = partial(checked.record, alert=due.period is not None)
+            await context.writer.write(record, durable=checked.is_eventful)
+        if checked.found:
+            log.info("%s (%s) has %d new findings", job.name, job.id, len(checked.found))
