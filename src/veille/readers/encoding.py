@@ -35,6 +35,7 @@ _WIDER = {
     "utf-16": "utf-16-le",
 }
 _WEB_ENCODINGS = ("utf-8", "utf-16", "utf-32", "cp", "iso", "euc", "gb", "big5", "koi8", "mac", "tis")
+_ONE_BYTE = ("cp125", "iso8859", "koi8", "mac")
 _GUESSES = ["cp932", "euc_jp", "gb18030", "big5", "cp949", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256"]
 
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -65,12 +66,11 @@ def to_text(body: bytes, content_type: str, override: str | None) -> str | None:
     if _is_binary(head):
         return None
     name = name or _declared(head) or "utf-8"
-    if name != "utf-8":
-        return _decode(body, name)
-    try:
-        return clean(body.decode())
-    except UnicodeDecodeError:
-        return _decode(body, _guess(body))
+    # Text in a one-byte encoding is next to never valid UTF-8 by chance, so there the bytes overrule a label.
+    if name == "utf-8" or name.startswith(_ONE_BYTE):
+        with suppress(UnicodeDecodeError):
+            return clean(body.decode())
+    return _decode(body, _guess(body) if name == "utf-8" else name)
 
 
 def _decode(body: bytes, name: str) -> str:

@@ -2,13 +2,14 @@
 
 import html
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
+from veille.readers.feed_text import local_name, markup_of, plain
 from veille.readers.items import EntryDetails, Ignored, Item, Reading, cut_long_items
 from veille.readers.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
 from veille.readers.stamps import normalize_field_name
@@ -31,15 +32,10 @@ _NOISY_FIELDS = {
 _IDS = ("guid", "id", "identifier", "postid")
 _DATES = ("published", "pubdate", "datepublished", "issued", "date", "created", "updated", "datemodified")
 _SHAPES = frozenset({"polygon", "line", "poslist"})
-_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
-_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|code|small|font|mark|sub|sup)(?:\s[^<>]*)?>", re.I)
-_STRUCK = re.compile(r"</?(?:s|del|strike)(?:\s[^<>]*)?>", re.I)
-# Only tags of HTML are markup: in "Vec<u8>" or "<name@example.org>" the brackets hold content.
-_BLOCK_TAG = re.compile(
-    r"</?(?:p|br|hr|div|h[1-6]|[uod]l|li|d[dt]|t[rdh]|table|tbody|thead|tfoot|img|pre|blockquote|figure|figcaption"
-    r"|section|article|iframe|video|audio|picture|source|svg|path|time|ins|center|details|summary)(?:\s[^<>]*|/)?>",
-    re.I,
-)
+_ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
+_WEB = ("http://", "https://")
+_XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
+_RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 
 
 class FeedEntry(NamedTuple):
@@ -69,7 +65,7 @@ def read_json_feed(feed: dict[str, Any]) -> Reading:
     """Read a JSON Feed."""
     entries = (
         FeedEntry(
-            clean(str(entry.get("url") or "")),
+            _json_link(entry),
             [_json_field(*field) for field in entry.items() if field[0] != "url"],
         )
         for entry in feed["items"]
@@ -88,14 +84,19 @@ def read_xml_feed(root: Any, entries: list[Any], url: str) -> Reading:
     return read_entries((_xml_entry(entry, url) for entry in entries), about)
 
 
-def local_name(node: Any) -> str:
-    """An element's name without its namespace."""
-    return str(node.tag).rpartition("}")[2].rpartition(":")[2]
-
-
 def _key(title: str, link: str, pages: Counter[str]) -> str:
     page = link.partition("?")[0]
     return page if page and pages[page] == 1 else title
+
+
+def _json_link(entry: dict[str, Any]) -> str:
+    others = (str(entry.get(name)) for name in ("external_url", "id"))
+    return _one_word(str(entry.get("url") or next((link for link in others if link.startswith(_WEB)), "")))
+
+
+def _one_word(link: str) -> str:
+    """Spaces separate an item's links."""
+    return "%20".join(clean(link).split())
 
 
 def _json_field(name: str, value: Any) -> tuple[str, str]:
@@ -104,20 +105,41 @@ def _json_field(name: str, value: Any) -> tuple[str, str]:
 
 
 def _xml_entry(entry: Any, url: str) -> FeedEntry:
-    links = (
-        node.get("href") or node.text or ""
-        for node in entry.iterchildren("{*}link")
-        if node.get("rel", "alternate") == "alternate"
-    )
-    link = next(filter(None, links), "").strip()
-    if link and "://" not in link:
-        with suppress(ValueError):
-            link = urljoin(url, link)
+    link = next(filter(None, map(_one_word, _xml_links(entry, url))), "")
     return FeedEntry(link, list(_xml_fields(entry)))
 
 
+def _xml_links(entry: Any, url: str) -> Iterator[str]:
+    """Where an entry may lead, best first: its page, its content, then an id that is an address."""
+    links = [node for node in entry.iterchildren("{*}link") if node.get("rel", "").lower() in _ALTERNATE]
+    for node in sorted(links, key=lambda node: "html" not in node.get("type", "html")):
+        yield _resolved(node.get("href") or node.text or "", node, url)
+    for node in entry.iterchildren("{*}content"):
+        yield _resolved(node.get("src", ""), node, url)
+    ids = [
+        node.text or ""
+        for node in entry.iterchildren("{*}guid", "{*}id")
+        if not any(name.lower() == "ispermalink" and value.lower() != "true" for name, value in node.items())
+    ]
+    yield from (each for each in (*ids, entry.get(_RDF_ABOUT, "")) if each.strip().startswith(_WEB))
+
+
+def _resolved(link: str, node: Any, url: str) -> str:
+    """A relative link starts from each `xml:base` above it, and the outermost of those from the feed."""
+    if (link := link.strip()) and not link.startswith(_WEB):
+        bases = [each.get(_XML_BASE, "") for each in (node, *node.iterancestors())]
+        with suppress(ValueError):
+            return reduce(urljoin, [*reversed(bases), link], url)
+    return link
+
+
+def _is_borrowed(node: Any) -> bool:
+    """The title of an attachment, or of the feed that an entry came from, is not the entry's own."""
+    return local_name(node) in ("source", "group") or "/mrss" in node.tag or "itunes.com" in node.tag
+
+
 def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
-    for node in parent:
+    for node in sorted(parent, key=_is_borrowed):
         name = local_name(node)
         if address := node.get("url") or (node.get("rel") == "enclosure" and node.get("href")):
             # The host and the query of a file are often signed afresh for each request.
@@ -125,7 +147,7 @@ def _xml_fields(parent: Any) -> Iterator[tuple[str, str]]:
             yield ("file", address.partition("?")[0].rpartition("/")[2]) if is_file else ("image", address)
             yield from _xml_fields(node)
         elif name in _BODIES or name == "title":
-            yield name, " ".join(node.itertext())
+            yield name, markup_of(node)
         elif len(node) and name not in _NOISY_FIELDS:
             yield from ((name if inner == "name" else inner, text) for inner, text in _xml_fields(node))
         elif name in ("date", "total") and "purl.org" not in node.tag:
@@ -151,7 +173,7 @@ def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]
     title, bodies, details = "", [], set()
     for name, markup in entry.fields:
         word = normalize_field_name(name)
-        if not (text := _plain(markup)):
+        if not (text := plain(markup)):
             continue
         if rule := _NOISY_FIELDS.get(word):
             ignored.append(Ignored(f"{name}: {text[:200]}", rule))
@@ -178,10 +200,3 @@ def _items(entry: EntryDetails, link: str, key: str) -> Iterator[Item]:
     pieces, name = list(passages(body)), label(title or link, 60)
     yield Item(f"{title} — in {len(pieces)} parts", "", link, key, entry=entry)
     yield from (Item(f"{name} — {piece}", "", link, entry=entry) for piece in pieces)
-
-
-def _plain(markup: str) -> str:
-    if "<" in markup:
-        markup = _BLOCK_TAG.sub(" ", _STRUCK.sub("~~", _INLINE_TAG.sub("", _UNSEEN.sub("", markup))))
-    # A reference of thousands of digits is no character, and `unescape` would refuse to convert it.
-    return " ".join(clean(html.unescape(re.sub(r"&(?=#\d{10})", "&amp;", markup))).split())
