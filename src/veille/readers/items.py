@@ -37,7 +37,7 @@ class Item(NamedTuple):
     key: str = ""  # pairs an old record or entry with its new version, and is never compared
     label: str = ""  # what names it within its section, such as the first line of its card
     stands_alone: bool = False  # the line above is a sibling, as in a list, and not its label
-    marginal: bool = False  # in a header, a sidebar or the like, where furniture may rotate
+    marginal: bool = False  # in a sidebar, a carousel or the like, where furniture may rotate
     # These describe it to the reader of a finding, and are never compared.
     entry: EntryDetails | None = None
     name: str = ""  # of a selected value: the plan or the row that it belongs to

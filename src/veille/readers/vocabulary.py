@@ -7,6 +7,7 @@ MAX_VALUE_CHARS = 60
 _CURRENCY = r"[$€£¥₹₩₽₺₪฿円元]|\b(?:usd|eur|gbp|chf|cad|aud|jpy|cny|inr|brl|pln|sek|nok|dkk|kr|zł|kč)\b"
 _TROUBLE = (
     r"outages?|degraded|disrupt\w+|incidents?|maintenance|unavailable|offline|down|suspended|delay\w*"
+    r"|interrupt\w+|closures?|evacuat\w+|emergency|diverted"
     r"|closed|cancell?ed|sold out|out of stock|fail\w*|panne|indisponible|fermée?|épuisée?|störung|wartung"
     r"|geschlossen|ausverkauft|cerrad[oa]|agotad[oa]|chius[oa]|esaurit[oa]|fechad[oa]|esgotad[oa]|storing"
     r"|gesloten|uitverkocht|awaria"

@@ -40,12 +40,13 @@ class ParsedPage:
         self._url, self._exact, self._is_whole = url, exact, not spec.select
 
     def markup(self) -> str:
-        """Empty under --select, which can make anything count, even a script."""
-        return visible_markup(self._tree) if self._is_whole else ""
+        """Empty under --select, which can make anything count, even a script, and under --exact."""
+        return visible_markup(self._tree) if self._is_whole and not self._exact else ""
 
     def read(self) -> Reading:
         declared = self._tree.css_first("base[href]")
-        page = PageWalker(self._tree, BaseUrl(self._url, (declared and declared.attributes["href"]) or ""))
+        base = BaseUrl(self._url, (declared and declared.attributes["href"]) or "")
+        page = PageWalker(self._tree, base, reads_pictures=self._exact)
         for root in self._roots:
             page.read(root)
         items, ignored = page.items(), page.ignored

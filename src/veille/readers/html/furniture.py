@@ -22,7 +22,10 @@ MAX_BANNER_CHARS = 3_000
 NAVIGATION, FOOTER, COOKIES, RELATED = "navigation", "footer", "cookie banner", "related links"
 ADVERT, MARGIN, NOTICE = "advertisement", "margin", "notice"
 
-_BY_TAG = {"nav": NAVIGATION, "footer": FOOTER, "aside": MARGIN, "header": MARGIN, "blockquote": MARGIN}
+ADVERT_LABELS = ("advertisement", "publicité", "werbung", "publicidad", "pubblicità", "広告")
+
+# A header is where a site puts its notices, so nothing in it is taken to rotate unless it is named so.
+_BY_TAG = {"nav": NAVIGATION, "footer": FOOTER, "aside": MARGIN, "header": NOTICE, "blockquote": MARGIN}
 _BY_ROLE = {
     "navigation": NAVIGATION,
     "menubar": NAVIGATION,

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from veille.readers.html import outline
 from veille.readers.html.furniture import (
+    ADVERT,
+    ADVERT_LABELS,
     COOKIES,
     FOOTER,
     MARGIN,
@@ -18,6 +20,7 @@ from veille.readers.html.furniture import (
 )
 from veille.readers.html.hidden import Attributes, Visibility, icon_words
 from veille.readers.html.naming import anchor_of, name_of
+from veille.readers.html.pictures import Pictures
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item
 from veille.readers.links import BaseUrl
 from veille.readers.vocabulary import has_price_or_trouble, is_plain_title, is_value
@@ -69,6 +72,7 @@ class _TextBlock:
     stands_alone: bool
     label: str = ""
     grouped: bool = False
+    is_picture: bool = False
     name: str = ""
     card_lines: int = 0
     anchor: str = ""
@@ -90,11 +94,13 @@ class _OpenElement:
 
 
 class PageWalker:
-    def __init__(self, tree: LexborHTMLParser, base: BaseUrl) -> None:
+    def __init__(self, tree: LexborHTMLParser, base: BaseUrl, *, reads_pictures: bool = False) -> None:
         self.regions: list[FurnitureRegion] = []
         self.landmarks: list[int] = []
         self.ignored: list[Ignored] = []
         self._base, self._visibility = base, Visibility(tree)
+        self._pictures, self._reads_pictures = Pictures(tree, base), reads_pictures
+        self._caption = ""  # stands for a link without text, if its block has no text either
         self._blocks: list[_TextBlock] = []
         self._headings: list[outline.Heading] = []
         self._frames = [_OpenElement("", "", 0)]
@@ -134,6 +140,7 @@ class PageWalker:
         self._href = self._base.resolve(attributes.get("href") or "") or None
         if root.first_child is None:
             self._write(attributes.get("content") or attributes.get("value") or attributes.get("alt") or "")
+        self._note_picture(root, tag)
         parents: list[tuple[LexborNode, str]] = []
         node = root.first_child
         while node is not None or parents:
@@ -165,8 +172,16 @@ class PageWalker:
             self._open(tag, attributes)
             if tag in ("button", "option") and "disabled" in attributes and node.text().strip():
                 self._write("(disabled) ")
-        elif tag == "a":
+        else:
+            self._enter_inline(node, tag, attributes)
+        return True
+
+    def _enter_inline(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
+        if tag in ("a", "area"):
             self._href = self._base.resolve(attributes.get("href") or "")
+            self._note_picture(node, tag)
+        elif tag == "img" and self._reads_pictures:
+            self._note_picture(node, tag)
         elif tag == "br":
             self._end_block()
         elif tag in _STRUCK:
@@ -176,15 +191,27 @@ class PageWalker:
         elif tag in _ICONS and attributes and (tag == "svg" or node.first_child is None):
             words = icon_words(tag, attributes, in_cell=self._frames[-1].in_cell)
             self._write(f" {words} " if words else "")
-        return True
 
     def _leave(self, tag: str) -> None:
         if _is_block(tag):
             self._close()
-        elif tag == "a":
+        elif tag in ("a", "area"):
             self._href = None
         elif tag in _STRUCK and self._texts:
             self._texts.append("~~")
+
+    def _note_picture(self, node: LexborNode, tag: str) -> None:
+        if tag == "img" and self._reads_pictures:
+            words, address = self._pictures.picture(node.attributes)
+            self._write(f" {words} ")
+            self._add_link(address)
+        elif self._href and (caption := self._pictures.link_caption(node)):
+            self._caption = self._caption or caption
+            self._add_link(self._href)
+
+    def _add_link(self, link: str) -> None:
+        if link and len(self._links) < MAX_LINKS and link not in self._links:
+            self._links.append(link)
 
     def _write(self, text: str) -> None:
         if self._frames[-1].in_pre and "\n" in text:
@@ -199,17 +226,21 @@ class PageWalker:
         self._texts.append(text)
         if self._href is None:
             self._is_plain = True
-        elif self._href and len(self._links) < MAX_LINKS and self._href not in self._links:
-            self._links.append(self._href)
+        else:
+            self._add_link(self._href)
 
     def _end_block(self) -> None:
-        if not self._texts:
+        if not (self._texts or self._caption):
             return
-        text = " ".join("".join(self._texts).split())
+        is_picture = not self._texts
+        text = " ".join("".join(self._texts).split()) or self._caption
         if text := text if text.isprintable() else clean(text):
             frame, linked = self._frames[-1], not self._is_plain
             shape = f"{frame.shape} bold" if self._is_bold and frame.tag != "li" else frame.shape
-            self._blocks.append(_TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False))
+            block = _TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False)
+            block.is_picture = block.stands_alone = is_picture
+            self._blocks.append(block)
+        self._caption = ""
         self._texts.clear()
         self._links.clear()
         self._is_plain = self._is_bold = False
@@ -219,7 +250,8 @@ class PageWalker:
         outer, start = self._frames[-1], len(self._blocks)
         classes, role = attributes.get("class") or "", attributes.get("role") or ""
         names = f"{attributes.get('id') or ''} {classes}"[:MAX_TITLE_CHARS]
-        rule = furniture_kind(tag, role, names)
+        is_advert = (attributes.get("aria-label") or "").lower() in ADVERT_LABELS
+        rule = ADVERT if is_advert else furniture_kind(tag, role, names)
         shape = f"{tag} {names if rule == COOKIES else classes}"
         if len(self._frames) == 1 or (rule == FOOTER and outer.contained):
             rule = None
@@ -315,7 +347,10 @@ class PageWalker:
         """In a card the first line names the rest. In a list, whose lines are all alike, it does not."""
         if len(self._blocks) - frame.start > MAX_CARD_ITEMS or frame.tag in _LISTS:
             return
-        first, *rest = self._blocks[frame.start :]
+        worded = [block for block in self._blocks[frame.start :] if not block.is_picture]
+        if len(worded) < 2:
+            return
+        first, *rest = worded
         if not first.grouped:
             first.stands_alone = True
         is_pair = len(rest) == 1 and not (first.linked and rest[0].linked) and frame.tag != "p"
