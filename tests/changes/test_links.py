@@ -90,7 +90,8 @@ def test_a_link_without_text_counts(page):
 
 
 def test_a_teasers_picture_adds_nothing_to_its_title():
-    assert wakes(*(f"<a href=/a><img alt={alt}></a><h2><a href=/a>Tea</a></h2>" for alt in ("Mug", "Pot"))) == [False]
+    teaser = "<a href=/a><img alt={}></a><h2><a href=/a>Tea</a></h2>"
+    assert wakes(teaser.format("Mug"), teaser.format("Pot")) == [False]
 
 
 @pytest.mark.parametrize("exact", [True, False])

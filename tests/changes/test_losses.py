@@ -64,7 +64,7 @@ def test_a_sign_in_by_mail_is_a_failure():
 )
 def test_a_list_may_become_empty(old, new):
     [comparison] = compare(old, new, top="")
-    assert comparison.edits
+    assert comparison.baseline.source.body == new.encode()
 
 
 @table(
