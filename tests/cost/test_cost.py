@@ -152,6 +152,18 @@ def test_the_fallback_starts_afresh(veille, model):
     assert "custom:scripted failed" in run.warnings[0]
 
 
+def test_a_run_waits_out_a_busy_provider(veille, model, monkeypatch):
+    monkeypatch.delenv("VEILLE_MODEL_RETRIES")
+    model.script(*[fails(529, headers={"Retry-After": "0"})] * 5, "At last.")
+    assert veille.runs.now(veille.jobs.create("1h", "Go.").id).report == "At last."
+
+
+def test_a_long_wait_is_not_made_while_a_fallback_can_answer(veille, model, monkeypatch):
+    monkeypatch.delenv("VEILLE_MODEL_RETRIES")
+    model.script(fails(429, headers={"Retry-After": "45"}))
+    assert veille.runs.now(veille.jobs.create("1h", "Go.", fallback_model="spare").id).model == "custom:spare"
+
+
 def test_when_both_models_fail_the_error_names_both_causes(veille, model):
     job = veille.jobs.create("1h", "Go.", fallback_model="anthropic:claude-sonnet-4-6")
     model.script(fails(500))

@@ -48,7 +48,8 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         import uvicorn
 
-        config = uvicorn.Config(server.streamable_http_app(), log_level="critical")
+        app = server.sse_app() if sys.argv[2:] == ["sse"] else server.streamable_http_app()
+        config = uvicorn.Config(app, log_level="critical")
         uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
     else:
         server.run()

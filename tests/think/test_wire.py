@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -136,3 +137,39 @@ async def test_an_unknown_price_is_not_zero(ask, meter, model):
 async def test_little_is_added_to_the_prompt_and_tools(ask, server, note, model):
     await ask(model, tools=[note])
     assert int(server.headers[0]["content-length"]) < 800
+
+
+@table(
+    ("model", "reasoning"),
+    {
+        "empty": ("deepseek:deepseek-reasoner", ""),
+        "missing": ("deepseek:deepseek-v4-pro", None),
+        "given": ("deepseek:deepseek-reasoner", "Hm."),
+        "empty, behind a gateway": ("custom:deepseek-reasoner", ""),
+    },
+)
+async def test_deepseek_gets_its_reasoning_field_back(ask, server, note, model, reasoning):
+    server.script(replace(calls("note", key="k", value="v"), reasoning=reasoning))
+    assert await ask(model, tools=[note]) == "The report."
+    assert server.requests[1]["messages"][2]["reasoning_content"] == (reasoning or "")
+
+
+async def test_a_model_that_takes_an_effort_with_tools_only_as_a_response_gets_both(ask, server, note):
+    await ask("openai:gpt-5.5", tools=[note], effort="high")
+    assert server.refused == []
+    assert server.requests[0]["reasoning"]["effort"] == "high"
+
+
+@table(
+    ("model", "variable", "tail", "path"),
+    {
+        "own server": ("custom:x", "VEILLE_BASE_URL", "", CHAT),
+        "the whole address": ("custom:x", "VEILLE_BASE_URL", "/chat/completions", CHAT),
+        "Responses API": ("openai:gpt-5.6", "OPENAI_BASE_URL", "/", "/v1/responses"),
+        "Anthropic": ("anthropic:claude-sonnet-4-5", "ANTHROPIC_BASE_URL", "", "/v1/messages"),
+    },
+)
+async def test_a_query_in_the_address_stays_a_query(ask, server, model, variable, tail, path):
+    await ask(model, **{variable: f"{server.url}{tail}?api-version=2024-10-21"})
+    assert server.paths == [path]
+    assert "api-version=2024-10-21" in server.queries[0].split("&")

@@ -9,13 +9,17 @@ import re
 from veille.think.reply import is_silent
 
 MAX_ASIDE_CHARS = 200
-MAX_NOD_WORDS = 4
+MAX_NOD_WORDS = 6
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？])|\n")
 _WORD = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\W\u2e80-\ud7ff]+")
 _OPENING = r"^\W*(?:(?:ok|okay|alright|good|great|done|now|first|next|so|and)\W+)*"
 _PLAN = re.compile(
-    _OPENING + r"(?:let me|let's|I'll|I will|I'm going to|I am going to|I need to|I should)\b", re.IGNORECASE
+    rf"""
+    {_OPENING}(?:let\ me|let's|I'll|I\ will|I'm\ going\ to|I\ am\ going\ to|I\ need\ to|I\ should)\b
+    .*\b(?:sav|note|jot|record|stor|updat|remember|writ|keep|set|mark|log|track|add|persist|check|look|do\b)
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _KEPT = r"(?:sav|not|stor|record|updat|remember|logg)"
 _BOOKKEEPING = re.compile(
@@ -24,10 +28,17 @@ _BOOKKEEPING = re.compile(
     | {_OPENING}{_KEPT}(?:ed|ing)\ (?:the|this|that|these|it|my|a\ note|state|current|for)\b
     | {_OPENING}(?:{_KEPT}(?:ed|ing)\b.*\b(?:notepad|memory|notes?|next\ (?:run|time)))\W*$
     | {_OPENING}(?:the\ |my\ )?(?:notepad|notes?|memory|state)\ (?:is\ |was\ |has\ been\ |now\ )*{_KEPT}ed\b
+    | \b(?:is|was|been)\ (?:saved|noted|stored)(?:\ for\ .*)?\W*$
     | \b{_KEPT}ed\b.*\b(?:in|to)\ (?:the|my)\ notepad\b
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_SAVED_ABROAD = re.compile(
+    "enregistré|sauvegardé|noté|gespeichert|notiert|guardad|anotad|salvat|salvo|opgeslagen|zapisan|сохран"
+    "|保存|记录|記録|저장",
+    re.IGNORECASE,
+)
+_FACT = re.compile(r"\d|://")
 # These make an aside only of a sentence that has no figure in it.
 _NO_NEWS = re.compile(
     rf"""
@@ -64,9 +75,15 @@ class Drafts:
             return "[SILENT]" if self.said_silent and not _has_news(last) else last
         if is_silent(last) or not _has_news(last):
             return self.text
-        if self._was_planning or len(last) * 2 >= len(self.text):
-            return last
-        return self.text if _is_nod(last) else _joined(self.text, last)
+        if _is_nod(last) and not _is_nod(self.text):
+            return self.text
+        return last if self._is_replaced_by(last) else _joined(self.text, last)
+
+    def _is_replaced_by(self, last: str) -> bool:
+        """Whether the last text is a report in its own right, and no postscript."""
+        if _FACT.search(self.text) and not _FACT.search(last):
+            return False
+        return len(last) * 2 >= len(self.text) or (self._was_planning and bool(_FACT.search(last)))
 
 
 def _sentences(text: str) -> list[str]:
@@ -80,7 +97,7 @@ def _has_news(text: str) -> bool:
 def _is_aside(sentence: str) -> bool:
     if len(sentence) > MAX_ASIDE_CHARS or "://" in sentence or re.search(r": \w", sentence):
         return False
-    return _is_about_own_work(sentence) or bool(_NO_NEWS.search(sentence) and not re.search(r"\d", sentence))
+    return _is_about_own_work(sentence) or bool(_NO_NEWS.search(sentence) and not _FACT.search(sentence))
 
 
 def _is_about_own_work(sentence: str) -> bool:
@@ -88,13 +105,14 @@ def _is_about_own_work(sentence: str) -> bool:
 
 
 def _is_nod(text: str) -> bool:
-    """A few words with no figure, as "Saved." is in any language."""
-    return len(_WORD.findall(text)) <= MAX_NOD_WORDS and not re.search(r"\d", text)
+    """One word, as "Saved." is in any language, or a few of which one is known to mean that."""
+    most = MAX_NOD_WORDS if _SAVED_ABROAD.search(text) else 1
+    return len(_WORD.findall(text)) <= most and not _FACT.search(text)
 
 
 def _without_closing_aside(text: str) -> str:
     last = _sentences(text)[-1]
-    if _is_aside(last) and _is_about_own_work(last) and not re.search(r"\d", last):
+    if _is_aside(last) and _is_about_own_work(last) and not _FACT.search(last):
         return text[: text.replace("’", "'").rindex(last)].rstrip()
     return text
 

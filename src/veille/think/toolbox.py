@@ -56,7 +56,7 @@ class Toolbox:
             else:
                 if call.tool_name in WORKDIR_TOOLS or self.is_from_mcp(call.tool_name):
                     self._meter.may_have_side_effects = True  # before the call, which a timeout may end
-                result = await _call_tool(self._tools[call.tool_name].function, arguments)
+                result = await self._call(call.tool_name, arguments)
             self._meter.tool_calls.append(
                 ToolCall(name=clean(call.tool_name), arguments=_as_text(call.args or {}), result=result)
             )
@@ -68,6 +68,16 @@ class Toolbox:
                 "Use a model that is better with tools.",
             )
         return returns
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> str:
+        try:
+            result = self._tools[name].function(**arguments)
+            return str(await result if inspect.isawaitable(result) else result)
+        except VeilleError as error:
+            # A model whose search is broken tends to say that there is no news.
+            if name == "web_search" and isinstance(error, OutsideError):
+                self._meter.warnings.append(str(error))
+            return f"Error: {error}"
 
     def _read(self, call: ToolCallPart) -> dict[str, Any]:
         if (tool := self._tools.get(call.tool_name)) is None:
@@ -132,14 +142,6 @@ def _schema_of(function: Callable[..., Any]) -> "FunctionSchema":
         # Without the function, which would keep its run's data alive.
         _schemas[key] = replace(Tool(function, takes_ctx=False).function_schema, function=object)
     return replace(_schemas[key], function=function)
-
-
-async def _call_tool(function: Callable[..., Any], arguments: dict[str, Any]) -> str:
-    try:
-        result = function(**arguments)
-        return str(await result if inspect.isawaitable(result) else result)
-    except VeilleError as error:
-        return f"Error: {error}"
 
 
 def _is_text(schema: object) -> bool:

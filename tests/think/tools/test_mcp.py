@@ -21,11 +21,14 @@ STDIO = {"command": sys.executable, "args": [PROGRAM]}
 
 
 @pytest.fixture
-def address():
+def address(request):
+    transport = getattr(request, "param", "mcp")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         number = listener.fileno()
-        with subprocess.Popen([sys.executable, PROGRAM, str(number)], pass_fds=[number]) as process:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        with subprocess.Popen(
+            [sys.executable, PROGRAM, str(number), transport], pass_fds=[number]
+        ) as process:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/{transport}"
             process.kill()
 
 
@@ -93,6 +96,27 @@ async def test_an_address_that_is_no_server_is_not_quoted(grant, site):
     with pytest.raises(OutsideError, match="MCP server shop") as raised:
         await grant("shop", config={"mcp": {"shop": {"url": site.url("/private-path")}}})
     assert "private-path" not in str(raised.value)
+
+
+@table(
+    ("status", "advice", "transient"),
+    {
+        "a missing token": (401, "HTTP 401.*token", False),
+        "a wrong address": (404, "HTTP 404.*Check the url", False),
+        "an outage": (503, "HTTP 503.*later", True),
+    },
+)
+async def test_a_refusal_is_named_by_its_status(grant, site, status, advice, transient):
+    site.post_status = status
+    with pytest.raises(OutsideError, match=advice) as raised:
+        await grant("shop", config={"mcp": {"shop": {"url": site.url("/mcp")}}})
+    assert raised.value.transient is transient
+
+
+@pytest.mark.parametrize("address", ["sse"], indirect=True)
+async def test_the_old_transport_is_named(grant, address):
+    with pytest.raises(OutsideError, match="old SSE transport"):
+        await grant("shop", config={"mcp": {"shop": {"url": address}}})
 
 
 async def test_a_server_that_never_answers_is_given_up(grant, monkeypatch):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.model import calls, raw
+from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.records import Run
 
@@ -30,6 +31,27 @@ async def test_searxng_is_there_by_default_and_may_be_private(grant, site, read_
     assert await tools["web_search"]("a&b") == "```data\nTea\nhttps://tea.test/\nNow $3.\n```"
     assert site.requests[0].path == "/x/search?q=a%26b&format=json"
     assert read_outside
+
+
+async def test_a_search_whose_engines_all_failed_is_an_error_and_a_warning(grant, ask, server, site, meter):
+    site.serve(json.dumps({"results": [], "unresponsive_engines": [["brave", "CAPTCHA"]]}), "/search")
+    server.script(calls("web_search", query="tea"))
+    await ask(tools=list((await grant(config={"searxng_url": site.url()})).values()))
+    assert meter.tool_calls[0].result.startswith("Error: The search failed")
+    assert "brave: CAPTCHA" in meter.warnings[0]
+
+
+@table(
+    ("body", "answer"),
+    {
+        "nothing found": ({"results": [], "unresponsive_engines": []}, "No results."),
+        "one engine failed": (RESULTS | {"unresponsive_engines": [["brave", "timeout"]]}, "Now $3."),
+    },
+)
+async def test_a_search_that_worked_is_no_error(grant, site, body, answer):
+    site.serve(json.dumps(body), "/search")
+    tools = await grant(config={"searxng_url": site.url()})
+    assert answer in await tools["web_search"]("tea")
 
 
 @pytest.mark.parametrize("status", [200, 403])

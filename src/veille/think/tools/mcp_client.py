@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from tempfile import TemporaryFile
 from typing import IO, Any, TextIO, cast
+from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
@@ -21,7 +22,7 @@ from veille.settings import Settings
 from veille.sources.process import KEPT_ERROR_BYTES
 from veille.sources.scripts import child_environment
 from veille.text import decode, shorten
-from veille.think.tools.kinds import SchemaTool
+from veille.think.tools.kinds import NOTE_TOOLS, WORKDIR_TOOLS, SchemaTool
 from veille.think.tools.mcp_config import McpServer
 from veille.think.tools.outside import OutsideTextGuard
 
@@ -34,10 +35,7 @@ MAX_DESCRIPTION_CHARS = 2_000
 MAX_SCHEMA_CHARS = 50_000
 MAX_ERROR_CHARS = 500
 
-_BUILT_IN_TOOLS = (
-    *("fetch_url", "search_reports", "web_search", "read_file", "write_file", "list_files"),
-    *("notepad_set", "notepad_delete", "memory_add", "memory_replace", "memory_remove"),
-)
+_BUILT_IN_TOOLS = ("fetch_url", "search_reports", "web_search", "finish_job", *WORKDIR_TOOLS, *NOTE_TOOLS)
 
 # The SDK logs tracebacks that quote addresses and messages. Failures reach the user as our own errors.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -73,6 +71,7 @@ class _McpConnection:
         self.server, self._settings, self._outside, self._errors = server, settings, outside, errors
         self._ready: asyncio.Future[tuple[Client, list[types.Tool]]] = asyncio.Future()
         self._finished = asyncio.Event()
+        self._status = 0  # of the latest POST, which the SDK's errors leave out
         self._task = asyncio.create_task(self._hold())
 
     async def tools(self) -> list[types.Tool]:
@@ -81,6 +80,8 @@ class _McpConnection:
         if self._ready.done():
             return self._ready.result()[1]
         error = self._task.exception() if self._task.done() else None
+        if self._status >= 300:
+            raise self._refused()
         reason = _reason(error) if error else f"no answer within {START_SECONDS}s"
         self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - KEPT_ERROR_BYTES, 0))
         said = self._safe(decode(self._errors.read())).strip()[-MAX_ERROR_CHARS:]
@@ -88,8 +89,26 @@ class _McpConnection:
             f"Cannot use the MCP server {self.server.name}: {shorten(self._safe(reason), MAX_ERROR_CHARS)}"
             + (f" (it said: {said})" if said else ""),
             f"Check [mcp.{self.server.name}] in config.toml.",
-            transient=True,
+            transient=not isinstance(error, FileNotFoundError | PermissionError),
         )
+
+    def _refused(self) -> OutsideError:
+        status, table = self._status, f"[mcp.{self.server.name}] in config.toml"
+        cause = f"Cannot use the MCP server {self.server.name}: it answered HTTP {status}"
+        if status in (401, 403):
+            return OutsideError(cause, f"It wants a valid token. Check the headers of {table}.")
+        if status in (408, 429) or status >= 500:
+            return OutsideError(cause, "Try again later.", transient=True)
+        if status == 405 or urlsplit(self.server.url).path.rstrip("/").endswith("/sse"):
+            return OutsideError(
+                f"{cause}, as a server does that has only the old SSE transport",
+                f"Give its streamable HTTP address, which often ends in /mcp, as the url of {table}.",
+            )
+        return OutsideError(cause, f"Check the url of {table}.")
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
 
     def offer(self, name: str, tool: types.Tool) -> SchemaTool:
         async def call(**arguments: object) -> str:
@@ -120,6 +139,7 @@ class _McpConnection:
             if server.url:
                 route = httpx2.AsyncHTTPTransport(proxy=read_proxies().choose(server.url))
                 http = httpx2.AsyncClient(transport=route, headers=dict(server.headers), timeout=None)
+                http.event_hooks["response"].append(self._note_status)
                 transport = streamable_http_client(
                     server.url, http_client=await stack.enter_async_context(http)
                 )

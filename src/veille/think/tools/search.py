@@ -67,7 +67,13 @@ def searxng_tool(
         url = base.with_path(path).with_query(base.query).update_query(q=_bounded(query), format="json")
         # The user chose this address, so it may be private. A query such as "!!g x" redirects elsewhere.
         response = await http.request("GET", str(url), max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)
-        found = [await asyncio.to_thread(described, result) for result in _results(response)[:MAX_RESULTS]]
+        results, failed = _results(response)
+        if failed and not results:
+            said = shorten(outside.mask("; ".join(failed)), MAX_FIELD_CHARS)
+            raise OutsideError(
+                f"The search failed: SearXNG's engines did not answer ({said})", transient=True
+            )
+        found = [await asyncio.to_thread(described, result) for result in results[:MAX_RESULTS]]
         return outside.show("\n\n".join(found)) if found else "No results."
 
     return web_search
@@ -91,11 +97,17 @@ def _excerpt(report: str, words: Sequence[str]) -> str:
     return f"…{text[start : start + MAX_EXCERPT_CHARS]}…"
 
 
-def _results(response: Response) -> list[dict[str, Any]]:
+def _results(response: Response) -> tuple[list[dict[str, Any]], list[str]]:
+    """The results, and each engine that failed with its reason."""
     if response.status != 403:  # which is how SearXNG refuses a format
         response.raise_for_status()
     try:
-        return [result for result in json.loads(response.body)["results"] if isinstance(result, dict)]
+        body = json.loads(response.body)
+        results = [result for result in body["results"] if isinstance(result, dict)]
+        failed = body.get("unresponsive_engines") or ()
+        return results, [
+            ": ".join(map(str, each)) if isinstance(each, list) else str(each) for each in failed
+        ]
     except (ValueError, LookupError, TypeError, RecursionError):
         raise OutsideError(
             f"{host_of(response.url)} did not answer with SearXNG's JSON",
