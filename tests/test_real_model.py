@@ -8,6 +8,10 @@ import sys
 import pytest
 
 from tests.support.site import Site
+from veille.errors import PromptTooLongError
+from veille.think.agent import Agents
+from veille.think.conversation import Meter
+from veille.think.providers import ModelChoice
 
 MODEL_URL = os.environ.get("VEILLE_TEST_MODEL_URL")
 
@@ -25,7 +29,7 @@ def veille(tmp_path):
     }
     environment = {name: value for name, value in os.environ.items() if not name.startswith("VEILLE_")}
 
-    def command(*args):
+    def command(*args, status=0):
         done = subprocess.run(
             [sys.executable, "-m", "veille", *args, "--json"],
             env=environment | settings,
@@ -33,7 +37,7 @@ def veille(tmp_path):
             text=True,
             timeout=900,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return json.loads(done.stdout)
 
     return command
@@ -73,3 +77,35 @@ def test_a_change_is_reported_recorded_and_delivered_and_no_change_is_free(veill
 
     delivered = [(post.json["kind"], post.json["run_id"], post.json["text"]) for post in webhook.posts]
     assert delivered == [("report", run["id"], run["report"]) for run in runs if run["status"] == "reported"]
+
+
+BEYOND_THE_CONTEXT = " ".join(map(str, range(100_000, 102_000)))  # this model makes a token of each digit
+
+
+async def test_the_servers_refusal_of_a_long_prompt_is_known_for_what_it_is():
+    def note(text: str) -> str:
+        """Keep a note."""
+        return "Kept."
+
+    agents, meter = Agents(), Meter()
+    choice = ModelChoice(provider="custom", name="smol", base_url=MODEL_URL)
+    try:
+        with pytest.raises(PromptTooLongError, match="--ctx-size") as raised:
+            await agents.ask(choice, "Be brief.", BEYOND_THE_CONTEXT, [note], max_turns=3, meter=meter)
+    finally:
+        await agents.close()
+    assert raised.value.transient is False
+    assert meter.warnings == []
+
+
+def test_a_change_that_never_fits_the_context_fails_and_is_told_once_the_prompt_is_shorter(veille):
+    with Site() as site:
+        site.serve("<p>Version 2.4 adds a dark theme.</p>")
+        job = veille("create", "every 1h", BEYOND_THE_CONTEXT, f"--monitor-url={site.url()}")
+        refused = veille("run", job["id"], status=1)
+        veille("edit", job["id"], "--prompt=In one sentence, what was released?")
+        told = veille("run", job["id"])
+
+    assert refused["status"] == "failed"
+    assert "context size" in refused["error"]
+    assert told["status"] == "reported"

@@ -25,7 +25,15 @@ _TOO_LONG = re.compile(
 )
 
 # No tokenizer makes fewer tokens than about one of each of these.
-_TOKEN = re.compile(r"[\u2e80-\ud7ff]{1,2}|\d{1,3}|[^\W\d\u2e80-\ud7ff]{1,10}|[^\w\s]+")
+_TOKEN = re.compile(
+    r"""
+    [\u2e80-\ud7ff]{1,2}  # Chinese, Japanese and Korean
+    | [0-9]{1,3}
+    | [A-Za-z\u00c0-\u1fff]{1,12}  # letters with their marks
+    | [!-/:-@\[-`{-~]+
+    """,
+    re.VERBOSE,
+)
 _WINDOW_STEP = 1024
 # Ollama cuts a prompt to its context, to one token less, or to half of it and two tokens.
 _CUT_REMAINDERS = (0, _WINDOW_STEP - 1, 2)

@@ -70,8 +70,9 @@ class Toolbox:
         return returns
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> str:
+        function: Callable[..., Any] = self._tools[name].function
         try:
-            result = self._tools[name].function(**arguments)
+            result = function(**arguments)
             return str(await result if inspect.isawaitable(result) else result)
         except VeilleError as error:
             # A model whose search is broken tends to say that there is no news.
