@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from datetime import datetime, tzinfo
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -38,3 +39,8 @@ def shorten(text: str, width: int) -> str:
 def counted(number: int, noun: str) -> str:
     """Write "1 job" or "2 jobs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(moment: datetime, zone: tzinfo) -> str:
+    """Write "Monday 2027-01-04 09:00"."""
+    return f"{moment.astimezone(zone):%A %Y-%m-%d %H:%M}"

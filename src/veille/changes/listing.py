@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
 from veille.records.findings import Excerpt, Finding, News
-from veille.text import counted, shorten
+from veille.text import counted, local_time, shorten
 
 BATCH_CHARS = 60_000  # of findings in one request, or in one digest
 MAX_PLACE_CHARS = 300
@@ -116,10 +116,6 @@ def is_card(finding: Finding) -> bool:
 def knows_old_form(finding: Finding) -> bool:
     """False for an entry that left its feed and returned with other words: only its identity was kept."""
     return (finding.old_title, finding.old_link, finding.old_text) != (None, None, None)
-
-
-def local_time(moment: datetime, zone: tzinfo) -> str:
-    return f"{moment.astimezone(zone):%A %Y-%m-%d %H:%M}"
 
 
 def _cut(text: str, room: int) -> str:

@@ -11,7 +11,7 @@ from veille.jobs.durations import format_duration
 from veille.jobs.slots import GRACE
 from veille.records import Job, Run
 from veille.records.findings import Finding, Unchecked
-from veille.text import counted, shorten
+from veille.text import counted, local_time, shorten
 from veille.think.skills import Skill
 
 _JOB_RULES = """\
@@ -103,7 +103,7 @@ def _other_jobs(parts: PromptParts, zone: ZoneInfo) -> Iterator[str]:
         for finding in own:
             was = finding.old_text and f"Before: {finding.old_text}"
             text = "\n".join(filter(None, (finding.title, finding.link, finding.text, was)))
-            yield f"{_local(finding.published_at or finding.seen_at, zone)}\n{fence(text)}"
+            yield f"{local_time(finding.published_at or finding.seen_at, zone)}\n{fence(text)}"
 
 
 def _sources(parts: PromptParts) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _sources(parts: PromptParts) -> Iterator[str]:
 
 
 def _period(since: datetime | None, zone: ZoneInfo) -> str:
-    return f" This report covers the time since {_local(since, zone)}." if since else ""
+    return f" This report covers the time since {local_time(since, zone)}." if since else ""
 
 
 def fence(text: str) -> str:
@@ -134,16 +134,12 @@ def fence(text: str) -> str:
 
 
 def _dated(reported: Sequence[Run], zone: ZoneInfo) -> list[str]:
-    return [f"{_local(run.started_at, zone)}\n{fence(run.report or '')}" for run in reported]
+    return [f"{local_time(run.started_at, zone)}\n{fence(run.report or '')}" for run in reported]
 
 
 def _now_sentence(run: Run, zone: ZoneInfo) -> str:
-    now = f"It is {_local(run.started_at, zone)} ({zone.key})."
+    now = f"It is {local_time(run.started_at, zone)} ({zone.key})."
     if run.scheduled_at is None or (late := run.started_at - run.scheduled_at) <= GRACE:
         return now
-    due = _local(run.scheduled_at, zone)
+    due = local_time(run.scheduled_at, zone)
     return f"{now} This run is {format_duration(late, units=2)} late: it was due {due}."
-
-
-def _local(moment: datetime, zone: ZoneInfo) -> str:
-    return f"{moment.astimezone(zone):%A %Y-%m-%d %H:%M}"
