@@ -129,3 +129,18 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     output = cli("mcp", exits=1)
     assert output.stdout == ""
     assert "pip install '.[mcp]'" in output.stderr
+
+
+async def test_sources_and_their_findings(veille, site):
+    site.serve("<p>One</p>")
+    veille.jobs.create("every 1h", "News?", name="news")
+    async with connected() as agent:
+        await agent("add_source", job="news", url=site.url(), name="Site", options={"select": "p"})
+        await agent("collect", job="news")
+        site.serve("<p>One</p><p>Two</p>")
+        await agent("collect", job="news")
+        assert [each["text"] for each in (await agent("list_findings", job="news"))["findings"]] == ["Two"]
+        refusal = await agent.refused("edit_source", job="news", source="site", options={"script": "x.sh"})
+        assert "An agent may not set" in refusal
+        await agent("remove_source", job="news", source="site")
+        assert await agent("list_sources", job="news") == {"sources": []}

@@ -178,3 +178,24 @@ def test_a_changed_state_pauses_and_resumes(api, veille):
     job = veille.jobs.create("1h", "Go.")
     for state in ("paused", "scheduled"):
         assert api.patch(f"/api/jobs/{job.id}", json={"state": state}).json()["state"] == state
+
+
+def test_a_record_with_masked_sources_can_be_sent_back_with_one_more(api, veille, site):
+    hidden = {"url": site.url("/b?token=hush-1"), "headers": ["Authorization: hush-2"]}
+    made = api.post("/api/jobs", json={"schedule": "every 1h", "sources": [site.url("/a"), hidden]}).json()
+    assert "hush" not in str(made)
+    api.patch(f"/api/jobs/{made['id']}", json=made | {"sources": [*made["sources"], site.url("/c")]})
+    sources = veille.jobs.get(made["id"]).spec.all_sources()
+    assert [source.headers for source in sources] == [(), ("Authorization: hush-2",), ()]
+
+
+def test_sources_and_their_findings(api, veille, site):
+    site.serve("<p>One</p>")
+    job = f"/api/jobs/{veille.jobs.create('every 1h', 'News?').id}"
+    assert api.post(f"{job}/sources", json={"url": site.url()}).status_code == 201
+    assert api.patch(f"{job}/sources/1", json={"name": "Site"}).json()["name"] == "Site"
+    assert api.post(f"{job}/collect").json() == []
+    site.serve("<p>One</p><p>Two</p>")
+    assert api.post(f"{job}/collect").json() == api.get(f"{job}/findings").json() != []
+    assert api.delete(f"{job}/sources/site").json()["url"] == site.url()
+    assert api.get(f"{job}/sources").json() == []
