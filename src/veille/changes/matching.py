@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
+from veille.changes.digests import CheckResult
 from veille.jobs.source import Source
-from veille.records.findings import Finding
+from veille.records.findings import Excerpt, Finding
 
 # A longer word also counts at the start of another, as "sponsor" in "Sponsored". "AI" is not in "aid".
 MAX_SHORT_WORD = 3
@@ -21,10 +23,20 @@ _PLAIN = str.maketrans(
 _LETTER = "[0-9a-z\u00df-\u00f6\u00f8-\u052f]"
 
 
+def only_wanted(seen: CheckResult, source: Source) -> CheckResult:
+    """A check's result without what is held back. A small source stays whole but for --skip, as context."""
+    if not (source.match or source.skip):
+        return seen
+    return replace(
+        seen,
+        findings=wanted(seen.findings, source),
+        top=seen.top and _wanted_lines(seen.top, source.match, source.skip),
+        whole=seen.whole and _wanted_lines(seen.whole, (), source.skip),
+    )
+
+
 def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
     """The findings that hold one of the source's --match texts, if it has any, and none of its --skip."""
-    if not (source.match or source.skip):
-        return list(findings)
     return [finding for finding in findings if _is_wanted(finding, source)]
 
 
@@ -35,6 +47,15 @@ def _is_wanted(finding: Finding, source: Source) -> bool:
     # That a line no longer says the words is news about them too.
     before = [_fold(text) for text in (finding.old_title, finding.old_text) if text]
     return not source.match or _holds([*now, *before], source.match)
+
+
+def _wanted_lines(excerpt: Excerpt, match: tuple[str, ...], skip: tuple[str, ...]) -> Excerpt:
+    def is_wanted(line: str) -> bool:
+        texts = [_fold(line)]
+        return not _holds(texts, skip) and (not match or _holds(texts, match))
+
+    lines, preview = (list(filter(is_wanted, each)) for each in (excerpt.lines, excerpt.preview))
+    return replace(excerpt, lines=lines, preview=preview)
 
 
 def _holds(texts: list[str], phrases: tuple[str, ...]) -> bool:

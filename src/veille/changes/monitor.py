@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
@@ -15,6 +16,7 @@ from veille.settings import Settings
 from veille.sources.heavy import is_heavy
 from veille.sources.http import Fetched, fetch, unread_pages_limit
 from veille.sources.scripts import closes_gate, run_script
+from veille.sources.visit import Visit, unpack_visit
 
 __all__ = ["CheckResult", "check_for_change", "fetch_source"]
 
@@ -29,6 +31,7 @@ async def check_for_change(
     http: Http,
     settings: Settings,
     force: bool = False,
+    new_session: bool = False,
     clock: Callable[[], datetime] = lambda: datetime.now(UTC),
 ) -> CheckResult:
     """Check once. `previous` comes without its content, which is loaded only if it may be needed."""
@@ -38,11 +41,17 @@ async def check_for_change(
         _rules_digest(spec),
         SnapshotDigests(*previous.digest.split(":")) if previous else SnapshotDigests(),
     )
+    # Cookies that were given to other headers may belong to another account.
+    is_same_visitor = last.rules in ("", rules) and not new_session
+    visit = unpack_visit(previous.visit if previous and is_same_visitor else "", clock())
     if force or last.rules != rules:
         last = SnapshotDigests()
-    fetched = await fetch_source(spec, previous if last.rules else None, http, settings, force=force)
+    fetched = await fetch_source(
+        spec, previous if last.rules else None, http, settings, force=force, visit=visit
+    )
+    packed = visit.pack()
     if fetched is None:
-        return CheckResult()
+        return CheckResult(replace(previous, visit=packed) if previous and previous.visit != packed else None)
     body = fetched.body
     body_digest = await asyncio.to_thread(digest_of, body) if is_heavy(body) else digest_of(body)
     digests = last._replace(rules=rules, body=body_digest)
@@ -57,15 +66,23 @@ async def check_for_change(
             nullcontext() if is_heavy(body) else unread_pages_limit()
         ):  # heavy ones have a queue of their own
             found = await examination.run(load_content if previous else bytes)
+    if found.snapshot and packed:
+        found = replace(found, snapshot=replace(found.snapshot, visit=packed))
     return CheckResult() if found == CheckResult(previous) else found
 
 
 async def fetch_source(
-    spec: Source, known: Snapshot | None, http: Http, settings: Settings, *, force: bool
+    spec: Source,
+    known: Snapshot | None,
+    http: Http,
+    settings: Settings,
+    *,
+    force: bool,
+    visit: Visit | None = None,
 ) -> Fetched | None:
     """The source's bytes, or None if its server or its script says that there is nothing new."""
     if spec.monitor_url:
-        return await fetch(spec, known, http, settings)
+        return await fetch(spec, known, http, settings, visit)
     assert spec.monitor_script, "the job has no monitor"
     output = await run_script(spec.monitor_script, spec, settings)
     if closes_gate(output) and not force:

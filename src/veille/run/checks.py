@@ -11,9 +11,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from veille.changes.following import follow_links
+from veille.changes.matching import only_wanted
 from veille.changes.monitor import CheckResult, check_for_change
 from veille.errors import ConflictError, OutsideError, StoreError, VeilleError
 from veille.health import sources as health
+from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, Unchecked
@@ -23,12 +26,15 @@ from veille.run import waiting
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.heavy import turn
+from veille.sources.visit import unpack_visit
 from veille.store import findings, jobs, sources
 from veille.text import clean
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
 MAX_WAITING = 50_000
 MAX_TRIES = 3  # when other checks keep committing first
+FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
+SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
 
 Choice = Callable[[SourceState], bool]
 ScriptTurn = Callable[[], AbstractAsyncContextManager[object]]
@@ -228,10 +234,19 @@ async def look(
         http=context.http,
         settings=settings,
         force=force,
+        new_session=state.failures >= FAILURES_BEFORE_NEW_SESSION,
         clock=context.now,
     )
     if not (seen.findings or seen.top or seen.whole):
         return seen
+    seen = only_wanted(seen, source)
+    if source.follow_links and seen.snapshot:
+        cookies = unpack_visit(seen.snapshot.visit, context.now()).cookies
+        seconds = parse_duration(job.spec.timeout).total_seconds() * SHARE_FOR_LINKS
+        followed = await follow_links(
+            seen.findings, source, context.http, settings, cookies=cookies, seconds=seconds
+        )
+        seen = replace(seen, findings=followed)
     mask = waiting.masker(job, settings)
     return replace(
         seen,
