@@ -16,7 +16,9 @@ import click
 from benchmarks.table import table
 from veille import VeilleError
 from veille.changes.compare import ParsedSource
+from veille.editing.job_files.entries import read_entries
 from veille.jobs.source import Source
+from veille.ledger import outline
 from veille.sources.http import Fetched
 
 URL = "https://example.org/source"
@@ -34,6 +36,10 @@ def _feed(entry: str, count: int) -> str:
     return f"<rss><channel>{_repeat(f'<item><title>Entry #</title>{entry}</item>', count)}</channel></rss>"
 
 
+def _calendar(events: str) -> str:
+    return f"BEGIN:VCALENDAR\n{events}END:VCALENDAR\n"
+
+
 # Each gives a document of so many rows.
 SHAPES: dict[str, Callable[[int], str]] = {
     "HTML table": lambda n: "<html><table>" + _repeat("<tr><td><a href=/#>Row #</a><td>$#", n),
@@ -46,7 +52,18 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "RSS with bare tags": lambda n: _feed("<description>One<br>two & three</description>", n),
     "RSS with unclosed fields": lambda n: _feed("<description>One", n),
     "JSON records": lambda n: json.dumps([{"id": at, "name": f"Row {at}"} for at in range(n)]),
+    "CSV rows": lambda n: "name,price\n" + _repeat("Row #,#\n", n),
+    "CSV columns": lambda n: (_repeat("a#,", n) + "z\n") * 3,
+    "iCalendar events": lambda n: _calendar(_repeat("BEGIN:VEVENT\nUID:#\nSUMMARY:Row #\nEND:VEVENT\n", n)),
+    "iCalendar parameters": lambda n: _calendar("BEGIN:VEVENT\nA" + _repeat(';B#="c"', n) + "\nEND:VEVENT\n"),
+    "job file, YAML": lambda n: _repeat("- name: job #\n  schedule: 1h\n", n // 16),
+    "job file, TOML": lambda n: _repeat('[[jobs]]\nname = "job #"\nschedule = "1h"\n', n // 16),
+    "report bullets": lambda n: _repeat("News #:\n- Story #\n  Why it matters: #\n", n),
+    "report lines": lambda n: _repeat("Story #\nPrice: #\n", n),
+    "report paragraph": lambda n: _repeat("and so the line [#]( runs on, until it has to be wrapped\n", n),
 }
+# By the start of a shape's name. Any other shape is a watched source.
+READERS: dict[str, Callable[[str], object]] = {"job file": read_entries, "report": outline.parse}
 
 
 class Cost(NamedTuple):
@@ -57,16 +74,20 @@ class Cost(NamedTuple):
 
 
 def measure(shape: str, rows: int) -> Cost:
-    _is_refused(SHAPES[shape](8).encode())  # loads the libraries
+    _is_refused(shape, SHAPES[shape](16).encode())  # loads the libraries
     body = SHAPES[shape](rows).encode()
     peak, started = _peak_megabytes(), time.process_time()
-    refused = _is_refused(body)
+    refused = _is_refused(shape, body)
     return Cost(len(body) // 1000, time.process_time() - started, _peak_megabytes() - peak, refused)
 
 
-def _is_refused(body: bytes) -> bool:
+def _is_refused(shape: str, body: bytes) -> bool:
+    read = next((reader for name, reader in READERS.items() if shape.startswith(name)), None)
     try:
-        ParsedSource(Source(monitor_url=URL), Fetched(body, url=URL)).compare_with(b"")
+        if read:
+            read(body.decode())
+        else:
+            ParsedSource(Source(monitor_url=URL), Fetched(body, url=URL)).compare_with(b"")
     except VeilleError:
         return True
     return False
