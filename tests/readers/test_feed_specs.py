@@ -79,7 +79,7 @@ CLEAN = rss("<description>One&lt;br&gt;two</description>", "<title>B</title>")
     },
 )
 def test_a_sloppy_feed_reads_like_a_clean_one(feed):
-    assert texts(feed, "application/rss+xml") == ["One two", "B"]
+    assert texts(feed, "text/html") == ["One two", "B"]
 
 
 def test_a_sloppy_feed_that_is_cut_anywhere_still_fails():

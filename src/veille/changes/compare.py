@@ -90,7 +90,9 @@ def carried_over(stored: bytes, spec: Source | None, seen_at: datetime) -> list[
     spec = spec or Source(
         monitor_url=baseline.source.url or None, name=redact_url(baseline.source.url) or "script"
     )
-    read = read_baseline(baseline, Normalizer(spec)) or ComparableSource("text", [], [])
+    normalizer = Normalizer(spec)
+    edits = normalizer.without_secrets(edits)
+    read = read_baseline(baseline, normalizer) or ComparableSource("text", [], [])
     return findings_from(edits, None, read, source=source_label(spec), seen_at=seen_at, selectors=spec.select)
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -63,10 +63,18 @@ class Normalizer:
         self._mask_secrets = address_masker(spec.monitor_url or "")
         self._by_kind: dict[str, _TextNormalizer] = {}
 
+    def without_secrets(self, value: Any) -> Any:
+        """Mask every text in a reading or an edit. A private feed often repeats the token of its address."""
+        if not (self._mask_secrets and isinstance(value, str | list | tuple)):
+            return value
+        if isinstance(value, str):
+            return self._mask_secrets(value)
+        parts = [self.without_secrets(part) for part in value]
+        return type(value)(*parts) if hasattr(value, "_fields") else type(value)(parts)
+
     def normalize(self, reading: Reading) -> ComparableSource:
         exact = is_exact(self.spec)
-        if self._mask_secrets:
-            reading = _masked(reading, self._mask_secrets)
+        reading = self.without_secrets(reading)
         if reading.kind not in self._by_kind:
             self._by_kind[reading.kind] = _TextNormalizer(self.spec, reading.kind)
         normalizer = self._by_kind[reading.kind]
@@ -127,17 +135,6 @@ class _TextNormalizer:
                 kept if self._exact else " ".join(sorted(set(map(destination, kept.split()))))
             )
         return self._destinations[links]
-
-
-def _masked(reading: Reading, mask: Callable[[str], str]) -> Reading:
-    """A private feed often repeats the token of its address, in its links above all."""
-
-    def masked(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return type(value)(*map(masked, value))
-        return mask(value) if isinstance(value, str) else value
-
-    return reading._replace(items=[*map(masked, reading.items)], ignored=[*map(masked, reading.ignored)])
 
 
 def compile_ignore(pattern: str) -> Any:

@@ -31,6 +31,10 @@ _ROOT = re.compile(
 _HTML_DOCTYPE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<!doctype html", re.I)
 _TAG = re.compile(r"<[a-zA-Z!]")
 _FEED_ROOTS = frozenset({"rss", "feed", "atom:feed", "rdf:rdf", "urlset", "sitemapindex"})
+# PHP prints its warnings before the feed, and then calls it all HTML.
+_FEED_AFTER_WARNING = re.compile(
+    r"(?:<br ?/?>|<b>|\s)*+(?:Warning|Notice|Deprecated)\b.*?<\?xml[^<>]*>\s*<(?:rss|feed|rdf:RDF)\b", re.S
+)
 _PAGE_ROOTS = frozenset({"html", "head", "body"})
 _FRAGMENT_ROOTS = frozenset({"div", "p", "h1", "h2", "h3", "table", "ul", "script", "meta", "title", "main"})
 
@@ -88,7 +92,7 @@ def _markup(text: str, media_type: str, name: str) -> str | None:
     root = found[1].lower() if (found := _ROOT.match(head)) else ""
     if root in _PAGE_ROOTS or _HTML_DOCTYPE.match(head):
         return "html"
-    if root in _FEED_ROOTS:
+    if root in _FEED_ROOTS or _FEED_AFTER_WARNING.match(head):
         return "xml"
     if "html" in media_type and root in _FRAGMENT_ROOTS:
         return "html"
