@@ -45,6 +45,11 @@ def test_force_accepts_it(old, new):
     assert comparison.baseline.source.body == new.encode()
 
 
+def test_what_is_accepted_in_place_of_a_feed_is_a_first_look():
+    [comparison] = compare(FEED, "Closed for good", top="", force=True)
+    assert comparison.is_first
+
+
 def test_a_sign_in_by_mail_is_a_failure():
     with pytest.raises(OutsideError, match="sign-in"):
         compare(

@@ -148,7 +148,8 @@ class ParsedSource:
                 self._refuse_half_loaded(new, baseline, old)
             if baseline and not rendered.has_additions(baseline.source.content_type):
                 new = self._markup_alone() or new
-        if not (baseline and old):
+        # The entries of a feed cannot be compared with what was accepted in its place.
+        if not (baseline and old) or (force and old.ages_out and not new.ages_out):
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
         return compare_with_baseline(baseline, old, self._source, new, self.spec)
 
