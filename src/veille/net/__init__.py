@@ -137,6 +137,10 @@ class Http:
         url = str(bare)
         proxy = self._proxies.choose(url)
         socks = proxy if proxy and proxy.startswith("socks") else None
+        if socks and hop.url.scheme == "https":
+            # The SOCKS connector would check the certificate against the address. Checked against the name,
+            # it keeps the name from leading to another server.
+            address = None
         try:
             if socks not in self._sessions:
                 self._sessions[socks] = _open_session(socks)

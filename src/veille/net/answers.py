@@ -69,6 +69,8 @@ def explain(error: Exception, host: str) -> OutsideError:
     """The library's own messages hold the whole address, so they are never quoted."""
     import aiohttp
 
+    if isinstance(error.__cause__, ssl.SSLError) and not isinstance(error, aiohttp.ClientConnectorError):
+        error = error.__cause__  # behind a SOCKS proxy, it comes wrapped in a plain error of the system
     fix, transient = "", True
     match error:
         case aiohttp.ClientConnectorCertificateError() | ssl.SSLCertVerificationError():
