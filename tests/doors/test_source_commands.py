@@ -42,18 +42,18 @@ def test_a_source_is_added_edited_and_removed(cli):
 )
 def test_a_bad_edit_is_refused_and_changes_nothing(cli, words, cause):
     make(cli, "--source", A)
-    assert cause in cli("source", "brief", *words, exits=1).err
+    assert cause in cli("source", "brief", *words, exits=1).stderr
     assert cli.json("show", "brief")["sources"] == [A]
 
 
 def test_what_is_collected_waits_until_a_run_takes_it(cli, site):
     site.serve(feed(1))
     make(cli, "--source", site.url(), "--source", site.url("/gone"))
-    assert "could not be checked" in cli("collect", "brief").err
+    assert "could not be checked" in cli("collect", "brief").stderr
     site.serve(feed(2, 1))
     [found] = cli.json("collect", "brief")
     assert found["link"] == "https://news.example/Story/2"
-    assert "Story no2x" in cli("findings", "brief").out
+    assert "Story no2x" in cli("findings", "brief").stdout
     cli("run", "brief")
     assert cli.json("findings", "brief") == []
     assert cli.json("findings", "brief", "--all") == [found]
