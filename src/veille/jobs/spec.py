@@ -16,7 +16,6 @@ from veille.jobs.zones import parse_zone
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
-GROUPS = ("When", "What", "Recall", "Model", "Monitor", "Delivery")
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -264,8 +263,9 @@ def _two_monitors() -> InvalidError:
 
 
 # In the order of the help and of the web form.
+_GROUPS = [option_of(each).group for each in fields(JobSpec) if each.name not in SOURCE_OPTIONS]
 _FIELDS = sorted(
-    fields(JobSpec), key=lambda each: (GROUPS.index(option_of(each).group), each.name in SOURCE_OPTIONS)
+    fields(JobSpec), key=lambda each: (_GROUPS.index(option_of(each).group), each.name in SOURCE_OPTIONS)
 )
 OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in _FIELDS}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in _FIELDS}
