@@ -101,9 +101,9 @@ class World(ThreadingHTTPServer):
 def _reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
     """Note and remember the newest change in the prompt, then report them all. The model has no state."""
     prompt = next(message["content"] for message in messages if message["role"] == "user")
-    source = prompt.partition("## The monitored source")[2]
-    added = r"^(?:\+ )?" if "first look" in source else r"^\+ "
-    seen = re.findall(rf"{added}\W*(Release \S+ is out\.)", source, re.MULTILINE)
+    source = prompt.partition("## The monitored source")[2].partition("## For reference")[0]
+    # A line of a first look has no mark, an added one has "+", and one that is only context is indented.
+    seen = re.findall(r"^(?:\+ )?(Release \S+ is out\.)", source, re.MULTILINE)
     if not seen:
         return {"content": "[SILENT]"}
     if any(message["role"] == "tool" for message in messages):

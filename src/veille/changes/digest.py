@@ -25,11 +25,10 @@ def write_digest(news: News, zone: tzinfo) -> Report:
         if room < 0 and bullets:
             break
         bullets[finding.id] = text
-    parts = []
+    parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
     for source, own in by_source(findings[: len(bullets)]).items():
         heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
-    parts += (_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context")
     return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
 
 

@@ -25,9 +25,9 @@ _UTC = ZoneInfo("UTC")
 
 
 def for_model(news: News, zone: tzinfo) -> str:
-    """What changed in the sources, and the top of each that is new or was asked for."""
+    """The top of each source that is new or was asked for, and then what has changed since."""
     looks = (look_at(excerpt) for excerpt in news.excerpts if excerpt.reason != "context")
-    return "\n\n".join(filter(None, [_differences(news.findings, zone), *looks]))
+    return "\n\n".join(filter(None, [*looks, _differences(news.findings, zone)]))
 
 
 def look_at(excerpt: Excerpt) -> str:

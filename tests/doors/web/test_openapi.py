@@ -1,4 +1,4 @@
-"""Generated requests against the document. With no scheduler and no run route, none can start a job."""
+"""Generated requests. With no scheduler and no route that runs or collects, nothing is fetched."""
 
 import pytest
 import schemathesis
@@ -42,7 +42,9 @@ def test_generated_requests_get_the_documented_answers(api, document, veille, sh
     veille.runs.now(shell_job("exit 1", name="broken").id)
     veille.notepads.set(run.job_id, "seen", "1")
     real = {"job": run.job_id, "run": run.id, "id": veille.incidents.list()[0].id, "key": "seen"}
+    real["source"] = "1"
     del document["paths"]["/api/jobs/{job}/run"]
+    del document["paths"]["/api/jobs/{job}/collect"]  # it would fetch the addresses that were made up
     operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]
     # Deletions go last, and the job's after its note's, so that the others find something.
     operations.sort(key=lambda each: (each.method == "delete", -len(each.path)))
