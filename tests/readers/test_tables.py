@@ -72,6 +72,10 @@ def test_a_selector_finds_its_columns_in_a_script_s_output(sheet):
     assert texts(sheet, select=TEA, exact=True) == [f"{TEA[0]}: [4]"]
 
 
+def test_sentences_in_its_cells_do_not_make_a_table_prose():
+    assert read('name,note\nTea,"Hot, and best with milk."\nJam,Made here.', "text/plain").kind == "csv"
+
+
 def test_a_title_is_outside_the_selection():
     assert same("Prices,May 2026\n" + TABLE, "Prices,June 2026\n" + TABLE, select=TEA)
 

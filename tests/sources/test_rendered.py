@@ -16,6 +16,7 @@ SHOP = """<style>.off { display: none } .ghost { visibility: hidden }</style><h1
 <noscript><p>Turn on JavaScript</p></noscript>
 <p class="{a}">In stock</p><p class="{b}">Sold out</p>
 <table><tr class="{a}"><td>Ships today</td></tr></table>
+<p><input type=submit class="{b}" value="Notify me"></p>
 <p class=ghost>Token {n}</p>
 <price-tag>Tea</price-tag>
 <iframe src="{frame}"></iframe><iframe class=off srcdoc="<p>Tracker {n}</p>"></iframe>
@@ -71,7 +72,13 @@ async def test_hidden_parts_shadow_roots_and_frames_are_read_as_they_are_shown(s
     assert before.comparable.items[-1].link == hook.url("/jobs/cook")
     serve_shop(site, hook, a="off", b="on", n=5)
     changed = new_texts((await load()).compare_with(stored(before)))
-    assert changed == {"Sold out", "(hidden) Ships today", "Buy Tea for 5 euros", "5 cooks wanted"}
+    assert changed == {
+        "Sold out",
+        "Notify me",
+        "(hidden) Ships today",
+        "Buy Tea for 5 euros",
+        "5 cooks wanted",
+    }
 
 
 async def test_a_snapshot_of_the_markup_alone_wakes_only_for_a_change_in_the_markup(site, hook, load):

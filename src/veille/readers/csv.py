@@ -69,7 +69,8 @@ def _delimiter(sample: str, delimiters: str, declared: bool, wanted: set[str]) -
             rows.pop()  # the sample may end inside it
         named = max((_count_named(row, wanted) for row in rows), default=0)
         width, count = _usual_width(rows)
-        if named or (width > 1 and (declared or _is_regular(rows, width, f"{delimiter} " in sample))):
+        is_spaced = delimiter != "\t" and f"{delimiter} " in sample.lstrip().partition("\n")[0]
+        if named or (width > 1 and (declared or _is_regular(rows, width, is_spaced))):
             scores[delimiter] = named, count, width
     return max(scores, key=scores.__getitem__, default=None)
 

@@ -4,7 +4,7 @@
 ([frameElements, frameContents, isFrame, marks, limit]) => {
     const VOID = /^(area|base|basefont|bgsound|br|col|embed|frame|hr|img|input|keygen|link|meta|param|source|track|wbr)$/;
     const VERBATIM = /^(script|style|xmp|iframe|noembed|noframes|noscript|plaintext)$/;
-    const NEVER_DRAWN = /^(head|script|style|template|link|meta|title|datalist|param|rp|input)$/;
+    const NEVER_DRAWN = /^(head|script|style|template|link|meta|title|datalist|param|rp)$/;
     const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
     const SLOT = `<!--${Math.random()}-->`;
     const frames = new Map(frameElements.map((element, at) => [element, frameContents[at]]));
