@@ -139,11 +139,11 @@ class Veille:
         """A schedule's slots strictly after `after` (default: now), in its zone."""
         return next_times(self._session, schedule, timezone, after, count)
 
-    def usage(self, job: str | None = None, *, days: int = 30) -> "UsageReport":
-        """What one job, or all, spent and saved in the last `days` days, today included."""
+    def usage(self, job: str | None = None, *, days: int = 30, month: str | None = None) -> "UsageReport":
+        """What one job, or all, spent and saved in the last `days` days, or in a `month` like "2027-03"."""
         from veille.cost.api import usage_report
 
-        return usage_report(self._session, job, days)
+        return usage_report(self._session, job, days, month)
 
     def tallies(self) -> "Tallies":
         """Counts for a monitoring system. They load no job, so they are cheap to ask for often."""

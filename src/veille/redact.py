@@ -26,6 +26,8 @@ _POINTER_NAME = re.compile(r"_(?:FILE|PATH|DIR|NAME|TYPE)$|^GIT_CONFIG_KEY_", re
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)([^\s/?#]{1,1024})(?=@)")
 _URL_TOKEN_AS_USER = re.compile(r"(://)[^\s/:@]{16,1024}(?=@)")
 _QUERY_TOKEN = re.compile(
+    # A short code is a country's or a product's, and the key to sort by is a column.
+    r"(?!.(?:code|session)=[^\s&#\"'<>]{1,7}(?![^\s&#\"'<>])|.(?:sort|order|group)[_.-]?key=)"
     r"([?&;#](?:[\w.-]{0,40}(?:key|token|secret|password|passwd|signature|credential|auth)"
     r"|sig|code|pass|pwd|jwt|session|authorization)=)[^\s&#\"'<>]+",
     re.IGNORECASE,

@@ -2,12 +2,15 @@
 
 import codecs
 import re
+import unicodedata
 from datetime import datetime, tzinfo
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Control characters (but tab and newline) drive terminals, and databases refuse NUL and lone surrogates.
 _UNSAFE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_WITH_STROKE = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -34,6 +37,12 @@ def shorten(text: str, width: int) -> str:
     """Fit text on one line of at most `width` characters."""
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def fold(text: str) -> str:
+    """Text as a search compares it: without letter case or accents, so that "muller" finds "Müller"."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_WITH_STROKE)
 
 
 def counted(number: int, noun: str) -> str:

@@ -71,7 +71,7 @@ def test_one_address_read_in_two_ways_is_two_sources():
     ("sources", "cause"),
     {
         "too many": ([f"{B}{n}" for n in range(1001)], "1,001 sources"),
-        "no address": ([A, "b.example"], r"not a web address \(source 2\)"),
+        "no address": ([A, "b example"], r"not a web address \(source 2\)"),
         "an unknown key": ([{"url": A, "selector": "p"}], "no setting 'selector'"),
         "neither url nor script": ([{"name": "x"}], "either a url or a script"),
         "a bad option": ([{"url": A, "confirm": 0}], "confirm: 0 is out of range"),

@@ -62,7 +62,7 @@ def test_an_empty_value_restores_the_default(empty):
         "list for a text": ("prompt", ["a", "list"]),
         "text for a boolean": ("continuity", "yes"),
         "unknown choice": ("memory", "forever"),
-        "address without a scheme": ("monitor_url", "example.com"),
+        "a word for an address": ("monitor_url", "example"),
         "address with another scheme": ("monitor_url", "ftp://example.com"),
         "port that is no number": ("monitor_url", "https://example.com:port"),
         "unclosed bracket in a host": ("monitor_url", "https://[example"),

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -11,18 +13,22 @@ from veille.changes.digest import write_digest
 from veille.changes.monitor import fetch_source
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.durations import parse_duration
+from veille.jobs.options import with_scheme
 from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.spec import JobSpec
 from veille.records.findings import News
 from veille.records.inspection import IgnoredText, Inspection, SeenItem
 from veille.runtime.session import Session
-from veille.store import sources
+from veille.store import jobs, sources
 from veille.think.tools.outside import without_secrets
 
 if TYPE_CHECKING:
-    from veille.records.inspection import Inspection
+    from veille.changes.normalise import ComparableSource
     from veille.runtime.context import Context
+    from veille.sources.http import Fetched
+
+MAX_TRIED_EXCLUSIONS = 10  # each one costs another reading of the source
 
 
 class Monitors:
@@ -36,7 +42,7 @@ class Monitors:
         """
         from veille.changes.normalise import check_filters
 
-        if "://" in job_or_url:
+        if self._is_address(job_or_url):
             job_id, spec = None, JobSpec().changed({**settings, "monitor_url": job_or_url})
         else:
             job = self._session.job(job_or_url)
@@ -50,6 +56,10 @@ class Monitors:
         chosen = watched[position_of(watched, source) if source else 0]
         check_filters(chosen)
         return self._session.with_engine(None, lambda context: inspect(context, spec, chosen, job_id))
+
+    def _is_address(self, typed: str) -> bool:
+        """An automatic name looks like an address without its scheme, so a job's name comes first."""
+        return "://" in typed or (with_scheme(typed) != typed and not jobs.matching(self._session.db, typed))
 
 
 async def inspect(context: "Context", job: JobSpec, spec: Source, job_id: str | None) -> Inspection:
@@ -69,6 +79,10 @@ async def inspect(context: "Context", job: JobSpec, spec: Source, job_id: str | 
         return without_secrets(text, job, settings)
 
     ignored = Counter([*parsed.comparable.ignored, *comparison.ignored_edits])
+    warnings = [
+        *reading_warnings(parsed.comparable, spec),
+        *_idle_exclusions(spec, fetched, parsed.comparable),
+    ]
     return Inspection(
         source=parsed.name,
         job_id=job_id,
@@ -80,5 +94,13 @@ async def inspect(context: "Context", job: JobSpec, spec: Source, job_id: str | 
         ignored=tuple(IgnoredText(masked(text), rule, count) for (text, rule), count in ignored.items()),
         changed=None if comparison.is_first else bool(found),
         report=report and masked(report),
-        warnings=tuple(map(masked, reading_warnings(parsed.comparable, spec))),
+        warnings=tuple(map(masked, warnings)),
     )
+
+
+def _idle_exclusions(spec: Source, fetched: "Fetched", seen: "ComparableSource") -> Iterator[str]:
+    """An exclusion does nothing if the source reads the same without it, whatever its format."""
+    for selector in spec.exclude[:MAX_TRIED_EXCLUSIONS]:
+        without = replace(spec, exclude=tuple(each for each in spec.exclude if each != selector))
+        if ParsedSource(without, fetched).comparable.items == seen.items:
+            yield f"--exclude {selector!r} leaves out nothing at present. If it should, correct it."

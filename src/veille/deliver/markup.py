@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -11,7 +12,11 @@ MAX_NESTING = 40
 MAX_LINK_CHARS = 500  # a longer address is written out, so that it can be split like any text
 
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-BARE_LINK = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?'\")\]*])")
+# An address holds brackets only in pairs, and ends before the punctuation of any script.
+_PUNCTUATION = r"«»“”،؛؟।、。〈-】\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+_IN_LINK = rf"[^\s<>|`()\"{_PUNCTUATION}]"
+BARE_LINK = re.compile(rf"(https?://(?:{_IN_LINK}|\({_IN_LINK}*\))+(?<![.,;:!?'\]*…]))")
+_WORD_BREAK = re.compile(rf"[\s{_PUNCTUATION}]")
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 
 
@@ -39,7 +44,9 @@ class MarkdownParser(MarkdownIt):
         if any(token.level >= MAX_NESTING - 1 for token in tokens):  # the parser drops what lies deeper
             return [Token("code_block", "code", 0, content=text)]
         for token in tokens:
-            _keep_literal_marks(token.children or [])
+            if token.children:
+                _keep_literal_marks(token.children)
+                token.children = list(_joined_texts(token.children))
         return tokens
 
 
@@ -109,13 +116,26 @@ def _with_links(span: Span) -> Iterator[Span]:
 
 
 def _keep_literal_marks(tokens: Sequence[Token]) -> None:
-    """Markdown takes `2*3*4` and `__init__` for emphasis, and would drop their marks."""
+    """Markdown takes `2*3*4`, `__init__` and parts of an address for emphasis, and would drop their marks."""
     opened: list[bool] = []
     before = ""
+    in_address = False
     for token in tokens:
-        if token.tag in ("em", "strong"):
+        if token.tag in _STYLES:
             if token.nesting > 0:
-                opened.append(token.markup == "__" or bool(re.fullmatch(r"[A-Za-z0-9/.]", before[-1:])))
+                in_word = token.markup == "__" or bool(re.fullmatch(r"[A-Za-z0-9/.]", before[-1:]))
+                opened.append(in_address or (in_word and token.tag != "s"))
             if opened[-1] if token.nesting > 0 else opened.pop():
                 token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
         before = token.content
+        last_word = _WORD_BREAK.split(before)[-1]
+        in_address = token.type == "text" and ("://" in last_word or (in_address and last_word == before))
+
+
+def _joined_texts(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Neighbouring texts as one, so that an address among them is found whole."""
+    for is_text, run in groupby(tokens, lambda token: token.type == "text"):
+        if is_text:
+            yield Token("text", "", 0, content="".join(each.content for each in run))
+        else:
+            yield from run

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from veille.errors import InvalidError
@@ -16,10 +15,6 @@ from veille.records import Job, new_id
 from veille.run import progress
 from veille.runtime.session import Session
 from veille.store import jobs
-
-if TYPE_CHECKING:
-    pass
-
 
 DEFAULT_WATCH = "every 1h"
 
@@ -70,9 +65,12 @@ class Jobs:
         **changes: object,
     ) -> Job:
         """Change the settings that are given; None or "" restores a default. The job keeps its state."""
+        from veille.editing.validation import default_name
 
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
+            if old.name == default_name(old.spec):
+                wanted = {"name": None} | wanted  # a name that nobody chose follows what it was made from
             spec = self._resolve_spec(old.spec, wanted, pin, old.id)
             return with_new_spec(_without_unreadable(old, wanted), spec, now, paused, paused_reason)
 
@@ -98,6 +96,12 @@ class Jobs:
     def list(self, all: bool = False) -> builtins.list[Job]:
         """The jobs, oldest first. Completed ones only with `all`."""
         return [job for job in jobs.every(self._session.db) if all or job.state != "completed"]
+
+    def search(self, words: str) -> builtins.list[Job]:
+        """The jobs with these words in their name, prompt or sources, whatever the accents; best first."""
+        from veille.editing.search import best_first
+
+        return best_first(self.list(all=True), words)
 
     def names(self) -> builtins.list[str]:
         """What to call each job: its name, or its id where names clash. It makes no home."""
@@ -126,12 +130,43 @@ class Jobs:
 
         return self._change(job, change)
 
-    def remove(self, job: str) -> Job:
-        """Delete a job with its runs and notes. Messages that wait are still sent."""
+    def readers(self, job: str) -> builtins.list[Job]:
+        """The jobs that read this one's reports, with `context_from`."""
+        job_id = self._session.job(job).id
+        return [each for each in self.list(all=True) if job_id in each.spec.context_from]
+
+    def remove(self, job: str, *, unlink: bool = False) -> Job:
+        """Delete a job with its runs and notes. Messages that wait are still sent.
+
+        Its `readers` are blocked from then on, unless `unlink` takes it out of their settings.
+        """
         with self._session.db.transaction():
             found = self._session.job(job)
+            for reader in self.readers(found.id) if unlink else ():
+                self._change(reader.id, lambda old, _: _no_longer_reading(old, found.id))
             jobs.delete(self._session.db, found.id)
         return found
+
+    def removed_name(self, job_id: str) -> str | None:
+        """What a deleted job was called."""
+        return jobs.removed_name(self._session.db, job_id)
+
+    def next_runs(
+        self, job: str | None = None, *, count: int = 3, **changes: object
+    ) -> builtins.list[datetime]:
+        """When a job, or a new one, would run with these changes, in its zone. Nothing is stored."""
+        from veille.editing.validation import zone_of
+        from veille.jobs.schedule import parse_schedule
+
+        now, old = self._session.now(), self.get(job) if job else None
+        spec = (old.spec if old else JobSpec()).changed(changes)
+        zone = zone_of(spec, self._session.home.settings())
+        spec = replace(spec, timezone=zone.key, schedule=parse_schedule(spec.schedule, zone, now).text)
+        if old:
+            planned = with_new_spec(old, spec, now, paused=False, paused_reason=None)
+        else:
+            planned = with_first_slot(Job(id=new_id(12), spec=spec, created_at=now, anchor=now), now)
+        return [time.astimezone(zone) for time in progress.upcoming(planned, count)]
 
     def upcoming(self, job: Job, count: int = 3) -> builtins.list[datetime]:
         return progress.upcoming(job, count)
@@ -194,6 +229,11 @@ def with_new_spec(
     if paused is False and new.state == "paused":
         return _resumed(new, None, now)
     return new if paused_reason is None else replace(new, paused_reason=None)
+
+
+def _no_longer_reading(job: Job, removed_id: str) -> Job:
+    others = tuple(each for each in job.spec.context_from if each != removed_id)
+    return replace(job, spec=replace(job.spec, context_from=others))
 
 
 def _without_unreadable(job: Job, given: Collection[str]) -> Job:

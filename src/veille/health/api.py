@@ -7,7 +7,7 @@ from typing import get_args
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Overview
-from veille.records.incidents import Incident, IncidentState
+from veille.records.incidents import Incident, IncidentState, Obstacle
 from veille.runtime.owners import DAEMON_ROLES
 from veille.runtime.session import Session, one_by_id
 from veille.store import incidents, jobs, outbox, runs
@@ -23,6 +23,17 @@ class Incidents:
         """The incidents that are "open", "acknowledged" or "resolved", or "all"; the latest first."""
         state = options.Choice(*STATES, "all")(state)
         return incidents.in_states(self._session.db, *(STATES if state == "all" else [state]))
+
+    def foreseen(self) -> builtins.list[Obstacle]:
+        """The scheduled jobs that would be blocked if they ran now, and why."""
+        from veille.health.preflight import blocking_errors
+
+        db, settings, now = self._session.db, self._session.home.settings(), self._session.now()
+        return [
+            Obstacle(job_id=job.id, job_name=job.name, error=" ".join(map(str, errors)))
+            for job in jobs.every(db)
+            if job.state == "scheduled" and (errors := blocking_errors(db, job, settings, now))
+        ]
 
     def ack(self, incident: str) -> Incident:
         """Stop the reminders for this one fault. Another fault still alerts, and recovery is still told."""

@@ -27,7 +27,8 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
     if job.spec.uses_model:
         found += (
             BlockedError(
-                f"The job {source} of --context-from was removed", "Name another, or clear it with ''."
+                f"The job {_removed(db, source)} of --context-from was removed",
+                "Name another, or clear it with ''.",
             )
             for source in job.spec.context_from
             if jobs.get(db, source) is None
@@ -37,6 +38,11 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
         except VeilleError as error:
             found.append(error)
     return found
+
+
+def _removed(db: Database, job_id: str) -> str:
+    name = jobs.removed_name(db, job_id)
+    return repr(name) if name else job_id
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:

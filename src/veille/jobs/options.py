@@ -21,6 +21,12 @@ Effect = Literal["slots", "fetching", "reading", "comparing"]
 MAX_LINE = 4096
 MAX_LIST = 100
 
+_WITHOUT_SCHEME = re.compile(
+    r"(?://)?(?P<host>(?:[\w-]+\.)+[^\W\d_][\w-]+|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?:[/?#]|$)",
+    re.IGNORECASE,
+)
+_NEARBY = re.compile(r"localhost|[\d.]+|.+\.(?:localhost|local|lan|internal)", re.IGNORECASE)
+
 _KINDS: dict[Any, Kind] = {
     str: "text",
     int: "integer",
@@ -139,6 +145,18 @@ def url(value: object) -> str:
     if not sound or " " in parts.netloc:
         raise InvalidError("That is not a web address", "Write it whole, like https://example.com/page.")
     return address
+
+
+def with_scheme(typed: str) -> str:
+    """An address as a browser would take it: `example.com/a` is https, and a machine nearby is http."""
+    if not (found := _WITHOUT_SCHEME.match(typed)):
+        return typed
+    return f"{'http' if _NEARBY.fullmatch(found['host']) else 'https'}://{typed.removeprefix('//')}"
+
+
+def page_url(value: object) -> str:
+    """The address of a source, whose scheme may be left out."""
+    return url(with_scheme(line(value)))
 
 
 def at_commas(typed: str) -> list[str]:

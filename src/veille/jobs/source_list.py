@@ -76,7 +76,7 @@ def read_entry(given: object) -> str:
         except (ValueError, RecursionError):
             raise InvalidError("That is not a JSON object", 'Write it like {"url": "https://..."}.') from None
     if not isinstance(given, Mapping):
-        return read.url(given)
+        return read.page_url(given)
     named = {key_named(str(key)): value for key, value in given.items() if value is not None}
     values = {key: _read_value(key, value) for key, value in named.items()}
     values = {key: value for key, value in values.items() if value or key in SOURCE_OPTIONS}
@@ -91,7 +91,7 @@ def _read_value(key: str, value: object) -> object:
             return [] if key in SOURCE_OPTIONS and SOURCE_OPTIONS[key].kind == "list" else ""
         if key in SOURCE_OPTIONS:
             return SOURCE_OPTIONS[key].read(value)
-        return read.url(value) if key == "url" else read.line(_name(value) if key == "name" else value)
+        return read.page_url(value) if key == "url" else read.line(_name(value) if key == "name" else value)
     except InvalidError as error:
         raise InvalidError(f"{key}: {error.cause}", error.fix) from error
 

@@ -38,7 +38,14 @@ def _split_targets(typed: str) -> list[str]:
             targets[-1] += f",{part}"
         else:
             targets.append(part)
-    return targets
+    return [_spelled_out(target.strip()) for target in targets]
+
+
+def _spelled_out(target: str) -> str:
+    """`me@example.com` is mail, and `example.com/hook` a webhook. A name with no slash may be a file's."""
+    if mail := re.fullmatch(r"(?:mailto:)?([^\s:@/]+@[^\s:@/]+\.\w+)", target, re.IGNORECASE):
+        return f"email:{mail[1]}"
+    return read.with_scheme(target) if "/" in target else target
 
 
 # fmt: off
@@ -123,7 +130,7 @@ class JobSpec(SourceOptions):
 
     monitor_url: str | None = option(
         None, "Monitor", "Run only when this page has changed.",
-        read.url, "URL", agent="harmless", secret="url", label="Page to watch")
+        read.page_url, "URL", agent="harmless", secret="url", label="Page to watch")
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
     sources: tuple[str, ...] = option(

@@ -26,3 +26,12 @@ class Incident:
     resolved_at: datetime | None = None
     target: str | None = field(default=None, metadata=PRIVATE)
     signature: str = field(default="", metadata=PRIVATE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    """What would block a job at its next run."""
+
+    job_id: str
+    job_name: str
+    error: str

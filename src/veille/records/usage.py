@@ -12,6 +12,7 @@ class Usage:
     day: str | None = None
     job_id: str | None = None
     job_name: str | None = None
+    job_removed: bool = False
     model_calls: int = 0
     unpriced_calls: int = 0
     saved_calls: int = 0  # checks that found no change, of jobs that would have called a model
@@ -22,9 +23,10 @@ class Usage:
 
 @dataclass(frozen=True, kw_only=True)
 class UsageReport(Usage):
-    """The total since a day, and its parts."""
+    """The total of some days, and its parts."""
 
     since: str
+    until: str  # the last day
     by_job: tuple[Usage, ...]
     by_day: tuple[Usage, ...]
 

@@ -8,11 +8,12 @@ from importlib.util import find_spec
 
 from veille.errors import InvalidError, StoreError
 from veille.records import Job, Preview, Run, Transcript
+from veille.records.findings import Finding
 from veille.redact import redact_target
 from veille.runtime import owners
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
-from veille.store import checks, jobs, outbox, runs
+from veille.store import checks, findings, jobs, outbox, runs
 
 MAX_LIMIT = 1_000_000
 
@@ -49,7 +50,7 @@ class Runs:
     def reports(
         self, job: str | None = None, *, limit: int = 20, before: str | None = None
     ) -> builtins.list[Run]:
-        """The runs that have a report, newest first. `before` is the last run of the previous page."""
+        """The runs that have a report, the last to end first. `before` is the previous page's last."""
         job_id = None if job is None else self._session.job(job).id
         last = self.get(before) if before else None
         return self.with_deliveries(runs.inbox(self._session.db, job_id, _bounded(limit), last))
@@ -61,6 +62,10 @@ class Runs:
 
     def transcript(self, run: str) -> Transcript:
         return runs.transcript(self._session.db, self.get(run).id)
+
+    def findings(self, run: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
+        """What a run was given to tell, oldest first. One that failed took none: they still wait."""
+        return findings.taken_by(self._session.db, self.get(run), _bounded(limit))
 
     def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
         """These runs, each with how far its report has got."""

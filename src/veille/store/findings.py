@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
+from veille.records import Run
 from veille.records.findings import Finding
 from veille.store.database import Columns, Database, Row, stamp
 
@@ -49,6 +50,14 @@ def latest(db: Database, job_id: str, limit: int) -> list[Finding]:
     """The latest, whether they wait or were taken; oldest first."""
     rows = db.all(f"{_SELECT} WHERE job_id = ? ORDER BY position DESC LIMIT ?", job_id, limit)
     return [_read(row) for row in reversed(rows)]
+
+
+def taken_by(db: Database, run: Run, limit: int) -> list[Finding]:
+    where = "job_id = ? AND taken_at = ? AND run_id = ?"  # the index is on the first two
+    values = run.job_id, stamp(run.finished_at), run.id
+    return [
+        _read(row) for row in db.all(f"{_SELECT} WHERE {where} ORDER BY position LIMIT ?", *values, limit)
+    ]
 
 
 def count_waiting(db: Database, job_id: str) -> int:

@@ -66,7 +66,16 @@ def exists(db: Database, job_id: str) -> bool:
 
 
 def delete(db: Database, job_id: str) -> None:
+    """Only its name is kept, for what still speaks of it: its spending, and the jobs that read it."""
+    if job := get(db, job_id):
+        sql = "INSERT INTO removed_jobs (id, name) VALUES (?, ?)"
+        db.execute(f"{sql} ON CONFLICT (id) DO UPDATE SET name = excluded.name", job_id, job.name)
     db.execute("DELETE FROM jobs WHERE id = ?", job_id)
+
+
+def removed_name(db: Database, job_id: str) -> str | None:
+    name: str | None = db.value("SELECT name FROM removed_jobs WHERE id = ?", job_id)
+    return name
 
 
 def get(db: Database, job_id: str) -> Job | None:

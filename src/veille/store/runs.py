@@ -72,16 +72,16 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
 
 
 def inbox(db: Database, job_id: str | None, limit: int, before: Run | None) -> list[Run]:
-    """The runs that have a report, newest first, from just after `before`."""
+    """The runs that have a report, the last to end first, from just after `before`."""
     where = ["status = 'reported'"]
     values: Row = ()
     if job_id:
         where.append("job_id = ?")
         values += (job_id,)
     if before:
-        where.append("(started_at, id) < (?, ?)")
-        values += (stamp(before.started_at), before.id)
-    sql = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY started_at DESC, id DESC LIMIT ?"
+        where.append("(finished_at, id) < (?, ?)")
+        values += (stamp(before.finished_at or before.started_at), before.id)
+    sql = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY finished_at DESC, id DESC LIMIT ?"
     return _RUN.all(db, sql, *values, limit)
 
 

@@ -3,6 +3,9 @@
 from veille.records.usage import Tallies, Usage
 from veille.store.database import Database, Row, marks, moment
 
+Days = tuple[str, str]  # the first and the last
+ALL_DAYS = ("0001-01-01", "9999-12-31")
+
 _COUNTS = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "cost_usd")
 _SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
 _ADD = (
@@ -27,25 +30,26 @@ def of_day(db: Database, day: str) -> Usage:
     return _usage(db.all(f"SELECT {_SUMS} FROM usage WHERE day = ?", day)[0], job_id=None)
 
 
-def total(db: Database, since: str, job_id: str | None) -> Usage:
-    where, values = _where(since, job_id)
+def total(db: Database, days: Days, job_id: str | None) -> Usage:
+    where, values = _where(days, job_id)
     return _usage(db.all(f"SELECT {_SUMS} FROM usage WHERE {where}", *values)[0], job_id=job_id)
 
 
-def by_day(db: Database, since: str, job_id: str | None) -> list[Usage]:
-    where, values = _where(since, job_id)
+def by_day(db: Database, days: Days, job_id: str | None) -> list[Usage]:
+    where, values = _where(days, job_id)
     rows = db.all(f"SELECT day, {_SUMS} FROM usage WHERE {where} GROUP BY day ORDER BY day", *values)
     return [_usage(row[1:], day=row[0], job_id=job_id) for row in rows]
 
 
-def by_job(db: Database, since: str, job_id: str | None) -> list[Usage]:
-    where, values = _where(since, job_id)
+def by_job(db: Database, days: Days, job_id: str | None) -> list[Usage]:
+    where, values = _where(days, job_id)
     rows = db.all(f"SELECT job_id, {_SUMS} FROM usage WHERE {where} GROUP BY job_id ORDER BY job_id", *values)
     return [_usage(row[1:], job_id=row[0]) for row in rows]
 
 
-def _where(since: str, job_id: str | None) -> tuple[str, tuple[str, ...]]:
-    return ("day >= ? AND job_id = ?", (since, job_id)) if job_id else ("day >= ?", (since,))
+def _where(days: Days, job_id: str | None) -> tuple[str, tuple[str, ...]]:
+    within = "day >= ? AND day <= ?"
+    return (f"{within} AND job_id = ?", (*days, job_id)) if job_id else (within, days)
 
 
 def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
@@ -69,5 +73,5 @@ def tallies(db: Database) -> Tallies:
         last_statuses=dict(db.all(statuses)),
         incidents=dict(db.all("SELECT state, COUNT(*) FROM incidents GROUP BY state")),
         last_run_at=moment(latest),
-        usage=total(db, "", None),
+        usage=total(db, ALL_DAYS, None),
     )

@@ -87,11 +87,15 @@ def resume(job: str, at: str | None, run_now: bool) -> None:
 
 @click.command(cls=Command, examples="veille remove releases")
 @click.argument("job")
-def remove(job: str) -> None:
+@click.option("--unlink", is_flag=True, help="Also take it out of the jobs that read it with --context-from.")
+def remove(job: str, unlink: bool) -> None:
     """Delete a job, with its runs and notes."""
     with Veille() as veille:
-        removed = veille.jobs.remove(job)
+        blocked = [] if unlink else veille.jobs.readers(job)
+        removed = veille.jobs.remove(job, unlink=unlink)
     emit(removed, f"Removed job: {removed.id} ({line(removed.name)})")
+    for reader in blocked:
+        warn(f"{line(reader.name)} reads this job, and is blocked until you change its --context-from.")
 
 
 def _print_job_change(veille: Veille, verb: str, job: Job) -> None:
