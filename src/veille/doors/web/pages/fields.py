@@ -54,9 +54,12 @@ def setting_at_fault(error: VeilleError, values: Mapping[str, str]) -> str | Non
     return quoted[0] if len(quoted) == 1 else None
 
 
+_WIDGETS = {"prompt": "text", "body": "lines"}  # the texts that may have several lines
+
+
 def _field(name: str) -> Field:
     option = OPTIONS[name]
-    widget = "text" if name == "prompt" else {"switch": "switch", "list": "lines"}.get(option.kind, "line")
+    widget = _WIDGETS.get(name) or {"switch": "switch", "list": "lines"}.get(option.kind, "line")
     choices = option.choices
     if DEFAULTS[name] is None and (choices or widget == "switch"):
         choices = ("", *(choices or (ON, OFF)))  # the empty choice is the default
@@ -125,10 +128,12 @@ def _value(name: str, text: str, spec: JobSpec) -> object:
     kind = OPTIONS[name].kind
     if kind == "switch":
         return text == ON if text else None
-    lines = [line.strip() for line in text.split("\n") if line.strip()] if kind == "list" else [text]
+    lines = text.split("\n")
+    if kind == "list":
+        lines = [line.strip() for line in lines if line.strip()]
     if name in SECRETS:
         lines = _unmasked(name, lines, spec)
-    return lines if kind == "list" else lines[0]
+    return lines if kind == "list" else "\n".join(lines)
 
 
 def _unmasked(name: str, lines: list[str], spec: JobSpec) -> list[str]:
