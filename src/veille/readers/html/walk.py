@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from veille.readers.html import outline
+from veille.readers.html.blocks import MAX_TITLE_CHARS, TextBlock, label_card, label_definition, label_list
 from veille.readers.html.furniture import (
     ADVERT,
     ADVERT_LABELS,
@@ -21,18 +22,15 @@ from veille.readers.html.furniture import (
 from veille.readers.html.hidden import Attributes, Visibility, icon_words
 from veille.readers.html.naming import anchor_of, name_of
 from veille.readers.html.pictures import Pictures
-from veille.readers.items import PATH_SEPARATOR, Ignored, Item
+from veille.readers.items import Ignored, Item
 from veille.readers.links import BaseUrl
-from veille.readers.vocabulary import has_price_or_trouble, is_plain_title, is_value
+from veille.readers.vocabulary import has_price_or_trouble, is_value
 from veille.text import clean, shorten
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_ROW_CHARS = 1_000  # a longer row lays out a page, and its blocks stay apart
-MAX_TITLE_CHARS = 200
-MAX_CARD_ITEMS = 40
-MAX_PLAIN_CARD_ITEMS = 6  # more lines that all look alike are a list
 MAX_LINKS = 20  # in one item
 
 
@@ -49,7 +47,6 @@ _BLOCKS = _HEADINGS | _tags(
 _SKIPPED_TAGS = _tags(
     "script style template iframe noembed noframes head title desc metadata datalist defs path"
 )
-_LISTS = _tags("ul ol menu table dl pre body")
 _SELF_CONTAINED = _tags("article aside blockquote details figure footer li main nav section td")
 _ICONS = _tags("img svg i span input")
 _STRUCK = _tags("del s strike")
@@ -58,24 +55,6 @@ _STRUCK = _tags("del s strike")
 def _is_block(tag: str) -> bool:
     """A custom element is inline, unless its own name tells of furniture."""
     return tag in _BLOCKS or ("-" in tag and furniture_kind(tag, "", tag) == RELATED)
-
-
-@dataclass(slots=True)
-class _TextBlock:
-    """An item in the making."""
-
-    text: str
-    link: str
-    linked: bool  # all of its text is in links
-    shape: str
-    marginal: bool
-    stands_alone: bool
-    label: str = ""
-    grouped: bool = False
-    is_picture: bool = False
-    name: str = ""
-    card_lines: int = 0
-    anchor: str = ""
 
 
 @dataclass(slots=True)
@@ -101,7 +80,7 @@ class PageWalker:
         self._base, self._visibility = base, Visibility(tree)
         self._pictures, self._reads_pictures = Pictures(tree, base), reads_pictures
         self._caption = ""  # stands for a link without text, if its block has no text either
-        self._blocks: list[_TextBlock] = []
+        self._blocks: list[TextBlock] = []
         self._headings: list[outline.Heading] = []
         self._frames = [_OpenElement("", "", 0)]
         self._texts: list[str] = []
@@ -237,7 +216,7 @@ class PageWalker:
         if text := text if text.isprintable() else clean(text):
             frame, linked = self._frames[-1], not self._is_plain
             shape = f"{frame.shape} bold" if self._is_bold and frame.tag != "li" else frame.shape
-            block = _TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False)
+            block = TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False)
             block.is_picture = block.stands_alone = is_picture
             self._blocks.append(block)
         self._caption = ""
@@ -270,7 +249,7 @@ class PageWalker:
         if len(blocks) == start:
             if tag == "td":
                 # An empty cell keeps its place, or a tick could move to the next column unseen.
-                blocks.append(_TextBlock("", "", True, frame.shape, False, True))
+                blocks.append(TextBlock("", "", True, frame.shape, False, True))
             return
         if tag == "tr":
             self._join(frame, " | ")
@@ -281,9 +260,9 @@ class PageWalker:
             self._headings.append(heading)
             self._frames[-1].headings.append(heading)
         elif tag == "dd":
-            self._label_definition(start)
+            label_definition(blocks, start)
         elif tag in ("ul", "ol", "table"):
-            self._label_list(start)
+            label_list(blocks, start)
         self._classify_closed(frame)
 
     def _classify_closed(self, frame: _OpenElement) -> None:
@@ -297,7 +276,7 @@ class PageWalker:
             )
         if end > start + 1 and (start, end) != self._last_group:
             self._last_group = start, end
-            self._label_card(frame)
+            label_card(blocks, start, tag)
             if RELATED_TITLE.fullmatch(blocks[start].text) and not blocks[start].grouped:
                 self.regions.append(FurnitureRegion(RELATED, start, end))
             blocks[start].grouped = True
@@ -323,47 +302,3 @@ class PageWalker:
         while self.landmarks and self.landmarks[-1] > start:
             self.landmarks.pop()
         return True
-
-    def _label_definition(self, start: int) -> None:
-        if start and len(self._blocks) - start <= MAX_CARD_ITEMS:
-            before = self._blocks[start - 1]
-            term = before.text if before.shape.startswith("dt") else before.label
-            for block in self._blocks[start:]:
-                block.label, block.stands_alone = term[:MAX_TITLE_CHARS], True
-
-    def _label_list(self, start: int) -> None:
-        """An entry that moves from under "Open:" to under "Closed:" has changed."""
-        lead = self._blocks[start - 1]
-        if (
-            start
-            and len(lead.text) <= MAX_TITLE_CHARS
-            and (is_plain_title(lead.text) or lead.shape.endswith(" bold"))
-        ):
-            for block in self._blocks[start:]:
-                if len(block.label) < MAX_TITLE_CHARS:
-                    block.label = PATH_SEPARATOR.join(filter(None, (lead.text, block.label)))
-
-    def _label_card(self, frame: _OpenElement) -> None:
-        """In a card the first line names the rest. In a list, whose lines are all alike, it does not."""
-        if len(self._blocks) - frame.start > MAX_CARD_ITEMS or frame.tag in _LISTS:
-            return
-        worded = [block for block in self._blocks[frame.start :] if not block.is_picture]
-        if len(worded) < 2:
-            return
-        first, *rest = worded
-        if not first.grouped:
-            first.stands_alone = True
-        is_pair = len(rest) == 1 and not (first.linked and rest[0].linked) and frame.tag != "p"
-        is_list = any(block.shape == first.shape for block in rest)
-        if (
-            is_list
-            and not first.grouped
-            and first.shape.startswith("div")
-            and len(rest) < MAX_PLAIN_CARD_ITEMS
-        ):
-            first.card_lines = len(rest) + 1
-        is_entry = frame.tag in ("li", "article") and not first.grouped
-        if len(first.text) <= MAX_TITLE_CHARS and (is_pair or is_entry or not is_list):
-            for block in rest:
-                if not block.label.startswith(first.text) and len(block.label) < 2 * MAX_TITLE_CHARS:
-                    block.label = f"{first.text}{PATH_SEPARATOR}{block.label}" if block.label else first.text
