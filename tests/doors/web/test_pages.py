@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.support.model import calls
 from tests.support.pages import edit, filled, found, texts
 from tests.support.tables import table
-from veille.doors.web.pages import diffs, filters, jobs, reading
+from veille.doors.web.pages import filters, jobs, reading
 from veille.jobs.spec import OPTIONS
 
 HOOK = "https://example.com/hook?token=first-secret-value"
@@ -245,11 +245,6 @@ def test_markdown_keeps_structure_and_only_safe_links():
     ]
     assert len(tree.css("h3, td.right")) == 2
     assert not tree.css("h1, b, img, [style], a:not([rel~=noreferrer])")
-
-
-def test_a_dash_in_a_first_look_is_not_a_removal():
-    lines = diffs.lines("This is the first look at a page.\n\n@@ News\n- an item\n+ another")
-    assert [line.kind for line in lines] == ["context", "place", "context", "context"]
 
 
 def test_times_and_amounts_in_words():

@@ -36,7 +36,9 @@ def page(program, model):
     expect.set_options(timeout=PATIENCE_MS)
     faults = []
     with served() as server, playwright.sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=program, args=ARGUMENTS).new_page(base_url=server.url)
+        tab = driver.chromium.launch(executable_path=program, args=ARGUMENTS).new_page(
+            base_url=server.url, timezone_id="Asia/Tokyo"
+        )
         tab.on("console", lambda message: faults.append(message.text))
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("request", lambda asked: asked.url.startswith(f"{server.url}/") or faults.append(asked.url))
@@ -73,7 +75,7 @@ def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, si
     expect(page.locator("#times li")).to_have_count(4)
     type_in(page, "Page to watch", site.url())
     type_in(page, "Schedule", "0 7 29 2 *")
-    expect(page.locator("#times li").first).to_contain_text("07:00 UTC")
+    expect(page.locator("#times li").first).to_contain_text("07:00 JST")
     type_in(page, "Deliver to", hook.url())
     page.get_by_role("button", name="Look at the page").press("Enter")
     expect(page.locator("#seen")).to_contain_text("Version 2.4 is out")
@@ -131,3 +133,68 @@ def test_outside_text_stays_text_and_every_page_fits_a_phone(page, veille, site,
         assert not page.locator("#planted, main img, body script, [href^=javascript]").count(), path
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375, path
     assert not hook.requests
+
+
+def test_a_form_is_kept_on_going_back_and_acts_once_on_a_double_click(page, veille):
+    page.goto("/jobs/new")
+    page.get_by_label("Prompt", exact=True).fill("A long prompt")
+    page.get_by_role("link", name="Memory").click()
+    page.go_back()
+    expect(page.get_by_label("Prompt", exact=True)).to_have_value("A long prompt")
+    page.get_by_role("button", name="Create job").dblclick()
+    expect(page.locator("h1")).to_have_text("A long prompt")
+    assert [job.spec.timezone for job in veille.jobs.list()] == ["Asia/Tokyo"]
+    page.get_by_role("link", name="New job").click()
+    expect(page.get_by_label("Prompt", exact=True)).to_be_empty()
+
+
+def test_a_note_that_is_being_typed_outlives_a_run_and_overwrites_nothing(page, veille, model):
+    model.script(calls("notepad_set", key="seen", value="2.0"), "Done")
+    job = veille.jobs.create("every 1h", "Look")
+    veille.notepads.set(job.id, "seen", "1.0")
+    page.goto(f"/jobs/{job.id}")
+    page.locator("#notepad summary").first.click()
+    note = page.get_by_label("Value of seen")
+    note.fill("mine")
+    page.get_by_role("button", name="Run now").click()
+    page.get_by_role("status").get_by_role("link", name="See the run").click()
+    page.go_back()
+    expect(note).to_have_value("mine")
+    expect(page.locator("[name=was]")).to_have_value("1.0")  # so that saving it is refused
+
+
+def test_on_a_phone_the_preview_is_under_its_address_and_never_stale(page, site):
+    site.serve("<h1>Page A</h1><p>Version 2.4 is out</p>")
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto("/jobs/new")
+    address, look = page.get_by_label("Page to watch"), page.get_by_role("button", name="Look at the page")
+    address.fill(site.url())
+    expect(look).to_be_in_viewport()
+    look.click()
+    expect(page.locator("#seen")).to_contain_text("Page A")
+    address.fill(site.url("/b"))
+    expect(page.locator("#seen")).not_to_contain_text("Page A")
+    page.route("**/preview/monitor", lambda _: None)  # the answer never comes
+    look.click()
+    expect(page.locator("#seen")).to_contain_text("Looking at the page")
+
+
+def test_saving_warns_of_a_missing_page_and_of_selectors_that_match_nothing(page, veille, site):
+    site.serve("<h1>Prices</h1><p>Ten dollars</p>")
+    for settings, warning in (
+        ({"monitor_url": site.url("/gone")}, "404"),
+        ({"monitor_url": site.url(), "select": "#plans"}, "matches nothing"),
+        ({"monitor_url": site.url(), "exclude": ".ads"}, "leaves out nothing"),
+    ):
+        page.goto(f"/jobs/{veille.jobs.create('every 1h', **settings).id}/edit")
+        page.get_by_role("button", name="Save changes").click()
+        expect(page.locator("#first-look")).to_contain_text(warning)
+
+
+def test_arabic_runs_from_right_to_left(page, veille, site):
+    job = veille.jobs.create("every 1h", monitor_url=site.url())
+    for price in ("عشرة", "خمسة"):
+        site.serve(f"السعر {price} دولارات فقط", content_type="text/plain; charset=utf-8")
+        run = veille.runs.now(job.id)
+    page.goto(f"/runs/{run.id}")
+    expect(page.locator(".diff ins")).to_have_css("direction", "rtl")

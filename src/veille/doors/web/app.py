@@ -14,7 +14,7 @@ from veille import Veille
 from veille.doors.web import feed, metrics, pages, routes, schemas, source_routes
 from veille.doors.web.guard import Guard
 from veille.doors.web.pages.tickets import RecentPosts
-from veille.doors.web.problems import problem, status_of
+from veille.doors.web.problems import problem, refusal, status_of, wants_page
 from veille.errors import VeilleError
 
 
@@ -64,5 +64,7 @@ async def _bad_parameter(_: Request, error: RequestValidationError) -> Response:
     return problem(422, f"The parameter {first['loc'][-1]!r} cannot be used", f"{first['msg']}.")
 
 
-async def _not_served(_: Request, error: HTTPException) -> Response:
+async def _not_served(request: Request, error: HTTPException) -> Response:
+    if wants_page(request):
+        return refusal(request, error.status_code, "There is no page at this address", "Start from the menu.")
     return problem(error.status_code, error.detail, "The routes are in /openapi.json.", error.headers)

@@ -12,7 +12,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from veille.doors.web.access import derive_key, host_name, is_sign_in_code, matches
-from veille.doors.web.problems import problem
+from veille.doors.web.pages.page import render
+from veille.doors.web.problems import problem, refusal, wants_page
 
 MAX_BODY_BYTES = 2 << 20
 COOKIE_SECONDS = 90 * 24 * 3600
@@ -28,20 +29,6 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-# A browser withholds a strict cookie from a visit that began on another site, hence the last link.
-SIGN_IN_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>Sign in · veille</title>
-<main>
-<h1>Sign in to veille</h1>
-<p>Run <code>veille link</code> on the machine that runs veille, and open the link that it prints.</p>
-<p>Already signed in? <a href="/">Continue</a>.</p>
-</main>
-</html>
-"""
 
 log = logging.getLogger("veille")
 
@@ -70,21 +57,22 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
+        request = Request(scope, receive)
         try:
-            await self._handle(Request(scope, receive), send_with_headers)
+            await self._handle(request, send_with_headers)
         except ClientDisconnect:
             pass
         except Exception:  # a fault of ours: the log gets it, redacted, and the client does not
             log.exception("Cannot answer %s %r", scope["method"], scope["path"])
             if not started:
-                answer = problem(500, "veille could not answer", "See the daemon's log.")
+                answer = refusal(request, 500, "veille could not answer", "See the daemon's log.")
                 await answer(scope, receive, send_with_headers)
 
     async def _handle(self, request: Request, send: Send) -> None:
         if answer := self._intercept(request):
             await answer(request.scope, request.receive, send)
         elif (body := await _read_body(request)) is None:
-            answer = problem(413, "The body is too large", f"The limit is {MAX_BODY_BYTES:,} bytes.")
+            answer = refusal(request, 413, "The body is too large", f"The limit is {MAX_BODY_BYTES:,} bytes.")
             await answer(request.scope, request.receive, send)
         else:
             await self._app(request.scope, _replay(body, request.receive), send)
@@ -94,9 +82,11 @@ class Guard:
         path, reads = request.scope["path"], request.method in READING
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._serves(host, request.scope):
-            return problem(400, "veille does not answer to this host name", "Add it to VEILLE_WEB_HOSTS.")
+            return refusal(
+                request, 400, "veille does not answer to this host name", "Add it to VEILLE_WEB_HOSTS."
+            )
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            return problem(403, "The request comes from another site", "Use veille's own page.")
+            return refusal(request, 403, "The request comes from another site", "Use veille's own page.")
         if reads and (path == "/healthz" or path.startswith("/static/")):
             return None
         if reads and path == "/" and "token" in request.query_params:
@@ -153,8 +143,8 @@ def _password(request: Request) -> str | None:
 
 def _unauthorized(request: Request) -> Response:
     path = request.scope["path"]
-    if "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
-        answer: Response = HTMLResponse(SIGN_IN_PAGE, 401)
+    if wants_page(request):
+        answer: Response = HTMLResponse(render("sign_in.html", had_link="token" in request.query_params), 401)
     else:
         fix = "Send 'Authorization: Bearer TOKEN'. 'veille link --json' gives the token."
         answer = problem(401, "The token is missing or wrong", fix)

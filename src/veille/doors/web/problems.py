@@ -1,9 +1,11 @@
-"""Every refusal as one JSON shape: its cause and its fix."""
+"""Every refusal in one shape, its cause and its fix: as JSON for a program, and as a page for a browser."""
 
 from collections.abc import Mapping
 
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
+from veille.doors.web.pages.page import error_page
 from veille.errors import (
     BlockedError,
     ConflictError,
@@ -32,3 +34,11 @@ def status_of(error: VeilleError) -> int:
 
 def problem(status: int, cause: str, fix: str = "", headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse({"cause": clean(cause[:MAX_CAUSE_CHARS]), "fix": clean(fix)}, status, headers)
+
+
+def wants_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/")
+
+
+def refusal(request: Request, status: int, cause: str, fix: str) -> Response:
+    return error_page(VeilleError(cause, fix), status) if wants_page(request) else problem(status, cause, fix)

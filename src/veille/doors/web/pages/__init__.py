@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from veille.doors.web.pages import editing, health, jobs, memory, reading
+from veille.doors.web.pages import editing, front, health, jobs, memory, reading, running, usage
 
 router = APIRouter(include_in_schema=False)
 # `editing` comes first, so that /jobs/new is not taken for a job called "new".
-for _part in (editing, jobs, jobs, reading, health, memory):
+for _part in (editing, front, health, jobs, memory, reading, running, usage):
     router.include_router(_part.router)

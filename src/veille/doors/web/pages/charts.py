@@ -27,10 +27,11 @@ class Chart:
     top_calls: int
 
 
-def chart(report: UsageReport, days: int) -> Chart:
+def chart(report: UsageReport) -> Chart:
     """A bar for every day, also for those on which nothing ran."""
     known = {each.day: each for each in report.by_day}
-    dates = [date.fromisoformat(report.since) + timedelta(days=count) for count in range(days)]
+    first, last = date.fromisoformat(report.since), date.fromisoformat(report.until)
+    dates = [first + timedelta(days=count) for count in range((last - first).days + 1)]
     usages = [known.get(each.isoformat(), Usage()) for each in dates]
     top_cost = max(each.cost_usd or 0 for each in usages)
     top_calls = max(each.model_calls + each.saved_calls for each in usages)

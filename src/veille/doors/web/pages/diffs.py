@@ -1,58 +1,125 @@
-"""Cut the difference that a run saw into lines, and find the words that changed in each."""
+"""Lay a finding out as lines, with its links live and the words that changed marked."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import groupby, takewhile
 from typing import Literal
 
-MAX_WORDS = 400  # matching is quadratic, so a longer line is marked as a whole
-MIN_LIKENESS = 0.4
+from veille.deliver.markup import BARE_LINK
+from veille.records.findings import Finding
+from veille.redact import MASK
 
-Kind = Literal["added", "removed", "place", "context"]
-_SIGNS: dict[str, Kind] = {"+ ": "added", "- ": "removed", "@@": "place"}
-_HAS_EDITS = ' changed. "+" marks an added line'
+MAX_WORDS = 400  # matching is quadratic, so a longer difference is marked as a whole
+MIN_LIKENESS = 0.4  # below this share of words in common, marks would only be clutter
+FEW_WORDS = 3  # but so few are always marked
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each sign counts as one.
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f"
+_VOWEL_SIGNS = r"\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3"
+_WORD = re.compile(rf"\s+|[{_UNSPACED}][{_VOWEL_SIGNS}]*|[^\s{_UNSPACED}]+")
+_LINK = re.compile(rf"<(https?://[^\s<>]+)>|{BARE_LINK.pattern}")
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    is_link: bool = False
+    is_changed: bool = False
 
 
 @dataclass(frozen=True)
 class Line:
-    kind: Kind
-    pieces: Sequence[tuple[str, bool]]  # text, and whether it is what changed
+    kind: Literal["added", "removed", "context"]
+    pieces: Sequence[Piece]
 
 
-def lines(diff: str) -> list[Line]:
-    """The first line explains the signs to a model, and is left out."""
-    opening, _, body = diff.partition("\n")
-    if _HAS_EDITS not in opening:
-        # The source as it stands: a dash that starts one of its lines is no removal.
-        return [_line(text, {"@@": "place"}) for text in diff.split("\n") if text]
-    found = [_line(text, _SIGNS) for text in body.split("\n") if text]
-    for at in range(len(found) - 1):
-        if (found[at].kind, found[at + 1].kind) == ("removed", "added"):
-            found[at : at + 2] = _compared(found[at], found[at + 1])
-    return found
+def lines(finding: Finding) -> list[Line]:
+    new, old = _words(_wording(finding)), _words(_wording(_as_it_was(finding)))
+    if finding.kind == "removed":
+        own = [Line("removed", _joined(new))]
+    elif finding.kind == "changed" and old != new:
+        old, new = _marked(old, new)
+        own = [Line("removed", _joined(old)), Line("added", _joined(new))]
+    else:
+        own = [Line("context" if finding.kind == "moved" else "added", _joined(new))]
+    before, after = (
+        [Line("context", linked(text))] if text else [] for text in (finding.before, finding.after)
+    )
+    return [*before, *own, *after]
 
 
-def _line(text: str, signs: dict[str, Kind]) -> Line:
-    kind = signs.get(text[:2], "context")
-    return Line(kind, [(text.removeprefix("  ") if kind == "context" else text[2:].removeprefix(" "), False)])
+def linked(text: str) -> list[Piece]:
+    """Plain text, with its addresses set apart. One that was cut short or masked leads nowhere."""
+    pieces, end = [], 0
+    for found in _LINK.finditer(text):
+        address = found[1] or found[2]
+        if MASK not in address and not text.startswith(("…", MASK), found.end()):
+            pieces += [Piece(text[end : found.start()]), Piece(address, is_link=True)]
+            end = found.end()
+    return [piece for piece in (*pieces, Piece(text[end:])) if piece.text]
 
 
-def _compared(old: Line, new: Line) -> tuple[Line, Line]:
-    was, now = (re.findall(r"\s*\S+", line.pieces[0][0]) for line in (old, new))
-    if max(len(was), len(now)) > MAX_WORDS:
-        return old, new
-    matcher = SequenceMatcher(None, was, now)
-    if matcher.ratio() < MIN_LIKENESS:
-        return old, new
-    steps = matcher.get_opcodes()
-    return (
-        Line("removed", [piece for step, i, j, _, _ in steps for piece in _pieces(was[i:j], step)]),
-        Line("added", [piece for step, _, _, i, j in steps for piece in _pieces(now[i:j], step)]),
+def _as_it_was(finding: Finding) -> Finding:
+    return replace(
+        finding,
+        title=finding.title if finding.old_title is None else finding.old_title,
+        text=finding.text if finding.old_text is None else finding.old_text,
+        link=finding.link if finding.old_link is None else finding.old_link,
     )
 
 
-def _pieces(words: Sequence[str], step: str) -> list[tuple[str, bool]]:
-    text = "".join(words)
-    bare = text.lstrip()
-    return [(text.removesuffix(bare), False), (bare, step != "equal")] if text else []
+def _wording(finding: Finding) -> str:
+    title = "" if finding.text.startswith(finding.title.removesuffix("…")) else finding.title
+    text = "\n".join(filter(None, [title, finding.text]))
+    return f"{text} <{finding.link}>" if finding.link and finding.link not in text else text
+
+
+def _words(text: str) -> list[Piece]:
+    return [
+        word
+        for piece in linked(text)
+        for word in ([piece] if piece.is_link else map(Piece, _WORD.findall(piece.text)))
+    ]
+
+
+def _marked(old: list[Piece], new: list[Piece]) -> tuple[list[Piece], list[Piece]]:
+    was, now = ([word.text for word in side if not word.text.isspace()] for side in (old, new))
+    kept = list(_in_common(was, now))
+    if max(len(was), len(now)) > FEW_WORDS and len(kept) < MIN_LIKENESS * min(len(was), len(now)):
+        return old, new
+    return _mark(old, {at for at, _ in kept}), _mark(new, {at for _, at in kept})
+
+
+def _in_common(was: Sequence[str], now: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The place of each word that stayed, on either side."""
+    head = _same_start(was, now)
+    tail = _same_start(was[head:][::-1], now[head:][::-1])
+    yield from ((at, at) for at in range(head))
+    yield from ((len(was) - back, len(now) - back) for back in range(1, tail + 1))
+    was, now = was[head : len(was) - tail], now[head : len(now) - tail]
+    if max(len(was), len(now)) <= MAX_WORDS:
+        for old_at, new_at, size in SequenceMatcher(None, was, now).get_matching_blocks():
+            yield from ((head + old_at + step, head + new_at + step) for step in range(size))
+
+
+def _same_start(was: Sequence[str], now: Sequence[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(was, now, strict=False))))
+
+
+def _mark(side: list[Piece], kept: set[int]) -> list[Piece]:
+    """Mark the words that are not `kept`, and the space between two such words."""
+    places = [at for at, word in enumerate(side) if not word.text.isspace()]
+    changed = {at for number, at in enumerate(places) if number not in kept}
+    changed |= {at + 1 for at in changed if at + 2 in changed and side[at + 1].text == " "}
+    return [replace(word, is_changed=at in changed) for at, word in enumerate(side)]
+
+
+def _joined(words: Sequence[Piece]) -> list[Piece]:
+    """Neighbouring words that look alike, as one piece."""
+    runs = groupby(words, lambda word: (word.is_changed, word.is_link and word.text))
+    return [
+        Piece("".join(word.text for word in run), bool(address), is_changed)
+        for (is_changed, address), run in runs
+    ]

@@ -1,6 +1,7 @@
 """Make or edit a job, with previews of its next times and of what its monitor sees."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -13,6 +14,7 @@ from veille.records.inspection import Inspection
 
 PREVIEW_TIMES = 4
 PREVIEW_ITEMS = 200
+LOOK_TIMEOUT = "1m"
 STARTING_POINTS = {
     "page": JobSpec(schedule="every 1h", continuity=True),
     "briefing": JobSpec(
@@ -49,33 +51,49 @@ def update(page: CurrentPage, job: str, form: Form) -> Response:
 
 @router.post("/preview/times")
 def preview_times(page: CurrentPage, form: Form) -> Response:
-    schedule, zone = form.get("schedule", ""), form.get("timezone", "").strip() or None
     try:
-        times = page.veille.next_times(schedule, timezone=zone, count=PREVIEW_TIMES)
-    except InvalidError as error:
-        return page.part("parts/refusal.html", message=fields.in_labels(str(error)))
-    is_rough = bool(form.get("active_hours") or form.get("jitter"))
-    return page.part("parts/times.html", times=times, is_rough=is_rough)
+        job = _edited(page, form)
+        changes = _changes_in("When", job, form)
+        times = page.veille.jobs.next_runs(job.id if job else None, count=PREVIEW_TIMES, **changes)
+    except VeilleError as error:
+        return page.part("parts/refusal.html", message=error)
+    return page.part("parts/times.html", times=times, is_rough=bool(form.get("jitter") and not job))
 
 
 @router.post("/preview/monitor")
 def preview_monitor(page: CurrentPage, form: Form) -> Response:
     try:
-        seen = _inspect(page, page.veille.jobs.get(form["job"]) if form.get("job") else None, form)
+        seen = _inspect(page, _edited(page, form), form)
     except VeilleError as error:
-        return page.part("parts/refusal.html", message=fields.in_labels(str(error)))
+        return page.part("parts/refusal.html", message=error)
     return page.part("parts/seen.html", seen=seen, limit=PREVIEW_ITEMS)
 
 
-def _inspect(page: Page, job: Job | None, form: Mapping[str, str]) -> Inspection:
+@router.post("/jobs/{job}/look")
+def look_after_saving(page: CurrentPage, job: str) -> Response:
+    """What is wrong with a job's page or its selectors. Saving does not wait for this."""
+    try:
+        warnings = page.veille.monitors.check(job, timeout=LOOK_TIMEOUT).warnings
+    except VeilleError as error:
+        warnings = (f"The job is saved, but its page could not be read: {error}",)
+    return page.part("parts/warnings.html", warnings=warnings)
+
+
+def _edited(page: Page, form: Mapping[str, str]) -> Job | None:
+    return page.veille.jobs.get(form["job"]) if form.get("job") else None
+
+
+def _changes_in(group: str, job: Job | None, form: Mapping[str, str]) -> dict[str, Any]:
     spec = job.spec if job else JobSpec()
-    watching = {
-        name: text for name, text in fields.typed(form, spec).items() if OPTIONS[name].group == "Monitor"
-    }
-    settings = fields.changes(watching, spec)
+    typed = {name: text for name, text in fields.typed(form, spec).items() if OPTIONS[name].group == group}
+    return fields.changes(typed, spec)
+
+
+def _inspect(page: Page, job: Job | None, form: Mapping[str, str]) -> Inspection:
+    settings = _changes_in("Monitor", job, form) | {"timeout": LOOK_TIMEOUT}
     if job:
         return page.veille.monitors.check(job.id, **settings)
-    if url := spec.changed(settings).monitor_url:
+    if url := JobSpec().changed(settings).monitor_url:
         return page.veille.monitors.check(url, **settings)
     raise InvalidError("There is no page to look at", "Give its address. A script is shown once it is saved.")
 
@@ -119,6 +137,6 @@ def _form_page(
         version=fields.version(job.spec) if job else "",
         chosen={name for name, text in values.items() if text != defaults[name]},
         blamed=blamed,
-        message=fields.in_labels(message),
+        message=message,
         model=page.veille.status().model,
     )

@@ -1,11 +1,11 @@
 """The form of a job, derived from its spec: settings as the text of fields, and back."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from veille.doors.web.pages.advice import BY_FLAG, FLAG, for_page, label
 from veille.errors import InvalidError, VeilleError
 from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.redact import MASK, redact_spec
@@ -16,15 +16,14 @@ ON, OFF = "yes", "no"
 # The form opens with the MAIN fields, whose help for the command line would not do for a newcomer.
 _HELP = {
     "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
+    "timezone": "The schedule's time zone, like Europe/Paris. Empty, it is the one at the foot of this page.",
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
-    "deliver": "One a line: a webhook's address, file:PATH, telegram, email... 'local' keeps reports here.",
+    "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
 }
 _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
     "prompt": "Tell me about new features and price changes, in a few lines.",
 }
-_BY_FLAG = {each: name for name, option in OPTIONS.items() for each in option.flag.split("/")}
-_FLAG = re.compile(r"--[a-z][a-z-]*")
 
 
 @dataclass(frozen=True)
@@ -32,24 +31,16 @@ class Field:
     name: str
     label: str
     help: str
+    group: str
     widget: str  # "line", "text", "lines", "switch" or "choice"
     example: str
     choices: Sequence[str]
 
 
-def label(name: str) -> str:
-    return OPTIONS[name].label or name.replace("_", " ").capitalize()
-
-
-def in_labels(text: str) -> str:
-    """A message written for the command line, with the form's labels for its flags."""
-    return _FLAG.sub(lambda m: f"“{label(_BY_FLAG[m[0]])}”" if m[0] in _BY_FLAG else m[0], text)
-
-
 def setting_at_fault(error: VeilleError, values: Mapping[str, str]) -> str | None:
     """The setting that an error is about: it starts with its flag, or quotes what only that field holds."""
-    if match := _FLAG.match(error.cause):
-        return _BY_FLAG.get(match[0])
+    if match := FLAG.match(error.cause):
+        return BY_FLAG.get(match[0])
     quoted = [name for name, text in values.items() if any(repr(x) in error.cause for x in text.split())]
     return quoted[0] if len(quoted) == 1 else None
 
@@ -66,7 +57,8 @@ def _field(name: str) -> Field:
     return Field(
         name=name,
         label=label(name),
-        help=_HELP.get(name) or in_labels(option.help).replace("May be repeated.", "One a line."),
+        help=_HELP.get(name) or for_page(option.help).replace("May be repeated.", "One a line."),
+        group=option.group,
         widget="choice" if choices else widget,
         example=_EXAMPLES.get(name, ""),
         choices=choices,

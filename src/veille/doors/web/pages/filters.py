@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from veille.deliver.markup import BARE_LINK, MarkdownParser
 from veille.jobs.durations import format_duration
+from veille.records.usage import Usage
 
 MEANINGS = {
     "running": "This run is under way.",
@@ -37,6 +38,10 @@ def moment(time: datetime, now: datetime) -> str:
     return f"{day(time, now)} {time.astimezone(now.tzinfo):%H:%M}"
 
 
+def zoned(time: datetime, now: datetime) -> str:
+    return f"{moment(time, now)} {time.astimezone(now.tzinfo).tzname()}"
+
+
 def distance(time: datetime, now: datetime) -> str:
     """Write "in 3 hours" or "2 days ago"."""
     seconds = time.timestamp() - now.timestamp()  # two times of one zone would subtract as on a wall clock
@@ -61,12 +66,28 @@ def dollars(amount: float | None) -> str:
     return f"${max(amount, 0.0001):.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
+def spent(usage: Usage) -> str:
+    is_partial = usage.unpriced_calls and usage.cost_usd is not None
+    return f"at least {dollars(usage.cost_usd)}" if is_partial else dollars(usage.cost_usd)
+
+
+def clipped(text: str, width: int) -> str:
+    """The start of a report. An address that lies across the cut is kept whole."""
+    end = width
+    for link in BARE_LINK.finditer(text):
+        if link.start() < width <= link.end():
+            end = link.end() + text.startswith((")", ">"), link.end())
+    return f"{text[:end]} …" if end < len(text) else text
+
+
 def markdown(text: str) -> Markup:
     parser = MarkdownParser("table")
     tokens = parser.read(text)
     for token in tokens:
         if token.type.startswith("heading"):
             token.tag = f"h{min(int(token.tag[1]) + TOP_HEADING - 1, 6)}"
+        if token.level == 0 and token.nesting > 0:
+            token.attrs["dir"] = "auto"  # each block runs the way that its script does
         # The content security policy forbids the style attribute that aligns a column.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).removeprefix("text-align:")

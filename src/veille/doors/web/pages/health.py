@@ -1,19 +1,24 @@
-"""What is broken, and what it all cost."""
+"""What is broken: the incidents, and the messages that were not delivered."""
+
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from veille.doors.web.pages.charts import chart
 from veille.doors.web.pages.page import CurrentPage, PageRoute, redirect
-from veille.errors import InvalidError
+from veille.records import Message
 
 MAX_ROWS = 100
-SPANS = (7, 30, 90)
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/incidents")
-def incidents(page: CurrentPage, state: str = "open") -> Response:
+def incidents(
+    page: CurrentPage, state: str = "open", sent: int = 0, unsent: int = 0, dropped: int = 0
+) -> Response:
+    """The counts say what became of the messages that were just tried again or discarded."""
     found, waiting = page.veille.incidents.list(state), page.veille.outbox.list()
     return page.show(
         "incidents.html",
@@ -21,27 +26,34 @@ def incidents(page: CurrentPage, state: str = "open") -> Response:
         incidents=found[:MAX_ROWS],
         total=len(found),
         waiting=waiting[:MAX_ROWS],
-        names=page.job_names(each.job_id for each in found[:MAX_ROWS]),
+        outcome={"sent": sent, "unsent": unsent, "dropped": dropped},
+        labels=page.job_labels(each.job_id for each in found[:MAX_ROWS]),
     )
 
 
 @router.post("/incidents/{incident}/ack")
-def acknowledge(page: CurrentPage, incident: str) -> Response:
-    page.veille.incidents.ack(incident)
-    return redirect("/incidents")
+def acknowledge(page: CurrentPage, incident: str, back: str = "") -> Response:
+    job_id = page.veille.incidents.ack(incident).job_id
+    return redirect({"job": f"/jobs/{job_id}", "front": "/"}.get(back, "/incidents"))
 
 
 @router.post("/outbox/retry")
-def retry(page: CurrentPage) -> Response:
-    page.veille.outbox.retry()
-    return redirect("/incidents")
+def retry_all(page: CurrentPage) -> Response:
+    return _tell_outcome(page.veille.outbox.retry())
 
 
-@router.get("/usage")
-def usage(page: CurrentPage, days: int = 30) -> Response:
-    if days not in SPANS:
-        raise InvalidError(f"There is no chart of {days} days", f"Choose from {', '.join(map(str, SPANS))}.")
-    report = page.veille.usage(days=days)
-    return page.show(
-        "usage.html", usage=report, chart=chart(report, days), days=days, spans=SPANS, limit=MAX_ROWS
-    )
+@router.post("/outbox/{message}/retry")
+def retry(page: CurrentPage, message: str) -> Response:
+    found = page.veille.outbox.get(message)  # it may have gone out since the page was shown
+    return _tell_outcome([found] if found.state == "sent" else page.veille.outbox.retry(found.id))
+
+
+@router.post("/outbox/{message}/discard")
+def discard(page: CurrentPage, message: str) -> Response:
+    found = page.veille.outbox.get(message)
+    return _tell_outcome([found] if found.state == "sent" else page.veille.outbox.discard(found.id))
+
+
+def _tell_outcome(messages: Sequence[Message]) -> Response:
+    counts = Counter(each.state if each.state in ("sent", "dropped") else "unsent" for each in messages)
+    return redirect(f"/incidents?{urlencode(counts)}#outcome")

@@ -1,21 +1,16 @@
-"""The list of jobs, one job with its runs and notepad, and a run that is started from the page."""
+"""The list of jobs, and one job with its runs and notepad."""
 
-import json
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from queue import Empty, SimpleQueue
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
-from fastapi.responses import StreamingResponse
 
-from veille import Veille
 from veille.doors.web.pages import fields
-from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
+from veille.doors.web.pages.page import CurrentPage, Form, JobLabel, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.records import FAILURES, Job
-from veille.redact import redact_spec
+from veille.text import fold
 
 PAGE_SIZE = 25
 STRIP_RUNS = 24
@@ -23,12 +18,6 @@ JOB_RUNS = 15
 MAX_JOB_RUNS = 500
 
 router = APIRouter(route_class=PageRoute)
-
-KEEP_ALIVE_SECONDS = (
-    1  # a blank line this often keeps proxies patient, and lets the server see a reader leave
-)
-
-Events = SimpleQueue[dict[str, str] | None]
 
 
 @dataclass(frozen=True)
@@ -40,9 +29,9 @@ class RefusedNote:
 
 @router.get("/jobs")
 def all_jobs(page: CurrentPage, q: str = "", state: str = "", p: int = 1) -> Response:
-    every, wanted = page.veille.jobs.list(all=True), q.casefold().split()
-    found = [job for job in every if state in ("", _standing(job)) and _matches(job, wanted)]
-    found.sort(key=lambda job: (_standing(job) != "failing", job.state == "completed", job.name.casefold()))
+    every = page.veille.jobs.list(all=True)
+    ranked = page.veille.jobs.search(q) if q.strip() else sorted(every, key=_failing_first)
+    found = [job for job in ranked if state in ("", _standing(job))]
     pages = max(ceil(len(found) / PAGE_SIZE), 1)
     number = min(max(p, 1), pages)
     shown = found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
@@ -77,12 +66,12 @@ def resume(page: CurrentPage, job: str) -> Response:
 
 @router.get("/jobs/{job}/delete")
 def ask_to_delete(page: CurrentPage, job: str) -> Response:
-    return page.show("delete.html", job=page.veille.jobs.get(job))
+    return page.show("delete.html", job=page.veille.jobs.get(job), readers=page.veille.jobs.readers(job))
 
 
 @router.post("/jobs/{job}/delete")
-def delete(page: CurrentPage, job: str) -> Response:
-    page.veille.jobs.remove(job)
+def delete(page: CurrentPage, job: str, form: Form) -> Response:
+    page.veille.jobs.remove(job, unlink="unlink" in form)
     return redirect("/jobs")
 
 
@@ -112,6 +101,7 @@ def _job_page(
     veille = page.veille
     job = veille.jobs.get(ref)
     runs = veille.runs.list(job.id, limit=max(limit + 1, STRIP_RUNS))
+    unresolved = [*veille.incidents.list(), *veille.incidents.list("acknowledged")]
     return page.show(
         "job.html",
         error=error,
@@ -120,61 +110,26 @@ def _job_page(
         strip=runs[:STRIP_RUNS],
         more=min(limit * 4, MAX_JOB_RUNS) if limit < min(len(runs), MAX_JOB_RUNS) else None,
         reports=veille.runs.reports(job.id, limit=1),
+        label=JobLabel.of(job),
         upcoming=veille.jobs.upcoming(job),
-        warnings=[fields.in_labels(warning) for warning in veille.jobs.warnings(job)],
-        incidents=[each for each in veille.incidents.list() if each.job_id == job.id],
+        zone=ZoneInfo(job.spec.timezone or "UTC"),
+        warnings=veille.jobs.warnings(job),
+        incidents=[each for each in unresolved if each.job_id == job.id],
         notes=veille.notepads.list(job.id),
         note=note,
-        settings=fields.summary(job.spec),
+        settings=fields.summary(replace(job.spec, context_from=_names(page, job.spec.context_from))),
         usage=veille.usage(job.id),
     )
 
 
+def _names(page: Page, job_ids: tuple[str, ...]) -> tuple[str, ...]:
+    labels = page.job_labels(job_ids)
+    return tuple(labels[each].name or each for each in job_ids)
+
+
+def _failing_first(job: Job) -> tuple[bool, bool, str]:
+    return _standing(job) != "failing", job.state == "completed", fold(job.name)
+
+
 def _standing(job: Job) -> str:
     return "failing" if job.state == "scheduled" and job.last_status in FAILURES else job.state
-
-
-def _matches(job: Job, wanted: list[str]) -> bool:
-    def holds_all(url: str | None) -> bool:
-        text = f"{job.id} {job.name} {job.spec.prompt or ''} {url or ''}".casefold()
-        return all(word in text for word in wanted)
-
-    # A search must not reveal a masked token, and masking is too slow to do for every job.
-    return not wanted or (holds_all(job.spec.monitor_url) and holds_all(redact_spec(job.spec).monitor_url))
-
-
-@router.post("/jobs/{job}/run")
-def run_and_wait(page: CurrentPage, job: str, form: Form) -> Response:
-    """For a browser without JavaScript."""
-    return redirect(f"/runs/{page.veille.runs.now(job, force='force' in form).id}")
-
-
-@router.post("/jobs/{job}/run/live")
-def run_live(page: CurrentPage, job: str, form: Form) -> Response:
-    """One JSON object a line: a `stage` for each stage, then the `run` or an `error`."""
-    events = Events()
-    # In a thread of its own, the run goes on when the page is closed.
-    threading.Thread(target=_run, args=(page.veille, job, "force" in form, events), daemon=True).start()
-    return StreamingResponse(_lines(events), media_type="application/x-ndjson")
-
-
-def _run(veille: Veille, job: str, force: bool, events: Events) -> None:
-    try:
-        run = veille.runs.now(job, force=force, on_stage=lambda stage: events.put({"stage": stage}))
-        events.put({"run": run.id})
-    except VeilleError as error:
-        events.put({"error": str(error)})
-    finally:
-        events.put(None)
-
-
-def _lines(events: Events) -> Iterator[str]:
-    while True:
-        try:
-            event = events.get(timeout=KEEP_ALIVE_SECONDS)
-        except Empty:
-            yield "\n"
-            continue
-        if event is None:
-            return
-        yield f"{json.dumps(event)}\n"

@@ -54,5 +54,5 @@ def _memory_page(
         files=page.veille.memory.show(),
         journal=journal,
         undone={each.undoes for each in journal},
-        names=page.job_names(each.job_id for each in journal),
+        labels=page.job_labels(each.job_id for each in journal),
     )

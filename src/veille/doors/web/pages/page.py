@@ -2,10 +2,10 @@
 
 import secrets
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request, Response
@@ -16,15 +16,30 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
-from veille.doors.web.pages import diffs, filters, tickets
+from veille.doors.web.pages import advice, diffs, filters, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
-from veille.redact import redact_spec
+from veille.records import Job
+from veille.redact import redact_setting, redact_spec
 from veille.text import clean, counted, shorten
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
 
 _STATUS_CODES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
+
+
+@dataclass(frozen=True)
+class JobLabel:
+    """How a job is named beside what it made. A deleted one has no id, and may have no name."""
+
+    name: str
+    id: str | None = None
+    watched: str | None = None  # the address of its one page, unless that holds a secret
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        url = job.spec.monitor_url if len(job.spec.sources) <= 1 else None
+        return cls(job.name, job.id, url if url and url == redact_setting("monitor_url", url) else None)
 
 
 class Page:
@@ -50,13 +65,14 @@ class Page:
         """A piece for the script to put in a page."""
         return HTMLResponse(render(template, now=self.veille.now(), **values))
 
-    def job_names(self, job_ids: Iterable[str | None]) -> dict[str, str]:
-        """The names of those of these jobs that still exist."""
-        names = {}
-        for job_id in filter(None, set(job_ids)):
-            with suppress(NotFoundError):
-                names[job_id] = self.veille.jobs.get(job_id).name
-        return names
+    def job_labels(self, job_ids: Iterable[str | None]) -> dict[str, JobLabel]:
+        return {job_id: self._job_label(job_id) for job_id in filter(None, set(job_ids))}
+
+    def _job_label(self, job_id: str) -> JobLabel:
+        try:
+            return JobLabel.of(self.veille.jobs.get(job_id))
+        except NotFoundError:
+            return JobLabel(self.veille.jobs.removed_name(job_id) or "")
 
     def _ticket(self) -> str:
         """A refused form comes back with the ticket that it was sent with."""
@@ -77,9 +93,7 @@ class PageRoute(APIRoute):
                 error: VeilleError = InvalidError("This address is not well formed", "Start from the menu.")
             except VeilleError as raised:
                 error = raised
-            # Nothing is read here, since the store or the settings may be what failed.
-            html = await run_in_threadpool(render, "error.html", error=error, open_incidents=0)
-            return HTMLResponse(html, _status_code(error))
+            return await run_in_threadpool(error_page, error, _status_code(error))
 
         return handle_or_explain
 
@@ -104,6 +118,11 @@ def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
+def error_page(error: VeilleError, status: int) -> Response:
+    """Nothing is read here, since the store or the settings may be what failed."""
+    return HTMLResponse(render("error.html", error=error, open_incidents=0), status)
+
+
 def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
@@ -123,17 +142,23 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
+        "clipped": filters.clipped,
         "counted": counted,
         "day": filters.day,
         "diff_lines": diffs.lines,
         "distance": filters.distance,
         "dollars": filters.dollars,
+        "failure_for_page": advice.failure_for_page,
+        "for_page": advice.for_page,
+        "linked": diffs.linked,
         "markdown": filters.markdown,
         "masked": redact_spec,
         "moment": filters.moment,
         "number": "{:,}".format,
         "shorten": shorten,
+        "spent": filters.spent,
         "took": filters.took,
+        "zoned": filters.zoned,
     }
     environment.globals["MEANINGS"] = filters.MEANINGS
     return environment

@@ -1,42 +1,18 @@
-"""The front page, the inbox of reports, and one run."""
+"""The inbox of reports, and one run."""
 
-from datetime import timedelta
+from collections.abc import Iterable
+from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
-from veille.doors.web.pages.charts import chart
-from veille.doors.web.pages.page import CurrentPage, PageRoute
+from veille.doors.web.pages.page import CurrentPage, JobLabel, Page, PageRoute
+from veille.errors import NotFoundError
 
 INBOX_SIZE = 20
-FRONT_REPORTS = 5
-FRONT_INCIDENTS = 3
-FRONT_RUNS = 6
-FRONT_DAYS = 30
-MAX_COUNTED = 99
-FRESH = timedelta(hours=24)
+FINDINGS = 200
+MAX_FINDINGS = 5000
 
 router = APIRouter(route_class=PageRoute)
-
-
-@router.get("/")
-def front(page: CurrentPage) -> Response:
-    veille = page.veille
-    reports, incidents = veille.runs.reports(limit=MAX_COUNTED + 1), veille.incidents.list()
-    since = veille.now() - FRESH
-    fresh = sum(run.started_at > since for run in reports)
-    reports, incidents = reports[:FRONT_REPORTS], incidents[:FRONT_INCIDENTS]
-    latest, usage = veille.runs.list(limit=FRONT_RUNS), veille.usage(days=FRONT_DAYS)
-    return page.show(
-        "front.html",
-        overview=veille.status(),
-        fresh=f"{MAX_COUNTED}+" if fresh > MAX_COUNTED else fresh,
-        reports=reports,
-        incidents=incidents,
-        latest=latest,
-        names=page.job_names([*(run.job_id for run in reports + latest), *(i.job_id for i in incidents)]),
-        usage=usage,
-        chart=chart(usage, FRONT_DAYS),
-    )
 
 
 @router.get("/reports")
@@ -46,14 +22,33 @@ def inbox(page: CurrentPage, job: str = "", before: str = "") -> Response:
         "reports.html",
         job=page.veille.jobs.get(job) if job else None,
         reports=found[:INBOX_SIZE],
-        names=page.job_names(run.job_id for run in found),
+        labels=page.job_labels(run.job_id for run in found),
         has_older=len(found) > INBOX_SIZE,
         has_newer=bool(before),
     )
 
 
 @router.get("/runs/{run}")
-def one_run(page: CurrentPage, run: str) -> Response:
-    found = page.veille.runs.get(run)
-    job, transcript = page.veille.jobs.get(found.job_id), page.veille.runs.transcript(found.id)
-    return page.show("run.html", run=found, job=job, transcript=transcript)
+def one_run(page: CurrentPage, run: str, findings: int = FINDINGS) -> Response:
+    runs, limit = page.veille.runs, min(max(findings, 1), MAX_FINDINGS)
+    found = runs.get(run)
+    job, taken = page.veille.jobs.get(found.job_id), runs.findings(found.id, limit=limit + 1)
+    return page.show(
+        "run.html",
+        run=found,
+        job=job,
+        label=JobLabel.of(job),
+        transcript=runs.transcript(found.id),
+        findings=taken[:limit],
+        is_cut=len(taken) > limit,
+        more=MAX_FINDINGS if limit < min(len(taken), MAX_FINDINGS) else None,
+        first_runs=_still_kept(page, (item.first_run_id for item in found.suppressed)),
+    )
+
+
+def _still_kept(page: Page, run_ids: Iterable[str | None]) -> set[str]:
+    kept = set()
+    for run_id in filter(None, set(run_ids)):
+        with suppress(NotFoundError):
+            kept.add(page.veille.runs.get(run_id).id)
+    return kept
