@@ -224,6 +224,8 @@ def with_new_spec(
     changed = [name for name, value in vars(spec).items() if value != getattr(old.spec, name)]
     new = replace(_without_unreadable(old, changed), spec=spec)
     new = progress.without_backoff(_rescheduled(old, new, now), now)
+    if new.request and ("schedule" in changed or "retry" in changed):
+        new = progress.completed_if_done(progress.without_retry(new))
     if paused or (paused_reason and paused is None):
         return progress.paused(new, _reason(paused_reason))
     if paused is False and new.state == "paused":

@@ -23,6 +23,7 @@ def run_ended(
             "run",
             run.error or run.status,
             transient=transient,
+            is_retry=run.retries > 0,
             may_clear_itself=rules.may_clear_itself(job, run, transient=transient),
         )
         return
@@ -95,12 +96,13 @@ class _JobAlerts:
         *,
         target: str | None = None,
         transient: bool = False,
+        is_retry: bool = False,
         may_clear_itself: bool = False,
     ) -> None:
         unresolved = incidents.unresolved(self.db, self.job.id)
         related = [each for each in unresolved if (each.kind, each.target) == (kind, target)]
         incident = rules.count_failure(
-            related, self.job.id, kind, target, error, self.now, transient=transient
+            related, self.job.id, kind, target, error, self.now, transient=transient, is_retry=is_retry
         )
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
             self._queue("alert", rules.alert_text(self.job, incident, self.run_id), [incident])

@@ -57,11 +57,13 @@ def count_failure(
     now: datetime,
     *,
     transient: bool = False,
+    is_retry: bool = False,
 ) -> Incident:
     """The incident that this failure belongs to, counted once more; a new one if there is none."""
     mark = signature(error, transient=transient) if kind == "run" else ""
     known = next((each for each in related if mark in (each.signature, signature(each.error))), None)
-    if known := known or (related[-1] if len(related) >= MAX_UNRESOLVED else None):
+    joins_newest = len(related) >= MAX_UNRESOLVED or (is_retry and transient)
+    if known := known or (related[-1] if related and joins_newest else None):
         return replace(known, count=known.count + 1, last_seen_at=now, error=error)
     return Incident(
         id=new_id(8),
@@ -90,11 +92,13 @@ def should_alert(incident: Incident, now: datetime, *, may_clear_itself: bool) -
 
 def may_clear_itself(job: Job, run: Run, *, transient: bool) -> bool:
     """Whether another run comes soon and may well succeed, as after a timeout on a 5-minute job."""
+    if run.triggered_by and job.request and job.request.retries <= run.retries:  # it is about to be redone
+        return True
     if run.scheduled_at is None:
-        return run.status == "interrupted"
+        return run.status == "interrupted" and not run.triggered_by
     if job.slot == run.scheduled_at:  # it is about to be redone
         return True
-    soon = job.next_run_at is not None and job.next_run_at - run.started_at <= RETRY_SOON
+    soon = job.next_slot_at is not None and job.next_slot_at - run.started_at <= RETRY_SOON
     return transient and soon and stage_of(run.error or "") == "sense"
 
 
@@ -133,6 +137,8 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
         "quiet": [],
     }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
     since = f"Since {_local(incident.first_seen_at, job)}{times}."
+    if incident.kind == "run" and job.request and job.request.retries:
+        since += f" The next try is at {_local(job.request.due_at, job)}."
     return "\n\n".join([headline, incident.error, f"{since} {'; '.join(steps)}."])
 
 

@@ -85,7 +85,7 @@ def _counted(known: Incident | None, job: Job, key: str, error: str, now: dateti
 def _is_checked_soon(job: Job, now: datetime) -> bool:
     if job.spec.check_every and parse_duration(job.spec.check_every) <= RETRY_SOON:
         return True
-    return job.next_run_at is not None and job.next_run_at - now <= RETRY_SOON
+    return job.next_slot_at is not None and job.next_slot_at - now <= RETRY_SOON
 
 
 def _alert(job: Job, failing: Sequence[Incident], total: int) -> str:

@@ -39,9 +39,9 @@ class Timetable:
         """The first slot strictly after `moment` that lies in the active hours."""
         for _ in range(MAX_CLOSED_SPELLS):
             slot = self._schedule.after(moment, self._anchor)
-            if slot is None or self._opening(slot) == slot:
+            if slot is None or self.opening(slot) == slot:
                 return slot
-            moment = self._opening(slot) - _INSTANT
+            moment = self.opening(slot) - _INSTANT
         return None
 
     def start_of(self, slot: datetime) -> datetime:
@@ -50,17 +50,21 @@ class Timetable:
             return slot
         share = zlib.crc32(f"{self._job_id} {slot.timestamp()}".encode()) / 2**32
         start = slot + self._capped(parse_duration(self._spec.jitter), slot) * share
-        return start if self._opening(start) == start else slot
+        return start if self.opening(start) == start else slot
 
     def judge(self, slot: datetime, now: datetime, *, redo: bool = False) -> SlotDecision:
         """Apply the catch-up rule to a due slot. The `redo` of an interrupted run is never missed."""
         late = max(now - self.start_of(slot), timedelta())
         if not redo and (window := self._window(slot)) is not None and late > window:
             return SlotDecision("miss", self.slot_after(max(slot, now - window)))
-        if late > GRACE and (opening := self._opening(now)) != now:
+        if late > GRACE and (opening := self.opening(now)) != now:
             return SlotDecision("wait", opening)
         # One run stands for every slot that is already overdue.
         return SlotDecision("run", self.slot_after(slot + late))
+
+    def opening(self, moment: datetime) -> datetime:
+        """The first time from `moment` on that lies in the active hours."""
+        return self._hours.next_opening(moment, self._schedule.zone) if self._hours else moment
 
     def _window(self, slot: datetime) -> timedelta | None:
         match self._spec.catch_up:
@@ -74,9 +78,6 @@ class Timetable:
     def _capped(self, length: timedelta, slot: datetime) -> timedelta:
         following = self.slot_after(slot)
         return min(length, following - slot) if following else length
-
-    def _opening(self, moment: datetime) -> datetime:
-        return self._hours.next_opening(moment, self._schedule.zone) if self._hours else moment
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from veille.jobs import options as read
 from veille.jobs import source_list
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
+from veille.jobs.retries import read_retry
 from veille.jobs.source import SOURCE_OPTIONS, Source, SourceOptions
 from veille.jobs.zones import parse_zone
 
@@ -66,6 +67,9 @@ class JobSpec(SourceOptions):
     catch_up: str = option(
         "once", "When", "After downtime: run once, skip, or run only if less late than DURATION.",
         _catch_up, "once|skip|DURATION", agent="timing")
+    retry: str = option(
+        "5m,15m,30m", "When", "After a passing failure: the wait before each further try, or off.",
+        read_retry, "WAITS|off", agent="timing")
     timeout: str = option(
         "10m", "When", "The limit for one whole run.", read.duration, "DURATION", agent="timing")
     jitter: str | None = option(

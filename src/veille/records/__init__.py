@@ -14,6 +14,7 @@ JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
 SUCCESSES = ("reported", "silent", "unchanged")
 FAILURES = ("failed", "blocked", "interrupted")
+Trigger = Literal["retry", "hook", "after"]
 MessageKind = Literal["report", "alert", "recovery"]
 MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
 
@@ -29,6 +30,17 @@ def new_id(digits: int = 16) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """A run that a job was asked for, outside its schedule."""
+
+    trigger: Trigger
+    due_at: datetime
+    slot: datetime | None = None  # the slot that it tries again
+    attempt: int = 1
+    retries: int = 0  # how many of its attempts --retry has given
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """A spec, and where it stands in its schedule."""
 
@@ -37,7 +49,7 @@ class Job:
     state: JobState = "scheduled"
     paused_reason: str | None = None
     created_at: datetime
-    next_run_at: datetime | None = None  # the slot, plus its jitter
+    next_run_at: datetime | None = None  # the slot plus its jitter, or the request if that is sooner
     last_run_at: datetime | None = None
     last_status: Status | None = None
     completed_runs: int = 0  # what --repeat counts
@@ -46,12 +58,18 @@ class Job:
     anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift
     slot: datetime | None = field(default=None, metadata=PRIVATE)
     attempt: int = field(default=1, metadata=PRIVATE)  # above 1 when the slot's last run was interrupted
+    request: RunRequest | None = field(default=None, metadata=PRIVATE)
     # The stored settings that this version cannot read. They block the job, and are kept as they are.
     unreadable: dict[str, Any] = field(default_factory=dict, hash=False, repr=False, metadata=PRIVATE)
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def next_slot_at(self) -> datetime | None:
+        """When its schedule next runs it."""
+        return self.slot if self.request else self.next_run_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,13 +94,15 @@ class Suppressed:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """One pass of one job through the pipeline. `scheduled_at` is None for a run started by hand."""
+    """One pass of one job through the pipeline. A run by hand has no `scheduled_at` or `triggered_by`."""
 
     id: str
     job_id: str
     status: Status = "running"
     scheduled_at: datetime | None = None
+    triggered_by: Trigger | None = None
     attempt: int = 1
+    retries: int = field(default=0, metadata=PRIVATE)  # how many of its attempts --retry has given
     started_at: datetime
     finished_at: datetime | None = None
     report: str | None = None

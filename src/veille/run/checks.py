@@ -108,7 +108,9 @@ class CheckRound:
         if len(self.sources) == 1 and self._failed:
             return next(iter(self._failed.values())).error
         first = unchecked[0]
-        return OutsideError(f"No source could be checked. {first.source}: {first.error}")
+        errors = (each.error for each in self._failed.values())
+        may_pass = any(isinstance(each, OutsideError) and each.transient for each in errors)
+        return OutsideError(f"No source could be checked. {first.source}: {first.error}", transient=may_pass)
 
     @property
     def is_eventful(self) -> bool:

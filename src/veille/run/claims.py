@@ -5,7 +5,7 @@ from datetime import datetime
 
 from veille.errors import ConflictError, NotFoundError
 from veille.health import alerts
-from veille.records import Job, Run, new_id
+from veille.records import Job, Run, RunRequest, new_id
 from veille.run import progress
 from veille.settings import Settings
 from veille.store import jobs, runs
@@ -41,12 +41,16 @@ def claim_if_due(db: Database, job_id: str, run_id: str, owner: str, now: dateti
 
 
 def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -> Claim | None:
-    """Record a run for a due job and move the job to its next slot, together."""
-    assert job.slot is not None
+    """Record a run for a due job and move the job to its next slot, or take its request, together."""
     if job.unreadable:  # a run outside the schedule, which preflight blocks and tells of
         jobs.update_progress(db, progress.held_back(job, now))
         run = Run(id=run_id, job_id=job.id, started_at=now, owner=owner)
         return Claim(job, run) if runs.claim(db, run) else None
+    if job.request and not _slot_comes_first(job, job.request, now):
+        return _claim_request(db, job, job.request, run_id, owner, now)
+    if job.slot is None:  # it was held back while it could not be read
+        jobs.update_progress(db, progress.resumed(job, None))
+        return None
     decision = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
     if decision.action == "wait":
         jobs.update_progress(db, replace(job, next_run_at=decision.until))
@@ -56,11 +60,40 @@ def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -
     )
     if decision.action == "miss":
         run = replace(run, status="missed", finished_at=now)
-        moved = progress.finished(progress.scheduled_for(job, decision.until), run)
+        moved = progress.finished(progress.scheduled_for(progress.without_retry(job), decision.until), run)
     else:
         moved = progress.started(job, decision.until)
     if not runs.claim(db, run):  # this slot was run while the clock was ahead
         jobs.update_progress(db, progress.resumed(job, decision.until))
+        return None
+    jobs.update_progress(db, moved)
+    return Claim(moved, run)
+
+
+def _slot_comes_first(job: Job, request: RunRequest, now: datetime) -> bool:
+    return job.slot is not None and progress.timetable(job).start_of(job.slot) <= max(now, request.due_at)
+
+
+def _claim_request(
+    db: Database, job: Job, request: RunRequest, run_id: str, owner: str, now: datetime
+) -> Claim | None:
+    """A request is never missed, whatever --catch-up says, but it waits for the active hours."""
+    if (opening := progress.timetable(job).opening(now)) > now:
+        jobs.update_progress(db, progress.with_request(job, replace(request, due_at=opening)))
+        return None
+    run = Run(
+        id=run_id,
+        job_id=job.id,
+        scheduled_at=request.slot,
+        triggered_by=request.trigger,
+        attempt=request.attempt,
+        retries=request.retries,
+        started_at=now,
+        owner=owner,
+    )
+    moved = progress.with_request(job, None)
+    if not runs.claim(db, run):  # this try was made while the clock was ahead
+        jobs.update_progress(db, progress.resumed(moved, moved.slot))
         return None
     jobs.update_progress(db, moved)
     return Claim(moved, run)

@@ -17,7 +17,7 @@ from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import News
 from veille.records.usage import Usage
-from veille.run import progress, waiting
+from veille.run import progress, requests, waiting
 from veille.run.checks import CheckRound
 from veille.runtime.context import Context
 from veille.store import findings, jobs, notes, outbox, runs, sources, usage
@@ -38,6 +38,7 @@ class RunWrites:
     alerts_sources: bool = False  # whether a source that failed gets an incident of its own
     not_before: datetime | None = None  # the wait that its source asked for
     transient: bool = False
+    retry_from: datetime | None = None  # set if another try may help, and can do no harm
     redo: bool = False  # the fault was the store's, so the slot is not used up
 
 
@@ -50,8 +51,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
-    job = progress.due_again(job, run, now) if writes.redo else job
-    job = progress.finished(progress.skipping_until(job, writes.not_before), run)
+    job = _moved_on(job, run, writes, now)
     jobs.update_progress(db, job)
     if warnings := _apply_writes(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
@@ -70,6 +70,15 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
             outbox.add(db, message)
     return run
+
+
+def _moved_on(job: Job, run: Run, writes: RunWrites, now: datetime) -> Job:
+    """The job, with what it has to do after this run."""
+    job = progress.due_again(job, run, now) if writes.redo else job
+    job = requests.after_success(progress.skipping_until(job, writes.not_before), run)
+    if writes.retry_from:
+        job = requests.after_failure(job, run, now, writes.retry_from)
+    return progress.finished(job, run)
 
 
 def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:

@@ -175,11 +175,19 @@ class Pipeline:
             return Outcome("failed", error=f"{self._stage}: {error}", writes=RunWrites(redo=True))
         spent = self._thinker and self._thinker.meter.model_calls
         blocked = self._stage == "preflight" or (isinstance(error, BlockedError) and not spent)
-        writes = RunWrites()
-        if self._stage == "sense" and isinstance(error, OutsideError):
-            until = self._context.now() + timedelta(seconds=error.retry_after) if error.retry_after else None
-            writes = RunWrites(not_before=until, transient=error.transient)
+        writes = self._after_outage(error) if isinstance(error, OutsideError) else RunWrites()
         return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}", writes=writes)
+
+    def _after_outage(self, error: OutsideError) -> RunWrites:
+        meter = self._thinker.meter if self._thinker else Meter()
+        never_answered = meter.model_calls and not meter.output_tokens and self._deadline.seconds_left() <= 0
+        transient = error.transient or bool(never_answered)
+        until = self._context.now() + timedelta(seconds=error.retry_after or 0)
+        return RunWrites(
+            not_before=until if self._stage == "sense" and error.retry_after else None,
+            transient=transient,
+            retry_from=until if transient and not meter.may_have_side_effects else None,
+        )
 
     async def _commit(self, outcome: Outcome) -> Run:
         context = self._context

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
 from veille.jobs.stored import EVERYTHING
-from veille.records import SUCCESSES, Job, Run
+from veille.records import SUCCESSES, Job, Run, RunRequest
 
 # A slot whose run keeps killing its process, or failing in the store, is given up after this many tries.
 MAX_ATTEMPTS = 3
@@ -32,23 +32,38 @@ def has_runs_left(job: Job) -> bool:
 
 def scheduled_for(job: Job, slot: datetime | None) -> Job:
     """The job waiting for `slot`, or for nothing if it has no runs left."""
-    if slot is None or not has_runs_left(job):
-        return replace(job, slot=None, next_run_at=None, attempt=1)
-    return replace(job, slot=slot, next_run_at=timetable(job).start_of(slot), attempt=1)
+    return with_request(replace(job, slot=slot if has_runs_left(job) else None, attempt=1), job.request)
+
+
+def with_request(job: Job, request: RunRequest | None) -> Job:
+    """The job with this request or none, due at the sooner of that and its slot."""
+    times = [timetable(job).start_of(job.slot)] if job.slot else []
+    times += [request.due_at] if request and job.state == "scheduled" else []
+    return replace(job, request=request, next_run_at=min(times, default=None))
+
+
+def without_retry(job: Job) -> Job:
+    """The job once it has given up the slot that it was to try again."""
+    return with_request(job, None) if job.request and job.request.slot else job
 
 
 def paused(job: Job, reason: str | None) -> Job:
-    return replace(scheduled_for(job, None), state="paused", paused_reason=reason)
+    return scheduled_for(replace(without_retry(job), state="paused", paused_reason=reason), None)
 
 
 def resumed(job: Job, slot: datetime | None) -> Job:
-    job = scheduled_for(job, slot)
-    return replace(job, state="scheduled" if job.slot else "completed", paused_reason=None)
+    return completed_if_done(scheduled_for(replace(job, state="scheduled", paused_reason=None), slot))
+
+
+def completed_if_done(job: Job) -> Job:
+    is_done = job.state == "scheduled" and not (job.slot or job.request)
+    return replace(job, state="completed") if is_done else job
 
 
 def started(job: Job, next_slot: datetime | None) -> Job:
-    """The job once its slot is claimed. A second attempt at a slot does not count twice."""
-    return scheduled_for(replace(job, completed_runs=job.completed_runs + (job.attempt == 1)), next_slot)
+    """The job once its slot is claimed. That run serves its request too. A redo does not count twice."""
+    job = replace(job, completed_runs=job.completed_runs + (job.attempt == 1), request=None)
+    return scheduled_for(job, next_slot)
 
 
 def skipping_until(job: Job, until: datetime | None) -> Job:
@@ -59,18 +74,15 @@ def skipping_until(job: Job, until: datetime | None) -> Job:
 
 
 def finished(job: Job, run: Run) -> Job:
-    job = _with_backoff(job, run)
-    done = job.state == "scheduled" and job.slot is None
-    return replace(
-        job, state="completed" if done else job.state, last_run_at=run.started_at, last_status=run.status
-    )
+    job = completed_if_done(_with_backoff(job, run))
+    return replace(job, last_run_at=run.started_at, last_status=run.status)
 
 
 def _with_backoff(job: Job, run: Run) -> Job:
     """Make a job that keeps failing wait, and put one that works again back on its schedule."""
     if run.status in SUCCESSES and job.failures:
         return without_backoff(job, run.started_at)
-    if run.status != "failed" or run.scheduled_at is None:
+    if run.status != "failed" or run.scheduled_at is None or run.retries:  # a slot fails only once
         return job
     job = replace(job, failures=job.failures + 1)
     if job.failures < BACK_OFF_FROM or not (following := timetable(job).slot_after(run.started_at)):
@@ -91,7 +103,18 @@ def without_backoff(job: Job, now: datetime) -> Job:
 
 def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) -> Job:
     """The job after its run was cut off: due again at once, for the same slot."""
-    if run.scheduled_at and job.state == "scheduled" and (on_purpose or run.attempt < MAX_ATTEMPTS):
+    if job.state != "scheduled" or not (on_purpose or run.attempt - run.retries < MAX_ATTEMPTS):
+        return job
+    if run.triggered_by:
+        again = RunRequest(
+            trigger=run.triggered_by,
+            due_at=now,
+            slot=run.scheduled_at,
+            attempt=run.attempt + 1,
+            retries=run.retries,
+        )
+        return with_request(job, job.request or again)
+    if run.scheduled_at:
         return replace(job, slot=run.scheduled_at, next_run_at=now, attempt=run.attempt + 1)
     return job
 
@@ -109,14 +132,17 @@ def back_on_time(job: Job, now: datetime) -> Job:
         anchor=min(job.anchor, now),
         last_run_at=job.last_run_at and min(job.last_run_at, now),
         changed_at=job.changed_at and min(job.changed_at, now),
+        request=job.request and replace(job.request, due_at=min(job.request.due_at, now)),
     )
-    slots = [slot for slot in (job.slot, timetable(job).slot_after(now)) if slot]
-    return replace(scheduled_for(job, min(slots)), attempt=job.attempt if job.slot == min(slots) else 1)
+    slot = min(filter(None, (job.slot, timetable(job).slot_after(now))), default=None)
+    return replace(scheduled_for(job, slot), attempt=job.attempt if job.slot == slot else 1)
 
 
 def upcoming(job: Job, count: int) -> list[datetime]:
     """When the job's next runs start."""
     times: list[datetime] = []
+    if job.request and job.next_run_at == job.request.due_at:
+        times, job = [job.request.due_at][:count], with_request(job, None)
     while job.slot and job.next_run_at and len(times) < count:
         times.append(job.next_run_at)
         job = started(job, timetable(job).slot_after(job.slot))

@@ -1,12 +1,13 @@
 """The `jobs` table."""
 
+import json
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from veille.jobs.stored import read_settings, write_settings
-from veille.records import FAILURES, Job
+from veille.records import FAILURES, Job, RunRequest
 from veille.store import checks
-from veille.store.database import Columns, Database, Row, marks, moment, stamp
+from veille.store.database import Codec, Columns, Database, Row, marks, moment, stamp
 
 # Clocks that differ by less than this, as those of two machines may, are both taken to be right.
 CLOCK_TOLERANCE = timedelta(minutes=5)
@@ -28,12 +29,18 @@ class _JobColumns(Columns[Job]):
         return replace(job, unreadable=unreadable) if unreadable else job
 
 
+_REQUEST = Columns(RunRequest, "trigger, due_at, slot, attempt, retries")
+_REQUEST_CODEC: Codec = (
+    lambda request: request and json.dumps(_REQUEST.row(request)),
+    lambda stored: stored and _REQUEST.read(json.loads(stored)),
+)
 _PROGRESS = Columns(
     Job,
     "state, paused_reason, next_run_at, last_run_at, last_status, completed_runs, anchor, slot, attempt"
-    ", failures, changed_at",
+    ", failures, changed_at, request",
+    request=_REQUEST_CODEC,
 )
-_JOB = _JobColumns(Job, f"id, spec, created_at, {_PROGRESS.names}")
+_JOB = _JobColumns(Job, f"id, spec, created_at, {_PROGRESS.names}", request=_REQUEST_CODEC)
 _SELECT = f"SELECT {_JOB.names} FROM jobs"
 _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.status = 'running')"
 

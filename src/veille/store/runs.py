@@ -28,7 +28,8 @@ _RESULT = Columns(
     ", suppressed",
     **_LISTS,
 )
-_RUN = Columns(Run, f"id, job_id, scheduled_at, attempt, started_at, owner, {_RESULT.names}", **_LISTS)
+_CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"
+_RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_LISTS)
 _SELECT = f"SELECT {_RUN.names} FROM runs"
 
 
