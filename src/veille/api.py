@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from veille.admin.backup import Backups
     from veille.admin.database_copy import Databases
     from veille.admin.service import Service
+    from veille.archive.api import Archive
     from veille.assistant.chat import Chat
     from veille.assistant.delegate import Delegate
     from veille.changes.api import Monitors
@@ -107,6 +108,12 @@ class Veille:
         from veille.run.api import Findings
 
         return Findings(self._session)
+
+    @cached_property
+    def archive(self) -> "Archive":
+        from veille.archive.api import Archive
+
+        return Archive(self._session)
 
     @cached_property
     def incidents(self) -> "Incidents":

@@ -9,8 +9,9 @@ UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Control characters (but tab and newline) drive terminals, and databases refuse NUL and lone surrogates.
 _UNSAFE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_WITH_STROKE = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -41,8 +42,10 @@ def shorten(text: str, width: int) -> str:
 
 def fold(text: str) -> str:
     """Text as a search compares it: without letter case or accents, so that "muller" finds "Müller"."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_WITH_STROKE)
+    if text.isascii():
+        return text.lower()
+    bare = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,7 +11,10 @@ from veille import ConflictError, InvalidError, NotFoundError, StoreError, Veill
 from veille.store import transfer
 from veille.store.opening import postgres
 
-TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
+TABLES = (
+    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
+    " AND name NOT LIKE 'archive_index%'"
+)
 SAMPLES = {"TEXT": "é 100% ?", "BIGINT": 2**62, "DOUBLE PRECISION": 0.1, "BLOB": b"\0\xff", "INTEGER": 41}
 
 

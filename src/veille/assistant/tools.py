@@ -8,8 +8,10 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from veille.archive.search import scope_of, search_for_model
 from veille.assistant.delegate import Delegate
 from veille.editing.api import Jobs
 from veille.errors import ConflictError, InvalidError
@@ -20,6 +22,7 @@ from veille.runtime.session import Session
 from veille.store import jobs, runs
 from veille.think.prompt import fence
 from veille.think.tools.kinds import SchemaTool, Tool
+from veille.think.tools.search import NO_HITS, described_hit, paging
 
 MAX_JOBS = 100
 MAX_RUNS = 10
@@ -115,6 +118,17 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         """The latest runs of one job, or of all, with their errors."""
         return show(runs.latest(session.db, job_id(job), min(max(limit, 1), MAX_RUNS)))
 
+    def search_archive(query: str, job: str = "", since: str = "", until: str = "", before: int = 0) -> str:
+        """Find past reports and findings that hold all these words, newest first. Dates are YYYY-MM-DD."""
+        scope = scope_of(session, job or None, since, until, None, before or None)
+        mask = partial(redact_known, settings=session.home.settings())
+        results = search_for_model(session.db, query, scope, mask)
+        if not results.hits:
+            return NO_HITS
+        on_outside_text()
+        found = (fence(f"{hit.job_name}, {described_hit(hit, session.zone())}") for hit in results.hits)
+        return "\n\n".join(found) + paging(results)
+
     def job_id(job: str) -> str | None:
         return session.job(job).id if job else None
 
@@ -123,7 +137,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
             on_outside_text()
         return "\n\n".join(_run(session, run) for run in found) or "There are none."
 
-    return [list_jobs, show_job, recent_reports, recent_runs]
+    return [list_jobs, show_job, recent_reports, recent_runs, search_archive]
 
 
 def proposing_tools(proposals: Proposals, settings: dict[str, dict[str, Any]]) -> list[Tool]:

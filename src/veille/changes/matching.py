@@ -1,7 +1,6 @@
 """--match and --skip: choose findings by plain words, before any model sees them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -9,16 +8,12 @@ from functools import lru_cache
 from veille.changes.digests import CheckResult
 from veille.jobs.source import Source
 from veille.records.findings import Excerpt, Finding
+from veille.text import fold
 
 # A longer word also counts at the start of another, as "sponsor" in "Sponsored". "AI" is not in "aid".
 MAX_SHORT_WORD = 3
 
-# The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
-_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]")
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"}
-    | dict.fromkeys("-\u2010\u2011\u2013", " ")
-)
+_HYPHENS = str.maketrans(dict.fromkeys("-\u2010\u2011\u2013", " "))
 # The letters of scripts that put spaces between their words. In Chinese or Thai, a word may start anywhere.
 _LETTER = "[0-9a-z\u00df-\u00f6\u00f8-\u052f]"
 
@@ -73,5 +68,4 @@ def _pattern(phrase: str) -> re.Pattern[str]:
 
 def _fold(text: str) -> str:
     """Without letter case and accents, and with one space for any run of spaces and hyphens."""
-    bare = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return " ".join(unicodedata.normalize("NFC", bare).translate(_PLAIN).split())
+    return " ".join(fold(text).translate(_HYPHENS).split())

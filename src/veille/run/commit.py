@@ -20,7 +20,7 @@ from veille.records.usage import Usage
 from veille.run import progress, requests, waiting
 from veille.run.checks import CheckRound
 from veille.runtime.context import Context
-from veille.store import findings, jobs, notes, outbox, runs, sources, usage
+from veille.store import findings, jobs, notes, outbox, runs, search, sources, usage
 from veille.store.database import Database
 
 
@@ -65,6 +65,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     if not _sources_have_alerted(db, run, writes):
         alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
     if run.report:
+        search.add_report(db, run)
         waiting.pass_on(db, job, run)
         to = job.spec.deliver
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
+from veille.archive.search import search_own
 from veille.changes.listing import BATCH_CHARS
 from veille.cost.budgets import BudgetedMeter, budgets_today
 from veille.errors import BudgetError, OutsideError, VeilleError
@@ -20,13 +21,12 @@ from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import reports, runs
+from veille.store import runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.tools import open_tools
 from veille.think.tools.outside import without_secrets
 
-FOUND_REPORTS = 10
 MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
@@ -163,7 +163,7 @@ class Thinker:
     async def _ask(self, choice: ModelChoice, briefing: Briefing) -> str | None:
         context, job, spec, settings = self._context, self._claim.job, self._spec, self._settings
         agents = await self._deadline.without_counting(context.agents())
-        search = partial(reports.search, context.db, job.id, limit=FOUND_REPORTS)
+        search = partial(search_own, context.db, job, context.now())
         async with open_tools(
             spec,
             settings,

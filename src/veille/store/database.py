@@ -22,6 +22,7 @@ class Database(ABC):
     A failure of the database is raised as `StoreError`.
     """
 
+    NAME: ClassVar[str]
     # How this database spells the column types that migrations write as {bytes} and {serial}.
     TYPES: ClassVar[Mapping[str, str]]
     SHARED: ClassVar[bool] = False  # between homes

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 
 from veille.records import Run
 from veille.records.findings import Finding
+from veille.store import search
 from veille.store.database import Columns, Database, Row, stamp
 
 # For this long, a new entry with the link and title of another source's is the same finding.
@@ -37,7 +38,9 @@ def add(db: Database, job_id: str, finding: Finding, source_key: str | None = No
         f"INSERT INTO findings (job_id, source_key, twin, details, {_COLUMNS.names})"
         f" VALUES (?, ?, ?, ?, {_COLUMNS.marks}) ON CONFLICT DO NOTHING"
     )
-    return db.execute(sql, job_id, source_key, twin, json.dumps(details), *_COLUMNS.row(finding)) == 1
+    if is_new := db.execute(sql, job_id, source_key, twin, json.dumps(details), *_COLUMNS.row(finding)) == 1:
+        search.add_finding(db, finding.id)
+    return is_new
 
 
 def waiting(db: Database, job_id: str, limit: int) -> list[Finding]:

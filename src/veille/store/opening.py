@@ -1,6 +1,7 @@
 """Open the store, and bring it up to this version with the numbered migrations."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
 VERSION = len(MIGRATIONS)
 COPIES_KEPT = 3
+
+_ONLY_ON = r"-- Only on (\w+)\."  # above a statement that is for one database
 
 
 def database_url(home: Home) -> str | None:
@@ -82,8 +85,13 @@ def migrate(db: Database, up_to: int = VERSION) -> None:
         for version, file in enumerate(MIGRATIONS[done:up_to], start=done + 1):
             script = db.spelled(file.read_text(encoding="utf-8"))
             for statement in filter(str.strip, script.split(";\n")):
-                db.execute(statement)
+                if re.findall(_ONLY_ON, statement) in ([], [db.NAME]):
+                    db.execute(statement)
             db.execute("INSERT INTO migrations VALUES (?)", version)
+        if done and db.has_table("archive"):
+            from veille.store import search
+
+            search.add_missing(db)  # its words are made in Python, so no migration can
 
 
 def checked_version(db: Database) -> int:

@@ -24,6 +24,7 @@ _SQLITE_FIXES = {
 
 
 class SQLite(Database):
+    NAME = "SQLite"
     TYPES: ClassVar[Mapping[str, str]] = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT"}
 
     def __init__(self, path: Path) -> None:

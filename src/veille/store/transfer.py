@@ -12,6 +12,12 @@ from veille.store.opening import migrate
 BATCH_ROWS = 500
 BATCH_BYTES = 8 << 20
 
+# Without SQLite's own, and those of its full-text index: PostgreSQL builds its own from `archive`.
+TABLES = (
+    "SELECT name FROM sqlite_master WHERE type = 'table'"
+    " AND name NOT LIKE 'sqlite_%' AND name NOT LIKE 'archive_index%'"
+)
+
 _SEEDED = ("migrations", "housekeeping")  # a new store already has rows in these
 _DERIVED = ("memory_bases",)  # and any home that has looked at it, in this
 
@@ -33,7 +39,7 @@ def copy_all(source: Database, target: Database) -> dict[str, int]:
 
 def _tables(source: Database) -> list[str]:
     """Each after those that it refers to."""
-    names = source.all("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")
+    names = source.all(TABLES)
     parents = 'SELECT "table" FROM pragma_foreign_key_list(?) WHERE "table" <> ?'
     graph = {name: [parent for (parent,) in source.all(parents, name, name)] for (name,) in names}
     return list(TopologicalSorter(graph).static_order())

@@ -5,6 +5,7 @@ import pytest
 from tests.support.loopback import confine
 from veille.jobs.spec import JobSpec
 from veille.net import Http
+from veille.records.archive import Results
 from veille.settings import Settings
 from veille.sources import public
 from veille.think.tools import open_tools
@@ -39,12 +40,12 @@ async def grant(home, read_outside):
         http = Http()
         stack.push_async_callback(http.close)
 
-        async def grant(*tools, config=None, environ=None, reports=(), **fields):
+        async def grant(*tools, config=None, environ=None, **fields):
             opened = open_tools(
                 JobSpec(tools=tools, **fields),
                 Settings(home, environ or {}, {}, config or {}),
                 http=http,
-                past_reports=lambda words: list(reports),
+                past_reports=lambda *_: Results(),
                 on_outside_text=lambda: read_outside.append(True),
             )
             found = await stack.enter_async_context(opened)

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.model import calls
 from tests.support.site import Site
-from veille.store import reports
 
 
 @pytest.mark.parametrize("source", ["monitor", "fetch_url"])
@@ -49,8 +48,7 @@ def test_a_one_line_prompt_makes_a_small_request(veille, model, site, monkeypatc
     assert len(json.dumps(model.requests[0])) < 4000
 
 
-def test_the_model_finds_its_own_reports_in_any_case_and_script(veille, model, monkeypatch):
-    monkeypatch.setattr(reports, "BATCH", 2)
+def test_the_model_finds_its_own_reports_in_any_case_and_script(veille, model):
     job, other = (veille.jobs.create("1h", "Go.", name=name) for name in "ab")
     model.script("ЦЕНА in der Straße: 100% 東京都", "Цена 1000", "İZMİR it's", "Else.", "цена of another job")
     for each in (job, job, job, job, other):

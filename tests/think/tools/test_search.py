@@ -1,12 +1,10 @@
 import json
-from datetime import UTC, datetime
 
 import pytest
 
 from tests.support.model import calls, raw
 from tests.support.tables import table
 from veille.errors import OutsideError
-from veille.records import Run
 
 RESULTS = {"results": [{"title": "Tea", "url": "https://tea.test/", "content": "Now $3."}, "junk"]}
 
@@ -15,14 +13,6 @@ def message(*content, stop="end_turn"):
     usage = {"input_tokens": 1, "output_tokens": 1}
     body = {"id": "m", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "usage": usage}
     return raw(body | {"content": content, "stop_reason": stop})
-
-
-async def test_a_long_report_is_shown_by_its_matching_lines(grant, read_outside):
-    report = "Filler.\n" * 1000 + "TEA is $3.\n" + "Filler.\n" * 1000
-    run = Run(id="r", job_id="j", started_at=datetime(2027, 1, 1, 23, 30, tzinfo=UTC), report=report)
-    tools = await grant(reports=[run], timezone="Europe/Paris")
-    assert await tools["search_reports"]("tea") == "```data\n2027-01-02 00:30\n…TEA is $3.…\n```"
-    assert read_outside
 
 
 async def test_searxng_is_there_by_default_and_may_be_private(grant, site, read_outside):

@@ -18,7 +18,7 @@ from veille.records.memory import MemoryName
 from veille.redact import redact_known
 from veille.settings import Settings
 from veille.sources.http import Fetched
-from veille.store import imports, notes, runs, sources
+from veille.store import imports, notes, runs, search, sources
 from veille.store.database import Database
 from veille.text import shorten
 from veille.think.reply import is_silent
@@ -66,6 +66,7 @@ def add_reports(db: Database, job: ForeignJob, settings: Settings, now: datetime
                 report=report,
             )
             runs.claim(db, run)
+            search.add_report(db, run)
             sifting.remember(db, job.id, report, when)
             added += 1
     return added

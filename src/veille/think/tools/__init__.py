@@ -1,17 +1,16 @@
 """What a model can call, beyond its notepad and memory. No SDK is imported here."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from veille.jobs.spec import JobSpec
 from veille.net import Http
-from veille.records import Run
 from veille.settings import Settings
 from veille.think.tools.fetch import fetch_tool
 from veille.think.tools.grants import read_grants
 from veille.think.tools.kinds import NativeSearch, Tool
 from veille.think.tools.outside import OutsideTextGuard, header_secrets, header_variables
-from veille.think.tools.search import FirstTold, reports_tool, searxng_tool
+from veille.think.tools.search import FirstTold, PastReports, reports_tool, searxng_tool
 from veille.think.tools.workdir import file_tools, shell_tool
 
 __all__ = ["check_tools", "open_tools", "tool_names"]
@@ -38,7 +37,7 @@ async def open_tools(
     settings: Settings,
     *,
     http: Http,
-    past_reports: Callable[[Sequence[str]], list[Run]],
+    past_reports: PastReports,
     on_outside_text: Callable[[], None],
     first_told: FirstTold | None = None,
 ) -> AsyncIterator[list[Tool]]:

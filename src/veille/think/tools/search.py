@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,39 +10,48 @@ from zoneinfo import ZoneInfo
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of
-from veille.records import Run
+from veille.records.archive import Hit, Results
 from veille.text import shorten
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
 
 MAX_QUERY_CHARS = 500
-MAX_EXCERPT_CHARS = 1_500
+MAX_LINK_CHARS = 300
 MAX_RESULTS = 10
 MAX_FIELD_CHARS = 500
 MAX_SEARXNG_BYTES = 2 << 20
 
+NO_HITS = "No report or finding holds all these words."
+
+# Searches a job's own archive: by words, since, until and before, with a mask. It is called in a thread.
+PastReports = Callable[[str, str, str, int | None, Callable[[str], str]], Results]
 # When the job reported a link, if it has. It is called in a thread.
 FirstTold = Callable[[str], datetime | None]
 
 
-def reports_tool(
-    past_reports: Callable[[Sequence[str]], list[Run]], spec: JobSpec, outside: OutsideTextGuard
-) -> Tool:
-    async def search_reports(query: str) -> str:
-        """Find this job's past reports that hold all these words."""
-        words = _bounded(query).replace('"', " ").split()
-        runs = await asyncio.to_thread(past_reports, words)
-        if not runs:
-            return "No report holds all these words."
+def reports_tool(past_reports: PastReports, spec: JobSpec, outside: OutsideTextGuard) -> Tool:
+    async def search_reports(query: str, since: str = "", until: str = "", before: int = 0) -> str:
+        """Find this job's past reports and findings that hold all these words. Dates are YYYY-MM-DD."""
+        results = await asyncio.to_thread(past_reports, query, since, until, before or None, outside.mask)
+        if not results.hits:
+            return NO_HITS
         zone = ZoneInfo(spec.timezone or "UTC")
-        found = (
-            f"{run.started_at.astimezone(zone):%Y-%m-%d %H:%M}\n"
-            + _excerpt(outside.mask(run.report or ""), words)
-            for run in runs[:MAX_RESULTS]
-        )
-        return outside.show("\n\n".join(found))
+        return outside.show("\n\n".join(described_hit(hit, zone) for hit in results.hits)) + paging(results)
 
     return search_reports
+
+
+def described_hit(hit: Hit, zone: ZoneInfo) -> str:
+    """A finding says what it is, or the model would take it for something that the reader was told."""
+    when = f"{hit.at.astimezone(zone):%Y-%m-%d %H:%M}"
+    if hit.kind == "report":
+        return f"{when}\n{hit.excerpt}"
+    link = shorten(hit.link or "", MAX_LINK_CHARS)
+    return f"{when}, seen in a source and perhaps never reported\n{hit.excerpt} {link}".rstrip()
+
+
+def paging(results: Results) -> str:
+    return f"\nOlder ones match too. Pass before={results.next} for them." if results.next else ""
 
 
 def searxng_tool(
@@ -83,18 +92,6 @@ def _bounded(query: str) -> str:
     if len(query) > MAX_QUERY_CHARS:
         raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
     return query
-
-
-def _excerpt(report: str, words: Sequence[str]) -> str:
-    """A short report whole; of a long one, the lines that hold most of the words."""
-    if len(report) <= MAX_EXCERPT_CHARS:
-        return report
-    hits = [(sum(word.casefold() in line.casefold() for word in words), line) for line in report.split("\n")]
-    best = max(count for count, _ in hits)
-    text = "\n".join(line for count, line in hits if count == best)
-    first = text.casefold().find(words[0].casefold()) if words else 0
-    start = max(first - MAX_EXCERPT_CHARS // 2, 0)
-    return f"…{text[start : start + MAX_EXCERPT_CHARS]}…"
 
 
 def _results(response: Response) -> tuple[list[dict[str, Any]], list[str]]:

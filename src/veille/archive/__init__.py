@@ -1,0 +1,1 @@
+"""Search, the inbox, and the reader's feedback."""
