@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from markdown_it import MarkdownIt
 
-from tests.support.findings import SEEN, URL, entry, found, read, rss
+from tests.support.feeds import entry, rss
+from tests.support.findings import SEEN, URL, found, read
 from tests.support.tables import table
 from veille.changes.digest import with_notes, write_digest
 from veille.changes.excerpt import excerpt_of

@@ -3,7 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from tests.support.findings import URL, entry, found, read, rss
+from tests.support.feeds import entry, rss
+from tests.support.findings import URL, found, read
 from tests.support.tables import table
 from veille.changes.findings import entry_keys
 from veille.readers.items import EntryDetails, Item

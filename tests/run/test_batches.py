@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.findings import entry, rss
+from tests.support.feeds import entry, rss
 from tests.support.model import calls, fails, hangs, says
 from veille.run.batches import MAX_BATCHES
 

@@ -1,16 +1,25 @@
-"""Small feeds whose entries are numbered."""
+"""Small RSS feeds whose entries are numbered."""
 
 import re
+from xml.sax.saxutils import escape
+
+
+def rss(*entries):
+    """Each entry maps the names of its elements to their text."""
+    items = ("".join(f"<{name}>{escape(text)}</{name}>" for name, text in each.items()) for each in entries)
+    body = "".join(f"<item>{item}</item>" for item in items)
+    return f"<rss><channel><title>News</title>{body}</channel></rss>"
+
+
+def entry(number, **fields):
+    link = f"https://acme.example/posts/{number}"
+    return {"guid": f"post-{number}", "title": f"Story {number} of the week", "link": link} | fields
 
 
 def feed(*numbers, word="Story"):
-    """An RSS feed with these entries, in this order."""
-    items = (
-        f"<item><title>{word} no{n}x</title><link>https://news.example/{word}/{n}</link>"
-        f"<guid>{word}-{n}</guid></item>"
-        for n in numbers
-    )
-    return f"<rss><channel><title>News</title>{''.join(items)}</channel></rss>"
+    """A feed with these entries, in this order, whose titles `numbers_in` finds."""
+    site = f"https://news.example/{word}"
+    return rss(*({"title": f"{word} no{n}x", "link": f"{site}/{n}", "guid": f"{word}-{n}"} for n in numbers))
 
 
 def numbers_in(text):

@@ -1,7 +1,6 @@
 """Find what differs between two versions of a document, without a store or a server."""
 
 from datetime import UTC, datetime
-from xml.sax.saxutils import escape
 
 from veille.changes.diff import compare
 from veille.changes.findings import findings_from
@@ -27,15 +26,3 @@ def found(old, new, source=URL, seen_at=SEEN, **options):
     selectors = options.get("select", ())
     edits = compare(before, after)
     return findings_from(edits, before, after, source=source, seen_at=seen_at, url=URL, selectors=selectors)
-
-
-def rss(*entries):
-    """Each entry maps the names of its elements to their text."""
-    items = ("".join(f"<{name}>{escape(text)}</{name}>" for name, text in each.items()) for each in entries)
-    body = "".join(f"<item>{item}</item>" for item in items)
-    return f"<rss><channel><title>News</title>{body}</channel></rss>"
-
-
-def entry(number, **fields):
-    link = f"https://acme.example/posts/{number}"
-    return {"guid": f"post-{number}", "title": f"Story {number} of the week", "link": link} | fields

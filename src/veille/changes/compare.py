@@ -167,7 +167,9 @@ class ParsedSource:
                 url=self.spec.monitor_url or "",
                 selectors=selectors,
             )
-            found = list(entries.without_known(found, comparison.known_entries))
+        if found and comparison.old and comparison.known_entries:
+            keys = entry_keys(comparison.old), entry_keys(new)
+            found = list(entries.without_known(found, comparison.known_entries, *keys))
         top = None
         if comparison.is_first or force:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)

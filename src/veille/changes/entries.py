@@ -1,35 +1,54 @@
 """Remember a feed's entries beyond its snapshot, so that one that leaves and returns is not new."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from veille.records.findings import EntryKey, Finding
 
-# Besides those that the feed shows now. The ones that left it longest ago are forgotten first.
+# Besides those that the feed shows or has just shown. The ones that left it longest ago are forgotten first.
 MAX_REMEMBERED = 5_000
 
 
 def remembered(earlier: Sequence[str], old: Sequence[EntryKey], new: Sequence[EntryKey]) -> list[str]:
-    """The entries that have left the feed, each as the short hashes of its key."""
+    """The entries that have left the feed, and the old forms of edited ones, as the hashes of their keys."""
     shown = set(map(_packed, new))
     known = dict.fromkeys([*earlier, *map(_packed, reversed(old))])
-    return [entry for entry in known if entry not in shown][-MAX_REMEMBERED:]
+    return [entry for entry in known if entry not in shown][-max(MAX_REMEMBERED, len(old)) :]
 
 
-def without_known(findings: Iterable[Finding], earlier: Sequence[str]) -> Iterator[Finding]:
+def without_known(
+    findings: Sequence[Finding], earlier: Sequence[str], old: Sequence[EntryKey], new: Sequence[EntryKey]
+) -> Iterator[Finding]:
     """An entry that returns unchanged is no finding, and one that returns with other words is a change."""
     known = {part for entry in earlier for part in entry.split()}
+    posted_again = _posted_again(new, known)
+    familiar = [each for each in findings if each.entry_digest and _short(each.entry_digest) in known]
+    repeats = {each.id for each in familiar if each.entry_id not in posted_again}
+    returns = {each.id for each in familiar if each.kind == "added" or each.old_link is not None} & repeats
+    # An edit that is undone is news, such as a status that goes back. It is not in an answer that turns
+    # the whole feed back or forth, as a stale cache does: entries return, or leave with nothing new.
+    is_replay = bool(returns) or (len(new) < len(old) and len(repeats) == len(findings))
     for finding in findings:
-        if finding.kind != "added" or not finding.entry_digest:
-            yield finding
-        elif _short(finding.entry_digest) not in known:
-            has_returned = finding.entry_id and _short(finding.entry_id) in known
-            yield replace(finding, kind="changed") if has_returned else finding
+        if finding.id in repeats and is_replay:
+            continue
+        has_returned = finding.kind == "added" and finding.entry_id and _short(finding.entry_id) in known
+        yield replace(finding, kind="changed") if has_returned else finding
+
+
+def _posted_again(keys: Sequence[EntryKey], known: set[str]) -> set[str]:
+    """The ids of entries that have a new id and a new date, as a warning has each time that it is issued.
+
+    A feed that makes up ids and dates on every request gives all its entries one date.
+    """
+    dates = Counter(key.date for key in keys)
+    dated = (key for key in keys if key.id and key.date and dates[key.date] == 1)
+    return {key.id for key in dated if known.isdisjoint(map(_short, (key.id, key.digest + key.date)))}
 
 
 def _packed(key: EntryKey) -> str:
-    return " ".join(_short(part) for part in key if part)
+    return " ".join(_short(part) for part in (key.id, key.digest, key.date and key.digest + key.date) if part)
 
 
 def _short(text: str) -> str:

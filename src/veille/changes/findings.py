@@ -67,7 +67,9 @@ def _keys(source: ComparableSource) -> dict[_Entry, EntryKey]:
         if item.entry:
             forms[item.link, item.entry][f"{form.link}\0{form.text}"] = None
     return {
-        entry: EntryKey(entry[1].id, hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32])
+        entry: EntryKey(
+            entry[1].id, hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32], entry[1].date
+        )
         for entry, parts in forms.items()
     }
 

@@ -13,10 +13,11 @@ FindingKind = Literal["added", "changed", "moved", "removed", "report", "payload
 
 
 class EntryKey(NamedTuple):
-    """The identity of a feed's entry. Two entries are the same if either part is."""
+    """The identity of a feed's entry. See `changes.entries` for when two are the same."""
 
     id: str  # empty if the feed gives none, or gives the same one to several entries
     digest: str  # of its link, title and text, without their noise
+    date: str = ""  # as the feed writes it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +48,7 @@ class Finding:
     page: str = field(default="", metadata=PRIVATE)
     page_error: str = field(default="", metadata=PRIVATE)
 
-    # The two parts of an `EntryKey`. Only a feed's entry has a digest.
+    # From its `EntryKey`. Only a feed's entry has a digest.
     entry_id: str = field(default="", metadata=PRIVATE)
     entry_digest: str = field(default="", metadata=PRIVATE)
 

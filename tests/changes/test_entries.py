@@ -1,0 +1,69 @@
+"""Which entries of a feed are new, over a series of answers."""
+
+from tests.support.feeds import entry, rss
+from tests.support.findings import SEEN, URL
+from tests.support.tables import table
+from veille.changes import entries
+from veille.changes.compare import ParsedSource
+from veille.jobs.source import Source
+from veille.sources.http import Fetched
+
+A, B, C, D = (entry(number, description=letter) for number, letter in enumerate("ABCD"))
+B2 = B | {"description": "B2"}
+
+
+def told(*answers):
+    """The text of each finding. The first answer is the baseline."""
+    stored, texts = b"", []
+    for answer in answers:
+        parsed = ParsedSource(Source(monitor_url=URL), Fetched(rss(*answer).encode(), "text/xml", url=URL))
+        comparison = parsed.compare_with(stored)
+        texts += [finding.text for finding in parsed.result(comparison, SEEN).findings]
+        stored = comparison.baseline.pack()
+    return texts
+
+
+def issue(number):
+    """An entry without an id, whose title and page are those of every other."""
+    return {"title": "Weekly", "link": f"https://acme.example/read?n={number}", "description": f"No {number}"}
+
+
+def dated(each, guid, day):
+    return each | {"guid": guid, "pubDate": f"{day} Jan 2027 09:00:00 GMT"}
+
+
+@table(
+    ("answers", "expected"),
+    {
+        "a stale copy from before an edit": ([[B, A], [C, B2], [B, A], [C, B2]], ["C", "B2"]),
+        "a stale copy of a feed that only grows": ([[B], [C, B2], [B], [D, C, B2]], ["C", "B2", "D"]),
+        "a stale copy of entries that look alike": (
+            [[issue(2), issue(1)], [issue(3), issue(2)], [issue(2), issue(1)], [issue(3), issue(2)]],
+            ["No 3"],
+        ),
+        "an edit that is undone is news": ([[B, A], [B2, A], [B, A], [B2, A]], ["B2", "B", "B2"]),
+        "also beside a new entry": ([[B, A], [B2, A], [C, B]], ["B2", "C", "B"]),
+        "a warning that is issued again is news": (
+            [[dated(A, "1", 4)], [dated(B, "2", 5)], [dated(A, "3", 6)]],
+            ["B", "A"],
+        ),
+        "but not one that a stale copy brings back": (
+            [[dated(A, "1", 4)], [dated(B, "2", 5)], [dated(A, "1", 4)]],
+            ["B"],
+        ),
+        "nor one whose id alone is made up": ([[dated(A, "1", 4)], [], [dated(A, "2", 4)]], []),
+        "nor one whose date alone is new": ([[dated(A, "1", 4)], [], [dated(A, "1", 5)]], []),
+        "nor entries whose ids and dates are all made up": (
+            [[dated(B, "2", 4), dated(A, "1", 4)], [], [dated(B, "4", 5), dated(A, "3", 5)]],
+            [],
+        ),
+    },
+)
+def test_each_piece_of_news_is_told_once(answers, expected):
+    assert told(*answers) == expected
+
+
+def test_an_empty_answer_forgets_nothing_of_a_feed_that_is_longer_than_the_limit(monkeypatch):
+    monkeypatch.setattr(entries, "MAX_REMEMBERED", 2)
+
+    assert told([D, C, B, A], [], [D, C, B, A]) == []
