@@ -1,6 +1,6 @@
 """Kill the daemon with SIGKILL while the site changes and the model and the webhook fail.
 
-    python -m benchmarks.faults --kills 1000 --seed 1
+    python -m benchmarks.faults --kills 1000 --seed 1 [--postgres URL]
 
 The seed fixes the random draws, but not the system's scheduling, so two runs differ in detail.
 The status is 1 if a rule was broken, and 2 if the daemon crashed or the harness could show nothing.
@@ -8,7 +8,6 @@ The status is 1 if a rule was broken, and 2 if the daemon crashed or the harness
 
 import argparse
 import json
-import os
 import sys
 import time
 from collections import Counter
@@ -16,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.faults.audit import RULES
 from benchmarks.faults.daemon import HarnessError
-from benchmarks.faults.probes import POINTS, STAGES
+from benchmarks.faults.probes import POINTS, SPLITS, STAGES
 from benchmarks.faults.rounds import Tally, play
+from benchmarks.stores import forget_own_settings
 from benchmarks.table import table
 
 KILLS_PER_ROUND = 100  # each audit reads the whole store, so a home is not left to grow for ever
@@ -25,12 +25,12 @@ ROUNDS_AT_ONCE = 2
 SHOWN_VIOLATIONS = 20
 
 
-def measure(kills: int, seed: int, *, split_commit: bool) -> Tally:
+def measure(kills: int, seed: int, *, server: str | None, split: str | None) -> Tally:
     sizes = [min(KILLS_PER_ROUND, kills - done) for done in range(0, kills, KILLS_PER_ROUND)] or [0]
     total = Tally()
     with ThreadPoolExecutor(ROUNDS_AT_ONCE) as pool:
         rounds = pool.map(
-            lambda n: play(f"{seed}.{n}", sizes[n], split_commit=split_commit), range(len(sizes))
+            lambda n: play(f"{seed}.{n}", sizes[n], server=server, split=split), range(len(sizes))
         )
         for tally in rounds:
             total.counts.update(tally.counts)
@@ -39,8 +39,11 @@ def measure(kills: int, seed: int, *, split_commit: bool) -> Tally:
             total.violations.update(tally.violations)
             done = total.counts["random kills"]
             print(f"{done:,} of {kills:,} kills, {len(total.violations)} violations", file=sys.stderr)
-    if total.counts["random kills inside a run"] < kills // 2 or not total.counts["runs interrupted"]:
-        raise HarnessError(f"Too few kills landed inside a run: {dict(total.landings)}")
+    if (
+        total.counts["random kills inside a run or a check"] < kills // 2
+        or not total.counts["runs interrupted"]
+    ):
+        raise HarnessError(f"Too few kills landed inside a run or a check: {dict(total.landings)}")
     return total
 
 
@@ -56,25 +59,18 @@ def figures(tally: Tally) -> dict[str, dict[str, int]]:
     }
 
 
-def _forget_own_settings() -> None:
-    """Whoever measures may have a database, a proxy or keys of their own. None of them may be used."""
-    for name in list(os.environ):
-        if name.startswith("VEILLE_") or name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")):
-            del os.environ[name]
-    os.environ["VEILLE_TIMEZONE"] = "UTC"
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kills", type=int, default=1000, help="how many kills at random moments")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--split-commit", action="store_true", help="commit in two transactions; must fail")
+    parser.add_argument("--postgres", metavar="URL", help="a server on which to make databases, not SQLite")
+    parser.add_argument("--split", choices=SPLITS, help="make that commit two transactions; must fail")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
-    _forget_own_settings()
+    forget_own_settings()
     began = time.monotonic()
     try:
-        tally = measure(given.kills, given.seed, split_commit=given.split_commit)
+        tally = measure(given.kills, given.seed, server=given.postgres, split=given.split)
     except HarnessError as error:
         print(error, file=sys.stderr)
         return 2

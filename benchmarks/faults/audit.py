@@ -1,18 +1,16 @@
 """Hold what the store and the memory file say against what the site and the webhook know.
 
-The store is read with plain SQL, not through the product. It is opened read-only, so the next daemon
-finds the write-ahead log as the dead one left it.
+The store is read with plain SQL, not through the product.
 """
 
-import sqlite3
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.faults.world import NOTE, Post, change, numbers
+from benchmarks.stores import Query, Store
 
 H = TypeVar("H", bound=Hashable)
 
@@ -44,59 +42,58 @@ class Violation:
     detail: str
 
 
-@contextmanager
-def reading(home: Path) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(f"{(home / 'veille.db').as_uri()}?mode=ro", uri=True)) as db:
-        yield db
-
-
 def audit(
-    home: Path, published: Mapping[str, int], posts: Sequence[Post], *, settled: bool
+    store: Store, published: Mapping[str, int], posts: Sequence[Post], *, settled: bool
 ) -> set[Violation]:
     """What is wrong while no daemon runs. Until things have `settled`, work may still be waiting."""
-    with reading(home) as db:
-        found = {*_store(db), *_messages(db, posts)}
+    with store.reading() as query:
+        found = {*_runs(query), *_messages(query, posts), *(() if store.url else _file(query))}
+        told = query("SELECT name_key, report FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''")
+        notes = query("SELECT name_key, key, value FROM notes JOIN jobs ON jobs.id = job_id")
+        noted = {job: numbers(value)[0] for job, key, value in notes if key == NOTE}
         entries: list[str] = []
         for job, newest in published.items():
-            sql = "SELECT report FROM runs JOIN jobs ON jobs.id = job_id WHERE name_key = ? AND report != ''"
-            reports = [numbers(report) for (report,) in db.execute(sql, (job,))]
+            reports = [numbers(report) for name, report in told if name == job]
             entries += [change(job, max(report)) for report in reports if report]
-            found.update(_reports(db, job, [number for report in reports for number in report]))
+            found.update(_reports(job, [number for each in reports for number in each], noted.get(job, 0)))
             found.update(
                 _received(job, [post for post in posts if post.job == job], newest if settled else 0)
             )
-        found.update(_memory(db, home, entries, settled=settled))
+        found.update(_memory(query, store.home, entries, settled=settled))
     return found
 
 
-def _store(db: sqlite3.Connection) -> Iterator[Violation]:
-    damage = [row for row in db.execute("PRAGMA integrity_check") if row != ("ok",)]
-    for row in [*damage, *db.execute("PRAGMA foreign_key_check")]:
+def _file(query: Query) -> Iterator[Violation]:
+    damage = [row for row in query("PRAGMA integrity_check") if row != ("ok",)]
+    for row in [*damage, *query("PRAGMA foreign_key_check")]:
         yield Violation(DAMAGED, str(row))
+
+
+def _runs(query: Query) -> Iterator[Violation]:
     sql = "SELECT job_id, scheduled_at FROM runs WHERE status NOT IN ('running', 'interrupted')"
-    for job, slot in _repeated(db.execute(f"{sql} AND scheduled_at IS NOT NULL")):
+    for job, slot in _repeated(query(f"{sql} AND scheduled_at IS NOT NULL")):
         yield Violation(SLOT_TWICE, f"slot {slot} of job {job}")
-    # Only the model is made to fail, so a run has no other reason to.
-    sql = "SELECT error FROM runs WHERE status IN ('failed', 'blocked')"
-    for (error,) in db.execute(f"{sql} AND (error NOT LIKE 'think:%' OR error LIKE '%Unexpected%')"):
+    # Only the model is made to fail, so a run has no other reason to, and a check has none.
+    for (error,) in query("SELECT error FROM runs WHERE status IN ('failed', 'blocked')"):
+        if not error.startswith("think:") or "Unexpected" in error:
+            yield Violation(CRASHED, error)
+    for (error,) in query("SELECT error FROM sources WHERE error IS NOT NULL"):
         yield Violation(CRASHED, error)
 
 
-def _reports(db: sqlite3.Connection, job: str, reported: list[int]) -> Iterator[Violation]:
+def _reports(job: str, reported: list[int], noted: int) -> Iterator[Violation]:
     newest = max(reported, default=0)
     for number in _repeated(reported):
         yield Violation(TWO_REPORTS, f"{job}-{number}")
     for number in set(range(1, newest)).difference(reported):
         yield Violation(LOST, f"{job}-{number}")
-    sql = "SELECT value FROM notes JOIN jobs ON jobs.id = job_id WHERE name_key = ? AND key = ?"
-    noted = max((numbers(value)[0] for (value,) in db.execute(sql, (job, NOTE))), default=0)
     if noted != newest:
         yield Violation(NOTE_ASTRAY, f"{job}-{noted} is noted, and the reports end at {newest}")
 
 
-def _messages(db: sqlite3.Connection, posts: Sequence[Post]) -> Iterator[Violation]:
-    reported = {run for (run,) in db.execute("SELECT id FROM runs WHERE status = 'reported'")}
-    queued = db.execute("SELECT run_id, state FROM outbox WHERE kind = 'report'").fetchall()
+def _messages(query: Query, posts: Sequence[Post]) -> Iterator[Violation]:
+    reported = {run for (run,) in query("SELECT id FROM runs WHERE status = 'reported'")}
+    queued = query("SELECT run_id, state FROM outbox WHERE kind = 'report'")
     for run in _repeated(run for run, _ in queued):
         yield Violation(TWO_KEYS, f"run {run}")
     for run in reported ^ {run for run, _ in queued}:
@@ -119,9 +116,9 @@ def _received(job: str, posts: Sequence[Post], owed: int) -> Iterator[Violation]
         yield Violation(LOST, f"{job}-{number}")
 
 
-def _memory(db: sqlite3.Connection, home: Path, entries: list[str], *, settled: bool) -> Iterator[Violation]:
+def _memory(query: Query, home: Path, entries: list[str], *, settled: bool) -> Iterator[Violation]:
     expected = Counter(entries)
-    stored = Counter(text for (text,) in db.execute("SELECT text FROM memory_entries"))
+    stored = Counter(text for (text,) in query("SELECT text FROM memory_entries"))
     for text in (stored - expected) + (expected - stored):
         yield Violation(MEMORY_ASTRAY, f"{text!r} in the store")
     path = home / "memories" / "MEMORY.md"

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks.faults import probes
-from veille import Veille
+from benchmarks.stores import Store
 from veille.doors.cli import main
 
 # The daemon's clock runs this much faster, which keeps jobs and messages due whatever their backoff.
@@ -35,14 +35,14 @@ class HarnessError(Exception):
 class Setup:
     """What every life on one home shares."""
 
-    home: Path
+    store: Store
     model_url: str
     epoch: float
-    split_commit: bool
+    split: str | None  # the commit that is made in two transactions
 
     @property
     def log(self) -> Path:
-        return self.home.with_name("daemon.log")
+        return self.store.home.with_name("daemon.log")
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.epoch + (time.time() - self.epoch) * CLOCK_SPEED, UTC)
@@ -61,8 +61,12 @@ class Daemon:
 
     def follow(self, steps: int | None = None) -> None:
         """Wait until the daemon has started and taken so many steps, or has died."""
-        while (steps is None or self._told.count(b"\n") <= steps) and self.listen():
+        while (steps is None or self._steps() <= steps) and self.listen():
             pass
+
+    def _steps(self) -> int:
+        """Checks between runs go on while a run waits, and would use up the steps before it commits."""
+        return self._told.count(b"\n") - self._told.count(f"\n{probes.CHECK}".encode())
 
     def listen(self) -> bool:
         """Take in what the daemon has told since, and return whether it is still alive."""
@@ -115,30 +119,15 @@ def _serve(setup: Setup, fatal: str | None, trace: Connection) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     os.environ.update(
-        VEILLE_HOME=str(setup.home),
+        VEILLE_HOME=str(setup.store.home),
         VEILLE_BASE_URL=setup.model_url,
         VEILLE_MODEL="scripted",
         VEILLE_MODEL_RETRIES="0",  # so that each fault of the model fails a run
         VEILLE_MEMORY_LIMIT="200000",
     )
     probes.wrap("veille:Veille.__init__", lambda real, *given: real(*given, clock=setup.now))
-    if setup.split_commit:
-        probes.wrap(probes.COMMIT, probes.split_commit)
+    if setup.split:
+        probes.wrap(*probes.SPLITS[setup.split])
     probes.Probes(trace.fileno(), fatal).install()
     os.write(trace.fileno(), b"started\n")
     main(["serve"])
-
-
-def create_jobs(setup: Setup, jobs: dict[str, bool], site: str) -> None:
-    """`jobs` says of each name whether it has continuity."""
-    with Veille(setup.home, clock=setup.now) as veille:
-        for name, continuity in jobs.items():
-            veille.jobs.create(
-                "every 5s",
-                "Report each new release.",
-                name=name,
-                monitor_url=f"{site}/pages/{name}",
-                deliver=[f"{site}/hook/{name}"],
-                continuity=continuity,
-                memory="write",
-            )

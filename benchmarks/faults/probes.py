@@ -13,42 +13,53 @@ from itertools import count
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+from veille.changes.monitor import CheckResult
 from veille.records import Message, Run
+from veille.run.checks import CheckRound
 from veille.run.commit import RunWrites
 from veille.runtime.context import Context
 from veille.store import findings, notes
 
 T = TypeVar("T")
 
-STAGES = ("preflight", "sense", "think", "sift", "commit", "deliver")
+STAGES = ("preflight", "sense", "commit of a check", "think", "sift", "commit", "deliver")
 POINTS = (
     "after claim",
     "after preflight",
     "after sense",
+    "inside the commit of a run's check",
+    "after the commit of a run's check",
+    "inside the commit of a check between runs",
+    "after the commit of a check between runs",
     "after think",
     "after sift",
-    "inside the commit",
-    "after the commit",
+    "inside the commit of a run",
+    "after the commit of a run",
     "before the memory file is written",
     "after the memory file is written",
     "before sending",
     "after sending",
 )
 COMMIT = "veille.run.pipeline:commit"
+CHECK = "check"  # starts the name of a task that checks between runs
 
-_task: ContextVar[int] = ContextVar("task")
+_task: ContextVar[str] = ContextVar("task")
 
 
 class Probes:
-    """Writes a line `TASK STAGE` to `trace` whenever a run or a delivery moves on, and `TASK` at its end."""
+    """Writes a line `TASK STAGE` to `trace` when a run, check or delivery moves on, and `TASK` at its end."""
 
     def __init__(self, trace: int, fatal: str | None) -> None:
         self._trace, self._fatal = trace, fatal
         self._tasks = count()
+        self._between_runs: set[CheckRound] = set()
 
     def install(self) -> None:
         wrap("veille.run.pipeline:Pipeline.run", self._run)
         wrap("veille.run.checks:check_for_change", self._sense)
+        wrap("veille.scheduler.checks:Checker._check", self._check_between_runs)
+        wrap("veille.run.checks:CheckRound._keep", self._keep)
+        wrap("veille.run.checks:CheckRound._commit", self._commit_check)
         wrap("veille.run.thinking:Thinker.tell", self._think)
         wrap("veille.ledger.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)
@@ -65,7 +76,7 @@ class Probes:
             os.kill(os.getpid(), signal.SIGKILL)
 
     async def _run(self, real: Any, *args: Any, **options: Any) -> Any:
-        _task.set(next(self._tasks))
+        _task.set(str(next(self._tasks)))
         self._enter("preflight")
         self._reach("after claim")
         try:
@@ -78,6 +89,29 @@ class Probes:
         seen = await self._stage("sense", real(*args, **options))
         self._reach("after sense", seen.findings or seen.top)
         return seen
+
+    async def _check_between_runs(self, real: Any, *args: Any, **options: Any) -> Any:
+        _task.set(f"{CHECK}{next(self._tasks)}")
+        self._between_runs.add(_the(CheckRound, args))
+        try:
+            return await real(*args, **options)
+        finally:
+            self._enter("")
+
+    async def _keep(self, real: Any, *args: Any, **options: Any) -> Any:
+        if not _the(CheckResult, args).findings:
+            return await real(*args, **options)
+        is_kept = await self._stage("commit of a check", real(*args, **options))
+        self._reach(f"after the commit of {self._whose(args)}", is_kept)
+        return is_kept
+
+    def _commit_check(self, real: Any, *args: Any, **options: Any) -> Any:
+        added = real(*args, **options)
+        self._reach(f"inside the commit of {self._whose(args)}", added)
+        return added
+
+    def _whose(self, args: Iterable[object]) -> str:
+        return "a check between runs" if _the(CheckRound, args) in self._between_runs else "a run's check"
 
     async def _think(self, real: Any, *args: Any, **options: Any) -> Any:
         report = await self._stage("think", real(*args, **options))
@@ -101,12 +135,12 @@ class Probes:
     def _commit(self, real: Any, *args: Any, **options: Any) -> Any:
         result = real(*args, **options)
         # As late as can be: everything is written, and the transaction is still open.
-        self._reach("inside the commit", _the(Run, args).report)
+        self._reach("inside the commit of a run", _the(Run, args).report)
         return result
 
     async def _write(self, real: Any, *args: Any, **options: Any) -> Any:
         result = await real(*args, **options)
-        self._reach("after the commit", isinstance(result, Run) and result.report)
+        self._reach("after the commit of a run", isinstance(result, Run) and result.report)
         return result
 
     def _write_memory(self, real: Any, *args: Any, **options: Any) -> Any:
@@ -117,7 +151,7 @@ class Probes:
 
     async def _send(self, real: Any, *args: Any, **options: Any) -> Any:
         is_report = _the(Message, args).kind == "report"
-        _task.set(next(self._tasks))
+        _task.set(str(next(self._tasks)))
         self._enter("deliver")
         self._reach("before sending", is_report)
         try:
@@ -128,16 +162,31 @@ class Probes:
             self._enter("")
 
 
-def split_commit(real: Any, *args: Any, **options: Any) -> Any:
-    """The bug that the harness must catch: findings are taken and notes kept in a transaction apart."""
+def _split_run(real: Any, *args: Any, **options: Any) -> Any:
+    """A bug that the harness must catch: findings are taken and notes kept in a transaction apart."""
     db, run, writes = _the(Context, args).db, _the(Run, args), _the(RunWrites, args)
     if writes.news and writes.notepad:
         findings.take(db, writes.shown, run.id, run.started_at)
         notes.write(db, run.job_id, writes.notepad.changes)
-        # The writer goes on to release its savepoint and commit, so it needs both back.
-        for statement in ("COMMIT", "BEGIN IMMEDIATE", "SAVEPOINT level1"):
-            db.execute(statement)
+        _commit_halfway(db)
     return real(*args, **options)
+
+
+def _split_check(real: Any, *args: Any, **options: Any) -> Any:
+    """Another: a snapshot is committed before its findings."""
+    is_saved = real(*args, **options)
+    _commit_halfway(args[0])
+    return is_saved
+
+
+def _commit_halfway(db: Any) -> None:
+    db._commit()
+    # The writer goes on to release its savepoint and commit, so it needs both back.
+    db._begin(True)
+    db.execute("SAVEPOINT level1")
+
+
+SPLITS = {"check": ("veille.store.sources:save", _split_check), "run": (COMMIT, _split_run)}
 
 
 def wrap(name: str, wrapper: Callable[..., Any]) -> None:

@@ -4,21 +4,29 @@ import signal
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks.faults import daemon, world
-from benchmarks.faults.audit import Violation, audit, reading
+from benchmarks.faults.audit import Violation, audit
 from benchmarks.faults.probes import POINTS
+from benchmarks.stores import fresh_store
+from veille import Veille
 
-# Whether each job has continuity. Without it, no ledger can hide a change that is reported twice.
-JOBS = {"ash": True, "birch": False, "cedar": True, "elm": False}
+# Without continuity, no ledger can hide a change that is reported twice. The feeds of "elm" are twins.
+JOBS: dict[str, dict[str, Any]] = {
+    "ash": {"sources": ["pages/ash"], "continuity": True},
+    "birch": {"sources": ["pages/birch"]},
+    "cedar": {"sources": ["feeds/cedar"], "continuity": True},
+    "elm": {"sources": ["feeds/elm", "mirror/elm"], "check_every": "5s", "schedule": "every 20s"},
+    "fir": {"sources": ["feeds/fir"]},
+}
 # A random kill waits for some of the daemon's steps and then for some time, so that a slow machine
-# gets as far as a fast one. A run that reports takes about eight steps.
-MOST_STEPS = 48
+# gets as far as a fast one. A run that reports takes about ten steps.
+MOST_STEPS = 100
 LONGEST_PAUSE = 0.05
 EARLY_RATE = 0.08  # of kills wait for no step, to catch the daemon as it recovers from the last one
+OUTSIDE = {"starting", "idle", "deliver"}  # of runs and checks
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Round:
             stages = life.end(signal.SIGKILL)
         self.tally.landings.update(stages)
         self.tally.counts["random kills"] += 1
-        self.tally.counts["random kills inside a run"] += bool(stages - {"starting", "idle", "deliver"})
+        self.tally.counts["random kills inside a run or a check"] += bool(stages - OUTSIDE)
         self._audit(f"random kill {self.tally.counts['random kills']}")
 
     def settle(self) -> None:
@@ -64,31 +72,32 @@ class Round:
         self._count()
 
     def _is_settled(self, since: float) -> bool:
-        with reading(self._setup.home) as db:
-            sql = "SELECT DISTINCT job_id FROM runs WHERE status = 'unchanged' AND started_at > ?"
-            if len(db.execute(sql, (since,)).fetchall()) < len(JOBS):
+        with self._setup.store.reading() as query:
+            sql = f"SELECT DISTINCT job_id FROM runs WHERE status = 'unchanged' AND started_at > {since:.0f}"
+            if len(query(sql)) < len(JOBS):
                 return False
-            return not db.execute("SELECT 1 FROM outbox WHERE state = 'pending'").fetchall()
+            return not query("SELECT 1 FROM outbox WHERE state = 'pending'")
 
     def _audit(self, moment: str, *, settled: bool = False) -> None:
         with self._world.lock:
             published, posts = dict(self._world.published), list(self._world.posts)
-        for violation in sorted(audit(self._setup.home, published, posts, settled=settled)):
+        for violation in sorted(audit(self._setup.store, published, posts, settled=settled)):
             self.tally.violations.setdefault(violation, f"round {self._seed}, after {moment}")
 
     def _count(self) -> None:
         counts, posts = self.tally.counts, self._world.posts
-        with reading(self._setup.home) as db:
-            counts.update(f"runs {status}" for (status,) in db.execute("SELECT status FROM runs"))
+        with self._setup.store.reading() as query:
+            counts.update(f"runs {status}" for (status,) in query("SELECT status FROM runs"))
         counts["changes published"] = sum(self._world.published.values())
+        counts["entries that left their feed before a run showed them"] = len(self._world.rolled_off)
         counts["reports received again, under the same key"] = len(posts) - len({post.key for post in posts})
         counts.update({f"faults of the {who}": times for who, times in self._world.faults.items()})
 
 
-def play(seed: str, kills: int, *, split_commit: bool) -> Tally:
-    with TemporaryDirectory(prefix="veille-faults-") as folder, world.running(JOBS, seed) as outside:
-        setup = daemon.Setup(Path(folder, "home"), f"{outside.url}/v1", time.time(), split_commit)
-        daemon.create_jobs(setup, JOBS, outside.url)
+def play(seed: str, kills: int, *, server: str | None, split: str | None) -> Tally:
+    with fresh_store(server) as store, world.running(JOBS, seed) as outside:
+        setup = daemon.Setup(store, f"{outside.url}/v1", time.time(), split)
+        _create_jobs(setup, outside.url)
         this = Round(seed, setup, outside)
         for point in POINTS:
             this.kill_at(point)
@@ -96,3 +105,12 @@ def play(seed: str, kills: int, *, split_commit: bool) -> Tally:
             this.kill_at_random()
         this.settle()
         return this.tally
+
+
+def _create_jobs(setup: daemon.Setup, site: str) -> None:
+    usual = {"schedule": "every 5s", "prompt": "Report each new release.", "memory": "write"}
+    with Veille(setup.store.home, clock=setup.now) as veille:
+        for name, own in JOBS.items():
+            sources = [f"{site}/{path}" for path in own["sources"]]
+            options: dict[str, Any] = usual | own | {"sources": sources}
+            veille.jobs.create(name=name, deliver=[f"{site}/hook/{name}"], **options)

@@ -1,4 +1,4 @@
-"""All that outlives the daemon, on one loopback port: a changing site, a model and a webhook."""
+"""All that outlives the daemon, on one loopback port: changing pages and feeds, a model and a webhook."""
 
 import json
 import re
@@ -47,7 +47,10 @@ class World(ThreadingHTTPServer):
     def __init__(self, jobs: Iterable[str], seed: str) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.published = dict.fromkeys(jobs, 1)  # each job's page lists its changes from 1 to this
+        self.published = dict.fromkeys(jobs, 0)  # each job's changes are numbered from 1 to this
+        self._stored: dict[str, int] = {}  # the newest version of each feed that the daemon says it has
+        self.rolled_off: set[str] = set()  # entries that left a feed before the model had reported them
+        self._reported: set[str] = set()
         self.posts: list[Post] = []
         self.faults: Counter[str] = Counter()
         self.lock = threading.Lock()
@@ -60,16 +63,35 @@ class World(ThreadingHTTPServer):
             self._calm = True
 
     def page(self, job: str) -> tuple[str, bytes]:
-        """The ETag and the body."""
-        self.published[job] += self._happens(CHANGE_RATE)
-        newest = self.published[job]
+        """The ETag and the body. A page keeps all its changes."""
+        newest = self.published[job] = max(self.published[job] + self._happens(CHANGE_RATE), 1)
         items = "".join(f"<li>{change(job, number)}</li>" for number in range(newest, 0, -1))
         return f'"{newest}"', f"<html><body><main><ul>{items}</ul></main></body></html>".encode()
+
+    def feed(self, path: str, job: str, etag: str | None) -> tuple[str, bytes]:
+        """A feed rolls over as fast as any could be followed: it drops what the daemon says it has stored.
+
+        The daemon says so by sending that version's ETag. Nothing is published before its first snapshot.
+        """
+        if etag:
+            self._stored[path] = max(self._stored.get(path, 0), int(etag.strip('"')))
+        if path in self._stored:
+            self.published[job] += self._happens(CHANGE_RATE)
+        newest = self.published[job]
+        oldest = min(self._stored.get(path, 0) + 1, newest)
+        self.rolled_off |= {change(job, number) for number in range(1, oldest)} - self._reported
+        items = "".join(
+            f"<item><title>{change(job, number) if number else 'Welcome'}</title>"
+            f"<link>https://releases.example/{job}/{number}</link><guid>{path}/{number}</guid></item>"
+            for number in range(newest, oldest - 1, -1)
+        )
+        return f'"{newest}"', f"<rss><channel><title>Releases</title>{items}</channel></rss>".encode()
 
     def model(self, request: dict[str, Any]) -> Answer:
         if self._happens(MODEL_FAULT_RATE):
             return self._fail("model")
         message = _reply(request["messages"])
+        self._reported.update(line.removeprefix("- ") for line in message.get("content", "").split("\n"))
         reason = "tool_calls" if "tool_calls" in message else "stop"
         completion = {
             "id": "chat",
@@ -129,10 +151,12 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
+        job, known = self.path.rpartition("/")[2], self.headers["If-None-Match"]
+        is_page = self.path.startswith("/pages/")
         with self.server.lock:
-            etag, body = self.server.page(self.path.rpartition("/")[2])
-        answer = (304, b"") if self.headers["If-None-Match"] == etag else (200, body)
-        self._send(answer, {"Content-Type": "text/html", "ETag": etag})
+            etag, body = self.server.page(job) if is_page else self.server.feed(self.path, job, known)
+        answer = (304, b"") if known == etag else (200, body)
+        self._send(answer, {"Content-Type": "text/html" if is_page else "application/rss+xml", "ETag": etag})
 
     def do_POST(self) -> None:
         try:

@@ -12,6 +12,8 @@ import pytest
 
 from benchmarks.faults import audit, probes, world
 from benchmarks.faults.audit import RULES
+from benchmarks.stores import Store
+from tests.support.postgres import configured_url
 from tests.support.tables import table
 
 
@@ -22,25 +24,40 @@ def harness(*arguments):
     return done, json.loads(done.stdout)
 
 
-def test_kills_at_every_stage_boundary_and_at_random_break_no_rule():
-    done, figures = harness("--kills", "20")
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    """The harness's arguments for each kind."""
+    return ["--postgres", configured_url()] if request.param == "postgres" else []
+
+
+def test_kills_at_every_stage_boundary_and_at_random_break_no_rule(store):
+    done, figures = harness("--kills", "20", *store)
 
     assert figures["Violations"] == dict.fromkeys(RULES, 0), done.stderr
     assert done.returncode == 0
     assert figures["Kills at exact points"] == dict.fromkeys(probes.POINTS, 1)
     totals = figures["Totals"]
     assert totals["random kills"] == 20
-    assert totals["runs interrupted"] >= totals["random kills inside a run"] >= 10
+    assert totals["random kills inside a run or a check"] >= 10
+    assert totals["runs interrupted"] >= 10
+    assert totals["entries that left their feed before a run showed them"] > 0
     assert totals["reports received again, under the same key"] > 0
 
 
-def test_the_harness_fails_when_the_commit_is_split_in_two():
-    done, figures = harness("--kills", "0", "--split-commit")
+def test_the_harness_fails_when_the_commit_of_a_run_is_split_in_two(store):
+    done, figures = harness("--kills", "0", "--split", "run", *store)
 
     assert done.returncode == 1
     assert figures["Violations"][audit.LOST] > 0
     assert figures["Violations"][audit.NOTE_ASTRAY] > 0
-    assert "after the kill inside the commit" in done.stderr
+    assert "after the kill inside the commit of a run)" in done.stderr
+
+
+def test_the_harness_fails_when_the_commit_of_a_check_is_split_in_two(store):
+    done, figures = harness("--kills", "0", "--split", "check", *store)
+
+    assert done.returncode == 1
+    assert figures["Violations"][audit.LOST] > 0
 
 
 def test_a_name_that_is_gone_cannot_be_wrapped():
@@ -63,7 +80,7 @@ def posts(veille, model, monkeypatch):
 
 
 def broken(home, posts, *, settled=True):
-    return {violation.rule for violation in audit.audit(home, {"ash": 2}, posts, settled=settled)}
+    return {violation.rule for violation in audit.audit(Store(home), {"ash": 2}, posts, settled=settled)}
 
 
 @table(
@@ -80,6 +97,7 @@ def broken(home, posts, *, settled=True):
         "missing message": ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
         "slot run twice": ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
         "orphaned snapshot": ("UPDATE sources SET job_id = 'gone'", audit.DAMAGED),
+        "failed check": ("UPDATE sources SET error = 'Unexpected KeyError'", audit.CRASHED),
         "crashed run": (
             "UPDATE runs SET status = 'failed', error = 'think: Unexpected KeyError'",
             audit.CRASHED,
