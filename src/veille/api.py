@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from veille.records.usage import Tallies, UsageReport
     from veille.run.api import Findings
     from veille.runtime.haltable import HaltableSession
+    from veille.values.api import Values
 
 
 class Veille:
@@ -114,6 +115,12 @@ class Veille:
         from veille.archive.api import Archive
 
         return Archive(self._session)
+
+    @cached_property
+    def values(self) -> "Values":
+        from veille.values.api import Values
+
+        return Values(self._session)
 
     @cached_property
     def incidents(self) -> "Incidents":

@@ -14,6 +14,7 @@ from veille.changes.blind_spots import address_warnings
 from veille.deliver import targets
 from veille.errors import InvalidError
 from veille.jobs import source_list
+from veille.jobs.conditions import selectors_of
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.spec import SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
@@ -62,6 +63,7 @@ def resolve_spec(
         with about("sources"):
             spec = _with_resolved_sources(old, spec, settings)
     _check_names(old, spec, changes, settings, about)
+    _check_conditions(spec, changes, about)
     return (
         spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
     )
@@ -116,6 +118,17 @@ def _check_names(
     for skill in set(spec.skills) - set(old.skills):
         with about("skills"):
             load_skill(skill, settings.home)
+
+
+def _check_conditions(spec: JobSpec, changes: Mapping[str, object], about: SettingContext) -> None:
+    """Refuse a condition that has no source, or that names a value which its source does not have."""
+    with about(next((name for name in ("when", "values") if name in changes), "sources")):
+        if (spec.when or spec.values) and not spec.has_monitor:
+            raise InvalidError(
+                "--when and --value need a source", "Give the job a --monitor-url or a --monitor-script."
+            )
+        for source in spec.all_sources():
+            selectors_of(source.values, source.when)
 
 
 def default_name(spec: JobSpec) -> str:

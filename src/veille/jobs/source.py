@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
 
-from veille.jobs import filters
+from veille.jobs import conditions, filters
 from veille.jobs import options as read
 from veille.jobs.options import Effect, Option, option, option_of
 
@@ -41,6 +41,18 @@ class SourceOptions:
     skip: tuple[str, ...] = option(
         (), "Monitor", "Pass over the findings that hold these words. May be repeated.",
         read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+    values: tuple[str, ...] = option(
+        (), "Monitor", "Follow this value. price and stock need no selector in a shop. May be repeated.",
+        read.several(conditions.value_to_follow), "NAME=SELECTOR",
+        flag="--value", agent="harmless", affects="comparing", may_hold_hash=True)
+    when: tuple[str, ...] = option(
+        (), "Monitor", "Report only when this comes to hold: 'price < 300', 'price drops 10%', 'in stock',"
+        " 'contains TEXT' or 'lacks TEXT'. May be repeated, and all must hold.",
+        read.several(conditions.condition), "CONDITION",
+        agent="harmless", affects="comparing", may_hold_hash=True, label="Only when")
+    decimal: str | None = option(
+        None, "Monitor", "The source's decimal mark, for a value like 1.299: point or comma.",
+        read.Choice("point", "comma"), "MARK", agent="harmless", affects="comparing", label="Decimal mark")
     follow_links: bool = option(
         False, "Monitor", "Read the page behind each new finding.", read.switch, agent="harmless")
     method: str | None = option(

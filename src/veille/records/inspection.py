@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from veille.records.values import SeenCondition, SeenValue
+
 
 @dataclass(frozen=True)
 class SeenItem:
@@ -29,3 +31,5 @@ class Inspection:
     changed: bool | None
     report: str | None
     warnings: tuple[str, ...] = ()
+    values: tuple[SeenValue, ...] = ()
+    conditions: tuple[SeenCondition, ...] = ()

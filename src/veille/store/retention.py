@@ -28,6 +28,7 @@ class Policy:
     transcripts: int = 30  # of reports; another run keeps its transcript while it is kept
     findings: int = 20_000  # that runs have taken; one that waits is never pruned
     finding_days: int = 365
+    values: int = 50_000  # changes of followed values
     message_days: int = 30
     incident_days: int = 90
     journal_days: int = 90
@@ -67,6 +68,8 @@ def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: 
         done += _prune_transcripts(db, job_id, policy.transcripts, limit)
     if done < limit:
         done += _prune_findings(db, job_id, policy, now, limit)
+    if done < limit:
+        done += _prune_values(db, job_id, policy.values, limit)
     return done
 
 
@@ -152,6 +155,14 @@ def _prune_findings(db: Database, job_id: str, policy: Policy, now: datetime, li
     before = max(stamp(now) - policy.finding_days * _DAY, db.value(sql, job_id, policy.findings - 1) or 0)
     sql = f"DELETE FROM findings WHERE position IN (SELECT position {taken} < ? LIMIT ?)"
     return db.execute(sql, job_id, before, limit)
+
+
+def _prune_values(db: Database, job_id: str, keep: int, limit: int) -> int:
+    own = "SELECT position FROM value_history WHERE job_id = ?"
+    if (edge := db.value(f"{own} ORDER BY position DESC LIMIT 1 OFFSET ?", job_id, keep)) is None:
+        return 0
+    sql = f"DELETE FROM value_history WHERE position IN ({own} AND position <= ? LIMIT ?)"
+    return db.execute(sql, job_id, edge, limit)
 
 
 def note_tick(db: Database, now: datetime) -> None:

@@ -42,6 +42,7 @@ SECTIONS = {
         "check": "veille.doors.cli.check:check",
         "collect": "veille.doors.cli.sources:collect",
         "findings": "veille.doors.cli.sources:findings",
+        "values": "veille.doors.cli.values:values",
         "tick": "veille.doors.cli.tick:tick",
         "worker": "veille.doors.cli.daemon:worker",
     },

@@ -123,7 +123,11 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         """What waits for a job's next run, oldest first; with `all`, the latest, told or not."""
         return {"findings": veille.findings.list(job, all=all, limit=limit)}
 
-    return [list_sources, add_source, edit_source, remove_source, collect, list_findings]
+    def list_values(job: JobRef, name: str | None = None, limit: Limit = 20) -> object:
+        """The latest changes of the values that a job follows, such as a price, oldest first."""
+        return {"values": veille.values.list(job, name=name, limit=limit)}
+
+    return [list_sources, add_source, edit_source, remove_source, collect, list_findings, list_values]
 
 
 def _keyed(options: SourceOptions) -> dict[str, Any]:

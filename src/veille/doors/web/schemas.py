@@ -13,6 +13,7 @@ from veille.records.findings import Finding
 from veille.records.incidents import Incident
 from veille.records.sources import SourceStatus
 from veille.records.usage import UsageReport
+from veille.records.values import RecordedValue
 
 Schema = dict[str, Any]
 
@@ -104,7 +105,7 @@ def _source_settings() -> Schema:
 
 
 def components() -> Schema:
-    records = (Job, Run, SourceStatus, Finding, Incident, Message, Overview, UsageReport)
+    records = (Job, Run, SourceStatus, Finding, RecordedValue, Incident, Message, Overview, UsageReport)
     return {
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "schemas": {record.__name__: schema_of(record) for record in records}

@@ -1,19 +1,22 @@
-"""The routes under /api for a job's sources and findings."""
+"""The routes under /api for a job's sources, findings and values."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 
 from veille.doors.web.bodies import Body
 from veille.doors.web.routes import Api, JobRef
-from veille.doors.web.schemas import array, described, ref
+from veille.doors.web.schemas import TEXT, array, described, ref
 from veille.jobs.source_list import key_named
 from veille.records import to_json
 
 MAX_FINDINGS = 10_000
+MAX_VALUES = 100_000
 
 SourceRef = Annotated[str, Path(description="A source's name, its address, or its number from 1.")]
+ValueName = Annotated[str | None, Query(pattern=r"^[\w-]*$", description="List only this value.")]
+ValueLimit = Annotated[int, Query(ge=1, le=MAX_VALUES)]
 SOURCE, SETTINGS, FINDINGS = ref("SourceStatus"), ref("SourceSettings"), array(ref("Finding"))
 
 router = APIRouter(prefix="/api/jobs/{job}")
@@ -54,6 +57,22 @@ def list_findings(
 ) -> JSONResponse:
     """Those that wait, oldest first. With `all`, the latest, also those that runs have taken."""
     return JSONResponse(to_json(veille.findings.list(job, all=all, limit=limit)))
+
+
+@router.get("/values", **described(array(ref("RecordedValue")), 404))
+def list_values(
+    veille: Api, job: JobRef, name: ValueName = None, limit: ValueLimit = MAX_VALUES
+) -> JSONResponse:
+    """The latest changes of the job's values, oldest first."""
+    return JSONResponse(to_json(veille.values.list(job, name=name, limit=limit)))
+
+
+@router.get("/values.csv", **described(TEXT, 404, media_type="text/csv"))
+def export_values(
+    veille: Api, job: JobRef, name: ValueName = None, limit: ValueLimit = MAX_VALUES
+) -> Response:
+    """The same for a spreadsheet."""
+    return Response(veille.values.csv(job, name=name, limit=limit), media_type="text/csv")
 
 
 def _settings(body: Body) -> dict[str, Any]:

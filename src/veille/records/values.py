@@ -1,0 +1,27 @@
+"""The values that a job follows, and its conditions."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedValue:
+    """What a value became at one check. It kept that until the next record of the same source and name."""
+
+    at: datetime
+    source: str
+    name: str
+    value: int | float | str | None  # None for the price of a product that is not on sale
+
+
+@dataclass(frozen=True)
+class SeenValue:
+    name: str
+    value: int | float | str | None
+    text: str  # for a person, with its currency or unit
+
+
+@dataclass(frozen=True)
+class SeenCondition:
+    condition: str
+    holds: bool

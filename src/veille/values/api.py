@@ -1,0 +1,46 @@
+"""`Veille().values`: the history of the values that a job follows."""
+
+import builtins
+import csv
+import io
+import re
+
+from veille.errors import InvalidError
+from veille.records.values import RecordedValue
+from veille.runtime.session import Session
+from veille.store import values
+
+MAX_LIMIT = 1_000_000
+
+
+class Values:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def list(
+        self, job: str, *, name: str | None = None, limit: int = MAX_LIMIT
+    ) -> builtins.list[RecordedValue]:
+        """The latest `limit` changes of all values or of one, oldest first."""
+        if limit < 1:
+            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        session = self._session
+        return values.latest(session.db, session.job(job).id, name and name.lower(), min(limit, MAX_LIMIT))
+
+    def csv(self, job: str, *, name: str | None = None, limit: int = MAX_LIMIT) -> str:
+        """The same as CSV, in which a spreadsheet takes no text for a formula, a number or a date."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(("at", "source", "name", "value"))
+        for each in self.list(job, name=name, limit=limit):
+            at = each.at.isoformat(timespec="seconds")
+            writer.writerow((at, *map(_cell, (each.source, each.name, each.value))))
+        return text.getvalue()
+
+
+def _cell(value: float | str | None) -> float | str | None:
+    """An apostrophe is how spreadsheets mark text. What starts with a letter needs none."""
+    if not isinstance(value, str):
+        return value
+    text = f"'{value}" if value and not value[0].isalpha() else value
+    # Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
+    return re.sub(r';(?=[\s"]*[-=+@])', ";'", text)
