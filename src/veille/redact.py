@@ -90,7 +90,7 @@ def address_masker(url: str) -> Callable[[str], str] | None:
         for match in pattern.finditer(url):
             lead = match[1] or ""
             secret = match[0][len(lead) :]
-            # "FR" of "?code=FR" and "price" of "?sort_key=price" are words, and mean no more elsewhere.
+            # "abc" of "?key=abc" and "price" of "?field_key=price" are words, and mean no more elsewhere.
             is_word = len(secret) < MIN_SECRET_CHARS or _WORD_AS_KEY.fullmatch(match[0])
             lead = lead.lstrip("?&;#") if is_word else ""
             for form in (secret, unquote(secret), quote(unquote(secret), safe="", errors="replace")):

@@ -14,6 +14,8 @@ import pytest
 from tests.releases import story
 from tests.releases.compare import differences
 from tests.support.model import fails
+from tests.support.pages import texts
+from tests.support.web import app_client
 from veille import Veille
 
 FRESH = "- A comet will be visible from the coast before dawn."
@@ -224,3 +226,12 @@ def test_carried_over_edits_outlast_an_edit_of_the_address(veille, recorded, sit
     veille.jobs.edit("auction", monitor_url=site.url("/status"))
     waiting = "\n".join(f"{each.title} {each.text}" for each in veille.findings.list("auction"))
     assert [lot for lot in recorded["unshown"] if lot not in waiting] == []
+
+
+def test_the_page_shows_the_difference_that_a_released_run_kept(veille):
+    run = next(
+        run for run in veille.runs.reports(limit=500) if "\n+ " in (veille.runs.transcript(run.id).diff or "")
+    )
+    added = veille.runs.transcript(run.id).diff.split("\n+ ")[1].split("\n")[0]
+    with app_client(veille) as web:
+        assert added.partition(" <")[0] in texts(web.get(f"/runs/{run.id}"), ".diff")[0]

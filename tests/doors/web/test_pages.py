@@ -106,6 +106,15 @@ def test_secrets_are_on_no_page_and_survive_an_edit_beside_them(web, veille):
     assert spec.headers == ("X-Api-Key: secret-value", "A: b")
 
 
+def test_a_body_of_several_lines_keeps_its_secret_through_an_edit(web, veille, site):
+    body = '{\n  "token": "secret-value",\n  "page": 1\n}'
+    job = veille.jobs.create("every 1h", monitor_url=site.url(), body=body)
+    shown = found(web.get(f"/jobs/{job.id}/edit"), "textarea#body")[0].text()
+    assert "secret-value" not in shown
+    edit(web, job, body=shown.replace("1", "2"))
+    assert veille.jobs.get(job.id).spec.body == body.replace("1", "2")
+
+
 @table(
     "changes",
     {

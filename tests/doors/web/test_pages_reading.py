@@ -42,6 +42,12 @@ def test_the_words_that_changed_are_marked_and_their_link_is_not(old, new, marks
     assert [piece.text for line in lines for piece in line.pieces if piece.is_changed] == marks
 
 
+def test_a_line_between_two_findings_is_shown_once():
+    first = changed(old_text="$1", text="$2", after="Yearly")
+    second = changed(old_text="$10", text="$20", before="Yearly")
+    assert [line.kind for line in diffs.lines(second, first)] == ["removed", "added"]
+
+
 def test_a_changed_link_is_marked_and_its_text_is_not():
     lines = diffs.lines(changed(text="Download", old_link=f"{LINK}/1", link=f"{LINK}/2"))
     assert [piece.text for piece in lines[1].pieces if piece.is_changed] == [f"{LINK}/2"]

@@ -98,3 +98,10 @@ def test_the_api_answers_a_browser_with_json(web):
 def test_the_flags_in_a_scripts_own_error_are_left_alone():
     error = "sense: check.sh exited with 2: unknown option --model"
     assert advice.failure_for_page(error) == error
+
+
+def test_the_api_also_unlinks_and_takes_a_month(web, veille, job):
+    reader = veille.jobs.create("every 1h", "Sum up", context_from=job.id)
+    web.delete(f"/api/jobs/{job.id}?unlink=true")
+    assert veille.jobs.get(reader.id).spec.context_from == ()
+    assert web.get("/api/usage?month=2028-02").json()["until"] == "2028-02-29"

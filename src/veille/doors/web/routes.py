@@ -69,9 +69,9 @@ def edit_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
 
 
 @router.delete("/jobs/{job}", **described(JOB, 404))
-def remove_job(veille: Api, job: JobRef) -> JSONResponse:
-    """With its runs and notes."""
-    return _answer(veille.jobs.remove(job))
+def remove_job(veille: Api, job: JobRef, unlink: bool = False) -> JSONResponse:
+    """With its runs and notes. `unlink` also takes it out of the jobs that read it."""
+    return _answer(veille.jobs.remove(job, unlink=unlink))
 
 
 @router.post("/jobs/{job}/pause", **described(JOB, 404, body=optional(reason=str)))
@@ -194,7 +194,10 @@ def get_status(veille: Api) -> JSONResponse:
 
 @router.get("/usage", **described(ref("UsageReport"), 404))
 def get_usage(
-    veille: Api, job: str | None = None, days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30
+    veille: Api,
+    job: str | None = None,
+    days: Annotated[int, Query(ge=1, le=MAX_DAYS)] = 30,
+    month: str | None = None,
 ) -> JSONResponse:
-    """Calls, tokens and cost in the last `days` days, today included."""
-    return _answer(veille.usage(job, days=days))
+    """Calls, tokens and cost in the last `days` days, today included, or in a `month` like 2027-03."""
+    return _answer(veille.usage(job, days=days, month=month))

@@ -35,7 +35,7 @@ class Line:
     pieces: Sequence[Piece]
 
 
-def lines(finding: Finding) -> list[Line]:
+def lines(finding: Finding, previous: Finding | None = None) -> list[Line]:
     new, old = _words(_wording(finding)), _words(_wording(_as_it_was(finding)))
     if finding.kind == "removed":
         own = [Line("removed", _joined(new))]
@@ -44,10 +44,14 @@ def lines(finding: Finding) -> list[Line]:
         own = [Line("removed", _joined(old)), Line("added", _joined(new))]
     else:
         own = [Line("context" if finding.kind == "moved" else "added", _joined(new))]
-    before, after = (
-        [Line("context", linked(text))] if text else [] for text in (finding.before, finding.after)
-    )
-    return [*before, *own, *after]
+    before = _context(finding.before, finding.section, previous.after if previous else "")
+    return [*before, *own, *_context(finding.after, finding.section, "")]
+
+
+def _context(text: str, section: str, shown: str) -> list[Line]:
+    """Unchanged lines, without those that a heading or the finding above already shows."""
+    known = {"", *section.split(" > "), *shown.split("\n")}
+    return [Line("context", linked(line)) for line in text.split("\n") if line not in known]
 
 
 def linked(text: str) -> list[Piece]:

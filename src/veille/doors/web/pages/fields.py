@@ -20,6 +20,7 @@ _HELP = {
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
     "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
 }
+_LONG_TEXTS = ("prompt", "body")
 _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
     "prompt": "Tell me about new features and price changes, in a few lines.",
@@ -132,8 +133,10 @@ def _unmasked(name: str, lines: list[str], spec: JobSpec) -> list[str]:
     """Put the real value back for each line that was left masked. A mask is never stored."""
     hidden: dict[str, list[str]] = {}
     real = _text(name, getattr(spec, name)).split("\n")
-    for shown, secret in zip(texts(spec)[name].split("\n"), real, strict=True):
-        hidden.setdefault(shown, []).append(secret)
+    masked = texts(spec)[name].split("\n")
+    if len(masked) == len(real):  # else one mask stands for several lines, and cannot be put back
+        for shown, secret in zip(masked, real, strict=True):
+            hidden.setdefault(shown, []).append(secret)
     for line in lines:
         # Of two lines that look the same, there is no telling which one was removed.
         if MASK in line and lines.count(line) != len(hidden.get(line, ())):

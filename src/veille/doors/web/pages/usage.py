@@ -21,7 +21,7 @@ def usage(page: CurrentPage, days: int = 30, month: str = "") -> Response:
     report = page.veille.usage(days=days, month=month or None)
     this_month = page.veille.now().date().replace(day=1)
     periods = {f"days={each}": f"{each} days" for each in SPANS}
-    periods |= {f"month={day:%Y-%m}": f"{day:%B}" for day in (this_month, this_month - timedelta(days=1))}
+    periods |= {f"month={day:%Y-%m}": f"{day:%b}" for day in (this_month, this_month - timedelta(days=1))}
     return page.show(
         "usage.html",
         usage=report,
