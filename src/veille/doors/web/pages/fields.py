@@ -20,7 +20,6 @@ _HELP = {
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
     "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
 }
-_LONG_TEXTS = ("prompt", "body")
 _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
     "prompt": "Tell me about new features and price changes, in a few lines.",
