@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from veille.editing.job_files import JobFiles
     from veille.editing.sources import Sources
     from veille.health.api import Incidents
+    from veille.hooks.api import Hooks
     from veille.ledger.api import Ledger
     from veille.memory.api import Memory, Notepads
     from veille.outbox.api import Outbox
@@ -121,6 +122,12 @@ class Veille:
         from veille.values.api import Values
 
         return Values(self._session)
+
+    @cached_property
+    def hooks(self) -> "Hooks":
+        from veille.hooks.api import Hooks
+
+        return Hooks(self._session)
 
     @cached_property
     def incidents(self) -> "Incidents":

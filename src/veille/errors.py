@@ -25,6 +25,17 @@ class ConflictError(VeilleError):
     """The request is sound, but not now: the job is running, or the name is taken."""
 
 
+class HookRefusedError(VeilleError):
+    """An event was not stored. `status` is HTTP's code for why; `retry_after` is a wait in seconds."""
+
+    def __init__(
+        self, cause: str, fix: str = "", status: int = 400, *, retry_after: int | None = None
+    ) -> None:
+        super().__init__(cause, fix)
+        self.status = status
+        self.retry_after = retry_after
+
+
 class BlockedError(VeilleError):
     """A run cannot start, and nothing was spent on it."""
 

@@ -13,6 +13,9 @@ from veille.text import decode
 
 MAX_FILE_BYTES = 1 << 20
 EARLIER_SETTINGS_KEPT = 20
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8345
+ADDRESS_FILE = "web.url"
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,10 @@ class Home:
             self._cached = stamp, Settings(self.path, os.environ, _read_dotenv(dotenv), _read_config(config))
             self.known_settings = [self._cached[1], *self.known_settings[:EARLIER_SETTINGS_KEPT]]
         return self._cached[1]
+
+    def published_url(self) -> str | None:
+        """Where the home's latest daemon serves, or served until it was killed."""
+        return decode(read_file(self.path / ADDRESS_FILE)).strip() or None
 
     def last_resort_settings(self) -> Settings:
         """The settings; or, while their files cannot be read, the last that could, else what is readable."""

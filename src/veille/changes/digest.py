@@ -16,7 +16,7 @@ ERROR_CHARS = 200
 def write_digest(news: News, zone: tzinfo) -> Report:
     """The oldest findings, grouped by source, in about `BATCH_CHARS` at most. The others go on waiting."""
     findings = news.findings
-    is_alone = news.sources == 1 and len(by_source(findings)) == 1
+    is_alone = news.sources == 1 and len(by_source(findings)) == 1 and findings[0].kind != "payload"
     bullets: dict[str, str] = {}
     room = BATCH_CHARS
     for finding in findings:
@@ -68,7 +68,7 @@ def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tz
 
 def _whole(finding: Finding) -> str:
     """A report or a payload, quoted as text."""
-    lines = filter(None, [finding.title, *finding.text.split("\n")])
+    lines = filter(None, [finding.title, *(finding.summary or finding.text).split("\n")])
     return "- " + "  \n  ".join(_inert(line) for line in lines)
 
 

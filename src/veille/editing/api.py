@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
+from veille.editing.chains import check_no_cycle
 from veille.errors import InvalidError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.jobs.stored import EVERYTHING
 from veille.records import Job, new_id
-from veille.run import progress
+from veille.run import progress, requests
 from veille.runtime.session import Session
 from veille.store import jobs
 
@@ -72,6 +74,7 @@ class Jobs:
             if old.name == default_name(old.spec):
                 wanted = {"name": None} | wanted  # a name that nobody chose follows what it was made from
             spec = self._resolve_spec(old.spec, wanted, pin, old.id)
+            check_no_cycle(replace(old, spec=spec), partial(jobs.get, self._session.db))
             return with_new_spec(_without_unreadable(old, wanted), spec, now, paused, paused_reason)
 
         return self._change(job, change)
@@ -145,6 +148,7 @@ class Jobs:
             for reader in self.readers(found.id) if unlink else ():
                 self._change(reader.id, lambda old, _: _no_longer_reading(old, found.id))
             jobs.delete(self._session.db, found.id)
+            requests.start_successors(self._session.db, found.id, self._session.now())  # to be told of it
         return found
 
     def removed_name(self, job_id: str) -> str | None:
@@ -199,6 +203,12 @@ class Jobs:
             changes = changes | {"context_from": [each for each in ids if each != job_id]}
             if job_id in ids:  # a job's own reports are its continuity
                 changes["continuity"] = True
+        if (
+            "after" in changes
+            and (ref := old.changed({"after": changes["after"]}).after)
+            and ref != old.after
+        ):
+            changes = changes | {"after": self._session.job(ref).id}
         return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now())
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
@@ -207,6 +217,7 @@ class Jobs:
         session = self._session
         with session.db.transaction():
             changed = change(session.job(job), session.now())
+            changed = requests.for_waiting_events(session.db, changed, session.now())
             jobs.update(session.db, changed)
             alerts.job_edited(session.db, session.home.last_resort_settings(), changed, session.now())
         return changed
@@ -278,13 +289,14 @@ def _resumed(job: Job, slot: datetime | None, now: datetime) -> Job:
                 f"The job has done its {job.spec.repeat} runs", "Raise --repeat with 'veille edit'."
             )
         job = replace(job, spec=replace(job.spec, repeat=job.completed_runs + 1))
-    if (slot := slot or progress.timetable(job).slot_after(now)) is None:
+    slot = slot or progress.timetable(job).slot_after(now)
+    if slot is None and job.spec.has_slots and not job.request:
         raise InvalidError("The job's time has passed", "Resume it with --at TIME or --run-now.")
     return progress.resumed(job, slot)
 
 
-def _first_slot(job: Job, now: datetime) -> datetime:
-    if slot := progress.timetable(job).slot_after(now):
+def _first_slot(job: Job, now: datetime) -> datetime | None:
+    if (slot := progress.timetable(job).slot_after(now)) or not job.spec.has_slots:
         return slot
     if progress.timetable(replace(job, spec=replace(job.spec, active_hours=None))).slot_after(now):
         raise InvalidError(

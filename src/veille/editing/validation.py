@@ -16,7 +16,7 @@ from veille.errors import InvalidError
 from veille.jobs import source_list
 from veille.jobs.conditions import selectors_of
 from veille.jobs.schedule import parse_schedule
-from veille.jobs.spec import SECRETS, JobSpec, affecting
+from veille.jobs.spec import NEVER, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
 from veille.redact import redact_url
@@ -44,6 +44,8 @@ def resolve_spec(
 ) -> JobSpec:
     """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
     spec = old.changed(changes)
+    if spec.after and not spec.schedule:
+        spec = replace(spec, schedule=NEVER)
     spec.check()
     zone = zone_of(spec, settings)
     with about("schedule"):
@@ -139,7 +141,7 @@ def default_name(spec: JobSpec) -> str:
     if spec.monitor_url:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
-    return shorten(Path(spec.script or spec.monitor_script or "").name, NAME_WIDTH)
+    return shorten(Path(spec.script or spec.monitor_script or "events").name, NAME_WIDTH)
 
 
 def _targets(typed: tuple[str, ...], settings: Settings) -> tuple[str, ...]:

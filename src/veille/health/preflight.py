@@ -24,6 +24,9 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
     if job.unreadable:
         return [unreadable_error(job.id, job.unreadable)]
     found = setup_errors(job.spec, settings)
+    if job.spec.after and not jobs.exists(db, job.spec.after):
+        cause = f"The job {job.spec.after} of --after was removed"
+        found.append(BlockedError(cause, "Name another, or clear it with ''."))
     if job.spec.uses_model:
         found += (
             BlockedError(

@@ -10,6 +10,7 @@ from veille.jobs.durations import parse_duration
 from veille.jobs.hours import TIME_OF_DAY, parse_time_of_day
 from veille.jobs.phrases import parse_phrase
 from veille.jobs.rhythms import Cron, Once, Rhythm
+from veille.jobs.spec import NEVER
 from veille.jobs.zones import first_pass, wall_time
 
 MAX_SCHEDULE = 500
@@ -65,6 +66,8 @@ def parse_schedule(text: str, zone: ZoneInfo, now: datetime) -> Schedule:
     """Read cron, a phrase or a one-off time. A one-off in the past is read too: it has no slot left."""
     typed = _tidy(text)
     lowered = typed.lower()
+    if lowered == NEVER:
+        return Schedule(NEVER, zone, ())
     if moment := _moment(lowered, zone, now):
         return Schedule(moment.astimezone(zone).isoformat(), zone, (Once(moment),))
     if lowered in _ALIASES or _CRON_START.match(lowered):
@@ -95,7 +98,7 @@ def _hint(text: str) -> str:
         return f"Add a unit, as in 'every {number[1]}m' or 'every {number[1]}h'."
     if text.startswith("@"):
         return f"The aliases are {', '.join(_ALIASES)}."
-    return "Write it like 'every 2h', 'weekdays at 9:30', '0 7 * * *', 'in 30m' or 2030-01-31T09:00."
+    return "Write it like 'every 2h', 'weekdays at 9:30', '0 7 * * *', 'in 30m', 2030-01-31T09:00 or never."
 
 
 def _moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:

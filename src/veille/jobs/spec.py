@@ -17,6 +17,7 @@ from veille.jobs.zones import parse_zone
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
+NEVER = "never"  # the schedule of a job that runs only by hand or by a trigger
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -55,8 +56,10 @@ class JobSpec(SourceOptions):
     """What the user asked for. Every value is plain JSON, in a form that can be typed back."""
 
     schedule: str = option(
-        "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m' or an ISO time.",
+        "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m', an ISO time, or never.",
         read.line, "SCHEDULE", agent="timing", affects="slots")
+    after: str | None = option(
+        None, "When", "Run whenever this other job has reported.", read.line, "JOB", agent="timing")
     timezone: str = option(
         "", "When", "The schedule's time zone. Default: VEILLE_TIMEZONE, else the system's.",
         lambda value: parse_zone(read.line(value)).key, "ZONE",
@@ -162,6 +165,10 @@ class JobSpec(SourceOptions):
         return bool(self.monitor_url or self.monitor_script)
 
     @property
+    def has_slots(self) -> bool:
+        return self.schedule.lower() != NEVER
+
+    @property
     def uses_model(self) -> bool:
         return bool(self.prompt or self.skills) and not self.no_agent
 
@@ -221,14 +228,16 @@ class JobSpec(SourceOptions):
             raise InvalidError("The job has no schedule", "Give one, like --schedule 'every 2h'.")
         if self.monitor_url and self.monitor_script:
             raise _two_monitors()
-        if self.no_agent and not (self.script or self.has_monitor):
+        # With neither a schedule nor --after, it can only be meant to write a digest of its hook's events.
+        has_input = self.script or self.has_monitor or not (self.has_slots or self.after)
+        if self.no_agent and not has_input:
             raise InvalidError("--no-agent leaves this job nothing to run", "Add --script, or use --agent.")
         if self.script and not (self.uses_model or self.no_agent):
             raise InvalidError(
                 "The script's output has nowhere to go",
                 "Add a --prompt for the model, or --no-agent to make the output the report.",
             )
-        if not (self.uses_model or self.script or self.has_monitor):
+        if not (self.uses_model or has_input):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
     def source_entries(self) -> list[str]:

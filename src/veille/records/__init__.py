@@ -94,7 +94,7 @@ class Suppressed:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """One pass of one job through the pipeline. A run by hand has no `scheduled_at` or `triggered_by`."""
+    """One pass of one job through the pipeline. `scheduled_at` is the slot that it is for, if any."""
 
     id: str
     job_id: str
@@ -116,6 +116,10 @@ class Run:
     suppressed: tuple[Suppressed, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     owner: str = field(default="", metadata=PRIVATE)
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.scheduled_at is None and self.triggered_by is None
 
 
 @dataclass(frozen=True, kw_only=True)

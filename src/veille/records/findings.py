@@ -48,6 +48,9 @@ class Finding:
     page: str = field(default="", metadata=PRIVATE)
     page_error: str = field(default="", metadata=PRIVATE)
 
+    # What a digest shows of a payload, whose text is meant for programs.
+    summary: str = field(default="", metadata=PRIVATE)
+
     # From its `EntryKey`. Only a feed's entry has a digest.
     entry_id: str = field(default="", metadata=PRIVATE)
     entry_digest: str = field(default="", metadata=PRIVATE)

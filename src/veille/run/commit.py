@@ -51,7 +51,8 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, error=error)
-    job = _moved_on(job, run, writes, now)
+    findings.take(db, writes.shown, run.id, now)
+    job = _moved_on(db, job, run, writes, now)
     jobs.update_progress(db, job)
     if warnings := _apply_writes(db, context.memory, job, run, writes):
         run = replace(run, warnings=(*run.warnings, *warnings))
@@ -67,16 +68,18 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     if run.report:
         search.add_report(db, run)
         waiting.pass_on(db, job, run)
+        requests.start_successors(db, job.id, now)
         to = job.spec.deliver
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
             outbox.add(db, message)
     return run
 
 
-def _moved_on(job: Job, run: Run, writes: RunWrites, now: datetime) -> Job:
+def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime) -> Job:
     """The job, with what it has to do after this run."""
     job = progress.due_again(job, run, now) if writes.redo else job
-    job = requests.after_success(progress.skipping_until(job, writes.not_before), run)
+    job = progress.skipping_until(job, writes.not_before)
+    job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
     return progress.finished(job, run)
@@ -91,7 +94,6 @@ def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:
 def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: RunWrites) -> list[str]:
     assert run.finished_at
     warnings: list[str] = []
-    findings.take(db, writes.shown, run.id, run.finished_at)
     if writes.checks and writes.news and any(each.reason == "first" for each in writes.news.excerpts):
         sources.forget_first_look(db, job.id, writes.checks.sources[0].key)
     if writes.notepad and writes.notepad.changes:

@@ -123,7 +123,7 @@ class Pipeline:
         script_turn = partial(self._deadline.holding, context.script_runs) if is_single else None
         checks = self._checks = CheckRound(context, job, settings, script_turn)
         self._alerts_sources = has_source_incidents(job)
-        is_patient = self._alerts_sources and self._claim.run.scheduled_at
+        is_patient = self._alerts_sources and not self._claim.run.is_by_hand
         may_tell = not is_single or findings.waiting(db, job.id, 1)
         await checks.check(
             seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,

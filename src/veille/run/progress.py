@@ -56,7 +56,8 @@ def resumed(job: Job, slot: datetime | None) -> Job:
 
 
 def completed_if_done(job: Job) -> Job:
-    is_done = job.state == "scheduled" and not (job.slot or job.request)
+    awaits_triggers = not job.spec.has_slots and has_runs_left(job)
+    is_done = job.state == "scheduled" and not (job.slot or job.request or awaits_triggers)
     return replace(job, state="completed") if is_done else job
 
 
@@ -103,7 +104,10 @@ def without_backoff(job: Job, now: datetime) -> Job:
 
 def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) -> Job:
     """The job after its run was cut off: due again at once, for the same slot."""
-    if job.state != "scheduled" or not (on_purpose or run.attempt - run.retries < MAX_ATTEMPTS):
+    outlasts_pause = job.state == "paused" and run.scheduled_at is None
+    if not (job.state == "scheduled" or outlasts_pause):
+        return job
+    if not (on_purpose or run.attempt - run.retries < MAX_ATTEMPTS):
         return job
     if run.triggered_by:
         again = RunRequest(

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from importlib import import_module
 
 from veille.errors import StoreError, VeilleError
 from veille.outbox.courier import Courier
-from veille.records import Job, Run
+from veille.records import Job, Run, new_id
 from veille.run import claims
 from veille.run.claims import Claim
 from veille.run.pipeline import OnStage, Pipeline
@@ -118,8 +119,22 @@ class Scheduler:
             elif self._running:
                 await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
                 self._courier.start()
+            elif successors := await self._start_successors():
+                started += successors
             else:
                 return [task.result() for task in started]
+
+    async def _start_successors(self) -> list[asyncio.Task[Run]]:
+        """Start the jobs that --after has made due meanwhile, so that a chain needs only one tick."""
+        context, started = self._context, []
+        for job in jobs.due(context.db, context.now(), self._room(), self._only):
+            if job.request and job.request.trigger == "after" and not job.request.retries:
+                claim = partial(
+                    claims.claim_if_due, context.db, job.id, new_id(), context.owner, context.now()
+                )
+                if claimed := await context.writer.write(claim):
+                    started.append(self._start(claimed))
+        return started
 
     async def _cancel(self) -> None:
         """Cut off whatever is still under way, while the writer is there to hand its slots back."""

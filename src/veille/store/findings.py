@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
 from veille.records import Run
-from veille.records.findings import Finding
+from veille.records.findings import Finding, FindingKind
 from veille.store import search
 from veille.store.database import Columns, Database, Row, stamp
 
@@ -63,8 +63,9 @@ def taken_by(db: Database, run: Run, limit: int) -> list[Finding]:
     ]
 
 
-def count_waiting(db: Database, job_id: str) -> int:
-    return int(db.value(f"SELECT COUNT(*) FROM findings WHERE {_WAITING}", job_id))
+def count_waiting(db: Database, job_id: str, kind: FindingKind | None = None) -> int:
+    where, values = (" AND kind = ?", (kind,)) if kind else ("", ())
+    return int(db.value(f"SELECT COUNT(*) FROM findings WHERE {_WAITING}{where}", job_id, *values))
 
 
 def waiting_sources(db: Database, job_id: str) -> set[str]:

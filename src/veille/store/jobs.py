@@ -46,14 +46,15 @@ _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.sta
 
 
 def insert(db: Database, job: Job) -> None:
-    sql = f"INSERT INTO jobs (name_key, {_JOB.names}) VALUES (?, {_JOB.marks})"
-    db.execute(sql, job.name.casefold(), *_JOB.row(job))
+    sql = f"INSERT INTO jobs (name_key, after_id, {_JOB.names}) VALUES (?, ?, {_JOB.marks})"
+    db.execute(sql, job.name.casefold(), job.spec.after, *_JOB.row(job))
     checks.plan(db, job)
 
 
 def update(db: Database, job: Job) -> None:
     spec = write_settings(job.spec, job.unreadable)
-    db.execute("UPDATE jobs SET name_key = ?, spec = ? WHERE id = ?", job.name.casefold(), spec, job.id)
+    sql = "UPDATE jobs SET name_key = ?, after_id = ?, spec = ? WHERE id = ?"
+    db.execute(sql, job.name.casefold(), job.spec.after, spec, job.id)
     update_progress(db, job)
     checks.plan(db, job)
 
@@ -98,6 +99,11 @@ def matching(db: Database, text: str) -> list[Job]:
 
 def every(db: Database) -> list[Job]:
     return _JOB.all(db, f"{_SELECT} ORDER BY created_at, id")
+
+
+def running_after(db: Database, job_id: str) -> list[Job]:
+    """The scheduled jobs whose --after names this one."""
+    return _JOB.all(db, f"{_SELECT} WHERE after_id = ? AND state = 'scheduled'", job_id)
 
 
 def due(db: Database, now: datetime, limit: int, only: str | None = None) -> list[Job]:

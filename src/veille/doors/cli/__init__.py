@@ -27,6 +27,7 @@ SECTIONS = {
         "show": "veille.doors.cli.jobs:show",
         "edit": "veille.doors.cli.editing:edit",
         "source sources": "veille.doors.cli.sources:source",
+        "hook": "veille.doors.cli.hooks:hook",
         "pause": "veille.doors.cli.editing:pause",
         "resume": "veille.doors.cli.editing:resume",
         "remove rm delete": "veille.doors.cli.editing:remove",

@@ -117,10 +117,9 @@ def link(feed: bool) -> None:
     Whoever has the link can do all that you can. With --json: also the address and the API's token.
     """
     from veille.doors.web.access import feed_link, load_token, sign_in_link
-    from veille.doors.web.server import published_url
 
     with Veille() as veille:
-        if not ((url := published_url(veille.home)) and veille.daemon_running()):
+        if not ((url := veille.home.published_url()) and veille.daemon_running()):
             raise ConflictError("No daemon serves the web page", "Start `veille serve`.")
         token = load_token(veille.home).value
     links = {"url": url, "link": sign_in_link(url, token), "feed": feed_link(url, token), "token": token}

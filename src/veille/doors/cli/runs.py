@@ -17,6 +17,12 @@ EXCERPT = 200
 
 _MEANINGS = {"silent": "nothing to report", "unchanged": "the source has not changed"}
 
+_STARTERS = {
+    None: "no, started by hand",
+    "hook": "no, started by its webhook",
+    "after": "no, started by another job's report",
+}
+
 
 @click.command(
     "run",
@@ -156,7 +162,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Run", run.id),
         ("Job", f"{run.job_id} ({name})"),
         ("Status", State(run.status)),
-        ("Scheduled", when(run.scheduled_at, zone, now) if run.scheduled_at else "no, started by hand"),
+        ("Scheduled", when(run.scheduled_at, zone, now) if run.scheduled_at else _STARTERS[run.triggered_by]),
         ("Attempt", run.attempt if run.attempt > 1 else None),
         ("Started", when(run.started_at, zone, now)),
         ("Took", _took(run) if run.finished_at else None),

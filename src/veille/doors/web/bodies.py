@@ -29,11 +29,11 @@ READ_ONLY.add("warnings")  # beside a job that was just saved
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
-async def _raw(request: Request) -> bytes:
+async def raw_body(request: Request) -> bytes:
     return await request.body()
 
 
-def json_object(raw: Annotated[bytes, Depends(_raw)]) -> dict[str, Any]:
+def json_object(raw: Annotated[bytes, Depends(raw_body)]) -> dict[str, Any]:
     """The body, whatever type it declares, since `curl -d` declares a form. None at all is `{}`."""
     text = decode(raw).strip() or "{}"
     _check_depth(text)

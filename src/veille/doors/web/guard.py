@@ -14,12 +14,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from veille.doors.web.access import derive_key, host_name, is_sign_in_code, matches
 from veille.doors.web.pages.page import render
 from veille.doors.web.problems import problem, refusal, wants_page
+from veille.records.hooks import MAX_EVENT_BYTES
 
 MAX_BODY_BYTES = 2 << 20
 COOKIE_SECONDS = 90 * 24 * 3600
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 READING = ("GET", "HEAD")
 FEED = "/feed.atom"
+HOOKS = "/hooks/"
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -69,10 +71,13 @@ class Guard:
                 await answer(scope, receive, send_with_headers)
 
     async def _handle(self, request: Request, send: Send) -> None:
-        if answer := self._intercept(request):
+        # An event brings its own proof, which no other site can borrow. So it may come under any host name.
+        is_event = request.method == "POST" and request.scope["path"].startswith(HOOKS)
+        limit = MAX_EVENT_BYTES if is_event else MAX_BODY_BYTES
+        if not is_event and (answer := self._intercept(request)):
             await answer(request.scope, request.receive, send)
-        elif (body := await _read_body(request)) is None:
-            answer = refusal(request, 413, "The body is too large", f"The limit is {MAX_BODY_BYTES:,} bytes.")
+        elif (body := await _read_body(request, limit)) is None:
+            answer = refusal(request, 413, "The body is too large", f"The limit is {limit:,} bytes.")
             await answer(request.scope, request.receive, send)
         else:
             await self._app(request.scope, _replay(body, request.receive), send)
@@ -152,14 +157,14 @@ def _unauthorized(request: Request) -> Response:
     return answer
 
 
-async def _read_body(request: Request) -> bytes | None:
+async def _read_body(request: Request, limit: int) -> bytes | None:
     """The body, or None as soon as it is known to be over the limit."""
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    if int(request.headers.get("content-length", 0)) > limit:
         return None
     body = bytearray()
     async for chunk in request.stream():  # a chunked body declares no length
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
+        if len(body) > limit:
             return None
     return bytes(body)
 

@@ -34,8 +34,11 @@ _REFUSALS = {
     403: "The request comes from another site.",
     404: "There is no such job, run, note, incident or message.",
     409: "Not now: the job is running, or the message is being sent.",
+    410: "The job has ended.",
     413: "The body is too large.",
+    415: "The body is compressed.",
     422: "A value was refused, and nothing was changed.",
+    429: "Too many events. Retry-After says when to send again.",
     503: "The store failed, or veille is stopping.",
 }
 

@@ -12,15 +12,11 @@ from typing import TYPE_CHECKING
 from veille.api import Hosted
 from veille.doors.web.access import Token, configured_hosts, load_token
 from veille.errors import InvalidError, VeilleError
-from veille.settings import Home, read_file
-from veille.text import decode
+from veille.settings import ADDRESS_FILE, DEFAULT_HOST, DEFAULT_PORT, Home
 
 if TYPE_CHECKING:
     import uvicorn
 
-DEFAULT_HOST = "127.0.0.1"
-DEFAULT_PORT = 8345
-ADDRESS_FILE = "web.url"
 STOP_SECONDS = 3  # for answers that are under way
 
 log = logging.getLogger("veille")
@@ -77,11 +73,6 @@ class WebServer:
         return http_server(create_app(self._veille, self.token.value, self._hosts))
 
 
-def published_url(home: Home) -> str | None:
-    """Where the home's latest daemon serves, or served until it was killed."""
-    return decode(read_file(home.path / ADDRESS_FILE)).strip() or None
-
-
 @contextmanager
 def _published(home: Home, url: str) -> Iterator[None]:
     """Leave the address for `veille link`. The daemon can do without, as on a full disk."""
@@ -92,7 +83,7 @@ def _published(home: Home, url: str) -> Iterator[None]:
         yield
     finally:
         with suppress(OSError, VeilleError):
-            if published_url(home) == url:
+            if home.published_url() == url:
                 file.unlink()
 
 

@@ -19,6 +19,7 @@ from veille.jobs.source_list import as_json
 from veille.records import Job
 from veille.records.admin import Applied
 from veille.redact import redact
+from veille.run import requests
 from veille.runtime.session import Session
 from veille.settings import Settings
 from veille.store import jobs
@@ -58,6 +59,9 @@ class JobFiles:
                 steps = planner.plan(entries, prune=prune)
                 for job, applied in () if dry_run else steps:
                     self._write(job, applied)
+                for job, applied in () if dry_run else steps:
+                    if applied.action == "removed":  # the jobs that it leaves waiting are to tell of it
+                        requests.start_successors(session.db, job.id, session.now())
         except LineError as error:
             cause = redact(error.cause, session.home.settings())
             raise InvalidError(f"{label}, line {error.line}: {cause}", error.fix) from None
@@ -94,7 +98,7 @@ def _read(file: str | os.PathLike[str] | BinaryIO) -> tuple[str, Path, str]:
 
 
 def _references(every: list[Job], settings: Settings) -> dict[str, str]:
-    """What `context_from` calls each job: its name, unless that could mean something else."""
+    """What `context_from` and `after` call each job: its name, unless that could mean something else."""
     uses = Counter(["self", *(job.id for job in every), *(job.name.casefold() for job in every)])
     return {
         job.id: job.name
@@ -118,6 +122,7 @@ def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[
     values["context_from"] = [
         references[each] for each in job.spec.context_from if each in references
     ] or None
+    values["after"] = references.get(job.spec.after or "")
     values["paused"] = job.state == "paused" or None
     values["paused_reason"] = job.paused_reason
     values["completed"] = job.state == "completed" or None

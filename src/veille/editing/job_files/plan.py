@@ -8,6 +8,7 @@ from typing import Any
 
 from veille.deliver.destinations import FILE, file_path
 from veille.editing.api import with_first_slot, with_new_spec
+from veille.editing.chains import check_no_cycle
 from veille.editing.job_files.entries import JobEntry
 from veille.editing.job_files.secrets import masked, unmasked
 from veille.editing.validation import default_name, resolve_spec, zone_of
@@ -50,6 +51,11 @@ class JobFilePlanner:
             if match.old is None:  # jobs are listed by age, and so in the file's order
                 job = replace(job, created_at=self._now + timedelta(microseconds=position))
             steps.append((job, self._outcome(match.old, job)))
+        planned = {job.id: job for job in (*(() if prune else others), *(job for job, _ in steps))}
+        for match in matches:
+            if match.old is None or match.old.spec.after != planned[match.id].spec.after:
+                with match.entry.about("after"):
+                    check_no_cycle(planned[match.id], planned.get)
         return steps + [(job, Applied(action="removed", id=job.id, name=job.name)) for job in others if prune]
 
     def _match(self, entries: list[JobEntry]) -> list[_MatchedEntry]:
@@ -98,6 +104,8 @@ class JobFilePlanner:
         spec = self._read(entry, old, *entry.settings)
         with entry.about("context_from"):
             spec = self._linked(spec, match, names)
+        with entry.about("after"):
+            spec = replace(spec, after=spec.after and _find("after", spec.after, names))
         with entry.about("deliver"):
             spec = self._rooted(spec, before)
         if old and spec.schedule:
@@ -117,7 +125,10 @@ class JobFilePlanner:
 
     def _linked(self, spec: JobSpec, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
         """The spec with ids in `context_from`, found among the jobs that there will be."""
-        ids = [match.id if ref.lower() == "self" else _find(ref, names) for ref in spec.context_from]
+        ids = [
+            match.id if ref.lower() == "self" else _find("context_from", ref, names)
+            for ref in spec.context_from
+        ]
         sources = tuple(each for each in dict.fromkeys(ids) if each != match.id)
         stored = match.old.spec.context_from if match.old else ()
         if sources == tuple(each for each in stored if each in self._stored):
@@ -216,7 +227,7 @@ def _check_unique(entry: JobEntry, name: str, seen: dict[tuple[str, str], JobEnt
             )
 
 
-def _find(ref: str, names: dict[str, str]) -> str:
+def _find(setting: str, ref: str, names: dict[str, str]) -> str:
     key = ref.casefold()
     if key in names:
         return key
@@ -224,7 +235,7 @@ def _find(ref: str, names: dict[str, str]) -> str:
     if found := found or [each for each in names if each.startswith(key)]:
         return _only(ref, found)
     raise NotFoundError(
-        f"context_from: There will be no job {shorten(ref, 80)!r}", "Add it to the file, or correct the name."
+        f"{setting}: There will be no job {shorten(ref, 80)!r}", "Add it to the file, or correct the name."
     )
 
 

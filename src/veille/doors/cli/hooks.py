@@ -1,0 +1,37 @@
+"""`hook`: a job's inbound webhook."""
+
+import click
+
+from veille import Veille
+from veille.doors.cli.common import Command, emit, warn
+from veille.doors.cli.display import details
+
+
+@click.command(
+    cls=Command,
+    examples="""
+        veille hook releases
+        veille hook releases --rotate
+        veille hook releases --remove
+    """,
+)
+@click.argument("job")
+@click.option("--rotate", is_flag=True, help="Make a new secret. The old one stops working at once.")
+@click.option("--remove", is_flag=True, help="Take the webhook away.")
+def hook(job: str, rotate: bool, remove: bool) -> None:
+    """Give a job a webhook that starts it, or show the one that it has.
+
+    Paste the address and the secret into GitHub, GitLab or a sender of Standard Webhooks, or send the
+    secret as a bearer token. `veille serve` takes the events.
+    """
+    if rotate and remove:
+        raise click.UsageError("Give either --rotate or --remove.")
+    with Veille() as veille:
+        if remove:
+            removed = veille.hooks.remove(job)
+            emit(removed, f"Removed hook: {removed.path}")
+            return
+        made = veille.hooks.create(job, rotate=rotate)
+        emit(made, details([("URL", made.url), ("Secret", made.secret)]))
+        if veille.jobs.get(job).state == "completed":
+            warn("The job has ended, so its events are refused until you resume it.")

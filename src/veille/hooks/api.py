@@ -1,0 +1,163 @@
+"""`Veille().hooks`: give a job an inbound webhook, and take in the events that are sent to it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from veille import signatures
+from veille.changes.matching import wanted
+from veille.errors import HookRefusedError, InvalidError, NotFoundError
+from veille.hooks import payloads, proofs
+from veille.jobs import options
+from veille.jobs.source import Source
+from veille.records import Job
+from veille.records.findings import Finding
+from veille.records.hooks import MAX_EVENT_BYTES, Hook, HookState, Receipt
+from veille.redact import MASK
+from veille.run import requests
+from veille.runtime.session import Session
+from veille.settings import DEFAULT_HOST, DEFAULT_PORT, Settings
+from veille.store import findings, hooks, jobs
+from veille.think.tools.outside import without_secrets
+
+EVENTS_PER_MINUTE = 1_200
+MAX_WAITING = 5_000
+MINUTE = timedelta(minutes=1)
+
+
+class Hooks:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def get(self, job: str) -> Hook | None:
+        """The job's hook, if it has one."""
+        found = self._session.job(job)
+        state = hooks.get(self._session.db, found.id)
+        return self._described(found, state) if state else None
+
+    def create(self, job: str, *, rotate: bool = False) -> Hook:
+        """The job's hook, made if it has none. With `rotate`, the old secret stops working at once."""
+        db = self._session.db
+        with db.transaction():
+            found = self._session.job(job)
+            state = hooks.get(db, found.id)
+            if state is None or rotate:
+                state = HookState(secret=proofs.new_secret())
+                hooks.save(db, found.id, state)
+                hooks.expire_receipts(db, found.id, self._session.now() + proofs.RECEIPT_PERIOD)
+            return self._described(found, state)
+
+    def remove(self, job: str) -> Hook:
+        """Take the hook away, and return it without its secret. The events that it has stored still wait."""
+        with self._session.db.transaction():
+            found = self._session.job(job)
+            if (hook := self.get(found.id)) is None:
+                raise NotFoundError(
+                    f"The job {found.name!r} has no hook", f"Make one with 'veille hook {found.id}'."
+                )
+            hooks.delete(self._session.db, found.id)
+        return replace(hook, secret=MASK)
+
+    def receive(self, job: str, headers: Mapping[str, str], body: bytes) -> Receipt:
+        """Store an event and ask for a run, or raise `HookRefusedError`. It returns after the commit."""
+        if len(body) > MAX_EVENT_BYTES:
+            raise HookRefusedError("The body is too large", f"The limit is {MAX_EVENT_BYTES:,} bytes.", 413)
+        session, now = self._session, self._session.now()
+        headers = {name.lower(): value for name, value in headers.items()}
+        found, state = self._find(job)
+        if not proofs.is_proved(state.secret, headers, body, now):
+            raise _not_proved()
+        if headers.get("content-encoding", "identity").lower() != "identity":
+            raise HookRefusedError("The body is compressed", "Send it without a Content-Encoding.", 415)
+        settings = session.home.last_resort_settings()
+        keys = proofs.receipt_keys(state.secret, headers, body, now)
+        # Asked twice: here, so that a refusal is quick and waits for no writer, and again where it counts.
+        if not self._admits(found, state, keys, settings):
+            return Receipt(status="duplicate")
+        finding = _finding(found, state.secret, headers, body, now, settings)
+        with session.db.transaction():
+            found, current = self._find(found.id)
+            if current.secret != state.secret:
+                raise _not_proved()
+            if not self._admits(found, current, keys, settings):
+                return Receipt(status="duplicate")
+            hooks.add_receipts(session.db, found.id, keys, now)
+            hooks.save(session.db, found.id, _counted(current, session.now()))
+            if finding is None:
+                return Receipt(status="ping" if payloads.is_ping(headers) else "skipped")
+            findings.add(session.db, found.id, finding)
+            jobs.update_progress(session.db, requests.asked(found, "hook", session.now()))
+        return Receipt(status="stored", finding_id=finding.id)
+
+    def _find(self, job: str) -> tuple[Job, HookState]:
+        """A stranger is not told which jobs exist, or which have a hook."""
+        try:
+            found = self._session.job(job)
+        except (NotFoundError, InvalidError):
+            raise _not_proved() from None
+        if (state := hooks.get(self._session.db, found.id)) is None:
+            raise _not_proved()
+        return found, state
+
+    def _admits(self, job: Job, state: HookState, keys: Mapping[str, object], settings: Settings) -> bool:
+        """False for a duplicate, which counts towards no limit: a replay cannot crowd out real events."""
+        db, now = self._session.db, self._session.now()
+        if hooks.has_receipt(db, job.id, keys, now):
+            return False
+        if job.state == "completed":
+            raise HookRefusedError("The job has ended", "Resume it, or remove this webhook.", 410)
+        limit, counted = settings.number("hook_rate", EVENTS_PER_MINUTE), _counted(state, now)
+        if counted.minute_began_at and counted.minute_events > limit:
+            wait = math.ceil((counted.minute_began_at + MINUTE - now).total_seconds())
+            fix = "Send it again later, or raise VEILLE_HOOK_RATE."
+            raise HookRefusedError(f"The hook takes {limit:,} events a minute", fix, 429, retry_after=wait)
+        if findings.count_waiting(db, job.id, "payload") >= MAX_WAITING:
+            cause = f"{MAX_WAITING:,} events wait for the job, which is the limit"
+            raise HookRefusedError(cause, "Send it again once the job has run.", 429, retry_after=60)
+        return True
+
+    def _described(self, job: Job, state: HookState) -> Hook:
+        path = f"/hooks/{job.id}"
+        return Hook(path=path, url=self._base_url() + path, secret=state.secret)
+
+    def _base_url(self) -> str:
+        home = self._session.home
+        if (public := home.settings().get("public_url")) is None:
+            return home.published_url() or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+        try:
+            return options.url(public).rstrip("/")
+        except InvalidError as error:
+            raise InvalidError(
+                "The setting 'public_url' is not a web address", "Write it like https://veille.example."
+            ) from error
+
+
+def _finding(
+    job: Job, secret: str, headers: Mapping[str, str], body: bytes, now: datetime, settings: Settings
+) -> Finding | None:
+    """None for an event that is to start nothing."""
+    if payloads.is_ping(headers):
+        return None
+    key = secret.removeprefix(signatures.SECRET_PREFIX)
+
+    def mask(text: str) -> str:
+        return without_secrets(text.replace(secret, MASK).replace(key, MASK), job.spec, settings)
+
+    finding = payloads.finding_from(headers, body, now, mask)
+    return finding if wanted([finding], Source(match=job.spec.match, skip=job.spec.skip)) else None
+
+
+def _counted(state: HookState, now: datetime) -> HookState:
+    """The hook with one more event in its current minute."""
+    if state.minute_began_at and abs(now - state.minute_began_at) < MINUTE:
+        return replace(state, minute_events=state.minute_events + 1)
+    return replace(state, minute_began_at=now, minute_events=1)
+
+
+def _not_proved() -> HookRefusedError:
+    return HookRefusedError(
+        "There is no such hook, or the proof is missing, wrong or more than five minutes old",
+        "'veille hook JOB' shows the address and the secret.",
+        401,
+    )
