@@ -10,8 +10,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,12 +26,15 @@ from benchmarks.table import table
 from veille import Job, Veille
 from veille.records import new_id
 from veille.run import progress
-from veille.store import jobs, runs, sources
+from veille.store import checks, jobs, runs, sources
 from veille.store.opening import open_store
 
 PAGE = "".join(f"<p>Entry {n}: {'a steady line of text ' * 4}</p>\n" for n in range(1000)).encode()
-GIVE_UP = timedelta(minutes=5)
+GIVE_UP = timedelta(minutes=3)
+SAMPLE_SECONDS = 0.5
 LEAD_SECONDS = 5  # for the daemon to start before the first slot
+
+Visits = dict[str, list[float]]  # when each path was asked for
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,15 @@ class Load:
     period: int
     rounds: int
     together: bool = False
+    checked: int = 0  # how many sources each job checks with --check-every. With 0, each check is a run.
+
+    @property
+    def slots(self) -> int:
+        return self.active * self.rounds * (self.checked or 1)
+
+    def offset(self, number: int) -> timedelta:
+        """How far into each period a job is due."""
+        return timedelta(seconds=0 if self.together else self.period * number / self.active)
 
 
 @dataclass(frozen=True)
@@ -51,12 +64,14 @@ class Result:
     late_ms: tuple[float, float]  # the 99th percentile, and the worst
     check_ms: float
     idle_percent: float
-    memory_mib: float
+    memory_mib: float  # the most that was seen
+    machine_load: float
 
 
 @contextmanager
-def site() -> Iterator[str]:
+def site(visits: Visits) -> Iterator[str]:
     async def answer(request: web.BaseRequest) -> web.Response:
+        visits[request.path].append(time.time())
         if request.headers.get("If-None-Match") == '"1"':
             return web.Response(status=304)
         return web.Response(body=PAGE, content_type="text/html", headers={"ETag": '"1"'})
@@ -90,54 +105,94 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
     assert snapshot
     snapshot = replace(snapshot, content=sources.content(db, model.id, key))
     veille.jobs.remove(model.id)
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
 
-    def copy(number: int, slot: datetime) -> Job:
+    def insert(number: int, slot: datetime) -> Job:
         spec = replace(model.spec, name=str(number), monitor_url=f"{url}/{number}")
+        if load.checked:
+            urls = tuple(f"{url}/{number}/{each}" for each in range(load.checked))
+            listed = urls if load.checked > 1 else ()
+            spec = replace(spec, monitor_url=urls[0], sources=listed, check_every=f"{load.period}s")
         job = replace(model, id=new_id(12), spec=spec, anchor=slot - timedelta(seconds=load.period))
-        return progress.scheduled_for(job, slot)
+        jobs.insert(db, job := progress.scheduled_for(job, slot))
+        checks.cancel(db, job.id)  # it needs no first snapshot
+        return job
 
     with db.transaction():
         for number in range(load.active, load.stored):
-            jobs.insert(db, copy(number, datetime.now(UTC) + timedelta(days=1)))
+            insert(number, tomorrow)
+        active = [insert(number, tomorrow) for number in range(load.active)]
+        for job in active:
+            for source in job.spec.all_sources():
+                sources.save(db, job.id, replace(snapshot, source=source.key), version=0)
         start = datetime.now(UTC) + timedelta(seconds=LEAD_SECONDS + idle_seconds + load.active / 2000)
-        for number in range(load.active):
-            offset = 0 if load.together else load.period * number / load.active
-            jobs.insert(db, job := copy(number, start + timedelta(seconds=offset)))
-            sources.save(db, job.id, replace(snapshot, source=job.spec.all_sources()[0].key), version=0)
+        for number, job in enumerate(active):
+            slot = start + load.offset(number)
+            if load.checked:
+                checks.plan(db, job)
+                checks.postpone(db, job.id, slot)
+            else:
+                anchored = replace(job, anchor=slot - timedelta(seconds=load.period))
+                jobs.update_progress(db, progress.scheduled_for(anchored, slot))
     db.close()
     return start
 
 
 def measure(load: Load, idle_seconds: int) -> Result:
-    with TemporaryDirectory() as folder, site() as url, Veille(Path(folder, "home")) as veille:
+    visits: Visits = defaultdict(list)
+    with TemporaryDirectory() as folder, site(visits) as url, Veille(Path(folder, "home")) as veille:
         start = fill(veille, url, load, idle_seconds)
+        visits.clear()
         environment = {"PATH": os.environ["PATH"], "VEILLE_HOME": str(veille.home.path)}
         command = [sys.executable, "-m", "veille", "serve"]
         daemon = psutil.Popen(command, env=environment, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+        def is_done() -> bool:
+            if load.checked:
+                return sum(map(len, list(visits.values()))) >= load.slots
+            return datetime.now(UTC) > last_slot and veille.status().completed >= load.active
+
+        last_slot = start + timedelta(seconds=load.period * (load.rounds - 1)) + load.offset(load.active - 1)
         try:
             before_idle = _cpu_at(daemon, start - timedelta(seconds=idle_seconds))
             before_work = _cpu_at(daemon, start)
-            after_work = _cpu_at(daemon, start + timedelta(seconds=load.period * load.rounds + 1))
-            while veille.status().completed < load.active and datetime.now(UTC) < start + GIVE_UP:
-                after_work = _cpu_at(daemon, datetime.now(UTC) + timedelta(seconds=1))
-            memory = daemon.memory_info().rss / 2**20
+            memory, was_done = 0, False
+            while not was_done and datetime.now(UTC) < last_slot + GIVE_UP:
+                was_done = is_done()  # one more turn lets the last checks be recorded
+                after_work = _cpu_at(daemon, datetime.now(UTC) + timedelta(seconds=SAMPLE_SECONDS))
+                memory = max(memory, daemon.memory_info().rss)
         finally:
             daemon.terminate()
             daemon.wait()
-        slots, db = load.active * load.rounds, open_store(veille.home)
-        done = [run for run in runs.latest(db, None, 2 * slots) if run.status == "unchanged"]
-        db.close()
-    late = sorted(
-        (run.started_at - run.scheduled_at).total_seconds() * 1e3 for run in done if run.scheduled_at
-    )
+        late = sorted(_late_checks(veille, load, start, visits) if load.checked else _late_runs(veille, load))
     return Result(
-        slots=slots,
-        missed=slots - sum(each < load.period * 1e3 for each in late),  # later than that, the next was due
+        slots=load.slots,
+        missed=load.slots - sum(0 <= each < load.period * 1e3 for each in late),  # later, the next was due
         late_ms=(late[len(late) * 99 // 100], late[-1]),
-        check_ms=(after_work - before_work) / len(done) * 1e3,
+        check_ms=(after_work - before_work) / len(late) * 1e3,
         idle_percent=(before_work - before_idle) / idle_seconds * 100,
-        memory_mib=memory,
+        memory_mib=memory / 2**20,
+        machine_load=os.getloadavg()[0],
     )
+
+
+def _late_runs(veille: Veille, load: Load) -> list[float]:
+    """Milliseconds from each slot to its claim."""
+    with closing(open_store(veille.home)) as db:
+        done = [run for run in runs.latest(db, None, 2 * load.slots) if run.status == "unchanged"]
+    return [(run.started_at - run.scheduled_at).total_seconds() * 1e3 for run in done if run.scheduled_at]
+
+
+def _late_checks(veille: Veille, load: Load, start: datetime, visits: Visits) -> list[float]:
+    """Milliseconds from each slot to its request, since such a check leaves no run."""
+    with closing(open_store(veille.home)) as db:
+        if failed := db.value("SELECT COUNT(*) FROM sources WHERE error IS NOT NULL OR checked_at IS NULL"):
+            raise click.ClickException(f"{failed:,} sources have no successful check on record.")
+    return [
+        (at - (start + load.offset(int(path.split("/")[1]))).timestamp() - turn * load.period) * 1e3
+        for path, times in visits.items()
+        for turn, at in enumerate(times[: load.rounds])
+    ]
 
 
 def _cpu_at(process: psutil.Process, moment: datetime) -> float:
@@ -148,16 +203,22 @@ def _cpu_at(process: psutil.Process, moment: datetime) -> float:
 def _row(load: Load, result: Result) -> list[str]:
     return [
         f"{load.stored:,}",
+        f"{load.checked:,} a job, by --check-every" if load.checked else "1 a job, by a run",
         f"{load.active:,} every {load.period} s{', all at once' if load.together else ''}",
         f"{result.missed:,} of {result.slots:,}",
         "{:,.0f}, {:,.0f}".format(*result.late_ms),
         f"{result.check_ms:.2f}",
         f"{result.idle_percent:.1f}",
         f"{result.memory_mib:.0f}",
+        f"{result.machine_load:.1f}",
     ]
 
 
 LOADS = {
+    "sources": [
+        Load(count, count, period=60, rounds=2, together=True, checked=10_000 // count)
+        for count in (10, 10_000)
+    ],
     "growth": [Load(stored, 1000, period=6, rounds=3) for stored in (1000, 10_000, 100_000)],
     "spread": [Load(10_000, 10_000, period=60, rounds=2)],
     "together": [Load(10_000, 10_000, period=60, rounds=2, together=True)],
@@ -170,12 +231,14 @@ LOADS = {
 def main(only: tuple[str, ...], idle: int) -> None:
     header = [
         "Jobs",
+        "Sources",
         "Due",
         "Slots missed",
         "Late: p99, worst (ms)",
         "CPU a check (ms)",
         "Idle CPU (%)",
         "MiB",
+        "Load average",
     ]
     loads = [load for name in only or LOADS for load in LOADS[name]]
     click.echo(table(header, [_row(load, measure(load, idle)) for load in loads]))

@@ -19,6 +19,8 @@ import veille
 from benchmarks.peers.figures import expect
 from benchmarks.peers.processes import Daemon, Program
 from benchmarks.peers.world import PROMPT, REPLY, Kind, Sample, World
+from veille.store import checks
+from veille.store.database import stamp
 
 AGENT_SPACING_SECONDS = 0.1  # so that runs share no transaction
 LEAD_SECONDS = 1.5
@@ -43,6 +45,31 @@ class _Home:
                     "every 1d", None if url else PROMPT, name=f"job-{n}", monitor_url=url
                 )
                 self._ids.append(job.id)
+
+    def fill_checked(self, url_lists: Sequence[Sequence[str]]) -> None:
+        """A job with --check-every for each list of sources."""
+        with self.api._session.db.transaction():
+            for n, urls in enumerate(url_lists):
+                job = self.api.jobs.create("every 1d", name=f"job-{n}", sources=urls, check_every="1h")
+                self._ids.append(job.id)
+
+    def check_between_runs(self, daemon: Daemon, count: int, status: int) -> None:
+        """Make every job's check due, and wait until its `count` sources are recorded as checked."""
+        db, began = self.api._session.db, datetime.now(UTC)
+        with db.transaction():
+            for job in self._ids:
+                checks.postpone(db, job, began)
+        self.await_checks(daemon, count, status, began)
+
+    def await_checks(self, daemon: Daemon, count: int, status: int, since: datetime) -> None:
+        db = self.api._session.db
+        checked = "SELECT COUNT(*) FROM sources WHERE checked_at >= ?"
+        daemon.wait_for("requests", lambda: len(self._world.visits) >= count)
+        daemon.wait_for("checks", lambda: db.value(checked, stamp(since)) == count)
+        expect("failed checks", db.all("SELECT error FROM sources WHERE error IS NOT NULL"), [])
+        expect("findings", db.value("SELECT COUNT(*) FROM findings"), 0)
+        expect("runs", self.api.runs.list(), [])
+        self._world.take_visits(count, status)
 
     def aim(self, times: Sequence[float]) -> None:
         with self.api._session.db.transaction():
@@ -151,6 +178,21 @@ def check(world: World, kind: Kind, count: int) -> Iterator[Sample]:
 
         home.check_all(daemon, first=True)
         yield sample
+
+
+def check_between_runs(world: World, kind: Kind, *, in_one_job: bool) -> Iterator[Sample]:
+    urls, began = world.urls(kind, world.sizes.unchanged), datetime.now(UTC)
+    with _home(world, []) as home:
+        home.fill_checked([urls] if in_one_job else [[url] for url in urls])
+        with home.program.start("serve") as daemon:
+
+            def sample() -> float:
+                before = daemon.cpu_ms()
+                home.check_between_runs(daemon, len(urls), 304 if kind == "etag" else 200)
+                return (daemon.cpu_ms() - before) / len(urls)
+
+            home.await_checks(daemon, len(urls), 200, began)
+            yield sample
 
 
 def memory(world: World) -> Iterator[Sample]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from benchmarks.peers import ours, theirs
 from benchmarks.peers.figures import Target
@@ -29,10 +30,14 @@ _HERMES_RUN = Side("hermes-agent, cold", theirs.hermes_run)
 _NONCE = Side("veille", lambda world: ours.check(world, "nonce", world.sizes.nonces))
 
 
-def _unchanged(work: str, kind: Kind) -> Match:
-    own = Side("veille", lambda world: ours.check(world, kind, world.sizes.unchanged))
+def _unchanged(work: str, kind: Kind) -> tuple[Match, ...]:
+    ways: dict[str, Callable[[World], Iterator[Sample]]] = {
+        "`--check-every`, one job": partial(ours.check_between_runs, kind=kind, in_one_job=True),
+        "`--check-every`, a job each": partial(ours.check_between_runs, kind=kind, in_one_job=False),
+        "a run each": lambda world: ours.check(world, kind, world.sizes.unchanged),
+    }
     peer = Side("urlwatch", lambda world: theirs.urlwatch_check(world, kind, world.sizes.unchanged))
-    return Match(work, own, peer, _FIFTH)
+    return tuple(Match(f"{work}; {way}", Side("veille", own), peer, _FIFTH) for way, own in ways.items())
 
 
 def _nonce(peer: str, prepare: Callable[..., Iterator[Sample]], *options: str) -> Match:
@@ -66,8 +71,8 @@ ROWS: dict[str, tuple[Match, ...]] = {
         ),
         Match("Agent run, cold", Side("veille, cold", ours.cold_run), _HERMES_RUN, Target("3 times less", 3)),
     ),
-    "same": (_unchanged("100 KB page, same bytes", "same"),),
-    "304": (_unchanged("100 KB page, 304", "etag"),),
+    "same": _unchanged("100 KB page, same bytes", "same"),
+    "304": _unchanged("100 KB page, 304", "etag"),
     "nonce": (
         _nonce("urlwatch, html2text library", theirs.urlwatch_check, "pyhtml2text"),
         _nonce("urlwatch, html2text by regex", theirs.urlwatch_check, "re"),
