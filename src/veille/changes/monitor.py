@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
 from veille.jobs.source import Source
@@ -92,4 +93,9 @@ async def fetch_source(
 
 def _rules_digest(spec: Source) -> str:
     controls, request = spec.pick("reading", "comparing").values(), spec.pick("fetching").values()
-    return digest_of(json.dumps([RULES_VERSION, [*controls], *request]).encode())[:12]
+    return _short_digest((RULES_VERSION, (*controls,), *request))
+
+
+@lru_cache(maxsize=256)  # most sources share their rules
+def _short_digest(values: tuple[object, ...]) -> str:
+    return digest_of(json.dumps(values).encode())[:12]

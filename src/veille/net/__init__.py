@@ -66,7 +66,8 @@ class Http:
 
     def turn(self, host: str, limit: int) -> asyncio.Semaphore:
         """The queue for one host. Enter it first, so that waiting is not timed."""
-        return self._turns.setdefault((host.lower(), limit), asyncio.Semaphore(limit))
+        key = host.lower(), limit
+        return self._turns.get(key) or self._turns.setdefault(key, asyncio.Semaphore(limit))
 
     async def request(
         self,

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
 
 _LEFT_AS_GIVEN = "%/:@!$&'()*+,;=?[]"
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+# Most addresses need no escaping. Taking those apart in full would be a tenth of an unchanged check.
+_PLAIN = re.compile(r"(https?)://([\w.:-]+)((?:/(?!\.)[\w.~,=-]*)+(?:\?[\w.~,=&+-]+)?)", re.ASCII)
 
 
-@lru_cache(maxsize=256)
 def parse_url(address: str, base: str = "") -> "URL":
     """An http or https address as it is sent, or ValueError.
 
@@ -20,15 +21,24 @@ def parse_url(address: str, base: str = "") -> "URL":
     """
     from yarl import URL
 
+    if not base and (plain := _PLAIN.fullmatch(address)):
+        return URL(_origin(plain[1], plain[2]) + plain[3], encoded=True)
     parts = urlsplit(urljoin(base, address.strip()))
-    site = URL(f"{parts.scheme}://{parts.netloc}")
-    if site.scheme not in ("http", "https") or not site.host or not site.port:
-        raise ValueError("not a web address")
     path = _escape(parts.path) or "/"
     if "/." in path:
         path = urlsplit(urljoin("http://host", f"/.{path}")).path  # resolves . and ..
     query = f"?{_escape(parts.query)}" if parts.query else ""
-    return URL(f"{site.scheme}://{str(site).split('/')[2]}{path}{query}", encoded=True)
+    return URL(f"{_origin(parts.scheme, parts.netloc)}{path}{query}", encoded=True)
+
+
+@lru_cache(maxsize=1024)
+def _origin(scheme: str, authority: str) -> str:
+    from yarl import URL
+
+    site = URL(f"{scheme}://{authority}")
+    if site.scheme not in ("http", "https") or not site.host or not site.port:
+        raise ValueError("not a web address")
+    return f"{site.scheme}://{str(site).split('/')[2]}"
 
 
 def same_origin(one: "str | URL", other: "str | URL") -> bool:
@@ -42,6 +52,8 @@ def same_origin(one: "str | URL", other: "str | URL") -> bool:
 
 def host_of(url: str) -> str:
     """The host and port of an address: the part that is safe to name in an error."""
+    if plain := _PLAIN.fullmatch(url):
+        return plain[2]
     try:
         return urlsplit(url).netloc.rpartition("@")[2] or "the address"
     except ValueError:

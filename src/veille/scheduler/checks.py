@@ -17,6 +17,7 @@ from veille.records.sources import SourceState
 from veille.run.checks import CheckRound, has_waited
 from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF
 from veille.runtime.context import Context, log
+from veille.settings import Settings
 from veille.store import checks, jobs
 
 CLAIM_BATCH = 250
@@ -56,8 +57,10 @@ class Checker:
             return False
         if (room := context.max_runs - sum(each.unfinished for each in self.rounds.values())) > 0:
             claim = partial(self._claim, due_by, room, only, repeating)
-            for due in await context.writer.write(claim, durable=False):
-                self._start(due)
+            claimed = await context.writer.write(claim, durable=False)
+            settings = context.home.last_resort_settings()
+            for due in claimed:
+                self._start(due, settings)
         return True
 
     async def follow_clock(self) -> None:
@@ -79,7 +82,7 @@ class Checker:
         claim = partial(self._claim, context.now(), 1, job_id, False)
         for due in await context.writer.write(claim, durable=False):
             seconds = due.period.total_seconds() if due.period else None
-            await asyncio.wait([self._start(due)], timeout=seconds)
+            await asyncio.wait([self._start(due, context.home.last_resort_settings())], timeout=seconds)
 
     def _claim(self, due_by: datetime, room: int, only: str | None, repeating: bool) -> list[DueCheck]:
         db, now = self._context.db, self._context.now()
@@ -105,8 +108,8 @@ class Checker:
             room -= len(job.spec.sources) or 1
         return claimed
 
-    def _start(self, due: DueCheck) -> asyncio.Task[None]:
-        checked = CheckRound(self._context, due.job, self._context.home.last_resort_settings())
+    def _start(self, due: DueCheck, settings: Settings) -> asyncio.Task[None]:
+        checked = CheckRound(self._context, due.job, settings)
         task = asyncio.create_task(self._check(due, checked))
         self.rounds[task] = checked
         task.add_done_callback(self.rounds.pop)

@@ -36,7 +36,8 @@ NICENESS = 5  # the scheduler comes first when cores are short
 
 def turn(work: str, limit: int) -> asyncio.Semaphore:
     """The queue for one kind of work that needs much CPU or memory. Each event loop has its own."""
-    return _queues.setdefault((asyncio.get_running_loop(), work, limit), asyncio.Semaphore(limit))
+    key = asyncio.get_running_loop(), work, limit
+    return _queues.get(key) or _queues.setdefault(key, asyncio.Semaphore(limit))
 
 
 def is_heavy(body: bytes) -> bool:
