@@ -69,9 +69,10 @@ class Result:
 
 
 @contextmanager
-def site(visits: Visits) -> Iterator[str]:
+def site(visits: Visits | None = None) -> Iterator[str]:
     async def answer(request: web.BaseRequest) -> web.Response:
-        visits[request.path].append(time.time())
+        if visits is not None:
+            visits[request.path].append(time.time())
         if request.headers.get("If-None-Match") == '"1"':
             return web.Response(status=304)
         return web.Response(body=PAGE, content_type="text/html", headers={"ETag": '"1"'})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from veille.changes import entries
+from veille.changes import entries, kept_reading
 from veille.changes.blind_spots import reading_warnings
 from veille.changes.diff import Edit, compare
 from veille.changes.digests import CheckResult
@@ -26,6 +26,7 @@ from veille.readers.links import bare_url
 from veille.records.findings import Finding
 from veille.redact import redact_url, source_label
 from veille.sources import rendered
+from veille.sources.heavy import is_heavy
 from veille.sources.http import Fetched
 from veille.sources.walls import refuse_shell, refuse_wall
 
@@ -47,6 +48,8 @@ def new_baseline(source: Fetched, spec: Source) -> Baseline:
 
 def read_baseline(baseline: Baseline, normalizer: Normalizer) -> ComparableSource | None:
     """Read the old source with today's settings, or with its own if a new selector finds nothing in it."""
+    if kept := kept_reading.restore(baseline.reading, normalizer.spec):
+        return normalizer.normalize(kept)
     for rules in (normalizer.spec, replace(normalizer.spec, **baseline.controls)):
         try:
             reading = read_source(baseline.source, rules)
@@ -176,6 +179,12 @@ class ParsedSource:
         whole = excerpt_of(new, name, "context", selectors)
         warnings = () if comparison.edits else reading_warnings(new, self.spec)
         return CheckResult(findings=found, top=top, whole=whole, warnings=warnings)
+
+    def pack(self, baseline: Baseline) -> bytes:
+        """The snapshot's next content, for the baseline of a comparison."""
+        if baseline.source is self._source and is_heavy(self._source.body):
+            baseline = replace(baseline, reading=kept_reading.keep(self.reading, self.spec))
+        return baseline.pack()
 
     def _read_baseline(self, baseline: Baseline | None) -> ComparableSource | None:
         return read_baseline(baseline, self._normalizer) if baseline else None

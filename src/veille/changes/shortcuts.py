@@ -92,4 +92,4 @@ class ChangeDetector:
             else replace(self.seen, etag=None, last_modified=None)
         )
         result = parsed.result(comparison, self.now, force=self.force)
-        return replace(result, snapshot=replace(seen, content=comparison.baseline.pack()))
+        return replace(result, snapshot=replace(seen, content=parsed.pack(comparison.baseline)))

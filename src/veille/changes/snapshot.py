@@ -22,6 +22,7 @@ class Baseline:
     sightings: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
     flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
     entries: Sequence[str] = ()  # that a feed showed before; see `changes.entries`
+    reading: Mapping[str, Any] = field(default_factory=dict)  # of a large page; see `changes.kept_reading`
 
     def pack(self) -> bytes:
         head = {
@@ -32,8 +33,10 @@ class Baseline:
             "sightings": self.sightings,
             "flaps": self.flaps,
             "entries": self.entries,
+            "reading": self.reading,
         }
-        return zlib.compress(json.dumps(head).encode() + b"\n" + self.source.body, 3)
+        level = 1 if self.reading else 3  # twice as quick on a large page, for a tenth more room
+        return zlib.compress(json.dumps(head).encode() + b"\n" + self.source.body, level)
 
 
 def unpack_baseline(content: bytes) -> Baseline | None:
@@ -42,7 +45,8 @@ def unpack_baseline(content: bytes) -> Baseline | None:
     if not head:
         return None
     source = Fetched(body, head["content_type"], url=head["url"])
-    return Baseline(source, head["controls"], head["sightings"], head["flaps"], head.get("entries", ()))
+    entries, reading = head.get("entries", ()), head.get("reading", {})
+    return Baseline(source, head["controls"], head["sightings"], head["flaps"], entries, reading)
 
 
 def carried_edits(content: bytes) -> list[Edit]:

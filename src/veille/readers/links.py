@@ -122,17 +122,21 @@ def _destination_parts(link: str) -> list[str]:
     parts = _PARTS.match(link)
     assert parts, "every part is optional"
     host, path, query, fragment = parts.groups()
+    fragment = "" if path == _HIDDEN_MAIL else _NOISY_FRAGMENT.sub("", fragment)
+    return [
+        _NUMBERED_MIRROR.sub(r"\1", host.lower()),
+        *[f"/{segment}" for segment in _SESSION_IN_PATH.sub("", path).split("/") if segment],
+        *(_parameters(query) if query else []),
+        *([f"#{fragment}"] if fragment else []),
+    ]
+
+
+def _parameters(query: str) -> list[str]:
     pairs = [pair for pair in query.split("&") if pair]
     names = {pair.partition("=")[0] for pair in pairs}
     signing = {name for cue in names & _SIGNED_WITH.keys() for name in _SIGNED_WITH[cue]}
     kept = (p for p in pairs if not (_NOISY_PARAMETER.fullmatch(p) or p.partition("=")[0] in signing))
-    fragment = "" if path == _HIDDEN_MAIL else _NOISY_FRAGMENT.sub("", fragment)
-    return [
-        _NUMBERED_MIRROR.sub(r"\1", host.lower()),
-        *(f"/{segment}" for segment in _SESSION_IN_PATH.sub("", path).split("/") if segment),
-        *(f"?{pair}" for pair in sorted(kept)),
-        *([f"#{fragment}"] if fragment else []),
-    ]
+    return [f"?{pair}" for pair in sorted(kept)]
 
 
 def _is_token(parts: Sequence[str], at: int) -> bool:

@@ -6,7 +6,7 @@ The parser cannot be interrupted, so whatever would make it slow is looked for i
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from veille.errors import OutsideError
@@ -22,8 +22,8 @@ COPIES_PER_TAG = 4
 MAX_ALIKE = 3  # the HTML standard copies no more unclosed tags that are just alike
 
 _TAG_PARTS = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
-_NEED_NO_END = re.compile(
-    r"a|area|base|[bhtw]b?r|col|d[dt]|embed|img|input|li|link|meta|option|p|source|t[dh]"
+_NEED_NO_END = frozenset(
+    "a area base br col dd dt embed hr img input li link meta option p source td th tr wbr".split()  # noqa: SIM905
 )
 _SVG_TAGS = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
 _FORMATTING = re.compile(
@@ -52,7 +52,7 @@ def parse_html(html: str) -> LexborHTMLParser:
 def _refuse_deep_nesting(html: str) -> None:
     """Parsing takes time by the square of the depth."""
     stack: list[str] = []
-    opened: Counter[str] = Counter()
+    opened: defaultdict[str, int] = defaultdict(int)
     for tag in _TAG_PARTS.finditer(html):
         name = tag[2].lower()
         if tag[1]:
@@ -60,7 +60,7 @@ def _refuse_deep_nesting(html: str) -> None:
                 opened[last := stack.pop()] -= 1
                 if last == name:
                     break
-        elif not (_NEED_NO_END.fullmatch(name) or (tag[0].endswith("/>") and _SVG_TAGS.fullmatch(name))):
+        elif not (name in _NEED_NO_END or (tag[0].endswith("/>") and _SVG_TAGS.fullmatch(name))):
             stack.append(name)
             opened[name] += 1
             if len(stack) > MAX_DEPTH:

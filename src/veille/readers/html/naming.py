@@ -24,12 +24,19 @@ _TITLES = ("h1", "h2", "h3", "h4", "h5", "h6", "dt", "legend", "summary")
 def anchor_of(heading: LexborNode) -> str:
     """The fragment that leads to a heading: its own, a link's inside it, or that of the part it opens."""
     names = [heading.id]
-    if link := heading.css_first("a[href^='#'], a[name], a[id]"):
+    if link := next(filter(_is_anchor, heading.traverse()), None):  # a selector would be compiled each time
         href = link.attributes.get("href") or ""
         names += [href[1:] if href.startswith("#") else "", link.attributes.get("name"), link.id]
     if heading.parent and heading.parent.tag in ("section", "article") and not any(_before(heading)):
         names.append(heading.parent.id)
     return next((name for name in names if name and name.isprintable()), "").replace(" ", "%20")
+
+
+def _is_anchor(node: LexborNode) -> bool:
+    if node.tag != "a":
+        return False
+    attributes = node.attributes
+    return "name" in attributes or "id" in attributes or (attributes.get("href") or "").startswith("#")
 
 
 def name_of(value: LexborNode) -> str:

@@ -17,10 +17,10 @@ class Heading:
 
 def extend_headings(headings: Sequence[Heading], end: int, *, seals: bool) -> list[Heading]:
     """Stretch the headings of an element that closes at `end`, and return those that may reach further."""
-    peers = Counter(heading.level for heading in headings)
+    peers = Counter(heading.level for heading in headings) if len(headings) > 1 else None
     reaching = []
     for heading in headings:
-        is_alone = peers[heading.level] == 1
+        is_alone = peers is None or peers[heading.level] == 1
         if is_alone or heading.end == heading.at + 1:
             heading.end = end
         if is_alone and not (seals and heading.end > heading.at + 1):
