@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from veille.archive.api import Archive
     from veille.assistant.chat import Chat
     from veille.assistant.delegate import Delegate
+    from veille.assistant.follow_ups import FollowUps
     from veille.changes.api import Monitors
     from veille.editing.job_files import JobFiles
     from veille.editing.sources import Sources
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from veille.records.imports import Bundle, Imported, ImportedFeeds
     from veille.records.usage import Tallies, UsageReport
     from veille.run.api import Findings
+    from veille.runtime.context import Context
     from veille.runtime.haltable import HaltableSession
     from veille.values.api import Values
 
@@ -130,6 +132,12 @@ class Veille:
         return Hooks(self._session)
 
     @cached_property
+    def follow_ups(self) -> "FollowUps":
+        from veille.assistant.follow_ups import FollowUps
+
+        return FollowUps(self._session)
+
+    @cached_property
     def incidents(self) -> "Incidents":
         from veille.health.api import Incidents
 
@@ -190,11 +198,12 @@ class Veille:
         confirm: "Callable[[Proposal], bool]" = lambda _: False,
         model: str | None = None,
         allow_scripts: bool = False,
+        run: str | None = None,
     ) -> "Chat":
-        """Start a conversation. It changes a job only when `confirm` agrees."""
+        """Start a conversation, perhaps about a `run`. It changes a job only when `confirm` agrees."""
         from veille.assistant.chat import Chat
 
-        return Chat(self._session, confirm, model, allow_scripts)
+        return Chat(self._session, confirm, model, allow_scripts, run)
 
     def delegate(self, name: str, *, allow_scripts: bool = False) -> "Delegate":
         """Change jobs, notes and memory for the agent `name`, which may not make jobs that run scripts."""
@@ -237,13 +246,18 @@ class Veille:
 
         `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
         """
-        serve(self._session, job, on_run, on_ready)
+        serve(self._session, job, on_run, on_ready, self._answer_replies)
 
     def work(
         self, *, concurrency: int | None = None, on_run: Callable[[Job, Run], None] | None = None
     ) -> None:
         """Run jobs together with the other workers of this PostgreSQL database, until SIGTERM or SIGINT."""
-        work(self._session, concurrency, on_run)
+        work(self._session, concurrency, on_run, self._answer_replies)
+
+    async def _answer_replies(self, context: "Context") -> None:
+        from veille.assistant.telegram import listen
+
+        await listen(self._session, context)
 
 
 class Hosted(Veille):

@@ -1,4 +1,4 @@
-"""The chat's tools. One that changes a job rehearses the change, asks the user, and stores just that.
+"""The chat's tools. One that changes a job only proposes the change.
 
 The tools' docstrings are what the model reads: keep them short.
 """
@@ -6,16 +6,14 @@ The tools' docstrings are what the model reads: keep them short.
 import asyncio
 import json
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from veille.archive.search import scope_of, search_for_model
-from veille.assistant.delegate import Delegate
+from veille.assistant.proposals import Proposals
 from veille.editing.api import Jobs
-from veille.errors import ConflictError, InvalidError
-from veille.records import Job, Run, to_json
+from veille.errors import InvalidError
+from veille.records import Run, to_json
 from veille.records.chat import Action, Proposal
 from veille.redact import redact_known
 from veille.runtime.session import Session
@@ -28,74 +26,8 @@ MAX_JOBS = 100
 MAX_RUNS = 10
 MAX_REPORT_CHARS = 4_000
 
+_DEFERRED = "Nothing is changed yet. The user is shown the proposal below your answer, and decides there."
 _LISTED = ("id", "name", "schedule", "state", "next_run_at", "last_status")
-
-
-class _PreviewRollbackError(Exception):
-    """Rolls a rehearsal's transaction back."""
-
-
-class Proposals:
-    """A change that would be refused raises before the user is asked. `made` holds those that were asked."""
-
-    def __init__(self, session: Session, delegate: Delegate, confirm: Callable[[Proposal], bool]) -> None:
-        self._session, self._delegate, self._confirm = session, delegate, confirm
-        self._jobs = Jobs(session)
-        self.made: list[Proposal] = []
-
-    def create(self, settings: Mapping[str, Any]) -> Proposal:
-        proposal = self._rehearse("create", None, lambda: self._delegate.create(settings))
-
-        def store() -> Job:
-            jobs.insert(self._session.db, proposal.job)
-            return proposal.job
-
-        return self._ask(proposal, store)
-
-    def edit(self, job: str, changes: Mapping[str, Any]) -> Proposal:
-        before = self._session.job(job)
-        proposal = self._rehearse("edit", before, lambda: self._delegate.edit(before.id, changes))
-        # "in 30m" must mean the time that the user was shown, however long the answer takes.
-        shown = {"schedule": proposal.job.spec.schedule} if "schedule" in changes else {}
-        return self._ask(proposal, lambda: self._delegate.edit(before.id, {**changes, **shown}))
-
-    def pause(self, job: str, reason: str | None) -> Proposal:
-        return self._propose("pause", job, lambda job_id: self._jobs.pause(job_id, reason))
-
-    def resume(self, job: str) -> Proposal:
-        return self._propose("resume", job, self._jobs.resume)
-
-    def remove(self, job: str) -> Proposal:
-        return self._propose("remove", job, self._jobs.remove)
-
-    def _propose(self, action: Action, job: str, change: Callable[[str], Job]) -> Proposal:
-        before = self._session.job(job)
-        return self._ask(self._rehearse(action, before, lambda: change(before.id)), lambda: change(before.id))
-
-    def _rehearse(self, action: Action, before: Job | None, change: Callable[[], Job]) -> Proposal:
-        """Make the real change and take it back, so that what is shown cannot differ from what is done."""
-        with suppress(_PreviewRollbackError), self._session.db.transaction():
-            job = change()
-            raise _PreviewRollbackError
-        proposal = Proposal(action=action, job=job, before=before)
-        if action in ("pause", "remove"):
-            return proposal
-        return replace(
-            proposal, next_runs=tuple(self._jobs.upcoming(job)), warnings=tuple(self._jobs.warnings(job))
-        )
-
-    def _ask(self, proposal: Proposal, change: Callable[[], Job]) -> Proposal:
-        self.made.append(proposal)
-        if self._confirm(proposal):
-            with self._session.db.transaction():
-                job = change()
-                if job.spec != proposal.job.spec:
-                    raise ConflictError(
-                        "The job was edited while the user was being asked, so nothing was changed",
-                        "Look at it, and propose again.",
-                    )
-            self.made[-1] = replace(proposal, job=job, applied=True)
-        return self.made[-1]
 
 
 def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list[Tool]:
@@ -141,25 +73,29 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
 
 
 def proposing_tools(proposals: Proposals, settings: dict[str, dict[str, Any]]) -> list[Tool]:
+    async def propose(action: Action, job: str | None, request: Mapping[str, Any]) -> str:
+        proposal = proposals.propose(action, job, request)
+        return _DEFERRED if proposals.are_deferred else await _outcome(proposal)
+
     async def create_job(**given: object) -> str:
-        return await _outcome(proposals.create(given))
+        return await propose("create", None, given)
 
     async def edit_job(job: object = None, **changes: object) -> str:
         if not isinstance(job, str):
             raise InvalidError("No job was named", "Give its id or name as `job`.")
-        return await _outcome(proposals.edit(job, changes))
+        return await propose("edit", job, changes)
 
     async def pause_job(job: str, reason: str = "") -> str:
         """Propose to pause a job."""
-        return await _outcome(proposals.pause(job, reason))
+        return await propose("pause", job, {"reason": reason})
 
     async def resume_job(job: str) -> str:
         """Propose to resume a paused job."""
-        return await _outcome(proposals.resume(job))
+        return await propose("resume", job, {})
 
     async def remove_job(job: str) -> str:
         """Propose to delete a job, with its runs and notes."""
-        return await _outcome(proposals.remove(job))
+        return await propose("remove", job, {})
 
     # The settings are explained once: every request pays for these schemas.
     bare = {name: {k: v for k, v in each.items() if k != "description"} for name, each in settings.items()}

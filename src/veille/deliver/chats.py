@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from veille.deliver import dialects, webhooks
-from veille.deliver.destinations import ChatChannel
+from veille.deliver.destinations import ChatChannel, telegram_bot_id
 from veille.deliver.markup import Span
 from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
 from veille.net import Http, Response, user_agent
-from veille.records import Message
+from veille.records import Message, Receipt
 from veille.text import clean, shorten
 
 TELEGRAM_CHARS = 4096  # of visible text
@@ -102,13 +102,29 @@ def split_for_chat(chat: ChatChannel, message: Message) -> list[list[Span]]:
 
 async def post_to_chat(
     chat: ChatChannel, message: Message, number: int, part: Sequence[Span], http: Http
-) -> None:
+) -> Receipt | None:
     response = await _post(chat, message, number, part, http)
     # A Telegram group gets a new id when it becomes a supergroup, and the old one only points there.
-    new_id = _parameters(_answer(response)).get("migrate_to_chat_id")
+    new_id = _parameters(read_answer(response)).get("migrate_to_chat_id")
     if chat.service == "telegram" and isinstance(new_id, int):
         response = await _post(replace(chat, place=str(new_id)), message, number, part, http)
-    _check_response(chat, response)
+    check_response(chat, response)
+    return _receipt(chat, read_answer(response)) if chat.service == "telegram" else None
+
+
+def _receipt(chat: ChatChannel, answer: Mapping[str, Any]) -> Receipt | None:
+    """The chat's id is taken from the answer, since a target may give its @name or an id that has moved."""
+    match answer:
+        case {"result": {"message_id": int(message_id), "chat": {"id": int(chat_id)}}}:
+            return Receipt(telegram_bot_id(chat), chat_id, message_id)
+    return None
+
+
+def _as_reply(message: Message) -> dict[str, object]:
+    """An answer quotes its question, and is still sent if that has been deleted."""
+    if message.reply_to is None:
+        return {}
+    return {"reply_parameters": {"message_id": message.reply_to, "allow_sending_without_reply": True}}
 
 
 async def _post(
@@ -120,7 +136,7 @@ async def _post(
         headers["User-Agent"] = f"DiscordBot ({name}, {version or 0})"
     if fields := _FORMATS[chat.service].fields:
         url, kind = chat.url, "application/json"
-        body = json.dumps(fields(chat, part, f"{message.id}/{number}"))
+        body = json.dumps(fields(chat, part, f"{message.id}/{number}") | _as_reply(message))
     else:
         url, kind = f"{chat.url}?{urlencode({'title': title(message)})}", "text/plain"
         body = dialects.plain(part)
@@ -129,9 +145,9 @@ async def _post(
     return await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"})
 
 
-def _check_response(chat: ChatChannel, response: Response) -> None:
+def check_response(chat: ChatChannel, response: Response, fix: str = _FIX) -> None:
     """Refuse a failure in the service's own words, with the wait that it asked for."""
-    answer = _answer(response)
+    answer = read_answer(response)
     said = next((answer[key] for key in ("description", "message", "error") if answer.get(key)), "")
     reason = f": {shorten(clean(str(said)), 200)}" if said else ""
     try:
@@ -139,7 +155,7 @@ def _check_response(chat: ChatChannel, response: Response) -> None:
     except OutsideError as error:
         raise OutsideError(
             error.cause + reason,
-            "" if error.transient else _FIX,
+            "" if error.transient else fix,
             transient=error.transient,
             retry_after=_retry_after(answer) or error.retry_after,
         ) from None
@@ -149,7 +165,7 @@ def _check_response(chat: ChatChannel, response: Response) -> None:
         raise OutsideError(cause, "" if passing else _FIX, transient=passing)
 
 
-def _answer(response: Response) -> Mapping[str, Any]:
+def read_answer(response: Response) -> Mapping[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(found := json.loads(response.body), dict):
             return found

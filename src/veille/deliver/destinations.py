@@ -178,9 +178,25 @@ class _ServiceVariables:
 
 def _resolve_telegram(given: _ServiceVariables, place: str | None) -> ChatChannel:
     given.need("TELEGRAM_BOT_TOKEN", None if place else "TELEGRAM_HOME_CHANNEL")
-    base = given.base("TELEGRAM_BASE_URL", "https://api.telegram.org")
-    url = f"{base}/bot{quote(given['TELEGRAM_BOT_TOKEN'], safe=':')}/sendMessage"
+    url = _telegram_url(given, "sendMessage")
     return ChatChannel("telegram", url, place or given.place("TELEGRAM_HOME_CHANNEL"))
+
+
+def telegram_bot(settings: Settings) -> ChatChannel:
+    """Where the messages that people send to the bot are asked for."""
+    given = _ServiceVariables("telegram", settings)
+    given.need("TELEGRAM_BOT_TOKEN")
+    return ChatChannel("telegram", _telegram_url(given, "getUpdates"))
+
+
+def telegram_bot_id(chat: ChatChannel) -> int:
+    """The number that a bot's token starts with. It is the bot's id as a user, and no secret."""
+    return int(found[1]) if (found := re.search(r"/bot([0-9]{1,18}):[^/]*/\w+$", chat.url)) else 0
+
+
+def _telegram_url(given: _ServiceVariables, method: str) -> str:
+    base = given.base("TELEGRAM_BASE_URL", "https://api.telegram.org")
+    return f"{base}/bot{quote(given['TELEGRAM_BOT_TOKEN'], safe=':')}/{method}"
 
 
 def _resolve_discord(given: _ServiceVariables, place: str | None) -> ChatChannel:

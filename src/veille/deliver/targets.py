@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from veille.deliver import destinations
-from veille.deliver.destinations import FILE, AppriseUrl, Destination, resolve
+from veille.deliver.destinations import FILE, AppriseUrl, ChatChannel, Destination, resolve
 from veille.errors import BlockedError, VeilleError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
@@ -76,6 +76,11 @@ def settings_for(message: Message, home: Home) -> Settings:
     return home.settings()
 
 
+def is_telegram(target: str, settings: Settings) -> bool:
+    places = (_lookup(each, settings) for each in expand([target], settings))
+    return any(isinstance(place, ChatChannel) and place.service == "telegram" for place in places)
+
+
 def is_among(target: str, given: Sequence[str]) -> bool:
     # `all` stands for a service even in a process that lacks the service's variables.
     return target != ALL and (target in given or (ALL in given and ":" not in target))
@@ -84,7 +89,7 @@ def is_among(target: str, given: Sequence[str]) -> bool:
 def replacement_targets(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
     """The job's current targets for this kind of message, or None if it still has the message's own."""
     given = spec.deliver if message.kind == "report" else (*spec.deliver, *spec.failure_deliver)
-    if is_among(message.target, given):
+    if message.kind == "answer" or is_among(message.target, given):  # an answer is for whoever asked
         return None
     return expand(
         spec.deliver if message.kind == "report" else spec.failure_deliver or spec.deliver, settings

@@ -55,6 +55,28 @@ def delivery_worked(db: Database, settings: Settings, message: Message, now: dat
         job_alerts.forget_replaced_targets()
 
 
+def replies_failed(db: Database, settings: Settings, error: str, now: datetime) -> None:
+    """Replies in Telegram cannot be read. That is one fault, so it is booked on one job that sends there."""
+    known = [each.job_id for each in incidents.unresolved_of_kind(db, "replies")]
+
+    def rank(job: Job) -> tuple[bool, bool, bool, datetime]:
+        sends_there = any(targets.is_telegram(each, settings) for each in job.spec.deliver)
+        return job.id not in known, not sends_there, job.state != "scheduled", job.created_at
+
+    if job := min(jobs.every(db), key=rank, default=None):
+        _JobAlerts(db, settings, job, None, now).failed("replies", error)
+
+
+def replies_worked(db: Database, settings: Settings, now: datetime, text: str | None = None) -> None:
+    for incident in incidents.unresolved_of_kind(db, "replies"):
+        if job := jobs.get(db, incident.job_id):
+            _JobAlerts(db, settings, job, None, now).recovered([incident], text)
+
+
+def replies_turned_off(db: Database, settings: Settings, now: datetime) -> None:
+    replies_worked(db, settings, now, "Replies in Telegram are turned off, so their incident is closed.")
+
+
 def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> None:
     _JobAlerts(db, settings, job, None, now).forget_replaced_targets()
 

@@ -18,8 +18,18 @@ RETRY_SOON = timedelta(minutes=10)
 # A job has at most this many open incidents of a kind. Further errors are counted under the newest.
 MAX_UNRESOLVED = 5
 
-_HEADLINES = {"run": "is failing", "delivery": "cannot deliver", "quiet": "has gone quiet"}
-_RECOVERIES = {"run": "works again", "delivery": "delivers again", "quiet": "has seen a change again"}
+_HEADLINES = {
+    "run": "is failing",
+    "delivery": "cannot deliver",
+    "quiet": "has gone quiet",
+    "replies": "cannot take replies",
+}
+_RECOVERIES = {
+    "run": "works again",
+    "delivery": "delivers again",
+    "quiet": "has seen a change again",
+    "replies": "takes replies again",
+}
 
 MAX_CHARS = 2000
 
@@ -135,6 +145,7 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
         "run": [f"`veille log {run_id}` shows the run", f"`veille run {job.id}` tries again"],
         "delivery": ["`veille outbox retry` sends what waits"],
         "quiet": [],
+        "replies": [],
     }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
     since = f"Since {_local(incident.first_seen_at, job)}{times}."
     if incident.kind == "run" and job.request and job.request.retries:

@@ -12,7 +12,7 @@ from veille.outbox import requeue, retries
 from veille.records import Message
 from veille.redact import redact_target
 from veille.runtime.context import Context, log
-from veille.store import outbox
+from veille.store import outbox, telegram
 
 # How long `drain` waits for another process that is sending to the same target.
 OTHER_SENDER_WAIT_SECONDS = 10
@@ -129,7 +129,8 @@ class Courier:
             plan = await sending.plan(message, context.http, targets.settings_for(message, context.home))
             done = message.parts_sent if message.layout == plan.layout else 0
             for number, step in enumerate(plan.steps[done:], start=done + 1):
-                await step()
+                if receipt := await step():
+                    message = replace(message, receipts=(*message.receipts, receipt))
                 if number < len(plan.steps):
                     message = retries.part_sent(message, number, plan.layout)
                     self._unrecorded[message.target] = message
@@ -164,7 +165,8 @@ class Courier:
             alerts.delivery_failed(context.db, settings, message, context.now())
 
     def _update(self, message: Message) -> bool:
-        """Store the message's state. False, with nothing stored, if another process has taken it over."""
+        """Store the message's state. False, with just its receipts stored, if another process has it now."""
+        telegram.add_receipts(self._context.db, message)
         stored = outbox.get(self._context.db, message.id)
         if is_ours := stored is not None and stored.owner == self._context.owner:
             outbox.update(self._context.db, message)

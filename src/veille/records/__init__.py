@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
@@ -15,7 +15,7 @@ Status = Literal["running", "reported", "silent", "unchanged", "blocked", "faile
 SUCCESSES = ("reported", "silent", "unchanged")
 FAILURES = ("failed", "blocked", "interrupted")
 Trigger = Literal["retry", "hook", "after"]
-MessageKind = Literal["report", "alert", "recovery"]
+MessageKind = Literal["report", "alert", "recovery", "answer"]
 MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
 
 # Field metadata that shapes a record's JSON.
@@ -151,6 +151,14 @@ class Snapshot:
     content: bytes = field(default=b"", repr=False)
 
 
+class Receipt(NamedTuple):
+    """What Telegram calls a part that it took. A reply names the part by this."""
+
+    bot_id: int
+    chat_id: int
+    message_id: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Message:
     """One text for one target. Its `id` is the idempotency key."""
@@ -172,6 +180,8 @@ class Message:
     layout: str | None = field(default=None, metadata=PRIVATE)  # what `parts_sent` counts in
     not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
     owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
+    reply_to: int | None = field(default=None, metadata=PRIVATE)  # the message in Telegram that it answers
+    receipts: tuple[Receipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,13 @@
 """What a chat is made of."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from veille.records import Job, ToolCall
+from veille.records import PRIVATE, Job, ToolCall
+
+CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
 
 Action = Literal["create", "edit", "pause", "resume", "remove"]
 
@@ -19,6 +22,7 @@ class Proposal:
     next_runs: tuple[datetime, ...] = ()
     warnings: tuple[str, ...] = ()
     applied: bool = False
+    request: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False, metadata=PRIVATE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,3 +42,36 @@ class Turn:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredProposal:
+    """A proposal that is decided on after its turn has ended, perhaps by another process."""
+
+    id: str
+    action: Action
+    job_id: str  # a new job gets its lasting id when it is created
+    job_name: str
+    question: str
+    details: dict[str, str] = field(hash=False)  # the job as it would be, setting by setting
+    warnings: tuple[str, ...] = ()
+    proposed_at: datetime
+    state: Literal["open", "applied", "declined", "failed"] = "open"
+    outcome: str | None = None
+    request: Mapping[str, Any] = field(hash=False, repr=False, metadata=PRIVATE)
+    fingerprint: str = field(metadata=PRIVATE)  # of the settings that were shown
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowUp:
+    """One exchange of a stored conversation about a run."""
+
+    id: str
+    run_id: str
+    place: str = field(metadata=PRIVATE)  # the page, and each chat in Telegram, has its own conversation
+    asked_at: datetime
+    message: str
+    reply: str | None = None
+    error: str | None = None
+    notes: tuple[str, ...] = ()  # what happened to memory, and any warnings
+    proposals: tuple[StoredProposal, ...] = ()

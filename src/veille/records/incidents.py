@@ -8,8 +8,8 @@ from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
 # Runs fail; a target does not take messages; one source cannot be checked, or
-# a source stays quiet past --expect-change.
-IncidentKind = Literal["run", "delivery", "quiet", "source"]
+# a source stays quiet past --expect-change; replies in Telegram cannot be read.
+IncidentKind = Literal["run", "delivery", "quiet", "source", "replies"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,6 +109,17 @@ def run_to_end(main: Callable[[], Coroutine[Any, Any, T]]) -> T:
         raise KeyboardInterrupt from None
 
 
+@asynccontextmanager
+async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Do `work` beside the block, and cancel it when the block ends."""
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
 def on_signal(action: Callable[[], object], *signals: signal.Signals) -> None:
     """Handle signals until the loop closes. Only the main thread receives any."""
     if threading.current_thread() is threading.main_thread():

@@ -2,9 +2,11 @@
 
 import builtins
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, StoreError
 from veille.records import Job, Preview, Run, Transcript
@@ -15,7 +17,13 @@ from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
 from veille.store import checks, findings, jobs, outbox, runs
 
+if TYPE_CHECKING:
+    from veille.runtime.context import Context
+
 MAX_LIMIT = 1_000_000
+
+# Work of a higher room that runs beside a daemon or a worker, until it is cancelled.
+Companion = Callable[["Context"], Coroutine[Any, Any, None]]
 
 
 class Runs:
@@ -94,7 +102,9 @@ def _bounded(limit: int) -> int:
     return min(limit, MAX_LIMIT)
 
 
-def work(session: Session, concurrency: int | None, on_run: Callable[[Job, Run], None] | None) -> None:
+def work(
+    session: Session, concurrency: int | None, on_run: Callable[[Job, Run], None] | None, companion: Companion
+) -> None:
     if concurrency is not None and concurrency < 1:
         raise InvalidError(f"The concurrency is {concurrency}", "Give a positive number.")
     if not session.database_url:
@@ -107,13 +117,14 @@ def work(session: Session, concurrency: int | None, on_run: Callable[[Job, Run],
             "A worker needs the 'postgres' extra, which is not installed",
             "In a clone of veille, run: pip install '.[postgres]'",
         )
-    from veille.runtime.context import Context, on_signal
+    from veille.runtime.context import in_background, on_signal
     from veille.scheduler.worker import Worker
 
-    async def main(context: Context) -> None:
+    async def main(context: "Context") -> None:
         worker = Worker(context, concurrency=concurrency, on_run=on_run)
         on_signal(worker.stop, signal.SIGTERM, signal.SIGINT)
-        await worker.work()
+        async with in_background(companion(context)):
+            await worker.work()
 
     session.with_engine("worker", main)
 
@@ -135,17 +146,22 @@ def tick(session: Session) -> list[Run]:
 
 
 def serve(
-    session: Session, job: str | None, on_run: Callable[[Job, Run], None] | None, on_ready: Callable[[], None]
+    session: Session,
+    job: str | None,
+    on_run: Callable[[Job, Run], None] | None,
+    on_ready: Callable[[], None],
+    companion: Companion,
 ) -> None:
-    from veille.runtime.context import Context, on_signal
+    from veille.runtime.context import in_background, on_signal
     from veille.scheduler.daemon import Scheduler
 
     only = session.job(job).id if job else None
 
-    async def main(context: Context) -> None:
+    async def main(context: "Context") -> None:
         scheduler = Scheduler(context, only=only, on_run=on_run)
         on_signal(scheduler.stop, signal.SIGTERM, signal.SIGINT)
         on_ready()
-        await scheduler.serve()
+        async with nullcontext() if only else in_background(companion(context)):
+            await scheduler.serve()
 
     session.with_engine(owners.watch_role(only) if only else "daemon", main)

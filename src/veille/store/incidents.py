@@ -20,6 +20,12 @@ def unresolved(db: Database, job_id: str) -> list[Incident]:
     return _INCIDENT.all(db, sql, job_id)
 
 
+def unresolved_of_kind(db: Database, kind: str) -> list[Incident]:
+    """The open and acknowledged incidents of any job, oldest first."""
+    sql = f"{_SELECT} WHERE kind = ? AND state IN ('open', 'acknowledged') ORDER BY first_seen_at"
+    return _INCIDENT.all(db, sql, kind)
+
+
 def in_states(db: Database, *states: str) -> list[Incident]:
     """The latest first."""
     sql = f"{_SELECT} WHERE state IN ({marks(len(states))}) ORDER BY last_seen_at DESC"

@@ -10,7 +10,9 @@ _PROGRESS = Columns(
     Message,
     "target, state, attempts, next_attempt_at, not_before, error, owner, failing_since, parts_sent, layout",
 )
-_MESSAGE = Columns(Message, f"id, kind, job_id, job_name, run_id, text, created_at, {_PROGRESS.names}")
+_MESSAGE = Columns(
+    Message, f"id, kind, job_id, job_name, run_id, text, created_at, reply_to, {_PROGRESS.names}"
+)
 _SELECT = f"SELECT {_MESSAGE.names} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"
 _FAILED = "state <> 'sent' AND state = 'failed'"  # the first half lets it use the partial index

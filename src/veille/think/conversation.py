@@ -40,10 +40,16 @@ class Meter:
 
 
 class History:
-    """The latest exchanges. They are dropped whole, since providers refuse a tool result without its call."""
+    """The latest exchanges. They are dropped whole, since providers refuse a tool result without its call.
 
-    def __init__(self) -> None:
+    `opening` is a first message that is never dropped. `said` holds earlier messages with their answers.
+    """
+
+    def __init__(self, opening: str = "", said: Sequence[tuple[str, str]] = ()) -> None:
         self._exchanges: deque[Sequence[ModelMessage]] = deque(maxlen=MAX_EXCHANGES)
+        self._opening = _exchange(opening, "I have read it.") if opening else []
+        for message, answer in said[-MAX_EXCHANGES:]:
+            self.add(_exchange(message, answer))
 
     def add(self, exchange: Sequence["ModelMessage"]) -> None:
         self._exchanges.append(exchange)
@@ -51,7 +57,13 @@ class History:
             self._exchanges.popleft()
 
     def messages(self) -> list["ModelMessage"]:
-        return [message for exchange in self._exchanges for message in exchange]
+        return [message for exchange in (self._opening, *self._exchanges) for message in exchange]
+
+
+def _exchange(message: str, answer: str) -> list["ModelMessage"]:
+    from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, UserPromptPart
+
+    return [ModelRequest([UserPromptPart(message)]), ModelResponse([TextPart(answer)])]
 
 
 def _size(exchange: Sequence["ModelMessage"]) -> int:

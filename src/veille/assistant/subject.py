@@ -1,0 +1,57 @@
+"""The run that a chat is about: its report and its findings, handed to the model as outside text."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from veille.changes import listing
+from veille.records import Run
+from veille.records.findings import News
+from veille.runtime.session import Session
+from veille.store import findings, runs
+from veille.text import counted, local_time
+from veille.think.tools.kinds import Tool
+from veille.think.tools.outside import OutsideTextGuard, header_secrets
+
+MAX_FINDINGS = 5_000
+
+
+class Subject:
+    def __init__(self, session: Session, run: Run, on_outside_text: Callable[[], None]) -> None:
+        self._session, self._run = session, run
+        self._job, settings = session.job(run.job_id), session.home.settings()
+        self._guard = OutsideTextGuard(settings, header_secrets(self._job.spec, settings), on_outside_text)
+        self._texts = {"report": run.report or run.error or "", "findings": self._findings()}
+
+    def opening(self) -> str:
+        """What the conversation begins with. Of a long text it holds the first part."""
+        run, job = self._run, self._job
+        started = local_time(run.started_at, self._session.zone())
+        lines = [f"I will ask about run {run.id} of job {job.id} ({job.name}): {started}, {run.status}."]
+        titles = {"report": "Its report" if run.report else "Its error", "findings": "Its findings"}
+        for name, text in self._texts.items():
+            if text:
+                lines += [f"{titles[name]}:", self._guard.show_part(text, 1)]
+        return "\n\n".join(lines)
+
+    def tools(self) -> list[Tool]:
+        def read_more(what: Literal["report", "findings"], part: int) -> str:
+            """Read a further part of the report or the findings that this conversation began with."""
+            return self._guard.show_part(self._texts[what], part)
+
+        return [read_more]
+
+    def _findings(self) -> str:
+        db = self._session.db
+        found = findings.taken_by(db, self._run, MAX_FINDINGS + 1)
+        if not found:  # a first look has none, and nor has a run from before findings were stored
+            return runs.transcript(db, self._run.id).diff or ""
+        shown = found[:MAX_FINDINGS]
+        texts = [listing.for_model(News(findings=shown), self._session.zone())]
+        texts += [
+            "\n".join(filter(None, [f"A {each.kind} from {each.source}:", each.title, each.link, each.text]))
+            for each in shown
+            if each.kind in listing.WHOLE_KINDS
+        ]
+        if len(found) > MAX_FINDINGS:
+            texts.append(f"Only the first {counted(MAX_FINDINGS, 'finding')} are listed.")
+        return "\n\n".join(filter(None, texts))
