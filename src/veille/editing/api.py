@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from veille.editing.chains import check_no_cycle
@@ -17,6 +18,9 @@ from veille.records import Job, new_id
 from veille.run import progress, requests
 from veille.runtime.session import Session
 from veille.store import jobs
+
+if TYPE_CHECKING:
+    from veille.cost.forecast import Forecast
 
 DEFAULT_WATCH = "every 1h"
 
@@ -174,6 +178,14 @@ class Jobs:
 
     def upcoming(self, job: Job, count: int = 3) -> builtins.list[datetime]:
         return progress.upcoming(job, count)
+
+    def forecast(self, job: Job) -> "Forecast | None":
+        """What its model is likely to cost in the next 30 days. None if it calls none, or has no price."""
+        if not job.spec.uses_model:
+            return None
+        from veille.cost.forecast import month_ahead
+
+        return month_ahead(self._session.db, job, self._session.home.settings(), self._session.now())
 
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, surprise its owner, or get in the way of its name."""

@@ -107,6 +107,7 @@ def _print_job_change(veille: Veille, verb: str, job: Job) -> None:
         ("Schedule", f"{job.spec.schedule} ({zone})"),
         ("State", None if job.state == "scheduled" else State(job.state)),
         ("Next runs" if len(upcoming) > 1 else "Next run", "\n".join(upcoming) or None),
+        ("Cost", str(forecast) if (forecast := veille.jobs.forecast(job)) else None),
     ]
     emit(job, f"{verb} job: {job.id}\n{details(facts)}")
     for warning in veille.jobs.warnings(job):

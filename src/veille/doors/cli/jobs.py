@@ -11,7 +11,6 @@ from veille.editing.api import MAX_TIMES
 from veille.jobs.spec import flag
 from veille.jobs.stored import unreadable_error
 from veille.records import Job
-from veille.redact import redact_spec
 
 _SHOWN_APART = ("name", "schedule", "timezone", "prompt", "deliver")
 
@@ -56,12 +55,15 @@ def show(job: str) -> None:
     """Show one job: its state, settings and prompt."""
     with Veille() as veille:
         found = veille.jobs.get(job)
-        emit(found, _job_text(found, veille.jobs.upcoming(found)))
+        emit(found, lambda: _job_text(veille, found))
         for warning in veille.jobs.warnings(found):
             warn(warning)
 
 
-def _job_text(job: Job, upcoming: list[datetime]) -> str:
+def _job_text(veille: Veille, job: Job) -> str:
+    from veille.redact import redact_spec
+
+    upcoming, forecast = veille.jobs.upcoming(job), veille.jobs.forecast(job)
     now, spec = datetime.now(UTC), redact_spec(job.spec)
     facts: list[tuple[str, Cell]] = [
         ("ID", job.id),
@@ -73,6 +75,7 @@ def _job_text(job: Job, upcoming: list[datetime]) -> str:
         ("Last run", when(job.last_run_at, spec.timezone, now) if job.last_run_at else "never"),
         ("Last status", State(job.last_status) if job.last_status else None),
         ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
+        ("Cost", str(forecast) if forecast else None),
         ("Deliver", "\n".join(spec.deliver)),
     ]
     settings = [

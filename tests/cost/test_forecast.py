@@ -1,0 +1,63 @@
+"""What a job is likely to cost in a month."""
+
+import pytest
+
+from tests.support.cli import InProcess
+from tests.support.tables import table
+
+pytestmark = pytest.mark.both_databases
+
+PRICED = "anthropic:claude-sonnet-4-5"  # $3 for a million tokens in, and $15 out
+
+
+def forecast(veille, schedule="every 1d", prompt="Hi", **settings):
+    return veille.jobs.forecast(veille.jobs.create(schedule, prompt, **{"model": PRICED} | settings))
+
+
+def test_a_new_job_is_priced_from_the_list(veille):
+    assert forecast(veille).cost_usd == pytest.approx(30 * (1_000 * 3 + 500 * 15) / 1e6)
+
+
+@table(
+    ("schedule", "settings", "count"),
+    {
+        "a daily job": ("every 1d", {}, 30),
+        "more slots than are counted one by one": ("every 1m", {}, 43_200),
+        "a job that runs once": ("in 2h", {}, 1),
+        "--repeat ends it": ("every 1h", {"repeat": 5}, 5),
+        "only the active hours": ("0 * * * *", {"active_hours": "08:30-12:30"}, 120),
+    },
+)
+def test_the_runs_of_a_month_are_counted(veille, schedule, settings, count):
+    assert forecast(veille, schedule, **settings).runs == pytest.approx(count, rel=0.001)
+
+
+@table(
+    ("schedule", "settings"),
+    {
+        "a local model": ("every 1d", {"model": "ollama:qwen3"}),
+        "a model that no list has": ("every 1d", {"model": "groq:made-up"}),
+        "no model call": ("every 1d", {"prompt": None, "model": None, "monitor_url": "https://example.org/"}),
+        "no slots": ("never", {}),
+    },
+)
+def test_no_cost_is_made_up(veille, schedule, settings):
+    assert forecast(veille, schedule, **settings) is None
+
+
+def test_a_job_that_has_run_is_priced_from_its_runs(veille, model):
+    model.script("Hello")
+    job = veille.jobs.create("every 1d", "Hi")
+    veille.runs.now(job.id)
+    veille._session.db.execute("UPDATE runs SET cost_usd = 0.5")
+    assert str(veille.jobs.forecast(job)) == "about $15.00 a month for 30 runs (from its past runs)"
+
+
+def test_a_monitor_is_priced_as_if_it_always_changed(veille):
+    assert "30 runs, if each finds a change" in str(forecast(veille, monitor_url="https://example.org/"))
+
+
+def test_create_and_show_say_what_a_month_costs(home):
+    cli = InProcess()
+    assert "about $0.3" in cli("create", "every 1d", "Hi", "--name", "hi", "--model", PRICED).stdout
+    assert "a month for 30 runs" in cli("show", "hi").stdout
