@@ -1,9 +1,8 @@
 """A source: one page, feed, document or script that a job watches, with the options for reading it."""
 
-import hashlib
 import json
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from veille.jobs import conditions, filters
@@ -94,9 +93,11 @@ class Source(SourceOptions):
     name: str = ""  # empty unless the user gave one
     variant: str = ""  # tells it from an earlier source of the job with the same address
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Identifies it within its job, whatever its options. Stored snapshots are found by this."""
+        import hashlib  # it loads OpenSSL, which `list` and an idle `tick` do without
+
         place = [self.monitor_url, self.monitor_script, *filter(None, [self.variant])]
         return hashlib.sha256(json.dumps(place).encode()).hexdigest()
 

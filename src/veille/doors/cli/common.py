@@ -1,8 +1,11 @@
 """What every command is made of: `--json`, examples in `--help`, results, warnings and the spinner."""
 
 import inspect
+import itertools
 import json
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,11 +13,15 @@ from typing import Any
 import click
 
 from veille.doors.cli.display import line, safe
-from veille.records import to_json
+from veille.text import shorten
 
 NO_DAEMON = "No daemon is running. Start `veille serve`, or call `veille tick` from cron."
 
+SPINNER_SECONDS = 0.1
+SPINNER_CHARS = 36  # a line that wraps could not be erased
+
 _JSON = "veille.json"
+_ERASE_LINE = "\x1b[K"
 
 
 class SectionOption(click.Option):
@@ -78,6 +85,8 @@ def wants_json() -> bool:
 def emit(value: object, text: str | Callable[[], str]) -> None:
     """Print a command's result: `value` under `--json`, else `text`, which `display` has made safe."""
     if wants_json():
+        from veille.records import to_json
+
         click.echo(json.dumps(to_json(value), indent=2 if sys.stdout.isatty() else None))
     else:
         click.echo(text if isinstance(text, str) else text())
@@ -96,11 +105,23 @@ def print_error(cause: str, fix: str = "") -> None:
 @contextmanager
 def spinner(message: str) -> Iterator[None]:
     """Show that something slow is going on, if standard error is a terminal."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
-    from rich.console import Console
-    from rich.text import Text
+    done = threading.Event()
 
-    with Console(stderr=True).status(Text(line(message))):
+    def spin() -> None:
+        for frame in itertools.cycle("|/-\\"):
+            click.echo(f"{frame} {shorten(line(message), SPINNER_CHARS)}\r", nl=False, err=True)
+            if done.wait(SPINNER_SECONDS):
+                break
+        sys.stderr.write(_ERASE_LINE)
+        sys.stderr.flush()
+
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    try:
         yield
+    finally:
+        done.set()
+        thread.join()
