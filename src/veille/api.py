@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from veille.admin.database_copy import Databases
     from veille.admin.service import Service
     from veille.archive.api import Archive
+    from veille.archive.feedback import Feedbacks
+    from veille.archive.inbox import Inbox
     from veille.assistant.chat import Chat
     from veille.assistant.delegate import Delegate
     from veille.assistant.follow_ups import FollowUps
@@ -118,6 +120,18 @@ class Veille:
         from veille.archive.api import Archive
 
         return Archive(self._session)
+
+    @cached_property
+    def inbox(self) -> "Inbox":
+        from veille.archive.inbox import Inbox
+
+        return Inbox(self._session, self.runs.with_deliveries)
+
+    @cached_property
+    def feedback(self) -> "Feedbacks":
+        from veille.archive.feedback import Feedbacks
+
+        return Feedbacks(self._session)
 
     @cached_property
     def values(self) -> "Values":

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from veille.archive.inbox import find_run
 from veille.archive.search import scope_of, search_for_model
 from veille.assistant.proposals import Proposals
 from veille.editing.api import Jobs
@@ -17,7 +18,7 @@ from veille.records import Run, to_json
 from veille.records.chat import Action, Proposal
 from veille.redact import redact_known
 from veille.runtime.session import Session
-from veille.store import jobs, runs
+from veille.store import inbox, jobs, runs
 from veille.think.prompt import fence
 from veille.think.tools.kinds import SchemaTool, Tool
 from veille.think.tools.search import NO_HITS, described_hit, paging
@@ -42,9 +43,14 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         """Show a job's settings. `job` is its id or name."""
         return fence(_json({name: value for name, value in to_json(session.job(job)).items() if value}))
 
-    def recent_reports(job: str = "", limit: int = 5) -> str:
+    def recent_reports(job: str = "", limit: int = 5, before: str = "") -> str:
         """The latest reports of one job, or of all, newest first."""
-        return show(runs.inbox(session.db, job_id(job), min(max(limit, 1), MAX_RUNS), None))
+        db, limit = session.db, min(max(limit, 1), MAX_RUNS)
+        found = inbox.listed(
+            db, inbox.Filter(job_id(job)), limit + 1, find_run(db, before) if before else None
+        )
+        more = f"\nThere are older ones. Pass before={found[limit - 1].id} for them." if found[limit:] else ""
+        return show(found[:limit]) + more
 
     def recent_runs(job: str = "", limit: int = 5) -> str:
         """The latest runs of one job, or of all, with their errors."""

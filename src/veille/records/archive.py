@@ -51,6 +51,14 @@ class Unread:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Neighbours:
+    """The ids of the reports beside one."""
+
+    newer: str | None
+    older: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Feedback:
     """A standing wish of the reader, which only its job's model is shown."""
 
@@ -59,3 +67,18 @@ class Feedback:
     kind: FeedbackKind
     text: str  # outside text, unless it is a wish
     created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatedItem:
+    """An item of a report, and whether the reader wants less or more of its kind."""
+
+    text: str
+    last_line: int  # of the report, from 0
+    feedback: Feedback | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentRepeat:
+    text: str
+    messages: int  # that were put in the outbox: none if it was sent before, or the job has no target

@@ -16,7 +16,7 @@ from veille.records.findings import Finding, News
 from veille.run.batches import Batch, first_batch
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import jobs, notes, runs
+from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
 from veille.think.prompt import PromptParts, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
@@ -75,6 +75,7 @@ def brief(
     parts = PromptParts(
         skills=skills,
         memory=memory.for_prompt() if memory else "",
+        feedback=feedback.of_job(db, job.id),
         notes=notepad.notes,
         ledger=ledger,
         earlier=earlier,
@@ -95,7 +96,8 @@ def brief(
     )
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
     briefing = Briefing(system, user, tools + skill_tools(skills), notepad, memory, diff or None, spare)
-    if diff or news.findings or news.unchecked or given.script_output or old_reports:
+    has_items = any(each.kind != "wish" for each in parts.feedback)
+    if has_items or diff or news.findings or news.unchecked or given.script_output or old_reports:
         briefing.mark_outside_text()
     return briefing
 

@@ -20,7 +20,7 @@ from veille.records.usage import Usage
 from veille.run import progress, requests, waiting
 from veille.run.checks import CheckRound
 from veille.runtime.context import Context
-from veille.store import findings, jobs, notes, outbox, runs, search, sources, usage
+from veille.store import findings, inbox, jobs, notes, outbox, runs, search, sources, usage
 from veille.store.database import Database
 
 
@@ -67,6 +67,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
     if run.report:
         search.add_report(db, run)
+        inbox.mark_unread(db, run)
         waiting.pass_on(db, job, run)
         requests.start_successors(db, job.id, now)
         to = job.spec.deliver

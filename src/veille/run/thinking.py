@@ -21,7 +21,7 @@ from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import runs
+from veille.store import feedback, runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.tools import open_tools
@@ -105,7 +105,8 @@ class Thinker:
     async def merge(self, texts: Sequence[str]) -> str | None:
         assert self.briefing, "there is nothing to merge before a batch"
         since = self._given.news.since
-        prompt = merge_prompt(self._claim.job, self._claim.run, texts, since)
+        wishes = feedback.of_job(self._context.db, self._claim.job.id)
+        prompt = merge_prompt(self._claim.job, self._claim.run, texts, since, wishes)
         prompt = without_secrets(prompt, self._spec, self._settings)
         self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")
         choice, agents = choose_model(self._spec, self._settings), await self._context.agents()

@@ -15,7 +15,7 @@ from veille.redact import redact_target
 from veille.runtime import owners
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
-from veille.store import checks, findings, jobs, outbox, runs
+from veille.store import checks, findings, inbox, jobs, outbox, runs
 
 if TYPE_CHECKING:
     from veille.runtime.context import Context
@@ -61,7 +61,8 @@ class Runs:
         """The runs that have a report, the last to end first. `before` is the previous page's last."""
         job_id = None if job is None else self._session.job(job).id
         last = self.get(before) if before else None
-        return self.with_deliveries(runs.inbox(self._session.db, job_id, _bounded(limit), last))
+        found = inbox.listed(self._session.db, inbox.Filter(job_id), _bounded(limit), last)
+        return self.with_deliveries(found)
 
     def get(self, run: str) -> Run:
         """A run by its id, or by the start of it."""

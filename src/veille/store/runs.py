@@ -1,10 +1,11 @@
 """The `runs` table, and the transcript of each run."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 
 from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
-from veille.store.database import Codec, Columns, Database, Row, moment, stamp
+from veille.store.database import Codec, Columns, Database, marks, moment
 
 
 def _write_list(items: tuple[object, ...]) -> str | None:
@@ -72,18 +73,8 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     return _RUN.all(db, sql, job_id, limit)
 
 
-def inbox(db: Database, job_id: str | None, limit: int, before: Run | None) -> list[Run]:
-    """The runs that have a report, the last to end first, from just after `before`."""
-    where = ["status = 'reported'"]
-    values: Row = ()
-    if job_id:
-        where.append("job_id = ?")
-        values += (job_id,)
-    if before:
-        where.append("(finished_at, id) < (?, ?)")
-        values += (stamp(before.finished_at or before.started_at), before.id)
-    sql = f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY finished_at DESC, id DESC LIMIT ?"
-    return _RUN.all(db, sql, *values, limit)
+def by_ids(db: Database, run_ids: Sequence[str]) -> list[Run]:
+    return _RUN.all(db, f"{_SELECT} WHERE id IN ({marks(len(run_ids))})", *run_ids)
 
 
 def last_answered(db: Database, job_id: str) -> datetime | None:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import GRACE
 from veille.records import Job, Run
+from veille.records.archive import Feedback
 from veille.records.findings import Finding, Unchecked
 from veille.text import counted, local_time, shorten
 from veille.think.skills import Skill
@@ -28,6 +29,11 @@ _MERGE_RULE = """\
 There was too much for one request, so you wrote a report on each part. Merge them into the one report
 that the job asks for. Say each thing once, keep its link, and add nothing that the parts do not say."""
 _ARRIVALS = {"report": "New reports of the job", "payload": "Sent by", "crossing": "A condition was met in"}
+_FEEDBACK = {
+    "wish": "Follow these wishes. Where two disagree, the later one holds.",
+    "less": "The reader wants fewer items like these past ones.",
+    "more": "The reader wants more items like these past ones. Do not report these again.",
+}
 MAX_UNCHECKED_NAMED = 20
 
 
@@ -37,6 +43,7 @@ class PromptParts:
 
     skills: Sequence[Skill] = ()
     memory: str = ""
+    feedback: Sequence[Feedback] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
     ledger: str = ""
     earlier: Sequence[Run] = ()
@@ -59,7 +66,7 @@ def system_prompt(job: Job, parts: PromptParts) -> str:
 
 def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     zone = ZoneInfo(job.spec.timezone)
-    sections = [job.spec.prompt or "Do what your skills say."]
+    sections = [job.spec.prompt or "Do what your skills say.", *_feedback(parts.feedback)]
     if parts.earlier:
         sections.append("## Your earlier reports\nThe reader has these. Report only what is new.")
         if parts.ledger:
@@ -78,17 +85,32 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     return "\n\n".join(sections)
 
 
-def merge_prompt(job: Job, run: Run, texts: Sequence[str], since: datetime | None) -> str:
+def merge_prompt(
+    job: Job, run: Run, texts: Sequence[str], since: datetime | None, feedback: Sequence[Feedback] = ()
+) -> str:
     """Ask for one report in place of those on each batch."""
     zone = ZoneInfo(job.spec.timezone)
     return "\n\n".join(
         [
             job.spec.prompt or "Do what your skills say.",
+            *_feedback(feedback),
             f"## Your reports on the parts\n{_MERGE_RULE}",
             *map(fence, texts),
             f"## Now\n{_now_sentence(run, zone)}{_period(since, zone)}",
         ]
     )
+
+
+def _feedback(feedback: Sequence[Feedback]) -> Iterator[str]:
+    """The reader's own words are instructions. An item came from outside, and stays data."""
+    lines = {
+        kind: "\n".join(f"- {each.text}" for each in feedback if each.kind == kind) for kind in _FEEDBACK
+    }
+    if feedback:
+        yield "## The reader's feedback"
+    for kind, lead_in in _FEEDBACK.items():
+        if lines[kind]:
+            yield f"{lead_in}\n{lines[kind] if kind == 'wish' else fence(lines[kind])}"
 
 
 def _other_jobs(parts: PromptParts, zone: ZoneInfo) -> Iterator[str]:

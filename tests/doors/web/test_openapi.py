@@ -43,6 +43,7 @@ def test_generated_requests_get_the_documented_answers(api, document, veille, sh
     veille.notepads.set(run.job_id, "seen", "1")
     real = {"job": run.job_id, "run": run.id, "id": veille.incidents.list()[0].id, "key": "seen"}
     real["source"] = "1"
+    real["number"] = 1
     del document["paths"]["/api/jobs/{job}/run"]
     del document["paths"]["/api/jobs/{job}/collect"]  # it would fetch the addresses that were made up
     operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]

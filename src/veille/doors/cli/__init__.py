@@ -47,6 +47,12 @@ SECTIONS = {
         "tick": "veille.doors.cli.tick:tick",
         "worker": "veille.doors.cli.daemon:worker",
     },
+    "Reports": {
+        "reports": "veille.doors.cli.archive:reports",
+        "read": "veille.doors.cli.archive:read",
+        "search": "veille.doors.cli.archive:search",
+        "feedback": "veille.doors.cli.archive:feedback",
+    },
     "Recall": {
         "notepad": "veille.doors.cli.memory:notepad",
         "memory": "veille.doors.cli.memory:memory",

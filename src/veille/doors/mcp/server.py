@@ -72,7 +72,7 @@ class McpTools:
             schema["properties"] |= settings
         verb = name.partition("_")[0]
         hints = types.ToolAnnotations(
-            read_only_hint=verb in ("list", "get"),
+            read_only_hint=verb in ("list", "get", "search"),
             destructive_hint=verb in ("edit", "set", "replace", "remove", "delete"),
         )
         return types.Tool(name=name, description=function.__doc__, input_schema=schema, annotations=hints)

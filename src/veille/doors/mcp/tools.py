@@ -21,6 +21,7 @@ SourceRef = Annotated[str, Field(description="A source's name, its address, or i
 SourceOptions = Annotated[
     dict[str, Any] | None, Field(description="Settings for this source alone, such as select or match.")
 ]
+Time = Annotated[str | None, Field(description="Like 2027-01-31, 2027-01 or 7d. A day counts whole.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
 _LISTED = ("id", "name", "schedule", "timezone", "state", "next_run_at", "last_status")
@@ -77,9 +78,23 @@ def run_tools(veille: Veille) -> list[Tool]:
         """The latest runs of one job or of all, newest first."""
         return {"runs": veille.runs.list(job, limit=limit)}
 
-    def list_reports(job: JobRef | None = None, limit: Limit = 20) -> object:
-        """The latest runs that have a report, of one job or of all, newest first."""
-        return {"runs": veille.runs.reports(job, limit=limit)}
+    def list_reports(
+        job: JobRef | None = None, limit: Limit = 20, unread: bool = False, before: str | None = None
+    ) -> object:
+        """The latest runs that have a report, newest first. Pass `next` as `before` for older ones."""
+        found = veille.inbox.list(job, unread=unread, limit=limit + 1, before=before)
+        return {"runs": found[:limit], "next": found[limit - 1].id if found[limit:] else None}
+
+    def search_reports(
+        query: str,
+        job: JobRef | None = None,
+        since: Time = None,
+        until: Time = None,
+        limit: Limit = 20,
+        before: int | None = None,
+    ) -> object:
+        """Find reports and findings by their words, newest first. Pass `next` as `before` for older ones."""
+        return veille.archive.search(query, job=job, since=since, until=until, limit=limit, before=before)
 
     def get_run(run: str, transcript: bool = False) -> object:
         """A run by its id; with `transcript`, also its prompt, tool calls and diff."""
@@ -94,7 +109,7 @@ def run_tools(veille: Veille) -> list[Tool]:
         """Stop the reminders for one incident."""
         return veille.incidents.ack(incident)
 
-    return [run_job, list_runs, list_reports, get_run, list_incidents, acknowledge_incident]
+    return [run_job, list_runs, list_reports, search_reports, get_run, list_incidents, acknowledge_incident]
 
 
 def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from veille import Veille
-from veille.doors.web import feed, hook_routes, metrics, pages, routes, schemas, source_routes
+from veille.doors.web import archive_routes, feed, hook_routes, metrics, pages, routes, schemas, source_routes
 from veille.doors.web.guard import Guard
 from veille.doors.web.pages.tickets import RecentPosts
 from veille.doors.web.problems import problem, refusal, status_of, wants_page
@@ -43,7 +43,14 @@ def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI
     app.add_middleware(Guard, token=token, hosts=hosts)
     app.add_api_route("/healthz", _healthz, name="check_health")
     app.add_api_route("/healthz", _healthz, methods=["HEAD"], include_in_schema=False)
-    for router in (routes.router, source_routes.router, hook_routes.router, metrics.router, feed.router):
+    for router in (
+        routes.router,
+        archive_routes.router,
+        source_routes.router,
+        hook_routes.router,
+        metrics.router,
+        feed.router,
+    ):
         app.include_router(router)
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static")

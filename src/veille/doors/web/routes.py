@@ -139,14 +139,6 @@ def get_run(veille: Api, run: str) -> JSONResponse:
     return JSONResponse(to_json(found) | to_json(veille.runs.transcript(found.id)))
 
 
-@router.get("/reports", **described(array(RUN), 404))
-def list_reports(
-    veille: Api, job: str | None = None, limit: Limit = 20, before: str | None = None
-) -> JSONResponse:
-    """The runs that have a report, newest first. `before` is the id of the last one already seen."""
-    return _answer(veille.runs.reports(job, limit=limit, before=before))
-
-
 @router.get("/incidents", **described(array(ref("Incident"))))
 def list_incidents(
     veille: Api, state: Literal["open", "acknowledged", "resolved", "all"] = "open"
