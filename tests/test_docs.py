@@ -13,6 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.command import VEILLE, wait_until
+from tests.support.shops import shop
 from tests.support.tables import table
 
 ROOT = Path(__file__).parent.parent
@@ -124,6 +125,32 @@ def test_the_status_recipe_reports_an_outage_and_no_blip(commands, shell, site, 
     (post,) = site.posts[before:]
     assert post.path == "/ops"
     assert "major_outage" in post.json["text"]
+
+
+@recipe("A price alert")
+def test_the_price_recipe_reports_the_drop_once(commands, shell, site, veille):
+    site.serve(shop(349), "/kettle")
+    shell(commands)
+    assert shell.read("prices.csv").splitlines()[1].endswith(",price,349")
+    for price in (329, 279, 275):
+        site.serve(shop(price), "/kettle")
+        veille.runs.now("kettle")
+    assert re.findall("price: .*EUR.", shell.read("kettle.md")) == ["price: 279 EUR (was 329 EUR)"]
+
+
+@recipe("A threshold on a JSON API")
+def test_the_threshold_recipe_reports_each_crossing(commands, shell, site, veille):
+    def show(metres):
+        stations = [{"id": "weir", "metres": 9}, {"id": "bridge", "metres": metres}]
+        site.serve(json.dumps({"stations": stations}), "/api/stations.json", content_type="application/json")
+
+    show(3.1)
+    shell(commands)
+    for metres in (4.5, 4.625, 5, 4.2, 4.8):
+        show(metres)
+        veille.runs.now("river")
+    told = [re.search("level: .*", post.json["text"])[0] for post in site.posts]
+    assert told == ["level: 4.625 (was 4.5)", "level: 4.8 (was 4.2)"]
 
 
 @recipe("A morning briefing")

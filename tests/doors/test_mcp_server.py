@@ -144,3 +144,12 @@ async def test_sources_and_their_findings(veille, site):
         assert "An agent may not set" in refusal
         await agent("remove_source", job="news", source="site")
         assert await agent("list_sources", job="news") == {"sources": []}
+
+
+async def test_an_agent_may_set_a_condition_and_list_the_values(site):
+    site.serve("<p>4.5</p>")
+    async with connected() as agent:
+        settings = {"monitor_url": site.url(), "values": ["n=p"], "when": ["n > 9"]}
+        await agent("create_job", schedule="1h", name="level", **settings)
+        await agent("collect", job="level")
+        assert [each["value"] for each in (await agent("list_values", job="level"))["values"]] == [4.5]

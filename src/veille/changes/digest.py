@@ -1,5 +1,6 @@
 """Write the report of a job that has no prompt, and the notes that end any report."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
@@ -11,6 +12,8 @@ from veille.text import counted
 
 MAX_UNCHECKED_NAMED = 10
 ERROR_CHARS = 200
+
+_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def write_digest(news: News, zone: tzinfo) -> Report:
@@ -28,8 +31,28 @@ def write_digest(news: News, zone: tzinfo) -> Report:
     parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
     for source, own in by_source(findings[: len(bullets)]).items():
         heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
+        if is_alone and all(finding.kind == "crossing" for finding in own):
+            heading = f"The condition is met at {_name(source)}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
     return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
+
+
+def with_crossings(report: str | None, news: News, shown: Sequence[str], zone: tzinfo) -> str | None:
+    """The report, followed by the digest of each crossing whose link and figures it lacks.
+
+    Call it after the ledger, so that neither it nor a silent model or script can lose a crossing.
+    """
+    said, taken = report or "", set(shown)
+    figures = set(_FIGURES.findall(said))
+    untold = [
+        each
+        for each in news.findings
+        if each.kind == "crossing"
+        and each.id in taken
+        and not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
+    ]
+    digest = write_digest(News(findings=untold, sources=news.sources), zone).text
+    return "\n\n".join(filter(None, (report, digest))) or None
 
 
 def with_notes(report: str | None, news: News, waiting: int) -> str | None:
@@ -67,9 +90,13 @@ def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tz
 
 
 def _whole(finding: Finding) -> str:
-    """A report or a payload, quoted as text."""
+    """A report, a payload or a crossing, quoted as text."""
     lines = filter(None, [finding.title, *(finding.summary or finding.text).split("\n")])
-    return "- " + "  \n  ".join(_inert(line) for line in lines)
+    inert = [_inert(line) for line in lines]
+    if finding.kind == "crossing":
+        link = [_name(finding.link)] if finding.link not in ("", finding.source) else []
+        inert = [f"**{inert[0]}**", *inert[1:], *link]
+    return "- " + "  \n  ".join(inert)
 
 
 def _inert(line: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt, Finding
+from veille.records.values import RecordedValue
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class CheckResult:
     top: Excerpt | None = None  # of a source that is seen for the first time, or whose check was forced
     whole: Excerpt | None = None  # of a small source
     warnings: Sequence[str] = ()  # that the watch cannot see a change, or cannot tell what it is
+    values: Sequence[RecordedValue] = ()  # those that changed
+    has_new_standing: bool = False  # the snapshot must then commit at once, with or without content
+    is_held_back: bool = False  # the source changed, but its conditions keep that from being told
 
     @property
     def is_first(self) -> bool:

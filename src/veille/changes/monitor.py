@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from veille.changes.digests import CheckResult, SnapshotDigests, digest_of
+from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.net import Http
 from veille.records import Snapshot
@@ -52,14 +53,14 @@ async def check_for_change(
     )
     packed = visit.pack()
     if fetched is None:
-        return CheckResult(replace(previous, visit=packed) if previous and previous.visit != packed else None)
+        return await _finished(CheckResult(previous), None, spec, previous, packed, clock())
     body = fetched.body
     body_digest = await asyncio.to_thread(digest_of, body) if is_heavy(body) else digest_of(body)
     digests = last._replace(rules=rules, body=body_digest)
     seen = Snapshot(source=spec.key, digest="", etag=fetched.etag, last_modified=fetched.last_modified)
     if digests == last and last.meaning:
-        found = CheckResult(digests.stored_in(seen))
-    else:
+        return await _finished(CheckResult(digests.stored_in(seen)), None, spec, previous, packed, clock())
+    try:
         from veille.changes.shortcuts import ChangeDetector
 
         examination = ChangeDetector(spec, fetched, seen, digests, force, clock())
@@ -67,8 +68,31 @@ async def check_for_change(
             nullcontext() if is_heavy(body) else unread_pages_limit()
         ):  # heavy ones have a queue of their own
             found = await examination.run(load_content if previous else bytes)
-    if found.snapshot and packed:
-        found = replace(found, snapshot=replace(found.snapshot, visit=packed))
+    except OutsideError:
+        from veille.changes.gate import can_be_judged_alone
+
+        if not await can_be_judged_alone(fetched, spec):
+            raise
+        found = CheckResult(replace(seen, etag=None, last_modified=None))
+    return await _finished(found, fetched, spec, previous, packed, clock())
+
+
+async def _finished(
+    found: CheckResult,
+    new: Fetched | None,
+    spec: Source,
+    previous: Snapshot | None,
+    visit: str,
+    now: datetime,
+) -> CheckResult:
+    """Values are read from all `new` bytes, since they may change where the comparison does not look."""
+    if found.snapshot:
+        found = replace(found, snapshot=replace(found.snapshot, visit=visit))
+    if spec.values or spec.when:
+        from veille.changes.gate import facts_in, judged
+
+        facts = await facts_in(new, spec) if new else None
+        found = judged(found, facts, spec, previous, now)
     return CheckResult() if found == CheckResult(previous) else found
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from veille.changes import noise
 from veille.changes.counters import mask_counters
 from veille.errors import InvalidError
+from veille.jobs.conditions import parse_value
 from veille.jobs.source import Source, SourceOptions
 from veille.readers.formats import PROSE
 from veille.readers.html.selection import is_selector
@@ -231,3 +232,8 @@ def check_filters(spec: SourceOptions) -> None:
                 )
     for pattern in spec.ignore:
         compile_ignore(pattern)
+    if spec.values:
+        from veille.values.document import check_selector
+
+        for value in spec.values:
+            check_selector(parse_value(value)[1])

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, zip_longest
+from typing import NamedTuple
 
 from veille.errors import OutsideError
 from veille.jobs.source import Source
@@ -29,13 +30,30 @@ _PROSE = re.compile(r"^(?:[-*+•#]+|\d+[.)]) |[.!?:]$")
 Row = list[str]
 
 
+class Table(NamedTuple):
+    titles: list[Row]  # the rows above it
+    header: Row  # empty if it has none
+    records: list[dict[str, str]]
+
+
 def read_table(text: str, declared: bool, spec: Source) -> Reading | None:
-    """Read the text as a table, or give None if it is none. An undeclared table must be regular."""
+    """Read the text as a table, or give None if it is none."""
     if spec.exact and not (spec.select or spec.exclude):
         return None
+    if (table := parse_table(text, declared, selected_fields(spec))) is None:
+        return None
+    parts, excluded = narrow(table.records, spec)
+    reading = read_records("csv", parts, spec)
+    titles = [] if spec.select else [Item(" ".join(" ".join(row).split())) for row in table.titles]
+    if table.header and not (spec.select or spec.exclude):
+        titles.append(Item("Columns: " + " ".join(", ".join(sorted(filter(None, table.header))).split())))
+    return Reading("csv", cut_long_items([*titles, *reading.items]), [*excluded, *reading.ignored], False)
+
+
+def parse_table(text: str, declared: bool, wanted: set[str]) -> Table | None:
+    """`wanted` names the columns that it must have. An undeclared table must be regular."""
     hint = _HINT.match(text)
     text = text[hint.end() :] if hint else text
-    wanted = selected_fields(spec)
     delimiter = _delimiter(
         text[:TABLE_SNIFF_CHARS], hint[1] if hint else _DELIMITERS, declared or bool(hint), wanted
     )
@@ -51,13 +69,9 @@ def read_table(text: str, declared: bool, spec: Source) -> Reading | None:
     top = _top(rows[:SNIFF_ROWS], wanted)
     # A first row with a number in it may be data, and must not vanish into labels.
     has_header = _is_header(rows[top]) or bool(_count_named(rows[top], wanted))
-    names = _names(rows[top] if has_header else [], max(map(len, rows)), wanted)
-    parts, excluded = narrow([_record(names, row) for row in rows[top + has_header :]], spec)
-    reading = read_records("csv", parts, spec)
-    titles = [] if spec.select else [Item(" ".join(" ".join(row).split())) for row in rows[:top]]
-    if has_header and not (spec.select or spec.exclude):
-        titles.append(Item("Columns: " + " ".join(", ".join(sorted(filter(None, rows[top]))).split())))
-    return Reading("csv", cut_long_items([*titles, *reading.items]), [*excluded, *reading.ignored], False)
+    header = rows[top] if has_header else []
+    names = _names(header, max(map(len, rows)), wanted)
+    return Table(rows[:top], header, [_record(names, row) for row in rows[top + has_header :]])
 
 
 def _delimiter(sample: str, delimiters: str, declared: bool, wanted: set[str]) -> str | None:
@@ -168,7 +182,7 @@ def _names(header: Row, width: int, wanted: set[str]) -> list[str]:
         if len(alike) != 1 or names[alike[0]] in wanted:
             raise OutsideError(
                 f"The table has no column {field!r}",
-                f"Correct --select. The columns are: {shorten(', '.join(names), 300)}.",
+                f"Correct the selector. The columns are: {shorten(', '.join(names), 300)}.",
             )
         names[alike[0]] = field
     return names

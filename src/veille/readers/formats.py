@@ -60,9 +60,7 @@ def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
 
 def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Reading | str:
     """Read a document, or return its decoded text if it is HTML. The bytes decide, over Content-Type."""
-    media_type = content_type.partition(";")[0].strip().lower()
-    name = urlsplit(url).path.lower().removesuffix(".gz")
-    body = _unpacked(body)
+    body = unpacked(body)
     if body[:1024].lstrip().startswith(b"%PDF-"):
         from veille.readers.pdf import read_pdf
 
@@ -72,22 +70,36 @@ def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Readin
         return read_binary(body, spec)
     if not text or text.isspace():
         raise OutsideError("The source is empty", "Check the address.", transient=True)
-    if (reading := read_json(text, "json" in media_type, spec)) is not None:
+    if (reading := read_json(text, "json" in _media_type(content_type), spec)) is not None:
         return reading
     if (reading := read_calendar(text, spec)) is not None:
         return reading
-    markup = _markup(text, media_type, name)
+    markup = markup_of(text, content_type, url)
     if markup == "html":
         return text
     if markup == "xml":
         from veille.readers.xml import read_xml
 
         return read_xml(text, url, spec)
-    is_table = media_type.endswith(("csv", "separated-values")) or name.endswith((".csv", ".tsv"))
-    return read_table(text, is_table, spec) or read_text(text, spec)
+    return read_table(text, is_declared_table(content_type, url), spec) or read_text(text, spec)
 
 
-def _markup(text: str, media_type: str, name: str) -> str | None:
+def is_declared_table(content_type: str, url: str) -> bool:
+    by_type = _media_type(content_type).endswith(("csv", "separated-values"))
+    return by_type or _file_name(url).endswith((".csv", ".tsv"))
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _file_name(url: str) -> str:
+    return urlsplit(url).path.lower().removesuffix(".gz")
+
+
+def markup_of(text: str, content_type: str, url: str) -> str | None:
+    """Either "html" or "xml", or None if it is neither."""
+    media_type, name = _media_type(content_type), _file_name(url)
     head = text[:SNIFF_CHARS].lstrip()
     root = found[1].lower() if (found := _ROOT.match(head)) else ""
     if root in _PAGE_ROOTS or _HTML_DOCTYPE.match(head):
@@ -106,7 +118,7 @@ def _markup(text: str, media_type: str, name: str) -> str | None:
     return "html" if root in _FRAGMENT_ROOTS and not media_type.startswith("text/") else None
 
 
-def _unpacked(body: bytes) -> bytes:
+def unpacked(body: bytes) -> bytes:
     """Open a gzip file, such as sitemap.xml.gz. One that is large or unusual stays a binary file."""
     if not body.startswith(b"\x1f\x8b\x08"):
         return body

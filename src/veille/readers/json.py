@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from veille.errors import InvalidError, OutsideError
@@ -38,22 +39,8 @@ _GONE = object()
 
 def read_json(text: str, declared: bool, spec: Source) -> Reading | None:
     """Read the text as JSON, or give None if it is something else."""
-    start = _START.match(text)
-    if not start:
+    if (data := parse_json(text, declared, spec)) is None:
         return None
-    try:
-        values = _parse_json(text.rstrip("; \n").removesuffix(")") if start["call"] else text, start.end())
-    except json.JSONDecodeError as error:
-        if spec.exact or start["call"] or not (declared or _SURELY_JSON.match(text, start.end())):
-            return None
-        raise OutsideError(
-            f"The JSON is cut short or broken at line {error.lineno}, column {error.colno}",
-            "If it always is, watch it as text with --exact.",
-            transient=True,
-        ) from error
-    except RecursionError as error:
-        raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
-    data: Any = values[0] if len(values) == 1 else values
     if not (spec.exact or spec.select) and isinstance(data, dict) and _is_error(data):
         said = shorten(clean(json.dumps(data, ensure_ascii=False)), 200)
         fix = "To watch errors too, use --exact."
@@ -66,7 +53,27 @@ def read_json(text: str, declared: bool, spec: Source) -> Reading | None:
     return reading._replace(ignored=[*excluded, *reading.ignored])
 
 
-def _parse_json(text: str, at: int) -> list[Any]:
+def parse_json(text: str, declared: bool, spec: Source) -> Any:
+    """The object or the list that the text holds, or None if it is not JSON."""
+    start = _START.match(text)
+    if not start:
+        return None
+    try:
+        values = _values_in(text.rstrip("; \n").removesuffix(")") if start["call"] else text, start.end())
+    except json.JSONDecodeError as error:
+        if spec.exact or start["call"] or not (declared or _SURELY_JSON.match(text, start.end())):
+            return None
+        raise OutsideError(
+            f"The JSON is cut short or broken at line {error.lineno}, column {error.colno}",
+            "If it always is, watch it as text with --exact.",
+            transient=True,
+        ) from error
+    except RecursionError as error:
+        raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
+    return values[0] if len(values) == 1 else values
+
+
+def _values_in(text: str, at: int) -> list[Any]:
     """Every value in the text: one in a JSON document, many in JSON lines."""
     if text.count(",") + text.count("[") + text.count("{") > 2 * MAX_VALUES:
         raise over_limit(f"{MAX_VALUES:,} values")
@@ -130,11 +137,17 @@ def narrow(data: Any, spec: Source) -> tuple[list[tuple[str, Any]], list[Ignored
 
 def selected_fields(spec: Source) -> set[str]:
     """The fields that --select reads, as far as it is JMESPath."""
-    if not spec.select:
-        return set()
+    return fields_read(spec.select) if spec.select else set()
+
+
+def fields_read(selectors: Sequence[str]) -> set[str]:
     from veille.readers.queries import field_names
 
-    return {name for each in filter(check_json_selector, spec.select) for name in field_names(_compile(each))}
+    return {name for each in filter(check_json_selector, selectors) for name in field_names(_compile(each))}
+
+
+def search(data: Any, selector: str) -> Any:
+    return _search(_compile(selector), data, selector)
 
 
 def _compile(selector: str) -> Any:

@@ -34,6 +34,16 @@ def read_xml(text: str, url: str, spec: Source) -> Reading:
     return reading._replace(ignored=[*excluded, *reading.ignored], ages_out=is_feed)
 
 
+def texts_at(text: str, selector: str) -> list[Any]:
+    """The text of each node that an XPath finds, or the number that it computes."""
+    root = parse_xml(text.strip())
+    _drop_default_namespace(root)
+    return [
+        "".join(map(str, node.itertext())) if etree.iselement(node) else node
+        for node in _find(root, selector)
+    ]
+
+
 def _is_xml_feed(root: Any) -> bool:
     if local_name(root) != "feed":
         has_parts = root.find("{*}channel") is not None or bool(feed_entries(root))

@@ -148,6 +148,7 @@ class Snapshot:
     etag: str | None = None
     last_modified: str | None = None
     visit: str = field(default="", repr=False)  # what fetching keeps between checks, such as cookies
+    standing: str = field(default="", repr=False)  # of its values and conditions; see `values.judging`
     content: bytes = field(default=b"", repr=False)
 
 

@@ -27,7 +27,7 @@ from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.heavy import turn
 from veille.sources.visit import unpack_visit
-from veille.store import findings, jobs, sources
+from veille.store import findings, jobs, sources, values
 from veille.text import clean
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
@@ -192,7 +192,7 @@ class CheckRound:
         raise ConflictError("Other checks of the source kept committing first", "Check it less often.")
 
     async def _keep(self, seen: CheckResult, version: int) -> bool:
-        if seen.snapshot and not seen.snapshot.content:
+        if seen.snapshot and not (seen.snapshot.content or seen.has_new_standing):
             self._renewed.append((seen.snapshot, version))
         elif seen.snapshot:
             added = await self._context.writer.write(partial(self._commit, seen, version))
@@ -210,7 +210,8 @@ class CheckRound:
         greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
         if not sources.save(db, job.id, seen.snapshot, version, whole=seen.whole, first_look=greeting):
             return None
-        if seen.findings or seen.is_first:
+        values.add(db, job.id, seen.values)
+        if seen.findings or seen.is_first or seen.is_held_back or seen.values:
             jobs.note_change(db, job.id, now)
         limit = self._settings.number("max_waiting", MAX_WAITING)
         if seen.findings and (count := findings.count_waiting(db, job.id)) >= limit:
@@ -239,7 +240,7 @@ async def look(
         new_session=state.failures >= FAILURES_BEFORE_NEW_SESSION,
         clock=context.now,
     )
-    if not (seen.findings or seen.top or seen.whole):
+    if not (seen.findings or seen.top or seen.whole or seen.values):
         return seen
     seen = only_wanted(seen, source)
     if source.follow_links and seen.snapshot:
@@ -253,6 +254,7 @@ async def look(
     return replace(
         seen,
         findings=[mask(each) for each in seen.findings],
+        values=[mask(each) for each in seen.values],
         top=seen.top and mask(seen.top),
         whole=seen.whole and mask(seen.whole),
     )

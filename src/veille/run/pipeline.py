@@ -7,7 +7,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from veille.changes import listing
-from veille.changes.digest import with_notes, write_digest
+from veille.changes.digest import with_crossings, with_notes, write_digest
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import blocking_errors
 from veille.ledger import sifting
@@ -93,7 +93,9 @@ class Pipeline:
         if spec.script and output is None:
             # The script said not to run. What a model has not seen goes on waiting for it.
             writes = RunWrites() if spec.uses_model else RunWrites(news=news, shown=everything.shown)
-            return await self._sift(None, sifting.shown(), writes)
+            outcome = await self._sift(None, sifting.shown(), writes)
+            report = with_crossings(None, news, writes.shown, zone)
+            return replace(outcome, status="reported", report=report) if report else outcome
 
         self._enter("think")
         writes = RunWrites(news=news)
@@ -111,7 +113,9 @@ class Pipeline:
         self._enter("sift")
         shown = self._shown(news, told, output, settings)
         outcome = await self._sift(report, shown, replace(writes, shown=told.shown))
-        report = with_notes(outcome.report, news, told.waiting)
+        is_digest = not (spec.uses_model or spec.script)
+        report = outcome.report if is_digest else with_crossings(outcome.report, news, told.shown, zone)
+        report = with_notes(report, news, told.waiting)
         return replace(outcome, status="reported" if report else "silent", report=report)
 
     async def _sense(self, settings: Settings) -> News:

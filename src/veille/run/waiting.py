@@ -8,6 +8,7 @@ from typing import Any
 from veille.jobs.source import Source
 from veille.records import Job, Run
 from veille.records.findings import Excerpt, Finding, News
+from veille.records.values import RecordedValue
 from veille.redact import redact, source_label
 from veille.settings import Settings
 from veille.store import findings, jobs, runs, sources
@@ -86,10 +87,10 @@ def unadopted(db: Database, job: Job, settings: Settings, now: datetime) -> list
 
 
 def masker(job: Job, settings: Settings) -> Callable[[Any], Any]:
-    """A function that takes the secrets out of a finding or an excerpt."""
+    """A function that takes the secrets out of a finding, an excerpt or a value."""
     guard = OutsideTextGuard(settings, header_secrets(job.spec, settings), lambda: None)
 
-    def mask(record: Finding | Excerpt) -> Finding | Excerpt:
+    def mask(record: Finding | Excerpt | RecordedValue) -> Finding | Excerpt | RecordedValue:
         values = {name: value for name, value in vars(record).items() if value and name not in _NOT_TEXT}
         texts = {name: value for name, value in values.items() if isinstance(value, str)}
         lists = {name: value for name, value in values.items() if isinstance(value, list | tuple)}

@@ -11,11 +11,14 @@ from veille.records.sources import SourceState
 from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
-    "SELECT key, digest, etag, last_modified, visit,"
+    "SELECT key, digest, etag, last_modified, visit, standing,"
     " version, checked_at, error, failures, not_before, carries_edits FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
-_RENEW = f"UPDATE sources SET digest = ?, etag = ?, last_modified = ?, visit = ?, version = ? WHERE {_ONE}"
+_RENEW = (
+    "UPDATE sources SET digest = ?, etag = ?, last_modified = ?, visit = ?, standing = ?, version = ?"
+    f" WHERE {_ONE}"
+)
 
 
 def of_job(db: Database, job_id: str) -> dict[str, SourceState]:
@@ -46,11 +49,16 @@ def save(
     whole: Excerpt | None = None,
     first_look: Excerpt | None = None,
 ) -> bool:
-    """Replace the snapshot of that `version`. False if another check was quicker."""
+    """Replace the snapshot of that `version`. False if another check was quicker.
+
+    A snapshot without content leaves the stored content as it is.
+    """
     key = snapshot.source
     db.execute("INSERT INTO sources (job_id, key) VALUES (?, ?) ON CONFLICT DO NOTHING", job_id, key)
     if not _update(db, job_id, snapshot, version, version + 1):
         return False
+    if not snapshot.content:
+        return True
     db.execute(
         "INSERT INTO source_contents (job_id, key, first_look, whole, content) VALUES (?, ?, ?, ?, ?)"
         " ON CONFLICT (job_id, key) DO UPDATE SET content = excluded.content, whole = excluded.whole,"
@@ -103,13 +111,18 @@ def forget_first_look(db: Database, job_id: str, key: str) -> None:
 
 
 def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_version: int) -> bool:
-    values = snapshot.digest, snapshot.etag, snapshot.last_modified, snapshot.visit, next_version
-    return db.execute(f"{_RENEW} AND version = ?", *values, job_id, snapshot.source, version) == 1
+    values = snapshot.digest, snapshot.etag, snapshot.last_modified, snapshot.visit, snapshot.standing
+    return (
+        db.execute(f"{_RENEW} AND version = ?", *values, next_version, job_id, snapshot.source, version) == 1
+    )
 
 
 def _state(row: Row) -> SourceState:
-    key, digest, etag, last_modified, visit, version, checked_at, error, failures, not_before, carries = row
-    snapshot = Snapshot(source=key, digest=digest, etag=etag, last_modified=last_modified, visit=visit)
+    key, digest, etag, last_modified, visit, standing = row[:6]
+    version, checked_at, error, failures, not_before, carries = row[6:]
+    snapshot = Snapshot(
+        source=key, digest=digest, etag=etag, last_modified=last_modified, visit=visit, standing=standing
+    )
     return SourceState(
         snapshot=snapshot if version else None,
         version=version,

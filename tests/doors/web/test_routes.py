@@ -199,3 +199,12 @@ def test_sources_and_their_findings(api, veille, site):
     assert api.post(f"{job}/collect").json() == api.get(f"{job}/findings").json() != []
     assert api.delete(f"{job}/sources/site").json()["url"] == site.url()
     assert api.get(f"{job}/sources").json() == []
+
+
+def test_a_jobs_values(api, veille, site):
+    site.serve("<p>4.5</p>")
+    settings = {"schedule": "1h", "monitor_url": site.url(), "values": ["n=p"], "when": "n > 9"}
+    job = f"/api/jobs/{api.post('/api/jobs', json=settings).json()['id']}"
+    api.post(f"{job}/collect")
+    assert [each["value"] for each in api.get(f"{job}/values").json()] == [4.5]
+    assert api.get(f"{job}/values.csv").text.endswith(",n,4.5\n")

@@ -47,6 +47,11 @@ def check(source: str, which: str | None, whole: bool, **flags: Any) -> None:
 def _inspection_text(found: "Inspection", whole: bool) -> str:
     text = f"{line(found.source)}: {found.kind}, {counted(len(found.items), 'item')}"
     text += section("Seen", _seen(found, whole)) + section("Ignored", _ignored(found, whole))
+    text += section("Values", "\n".join(line(f"{each.name}: {each.text}") for each in found.values))
+    verdicts = (
+        f"{each.condition}: {'holds' if each.holds else 'does not hold'}" for each in found.conditions
+    )
+    text += section("Conditions", "\n".join(map(line, verdicts)))
     if found.report:
         return text + section("The next run would report", found.report)
     if found.job_id:

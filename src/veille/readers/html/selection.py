@@ -16,6 +16,10 @@ _SELECTED, _EXCLUDED = "data-veille-selected", "data-veille-excluded"
 _XPATH = re.compile(r"\(*\.{0,2}/|xpath:|(?:string|count|normalize-space|concat|id)\(")
 
 
+class NoMatchError(OutsideError):
+    """A selector finds nothing on the page."""
+
+
 def is_selector(text: str) -> bool:
     """Whether it is valid CSS or XPath."""
     try:
@@ -107,8 +111,8 @@ def _erase(each: Any) -> None:
         each.getparent().attrib.pop(each.attrname, None)
 
 
-def _no_match(selector: str) -> OutsideError:
-    return OutsideError(
+def _no_match(selector: str) -> NoMatchError:
+    return NoMatchError(
         f"--select {selector!r} matches nothing on the page",
         "Try others with 'veille check URL --select ...'.",
     )

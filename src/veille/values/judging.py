@@ -1,0 +1,139 @@
+"""Decide whether a source's conditions hold, and whether that is news. Nothing here reads or writes."""
+
+import json
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import NamedTuple, Self
+
+from veille.jobs.conditions import STOCK_TESTS, TEXT_TESTS, TRENDS, Condition, parse_condition, selectors_of
+from veille.jobs.source import Source
+from veille.text import fold
+from veille.values.value import IN_STOCK, Value, stock_of
+
+_ORDERS: dict[str, Callable[[Decimal, Decimal], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_VALUE_FIELDS = ("values", "before", "told")
+
+Values = Mapping[str, Value]
+
+
+class Facts(NamedTuple):
+    """What one reading of a source gave."""
+
+    values: Values
+    phrases: Sequence[str] = ()  # those of `contains` and `lacks` that its text has
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """Where a source's values and conditions stand. It is stored with the source's snapshot."""
+
+    selectors: Mapping[str, str] = field(default_factory=dict)
+    when: Sequence[str] = ()
+    values: Values = field(default_factory=dict)
+    phrases: Sequence[str] = ()
+    before: Values = field(default_factory=dict)  # while a crossing awaits --confirm: the values before it
+    told: Values = field(default_factory=dict)  # the last that were reported, or else the first
+    is_armed: bool = True  # False from a crossing until the conditions stop holding
+    sightings: int = 0  # of a crossing that awaits --confirm
+
+    def pack(self) -> str:
+        values = {field: getattr(self, field) for field in _VALUE_FIELDS}
+        return json.dumps(vars(self) | values, default=str)
+
+    @classmethod
+    def unpack(cls, stored: str) -> Self:
+        fields = json.loads(stored or "{}")
+        for each in fields.keys() & _VALUE_FIELDS:
+            fields[each] = {
+                name: Value(text, None if number is None else Decimal(number), currency)
+                for name, (text, number, currency) in fields[each].items()
+            }
+        return cls(**fields)
+
+
+class Verdict(NamedTuple):
+    standing: Standing
+    changed: dict[str, tuple[Value | None, Value]]  # by name: what it was, and what it is
+    holds: list[bool]  # for each condition
+    crossing: list[str] | None  # a line for each value, if the conditions have just come to hold
+
+
+def judge(last: Standing, facts: Facts, source: Source) -> Verdict:
+    selectors = selectors_of(source.values, source.when)
+    conditions = [parse_condition(each) for each in source.when]
+    last = _still_true(last, selectors, source.when)
+    now = facts.values
+    told = {name: _base(last.told.get(name), value) for name, value in now.items()}
+    holds = [_holds(each, facts, told) for each in conditions]
+    changed = {
+        name: (last.values.get(name), value)
+        for name, value in now.items()
+        if name not in last.values or not value.is_same(last.values[name])
+    }
+    standing = replace(last, values=now, phrases=facts.phrases, told=told, before={}, sightings=0)
+    if not (conditions and all(holds)):
+        return Verdict(replace(standing, is_armed=True), changed, holds, None)
+    if not last.is_armed:
+        return Verdict(standing, changed, holds, None)
+    before = last.before if last.sightings else last.values
+    if last.sightings + 1 < source.confirm:
+        return Verdict(replace(standing, before=before, sightings=last.sightings + 1), changed, holds, None)
+    trends = {each.name for each in conditions if each.test in TRENDS}
+    lines = [
+        _line(name, value, told[name] if name in trends else before.get(name), is_trend=name in trends)
+        for name, value in now.items()
+    ]
+    # A drop is measured from what was told, so once it is told it no longer holds.
+    return Verdict(replace(standing, told=now, is_armed=bool(trends)), changed, holds, lines)
+
+
+def _still_true(last: Standing, selectors: Mapping[str, str], when: Sequence[str]) -> Standing:
+    """After an edit, new conditions start armed, and a value with a new selector has no past."""
+    moved = {name for name, selector in selectors.items() if last.selectors.get(name) != selector}
+    if sorted(when) != last.when or moved & {parse_condition(each).name for each in when}:
+        last = replace(last, is_armed=True, sightings=0)
+    values, told = ({k: v for k, v in each.items() if k not in moved} for each in (last.values, last.told))
+    return replace(last, selectors=selectors, when=sorted(when), values=values, told=told)
+
+
+def _base(told: Value | None, now: Value) -> Value:
+    """What a drop or a rise is measured from. A price in another currency starts afresh."""
+    if told is None or told.number is None:
+        return now
+    return told if now.number is None or told.currency == now.currency else now
+
+
+def _holds(condition: Condition, facts: Facts, told: Values) -> bool:
+    test, wanted = condition.test, condition.number
+    if test in TEXT_TESTS:
+        return (condition.text in facts.phrases) == (test == "contains")
+    value = facts.values[condition.name]
+    if test in STOCK_TESTS:
+        return (stock_of(value.text) == IN_STOCK) == (test == IN_STOCK)
+    if value.plain is None:
+        return False
+    if value.number is None or wanted is None:
+        return (fold(value.text) == fold(" ".join(condition.text.split()))) == (test == "=")
+    if test in TRENDS:
+        base = told[condition.name].number or Decimal(0)
+        moved = value.number - base if test == "rises" else base - value.number
+        return moved > 0 and moved * 100 >= abs(base) * wanted
+    return (
+        _ORDERS[test](value.number, wanted) if test in _ORDERS else (value.number == wanted) == (test == "=")
+    )
+
+
+def _line(name: str, value: Value, was: Value | None, *, is_trend: bool) -> str:
+    if was is None or was.is_same(value):
+        return f"{name}: {value.text}"
+    if is_trend and was.number and value.number is not None:
+        share = (value.number - was.number) / abs(was.number)
+        return f"{name}: {value.text} (was {was.text}, {'up' if share > 0 else 'down'} {abs(share):.0%})"
+    return f"{name}: {value.text} (was {was.text})"

@@ -1,0 +1,86 @@
+"""One value as it was read: a number, a text, or a product's stock."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from veille.amounts import COMMA, POINT, amounts_in, write_number
+from veille.errors import OutsideError
+from veille.text import fold, shorten
+
+MAX_LISTED = 10
+IN_STOCK, OUT_OF_STOCK = "in stock", "out of stock"
+
+# Matched against the words run together, so that "InStock", "in_stock" and "In stock!" are the same.
+_STOCK_WORDS = (
+    ("pre-order", re.compile("preorder|presale")),
+    ("on order", re.compile("backorder|madetoorder|availablefororder|^pending$")),
+    (
+        OUT_OF_STOCK,
+        re.compile(
+            "outofstock|soldout|discontinued|unavailable|(?:not|nolonger).*(?:instock|available)"
+            "|^0(?:left|instock|available)|^(?:oos|reserved|false|no|0)$"
+        ),
+    ),
+    (
+        IN_STOCK,
+        re.compile(
+            r"^(?:(?:only)?\d+(?:left)?)?(?:instock|available)(?:now|online)?(?:\d+(?:left|available)?)?$"
+            r"|^(?:only)?\d+(?:left)?$|^(?:limitedavailability|onlineonly|instoreonly|lowstock|true|yes)$"
+        ),
+    ),
+)
+
+
+class Value(NamedTuple):
+    text: str  # for a person, with its currency or unit
+    number: Decimal | None = None
+    currency: str = ""  # of a published price
+
+    @property
+    def plain(self) -> int | float | str | None:
+        """As JSON holds it."""
+        if self.number is None:
+            return None if self == NO_PRICE else self.text
+        return int(self.number) if self.number == self.number.to_integral_value() else float(self.number)
+
+    def is_same(self, other: "Value") -> bool:
+        """19.9 is 19.90."""
+        return (self.plain, self.currency) == (other.plain, other.currency)
+
+
+NO_PRICE = Value("not on sale")
+
+
+def stock_of(text: str) -> str | None:
+    """None if the words do not clearly say."""
+    if re.fullmatch(r"-\d+", text):
+        return OUT_OF_STOCK
+    words = re.sub(r"[\W_]", "", fold(re.sub(r".*schema\.org/|^schema:", "", text[:200], flags=re.I)))
+    return next((stock for stock, pattern in _STOCK_WORDS if pattern.search(words)), None)
+
+
+def number_in(text: str, name: str, decimal_mark: str | None) -> Decimal:
+    """The one number in a text."""
+    amounts, shown = amounts_in(text, decimal_mark), repr(shorten(text, 80))
+    if not amounts or not all(each.readings for each in amounts):
+        raise OutsideError(f"The value {name!r} is not a number: {shown}", "Correct its selector.")
+    if len({tuple(each.choices) for each in amounts}) > 1:
+        choices = listing([each.written for each in amounts])
+        raise OutsideError(
+            f"The value {name!r} has several numbers in {shown}: {choices}",
+            "Narrow its selector to one of them, or give a pattern after re:.",
+        )
+    if len(amounts[0].choices) > 1:
+        with_comma, with_point = (write_number(amounts[0].readings[mark]) for mark in (COMMA, POINT))
+        raise OutsideError(
+            f"The value {name!r} is ambiguous: {shown} may be {with_comma} or {with_point}",
+            f"Add --decimal comma for {with_comma}, or --decimal point for {with_point}.",
+        )
+    return amounts[0].choices[0]
+
+
+def listing(choices: Sequence[str]) -> str:
+    more = f"; and {len(choices) - MAX_LISTED:,} more" if len(choices) > MAX_LISTED else ""
+    return "; ".join(choices[:MAX_LISTED]) + more

@@ -1,0 +1,261 @@
+"""A condition decides when a source is reported: once for each crossing, and never less."""
+
+import csv
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.command import script
+from tests.support.model import fails
+from tests.support.shops import SHOWN, shop
+from tests.support.tables import table
+from veille.errors import InvalidError
+from veille.records.values import SeenCondition, SeenValue
+from veille.store import retention
+
+pytestmark = pytest.mark.both_databases
+
+CHEAP = ["price < 300"]
+
+
+@pytest.fixture
+def watch(veille, site):
+    """Make the job "kettle", and give a function that shows it pages and returns each run's report."""
+
+    def make(when=CHEAP, prompt=None, **settings):
+        veille.jobs.create("1h", prompt, name="kettle", monitor_url=site.url(), when=when, **settings)
+        return show
+
+    def show(*pages):
+        reports = []
+        for each in pages:
+            site.serve(each if isinstance(each, str) else shop(each))
+            run = veille.runs.now("kettle")
+            assert run.error is None
+            reports.append(run.report)
+        return reports
+
+    return make
+
+
+def reported(reports):
+    return [at for at, report in enumerate(reports) if report]
+
+
+@table(
+    ("when", "pages", "expected"),
+    {
+        "once, and again after it stopped holding": (CHEAP, [349, 320, 279, 250, 300, 299], [2, 5]),
+        "it holds at the first check": (CHEAP, [279, 279], [0]),
+        "a bound that is included": (["price <= 300"], [301, "300.00"], [1]),
+        "all must hold": ([*CHEAP, "in stock"], [349, (279, "PreOrder"), 279], [2]),
+        "sold out without a price": (CHEAP, [279, (None, "SoldOut"), 279], [0, 2]),
+        "out of stock": (["out of stock"], [5, (5, "SoldOut")], [1]),
+        "a drop counts from the first value, then from the last told": (
+            ["price drops 10%"],
+            [100, 120, 95, 90, 85, 81, 70],
+            [3, 5, 6],
+        ),
+        "a rise": (["price rises 50%"], [10, 14, 15, 15], [2]),
+        "equality is of numbers": (["price = 19.9"], [20, "19.90"], [1]),
+    },
+)
+def test_a_crossing_is_one_report(watch, when, pages, expected):
+    shown = [shop(*each) if isinstance(each, tuple) else shop(each) for each in pages]
+    assert reported(watch(when)(*shown)) == expected
+
+
+@table(
+    ("when", "texts", "expected"),
+    {
+        "contains": ("contains tickets", ["Soon", "TICKETS here", "Tickets there"], [1]),
+        "lacks": ("lacks 'Sold out'", ["Sold out", "Sold-out!", "Open"], [2]),
+        "text that is equal": ("state = open", ["Shut", "Open"], [1]),
+        "text that differs": ("state != open", ["Open", "Shut", "Gone"], [1]),
+    },
+)
+def test_a_condition_on_text(watch, when, texts, expected):
+    show = watch([when], values=["state=b"])
+    assert reported(show(*(f"{SHOWN}<b>{text}</b>" for text in texts))) == expected
+
+
+def test_stock_may_be_read_from_words(watch):
+    show = watch(["in stock"], values=["stock=b"])
+    assert reported(show(*(f"{SHOWN}<b>{text}</b>" for text in ("Not in stock", "Only 3 left")))) == [1]
+
+
+def test_the_report_names_the_value_what_it_was_and_the_link(watch, site):
+    assert watch([*CHEAP, "in stock"])(349, 279.9)[1] == (
+        f"The condition is met at {site.url()}\n\n"
+        "- **price < 300 and in stock**  \n  price: 279.90 EUR (was 349 EUR)  \n  stock: in stock"
+    )
+
+
+@table(
+    ("markup", "settings"),
+    {
+        "an attribute": ('<p data-n="{}">Kettle</p>', {"values": ["price=//p/@data-n"]}),
+        "what a noise rule masks": ("<p><b>{}</b> views</p>", {"values": ["price=b"]}),
+        "what --ignore masks": ("<b>{}</b>", {"values": ["price=b"], "ignore": [r"\d+"]}),
+        "outside --select": ("<b>{}</b>", {"values": ["price=b"], "select": ["h1"]}),
+        "what --match would hold back": ("<b>{}</b>", {"values": ["price=b"], "match": ["teapot"]}),
+    },
+)
+def test_a_value_is_seen_where_the_comparison_does_not_look(watch, markup, settings):
+    pages = [SHOWN + markup.format(price) for price in (349, 348, 279)]
+    assert reported(watch(**settings)(*pages)) == [2]
+
+
+@table("body", {"no visible text": "", "heavy": SHOWN + "<!-- -->" * 40_000})
+def test_any_page_that_publishes_a_price_can_be_watched(watch, body):
+    assert reported(watch()(*(shop(price, body=body) for price in (349, 279, 279)))) == [1]
+
+
+def test_a_new_or_edited_condition_is_judged_on_an_unchanged_page(watch, veille):
+    show = watch(None)
+    show(279)
+    for when, expected in (("price < 200", []), ("price < 300", [0]), ("price < 290", [0])):
+        veille.jobs.edit("kettle", when=[when])
+        assert reported(show(279, 279)) == expected
+
+
+def test_another_edit_does_not_tell_a_crossing_again(watch, veille):
+    show = watch()
+    show(279)
+    veille.jobs.edit("kettle", ignore=["minutes"], values=["stock"])
+    assert show(279) == [None]
+
+
+def test_what_a_condition_held_back_does_not_wait(watch, veille):
+    show, changed = watch(), shop(349, body=f"{SHOWN}<p>Now in red</p>")
+    show(349, changed)
+    veille.jobs.edit("kettle", when=None)
+    assert show(changed) == [None]
+
+
+def test_confirm_passes_over_a_blip(watch):
+    reports = watch(confirm=2)(349, 1, 349, 279, 279, 279)
+    assert reported(reports) == [4]
+    assert "(was 349 EUR)" in reports[4]
+
+
+def test_a_value_without_a_condition_is_reported_when_it_changes(watch):
+    assert "[349 → 279] EUR" in watch(None, values=["price"])(349, 279)[1]
+
+
+def test_no_model_is_called_until_the_condition_holds(watch, model):
+    watch(prompt="Should I buy it?")(349, 320, 279, 270)
+    (prompt,) = model.prompts
+    assert "price: 279 EUR (was 320 EUR)" in prompt
+
+
+def test_a_crossing_outlasts_an_outage_and_a_change_back(watch, veille, site, model):
+    show = watch(prompt="Should I buy it?")
+    site.serve(shop(279))
+    model.script(fails(400))
+    assert veille.runs.now("kettle").status == "failed"
+    assert "price: 279 EUR" in show(349)[0]
+
+
+def test_a_silent_model_cannot_lose_a_crossing(watch, model):
+    model.script("[SILENT]")
+    assert "price: 279 EUR" in watch(prompt="Should I buy it?")(279)[0]
+
+
+def test_a_report_with_the_figures_and_the_link_gets_no_digest(watch, site, model):
+    model.script(answer := f"Down from 349 to 279 euros: {site.url()}")
+    assert watch(prompt="Should I buy it?")(349, 279)[1] == answer
+
+
+def test_the_ledger_cannot_drop_a_second_crossing(watch, site, model):
+    model.script(*[f"- Down from 349 to 279 euros: {site.url()}"] * 2)
+    assert reported(watch(prompt="Tell me.", continuity=True)(349, 279, 349, 279)) == [1, 3]
+
+
+def test_each_source_is_judged_by_itself(veille, site):
+    site.serve(shop(279), "/a")
+    site.serve(shop(279), "/b")
+    sources = [{"url": site.url("/a"), "name": "A"}, {"url": site.url("/b"), "when": ["price < 100"]}]
+    job = veille.jobs.create("1h", sources=sources, when=CHEAP)
+    report = veille.runs.now(job.id).report
+    assert report == f"## A\n\n- **price < 300**  \n  price: 279 EUR  \n  {site.url('/a')}"
+
+
+def test_a_script_has_values_too(veille, home):
+    script(home, "load.sh", "echo 'load: 4.5'")
+    job = veille.jobs.create("1h", monitor_script="load.sh", values=["load"], when=["load > 4"])
+    assert "load: 4.5" in veille.runs.now(job.id).report
+
+
+def test_checks_at_the_same_time_find_one_crossing(watch, veille, site):
+    watch()(349)
+    site.serve(shop(279))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(veille.findings.collect, ["kettle"] * 4))
+    assert [each.kind for each in veille.findings.list("kettle")] == ["crossing"]
+
+
+def test_a_value_that_is_gone_is_an_incident_and_arms_nothing(watch, veille, site):
+    show = watch()
+    show(279)
+    site.serve(f"<html>{SHOWN}")
+    assert "'price' cannot be read" in veille.runs.now("kettle").error
+    assert len(veille.incidents.list()) == 1
+    assert show(279) == [None]
+    assert veille.incidents.list() == []
+
+
+@table(
+    ("settings", "message"),
+    {
+        "no operator": ({"when": ["cheap"]}, "not a condition. Write it like 'price < 300'"),
+        "code": ({"when": ["price < 2 ** 8"]}, "not a condition"),
+        "two in one": ({"when": ["price < 300 and in stock"]}, "its own flag"),
+        "no share": ({"when": ["price drops 0%"]}, "not a condition"),
+        "an ambiguous threshold": ({"when": ["price < 1.500"]}, "may be 1500 or 1.5"),
+        "an unknown value": ({"when": ["temp > 3"]}, "--value 'temp=SELECTOR'"),
+        "no name": ({"values": [".price"]}, "not NAME=SELECTOR"),
+        "one name twice": ({"values": ["a=b", "a=i"]}, "two values are named 'a'"),
+        "a broken selector": ({"values": ["a=b[["]}, "not CSS, XPath or JMESPath"),
+        "a broken pattern": ({"values": ["a=re:("]}, "not a regular expression"),
+        "no source": ({"when": CHEAP, "monitor_url": None}, "need a source"),
+    },
+)
+def test_a_bad_setting_is_refused_with_an_example(veille, site, settings, message):
+    with pytest.raises(InvalidError, match=message):
+        veille.jobs.create("1h", "Tell me.", **{"monitor_url": site.url()} | settings)
+
+
+def test_check_shows_the_values_and_what_holds(veille, site):
+    site.serve(shop(349))
+    found = veille.monitors.check(site.url(), when=[*CHEAP, "in stock"])
+    assert found.values == (SeenValue("price", 349, "349 EUR"), SeenValue("stock", "in stock", "in stock"))
+    assert found.conditions == (SeenCondition("price < 300", False), SeenCondition("in stock", True))
+
+
+def test_check_foretells_a_crossing_and_does_not_use_it_up(watch, veille, site):
+    show = watch()
+    show(349)
+    site.serve(shop(279))
+    assert veille.monitors.check("kettle").report == show(279)[0]
+
+
+def test_the_history_has_each_change_oldest_first(watch, veille):
+    watch()(349, shop("349.00"), 279.5, 349)
+    assert [each.value for each in veille.values.list("kettle")] == [349, 279.5, 349]
+
+
+def test_the_oldest_values_are_pruned(watch, veille):
+    watch()(1, 2, 3)
+    db, job = veille._session.db, veille.jobs.get("kettle")
+    with db.transaction():
+        retention.prune_job(db, job.id, retention.Policy(values=2), veille.now(), 1, 100)
+    assert [each.value for each in veille.values.list("kettle")] == [2, 3]
+
+
+def test_text_stays_text_in_the_csv(watch, veille):
+    texts = ["=1+1", "-5", "007", "Open, at last", "a;=1"]
+    watch(None, values=["n=b"])(*(f"{SHOWN}<b>{text}</b>" for text in texts))
+    rows = csv.DictReader(io.StringIO(veille.values.csv("kettle")))
+    assert [row["value"] for row in rows] == ["'=1+1", "-5", "'007", "Open, at last", "a;'=1"]
