@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from veille.admin.backup import Backups
     from veille.admin.database_copy import Databases
     from veille.admin.service import Service
+    from veille.admin.setup import Setup
     from veille.archive.api import Archive
     from veille.archive.feedback import Feedbacks
     from veille.archive.inbox import Inbox
@@ -72,6 +73,12 @@ class Veille:
         from veille.admin.backup import Backups
 
         return Backups(self._session)
+
+    @cached_property
+    def setup(self) -> "Setup":
+        from veille.admin.setup import Setup
+
+        return Setup(self.home)
 
     @cached_property
     def db(self) -> "Databases":

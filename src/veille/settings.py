@@ -2,6 +2,7 @@
 
 import io
 import os
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -129,8 +130,29 @@ def read_file(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
+def write_file(file: Path, data: bytes, mode: int = 0o600) -> None:
+    """Write a file whole or not at all."""
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=file.parent) as folder:
+            draft = Path(folder, "new")
+            with draft.open("wb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fchmod(stream.fileno(), mode)
+                os.fsync(stream.fileno())
+            draft.replace(file)
+    except OSError as error:
+        raise StoreError(f"Cannot write {file}: {error.strerror}") from error
+
+
 def _read_dotenv(file: Path) -> dict[str, str]:
-    if not (text := decode(read_file(file))):
+    return parse_dotenv(read_file(file), file)
+
+
+def parse_dotenv(data: bytes, file: Path) -> dict[str, str]:
+    """The variables in the bytes of `file`."""
+    if not (text := decode(data)):
         return {}
     from dotenv.parser import parse_stream
 

@@ -182,7 +182,7 @@ def _base_url(provider: str, settings: Settings) -> str:
     variable, url = _lookup(provider, "BASE_URL", settings)
     url, mark, query = (url or PROVIDERS[provider].url).partition("?")
     url = url.rstrip("/").removesuffix("/chat/completions")
-    if not _is_web_address(url + mark + query):
+    if not is_web_address(url + mark + query):
         raise InvalidError(
             f"{variable} is not an http:// or https:// address" if url else f"{variable} is not set",
             "Give the server's address, like http://localhost:8080/v1.",
@@ -194,7 +194,7 @@ def _base_url(provider: str, settings: Settings) -> str:
     return url + mark + query
 
 
-def _is_web_address(url: str) -> bool:
+def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         whole = url.isprintable() and " " not in url

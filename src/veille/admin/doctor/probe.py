@@ -9,7 +9,7 @@ from functools import partial
 from veille.admin.doctor import rules
 from veille.deliver import targets
 from veille.deliver.sending import send_test
-from veille.errors import VeilleError
+from veille.errors import OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records import Job
@@ -39,6 +39,32 @@ def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Problem]:
     named = dict.fromkeys(each for spec in specs for each in (*spec.deliver, *spec.failure_deliver))
     addresses = targets.expand(list(named), settings)
     return found + run_to_end(lambda: _probe(_models_to_probe(wanted, settings), addresses, settings))
+
+
+def probe_model(settings: Settings) -> None:
+    """Raises `VeilleError` unless the default model answers."""
+    choice = replace(choose_model(JobSpec(), settings), effort=None, retries=0)
+    run_to_end(lambda: _in_time(_ask_for_one_word(choice)))
+
+
+def probe_target(target: str, settings: Settings) -> None:
+    """Raises `VeilleError` unless the target takes a test message."""
+
+    async def send() -> None:
+        http = Http()
+        try:
+            await _in_time(send_test(target, http, settings))
+        finally:
+            await http.close()
+
+    run_to_end(send)
+
+
+async def _in_time(probe: Awaitable[object]) -> None:
+    try:
+        await asyncio.wait_for(probe, PROBE_SECONDS)
+    except TimeoutError:
+        raise OutsideError(f"It did not answer in {PROBE_SECONDS} s", "Check its address.") from None
 
 
 def _models_to_probe(specs: Sequence[JobSpec], settings: Settings) -> list[ModelChoice]:

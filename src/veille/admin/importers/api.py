@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from veille.admin.env_file import with_values
 from veille.admin.importers import history, home_files
 from veille.admin.importers.jobs import JobConverter
 from veille.admin.importers.variables import missing_variables
@@ -19,7 +20,7 @@ from veille.records.imports import Bundle, ForeignJob, Imported, ImportedJob, Om
 from veille.records.memory import FILE_NAMES
 from veille.redact import redact
 from veille.runtime.session import Session
-from veille.settings import Settings
+from veille.settings import Settings, read_file, write_file
 from veille.store import imports, jobs
 from veille.think.skills import load_skill
 
@@ -89,7 +90,7 @@ class _Importer:
             if new:
                 path = home_files.path_in_home(self._home.path, ".env")
                 if not self._scratch:
-                    home_files.write_atomically(path, home_files.dotenv_with(path, new))
+                    write_file(path, with_values(read_file(path), new))
             return new
         return {}
 
@@ -103,9 +104,9 @@ class _Importer:
                 ):
                     path = home_files.path_in_home(self._home.path, name)
                     if not self._scratch:
-                        home_files.write_atomically(path, file)
+                        write_file(path, file.data, file.mode)
                     elif path.name.lower() == "skill.md":
-                        home_files.write_atomically(home_files.path_in_home(self._scratch, name), file)
+                        write_file(home_files.path_in_home(self._scratch, name), file.data, file.mode)
                     added.append(name)
         with self._db.transaction():
             for name in added:

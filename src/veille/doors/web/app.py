@@ -15,6 +15,7 @@ from veille.doors.web import archive_routes, feed, hook_routes, metrics, pages, 
 from veille.doors.web.guard import Guard
 from veille.doors.web.pages.tickets import RecentPosts
 from veille.doors.web.problems import problem, refusal, status_of, wants_page
+from veille.doors.web.sessions import Sessions
 from veille.errors import VeilleError
 
 
@@ -40,7 +41,8 @@ def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI
     )
     app.state.veille = veille
     app.state.recent_posts = RecentPosts()
-    app.add_middleware(Guard, token=token, hosts=hosts)
+    app.state.sessions = Sessions(veille.home, token)
+    app.add_middleware(Guard, token=token, hosts=hosts, sessions=app.state.sessions)
     app.add_api_route("/healthz", _healthz, name="check_health")
     app.add_api_route("/healthz", _healthz, methods=["HEAD"], include_in_schema=False)
     for router in (

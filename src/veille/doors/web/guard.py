@@ -2,7 +2,6 @@
 
 import base64
 import logging
-import time
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -11,13 +10,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from veille.doors.web.access import derive_key, host_name, is_sign_in_code, matches
+from veille.doors.web.access import derive_key, host_name, matches
 from veille.doors.web.pages.page import render
 from veille.doors.web.problems import problem, refusal, wants_page
+from veille.doors.web.sessions import Sessions
 from veille.records.hooks import MAX_EVENT_BYTES
 
 MAX_BODY_BYTES = 2 << 20
-COOKIE_SECONDS = 90 * 24 * 3600
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 READING = ("GET", "HEAD")
 FEED = "/feed.atom"
@@ -38,12 +37,10 @@ log = logging.getLogger("veille")
 class Guard:
     """ASGI middleware. Every path needs the token unless it is named here as open, also a new route."""
 
-    def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str], sessions: Sessions) -> None:
+        self._app, self._token, self._sessions = app, token, sessions
         self._hosts = {*LOOPBACK, *(host_name(host) or host for host in hosts)}
-        self._session, self._feed_token = derive_key(token, "session"), derive_key(token, "feed")
-        # Cookies are shared between ports, and two homes on one machine must not sign each other out.
-        self._cookie = f"veille-{derive_key(token, 'cookie')[:8]}"
+        self._feed_token = derive_key(token, "feed")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -100,7 +97,7 @@ class Guard:
             return None
         if reads and path == FEED and self._may_read_feed(request):
             return None
-        if not matches(request.cookies.get(self._cookie), self._session):
+        if not self._sessions.of(request):
             return _unauthorized(request)
         if reads or origin:
             return None
@@ -112,16 +109,12 @@ class Guard:
         return (name := host_name(host)) is not None and (name in self._hosts or name == reached_at)
 
     def _sign_in(self, request: Request) -> Response:
-        given = request.query_params["token"]
-        if not (matches(given, self._token) or is_sign_in_code(given, self._token, time.time())):
+        if not self._sessions.accepts(request.query_params["token"]):
             return _unauthorized(request)
         rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
         query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)
         answer = RedirectResponse(f"/?{query}" if query else "/", 303)
-        secure = request.scope["scheme"] == "https"
-        answer.set_cookie(
-            self._cookie, self._session, COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure
-        )
+        self._sessions.sign_in(request, answer)
         return answer
 
     def _may_read_feed(self, request: Request) -> bool:

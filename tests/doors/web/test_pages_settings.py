@@ -1,0 +1,99 @@
+import time
+
+import httpx2
+import pytest
+
+from tests.support.model import ScriptedModel, fails
+from tests.support.pages import found, submit, texts
+from tests.support.web import TOKEN, app_client
+from veille.doors.web.access import derive_key, sign_in_code
+
+KEY = "a-key-for-tests-only"
+
+
+def save(web, where="#model", path="/settings?provider=custom", **values):
+    form = found(web.get(path), f"{where} form")[0]
+    for box in form.css("[type=checkbox]"):
+        box.decompose()
+    return submit(web, form, **values)
+
+
+def test_a_briefing_leads_to_the_settings_only_while_no_model_can_be_called(web):
+    assert web.get("/start/briefing").url.path == "/settings"
+    saved = save(web, path="/start/briefing", VEILLE_MODEL="claude", ANTHROPIC_API_KEY=KEY)
+    assert found(saved, ".outcome a")[0].attrs["href"] == "/jobs/new?like=briefing"
+    assert web.get("/start/briefing").url.path == "/jobs/new"
+
+
+def test_a_key_is_in_no_page_and_no_log(web, caplog):
+    caplog.set_level("DEBUG", "veille")
+    with ScriptedModel() as server:
+        server.script(fails(400, f"Bad key {KEY}"))
+        refused = save(web, VEILLE_MODEL="any", VEILLE_BASE_URL="nowhere", VEILLE_API_KEY=KEY)
+        failed = save(web, VEILLE_MODEL="any", VEILLE_BASE_URL=server.url, VEILLE_API_KEY=KEY, test="yes")
+    assert "Nothing was saved" in texts(refused, "[role=alert]")[0]
+    assert "Bad key [key]" in texts(failed, "[role=alert]")[0]
+    assert KEY not in refused.text + failed.text + web.get("/settings").text + caplog.text
+
+
+def test_an_empty_field_keeps_a_secret_and_a_tick_removes_it(web, veille):
+    save(web, "#telegram", TELEGRAM_BOT_TOKEN=KEY)
+    save(web, "#telegram", TELEGRAM_HOME_CHANNEL="12")
+    assert veille.home.settings().dotenv == {"TELEGRAM_BOT_TOKEN": KEY, "TELEGRAM_HOME_CHANNEL": "12"}
+    save(web, "#telegram", **{"remove TELEGRAM_BOT_TOKEN": "yes"})
+    assert veille.home.settings().dotenv == {"TELEGRAM_HOME_CHANNEL": "12"}
+
+
+def test_a_test_sends_no_stored_key_to_a_new_address(web, hook):
+    save(web, "#telegram", TELEGRAM_BOT_TOKEN=KEY, TELEGRAM_HOME_CHANNEL="12")
+    answer = save(web, "#telegram", TELEGRAM_BASE_URL=hook.url(), test="yes")
+    assert "Type it again" in texts(answer, "[role=alert]")[0]
+    assert not hook.requests
+
+
+def test_the_page_says_what_the_environment_overrides(web, monkeypatch):
+    monkeypatch.setenv("SLACK_BOT_TOKEN", KEY)
+    assert "The environment sets SLACK_BOT_TOKEN" in texts(web.get("/settings"), "#slack .notice")[0]
+
+
+@pytest.fixture
+def browsers(stranger):
+    """The cookies of two browsers that have signed in."""
+    return [stranger.get("/", params={"token": TOKEN}).headers["set-cookie"].split(";")[0] for _ in "ab"]
+
+
+def is_in(server, cookie):
+    return httpx2.get(
+        server.base_url.join("/api/jobs"), headers={"Cookie": cookie}, trust_env=False
+    ).is_success
+
+
+def sign_out(server, cookie, **form):
+    headers = {"Cookie": cookie, "Origin": str(server.base_url).rstrip("/")}
+    httpx2.post(server.base_url.join("/sign-out"), data=form, headers=headers, trust_env=False)
+
+
+def test_signing_out_ends_that_cookie_alone(api, browsers):
+    sign_out(api, browsers[0])
+    assert [is_in(api, each) for each in browsers] == [False, True]
+
+
+def test_signing_out_everywhere_ends_every_cookie_also_after_a_restart(api, browsers, veille):
+    sign_out(api, browsers[0], everywhere="yes")
+    with app_client(veille) as restarted:
+        assert not any(is_in(server, each) for server in (api, restarted) for each in browsers)
+
+
+def test_signing_out_everywhere_ends_short_links_and_leaves_the_token(api, stranger, browsers):
+    code = sign_in_code(TOKEN, time.time())
+    sign_out(api, browsers[0], everywhere="yes")
+    assert stranger.get("/", params={"token": code}).status_code == 401
+    stranger.get("/", params={"token": TOKEN})
+    assert stranger.get("/api/jobs").is_success
+
+
+def test_the_cookie_of_an_earlier_version_holds_until_it_is_signed_out(api):
+    cookie = f"veille-{derive_key(TOKEN, 'cookie')[:8]}={derive_key(TOKEN, 'session')}"
+    assert is_in(api, cookie)
+    sign_out(api, cookie)
+    assert not is_in(api, cookie)
