@@ -263,7 +263,7 @@ class Veille:
         on_run: Callable[[Job, Run], None] | None = None,
         on_ready: Callable[[], None] = lambda: None,
     ) -> None:
-        """Run jobs as they fall due, or only `job`, until SIGTERM or SIGINT.
+        """Run jobs as they fall due, until SIGTERM or SIGINT; or only `job`, which may also end by itself.
 
         `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
         """

@@ -12,7 +12,7 @@ from veille.jobs import source_list
 from veille.jobs.source import SOURCE_OPTIONS, Source
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
 
-HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports")
+HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
 
 _FIX = "The user can do it on the command line, or allow it with --allow-scripts or VEILLE_ALLOW_SCRIPTS."
 _TYPES = {"text": "string", "integer": "integer", "number": "number", "switch": "boolean", "list": "array"}

@@ -93,7 +93,8 @@ class Jobs:
         with self._session.db.transaction():
             for job in self.list(all=True):
                 if (job.spec.monitor_url, job.spec.prompt) == (wanted.monitor_url, wanted.prompt):
-                    return self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
+                    edited = self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
+                    return self.resume(job.id) if edited.ended_reason else edited
             defaults = {"schedule": DEFAULT_WATCH, "continuity": bool(prompt)}
             return self.create(monitor_url=url, prompt=prompt, **defaults | settings)  # type: ignore[arg-type]
 
@@ -283,13 +284,23 @@ def _rescheduled(old: Job, new: Job, now: datetime) -> Job:
     before, after = old.spec, new.spec
     if after.schedule != before.schedule:
         new = replace(new, anchor=now, completed_runs=0 if old.state == "completed" else old.completed_runs)
+    if after.stop_after is None:
+        new = replace(new, counted_reports=0)
     moved = before.pick("slots") != after.pick("slots")
-    if not moved and (before.repeat, before.jitter) == (after.repeat, after.jitter):
+    if old.ended_reason and not _goes_on(old, after):
+        return new
+    if not (moved or old.ended_reason) and (before.repeat, before.jitter) == (after.repeat, after.jitter):
         return new
     slot = progress.timetable(new).slot_after(now) if moved or old.slot is None else old.slot
     if moved and (old.slot or after.schedule != before.schedule):
         slot = _first_slot(new, now)
     return new if new.state == "paused" else progress.resumed(new, slot)
+
+
+def _goes_on(ended: Job, spec: JobSpec) -> bool:
+    """Whether an edit starts a job again that has ended: a new schedule does, or room for more reports."""
+    has_room = spec.stop_after is None or spec.stop_after > ended.counted_reports
+    return spec.schedule != ended.spec.schedule or (spec.stop_after != ended.spec.stop_after and has_room)
 
 
 def _resumed(job: Job, slot: datetime | None, now: datetime) -> Job:

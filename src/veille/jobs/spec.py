@@ -67,6 +67,9 @@ class JobSpec(SourceOptions):
     repeat: int | None = option(
         None, "When", "Complete the job after this many scheduled runs.",
         read.integer(1, 10**9), "N", agent="timing")
+    stop_after: int | None = option(
+        None, "When", "Complete the job after this many reports.",
+        read.integer(1, 10**9), "N", agent="timing")
     catch_up: str = option(
         "once", "When", "After downtime: run once, skip, or run only if less late than DURATION.",
         _catch_up, "once|skip|DURATION", agent="timing")
@@ -129,7 +132,7 @@ class JobSpec(SourceOptions):
         None, "Model", "Stop calling the model once this much was spent today.",
         read.dollars, "USD", agent="harmless")
     tools: tuple[str, ...] = option(
-        (), "Model", "Grant more tools, as a comma list: web_search, files, shell, an MCP server's name.",
+        (), "Model", "Grant more tools, as a comma list: web_search, files, shell, finish, an MCP server.",
         read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", agent="safe tools")
     skills: tuple[str, ...] = option(
         (), "Model", "Put this skill from the home's skills/ in the prompt. May be repeated.",

@@ -53,6 +53,8 @@ class Job:
     last_run_at: datetime | None = None
     last_status: Status | None = None
     completed_runs: int = 0  # what --repeat counts
+    counted_reports: int = 0  # what --stop-after counts
+    ended_reason: str | None = None  # why --stop-after or its model has completed it
     failures: int = 0  # failed runs in a row, which make it back off
     changed_at: datetime | None = None  # when its monitor last saw a change
     anchor: datetime = field(metadata=PRIVATE)  # intervals count from here, so they do not drift

@@ -20,6 +20,7 @@ from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
 from veille.think.prompt import PromptParts, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
+from veille.think.tools.finish import FinishDraft, finish_tools
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import without_secrets
 
@@ -43,6 +44,7 @@ class Briefing:
     memory: MemoryDraft | None
     diff: str | None  # what the prompt says of the sources
     spare_chars: int  # how much of the prompt is earlier reports
+    finish: FinishDraft
 
     def mark_outside_text(self) -> None:
         """The model has read outside text, so it may no longer change what others put in memory."""
@@ -90,12 +92,14 @@ def brief(
         script_output=given.script_output,
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
+    finish = deepcopy(after.finish) if after else FinishDraft()
+    tools += [*finish_tools(spec, finish), *skill_tools(skills)]
     system, user, diff = (
         without_secrets(text, spec, settings)
         for text in (system_prompt(job, parts), user_prompt(job, run, parts), diff or "")
     )
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
-    briefing = Briefing(system, user, tools + skill_tools(skills), notepad, memory, diff or None, spare)
+    briefing = Briefing(system, user, tools, notepad, memory, diff or None, spare, finish)
     has_items = any(each.kind != "wish" for each in parts.feedback)
     if has_items or diff or news.findings or news.unchecked or given.script_output or old_reports:
         briefing.mark_outside_text()

@@ -17,7 +17,7 @@ from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import News
 from veille.records.usage import Usage
-from veille.run import progress, requests, waiting
+from veille.run import progress, requests, stopping, waiting
 from veille.run.checks import CheckRound
 from veille.runtime.context import Context
 from veille.store import findings, inbox, jobs, notes, outbox, runs, search, sources, usage
@@ -33,6 +33,8 @@ class RunWrites:
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
     sifted: Sifted | None = None
+    counts_as_report: bool = False  # for --stop-after
+    finish: str | None = None  # the reason that its model gave for ending the job
     # All that a run that failed leaves behind:
     checks: CheckRound | None = None  # how each went; what they found is already committed
     alerts_sources: bool = False  # whether a source that failed gets an incident of its own
@@ -47,6 +49,8 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     job = jobs.get(db, run.job_id)
+    if job:
+        job, run = _with_ending(db, job, run, writes)
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
@@ -76,8 +80,20 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     return run
 
 
+def _with_ending(db: Database, job: Job, run: Run, writes: RunWrites) -> tuple[Job, Run]:
+    """If the run ends its job: the job completed, and the run with a report that says so."""
+    job = stopping.with_report_counted(job) if writes.counts_as_report else job
+    reason = stopping.reason_to_end(job, has_reported=writes.counts_as_report, finish=writes.finish)
+    if reason is None:
+        return job, run
+    untold = findings.count_waiting(db, job.id) - len(writes.shown)
+    return progress.ended(job, reason), stopping.as_last_report(run, reason, untold)
+
+
 def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime) -> Job:
     """The job, with what it has to do after this run."""
+    if job.state == "completed":
+        return progress.finished(job, run)
     job = progress.due_again(job, run, now) if writes.redo else job
     job = progress.skipping_until(job, writes.not_before)
     job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown))

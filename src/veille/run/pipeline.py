@@ -104,6 +104,8 @@ class Pipeline:
             told = await thinker.tell(news, output)
             assert thinker.briefing
             writes = replace(writes, notepad=thinker.briefing.notepad, memory=thinker.briefing.memory)
+            if (reason := thinker.briefing.finish.reason) is not None:
+                writes = replace(writes, finish=without_secrets(reason, spec, settings))
         elif output is not None:
             told = replace(everything, text=None if is_silent(output) else output)
         else:
@@ -115,8 +117,12 @@ class Pipeline:
         outcome = await self._sift(report, shown, replace(writes, shown=told.shown))
         is_digest = not (spec.uses_model or spec.script)
         report = outcome.report if is_digest else with_crossings(outcome.report, news, told.shown, zone)
+        # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
+        writes = replace(
+            outcome.writes, counts_as_report=bool(report and (news.findings or not spec.has_monitor))
+        )
         report = with_notes(report, news, told.waiting)
-        return replace(outcome, status="reported" if report else "silent", report=report)
+        return Outcome("reported" if report else "silent", report, writes=writes)
 
     async def _sense(self, settings: Settings) -> News:
         """Check the sources, which commits what they show, and gather all that waits."""

@@ -52,7 +52,16 @@ def paused(job: Job, reason: str | None) -> Job:
 
 
 def resumed(job: Job, slot: datetime | None) -> Job:
-    return completed_if_done(scheduled_for(replace(job, state="scheduled", paused_reason=None), slot))
+    if job.ended_reason and job.counted_reports >= (job.spec.stop_after or 0):
+        job = replace(job, counted_reports=0)
+    job = replace(job, state="scheduled", paused_reason=None, ended_reason=None)
+    return completed_if_done(scheduled_for(job, slot))
+
+
+def ended(job: Job, reason: str) -> Job:
+    """The job completed before its schedule has run out."""
+    job = replace(job, state="completed", paused_reason=None, ended_reason=reason, request=None)
+    return scheduled_for(job, None)
 
 
 def completed_if_done(job: Job) -> Job:

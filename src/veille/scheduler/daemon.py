@@ -154,6 +154,7 @@ class Scheduler:
             self._courier.start()
             self._context.home.settings()  # raises if they cannot be read
             await self._dispatch_checks(self._context.now())
+            await self._stop_if_ended()
         self._context.home.settings()  # while they cannot be read, slots wait and are not used up
         due, now = jobs.next_due(self._context.db, self._only), self._context.now()
         if due is None or not self._room():
@@ -161,6 +162,12 @@ class Scheduler:
         if due > now:
             return min(POLL_SECONDS, (due - now).total_seconds())
         return await self._dispatch(now)
+
+    async def _stop_if_ended(self) -> None:
+        """A scheduler for one job stops with that job, once it has sent the last report."""
+        if self._only and (job := jobs.get(self._context.db, self._only)) and job.ended_reason:
+            await self._courier.drain()
+            self.stop()
 
     async def _dispatch(self, now: datetime) -> float:
         """Deal with the jobs that are due, and return how long to sleep."""

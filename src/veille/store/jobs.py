@@ -37,7 +37,7 @@ _REQUEST_CODEC: Codec = (
 _PROGRESS = Columns(
     Job,
     "state, paused_reason, next_run_at, last_run_at, last_status, completed_runs, anchor, slot, attempt"
-    ", failures, changed_at, request",
+    ", failures, changed_at, request, counted_reports, ended_reason",
     request=_REQUEST_CODEC,
 )
 _JOB = _JobColumns(Job, f"id, spec, created_at, {_PROGRESS.names}", request=_REQUEST_CODEC)

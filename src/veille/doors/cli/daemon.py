@@ -142,9 +142,11 @@ def link(feed: bool) -> None:
     metavar="DURATION",
     help=f"How often to check. Default: {DEFAULT_WATCH}.",
 )
-@setting_flags("name", "Monitor", "Delivery", without=("monitor_url", "monitor_script", "sources"))
+@setting_flags(
+    "name", "stop_after", "Monitor", "Delivery", without=("monitor_url", "monitor_script", "sources")
+)
 def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None:
-    """Watch a page: check it now, then on schedule until stopped.
+    """Watch a page: check it now, then on schedule until it is stopped or has ended.
 
     Without a PROMPT no model is needed: each report is a digest of the change.
     The job is kept, so the same line takes up where it left off.

@@ -181,6 +181,8 @@ class JobFilePlanner:
             job = Job(id=match.id, spec=spec, created_at=now, anchor=now)
             if paused:
                 return progress.paused(job, reason or None)
+            if entry.values.get("completed") and not spec.has_slots:
+                return progress.ended(job, "its job file says so.")
             if entry.values.get("completed"):
                 return progress.resumed(replace(job, completed_runs=spec.repeat or 0), None)
             with entry.about("schedule"):

@@ -14,9 +14,9 @@ from veille.think.providers import model_label
 from veille.think.tools.kinds import has_native_search
 from veille.think.tools.mcp_config import McpServer, read_server, server_tables
 
-OPT_IN_TOOLS = ("web_search", "files", "shell")
+OPT_IN_TOOLS = ("web_search", "files", "shell", "finish")
 DEFAULT_TOOLS = ("fetch_url", "search_reports")
-TOOL_ALIASES = {"web": "web_search", "file": "files", "terminal": "shell"}
+TOOL_ALIASES = {"web": "web_search", "file": "files", "terminal": "shell", "finish_job": "finish"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +30,12 @@ class Grants:
     servers: tuple[McpServer, ...]
 
 
+def granted_names(spec: JobSpec) -> dict[str, None]:
+    return dict.fromkeys(TOOL_ALIASES.get(name, name) for name in spec.tools)
+
+
 def read_grants(spec: JobSpec, settings: Settings) -> Grants:
-    names = dict.fromkeys(TOOL_ALIASES.get(name, name) for name in spec.tools)
+    names = granted_names(spec)
     searxng = _searxng(settings)
     if "web_search" in names and not searxng:
         _check_native_search(spec, settings)

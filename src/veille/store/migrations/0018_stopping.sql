@@ -1,0 +1,2 @@
+ALTER TABLE jobs ADD COLUMN counted_reports BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN ended_reason TEXT;
