@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from veille.assistant.delegate import Delegate
     from veille.assistant.follow_ups import FollowUps
     from veille.changes.api import Monitors
+    from veille.editing.filters import Filters
     from veille.editing.job_files import JobFiles
     from veille.editing.sources import Sources
     from veille.health.api import Incidents
@@ -115,6 +116,12 @@ class Veille:
         from veille.editing.sources import Sources
 
         return Sources(self._session)
+
+    @cached_property
+    def filters(self) -> "Filters":
+        from veille.editing.filters import Filters
+
+        return Filters(self._session)
 
     @cached_property
     def findings(self) -> "Findings":

@@ -31,6 +31,10 @@ _STATE = re.compile(rf"\d|{_CURRENCY}|\b(?:{_STATUS})\b|[✓✔✗✘✅❌⚠�
 _VALUE = re.compile(rf"(?:[\W\d]|{_CURRENCY}|(?:{_STATUS}|{_UNITS})(?![^\W\d]))++", re.IGNORECASE)
 
 
+def has_price(text: str) -> bool:
+    return bool(_PRICE.search(text))
+
+
 def has_price_or_trouble(text: str) -> bool:
     """Whether it names a price or some trouble, which counts even in a menu or a footer."""
     return bool(_PRICE.search(text) or _ALARM.search(text))

@@ -63,6 +63,12 @@ def taken_by(db: Database, run: Run, limit: int) -> list[Finding]:
     ]
 
 
+def with_source_key(db: Database, job_id: str, finding_id: str) -> tuple[Finding, str | None] | None:
+    sql = f"SELECT source_key, details, {_COLUMNS.names} FROM findings WHERE job_id = ? AND id = ?"
+    row = db.one(sql, job_id, finding_id)
+    return (_read(row[1:]), row[0]) if row else None
+
+
 def count_waiting(db: Database, job_id: str, kind: FindingKind | None = None) -> int:
     where, values = (" AND kind = ?", (kind,)) if kind else ("", ())
     return int(db.value(f"SELECT COUNT(*) FROM findings WHERE {_WAITING}{where}", job_id, *values))

@@ -1,9 +1,13 @@
 """A page's blocks of text, and the labels that they take from their list, their term or their card."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from veille.readers.items import PATH_SEPARATOR
 from veille.readers.vocabulary import is_plain_title
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
 
 MAX_TITLE_CHARS = 200
 MAX_CARD_ITEMS = 40
@@ -28,6 +32,7 @@ class TextBlock:
     name: str = ""
     card_lines: int = 0
     anchor: str = ""
+    element: "LexborNode | None" = None  # the smallest block element that holds all of it
 
 
 def label_definition(blocks: list[TextBlock], start: int) -> None:

@@ -64,6 +64,7 @@ class _OpenElement:
     tag: str
     shape: str
     start: int
+    node: LexborNode | None = None
     rule: str | None = None
     marginal: bool = False
     contained: bool = False  # inside an article or the like, whose footer is not the page's
@@ -93,6 +94,10 @@ class PageWalker:
     def linked(self) -> list[bool]:
         return [block.linked for block in self._blocks]
 
+    @property
+    def elements(self) -> list[LexborNode | None]:
+        return [block.element for block in self._blocks]
+
     def items(self) -> list[Item]:
         outline.extend_headings(self._frames[0].headings, len(self._blocks), seals=True)
         sections = outline.sections(self._headings, len(self._blocks))
@@ -115,7 +120,7 @@ class PageWalker:
         """Read an element, even a hidden one. It loops, since pages can nest too deep for recursion."""
         tag, attributes = root.tag or "", root.attributes
         start = len(self._blocks)
-        self._open(tag, {})
+        self._open(root, tag, {})
         self._href = self._base.resolve(attributes.get("href") or "") or None
         if root.first_child is None:
             self._write(attributes.get("content") or attributes.get("value") or attributes.get("alt") or "")
@@ -148,7 +153,7 @@ class PageWalker:
                 self.ignored.append(Ignored(text, "hidden"))
             return False
         if _is_block(tag):
-            self._open(tag, attributes)
+            self._open(node, tag, attributes)
             if tag in ("button", "option") and "disabled" in attributes and node.text().strip():
                 self._write("(disabled) ")
         else:
@@ -218,13 +223,14 @@ class PageWalker:
             shape = f"{frame.shape} bold" if self._is_bold and frame.tag != "li" else frame.shape
             block = TextBlock(text, " ".join(self._links), linked, shape, frame.marginal, False)
             block.is_picture = block.stands_alone = is_picture
+            block.element = frame.node
             self._blocks.append(block)
         self._caption = ""
         self._texts.clear()
         self._links.clear()
         self._is_plain = self._is_bold = False
 
-    def _open(self, tag: str, attributes: Attributes) -> None:
+    def _open(self, node: LexborNode, tag: str, attributes: Attributes) -> None:
         self._end_block()
         outer, start = self._frames[-1], len(self._blocks)
         classes, role = attributes.get("class") or "", attributes.get("role") or ""
@@ -240,7 +246,7 @@ class PageWalker:
         marginal = (outer.marginal or rule == MARGIN) and not (is_main or rule == NOTICE)
         contained = outer.contained or tag in _SELF_CONTAINED
         in_cell, in_pre = outer.in_cell or tag == "td", outer.in_pre or tag == "pre"
-        self._frames.append(_OpenElement(tag, shape, start, rule, marginal, contained, in_cell, in_pre))
+        self._frames.append(_OpenElement(tag, shape, start, node, rule, marginal, contained, in_cell, in_pre))
 
     def _close(self) -> None:
         self._end_block()
@@ -293,6 +299,7 @@ class PageWalker:
         first.text = separator.join(part.text for part in parts).strip() if any(p.text for p in parts) else ""
         first.link = " ".join(dict.fromkeys(part.link for part in parts if part.link))
         first.linked, first.shape, first.label = all(part.linked for part in parts), frame.shape, ""
+        first.element = frame.node
         del self._blocks[start + 1 :]
         frame.headings.clear()
         while self._headings and self._headings[-1].at >= start:

@@ -2,9 +2,20 @@
 
 from fastapi import APIRouter
 
-from veille.doors.web.pages import editing, front, health, jobs, memory, reading, running, setup, usage
+from veille.doors.web.pages import (
+    editing,
+    front,
+    health,
+    jobs,
+    memory,
+    pointing,
+    reading,
+    running,
+    setup,
+    usage,
+)
 
 router = APIRouter(include_in_schema=False)
 # `editing` comes first, so that /jobs/new is not taken for a job called "new".
-for _part in (editing, front, health, jobs, memory, reading, running, setup, usage):
+for _part in (editing, front, health, jobs, memory, pointing, reading, running, setup, usage):
     router.include_router(_part.router)

@@ -1,16 +1,19 @@
 """Make or edit a job, with previews of its next times and of what its monitor sees."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from veille.doors.web.pages import fields
+from veille.doors.web.pages import fields, pointing
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
 from veille.records import Job
 from veille.records.inspection import Inspection
+from veille.records.pointing import Wish
+from veille.redact import source_label
 
 PREVIEW_TIMES = 4
 PREVIEW_ITEMS = 200
@@ -26,6 +29,16 @@ STARTING_POINTS = {
 }
 
 router = APIRouter(route_class=PageRoute)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the form's preview looks at."""
+
+    settings: dict[str, Any]
+    sources: dict[str, str]  # their names, by their numbers
+    source: str | None
+    filters: list[str]  # the descriptions of those that were chosen by pointing
 
 
 @router.get("/jobs/new")
@@ -63,10 +76,26 @@ def preview_times(page: CurrentPage, form: Form) -> Response:
 @router.post("/preview/monitor")
 def preview_monitor(page: CurrentPage, form: Form) -> Response:
     try:
-        seen = _inspect(page, _edited(page, form), form)
+        job = _edited(page, form)
+        look = _look(job, form)
+        seen = _inspect(page, job, look)
     except VeilleError as error:
         return page.part("parts/refusal.html", message=error)
-    return page.part("parts/seen.html", seen=seen, limit=PREVIEW_ITEMS)
+    lines = list(pointing.pointable(seen.items[:PREVIEW_ITEMS]))
+    return page.part("parts/seen.html", seen=seen, lines=lines, look=look, limit=PREVIEW_ITEMS)
+
+
+@router.post("/preview/offers")
+def preview_offers(page: CurrentPage, form: Form, wish: Wish) -> Response:
+    try:
+        job, line = _edited(page, form), pointing.pointed_line(form)
+        look = _look(job, form)
+        offered = page.veille.filters.offer(
+            job.id if job else None, line, wish, source=look.source, **look.settings
+        )
+    except VeilleError as error:
+        return page.part("parts/refusal.html", message=error)
+    return page.part("parts/pointed.html", offered=offered)
 
 
 @router.post("/jobs/{job}/look")
@@ -89,12 +118,21 @@ def _changes_in(group: str, job: Job | None, form: Mapping[str, str]) -> dict[st
     return fields.changes(typed, spec)
 
 
-def _inspect(page: Page, job: Job | None, form: Mapping[str, str]) -> Inspection:
-    settings = _changes_in("Monitor", job, form) | {"timeout": LOOK_TIMEOUT}
+def _look(job: Job | None, form: Mapping[str, str]) -> Look:
+    spec, settings = job.spec if job else JobSpec(), _changes_in("Monitor", job, form)
+    filters, descriptions = pointing.chosen_filters(form, spec.changed(settings))
+    sources = spec.changed(settings).all_sources()
+    names = {str(number): source_label(each) for number, each in enumerate(sources, start=1)}
+    source = form["looked_at"] if form.get("looked_at") in names else None
+    return Look(settings | filters | {"timeout": LOOK_TIMEOUT}, names, source, descriptions)
+
+
+def _inspect(page: Page, job: Job | None, look: Look) -> Inspection:
+    settings = look.settings
     if job:
-        return page.veille.monitors.check(job.id, **settings)
+        return page.veille.monitors.check(job.id, source=look.source, **settings)
     if url := JobSpec().changed(settings).monitor_url:
-        return page.veille.monitors.check(url, **settings)
+        return page.veille.monitors.check(url, source=look.source, **settings)
     raise InvalidError("There is no page to look at", "Give its address. A script is shown once it is saved.")
 
 
@@ -103,13 +141,14 @@ def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
     values = fields.typed(form, spec)
     if job and form.get("version") != fields.version(spec):
         stale = ConflictError("The job was changed while this form was open", "Save again to overwrite that.")
-        return _form_page(page, job, values, stale)
+        return _form_page(page, job, values, stale, form.get("filters", ""))
     try:
         changes = fields.changes(values, spec)
+        changes |= pointing.chosen_filters(form, spec.changed(changes))[0]
         _check_schedule(page, spec.changed(changes))
         saved = page.veille.jobs.edit(job.id, **changes) if job else page.veille.jobs.create(**changes)
     except VeilleError as error:
-        return _form_page(page, job, values, error)
+        return _form_page(page, job, values, error, form.get("filters", ""))
     return redirect(f"/jobs/{saved.id}")
 
 
@@ -122,7 +161,11 @@ def _check_schedule(page: Page, spec: JobSpec) -> None:
 
 
 def _form_page(
-    page: Page, job: Job | None, values: Mapping[str, str], error: VeilleError | None = None
+    page: Page,
+    job: Job | None,
+    values: Mapping[str, str],
+    error: VeilleError | None = None,
+    filters: str = "",
 ) -> Response:
     blamed = fields.setting_at_fault(error, values) if error else None
     message = str(error).removeprefix(f"{flag(blamed)}: ") if blamed else str(error or "")
@@ -134,6 +177,7 @@ def _form_page(
         fields=fields.FIELDS,
         folded=fields.ADVANCED_GROUPS,
         values=values,
+        filters=filters,
         version=fields.version(job.spec) if job else "",
         chosen={name for name, text in values.items() if text != defaults[name]},
         blamed=blamed,

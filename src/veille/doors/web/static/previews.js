@@ -1,6 +1,7 @@
 // The job form's previews, and the look at a job's page that follows a save.
 
 import { $, $$, NO_ANSWER, post, tab } from "./page.js";
+import { pointIn } from "./pointing.js";
 
 const TYPING_PAUSE_MS = 250;
 const LOOKING = "Looking at the page…";
@@ -14,9 +15,10 @@ function previewer(path, target, form) {
   return {
     async show(waiting) {
       const turn = ++latest;
+      const answer = post(path, form); // first, since `target` may hold fields of the form
       target.ariaBusy = "true";
       if (waiting) target.replaceChildren(Object.assign(document.createElement("p"), { className: "working", textContent: waiting }));
-      const html = await post(path, form).then((response) => response.text(), () => null);
+      const html = await answer.then((response) => response.text(), () => null);
       if (turn !== latest) return;
       target.ariaBusy = null;
       if (html === null) target.textContent = NO_ANSWER;
@@ -50,7 +52,7 @@ export function preview(form) {
   const seen = previewer("/preview/monitor", $("#seen"), form);
   let timer;
   form.addEventListener("input", ({ target }) => {
-    const { group } = target.closest(".field").dataset;
+    const group = target.closest(".field")?.dataset.group;
     if (group === "Monitor") seen.clear();
     if (group !== "When") return;
     clearTimeout(timer);
@@ -58,6 +60,10 @@ export function preview(form) {
   });
   form.addEventListener("submit", () => tab.set(JUST_SAVED, true));
   $("#look").addEventListener("click", () => seen.show(LOOKING));
+  pointIn($("#seen"), form, {
+    look: () => seen.show(LOOKING),
+    offer: (wish) => previewer(`/preview/offers?wish=${wish}`, $("#offers"), form).show(LOOKING),
+  });
   const sections = $$("[data-beside]");
   ONE_COLUMN.addEventListener("change", () => place(sections, $("#previews")));
   place(sections, $("#previews"));
