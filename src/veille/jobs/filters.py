@@ -42,3 +42,18 @@ def encoding(value: object) -> str:
             f"{name!r} is not an encoding", "Give one like utf-8, latin-1 or shift_jis."
         ) from error
     return name
+
+
+# The grammar of conditions is slow to load, and every command declares these two options.
+
+
+def condition(value: object) -> str:
+    from veille.jobs import conditions
+
+    return conditions.condition(value)
+
+
+def value_to_follow(value: object) -> str:
+    from veille.jobs import conditions
+
+    return conditions.value_to_follow(value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
 
-from veille.jobs import conditions, filters
+from veille.jobs import filters
 from veille.jobs import options as read
 from veille.jobs.options import Effect, Option, option, option_of
 
@@ -42,12 +42,12 @@ class SourceOptions:
         read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
     values: tuple[str, ...] = option(
         (), "Monitor", "Follow this value. price and stock need no selector in a shop. May be repeated.",
-        read.several(conditions.value_to_follow), "NAME=SELECTOR",
+        read.several(filters.value_to_follow), "NAME=SELECTOR",
         flag="--value", agent="harmless", affects="comparing", may_hold_hash=True)
     when: tuple[str, ...] = option(
         (), "Monitor", "Report only when this comes to hold: 'price < 300', 'price drops 10%', 'in stock',"
         " 'contains TEXT' or 'lacks TEXT'. May be repeated, and all must hold.",
-        read.several(conditions.condition), "CONDITION",
+        read.several(filters.condition), "CONDITION",
         agent="harmless", affects="comparing", may_hold_hash=True, label="Only when")
     decimal: str | None = option(
         None, "Monitor", "The source's decimal mark, for a value like 1.299: point or comma.",

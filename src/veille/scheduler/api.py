@@ -1,4 +1,7 @@
-"""`Veille().runs`, `tick`, `serve` and `work`: start runs, and look at past ones."""
+"""`Veille().runs`, `tick`, `serve` and `work`: start runs, and look at past ones.
+
+An idle `tick` loads this module, so whatever it does not need is imported where it is used.
+"""
 
 import builtins
 import signal
@@ -10,14 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, StoreError
 from veille.records import Job, Preview, Run, Transcript
-from veille.records.findings import Finding
-from veille.redact import redact_target
 from veille.runtime import owners
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
-from veille.store import checks, findings, inbox, jobs, outbox, runs
+from veille.store import checks, jobs, outbox, runs
 
 if TYPE_CHECKING:
+    from veille.records.findings import Finding
     from veille.runtime.context import Context
 
 MAX_LIMIT = 1_000_000
@@ -59,6 +61,8 @@ class Runs:
         self, job: str | None = None, *, limit: int = 20, before: str | None = None
     ) -> builtins.list[Run]:
         """The runs that have a report, the last to end first. `before` is the previous page's last."""
+        from veille.store import inbox
+
         job_id = None if job is None else self._session.job(job).id
         last = self.get(before) if before else None
         found = inbox.listed(self._session.db, inbox.Filter(job_id), _bounded(limit), last)
@@ -72,12 +76,16 @@ class Runs:
     def transcript(self, run: str) -> Transcript:
         return runs.transcript(self._session.db, self.get(run).id)
 
-    def findings(self, run: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
+    def findings(self, run: str, *, limit: int = MAX_LIMIT) -> "builtins.list[Finding]":
         """What a run was given to tell, oldest first. One that failed took none: they still wait."""
+        from veille.store import findings
+
         return findings.taken_by(self._session.db, self.get(run), _bounded(limit))
 
     def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
         """These runs, each with how far its report has got."""
+        from veille.redact import redact_target
+
         deliveries = outbox.deliveries(self._session.db, [run.id for run in found if run.report])
         return [
             replace(

@@ -87,6 +87,12 @@ EXIT_INTERRUPTED = 130  # what a shell reports after SIGINT
 class Root(Command, click.Group):
     """Finds commands in the table, and turns errors into a message and an exit status."""
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Imports make many objects and no garbage: looking for it there, or at exit, is wasted time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [names.split()[0] for section in SECTIONS.values() for names in section]
 
@@ -157,9 +163,6 @@ def main(ctx: click.Context) -> None:
 
     JOB is an id, the start of one, or a name. `veille cron X` is the same as `veille X`.
     """
-    # Imports make many objects and no garbage: looking for it there, or at exit, is wasted time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     if os.environ.get("NO_COLOR"):
         ctx.color = False
     if isinstance(sys.stdout, io.TextIOWrapper):
