@@ -22,6 +22,7 @@ _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are no letters to `re
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({LETTER}+(?:\+\+|#(?!\w))?|[{_EMOJI}])")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
 _QUOTED_OR_BARE = re.compile(r'["“”«»„]([^"“”«»„]*)["“”«»]|(\S+)')
 _CLAUSE_MARKS = re.compile("[\u3001\u3002\uff0c\uff1b\uff1f\uff01]")  # typed where others type a space
 
@@ -42,6 +43,8 @@ def words_of(text: str) -> list[str]:
 
     Any part of such a text is then a phrase of it, and the pairs make that phrase quick to find.
     """
+    if text.isascii():  # the same words, sooner
+        return [word[:MAX_WORD_CHARS] for word in _ASCII_WORD.findall(text.lower())]
     words = []
     for unspaced, word in _WORD.findall(fold(text)):
         if word:

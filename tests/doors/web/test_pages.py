@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.support.model import calls
 from tests.support.pages import edit, filled, found, texts
 from tests.support.tables import table
-from veille.doors.web.pages import filters, jobs, reading
+from veille.doors.web.pages import filters, inbox, jobs
 from veille.jobs.spec import OPTIONS
 
 HOOK = "https://example.com/hook?token=first-secret-value"
@@ -169,7 +169,7 @@ def test_a_run_shows_the_changed_words_the_repeats_and_the_tool_calls(web, veill
 
 
 def test_the_inbox_pages_through_every_report_once(web, veille, job, site, monkeypatch):
-    monkeypatch.setattr(reading, "INBOX_SIZE", 2)
+    monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
     made = [veille.runs.now(job.id, force=True).id for _ in range(5)]
     assert veille.runs.now(job.id).status == "unchanged"
     listed, links = [], [f"/reports?job={job.id}"]

@@ -4,8 +4,10 @@ from fastapi import APIRouter
 
 from veille.doors.web.pages import (
     editing,
+    feedback,
     front,
     health,
+    inbox,
     jobs,
     memory,
     pointing,
@@ -17,5 +19,18 @@ from veille.doors.web.pages import (
 
 router = APIRouter(include_in_schema=False)
 # `editing` comes first, so that /jobs/new is not taken for a job called "new".
-for _part in (editing, front, health, jobs, memory, pointing, reading, running, setup, usage):
+for _part in (
+    editing,
+    feedback,
+    inbox,
+    front,
+    health,
+    jobs,
+    memory,
+    pointing,
+    reading,
+    running,
+    setup,
+    usage,
+):
     router.include_router(_part.router)

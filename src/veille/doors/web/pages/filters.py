@@ -1,7 +1,8 @@
 """The templates' filters: times, amounts and statuses in words, and a report as HTML that runs nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import accumulate
 
 from markdown_it.token import Token
 from markupsafe import Markup
@@ -80,7 +81,8 @@ def clipped(text: str, width: int) -> str:
     return f"{text[:end]} …" if end < len(text) else text
 
 
-def markdown(text: str) -> Markup:
+def markdown(text: str, after_lines: Mapping[int, Markup] | None = None) -> Markup:
+    """`after_lines` is HTML of our own, to follow some lines of the text."""
     parser = MarkdownParser("table")
     tokens = parser.read(text)
     for token in tokens:
@@ -93,7 +95,26 @@ def markdown(text: str) -> Markup:
             token.attrs["class"] = str(style).removeprefix("text-align:")
         if token.children:
             token.children = list(_with_links(token.children))
+    if after_lines:
+        _insert(tokens, after_lines)
     return Markup(parser.renderer.render(tokens, parser.options, {}))  # HTML is off in the parser
+
+
+def _insert(tokens: Sequence[Token], after_lines: Mapping[int, Markup]) -> None:
+    ends: dict[int, tuple[list[Token], int]] = {}  # where each line ends: of a table's row, in its last cell
+    for token in tokens:
+        if token.children and token.map:
+            depths = accumulate(child.nesting for child in token.children)
+            breaks = [
+                (at, depth) for at, depth in enumerate(depths) if token.children[at].type.endswith("break")
+            ]
+            for line, (at, depth) in enumerate(breaks, start=token.map[0]):
+                if not depth:  # never inside a link
+                    ends[line] = token.children, at
+            ends[token.map[1] - 1] = token.children, len(token.children)
+    for line in sorted(ends.keys() & after_lines.keys(), reverse=True):
+        children, at = ends[line]
+        children.insert(at, Token("html_inline", "", 0, content=str(after_lines[line])))
 
 
 def _with_links(tokens: Sequence[Token]) -> Iterator[Token]:

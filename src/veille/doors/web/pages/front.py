@@ -20,7 +20,7 @@ router = APIRouter(route_class=PageRoute)
 @router.get("/")
 def front(page: CurrentPage) -> Response:
     veille = page.veille
-    reports, since = veille.runs.reports(limit=MAX_COUNTED + 1), veille.now() - FRESH
+    reports, since = veille.inbox.list(limit=MAX_COUNTED + 1), veille.now() - FRESH
     fresh = sum((run.finished_at or run.started_at) > since for run in reports)
     acknowledged = veille.incidents.list("acknowledged")
     incidents = [*veille.incidents.list(), *acknowledged]
@@ -39,7 +39,9 @@ def front(page: CurrentPage) -> Response:
         blocked=len(obstacles),
         refused=sum(bool(message.error) for message in veille.outbox.list()),
         latest=latest,
-        labels=page.job_labels([*(run.job_id for run in reports + latest), *(i.job_id for i in incidents)]),
+        labels=page.job_labels(
+            [*(run.job_id for run in (*reports, *latest)), *(i.job_id for i in incidents)]
+        ),
         usage=usage,
         chart=chart(usage),
     )

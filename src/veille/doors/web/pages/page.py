@@ -55,6 +55,7 @@ class Page:
             template,
             now=self.veille.now(),
             open_incidents=len(self.veille.incidents.list()),
+            unread=self.veille.inbox.unread().count,
             error=error,
             ticket=self._ticket(),
             **values,

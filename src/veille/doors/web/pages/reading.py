@@ -1,38 +1,30 @@
-"""The inbox of reports, and one run."""
+"""One run. Opening its page marks its report as read."""
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from fastapi import APIRouter, Response
 
+from veille.doors.web.pages.feedback import buttons
+from veille.doors.web.pages.inbox import CurrentListing, Listing
 from veille.doors.web.pages.page import CurrentPage, JobLabel, Page, PageRoute
 from veille.errors import NotFoundError
+from veille.records import Job, Run
 
-INBOX_SIZE = 20
 FINDINGS = 200
 MAX_FINDINGS = 5000
 
 router = APIRouter(route_class=PageRoute)
 
 
-@router.get("/reports")
-def inbox(page: CurrentPage, job: str = "", before: str = "") -> Response:
-    found = page.veille.runs.reports(job or None, limit=INBOX_SIZE + 1, before=before or None)
-    return page.show(
-        "reports.html",
-        job=page.veille.jobs.get(job) if job else None,
-        reports=found[:INBOX_SIZE],
-        labels=page.job_labels(run.job_id for run in found),
-        has_older=len(found) > INBOX_SIZE,
-        has_newer=bool(before),
-    )
-
-
 @router.get("/runs/{run}")
-def one_run(page: CurrentPage, run: str, findings: int = FINDINGS) -> Response:
+def one_run(page: CurrentPage, listing: CurrentListing, run: str, findings: int = FINDINGS) -> Response:
     runs, limit = page.veille.runs, min(max(findings, 1), MAX_FINDINGS)
     found = runs.get(run)
     job, taken = page.veille.jobs.get(found.job_id), runs.findings(found.id, limit=limit + 1)
+    if found.report:
+        page.veille.inbox.mark_read(found.id)
     return page.show(
         "run.html",
         run=found,
@@ -43,7 +35,21 @@ def one_run(page: CurrentPage, run: str, findings: int = FINDINGS) -> Response:
         is_cut=len(taken) > limit,
         more=MAX_FINDINGS if limit < min(len(taken), MAX_FINDINGS) else None,
         first_runs=_still_kept(page, (item.first_run_id for item in found.suppressed)),
+        **_for_the_reader(page, job, found, listing),
     )
+
+
+def _for_the_reader(page: Page, job: Job, run: Run, listing: Listing) -> dict[str, Any]:
+    """The ways on to other reports, and the ways to answer this one. Only a model can take feedback."""
+    inbox, feedback = page.veille.inbox, page.veille.feedback
+    items = feedback.items(run.id) if run.report and job.spec.uses_model else []
+    return {
+        "listing": listing,
+        "neighbours": inbox.neighbours(run.id, job=listing.job or None, unread=listing.unread),
+        "ratings": buttons(items, run.id, listing.query()),
+        "feedback": feedback.list(job.id),
+        "sent_repeats": feedback.sent_repeats(run.id),
+    }
 
 
 def _still_kept(page: Page, run_ids: Iterable[str | None]) -> set[str]:
