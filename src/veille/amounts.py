@@ -13,11 +13,11 @@ MAX_DIGITS = 40
 POINT, COMMA = ".", ","
 
 _POWERS = {
-    3: "k K thousand Tsd",
-    5: "lakh",
-    6: "M million Mio",
-    7: "crore",
-    9: "B bn billion Mrd",
+    3: "k thousand thousands tsd",
+    5: "lakh lakhs",
+    6: "m mn million millions millionen millones mio",
+    7: "crore crores",
+    9: "b bn billion milliard milliards milliarden mrd",
     12: "trillion",
 }
 _SCALES = {word: power for power, words in _POWERS.items() for word in words.split()}
@@ -31,7 +31,7 @@ _NUMBER = re.compile(
     rf"(?P<minus>(?<![\w-])-(?:{_CURRENCY} ?|[A-Z]{{3}} ?)?)?(?P<figures>{_FIGURES})"
     rf"(?:(?P<power>[eE][-+]?[0-9]{{1,2}})\b"
     rf"|(?P<eastern> ?[{_EASTERN}](?:[{_EASTERN}]|[0-9][0-9,]*| (?=[0-9,]+[{_EASTERN}]))*)"
-    rf"|(?P<scale>[kKMB]| ?(?:{'|'.join(word for word in _SCALES if len(word) > 1)}))\b)?"
+    rf"|(?P<scale>[kKMB]| ?(?i:{'|'.join(word for word in _SCALES if len(word) > 1)}))\b)?"
 )
 _EASTERN_PART = re.compile(rf"[0-9][0-9,.]*|[{_EASTERN}]")
 # By decimal mark. Groups of two are India's.
@@ -40,11 +40,16 @@ _NOTATIONS = {
     COMMA: re.compile(r"(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '][0-9]{3})+)(?:,[0-9]+)?"),
 }
 # Where these currencies stand so, a comma parts thousands.
-_COMMA_THOUSANDS = re.compile(r"(?:(?<!R)\$|[£¥₹₩₪฿]|\b(?:USD|GBP|JPY|INR)) ?-?[0-9]|[0-9] ?(?:[円元원]|JPY)")
+_COMMA_THOUSANDS = re.compile(
+    r"(?:(?<!R)\$|[£¥₹₩₪฿]|\b(?:USD|GBP|JPY|INR|Rs\.?)) ?-?[0-9]|[0-9] ?(?:[円元원]|JPY)"
+)
 # Accounts write a debt as (12.50) or 12.50-. A bare (12) is a count.
 _DEBT = re.compile(rf"\((?=.*(?:{_CURRENCY}|[.,]))[^()a-z]+\)|[0-9., ]*[0-9]-")
 _UNIT = rf"(?:[A-Z]{{0,2}}{_CURRENCY}|[A-Z]{{3}}|%|°[CF]?|[円元원]|kr\.?|zł|Kč|[-+() ]|[.,]-+)"
 _ONLY_UNITS = re.compile(rf"{_UNIT}{{0,6}}")
+# The figures in #DIV/0!, K-200, Error 503 and model5 name something. Those in EUR299 and kr299 do not.
+_CODE_BEFORE = re.compile(r"(?:[A-Za-z][-/_]|[a-z]{3}|\b(?i:err|error|http):? ?)$")
+_MONEY_IN_MILLIONS = re.compile(rf"({_CURRENCY} ?[0-9][0-9.,]{{0,20}})m\b")  # 5m alone may be metres
 _RAISED_CENTS = re.compile(r"(?<=[0-9])[.,]?(?=[⁰¹²³⁴-⁹]{2})")
 _RAISED_ALONE = re.compile(r"(?<![⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹](?![⁰¹²³⁴-⁹])")  # a footnote, or m²
 _PLAIN = str.maketrans("\u2212\u2013\u2019\u066b\u066c", "--'.'")
@@ -64,10 +69,13 @@ class Amount(NamedTuple):
 def amounts_in(text: str, decimal_mark: str | None = None) -> list[Amount]:
     """Every number in a text. `decimal_mark` decides only where a number can be read both ways."""
     text = _plain(text)
-    mark = decimal_mark or (POINT if _COMMA_THOUSANDS.search(text) and POINT not in text else None)
+    has_comma_thousands = _COMMA_THOUSANDS.search(text) and not re.search(r"[0-9]\.[0-9]", text)
+    mark = decimal_mark or (POINT if has_comma_thousands else None)
     amounts = []
     for found in _NUMBER.finditer(text):
         readings = _readings(found, is_negative=bool(found["minus"] or _DEBT.fullmatch(text)))
+        if _CODE_BEFORE.search(text[max(found.start() - 10, 0) : found.start()]):
+            readings = {}
         amounts.append(Amount(found[0], {mark: readings[mark]} if mark and mark in readings else readings))
     return amounts
 
@@ -98,6 +106,7 @@ def _plain(text: str) -> str:
     text = _RAISED_CENTS.sub(POINT if re.search(r",[0-9]{3}", text) else COMMA, _RAISED_ALONE.sub("", text))
     text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
+    text = _MONEY_IN_MILLIONS.sub(r"\1M", text)
     return " ".join("".join(each for each in text if unicodedata.category(each) != "Cf").split())
 
 
@@ -111,8 +120,9 @@ def _readings(found: re.Match[str], *, is_negative: bool) -> dict[str, Decimal]:
             number = Decimal(re.sub(f"[^0-9{mark}]", "", figures).replace(COMMA, POINT))
             if found["eastern"]:
                 number = _in_myriads(number, found["eastern"])
-            power = int(found["power"][1:]) if found["power"] else _SCALES.get((found["scale"] or "").strip())
-            readings[mark] = sign * number.scaleb(power or 0)
+            scale = (found["scale"] or "").strip().casefold()
+            power = int(found["power"][1:]) if found["power"] else _SCALES.get(scale, 0)
+            readings[mark] = sign * number.scaleb(power)
     return readings
 
 

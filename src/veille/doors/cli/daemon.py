@@ -164,6 +164,8 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
         elif first.report:
             click.echo(_watch_text(job, first))
         click.echo(summary(first), err=True)
+        if job.spec.when and first.status == "unchanged":
+            click.echo(f"The next report comes when: {line(' and '.join(job.spec.when))}.", err=True)
         print_problems(first)
         for warning in veille.jobs.warnings(job):
             if warning not in (first.error, *first.warnings):
