@@ -259,3 +259,11 @@ def test_text_stays_text_in_the_csv(watch, veille):
     watch(None, values=["n=b"])(*(f"{SHOWN}<b>{text}</b>" for text in texts))
     rows = csv.DictReader(io.StringIO(veille.values.csv("kettle")))
     assert [row["value"] for row in rows] == ["'=1+1", "-5", "'007", "Open, at last", "a;'=1"]
+
+
+def test_a_job_that_stops_after_one_report_ends_at_the_crossing(watch, veille):
+    show = watch([*CHEAP, "in stock"], stop_after=1)
+    show(349, 320)
+    assert veille.jobs.get("kettle").state == "scheduled"
+    assert "has ended" in show(279)[0]
+    assert veille.jobs.get("kettle").state == "completed"
