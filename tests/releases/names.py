@@ -111,8 +111,11 @@ def _command_paths(command, path, context):
 
 
 def parameters(command, parent=None):
+    # Not `get_params`: click keeps the help option as whichever test came first had it.
+    context = click.Context(command, parent, **command.context_settings)
+    help_option = click.Option(command.get_help_option_names(context), is_flag=True)
     parts, position = {}, 0
-    for each in command.get_params(click.Context(command, parent, **command.context_settings)):
+    for each in (*command.params, help_option):
         # None, False and no values all mean that it was not given.
         default = each.to_info_dict()["default"]
         unset = default is None or default is False or default == ()
