@@ -173,3 +173,13 @@ def test_a_broken_answer_is_a_failure_and_not_a_change(body, cause):
 
 def test_escaped_control_characters_do_not_reach_an_item():
     assert texts('{"a\\u0000": "b\\ud800\\u001b[0m"}') == ["a: b"]
+
+
+def test_a_repeated_name_costs_only_its_own_records_their_key():
+    rows = [{"name": name, "price": price} for price, name in enumerate("abcdd")]
+    assert [item.key for item in read({"shop": rows}).items] == ["shop[a]", "shop[b]", "shop[c]", "", ""]
+
+
+def test_a_name_that_most_records_share_is_no_key():
+    rows = [{"name": name, "price": price} for price, name in enumerate("abbb")]
+    assert [item.key for item in read({"shop": rows}).items] == [""] * 4

@@ -6,6 +6,7 @@ Items are compared without their order, so each one's text says whose it is:
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -159,9 +160,9 @@ class _RecordWalker:
 
     def _list(self, values: list[Any], path: str) -> Iterator[Item]:
         records = [_flat(value) if isinstance(value, dict) and value else {"": value} for value in values]
-        key = _key_field(records)
+        key, shared = _key_field(records)
         for record in records:
-            if key is not None:
+            if key is not None and not (shared and _show(record[key]) in shared):
                 yield from self._record(
                     record, label(f"{path}[{label(_show(record[key]), 80)}]"), path, named=True
                 )
@@ -254,16 +255,22 @@ def _flat(record: Fields) -> Fields:
     return flat
 
 
-def _key_field(records: list[Fields]) -> str | None:
-    """The id-like field that tells the records apart."""
+def _key_field(records: list[Fields]) -> tuple[str | None, set[str]]:
+    """The id-like field that tells the most records apart, and those of its values that several share."""
     ranked = sorted((rank, name) for name in records[0] if (rank := _id_rank(name)) is not None)
+    best: tuple[str | None, set[str]] = None, set()
+    most_alone = len(records) // 2
     for _, name in ranked[:MAX_KEY_CANDIDATES]:
         values = [record.get(name) for record in records]
-        if all(isinstance(value, str | int | float) for value in values) and len(
-            set(map(_show, values))
-        ) == len(values):
-            return name
-    return None
+        if not all(isinstance(value, str | int | float) for value in values):
+            continue
+        counts = Counter(map(_show, values))
+        shared = {value for value, times in counts.items() if times > 1}
+        if not shared:
+            return name, shared
+        if (alone := len(counts) - len(shared)) > most_alone:
+            best, most_alone = (name, shared), alone
+    return best
 
 
 def _id_rank(name: str) -> tuple[int, int] | None:
