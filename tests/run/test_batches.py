@@ -157,6 +157,15 @@ def test_a_budget_that_runs_out_commits_what_it_paid_for(veille, model, backlog,
     assert stories(first.report + veille.runs.now(job).report) == list(range(1, 71))
 
 
+def test_the_first_batch_is_small_when_few_dollars_are_left(veille, model, backlog, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-the-loopback-server")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    job = backlog(70, model="openai:gpt-4o", daily_cost="$0.04")  # about 10,000 tokens
+    model.default = "Noted."
+    veille.runs.now(job)
+    assert 5 <= len(stories(model.prompts[0])) <= 10
+
+
 def test_batches_are_smaller_after_a_run_that_paid_and_failed(veille, model, backlog):
     job = backlog(70)
     model.script(says("Half a rep", cut_off=True))

@@ -71,12 +71,16 @@ class Thinker:
         context, job = self._context, self._claim.job
         if len(news.findings) < 2:
             return BATCH_CHARS
-        ended = (run for run in runs.latest(context.db, job.id, RECENT_RUNS) if run.model_calls)
+        ended = [run for run in runs.latest(context.db, job.id, RECENT_RUNS) if run.model_calls]
         room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, ended)))
+        priced = next((run for run in ended if run.cost_usd), None)
+        # A character for each token that is left leaves enough for a few turns with tools.
         for budget, today in budgets_today(context.db, job, self._settings, context.now()):
             if budget.tokens:
-                # A character for each token that is left leaves enough for a few turns with tools.
                 room = min(room, budget.tokens - today.input_tokens - today.output_tokens)
+            if budget.cost_usd and priced and priced.cost_usd:
+                tokens_per_dollar = (priced.input_tokens + priced.output_tokens) / priced.cost_usd
+                room = min(room, int((budget.cost_usd - (today.cost_usd or 0)) * tokens_per_dollar))
         return max(room, BATCH_CHARS >> MAX_HALVINGS)
 
     def _paid_and_failed(self, run: Run) -> bool:
