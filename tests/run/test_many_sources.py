@@ -1,5 +1,6 @@
 """One job with several sources: baselines, dead sources, outages and limits."""
 
+import re
 import socket
 
 import pytest
@@ -38,6 +39,16 @@ def test_what_several_sources_found_is_one_report(veille, job, site, model, hook
     veille.runs.now(job)
     assert [numbers_in(prompt) for prompt in model.prompts] == [[1, 2]]
     assert kinds(hook) == ["report"]
+
+
+def test_a_feed_without_a_name_is_headed_by_its_own_title_and_its_host(veille, site):
+    sources = [site.url("/a"), {"url": site.url("/b"), "name": "Mine"}]
+    job = veille.jobs.create("1d", sources=sources).id
+    for number in (0, 1):
+        for path in ("/a", "/b"):
+            site.serve(feed(number, word=path[1:]), path)
+        report = veille.runs.now(job).report
+    assert sorted(re.findall("^## (.*)", report, re.MULTILINE)) == ["Mine", f"News (127.0.0.1:{site.port})"]
 
 
 def test_an_entry_that_another_source_brought_is_not_told_again(veille, job, site):

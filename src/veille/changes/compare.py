@@ -178,7 +178,8 @@ class ParsedSource:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)
         whole = excerpt_of(new, name, "context", selectors)
         warnings = () if comparison.edits else reading_warnings(new, self.spec)
-        return CheckResult(findings=found, top=top, whole=whole, warnings=warnings)
+        title = self._normalizer.without_secrets(self.reading.title)
+        return CheckResult(findings=found, top=top, whole=whole, title=title, warnings=warnings)
 
     def pack(self, baseline: Baseline) -> bytes:
         """The snapshot's next content, for the baseline of a comparison."""

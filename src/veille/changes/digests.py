@@ -21,6 +21,7 @@ class CheckResult:
     findings: Sequence[Finding] = ()
     top: Excerpt | None = None  # of a source that is seen for the first time, or whose check was forced
     whole: Excerpt | None = None  # of a small source
+    title: str = ""  # what a feed calls itself
     warnings: Sequence[str] = ()  # that the watch cannot see a change, or cannot tell what it is
     values: Sequence[RecordedValue] = ()  # those that changed
     has_new_standing: bool = False  # the snapshot must then commit at once, with or without content

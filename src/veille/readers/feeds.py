@@ -47,18 +47,16 @@ class FeedEntry(NamedTuple):
 
 def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]]) -> Reading:
     """One item for each entry. `about` holds the fields of the feed itself."""
-    ignored = [
-        Ignored(f"{label(name)}: {shorten(clean(text), 200)}", "about the feed")
-        for name, text in about
-        if text
-    ]
+    own = [(name, shorten(clean(text), 200)) for name, text in about if text]
+    ignored = [Ignored(f"{label(name)}: {text}", "about the feed") for name, text in own]
+    title = " ".join(html.unescape(dict(own).get("title", "")).split())
     read = [(entry.link, _details(entry, ignored)) for entry in entries]
     # A query often holds tracking values, which would keep an edited entry from matching its old version.
     pages = Counter(link.partition("?")[0] for link, _ in read)
     ids = Counter(entry.id for _, entry in read)
     read = [(link, entry if ids[entry.id] == 1 else entry._replace(id="")) for link, entry in read]
     items = (item for link, entry in read for item in _items(entry, link, _key(entry.title, link, pages)))
-    return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True)
+    return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True, title)
 
 
 def read_json_feed(feed: dict[str, Any]) -> Reading:

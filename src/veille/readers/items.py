@@ -66,6 +66,7 @@ class Reading(NamedTuple):
     items: Sequence[Item]
     ignored: Sequence[Ignored] = ()
     ages_out: bool = False  # a feed: its old entries drop off, and that is no change
+    title: str = ""  # what a feed calls itself
 
 
 def cut_long_items(items: Iterable[Item]) -> list[Item]:

@@ -18,6 +18,7 @@ from veille.errors import ConflictError, OutsideError, StoreError, VeilleError
 from veille.health import sources as health
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
+from veille.net import host_of
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, Unchecked
 from veille.records.sources import SourceState
@@ -250,6 +251,10 @@ async def look(
             seen.findings, source, context.http, settings, cookies=cookies, seconds=seconds
         )
         seen = replace(seen, findings=followed)
+    if seen.title and source.monitor_url and not source.name and len(job.spec.sources) > 1:
+        # With its host, since many feeds are called "Blog", and none may pass itself off as another.
+        name = f"{seen.title} ({host_of(source.monitor_url)})"
+        seen = replace(seen, findings=[replace(each, source=name) for each in seen.findings])
     mask = waiting.masker(job, settings)
     return replace(
         seen,
