@@ -13,8 +13,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.command import VEILLE, wait_until
+from tests.support.events import github, release
 from tests.support.shops import shop
 from tests.support.tables import table
+from tests.support.web import app_client
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -173,6 +175,25 @@ def test_the_releases_recipe_reports_a_new_release(commands, shell, site, veille
     serve_feed(site, "/astral-sh/uv/releases.atom", "1.1.0", "1.0.1")
     assert "1.0.0" not in veille.runs.now("releases").report
     assert "1.1.0" in shell.read("releases.md")
+
+
+@recipe("A GitHub release hook")
+def test_the_hook_recipe_announces_a_release_once(commands, shell, model, veille):
+    path, secret = re.search(r"(/hooks/\w+)\s+Secret\W+(\S+)", shell(commands)).groups()
+    model.script("Kettle 2.0 boils faster.")
+    events = [("ping", {"zen": "Keep it simple."})]
+    events += [
+        ("release", release("v2.0", each)) for each in ("created", "published", "released", "published")
+    ]
+    with app_client(veille) as client:
+        del client.headers["Authorization"]
+        for delivery, (event, payload) in enumerate(events):
+            body = json.dumps(payload).encode()
+            answer = client.post(path, content=body, headers=github(secret, body, str(delivery), event))
+            assert answer.status_code == 202
+    veille.tick()
+    assert [prompt.count("Boils faster") for prompt in model.prompts] == [1]
+    assert "Kettle 2.0 boils faster." in shell.read("announcements.md")
 
 
 @recipe("A disk alarm with no model")
