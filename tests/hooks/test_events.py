@@ -105,14 +105,18 @@ def test_an_edit_tells_the_events_of_a_run_that_failed_for_good(veille, send, ti
     assert tick() == ["reported"]
 
 
-def test_an_event_outlasts_the_process_that_was_telling_it(veille, send, tick, clock):
+@pytest.mark.parametrize("deaths", [1, 5])
+def test_an_event_outlasts_the_processes_that_were_telling_it(veille, send, tick, clock, deaths):
     send("db1 is full")
     db = veille._session.db
-    with db.transaction():
-        claims.claim_due(db, "run-0123456789abcdef", clock(), clock(), 1)
+    for _ in range(deaths):
+        with db.transaction():
+            (claim,) = claims.claim_due(db, "a daemon", clock(), clock(), 1)
+            claims.interrupt(db, veille.home.settings(), claim.run.id, clock(), claims.DIED)
+        clock.skip(seconds=10)
 
     assert tick() == ["reported"]
-    assert [run.status for run in veille.runs.list()] == ["reported", "interrupted"]
+    assert veille.findings.list("alarms") == []
 
 
 def test_a_paused_job_keeps_its_events(veille, send, tick):

@@ -10,6 +10,9 @@ from veille.records import SUCCESSES, Job, Run, RunRequest
 
 # A slot whose run keeps killing its process, or failing in the store, is given up after this many tries.
 MAX_ATTEMPTS = 3
+# Events are not given up, since their sender was told that they are safe. Each further try waits longer.
+FIRST_EVENT_BACKOFF = timedelta(seconds=2)
+LONGEST_EVENT_BACKOFF = timedelta(days=1)
 # From this many failures in a row, each further one doubles the job's period, up to a limit.
 # The limit is lower where failing is free: a site that is down is the one that people want news of.
 BACK_OFF_FROM = 3
@@ -116,12 +119,15 @@ def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) ->
     outlasts_pause = job.state == "paused" and run.scheduled_at is None
     if not (job.state == "scheduled" or outlasts_pause):
         return job
-    if not (on_purpose or run.attempt - run.retries < MAX_ATTEMPTS):
-        return job
+    due_at = now
+    if not on_purpose and (extra := run.attempt - run.retries - MAX_ATTEMPTS) >= 0:
+        if run.triggered_by != "hook":
+            return job
+        due_at += min(FIRST_EVENT_BACKOFF * 2 ** min(extra, 20), LONGEST_EVENT_BACKOFF)
     if run.triggered_by:
         again = RunRequest(
             trigger=run.triggered_by,
-            due_at=now,
+            due_at=due_at,
             slot=run.scheduled_at,
             attempt=run.attempt + 1,
             retries=run.retries,
