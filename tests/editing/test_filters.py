@@ -136,7 +136,7 @@ def test_an_offer_shows_its_effect_and_saves_nothing(veille, site, job):
 
 def test_it_warns_when_everything_would_go(veille, site, job):
     site.serve("Queue length 14", content_type="text/plain")
-    offer = first_offer(veille, job, PointedLine("Queue length 14"), "ignore")
+    offer = first_offer(veille, job, "Queue length 14", "ignore")
     assert offer.warnings == ("Nothing would be left to watch.",)
 
 

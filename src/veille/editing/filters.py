@@ -29,13 +29,20 @@ class Filters:
         self._session = session
 
     def offer(
-        self, job: str | None, line: PointedLine, wish: Wish, *, source: str | None = None, **settings: object
+        self,
+        job: str | None,
+        line: str | PointedLine,
+        wish: Wish,
+        *,
+        source: str | None = None,
+        **settings: object,
     ) -> Offers:
         """For a line that `monitors.check` showed. `settings` go over the job's, or stand for a new job."""
         spec = (self._session.job(job).spec if job else JobSpec()).changed(settings)
         if not (watched := spec.all_sources()):
             raise InvalidError("There is no page to point at", "Give one with --monitor-url.")
-        return self._offer(spec, watched[position_of(watched, source) if source else 0], line, wish)
+        chosen = watched[position_of(watched, source) if source else 0]
+        return self._offer(spec, chosen, PointedLine(line) if isinstance(line, str) else line, wish)
 
     def offer_for_finding(self, job: str, finding: str, wish: Wish) -> Offers:
         """For one of a job's findings, by its id, on the source that it came from."""

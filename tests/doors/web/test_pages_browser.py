@@ -1,72 +1,28 @@
-"""The pages in a real Chromium. Any console error, or any request to another origin, fails a test."""
+"""The pages in a real Chromium."""
 
-import os
 import threading
 
 import pytest
 
+from tests.support.browser import chromium, expect, new_tab, press, type_in
 from tests.support.model import calls
 from tests.support.web import served
-from veille.errors import BlockedError
-from veille.settings import Settings
-from veille.sources.browser import find_browser
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
-ARGUMENTS = ("--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings")
-PATIENCE_MS = 30_000
 MARKUP = """"'></textarea></title><script>document.title='ran'</script><img src=/x id=planted>{{7*7}}"""
 LONG = "w" * 90
 
 
 @pytest.fixture
 def program(home):
-    try:
-        return find_browser(Settings(home, os.environ))
-    except BlockedError as error:
-        if os.environ.get("VEILLE_TEST_BROWSER"):
-            raise
-        pytest.skip(str(error))
+    return chromium(home)
 
 
 @pytest.fixture
 def page(program, model):
     """A tab that has followed the link of a real `veille serve`."""
-    expect.set_options(timeout=PATIENCE_MS)
-    faults = []
-    with served() as server, playwright.sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=program, args=ARGUMENTS).new_page(
-            base_url=server.url, timezone_id="Asia/Tokyo"
-        )
-        tab.on("console", lambda message: faults.append(message.text))
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("request", lambda asked: asked.url.startswith(f"{server.url}/") or faults.append(asked.url))
+    with served() as server, new_tab(program, server.url, timezone_id="Asia/Tokyo") as tab:
         tab.goto(server.link)
         yield tab
-    assert not faults
-
-
-def tab_to(page, locator):
-    """Reach a control by the keyboard alone. Every stop on the way must show that it has the focus."""
-    expect(locator).to_be_visible()
-    for _ in range(60):
-        page.keyboard.press("Tab")
-        assert page.evaluate("() => getComputedStyle(document.activeElement).outlineStyle") != "none"
-        if locator.evaluate("element => element === document.activeElement"):
-            return
-    pytest.fail(f"Tab does not reach {locator}")
-
-
-def press(page, role, name):
-    tab_to(page, page.get_by_role(role, name=name))
-    page.keyboard.press("Enter")
-
-
-def type_in(page, label, text):
-    tab_to(page, page.get_by_label(label, exact=True))
-    page.keyboard.press("ControlOrMeta+A")
-    page.keyboard.insert_text(text)
 
 
 def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, site, hook):
