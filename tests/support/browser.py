@@ -36,7 +36,7 @@ def new_tab(program, url, *arguments, **options):
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("request", lambda asked: asked.url.startswith(f"{url}/") or faults.append(asked.url))
         yield tab
-    assert not faults
+    assert not faults, faults
 
 
 def tab_to(page, locator):

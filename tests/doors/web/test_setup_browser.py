@@ -12,7 +12,8 @@ KEY = "a-key-for-tests-only"
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 700}}
 SHOP = (
     "<h1>Acme</h1><p>Anvils shipped: {shipped}</p><div id=plans>"
-    "<div class=plan><h2>Free</h2><p>$0 a month</p></div><div class=plan><h2>Pro</h2><p>{price} a month</p></div>"
+    "<div class=plan><h2>Free</h2><p>$0 a month</p></div>"
+    "<div class=plan><h2>Pro</h2><p>{price} a month</p></div>"
     "</div><h2>About us</h2><p>We make anvils &lt;b&gt;for everyone</p>"
 )
 
