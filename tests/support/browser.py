@@ -32,7 +32,8 @@ def new_tab(program, url, *arguments, **options):
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=[*ARGUMENTS, *arguments])
         tab = browser.new_page(base_url=url, **options)
-        tab.on("console", lambda message: faults.append(message.text))
+        # "verbose" is Chromium's advice, such as to put a user name beside each password field.
+        tab.on("console", lambda message: message.type == "verbose" or faults.append(message.text))
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("request", lambda asked: asked.url.startswith(f"{url}/") or faults.append(asked.url))
         yield tab

@@ -45,8 +45,8 @@ def patterns_like(line: str, earlier: str = "") -> Iterator[LinePattern]:
     """The narrowest first. Given what the line said `earlier`, one that misses that comes last."""
     whole = _generalised(line[:MAX_CHARS].rpartition(" ")[0] or line[:MAX_CHARS]) + ".*"
     whole = whole if len(line) > MAX_CHARS else _generalised(line)
-    varies = whole != _escaped(line)
-    words = "Lines that differ from it only in numbers and dates" if varies else "Lines with just these words"
+    words = f"Lines that say “{shorten(line, 60)}”"
+    words += "" if whole == _escaped(line) else ", whatever their numbers and dates"
     found = [LinePattern(f"^{whole}$", words)]
     label = _LABEL.match(line[:MAX_CHARS])
     starts = [label[0]] if label and len(label[0].split()) <= MAX_LABEL_WORDS else []

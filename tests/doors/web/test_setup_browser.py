@@ -9,6 +9,7 @@ from tests.support.web import served
 from veille.doors.web.access import sign_in_link
 
 KEY = "a-key-for-tests-only"
+PROBE_MS = 90_000  # the first request to a model also loads its library
 SIZES = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 700}}
 SHOP = (
     "<h1>Acme</h1><p>Anvils shipped: {shipped}</p><div id=plans>"
@@ -45,7 +46,7 @@ def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook
         page.keyboard.press("Tab")
         page.keyboard.insert_text(model.url)
         page.keyboard.press("Enter")
-        expect(page.get_by_role("status")).to_have_text("Saved. The model answered.")
+        expect(page.get_by_role("status")).to_have_text("Saved. The model answered.", timeout=PROBE_MS)
         assert KEY not in page.content()
 
         tab_to(page, page.locator("#ntfy summary"))
