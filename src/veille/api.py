@@ -6,11 +6,9 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from veille.editing.api import Jobs, next_times
 from veille.records import Job, Overview, Run
 from veille.runtime.owners import DAEMON_ROLES
 from veille.runtime.session import Session
-from veille.scheduler.api import Runs, serve, tick, work
 from veille.settings import Home
 
 if TYPE_CHECKING:
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     from veille.assistant.delegate import Delegate
     from veille.assistant.follow_ups import FollowUps
     from veille.changes.api import Monitors
+    from veille.editing.api import Jobs
     from veille.editing.filters import Filters
     from veille.editing.job_files import JobFiles
     from veille.editing.sources import Sources
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from veille.run.api import Findings
     from veille.runtime.context import Context
     from veille.runtime.haltable import HaltableSession
+    from veille.scheduler.api import Runs
     from veille.values.api import Values
 
 
@@ -57,11 +57,21 @@ class Veille:
     ) -> None:
         self.home = Home(home)
         self._session = self._new_session(clock)
-        self.jobs = Jobs(self._session)
-        self.runs = Runs(self._session)
 
     def _new_session(self, clock: Callable[[], datetime]) -> Session:
         return Session(self.home, clock)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from veille.editing.api import Jobs
+
+        return Jobs(self._session)
+
+    @cached_property
+    def runs(self) -> "Runs":
+        from veille.scheduler.api import Runs
+
+        return Runs(self._session)
 
     @cached_property
     def notepads(self) -> "Notepads":
@@ -194,6 +204,8 @@ class Veille:
         self, schedule: str, *, timezone: str | None = None, after: str | None = None, count: int = 5
     ) -> list[datetime]:
         """A schedule's slots strictly after `after` (default: now), in its zone."""
+        from veille.editing.api import next_times
+
         return next_times(self._session, schedule, timezone, after, count)
 
     def usage(self, job: str | None = None, *, days: int = 30, month: str | None = None) -> "UsageReport":
@@ -261,6 +273,8 @@ class Veille:
 
     def tick(self) -> list[Run]:
         """Run what is due and send what is waiting. Returns the runs."""
+        from veille.scheduler.api import tick
+
         return tick(self._session)
 
     def serve(
@@ -274,12 +288,16 @@ class Veille:
 
         `on_ready` is called once the daemon counts as running, and a signal would stop it cleanly.
         """
+        from veille.scheduler.api import serve
+
         serve(self._session, job, on_run, on_ready, self._answer_replies)
 
     def work(
         self, *, concurrency: int | None = None, on_run: Callable[[Job, Run], None] | None = None
     ) -> None:
         """Run jobs together with the other workers of this PostgreSQL database, until SIGTERM or SIGINT."""
+        from veille.scheduler.api import work
+
         work(self._session, concurrency, on_run, self._answer_replies)
 
     async def _answer_replies(self, context: "Context") -> None:

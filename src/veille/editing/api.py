@@ -15,7 +15,7 @@ from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.jobs.stored import EVERYTHING
 from veille.records import Job, new_id
-from veille.run import progress, requests
+from veille.run import progress
 from veille.runtime.session import Session
 from veille.store import jobs
 
@@ -148,6 +148,8 @@ class Jobs:
 
         Its `readers` are blocked from then on, unless `unlink` takes it out of their settings.
         """
+        from veille.run import requests
+
         with self._session.db.transaction():
             found = self._session.job(job)
             for reader in self.readers(found.id) if unlink else ():
@@ -226,6 +228,7 @@ class Jobs:
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
         from veille.health import alerts
+        from veille.run import requests
 
         session = self._session
         with session.db.transaction():

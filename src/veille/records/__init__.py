@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
-from veille.redact import redact_spec
 
 JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
@@ -231,6 +230,8 @@ def to_json(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
     if isinstance(value, JobSpec):
+        from veille.redact import redact_spec  # its patterns are slow to compile
+
         shown = redact_spec(value)
         lists = {name: list(getattr(shown, name)) for name in _LISTS}
         return vars(shown) | lists | {"sources": [as_json(each) for each in shown.source_entries()]}
