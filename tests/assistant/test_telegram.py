@@ -336,6 +336,7 @@ def test_a_webhook_is_named_as_the_cause(veille, telegram, sent):
     telegram.has_webhook = True
     with daemon():
         assert "Delete the webhook" in wait_until(lambda: errors(veille))[0]
+        assert "has a webhook" in str(veille.doctor())
 
 
 @table(("patience", "incidents"), {"a short outage": (timedelta(hours=1), 0), "a long one": (timedelta(), 1)})

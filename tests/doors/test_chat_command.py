@@ -29,6 +29,13 @@ def test_each_piped_line_is_a_message_and_a_failure_does_not_end_the_chat(model)
     assert len(model.requests) == 2
 
 
+def test_a_chat_can_start_from_a_run(veille, model):
+    model.script("Acme raised its prices.")
+    run = veille.runs.now(veille.jobs.create("1h", "Prices?").id)
+    chat("", "--run", run.id[:8], "By how much?")
+    assert "Acme raised its prices." in model.prompts[1]
+
+
 def test_json_is_one_value(model):
     model.script(PROPOSE, "Done.", "Bye.", "Once.")
     first, second = json.loads(chat("make it\ny\nthanks\n", "--json").stdout)

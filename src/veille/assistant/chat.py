@@ -16,7 +16,7 @@ from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.memory.draft import MemoryDraft
 from veille.memory.tools import memory_tools
-from veille.records.chat import CHAT, Proposal, Turn
+from veille.records.chat import CHAT, MAX_MESSAGE, Proposal, Turn
 from veille.redact import redact_known
 from veille.runtime.context import Context
 from veille.runtime.session import Session
@@ -27,7 +27,6 @@ from veille.think.conversation import History
 from veille.think.providers import choose_model
 from veille.think.tools.kinds import Tool
 
-MAX_MESSAGE = 20_000  # characters
 ANSWER_SECONDS = 600
 
 _CHAT_RULES = """\

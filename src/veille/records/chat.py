@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from veille.records import PRIVATE, Job, ToolCall
 
+MAX_MESSAGE = 20_000  # characters
 CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
 
 Action = Literal["create", "edit", "pause", "resume", "remove"]

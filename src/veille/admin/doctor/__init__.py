@@ -127,9 +127,12 @@ class Checkup:
         for each in unresolved:
             if each.kind == "source":
                 dead.setdefault(each.job_id, []).append(each)
+        replies = {each.job_id: each for each in unresolved if each.kind == "replies"}
         for job in self._scheduled:
             errors = self._blocking_errors(db, job)
             yield from (rules.from_error(error, job) for error in errors)
+            if job.id in replies:
+                yield rules.unread_replies(job, replies[job.id])
             if job.id in dead:
                 yield rules.dead_sources(job, dead[job.id])
             if job.last_status in FAILURES:

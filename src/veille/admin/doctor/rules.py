@@ -87,6 +87,10 @@ def dead_sources(job: Job, incidents: Sequence[Incident]) -> Problem:
     return finding(job, problem, f"See `veille source {job.id} list`, and edit or remove what is gone.")
 
 
+def unread_replies(job: Job, incident: Incident) -> Problem:
+    return finding(job, incident.error, "Or unset VEILLE_TELEGRAM_USERS, which turns replies off.")
+
+
 def quiet_monitor(job: Job, now: datetime) -> Iterator[Problem]:
     if changed := quiet_since(job, now):
         expected = job.spec.expect_change

@@ -11,7 +11,17 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from veille import Veille
-from veille.doors.web import archive_routes, feed, hook_routes, metrics, pages, routes, schemas, source_routes
+from veille.doors.web import (
+    archive_routes,
+    feed,
+    follow_up_routes,
+    hook_routes,
+    metrics,
+    pages,
+    routes,
+    schemas,
+    source_routes,
+)
 from veille.doors.web.guard import Guard
 from veille.doors.web.pages.tickets import RecentPosts
 from veille.doors.web.problems import problem, refusal, status_of, wants_page
@@ -49,6 +59,7 @@ def create_app(veille: Veille, token: str, hosts: Iterable[str] = ()) -> FastAPI
         routes.router,
         archive_routes.router,
         source_routes.router,
+        follow_up_routes.router,
         hook_routes.router,
         metrics.router,
         feed.router,

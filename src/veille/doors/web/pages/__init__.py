@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from veille.doors.web.pages import (
     editing,
     feedback,
+    follow_ups,
     front,
     health,
     inbox,
@@ -23,6 +24,7 @@ for _part in (
     editing,
     feedback,
     inbox,
+    follow_ups,
     front,
     health,
     jobs,

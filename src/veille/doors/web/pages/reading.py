@@ -30,6 +30,7 @@ def one_run(page: CurrentPage, listing: CurrentListing, run: str, findings: int 
         run=found,
         job=job,
         label=JobLabel.of(job),
+        follow_ups=page.veille.follow_ups.list(found.id),
         transcript=runs.transcript(found.id),
         findings=taken[:limit],
         is_cut=len(taken) > limit,
