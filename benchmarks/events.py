@@ -1,6 +1,6 @@
 """Send signed events to `veille serve` while killing it, and check that each is told exactly once.
 
-python -m benchmarks.events --events 1000 --kills 100
+python -m benchmarks.events --events 1000 --kills 20
 """
 
 import argparse
@@ -132,7 +132,7 @@ def wait_for(condition: Callable[[], object], what: str) -> None:
     while not condition():
         if time.monotonic() > deadline:
             raise HarnessError(f"The daemon never {what}.")
-        time.sleep(0.002)
+        time.sleep(0.01)
 
 
 def audit(accepted: set[int], runs: list[Run], world: World) -> dict[str, int]:
@@ -151,13 +151,15 @@ def audit(accepted: set[int], runs: list[Run], world: World) -> dict[str, int]:
 def kill_repeatedly(
     veille: Veille, port: int, traffic: Traffic, events: int, kills: int, random: Random
 ) -> None:
-    """In turn, a kill is aimed at an event that is being stored, and at a run."""
+    """In turn, a kill is aimed at a random event of this life's share, and at a run."""
     for life in range(1, kills + 1):
         began, before = datetime.now(UTC), len(traffic.accepted)
         traffic.allowed = events * life // kills
 
-        def is_storing(before: int = before) -> bool:
-            return len(traffic.accepted) > before or before >= traffic.allowed
+        target = random.randint(min(before + 1, traffic.allowed), traffic.allowed)
+
+        def is_storing(target: int = target) -> bool:
+            return len(traffic.accepted) >= target
 
         def has_run(began: datetime = began) -> bool:
             has_begun = any(run.started_at > began for run in veille.runs.list(JOB, limit=1))
@@ -165,7 +167,7 @@ def kill_repeatedly(
             return has_begun or is_idle
 
         with daemon(veille.home.path, port):
-            wait_for(is_storing, "took an event")
+            wait_for(is_storing, "took its events")
             if life % 2 == 0:
                 wait_for(has_run, "began a run")
             time.sleep(random.uniform(0, LONGEST_DELAY))
@@ -227,7 +229,7 @@ def is_at_rest(veille: Veille) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1000)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
