@@ -46,6 +46,12 @@ def job(veille, site):
             "<div class='css-pqrst Box_kLmNo plans'><p>Pro</p><p>$12</p></div>",
             ["Pro", "$12"],
         ),
+        "not a class of random letters": (
+            "<section class='sc-a1 kpwert'><div class='dwCxec plans'><p>Pro</p><p>$10</p></div></section>",
+            PointedLine("$10"),
+            "<section class='sc-a1 hjutre'><div class='buPpdi plans'><p>Pro</p><p>$12</p></div></section>",
+            ["Pro", "$12"],
+        ),
         "not a class that tells a state": (
             "<div class='status-green service'><p>API</p><p>Working</p></div>",
             PointedLine("Working"),

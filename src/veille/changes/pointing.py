@@ -65,7 +65,7 @@ class Pointer:
         ranked: dict[tuple[str, ...], tuple[bool, Offer]] = {}
         for part in parts:
             offer = self._tried("select", part.selector)
-            if text in offer.kept and offer.left_out:
+            if text in offer.kept and len(offer.kept) < len(self._watched):
                 offer = replace(offer, description=f"The part {_span(offer.kept)}")
                 if part.has_twins:
                     twins = "It is one of several like it. A new one beside it would not be seen."

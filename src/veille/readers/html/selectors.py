@@ -21,6 +21,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MAX_TITLE_CHARS = 80
 MAX_NAMES = 6  # of one element: each costs a search of the page
 MAX_LEVELS = 12
+MAX_WRAPPERS = 4  # between a heading and its part: more are layout, which changes
 
 _TITLES = ", ".join((*HEADINGS, "caption", "legend", "summary"))
 _TELLING_TAGS = ("main", "article", "table", "ul", "ol", "dl", "pre", "aside", "form")
@@ -35,6 +36,7 @@ _PASSING = re.compile(
     r"|outage|(?:un)?available|(?:in|out|of)-?stock|sold-?out|loaded|visible|hidden|show|dark|light)(?:[-_]|$)",
     re.IGNORECASE,
 )
+_RANDOM_LETTERS = re.compile(r"(?=.{5,7}$)[A-Za-z][a-z]*[A-Z][A-Za-z]*")
 _XML_SPACE = re.compile(r"[ \t\r\n]+")
 
 
@@ -65,7 +67,8 @@ class SelectorWriter:
         if first.mem_id == node.mem_id:
             return title
         between = takewhile(lambda each: each.mem_id != node.mem_id, ancestors(first))
-        return f"{title}/ancestor::{node.tag}[{1 + sum(each.tag == node.tag for each in between)}]"
+        level = 1 + sum(each.tag == node.tag for each in between)
+        return f"{title}/ancestor::{node.tag}[{level}]" if level <= MAX_WRAPPERS else None
 
     def _by_ancestor(self, node: LexborNode) -> str | None:
         if not (names := _names(node)):
@@ -106,7 +109,10 @@ def _names(node: LexborNode) -> list[str]:
         if all(map(_is_lasting, words)):
             names.append(f'[{attribute}="{" ".join(words)}"]')
     names += ["main"] if tag == "main" else []
-    names += (f".{name}" for name in (attributes.get("class") or "").split() if _is_lasting(name))
+    classes = (attributes.get("class") or "").split()
+    if any(name.startswith("sc-") or "-sc-" in name for name in classes):
+        classes = [name for name in classes if not name.isalpha()]  # styled-components adds random letters
+    names += (f".{name}" for name in classes if _is_lasting(name) and not _RANDOM_LETTERS.fullmatch(name))
     names += [tag] if tag in _TELLING_TAGS else []
     return names[:MAX_NAMES]
 
