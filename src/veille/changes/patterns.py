@@ -81,4 +81,5 @@ def _escaped(text: str) -> str:
 
 def _common_start(line: str, earlier: str) -> str:
     pairs = zip(line.split(" ")[:-1], earlier.split(" "), strict=False)
-    return "".join(f"{word} " for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    words = [f"{word} " for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return "".join(words) if len(words) > 1 else ""  # one word in common may be chance
