@@ -1,6 +1,7 @@
 """veille beside its peers: `python -m benchmarks.peers [--only ROW]... [--repeat N] [--json]`."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -24,7 +25,8 @@ def report(results: Sequence[Result]) -> str:
         for series in (result.veille, result.peer)
         for remark in ([f"not measured: {series.not_measured}"] if series.not_measured else series.notes)
     )
-    return "\n".join([table(HEADER, [_cells(result) for result in results]), "", *remarks]).rstrip()
+    load = f"Load average over the last five minutes: {os.getloadavg()[1]:.1f}, on {os.cpu_count()} cores."
+    return "\n".join([table(HEADER, [_cells(result) for result in results]), "", load, *remarks])
 
 
 def _cells(result: Result) -> tuple[str, ...]:
