@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -132,6 +131,8 @@ def read_file(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def write_file(file: Path, data: bytes, mode: int = 0o600) -> None:
     """Write a file whole or not at all."""
+    import tempfile
+
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=file.parent) as folder:

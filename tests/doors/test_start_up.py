@@ -18,7 +18,7 @@ print(*set(sys.modules) - before, file=sys.stderr)
 LIGHT_ROOMS = {"api", "doors", "errors", "jobs", "records", "runtime", "settings", "store", "text"}
 OWN_ROOMS = {"list": {"editing", "run"}, "tick": {"scheduler"}}
 SLOW = {
-    *("asyncio", "decimal", "email", "hashlib", "logging", "ssl", "subprocess"),
+    *("asyncio", "decimal", "email", "hashlib", "logging", "ssl", "subprocess", "tempfile"),
     *("veille.jobs.conditions", "veille.records.archive", "veille.records.findings"),
 }
 

@@ -11,7 +11,7 @@ from veille.jobs.options import Effect, Option, option, option_of
 
 
 # fmt: off
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)  # its subclasses make their own
 class SourceOptions:
     """The settings that each source may have for itself. A job has them too, as its sources' defaults."""
 

@@ -94,6 +94,8 @@ def _plain(cell: Cell) -> str:
 
 
 def _padded(text: str, width: int) -> str:
+    if text.isascii() and not isinstance(text, State):
+        return text.ljust(width)
     return (coloured(text) if isinstance(text, State) else text) + " " * (width - _width(text))
 
 
