@@ -79,7 +79,8 @@ def as_one_line(text: str, *, is_markdown: bool) -> str:
         is_cut = text.startswith("…")
         text = _MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(r"\1", text.removeprefix("…")))
         text = ("…" if is_cut else "") + _ESCAPE.sub(r"\1", text)
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).split("\n"))
+    return " · ".join(filter(None, lines))
 
 
 def _pattern(phrase: Phrase) -> str:
