@@ -107,7 +107,10 @@ class Probes:
 
     def _commit_check(self, real: Any, *args: Any, **options: Any) -> Any:
         added = real(*args, **options)
-        self._reach(f"inside the commit of {self._whose(args)}", added)
+        checks = _the(CheckRound, args)
+        # A twin makes up for what one feed loses, so one of the two kills must meet a source that has none.
+        is_telling = checks in self._between_runs or len(checks.sources) == 1
+        self._reach(f"inside the commit of {self._whose(args)}", added and is_telling)
         return added
 
     def _whose(self, args: Iterable[object]) -> str:
