@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from veille.assistant import wording
 from veille.assistant.delegate import Delegate
 from veille.assistant.proposals import Proposals, fingerprint
-from veille.errors import InvalidError, NotFoundError, StoreError, VeilleError
+from veille.errors import BlockedError, ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.records import new_id
 from veille.records.chat import CHAT, FollowUp, Proposal, StoredProposal
 from veille.runtime.session import Session
@@ -75,7 +75,11 @@ def answer(session: Session, run: str, place: str, message: str) -> FollowUp:
     run_id, asked_at = Runs(session).get(run).id, session.now()
     earlier = [each for each in follow_ups.of_run(session.db, run_id, place) if not each.error]
     said = [(each.message, _as_remembered(each)) for each in earlier]
-    turn = Chat(session, None, None, allow_scripts=False, run=run_id, said=said).say(message)
+    try:
+        chat = Chat(session, None, None, allow_scripts=False, run=run_id, said=said)
+    except BlockedError as error:  # no model or key is set: the question is sound, but cannot be asked yet
+        raise ConflictError(error.cause, error.fix) from error
+    turn = chat.say(message)
     return FollowUp(
         id=new_id(),
         run_id=run_id,

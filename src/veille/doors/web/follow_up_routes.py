@@ -24,7 +24,10 @@ def list_follow_ups(veille: Api, run: str) -> JSONResponse:
 
 @router.post("/runs/{run}/follow-ups", **described(FOLLOW_UP, 404, 409, body=QUESTION, status=201))
 def ask_follow_up(veille: Api, run: str, body: Body) -> JSONResponse:
-    """Ask, and wait for the answer. If the model fails or the budget is spent, its `error` says so."""
+    """Ask, and wait for the answer. If the model fails or the budget is spent, its `error` says so.
+
+    While no model is set, the answer is 409.
+    """
     message = read_fields(body, message=options.text(MAX_MESSAGE)).get("message", "")
     return JSONResponse(to_json(veille.follow_ups.ask(run, message)), 201)
 

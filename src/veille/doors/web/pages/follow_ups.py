@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect
-from veille.errors import BlockedError, InvalidError, NotFoundError
+from veille.errors import BlockedError, ConflictError, InvalidError, NotFoundError
 
 router = APIRouter(route_class=PageRoute)
 
@@ -14,7 +14,7 @@ def ask(page: CurrentPage, run: str, form: Form) -> Response:
     found = veille.runs.get(run)
     try:
         follow_up = veille.follow_ups.ask(found.id, message)
-    except (InvalidError, BlockedError) as error:
+    except (InvalidError, ConflictError, BlockedError) as error:
         return page.show(
             "follow_ups.html",
             error=error,
