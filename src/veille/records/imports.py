@@ -42,31 +42,35 @@ class ForeignJob:
     core: Mapping[str, object]
     extras: Mapping[str, object]
     lists: Mapping[str, tuple[str, ...]]  # settings whose items stand or fall one by one
-    context_from: tuple[str, ...]
-    model: ForeignModel | None
-    state: JobState
-    paused_reason: str | None
-    completed_runs: int
-    created_at: datetime | None
-    anchor: datetime | None  # a time from which its interval counts
-    reports: tuple[tuple[datetime, str], ...]  # oldest first
-    baseline: str | None
-    omissions: tuple[Omission, ...]
+    vital: tuple[str, ...] = ()  # those of `extras` and `lists` that it must not run without
+    context_from: tuple[str, ...] = ()
+    model: ForeignModel | None = None
+    state: JobState = "scheduled"
+    paused_reason: str | None = None
+    danger: str | None = None  # why it must not run here before someone has looked
+    completed_runs: int = 0
+    created_at: datetime | None = None
+    anchor: datetime | None = None  # a time from which its interval counts
+    reports: tuple[tuple[datetime, str], ...] = ()  # oldest first
+    baseline: str | None = None
+    omissions: tuple[Omission, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bundle:
-    """All that was read from another program's home."""
+    """All that was read from another program's files."""
 
     source: Path
     jobs: tuple[ForeignJob, ...]
-    files: Mapping[str, ForeignFile]  # by their path in a home
-    memories: Mapping[MemoryName, bytes]
-    notepad_files: Mapping[str, bytes] = field(repr=False)
-    model: ForeignModel
-    reasoning_effort: str
-    variables: Mapping[str, str] = field(repr=False)
-    omissions: tuple[Omission, ...]
+    files: Mapping[str, ForeignFile] = field(default_factory=dict)  # by their path in a home
+    memories: Mapping[MemoryName, bytes] = field(default_factory=dict)
+    notepad_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    model: ForeignModel = field(default_factory=ForeignModel)
+    reasoning_effort: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    omissions: tuple[Omission, ...] = ()
+    warning: str = ""  # given when a job is added
+    model_warning: str = ""  # given when a job that uses a model is added
 
 
 @dataclass(frozen=True, kw_only=True)

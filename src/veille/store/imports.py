@@ -1,4 +1,4 @@
-"""What imports have brought so far, and the one foreign database that they read."""
+"""What imports have brought so far, and the foreign databases that they read."""
 
 import hashlib
 import json
@@ -7,16 +7,21 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from veille.errors import InvalidError
 from veille.store.database import Database
 from veille.text import decode
 
-MAX_NOTES = 100_000
+MAX_ROWS = 100_000
 
 _NOTES = (
     "SELECT CAST(job_id AS BLOB), CAST(key AS BLOB), CAST(value AS BLOB) FROM cron_notepad"
     " WHERE job_id IS NOT NULL AND key IS NOT NULL AND value IS NOT NULL LIMIT ?"
+)
+_SNAPSHOTS = (
+    "SELECT CAST(guid AS BLOB), CAST(data AS BLOB), MAX(timestamp) FROM CacheEntry"
+    " WHERE guid IS NOT NULL AND data IS NOT NULL GROUP BY guid LIMIT ?"
 )
 
 
@@ -30,27 +35,36 @@ def add(db: Database, *thing: str) -> bool:
 
 
 def hermes_notepads(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
-    """Each job's notes, from the bytes of a database ("") and of its log ("-wal").
+    """Each job's notes."""
+    notepads: dict[str, dict[str, str]] = {}
+    for job_id, key, value in _foreign_rows(files, "cron_notepad", _NOTES, "notes"):
+        notepads.setdefault(decode(job_id), {})[decode(key)] = decode(value)
+    return notepads
+
+
+def urlwatch_snapshots(files: Mapping[str, bytes]) -> dict[str, str]:
+    """Each job's latest text, by its guid."""
+    rows = _foreign_rows(files, "CacheEntry", _SNAPSHOTS, "jobs")
+    return {decode(guid): data.decode(errors="replace") for guid, data, _ in rows}
+
+
+def _foreign_rows(files: Mapping[str, bytes], table: str, query: str, what: str) -> list[Any]:
+    """Rows from the bytes of a database ("") and of its log ("-wal"), or none if it lacks the table.
 
     SQLite works on a copy: even a read-only connection makes files beside a database in WAL mode.
     """
-    notepads: dict[str, dict[str, str]] = {}
     try:
         with tempfile.TemporaryDirectory() as folder:
             for ending, data in files.items():
                 Path(folder, f"copy{ending}").write_bytes(data)
             with closing(sqlite3.connect(Path(folder, "copy"))) as copy:
-                table = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = 'cron_notepad'"
-                rows = (
-                    copy.execute(_NOTES, [MAX_NOTES + 1]).fetchall() if copy.execute(table).fetchone() else []
-                )
+                found = copy.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", [table])
+                rows = copy.execute(query, [MAX_ROWS + 1]).fetchall() if found.fetchone() else []
     except (sqlite3.Error, OSError) as error:
         raise InvalidError(f"It cannot be read: {error}") from error
-    if len(rows) > MAX_NOTES:
-        raise InvalidError(f"It is over the limit of {MAX_NOTES:,} notes")
-    for job_id, key, value in rows:
-        notepads.setdefault(decode(job_id), {})[decode(key)] = decode(value)
-    return notepads
+    if len(rows) > MAX_ROWS:
+        raise InvalidError(f"It is over the limit of {MAX_ROWS:,} {what}")
+    return rows
 
 
 def _digest(thing: tuple[str, ...]) -> str:

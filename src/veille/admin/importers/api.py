@@ -1,4 +1,4 @@
-"""`Veille().carry_over`: add what was read from another program's home to this one."""
+"""`Veille().carry_over`: add what was read from another program's files to this one."""
 
 import os
 import tempfile
@@ -151,13 +151,13 @@ class _Importer:
                     notepad = notepads.pop(foreign.foreign_id, {})
                     arrived.append(self._with_history(job, foreign, notepad, known, is_new=is_new))
         self._omissions += [Omission(f"the notepad of {each!r}", "Its job is not here") for each in notepads]
-        for job in (each.job for each in arrived if each.outcome == "added"):
+        added = [each.job for each in arrived if each.outcome == "added"]
+        for job in added:
             self._warnings += (f"{job.name}: {warning}" for warning in setting_warnings(job.spec))
-        if any(each.outcome == "added" and each.job.spec.uses_model for each in arrived):
-            self._warnings.append(
-                "hermes gives a job's model a shell by default, and veille does not."
-                " Where a prompt needs one, grant it with 'veille edit JOB --tools shell'."
-            )
+        if added and self._bundle.warning:
+            self._warnings.append(self._bundle.warning)
+        if any(job.spec.uses_model for job in added) and self._bundle.model_warning:
+            self._warnings.append(self._bundle.model_warning)
         return arrived
 
     def _convert_new_jobs(self, settings: Settings) -> dict[str, Job]:

@@ -1,9 +1,11 @@
-"""Read another program's files: only under its folder, and trusting the type of no field."""
+"""Read another program's files: only from its folder or its zip file, and within limits."""
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime, tzinfo
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
 from veille.errors import InvalidError
@@ -14,15 +16,21 @@ MAX_FILE_BYTES = 20_000_000
 MAX_TREE_BYTES = 200_000_000
 MAX_TREE_ENTRIES = 20_000
 MAX_DEPTH = 16
+MAX_DATABASE_BYTES = 200_000_000
+MAX_ZIP_BYTES = 2_000_000_000
+MAX_ZIP_ENTRIES = 200_000
+MAX_UNPACKED_BYTES = 500_000_000
+DATABASE_READS = 5
 
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 _MADE_BY_TOOLS = ("__pycache__", "node_modules")
 
-_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_YEARS = range(1971, 9000)
-_MAX_DIGITS = 12
+
+def typed_path(typed: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111 - pathlib's raises on odd names
 
 
-class SourceFolder:
+class SourceFiles(ABC):
     """What cannot be read counts as absent, and is listed in `omissions`."""
 
     def __init__(self, root: Path) -> None:
@@ -32,8 +40,31 @@ class SourceFolder:
     def omit(self, what: str, reason: str) -> None:
         self.omissions.append(Omission(clean(what), reason))
 
+    @abstractmethod
     def require(self, name: str, limit: int = MAX_FILE_BYTES) -> ForeignFile | None:
         """A file, or None if there is none. Raises `InvalidError` if there is one that cannot be read."""
+
+    @abstractmethod
+    def names(self, name: str) -> list[str]:
+        """What a folder holds, in order."""
+
+    def file(self, name: str, limit: int = MAX_FILE_BYTES) -> ForeignFile | None:
+        try:
+            return self.require(name, limit)
+        except InvalidError as error:
+            self.omit(name, error.cause)
+            return None
+
+    def text(self, name: str, limit: int = MAX_FILE_BYTES) -> str | None:
+        return decode(found.data) if (found := self.file(name, limit)) else None
+
+
+class SourceFolder(SourceFiles):
+    def __init__(self, root: Path, called: str = "the folder") -> None:
+        super().__init__(root)
+        self._called = called
+
+    def require(self, name: str, limit: int = MAX_FILE_BYTES) -> ForeignFile | None:
         if not os.path.lexists(self.root / name):
             return None
         path = self._inside(name)
@@ -47,18 +78,7 @@ class SourceFolder:
         except OSError as error:
             raise InvalidError(f"It cannot be read: {error.strerror}") from error
 
-    def file(self, name: str, limit: int = MAX_FILE_BYTES) -> ForeignFile | None:
-        try:
-            return self.require(name, limit)
-        except InvalidError as error:
-            self.omit(name, error.cause)
-            return None
-
-    def text(self, name: str, limit: int = MAX_FILE_BYTES) -> str | None:
-        return decode(found.data) if (found := self.file(name, limit)) else None
-
     def names(self, name: str) -> list[str]:
-        """What a folder holds, in order."""
         try:
             return sorted(each.name for each in self._inside(name).iterdir())
         except InvalidError as error:
@@ -68,6 +88,17 @@ class SourceFolder:
         except OSError as error:
             self.omit(name, f"It cannot be read: {error.strerror}")
         return []
+
+    def database(self, name: str) -> dict[str, bytes]:
+        """An SQLite file and its logs, by their endings. It may be in use: two readings must agree."""
+        last = None
+        for _ in range(DATABASE_READS):
+            found = {end: self.file(name + end, MAX_DATABASE_BYTES) for end in ("", "-wal", "-journal")}
+            if found == last:
+                return {end: file.data for end, file in found.items() if file} if found[""] else {}
+            last = found
+        self.omit(name, "It keeps changing; stop the program that writes it, and import again")
+        return {}
 
     def tree(self, name: str) -> dict[str, ForeignFile]:
         """Every file under a folder. A link that stays inside is read as what it leads to."""
@@ -94,7 +125,7 @@ class SourceFolder:
             if clean(child) != child:
                 self.omit(path, "Its name is not plain text")
             elif child in _MADE_BY_TOOLS or (child.startswith(".") and (is_folder or name == "skills")):
-                continue  # caches, environments and hermes' own bookkeeping
+                continue  # caches, environments and the bookkeeping of skills
             else:
                 yield path, is_folder
                 if is_folder:
@@ -103,67 +134,56 @@ class SourceFolder:
     def _inside(self, name: str) -> Path:
         path = Path(os.path.realpath(self.root / name))
         if not path.is_relative_to(self.root):
-            raise InvalidError("It leads outside hermes' home")
+            raise InvalidError(f"It leads outside {self._called}")
         return path
 
 
-class LenientFields:
-    """A field that cannot be read counts as absent, and `complain` is told its name and why."""
+class SourceZip(SourceFiles):
+    """Entries are read into memory by name. None is written out, so no name can lead anywhere."""
 
-    def __init__(self, values: Mapping[str, object], complain: Callable[[str, str], None]) -> None:
-        self.values, self.complain = values, complain
-
-    def text(self, name: str) -> str:
-        value = self.values.get(name)
-        if isinstance(value, str | int | float) and not isinstance(value, bool):
-            return clean(str(value)).strip()
-        self._unreadable(name, "text")
-        return ""
-
-    def texts(self, name: str) -> tuple[str, ...]:
-        """A list, or a comma list."""
-        value = self.values.get(name)
-        items = value if isinstance(value, list) else self.text(name).split(",")
-        return tuple(dict.fromkeys(filter(None, (self._of({name: item}).text(name) for item in items))))
-
-    def count(self, name: str) -> int | None:
-        digits = self.text(name).removesuffix(".0")
-        if digits.isdecimal() and len(digits) <= _MAX_DIGITS:
-            return int(digits)
-        if digits:
-            self._unreadable(name, "a count")
-        return None
-
-    def switch(self, name: str) -> bool | None:
-        if (value := _SWITCHES.get(str(self.values.get(name)).strip().lower())) is None:
-            self._unreadable(name, "true or false")
-        return value
-
-    def time(self, name: str, zone: tzinfo) -> datetime | None:
-        if not (text := self.text(name)):
-            return None
+    def __init__(self, path: Path, marks: tuple[str, ...]) -> None:
+        """The root is the highest folder with a file that is named in `marks`."""
+        super().__init__(path)
         try:
-            found = datetime.fromisoformat(text.upper())
-        except ValueError:
-            found = None
-        if found and found.year in _YEARS:
-            return found.replace(tzinfo=found.tzinfo or zone).astimezone(UTC)
-        self._unreadable(name, "a time")
-        return None
+            if path.stat().st_size > MAX_ZIP_BYTES:
+                raise self._refusal(f"It is over the limit of {MAX_ZIP_BYTES:,} bytes")
+            self._zip = zipfile.ZipFile(path)
+        except _ZIP_ERRORS as error:
+            raise self._refusal("It is not a zip file, or it is damaged") from error
+        names = self._zip.namelist()
+        if len(names) > MAX_ZIP_ENTRIES:
+            self.close()
+            raise self._refusal(f"It is over the limit of {MAX_ZIP_ENTRIES:,} entries")
+        roots = [name[: name.rfind("/") + 1] for name in names if name.rpartition("/")[2] in marks]
+        root = min(roots, key=len, default="")
+        self._entries = {name.removeprefix(root): name for name in names if name.startswith(root)}
+        self._unpacked = 0
 
-    def table(self, name: str, shorthand: str | None = None) -> "LenientFields":
-        """An object. A single value in its place is taken as its `shorthand` field."""
-        value = self.values.get(name)
-        if isinstance(value, dict):
-            return LenientFields(value, lambda inner, why: self.complain(f"{name}.{inner}", why))
-        if shorthand:
-            return LenientFields({shorthand: value}, lambda _, why: self.complain(name, why))
-        self._unreadable(name, "an object")
-        return self._of({})
+    def close(self) -> None:
+        self._zip.close()
 
-    def _of(self, values: Mapping[str, object]) -> "LenientFields":
-        return LenientFields(values, self.complain)
+    def require(self, name: str, limit: int = MAX_FILE_BYTES) -> ForeignFile | None:
+        if name not in self._entries:
+            return None
+        entry = self._zip.getinfo(self._entries[name])
+        if entry.file_size > limit:
+            raise InvalidError(f"It is over the limit of {limit:,} bytes")
+        if self._unpacked + entry.file_size > MAX_UNPACKED_BYTES:
+            raise InvalidError(f"No more than {MAX_UNPACKED_BYTES:,} bytes of a zip file are unpacked")
+        # zipfile puts no bound on what the other methods unpack at once.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InvalidError("It is packed by an unusual method; unpack the zip file, and give its folder")
+        self._unpacked += entry.file_size
+        try:
+            with self._zip.open(entry) as stream:
+                return ForeignFile(stream.read(entry.file_size + 1), 0o600)
+        except _ZIP_ERRORS as error:
+            raise InvalidError("It is damaged or encrypted") from error
 
-    def _unreadable(self, name: str, wanted: str) -> None:
-        if self.values.get(name) not in (None, "", [], {}):
-            self.complain(name, f"It is not {wanted}")
+    def names(self, name: str) -> list[str]:
+        start = f"{name}/" if name else ""
+        below = (each.removeprefix(start) for each in self._entries if each.startswith(start))
+        return sorted({each.partition("/")[0] for each in below} - {"", ".", ".."})
+
+    def _refusal(self, why: str) -> InvalidError:
+        return InvalidError(f"Cannot read {self.root}: {why}", "Give a whole backup, or the data folder.")

@@ -7,7 +7,7 @@ from veille.admin.importers.variables import model_setting
 from veille.editing.validation import resolve_spec
 from veille.errors import VeilleError
 from veille.jobs import options
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import JobSpec, flag
 from veille.records import Job
 from veille.records.imports import ForeignJob, Omission
 from veille.run import progress
@@ -17,13 +17,14 @@ from veille.settings import Settings
 class JobConverter:
     def __init__(self, foreign: ForeignJob, settings: Settings, now: datetime) -> None:
         self._foreign, self._settings, self._now = foreign, settings, now
-        self._pause_reason: str | None = None  # why it must not run before someone has looked
+        self._pause_reason = foreign.danger
         self.omissions = list(foreign.omissions)
 
     def job(self, find_skill: Callable[[str], object]) -> Job:
         """Raises `VeilleError` if what is left makes no job."""
         foreign = self._foreign
-        skills = [name for name in foreign.lists["skills"] if self._works("skill", find_skill, name)]
+        lists = dict(foreign.lists)
+        skills = [name for name in lists.pop("skills", ()) if self._works("skill", find_skill, name)]
         # Scripts and skills go in unchecked: in a dry run they are not in the home.
         spec = self._with(JobSpec().changed({**foreign.core, "skills": skills}), {})
         if foreign.model and spec.uses_model:
@@ -32,9 +33,9 @@ class JobConverter:
             spec = self._with_if_valid(spec, name, value) if value else spec
         if foreign.extras.get("workdir") and not spec.workdir:
             self._pause_reason = "its working folder is missing"
-        for name in ("tools", "deliver", "failure_deliver"):
+        for name, items in lists.items():
             kept: tuple[str, ...] = ()
-            for item in foreign.lists[name]:
+            for item in items:
                 if (tried := self._with_if_valid(spec, name, [*kept, item])) is not spec:
                     spec, kept = tried, getattr(tried, name)
         return self._scheduled(spec)
@@ -47,6 +48,8 @@ class JobConverter:
             return self._with(spec, {name: value})
         except VeilleError as error:
             self._omit(name, str(error))
+            if name in self._foreign.vital:
+                self._pause_reason = self._pause_reason or f"its {flag(name)} could not be carried over"
             return spec
 
     def _works(self, what: str, check: Callable[[str], object], name: str) -> bool:
@@ -80,7 +83,7 @@ class JobConverter:
         if foreign.state == "completed" or not progress.has_runs_left(job):
             return progress.resumed(job, None)
         if foreign.state == "paused":
-            return progress.paused(job, options.line(foreign.paused_reason or "") or None)
+            return progress.paused(job, options.line(foreign.paused_reason or "") or self._pause_reason)
         slot = progress.timetable(job).slot_after(now)
         if slot is None and foreign.completed_runs:
             return progress.resumed(job, None)

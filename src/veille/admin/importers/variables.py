@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import InvalidError
 from veille.jobs.spec import EFFORTS
-from veille.records.imports import Bundle, ForeignModel, Omission
+from veille.records.imports import Bundle, ForeignJob, ForeignModel, Omission
 from veille.settings import Settings
 from veille.text import shorten
 from veille.think.providers import CUSTOM, PROVIDERS
@@ -44,6 +44,8 @@ def missing_variables(bundle: Bundle, settings: Settings) -> tuple[dict[str, str
 
 def model_setting(model: ForeignModel, settings: Settings) -> str:
     """A job's model as `--model` takes it. Raises `InvalidError` if that would reach another server."""
+    if model.base_url and not model.name:
+        raise InvalidError("It has a base_url of its own, and names no model there")
     if not (model.provider and model.name):
         return model.name
     if model.provider not in PROVIDERS:
@@ -53,7 +55,7 @@ def model_setting(model: ForeignModel, settings: Settings) -> str:
     if model.base_url and _host_of_url(model.base_url) != _host_of_url(
         _home_value(variable, settings) or provider.url
     ):
-        raise InvalidError(f"A job has no server of its own, and {variable} does not name this one")
+        raise InvalidError(f"A job has no base_url of its own, and {variable} does not name this one")
     return f"{model.provider}:{_model_name(model)}"
 
 
@@ -71,11 +73,15 @@ def _groups(bundle: Bundle) -> Iterator[VariableGroup]:
     used = {model.provider, *(job.model.provider for job in bundle.jobs if job.model)}
     for name in sorted(used & PROVIDERS.keys() - {CUSTOM}):
         yield _provider_group(model if name == model.provider else ForeignModel(provider=name), variables)
-    targets = [each for job in bundle.jobs for each in (*job.lists["deliver"], *job.lists["failure_deliver"])]
+    targets = [each for job in bundle.jobs for each in _targets(job)]
     services = {target.lower().partition(":")[0] for target in targets}
     for service, endings in _SERVICE_VARIABLES.items():
         if services & {service, "all"}:
             yield {name: variables.get(name, "") for name in (f"{service.upper()}_{end}" for end in endings)}
+
+
+def _targets(job: ForeignJob) -> tuple[str, ...]:
+    return (*job.lists.get("deliver", ()), *job.lists.get("failure_deliver", ()))
 
 
 def _provider_group(model: ForeignModel, variables: Mapping[str, str]) -> VariableGroup:
@@ -99,7 +105,7 @@ def _home_value(name: str, settings: Settings) -> str:
 
 
 def _model_name(model: ForeignModel) -> str:
-    """hermes takes OpenRouter's names for a provider's own API too."""
+    """A provider's own name for a model that may be written as OpenRouter writes it."""
     if model.provider in (CUSTOM, "openrouter"):
         return model.name
     name = model.name.removeprefix(f"{model.provider}/")
@@ -115,5 +121,5 @@ def _host_of_url(url: str) -> str:
 
 def _no_provider(model: ForeignModel) -> str:
     if not model.provider:
-        return "hermes' settings name no provider for it"
+        return "Its settings name no provider for it"
     return f"veille has no provider {shorten(model.provider, 40)!r}"

@@ -1,5 +1,6 @@
 """The `import` command."""
 
+from collections.abc import Callable
 from typing import BinaryIO
 
 import click
@@ -7,18 +8,23 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Group, emit, spinner, wants_json, warn
 from veille.doors.cli.display import line, safe, table
-from veille.records.imports import Imported, ImportedFeeds, ImportedJob
+from veille.records.imports import Bundle, Imported, ImportedFeeds, ImportedJob
 from veille.text import counted
 
 STOP_HERMES = (
     "Stop hermes' own scheduler, or each job runs twice: `hermes gateway stop`, or `hermes cron pause ID`"
     " for each job. Then start `veille serve`."
 )
+STOP_OTHER = "Stop {}, or each change is reported twice. Then start `veille serve`."
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show what would be carried over, and change nothing."
+)
 
 
 @click.group("import", cls=Group, examples="veille import hermes --dry-run")
 def import_() -> None:
-    """Bring jobs or feeds over from another program."""
+    """Bring jobs, watches or feeds over from another program."""
 
 
 @import_.command(
@@ -28,7 +34,7 @@ def import_() -> None:
     """
 )
 @click.argument("folder", metavar="[DIR]", required=False)
-@click.option("--dry-run", is_flag=True, help="Show what would be carried over, and change nothing.")
+@dry_run_option
 def hermes(folder: str | None, dry_run: bool) -> None:
     """Carry over Hermes Agent's jobs, notepads, memories, scripts, skills and last reports.
 
@@ -36,12 +42,46 @@ def hermes(folder: str | None, dry_run: bool) -> None:
     """
     from veille.admin.importers.hermes import read_hermes
 
-    with Veille() as veille, spinner("Importing"):
-        done = veille.carry_over(read_hermes(folder), dry_run=dry_run)
-    emit(done, lambda: _summary(done))
-    for warning in done.warnings:
-        warn(warning)
-    click.echo("\nNothing was changed." if dry_run else f"\n{STOP_HERMES}", err=wants_json())
+    _carry_over(lambda: read_hermes(folder), STOP_HERMES, dry_run=dry_run, has_memory=True)
+
+
+@import_.command(
+    examples="""
+        veille import urlwatch --dry-run
+        veille import urlwatch jobs.yaml --schedule 'every 6h'
+    """
+)
+@click.argument("file", required=False)
+@click.option("--schedule", metavar="SCHEDULE", help="When the jobs are to run. Default: every 1h.")
+@dry_run_option
+def urlwatch(file: str | None, schedule: str | None, dry_run: bool) -> None:
+    """Carry over the jobs of urlwatch or webchanges, with their filters and reporters.
+
+    FILE is their list of jobs, by default in its usual place. It is only read. Importing again adds only
+    what is new.
+    """
+    from veille.admin.importers.urlwatch import read_urlwatch
+
+    next_step = STOP_OTHER.format("running urlwatch or webchanges")
+    _carry_over(lambda: read_urlwatch(file, schedule), next_step, dry_run=dry_run)
+
+
+@import_.command(
+    examples="""
+        veille import changedetection ./datastore --dry-run
+        veille import changedetection changedetection-backup.zip
+    """
+)
+@click.argument("path", metavar="DIR|ZIP")
+@dry_run_option
+def changedetection(path: str, dry_run: bool) -> None:
+    """Carry over the watches of changedetection.io, with their filters, targets and last pages.
+
+    Give its data folder or a backup, which is only read. Importing again adds only what is new.
+    """
+    from veille.admin.importers.changedetection import read_changedetection
+
+    _carry_over(lambda: read_changedetection(path), STOP_OTHER.format("changedetection.io"), dry_run=dry_run)
 
 
 @import_.command(examples="veille import opml feeds.opml --job brief")
@@ -60,6 +100,17 @@ def opml(file: BinaryIO, job: str, dry_run: bool) -> None:
     emit(done, lambda: _feeds_summary(done))
 
 
+def _carry_over(
+    read: Callable[[], Bundle], next_step: str, *, dry_run: bool, has_memory: bool = False
+) -> None:
+    with Veille() as veille, spinner("Importing"):
+        done = veille.carry_over(read(), dry_run=dry_run)
+    emit(done, lambda: _summary(done, has_memory=has_memory))
+    for warning in done.warnings:
+        warn(warning)
+    click.echo("\nNothing was changed." if dry_run else f"\n{next_step}", err=wants_json())
+
+
 def _feeds_summary(done: ImportedFeeds) -> str:
     verb = "Would add" if done.dry_run else "Added"
     had = f" It already had {len(done.kept):,}." if done.kept else ""
@@ -72,15 +123,12 @@ def _feeds_summary(done: ImportedFeeds) -> str:
     return "\n\n".join(parts)
 
 
-def _summary(done: Imported) -> str:
+def _summary(done: Imported, *, has_memory: bool) -> str:
     added = sum(each.outcome == "added" for each in done.jobs)
-    parts = [
-        safe(
-            f"{'Would import' if done.dry_run else 'Imported'} {counted(added, 'job')},"
-            f" {counted(len(done.files), 'file')} and {counted(done.memories, 'memory item')}"
-            f" from {done.source}."
-        )
-    ]
+    what = counted(added, "job")
+    if has_memory:
+        what += f", {counted(len(done.files), 'file')} and {counted(done.memories, 'memory item')}"
+    parts = [safe(f"{'Would import' if done.dry_run else 'Imported'} {what} from {done.source}.")]
     if done.jobs:
         parts.append(table(("ID", "Name", "Schedule", "State", "Carried"), map(_imported_row, done.jobs)))
     if done.variables:

@@ -3,9 +3,8 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from veille.admin.importers.foreign_files import SourceFolder
+from veille.admin.importers.foreign_files import SourceFolder, typed_path
 from veille.admin.importers.hermes.config import HermesConfig, read_config
 from veille.admin.importers.hermes.jobs import JobReader
 from veille.errors import InvalidError, NotFoundError
@@ -16,14 +15,16 @@ from veille.text import decode
 JOBS = "cron/jobs.json"
 NOTEPADS = "cron/notepad.db"
 MAX_MEMORY_BYTES = 200_000
-MAX_NOTEPAD_BYTES = 200_000_000
-NOTEPAD_READS = 5
+NO_SHELL = (
+    "hermes gives a job's model a shell by default, and veille does not."
+    " Where a prompt needs one, grant it with 'veille edit JOB --tools shell'."
+)
 
 
 def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
     """The home at `path`, else at `HERMES_HOME`, else at `~/.hermes`."""
     typed = path or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
-    folder = SourceFolder(Path(os.path.expanduser(typed)))  # noqa: PTH111 - pathlib's raises on odd names
+    folder = SourceFolder(typed_path(typed), "hermes' home")
     if not any(os.path.lexists(folder.root / name) for name in ("cron", "memories", "config.yaml")):
         raise NotFoundError(f"{folder.root} is not a hermes home", f"Give the folder that holds {JOBS}.")
     entries, config = _entries(folder), read_config(folder)
@@ -37,11 +38,12 @@ def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
             for memory_name, name in FILE_NAMES.items()
             if (found := folder.file(f"memories/{name}", MAX_MEMORY_BYTES))
         },
-        notepad_files=_notepad_files(folder),
+        notepad_files=folder.database(NOTEPADS),
         model=config.model,
         reasoning_effort=config.reasoning_effort,
         variables=config.variables,
         omissions=tuple(dict.fromkeys(folder.omissions)),
+        model_warning=NO_SHELL,
     )
 
 
@@ -82,15 +84,3 @@ def _jobs(
             seen.add(reader.id)
         except InvalidError as error:
             folder.omit(reader.label, error.cause)
-
-
-def _notepad_files(folder: SourceFolder) -> dict[str, bytes]:
-    """The database and its logs. hermes may be writing, so they are read until two readings agree."""
-    last = None
-    for _ in range(NOTEPAD_READS):
-        found = {end: folder.file(NOTEPADS + end, MAX_NOTEPAD_BYTES) for end in ("", "-wal", "-journal")}
-        if found == last:
-            return {end: file.data for end, file in found.items() if file} if found[""] else {}
-        last = found
-    folder.omit(NOTEPADS, "It keeps changing; stop hermes and import again")
-    return {}

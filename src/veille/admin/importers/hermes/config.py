@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 import yaml
 from dotenv.parser import parse_stream
 
-from veille.admin.importers.foreign_files import LenientFields, SourceFolder
+from veille.admin.importers.fields import LenientFields
+from veille.admin.importers.foreign_files import SourceFolder
 from veille.errors import InvalidError
 from veille.jobs.zones import parse_zone, system_zone
 from veille.records.imports import ForeignModel

@@ -7,12 +7,15 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
-from veille.admin.importers.foreign_files import LenientFields, SourceFolder
+from veille.admin.importers.fields import LenientFields
+from veille.admin.importers.foreign_files import SourceFolder
 from veille.admin.importers.hermes.config import HermesConfig, model_of
 from veille.admin.importers.hermes.cron import same_times
 from veille.errors import InvalidError
 from veille.jobs.spec import MAX_NAME
+from veille.jobs.zones import parse_zone
 from veille.records import JobState
 from veille.records.imports import ForeignFile, ForeignJob, Omission
 from veille.text import clean, decode, shorten
@@ -30,7 +33,8 @@ LABEL_WIDTH = 50
 _KNOWN = re.compile(
     r"id|name|prompt|skills?|model|provider|base_url|reasoning_effort|script|no_agent|workdir"
     r"|monitor_(?:script|url|state)|context_from|continuity|enabled(?:_toolsets)?|state|paused_reason"
-    r"|(?:failure_)?deliver|origin|repeat|schedule(?:_display)?|last_\w+|\w+_(?:at|claim|snapshot|streak)"
+    r"|(?:failure_)?deliver|origin|repeat|schedule(?:_display)?|timezone|catch_up"
+    r"|last_\w+|\w+_(?:at|claim|snapshot|streak)"
 )
 _UNITS = ((1440, "d"), (60, "h"), (1, "m"))
 _TOOLS = {"web": "web_search", "search": "web_search", "file": "files"}
@@ -74,13 +78,13 @@ class JobReader:
 
     def read(self) -> ForeignJob:
         """Raises `InvalidError` if the job cannot be carried over at all."""
-        job, zone = self._job, self._config.zone
+        job, zone = self._job, self._zone()
         if self._foreign_id and self._foreign_id.lower() != self.id:
             self._lost["id"] = f"{shorten(self._foreign_id, LABEL_WIDTH)!r} is not 12 hex digits"
         for name, value in job.values.items():
             if value and not _KNOWN.fullmatch(name):
                 self._lost[shorten(clean(name), LABEL_WIDTH)] = "veille has no such setting"
-        schedule, period = self._schedule()
+        schedule, period = self._schedule(zone)
         following, last = job.time("next_run_at", zone), job.time("last_run_at", zone)
         sources, repeat = job.texts("context_from"), job.table("repeat", "times")
         others = [each for each in sources if each.lower() not in ("self", self._foreign_id.lower())]
@@ -101,6 +105,7 @@ class JobReader:
             extras={
                 "name": shorten(job.text("name"), MAX_NAME),
                 "repeat": repeat.count("times") or None,
+                "catch_up": self._catch_up(),
                 "workdir": job.text("workdir"),
                 "reasoning_effort": job.text("reasoning_effort"),
             },
@@ -122,7 +127,21 @@ class JobReader:
             omissions=tuple(Omission(f"{self.label}: {name}", why) for name, why in self._lost.items()),
         )
 
-    def _schedule(self) -> tuple[str, timedelta | None]:
+    def _zone(self) -> ZoneInfo:
+        name = self._job.text("timezone") or self._job.table("schedule", "display").text("timezone")
+        try:
+            return parse_zone(name) if name else self._config.zone
+        except InvalidError as error:
+            self._lost["timezone"] = f"{error.cause}, so the job takes {self._config.zone.key}"
+            return self._config.zone
+
+    def _catch_up(self) -> str:
+        value = self._job.values.get("catch_up")
+        if isinstance(value, bool):
+            return "once" if value else "skip"
+        return self._job.text("catch_up")
+
+    def _schedule(self, zone: ZoneInfo) -> tuple[str, timedelta | None]:
         schedule = self._job.table("schedule", "display")
         kind = schedule.text("kind").lower()
         if kind in ("interval", "") and (minutes := schedule.count("minutes")):
@@ -130,7 +149,7 @@ class JobReader:
             return f"every {minutes // size}{unit}", timedelta(minutes=min(minutes, 10**8))
         if kind in ("cron", "") and (expression := schedule.text("expr")):
             return same_times(expression), None
-        if kind in ("once", "") and (moment := schedule.time("run_at", self._config.zone)):
+        if kind in ("once", "") and (moment := schedule.time("run_at", zone)):
             return moment.isoformat(timespec="seconds"), None
         if not kind and (typed := schedule.text("display")):
             return typed, None
