@@ -485,3 +485,29 @@ def test_reports_go_where_hermes_sent_them(hermes, bring, veille, theirs, name, 
 def test_further_slack_tokens_are_listed_as_not_carried(hermes, bring):
     hermes.write(".env", "SLACK_BOT_TOKEN=xoxb-1,xoxb-2")
     assert "SLACK_BOT_TOKEN after the first" in json.dumps(bring())
+
+
+@table(
+    ("theirs", "name", "ours"),
+    {
+        "its own zone": ({"timezone": "Asia/Tokyo"}, "timezone", "Asia/Tokyo"),
+        "no catching up": ({"catch_up": False}, "catch_up", "skip"),
+        "catching up for a while": ({"catch_up": "2h"}, "catch_up", "2h"),
+    },
+)
+def test_a_jobs_own_timing_is_carried(hermes, veille, theirs, name, ours):
+    hermes.jobs(theirs)
+    assert getattr(veille.carry_over(read_hermes()).jobs[0].job.spec, name) == ours
+
+
+@table(
+    ("name", "value"),
+    {
+        "an unknown zone": ("timezone", "Mars/Olympus"),
+        "an unknown policy": ("catch_up", "always"),
+        "a server with no model": ("base_url", "http://127.0.0.1:9/v1"),
+    },
+)
+def test_a_jobs_own_setting_that_cannot_be_used_is_listed(hermes, bring, name, value):
+    hermes.jobs({name: value})
+    assert name in left(bring())

@@ -1,6 +1,7 @@
 """A watch's history: the filtered text of each change, and the raw page of the last two."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import brotli
@@ -54,12 +55,11 @@ class History:
             return None
         data = file.data
         if name.endswith(".br"):
-            unpacker = brotli.Decompressor()
-            try:
+            unpacker, is_whole = brotli.Decompressor(), False
+            with suppress(brotli.error):
                 data = unpacker.process(data, output_buffer_limit=MAX_FILE_BYTES)
-            except brotli.error:
-                data = b""
-            if not unpacker.is_finished() or len(data) > MAX_FILE_BYTES:
+                is_whole = unpacker.is_finished()
+            if not is_whole or len(data) > MAX_FILE_BYTES:
                 self._files.omit(name, f"It is damaged, or unpacks to over {MAX_FILE_BYTES:,} bytes")
                 return None
         return data.decode(errors="replace")

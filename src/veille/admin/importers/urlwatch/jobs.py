@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ _REASONS = {
     "deletions_only": "Additions are reported too",
     "compared_versions": "A return to an earlier state is reported too",
 }
+_JSON_START = re.compile(r'[\s\[]*\{\s*"')
 _KINDS = {"url": ("url",), "browser": ("browser",), "command": ("shell", "command")}  # in job_defaults
 
 
@@ -56,11 +58,13 @@ class JobReader:
             raise InvalidError("It has no url, navigate or command")
         in_browser = own.text("navigate") or own.switch("use_browser") or own.text("kind") == "browser"
         self._kind = "command" if not url else "browser" if in_browser else "url"
-        self._place = place = own.text("user_visible_url") or url or self._command
+        place = own.text("user_visible_url") or url or self._command
         seen[place] += 1
         self._watch = watch = Watch(f"urlwatch {seen[place]} {place}", own.text("name"), url)
         self._job = LenientFields(_with_defaults(own, around.defaults, self._kind), watch.hold)
         self._around = around
+        guid = hashlib.sha1(place.encode(errors="replace"), usedforsecurity=False).hexdigest()
+        self._snapshot = around.snapshots.get(guid, "")
         self.scripts: dict[str, ForeignFile] = {}
 
     def read(self) -> ForeignJob:
@@ -72,6 +76,7 @@ class JobReader:
             self._read_request()
         if job.text("kind") not in ("", "url", "browser", "shell", "command"):
             watch.hold("kind", "It is defined in hooks.py, which veille does not run")
+        watch.is_json = self._kind == "url" and self._looks_like_json()
         chain = FilterChain(watch, is_text=self._kind == "command")
         chain.read(steps_of(job, "filters" if job.values.get("filters") else "filter"))
         watch.settings["only_added"] = job.switch("additions_only")
@@ -112,14 +117,17 @@ class JobReader:
                 return self._job.text("data")  # which complains
         return urlencode(data, doseq=True) if isinstance(data, dict) else self._job.text("data")
 
+    def _looks_like_json(self) -> bool:
+        address = self._job.text("url").lower().partition("?")[0]
+        return address.endswith(".json") or bool(_JSON_START.match(self._snapshot))
+
     def _baseline(self, chain: FilterChain) -> str | None:
-        guid = hashlib.sha1(self._place.encode(errors="replace"), usedforsecurity=False).hexdigest()
-        if not (text := self._around.snapshots.get(guid)):
+        if not self._snapshot:
             return None
         if chain.alters_text:
             self._watch.start_afresh("urlwatch kept only the filtered text")
             return None
-        return self._watch.sound_copy(text)
+        return self._watch.sound_copy(self._snapshot)
 
 
 def _with_defaults(own: LenientFields, defaults: LenientFields, kind: str) -> dict[str, object]:
