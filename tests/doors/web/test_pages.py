@@ -177,7 +177,7 @@ def test_the_inbox_pages_through_every_report_once(web, veille, job, site, monke
         response = web.get(links[0])
         listed += [node.attrs["href"] for node in found(response, ".report h3 a")]
         links = [node.attrs["href"] for node in found(response, "[rel=next]")]
-    assert listed == [f"/runs/{run_id}" for run_id in reversed(made)]
+    assert listed == [f"/runs/{run_id}?job={job.id}" for run_id in reversed(made)]
 
 
 def test_jobs_are_paged_searched_and_filtered(web, veille, monkeypatch):
