@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.importing import state_of
 from tests.support.tables import table
 from veille.admin.importers.hermes import read_hermes
 
@@ -72,12 +73,6 @@ def bring(cli, hermes):
 
 def left(result):
     return "\n".join(f"{each['what']}: {each['reason']}" for each in result["not_carried"])
-
-
-def state_of(folder):
-    return {
-        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")
-    }
 
 
 def test_what_hermes_wrote_arrives(real, veille, clock):

@@ -35,6 +35,7 @@ def reading_warnings(read: "ComparableSource", source: Source) -> list[str]:
             f"The selector {source.select[0]} finds nothing at present. If it should, correct it:"
             " until it does, no change is seen."
         ]
-    if (source.ignore or source.exclude) and read.ignored and not read.items:
+    # A source may be watched for its values alone, which no rule hides.
+    if (source.ignore or source.exclude) and read.ignored and not (read.items or source.values):
         return ["--ignore and --exclude leave nothing of this source. Narrow them, or no change is seen."]
     return []

@@ -108,6 +108,7 @@ def test_a_restock_watch_reports_its_price_and_not_its_page(arrived, site, veill
     job = arrived()["Kettle"]
     site.serve(kettle("349.00", "OutOfStock", "Now in blue."), "/kettle")
     assert veille.runs.now(job.id).report is None
+    assert "leave nothing" not in InProcess()("check", job.id).stderr
     site.serve(kettle("279.00", "OutOfStock"), "/kettle")
     assert "279" in veille.runs.now(job.id).report
 
@@ -153,6 +154,7 @@ def test_the_stale_file_of_the_old_layout_is_passed_over(bring, store):
 @table(
     ("watch", "settings"),
     {
+        "a backend in capitals": ({"fetch_backend": "System"}, {"render": False}),
         "the oldest filter": ({"css_filter": "xpath://main"}, {"select": ("//main",)}),
         "a pattern to ignore": ({"ignore_text": [r"/\d+ views/"]}, {"ignore": (r"(?i)^.*(?:\d+ views).*",)}),
         "one trigger": ({"trigger_text": ["On sale"]}, {"when": ('contains "On sale"',)}),

@@ -137,6 +137,8 @@ def test_the_usual_places_are_searched(written, tmp_path, monkeypatch):
     ("job", "settings"),
     {
         "navigate is a browser": ({"url": None, "navigate": PAGE}, {"render": True}),
+        "a kind in capitals": ({"kind": "Browser"}, {"render": True}),
+        "half a character in a form": ({"data": {"q": "\ud800"}}, {"body": "q=%3F"}),
         "the old form of filters": ({"filter": "element-by-id:news,html2text"}, {"select": ("#news",)}),
         "a class is matched whole": (
             {"filter": [{"element-by-class": "a b"}]},

@@ -23,6 +23,10 @@ class LenientFields:
         self._unreadable(name, "text")
         return ""
 
+    def word(self, name: str) -> str:
+        """One of a few fixed words, in any letter case."""
+        return self.text(name).lower()
+
     def texts(self, name: str) -> tuple[str, ...]:
         """A list, or a comma list."""
         value = self.values.get(name)

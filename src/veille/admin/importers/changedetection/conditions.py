@@ -35,7 +35,7 @@ def read_rules(watch: Watch, fields: LenientFields) -> None:
         if isinstance(each, dict)
     ]
     rules = [rule for rule in rules if all(rule) and "None" not in rule[:2]]  # its form saves empty rows
-    if len(rules) > 1 and fields.text("conditions_match_logic").upper() == "ANY":
+    if len(rules) > 1 and fields.word("conditions_match_logic") == "any":
         watch.hold("conditions", "In veille all conditions must hold; make a job for each")
         return
     for field, operator, value in rules:
@@ -63,7 +63,7 @@ def hold_if_always_true(watch: Watch, last_text: str | None) -> None:
 
 def read_restock(watch: Watch, settings: LenientFields, last: LenientFields) -> None:
     """`last` is what the watch last read of the product."""
-    stock = settings.text("in_stock_processing") or "in_stock_only"
+    stock = settings.word("in_stock_processing") or "in_stock_only"
     follows_price = settings.switch("follow_price_changes") is not False
     if last.values.get("price") is not None and last.values.get("in_stock") is None:
         stock = "off"  # the shop does not publish it

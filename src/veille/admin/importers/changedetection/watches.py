@@ -59,8 +59,8 @@ class WatchReader:
         self._own = LenientFields(values, watch.hold)
         self._application, self._requests = map(store.settings.table, ("application", "requests"))
         self._tags = self._find_tags()
-        self._processor = own.text("processor") or TEXT
-        self._content_type = (own.text("content-type") or own.text("content_type")).lower()
+        self._processor = own.word("processor") or TEXT
+        self._content_type = own.word("content-type") or own.word("content_type")
         self._snapshots = store.history.snapshots(uuid, self._processor)
 
     def read(self) -> ForeignJob:
@@ -137,9 +137,9 @@ class WatchReader:
         watch.send_body(method, "" if method.upper() == "GET" else body)
         if any(map(_TEMPLATE.search, (self._url, body, *headers.values()))):
             watch.hold("template", "veille does not fill in Jinja; write the request out")
-        backend = own.text("fetch_backend")
+        backend = own.word("fetch_backend")
         if backend in ("", "system"):
-            backend = self._application.text("fetch_backend")
+            backend = self._application.word("fetch_backend")
         watch.settings["render"] = in_browser = backend not in ("", "html_requests")
         if in_browser and _has_actions(own.values.get("browser_steps")):
             watch.hold("browser_steps", _NO_ACTIONS)

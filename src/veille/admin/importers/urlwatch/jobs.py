@@ -56,7 +56,7 @@ class JobReader:
         url, self._command = own.text("url") or own.text("navigate"), own.text("command")
         if not (url or self._command):
             raise InvalidError("It has no url, navigate or command")
-        in_browser = own.text("navigate") or own.switch("use_browser") or own.text("kind") == "browser"
+        in_browser = own.text("navigate") or own.switch("use_browser") or own.word("kind") == "browser"
         self._kind = "command" if not url else "browser" if in_browser else "url"
         place = own.text("user_visible_url") or url or self._command
         seen[place] += 1
@@ -74,7 +74,7 @@ class JobReader:
             self._read_command()
         else:
             self._read_request()
-        if job.text("kind") not in ("", "url", "browser", "shell", "command"):
+        if job.word("kind") not in ("", "url", "browser", "shell", "command"):
             watch.hold("kind", "It is defined in hooks.py, which veille does not run")
         watch.is_json = self._kind == "url" and self._looks_like_json()
         chain = FilterChain(watch, is_text=self._kind == "command")
@@ -115,7 +115,9 @@ class JobReader:
                 return json.dumps(data, default=str)
             except (TypeError, RecursionError):
                 return self._job.text("data")  # which complains
-        return urlencode(data, doseq=True) if isinstance(data, dict) else self._job.text("data")
+        if isinstance(data, dict):
+            return urlencode(data, doseq=True, errors="replace")
+        return self._job.text("data")
 
     def _looks_like_json(self) -> bool:
         address = self._job.text("url").lower().partition("?")[0]
