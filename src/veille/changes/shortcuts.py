@@ -1,4 +1,9 @@
-"""Decide whether a source whose bytes changed has really changed. The work stays off the event loop."""
+"""Decide whether a source whose bytes changed has really changed. The work stays off the event loop.
+
+The cheapest test comes first, and the check ends at the first that holds: the markup has the same
+fingerprint, which takes only parsing; the items are the same without their noise, which takes reading.
+Only if neither holds is the new source compared with the old one, by today's rules.
+"""
 
 import asyncio
 from collections.abc import Callable
