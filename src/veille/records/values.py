@@ -15,6 +15,15 @@ class RecordedValue:
 
 
 @dataclass(frozen=True)
+class ConditionStatus:
+    """A condition of one source, as of that source's last check that worked."""
+
+    source: str
+    condition: str
+    holds: bool | None  # None until a check has judged it
+
+
+@dataclass(frozen=True)
 class SeenValue:
     name: str
     value: int | float | str | None

@@ -1,4 +1,4 @@
-"""`Veille().values`: the history of the values that a job follows."""
+"""`Veille().values`: the history of the values that a job follows, and its conditions."""
 
 import builtins
 import csv
@@ -6,9 +6,11 @@ import io
 import re
 
 from veille.errors import InvalidError
-from veille.records.values import RecordedValue
+from veille.records.values import ConditionStatus, RecordedValue
+from veille.redact import source_label
 from veille.runtime.session import Session
-from veille.store import values
+from veille.store import sources, values
+from veille.values.judging import Standing, holding
 
 MAX_LIMIT = 1_000_000
 
@@ -25,6 +27,21 @@ class Values:
             raise InvalidError(f"The limit is {limit}", "Give a positive number.")
         session = self._session
         return values.latest(session.db, session.job(job).id, name and name.lower(), min(limit, MAX_LIMIT))
+
+    def conditions(self, job: str) -> builtins.list[ConditionStatus]:
+        """Each source's conditions, and whether they held at its last check. Nothing is fetched."""
+        found = self._session.job(job)
+        watched = [each for each in found.spec.all_sources() if each.when]
+        states = sources.of_job(self._session.db, found.id) if watched else {}
+        statuses = []
+        for source in watched:
+            snapshot = states[source.key].snapshot if source.key in states else None
+            holds = holding(Standing.unpack(snapshot.standing if snapshot else ""), source)
+            for at, condition in enumerate(source.when):
+                statuses.append(
+                    ConditionStatus(source_label(source), condition, holds[at] if holds else None)
+                )
+        return statuses
 
     def csv(self, job: str, *, name: str | None = None, limit: int = MAX_LIMIT) -> str:
         """The same as CSV, in which a spreadsheet takes no text for a formula, a number or a date."""

@@ -94,6 +94,13 @@ def judge(last: Standing, facts: Facts, source: Source) -> Verdict:
     return Verdict(replace(standing, told=now, is_armed=bool(trends)), changed, holds, lines)
 
 
+def holding(last: Standing, source: Source) -> list[bool] | None:
+    """Whether each condition holds by what the last check read. None if that check read for other ones."""
+    if list(last.when) != sorted(source.when) or last.selectors != selectors_of(source.values, source.when):
+        return None
+    return judge(last, Facts(last.values, last.phrases), source).holds
+
+
 def _still_true(last: Standing, selectors: Mapping[str, str], when: Sequence[str]) -> Standing:
     """After an edit, new conditions start armed, and a value with a new selector has no past."""
     moved = {name for name, selector in selectors.items() if last.selectors.get(name) != selector}

@@ -29,7 +29,7 @@ def test_a_stale_note_shows_the_newer_value_and_can_then_be_saved(web, veille, j
 
 def test_adding_a_note_does_not_replace_one(web, veille, job):
     veille.notepads.set(job.id, "version", "1.0")
-    form = found(web.get(f"/jobs/{job.id}"), ".new form")[0]
+    form = found(web.get(f"/jobs/{job.id}"), "#notepad .new form")[0]
     response = submit(web, form, key=" version ", value="mine")
     assert texts(response, "details[open] textarea") == ["mine"]
     assert veille.notepads.list(job.id) == {"version": "1.0"}

@@ -8,6 +8,7 @@ from veille.doors.web.pages import (
     follow_ups,
     front,
     health,
+    hooks,
     inbox,
     jobs,
     memory,
@@ -15,6 +16,7 @@ from veille.doors.web.pages import (
     reading,
     running,
     setup,
+    sources,
     usage,
 )
 
@@ -27,12 +29,14 @@ for _part in (
     follow_ups,
     front,
     health,
+    hooks,
     jobs,
     memory,
     pointing,
     reading,
     running,
     setup,
+    sources,
     usage,
 ):
     router.include_router(_part.router)

@@ -11,11 +11,14 @@ from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.redact import MASK, redact_spec
 
 MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
+_FIRST_SOURCE = {"monitor_url", "monitor_script"}
 ON, OFF = "yes", "no"
 
 # The form opens with the MAIN fields, whose help for the command line would not do for a newcomer.
 _HELP = {
     "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
+    "sources": "More pages, feeds or documents for the same report, one a line. A line in braces holds a"
+    " source's own settings. The job's page can also add and remove them, or import an OPML file.",
     "timezone": "The schedule's time zone, like Europe/Paris. Empty, it is the one at the foot of this page.",
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
     "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
@@ -99,12 +102,17 @@ def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
     if changed.get("sources") and not spec.sources and "monitor_url" not in changed:
         # The list was shown empty, so what was typed in it comes after the page to watch.
         changed["sources"] = [*spec.source_entries(), *changed["sources"]]
+    if spec.sources and changed.get("sources") == [] and not changed.keys() & _FIRST_SOURCE:
+        # The list was emptied, but the page to watch still stands in its own field.
+        changed["sources"] = spec.source_entries()[:1]
     return changed
 
 
 def summary(spec: JobSpec) -> list[tuple[str, str]]:
     """The label and the text of each setting that is not at its default."""
     shown, chosen = texts(spec), spec.differences().keys() - {"name", "schedule"} | {"deliver"}
+    if spec.sources:  # the job's page lists them
+        chosen -= {"sources", *_FIRST_SOURCE}
     return [(label(name), shown[name]) for name in dict.fromkeys((*MAIN, *OPTIONS)) if name in chosen]
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from veille.deliver.markup import BARE_LINK, MarkdownParser
 from veille.jobs.durations import format_duration
+from veille.records import Run
 from veille.records.usage import Usage
 
 MEANINGS = {
@@ -21,6 +22,7 @@ MEANINGS = {
     "interrupted": "Its process died. Nothing is lost: the next run sees the same change.",
     "missed": "Its time passed while veille was not running.",
 }
+_STARTERS = {"hook": "by its hook", "after": "by another job's report", "retry": "as a retry"}
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
 
 TOP_HEADING = 3  # those above are the page's own
@@ -70,6 +72,26 @@ def dollars(amount: float | None) -> str:
 def spent(usage: Usage) -> str:
     is_partial = usage.unpriced_calls and usage.cost_usd is not None
     return f"at least {dollars(usage.cost_usd)}" if is_partial else dollars(usage.cost_usd)
+
+
+def started(run: Run) -> str:
+    if run.triggered_by:
+        is_also_retry = run.retries and run.triggered_by != "retry"
+        return _STARTERS[run.triggered_by] + (", as a retry" if is_also_retry else "")
+    return "by hand" if run.is_by_hand else "on schedule"
+
+
+def amount(value: float | str | None) -> str:
+    """A followed value. It is None for the price of a product that is not on sale."""
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else f"{value:,}"
+
+
+def setting_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "\n".join(value) if isinstance(value, list | tuple) else str(value)
 
 
 def clipped(text: str, width: int) -> str:

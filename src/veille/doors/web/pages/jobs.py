@@ -1,21 +1,30 @@
-"""The list of jobs, and one job with its runs and notepad."""
+"""The list of jobs, and one job with all that belongs to it."""
 
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
-from veille.doors.web.pages import fields
+from veille.doors.web.pages import charts, fields
+from veille.doors.web.pages.hooks import hook_view
 from veille.doors.web.pages.page import CurrentPage, Form, JobLabel, Page, PageRoute, redirect
+from veille.doors.web.pages.sources import source_list
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
+from veille.jobs.spec import JobSpec
 from veille.records import FAILURES, Job
 from veille.text import fold
 
 PAGE_SIZE = 25
 STRIP_RUNS = 24
 JOB_RUNS = 15
-MAX_JOB_RUNS = 500
+JOB_SOURCES = 8
+JOB_CONDITIONS = 20
+JOB_FINDINGS = 20
+JOB_VALUES = 4
+MAX_SHOWN = 500  # of runs, of waiting findings, and of values
+CHARTED_CHANGES = 5_000
 
 router = APIRouter(route_class=PageRoute)
 
@@ -25,6 +34,21 @@ class RefusedNote:
     key: str
     value: str
     is_stale: bool  # the notepad holds a value that the form did not show
+
+
+@dataclass(frozen=True)
+class View:
+    """What the address of a job's page asks to see."""
+
+    runs: int = JOB_RUNS
+    waiting: int = JOB_FINDINGS
+    values: int = JOB_VALUES
+    secret: bool = False  # the hook's
+    rotated: bool = False
+    found: int | None = None  # by the check that was just made
+
+
+_USUAL = View()
 
 
 @router.get("/jobs")
@@ -47,8 +71,8 @@ def all_jobs(page: CurrentPage, q: str = "", state: str = "", p: int = 1) -> Res
 
 
 @router.get("/jobs/{job}")
-def one_job(page: CurrentPage, job: str, runs: int = JOB_RUNS) -> Response:
-    return _job_page(page, job, min(max(runs, 1), MAX_JOB_RUNS))
+def one_job(page: CurrentPage, job: str, view: Annotated[View, Depends()]) -> Response:
+    return _job_page(page, job, view)
 
 
 @router.post("/jobs/{job}/pause")
@@ -93,22 +117,26 @@ def change_note(page: CurrentPage, job: str, form: Form) -> Response:
 def _job_page(
     page: Page,
     ref: str,
-    limit: int = JOB_RUNS,
+    view: View = _USUAL,
     *,
     error: VeilleError | None = None,
     note: RefusedNote | None = None,
 ) -> Response:
     veille = page.veille
-    job = veille.jobs.get(ref)
+    job, limit = veille.jobs.get(ref), _bounded(view.runs)
     runs = veille.runs.list(job.id, limit=max(limit + 1, STRIP_RUNS))
     unresolved = [*veille.incidents.list(), *veille.incidents.list("acknowledged")]
+    findings, values = _bounded(view.waiting), _bounded(view.values)
+    waiting = veille.findings.list(job.id, limit=findings + 1)
+    histories = charts.histories(veille.values.list(job.id, limit=CHARTED_CHANGES), veille.now())
+    hook, named = hook_view(page, job.id, with_secret=view.secret), _with_job_names(page, job.spec)
     return page.show(
         "job.html",
         error=error,
         job=job,
         runs=runs[:limit],
         strip=runs[:STRIP_RUNS],
-        more=min(limit * 4, MAX_JOB_RUNS) if limit < min(len(runs), MAX_JOB_RUNS) else None,
+        more=_more(limit, len(runs)),
         reports=veille.inbox.list(job.id, limit=1),
         feedback=veille.feedback.list(job.id),
         label=JobLabel.of(job),
@@ -118,9 +146,36 @@ def _job_page(
         incidents=[each for each in unresolved if each.job_id == job.id],
         notes=veille.notepads.list(job.id),
         note=note,
-        settings=fields.summary(replace(job.spec, context_from=_names(page, job.spec.context_from))),
+        settings=fields.summary(named),
+        after=named.after,
         usage=veille.usage(job.id),
+        forecast=veille.jobs.forecast(job),
+        hook=hook,
+        rotated=view.rotated,
+        sources=source_list(page, job.id, JOB_SOURCES),
+        found=view.found,
+        waiting=waiting[:findings],
+        has_more_waiting=len(waiting) > findings,
+        more_waiting=_more(findings, len(waiting)),
+        conditions=sorted(veille.values.conditions(job.id), key=lambda each: not each.holds),
+        shown_conditions=JOB_CONDITIONS,
+        histories=histories[:values],
+        more_values=_more(values, len(histories)),
     )
+
+
+def _bounded(asked: int) -> int:
+    return min(max(asked, 1), MAX_SHOWN)
+
+
+def _more(shown: int, found: int) -> int | None:
+    """How many a "More" link asks for, if there are more to show."""
+    return _bounded(shown * 4) if shown < min(found, MAX_SHOWN) else None
+
+
+def _with_job_names(page: Page, spec: JobSpec) -> JobSpec:
+    after = _names(page, (spec.after,))[0] if spec.after else None
+    return replace(spec, context_from=_names(page, spec.context_from), after=after)
 
 
 def _names(page: Page, job_ids: tuple[str, ...]) -> tuple[str, ...]:

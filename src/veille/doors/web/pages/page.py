@@ -143,6 +143,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
+        "amount": filters.amount,
         "clipped": filters.clipped,
         "counted": counted,
         "day": filters.day,
@@ -156,8 +157,11 @@ def _environment() -> Environment:
         "masked": redact_spec,
         "moment": filters.moment,
         "number": "{:,}".format,
+        "setting_label": advice.label,
+        "setting_text": filters.setting_text,
         "shorten": shorten,
         "spent": filters.spent,
+        "started": filters.started,
         "took": filters.took,
         "zoned": filters.zoned,
     }

@@ -5,11 +5,13 @@ import { listenForKeys } from "./keys.js";
 import { $ } from "./page.js";
 import { lookAfterSaving, preview, suggestZone } from "./previews.js";
 import { runLive } from "./running.js";
+import { limitUploads } from "./uploads.js";
 
 const RELOAD_MS = 2000;
 
 if ($("#job")) suggestZone($("#job"));
 keepDrafts();
+limitUploads();
 lookAfterSaving($("#first-look"));
 if ($("#run")) runLive($("#run"), $("#progress"));
 if ($("#job")) preview($("#job"));

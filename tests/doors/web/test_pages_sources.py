@@ -1,0 +1,149 @@
+"""A job's sources on its pages, and in its form."""
+
+import pytest
+
+from tests.support.feeds import feed
+from tests.support.pages import edit, filled, found, submit, texts
+from tests.support.tables import table
+from veille.doors.web.pages.sources import MAX_UPLOAD_BYTES
+
+pytestmark = pytest.mark.both_databases
+
+RSS = "application/rss+xml"
+OPML = b"""<opml><body><outline text="Acme" xmlUrl="https://acme.example/feed"/>
+<outline text="&lt;b&gt;Bare" htmlUrl="https://bare.example/"/></body></opml>"""
+OWN = [
+    {"url": "https://a.example/?token=s3cr3t-s3cr3t-1", "name": "Café  “A”", "select": ["main #news"]},
+    {"url": "https://b.example/", "headers": ["Authorization: Bearer s3cr3t-s3cr3t-2"], "select": []},
+    {"url": "https://c.example/", "body": '{\n"password": "s3cr3t-s3cr3t-3"\n}', "when": ["price < 3"]},
+]
+
+
+@pytest.fixture
+def briefing(veille, site):
+    site.serve(feed(1), "/good", content_type=RSS)
+    site.serve("Gone", "/bad", status=404)
+    sources = [{"url": site.url("/good"), "name": "Good"}, {"url": site.url("/bad"), "name": "Bad"}]
+    return veille.jobs.create("1d", name="news", sources=sources)
+
+
+def names(veille, job):
+    return [each.name for each in veille.sources.list(job.id)]
+
+
+def upload(web, job, data):
+    return web.post(f"/jobs/{job.id}/sources/import", files={"file": ("feeds.opml", data)})
+
+
+def test_a_failing_source_comes_first_with_its_error(web, briefing):
+    page = web.post(f"/jobs/{briefing.id}/sources/check")
+    assert texts(page, ".source .status") == ["failing", "healthy"]
+    assert "404" in texts(page, ".source .about")[0]
+
+
+def test_what_a_check_finds_waits_on_the_page_until_a_run(web, veille, site, briefing):
+    veille.runs.now(briefing.id)
+    site.serve(feed(*range(1, 24)), "/good", content_type=RSS)
+    page = web.post(f"/jobs/{briefing.id}/sources/check")
+    assert texts(page, "#sources [role=status]") == ["The check made 22 new findings."]
+    assert len(found(page, "#waiting .finding")) == 20
+    assert len(found(web.get(found(page, "#waiting .pager a")[0].attrs["href"]), "#waiting .finding")) == 22
+    veille.runs.now(briefing.id)
+    assert not found(web.get(f"/jobs/{briefing.id}"), "#waiting")
+
+
+def test_a_check_in_which_every_source_fails_says_why(web, site, job):
+    site.serve("Gone", status=404)
+    assert "404" in texts(web.post(f"/jobs/{job.id}/sources/check"), "[role=alert]")[0]
+
+
+def test_a_thousand_sources_are_paged_and_searched(web, veille):
+    job = veille.jobs.create("1d", sources=[f"https://site{n}.example/" for n in range(1000)])
+    assert len(found(web.get(f"/jobs/{job.id}"), ".source")) == 8
+    assert texts(web.get(f"/jobs/{job.id}/sources?p=99"), ".source .about")[0] == "https://site950.example/"
+    assert texts(web.get(f"/jobs/{job.id}/sources?q=SITE777"), ".source .about") == [
+        "https://site777.example/"
+    ]
+
+
+def test_a_source_is_added_once(web, veille, briefing):
+    for name in ("Acme", ""):
+        form = found(web.get(f"/jobs/{briefing.id}"), "#add-source")[0]
+        submit(web, form, url="https://acme.example/feed", name=name)
+    assert names(veille, briefing) == ["Good", "Bad", "Acme"]
+
+
+def test_a_refused_address_comes_back_as_typed(web, briefing):
+    page = web.post(f"/jobs/{briefing.id}/sources/add", data={"url": "ftp://acme.example"})
+    assert found(page, "[role=alert]")
+    assert found(page, "#add-source [name=url]")[0].attrs["value"] == "ftp://acme.example"
+
+
+def test_the_source_that_was_chosen_is_removed_though_another_is_named_like_its_number(web, veille):
+    sources = ["https://a.example/", {"url": "https://b.example/", "name": "1"}]
+    job = veille.jobs.create("1d", sources=sources)
+    submit(web, found(web.get(f"/jobs/{job.id}"), ".source form")[0])
+    assert names(veille, job) == ["1"]
+
+
+def test_a_stale_page_removes_nothing(web, veille, briefing):
+    form = found(web.get(f"/jobs/{briefing.id}"), ".source form")[0]
+    veille.sources.remove(briefing.id, "Good")
+    assert submit(web, form).status_code == 409
+    assert names(veille, briefing) == ["Bad"]
+
+
+def test_an_upload_tells_what_was_added_and_skipped(web, veille, briefing):
+    page = upload(web, briefing, OPML)
+    assert texts(page, "#imported [role=status]") == ["1 feed added, 0 already there, 1 skipped."]
+    assert texts(page, "#imported [open] li") == ["<b>Bare It has no feed address"]
+    assert names(veille, briefing) == ["Good", "Bad", "Acme"]
+
+
+def test_the_largest_file_passes_the_guard(web, briefing):
+    assert found(upload(web, briefing, OPML.ljust(MAX_UPLOAD_BYTES)), "#imported")
+
+
+@table(
+    ("size", "start", "words"),
+    {
+        "empty": (0, b"", "No file came"),
+        "not OPML": (0, b"\x89PNG\r\n", "not OPML"),
+        "over the limit": (MAX_UPLOAD_BYTES + 1, OPML, "2,000,000 bytes"),
+    },
+)
+def test_a_bad_upload_is_refused(web, briefing, size, start, words):
+    assert words in texts(upload(web, briefing, start.ljust(size)), "[role=alert]")[0]
+
+
+def test_a_malformed_upload_is_refused(web, briefing):
+    headers = {"Content-Type": "multipart/form-data; boundary=x"}
+    page = web.post(f"/jobs/{briefing.id}/sources/import", content=b"nonsense", headers=headers)
+    assert "No file came" in texts(page, "[role=alert]")[0]
+
+
+@table(("path",), {"the job": ("",), "its sources": ("/sources",), "its form": ("/edit",)})
+def test_no_page_shows_the_secrets_of_a_source(web, veille, path):
+    job = veille.jobs.create("1d", sources=OWN)
+    page = web.get(f"/jobs/{job.id}{path}")
+    assert "b.example" in page.text
+    assert "s3cr3t" not in page.text
+
+
+@table(
+    ("change", "kept"),
+    {
+        "another setting": (lambda lines: {"name": "renamed"}, [0, 1, 2]),
+        "a line is added": (lambda lines: {"sources": "\r\n".join([*lines, "d.example"])}, [0, 1, 2]),
+        "the order changes": (lambda lines: {"sources": "\r\n".join(lines[::-1])}, [2, 1, 0]),
+        "the first line goes": (lambda lines: {"sources": "\r\n".join(lines[1:])}, [1, 2]),
+        "the page to watch is emptied": (lambda lines: {"monitor_url": ""}, [1, 2]),
+        "the list is emptied": (lambda lines: {"sources": ""}, [0]),
+    },
+)
+def test_the_form_keeps_each_sources_own_options(web, veille, change, kept):
+    job = veille.jobs.create("1d", sources=OWN)
+    lines = filled(web.get(f"/jobs/{job.id}/edit"))["sources"].split("\n")
+    assert edit(web, job, **change(lines)).status_code == 200
+    saved = [each for each in veille.jobs.get(job.id).spec.sources if "d.example" not in each]
+    assert saved == [job.spec.sources[at] for at in kept]
