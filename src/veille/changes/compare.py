@@ -177,9 +177,16 @@ class ParsedSource:
         if comparison.is_first or force:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)
         whole = excerpt_of(new, name, "context", selectors)
-        warnings = () if comparison.edits else reading_warnings(new, self.spec)
+        warnings = reading_warnings(new, self.spec)
         title = self._normalizer.without_secrets(self.reading.title)
-        return CheckResult(findings=found, top=top, whole=whole, title=title, warnings=warnings)
+        return CheckResult(
+            findings=found,
+            top=top,
+            whole=whole,
+            title=title,
+            warning="" if comparison.edits else " ".join(warnings),
+            is_legible=not warnings,
+        )
 
     def pack(self, baseline: Baseline) -> bytes:
         """The snapshot's next content, for the baseline of a comparison."""

@@ -10,7 +10,7 @@ from veille.readers.items import PATH_SEPARATOR
 from veille.records.findings import Excerpt, Finding, News, Report
 from veille.text import counted
 
-MAX_UNCHECKED_NAMED = 10
+MAX_SOURCES_NAMED = 10
 ERROR_CHARS = 200
 
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
@@ -65,7 +65,7 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
         return None
     parts = [report or "Nothing to report so far."]
     if news.unchecked:
-        named = news.unchecked[:MAX_UNCHECKED_NAMED]
+        named = news.unchecked[:MAX_SOURCES_NAMED]
         lines = [f"- {_name(each.source)}: {short(each.error, ERROR_CHARS)}" for each in named]
         if others := len(news.unchecked) - len(named):
             lines.append(f"- and {counted(others, 'other source')}")
@@ -73,6 +73,14 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
     if waiting:
         parts.append(f"More is waiting: the next run has the rest ({counted(waiting, 'finding')}).")
     return "\n\n".join(parts)
+
+
+def with_warnings(report: str | None, warnings: Sequence[str]) -> str:
+    """The report, if there is one, followed by why some of its sources cannot show a change."""
+    lines = [f"- {_inert(warning)}" for warning in warnings[:MAX_SOURCES_NAMED]]
+    if others := len(warnings) - len(lines):
+        lines.append(f"- and {counted(others, 'other source')}, named in the warnings of this run")
+    return "\n\n".join(filter(None, (report, "Changes may be missed:", "\n".join(lines))))
 
 
 def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tzinfo) -> Iterator[str]:

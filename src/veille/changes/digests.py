@@ -22,7 +22,8 @@ class CheckResult:
     top: Excerpt | None = None  # of a source that is seen for the first time, or whose check was forced
     whole: Excerpt | None = None  # of a small source
     title: str = ""  # what a feed calls itself
-    warnings: Sequence[str] = ()  # that the watch cannot see a change, or cannot tell what it is
+    warning: str = ""  # that the watch cannot see a change, or cannot tell what it is
+    is_legible: bool = False  # it was read in full, and gave no cause for a warning
     values: Sequence[RecordedValue] = ()  # those that changed
     has_new_standing: bool = False  # the snapshot must then commit at once, with or without content
     is_held_back: bool = False  # the source changed, but its conditions keep that from being told

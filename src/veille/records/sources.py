@@ -7,6 +7,14 @@ from typing import Any
 from veille.records import Snapshot
 
 
+@dataclass(frozen=True)
+class BlindSpot:
+    """Why a source cannot show a change, or what it was. It waits for a run, like a finding."""
+
+    warning: str
+    is_first: bool  # it was so at the first check, so the source may never have worked
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceState:
     """What the last checks of a source left. The default is a source that was never checked."""
@@ -18,6 +26,7 @@ class SourceState:
     failures: int = 0  # in a row
     not_before: datetime | None = None  # the wait that its server asked for
     carries_edits: bool = False
+    blind_spot: BlindSpot | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

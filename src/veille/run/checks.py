@@ -21,7 +21,7 @@ from veille.jobs.source import Source
 from veille.net import host_of
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, Unchecked
-from veille.records.sources import SourceState
+from veille.records.sources import BlindSpot, SourceState
 from veille.redact import source_label
 from veille.run import waiting
 from veille.runtime.context import Context
@@ -58,7 +58,6 @@ class CheckRound:
         self.sources = job.spec.all_sources()
         self.found: list[Finding] = []
         self.forced: list[Excerpt] = []
-        self.warnings: list[str] = []
         self.unfinished = len(self.sources)
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
@@ -185,15 +184,13 @@ class CheckRound:
             else:
                 seen = await look(context, job, source, state, self._settings, force=force)
             if await self._keep(seen, state.version):
-                whose = f"{source_label(source)}: " if len(self.sources) > 1 else ""
-                self.warnings += (whose + warning for warning in seen.warnings)
                 self.forced += [seen.top] if seen.top and not seen.is_first else []
                 return
             state = None
         raise ConflictError("Other checks of the source kept committing first", "Check it less often.")
 
     async def _keep(self, seen: CheckResult, version: int) -> bool:
-        if seen.snapshot and not (seen.snapshot.content or seen.has_new_standing):
+        if seen.snapshot and not (seen.snapshot.content or seen.has_new_standing or seen.warning):
             self._renewed.append((seen.snapshot, version))
         elif seen.snapshot:
             added = await self._context.writer.write(partial(self._commit, seen, version))
@@ -211,6 +208,7 @@ class CheckRound:
         greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
         if not sources.save(db, job.id, seen.snapshot, version, whole=seen.whole, first_look=greeting):
             return None
+        self._keep_blind_spot(seen, seen.snapshot.source, version)
         values.add(db, job.id, seen.values)
         if seen.findings or seen.is_first or seen.is_held_back or seen.values:
             jobs.note_change(db, job.id, now)
@@ -221,6 +219,16 @@ class CheckRound:
                 f"Let the job report with `veille run {job.id}`, or raise VEILLE_MAX_WAITING.",
             )
         return [each for each in seen.findings if findings.add(db, job.id, each, seen.snapshot.source)]
+
+    def _keep_blind_spot(self, seen: CheckResult, key: str, version: int) -> None:
+        """A warning waits for the next run, unless a later check shows that it no longer holds."""
+        db, job_id = self._context.db, self._job.id
+        untold = sources.get(db, job_id, key).blind_spot
+        if seen.warning:
+            is_first = seen.is_first or not version or bool(untold and untold.is_first)
+            sources.set_blind_spot(db, job_id, key, BlindSpot(self._context.redact(seen.warning), is_first))
+        elif untold and seen.is_legible:
+            sources.set_blind_spot(db, job_id, key, None)
 
     def _text(self, error: Exception) -> str:
         text = str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"

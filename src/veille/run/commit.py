@@ -30,6 +30,7 @@ class RunWrites:
 
     news: News | None = None  # what it was given to tell
     shown: Sequence[str] = ()  # the ids of the findings that it takes
+    warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
     sifted: Sifted | None = None
@@ -113,6 +114,8 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
     warnings: list[str] = []
     if writes.checks and writes.news and any(each.reason == "first" for each in writes.news.excerpts):
         sources.forget_first_look(db, job.id, writes.checks.sources[0].key)
+    for key in writes.warned_of:
+        sources.set_blind_spot(db, job.id, key, None)
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
         notes.write(db, job.id, changes)

@@ -7,13 +7,14 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from veille.changes import listing
-from veille.changes.digest import with_crossings, with_notes, write_digest
+from veille.changes.digest import with_crossings, with_notes, with_warnings, write_digest
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import blocking_errors
 from veille.ledger import sifting
 from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
+from veille.records.sources import BlindSpot
 from veille.run import waiting
 from veille.run.checks import CheckRound, has_source_incidents, has_waited
 from veille.run.claims import Claim
@@ -54,12 +55,13 @@ class Pipeline:
         self._diff: str | None = None
         self._thinker: Thinker | None = None
         self._checks: CheckRound | None = None
+        self._blind_spots: dict[str, BlindSpot] = {}
         self._alerts_sources = False
 
     async def run(self) -> Run:
         try:
             async with self._deadline.running():
-                outcome = await self._stages(self._context.home.settings())
+                outcome = self._with_blind_spots(await self._stages(self._context.home.settings()))
         except Exception as error:  # noqa: BLE001 - a fault in one run must not end the daemon
             outcome = self._failure(error)
         self._enter("commit")
@@ -141,6 +143,7 @@ class Pipeline:
             is_due=lambda state: not is_patient or has_waited(state, context.now()),
         )
         news = waiting.news_for(db, job, checks.sources)
+        self._blind_spots = waiting.blind_spots(db, job, checks.sources)
         if not news.findings and (error := checks.total_failure):
             raise error
         self._alerts_sources = True
@@ -148,6 +151,13 @@ class Pipeline:
         return replace(
             news, unchecked=checks.unchecked, excerpts=news.excerpts if has_news else checks.forced
         )
+
+    def _with_blind_spots(self, outcome: Outcome) -> Outcome:
+        """A source that was blind from the start is worth a report of its own: no other may ever come."""
+        warnings = [spot.warning for spot in self._blind_spots.values() if spot.is_first]
+        if warnings:
+            outcome = replace(outcome, status="reported", report=with_warnings(outcome.report, warnings))
+        return replace(outcome, writes=replace(outcome.writes, warned_of=list(self._blind_spots)))
 
     def _shown(self, news: News, told: Report, output: str | None, settings: Settings) -> Shown | None:
         if not self._spec.uses_ledger:
@@ -204,7 +214,7 @@ class Pipeline:
         writes = replace(outcome.writes, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
         warnings = (*meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
-        warnings += tuple(self._checks.warnings if self._checks else ())
+        warnings += tuple(spot.warning for spot in self._blind_spots.values())
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)

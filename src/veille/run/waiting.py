@@ -8,6 +8,7 @@ from typing import Any
 from veille.jobs.source import Source
 from veille.records import Job, Run
 from veille.records.findings import Excerpt, Finding, News
+from veille.records.sources import BlindSpot
 from veille.records.values import RecordedValue
 from veille.redact import redact, source_label
 from veille.settings import Settings
@@ -39,6 +40,18 @@ def news_for(db: Database, job: Job, watched: Sequence[Source]) -> News:
         sources=len(watched),
         since=min(runs.last_told(db, job.id) or job.created_at, found[0].seen_at) if found else None,
     )
+
+
+def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, BlindSpot]:
+    """Those that no run has told of, by the source's key. Among several sources, each names its own."""
+    states = sources.of_job(db, job.id) if watched else {}
+    untold = {key: state.blind_spot for key, state in states.items() if state.blind_spot}
+    found = {}
+    for source in watched if untold else ():
+        if spot := untold.get(source.key):
+            whose = f"{source_label(source)}: " if len(watched) > 1 else ""
+            found[source.key] = replace(spot, warning=whose + spot.warning)
+    return found
 
 
 def pass_on(db: Database, job: Job, run: Run) -> None:

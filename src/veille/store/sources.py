@@ -7,12 +7,12 @@ from datetime import datetime
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt
-from veille.records.sources import SourceState
+from veille.records.sources import BlindSpot, SourceState
 from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
     "SELECT key, digest, etag, last_modified, visit, standing,"
-    " version, checked_at, error, failures, not_before, carries_edits FROM sources"
+    " version, checked_at, error, failures, not_before, carries_edits, blind_spot FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
 _RENEW = (
@@ -94,6 +94,12 @@ def note_edits_taken(db: Database, job_id: str, key: str) -> bool:
     return db.execute(sql, job_id, key) == 1
 
 
+def set_blind_spot(db: Database, job_id: str, key: str, spot: BlindSpot | None) -> None:
+    db.execute(
+        f"UPDATE sources SET blind_spot = ? WHERE {_ONE}", spot and json.dumps(asdict(spot)), job_id, key
+    )
+
+
 def delete(db: Database, job_id: str, keys: Iterable[str]) -> None:
     db.execute_many(f"DELETE FROM sources WHERE {_ONE}", [(job_id, key) for key in keys])
 
@@ -119,7 +125,7 @@ def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_ve
 
 def _state(row: Row) -> SourceState:
     key, digest, etag, last_modified, visit, standing = row[:6]
-    version, checked_at, error, failures, not_before, carries = row[6:]
+    version, checked_at, error, failures, not_before, carries, blind_spot = row[6:]
     snapshot = Snapshot(
         source=key, digest=digest, etag=etag, last_modified=last_modified, visit=visit, standing=standing
     )
@@ -131,6 +137,7 @@ def _state(row: Row) -> SourceState:
         failures=failures,
         not_before=moment(not_before),
         carries_edits=bool(carries),
+        blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
     )
 
 

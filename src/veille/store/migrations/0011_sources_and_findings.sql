@@ -12,6 +12,7 @@ CREATE TABLE sources (
     failures BIGINT NOT NULL DEFAULT 0,
     not_before BIGINT,  -- its server's own Retry-After
     carries_edits BIGINT NOT NULL DEFAULT 0,  -- its content may hold untold edits, as format 8 kept them
+    blind_spot TEXT,  -- JSON: why it cannot show a change, until a run has said so
     PRIMARY KEY (job_id, key)
 );
 
