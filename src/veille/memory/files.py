@@ -161,6 +161,7 @@ def _replace_file(path: Path, mode: int, old: bytes, new: bytes) -> bool:
             file.flush()
             os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
+        # Editors take no lock, so a save between this check and the rename is overwritten.
         if read_memory_file(path) != old:
             return False
         spare.replace(path)
