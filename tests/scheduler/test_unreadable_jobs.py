@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.command import script
+from tests.support.events import bearer
+from tests.support.feeds import feed
 from tests.support.tables import table
 from veille.doors.cli import main
 
@@ -92,3 +94,35 @@ def test_it_alerts_once_and_runs_the_slot_that_it_owes_when_it_is_mended(veille,
 
     assert [run.scheduled_at for run in veille.tick()] == [job.slot]
     assert [json.loads(each.body)["kind"] for each in hook.requests] == ["alert", "recovery", "report"]
+
+
+def test_an_event_waits_without_making_it_run_over_and_over(veille, clock, job):
+    secret = veille.hooks.create(job.id).secret
+    readable = stored(veille, job)
+    store(veille, job, {"hologram": True})
+    veille.hooks.receive(job.id, bearer(secret), b"db1 is full")
+    for _ in range(4):
+        clock.skip(seconds=3)
+        veille.tick()
+    assert [run.status for run in veille.runs.list(job.id)] == ["blocked"]
+
+    store(veille, job, readable)
+    clock.skip(minutes=5)
+    assert [run.triggered_by for run in veille.tick()] == ["hook"]
+
+
+def test_its_checks_go_on_once_it_can_be_read_again(veille, clock, site):
+    site.serve(feed(0))
+    job = veille.jobs.create("30d", monitor_url=site.url(), check_every="1m")
+    veille.tick()
+    readable = stored(veille, job)
+    store(veille, job, {"hologram": True})
+    clock.skip(minutes=2)
+    veille.tick()
+    assert len(site.requests) == 1
+
+    store(veille, job, readable)
+    site.serve(feed(1))
+    clock.skip(minutes=5)
+    veille.tick()
+    assert len(veille.findings.list(job.id)) == 1

@@ -54,6 +54,8 @@ def after_failure(job: Job, run: Run, now: datetime, not_before: datetime) -> Jo
 
 def after_run(db: Database, job: Job, run: Run, now: datetime, *, took_findings: bool) -> Job:
     """The job without a request that the run has served, and with one for what it has left waiting."""
+    if job.unreadable and run.status == "blocked":  # it is held back, and keeps its request until it is read
+        return job
     if (
         run.status == "blocked"
         and run.triggered_by

@@ -15,7 +15,7 @@ from veille.jobs.durations import parse_duration
 from veille.records import Job
 from veille.records.sources import SourceState
 from veille.run.checks import CheckRound, has_waited
-from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF
+from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF, UNREADABLE_RECHECK
 from veille.runtime.context import Context, log
 from veille.settings import Settings
 from veille.store import checks, jobs
@@ -91,8 +91,11 @@ class Checker:
             if room <= 0:
                 break
             job = jobs.get(db, job_id)
-            if job is None or job.state != "scheduled" or job.unreadable:
+            if job is None or job.state != "scheduled":
                 checks.cancel(db, job_id)
+                continue
+            if job.unreadable:  # an upgrade makes it readable with no edit, which would plan its checks anew
+                checks.postpone(db, job_id, max(now, due_by) + UNREADABLE_RECHECK)
                 continue
             period = parse_duration(job.spec.check_every) if job.spec.check_every else None
             if period is None:
