@@ -20,8 +20,8 @@ def finding(link, kind="added"):
 async def follow(home, site):
     http = Http()
 
-    def follow(*findings, allow="127.0.0.1", **options):
-        source = Source(monitor_url=site.url("/feed"), follow_links=True, **options)
+    def follow(*findings, allow="127.0.0.1", path="/feed", **options):
+        source = Source(monitor_url=site.url(path), follow_links=True, **options)
         settings = Settings(home, {"WHO": "from-a-variable"}, config={"allow_private_fetch": allow})
         return follow_links(findings, source, http, settings)
 
@@ -94,3 +94,9 @@ async def test_a_site_that_hangs_takes_a_limited_time(follow, monkeypatch):
     async with await asyncio.start_server(hang, "127.0.0.1", 0) as server:
         [found] = await follow(finding(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"))
     assert "ran out" in found.page_error
+
+
+async def test_a_page_does_not_show_the_secret_of_the_sources_address(follow, site):
+    site.serve("<p>Your own feed is at /feed?token=readers0wnT0ken</p>", "/a")
+    (found,) = await follow(finding(site.url("/a")), path="/feed?token=readers0wnT0ken")
+    assert found.page == "Your own feed is at /feed?token=***"

@@ -13,7 +13,7 @@ from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.net.cookies import Cookies
 from veille.records.findings import Finding
-from veille.redact import redact
+from veille.redact import address_masker, redact
 from veille.settings import Settings
 from veille.sources.request import credentials_of
 
@@ -92,4 +92,6 @@ async def _read(link: str, source: Source, http: Http, settings: Settings, cooki
         JobSpec(headers=source.headers, body=source.body),
         settings,
     )
+    if mask := address_masker(source.monitor_url or ""):
+        text = mask(text)
     return text if len(text) <= MAX_PAGE_CHARS else text[: MAX_PAGE_CHARS - 1] + "…"

@@ -17,6 +17,7 @@ from veille.jobs.conditions import (
     selectors_of,
 )
 from veille.jobs.source import Source
+from veille.redact import address_masker
 from veille.sources.http import Fetched
 from veille.text import clean, shorten
 from veille.values.document import Document, Match
@@ -56,6 +57,7 @@ class _Reader:
         self.conditions = [parse_condition(each) for each in source.when]
         self._url = source.monitor_url or ""
         self._final_url = fetched.url
+        self._mask = address_masker(self._url)
 
     def value(self, name: str) -> Value:
         selector, document = self.selectors[name], self.document
@@ -139,6 +141,7 @@ class _Reader:
         """A number if the conditions need one, or if it is nothing else."""
         if isinstance(match, Decimal):
             return Value(write_number(match), match)
+        match = self._mask(match) if self._mask else match
         if len(match) > MAX_VALUE_CHARS:
             cause = f"The value {name!r} is over the limit of {MAX_VALUE_CHARS} characters"
             raise OutsideError(cause, "Narrow its selector.")
