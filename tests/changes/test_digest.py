@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from tests.support.feeds import entry, rss
 from tests.support.findings import SEEN, URL, found, read
 from tests.support.tables import table
-from veille.changes.digest import with_notes, write_digest
+from veille.changes.digest import with_crossings, with_notes, write_digest
 from veille.changes.excerpt import excerpt_of
 from veille.changes.listing import BATCH_CHARS, changed_lines, for_model
 from veille.records.findings import Finding, News, Unchecked
@@ -200,3 +200,12 @@ def test_an_entrys_link_is_whole_though_it_holds_a_hash():
 )
 def test_a_changed_field_says_whose_it_is(old, new, line):
     assert digest(found(json.dumps(old), json.dumps(new))).endswith(f"- Changed: {line}")
+
+
+def test_every_crossing_that_a_silent_run_takes_is_told_however_many():
+    crossings = [
+        Finding(source=URL, kind="crossing", title="in stock", text=f"<{n}> {'x' * 400}", seen_at=SEEN)
+        for n in range(2 * BATCH_CHARS // 400)
+    ]
+    report = with_crossings(None, News(findings=crossings), [each.id for each in crossings], UTC)
+    assert report.count("**in stock**") == len(crossings)

@@ -51,8 +51,12 @@ def with_crossings(report: str | None, news: News, shown: Sequence[str], zone: t
         and each.id in taken
         and not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
     ]
-    digest = write_digest(News(findings=untold, sources=news.sources), zone).text
-    return "\n\n".join(filter(None, (report, digest))) or None
+    parts = [report]
+    while untold:  # the run takes them all, so none may be left out for lack of room
+        digest = write_digest(News(findings=untold, sources=news.sources), zone)
+        parts.append(digest.text)
+        untold = untold[len(digest.shown) :]
+    return "\n\n".join(filter(None, parts)) or None
 
 
 def with_notes(report: str | None, news: News, waiting: int) -> str | None:
