@@ -1,10 +1,12 @@
 """From a stored event to its report."""
 
 import json
+from io import BytesIO
+from pathlib import Path
 
 import pytest
 
-from tests.support.command import started, wait_until
+from tests.support.command import script, started, wait_until
 from tests.support.events import bearer
 from tests.support.model import fails
 from tests.support.web import app_client, served
@@ -171,3 +173,43 @@ def test_runs_for_events_begin_two_seconds_apart(veille, send, clock):
     send("second")
 
     assert (veille.jobs.get("alarms").next_run_at - run.started_at).total_seconds() == 2
+
+
+def test_a_job_file_that_mends_the_job_tells_its_events_too(veille, send, tick, model):
+    model.script(fails(400))
+    send("db1 is full")
+    assert tick() == ["failed"]
+
+    veille.job_files.apply(BytesIO(veille.job_files.export().replace("What broke?", "Why?").encode()))
+    assert tick() == ["reported"]
+
+
+@pytest.fixture
+def run_script(veille, send, home):
+    def use(body):
+        veille.jobs.edit("alarms", script=script(home, "events.sh", body), no_agent=True)
+
+    return use
+
+
+def test_a_script_is_given_the_events_that_its_run_takes(veille, send, run_script):
+    run_script('cat "$VEILLE_EVENTS"')
+    send("db1 is full")
+    send("db2\nis $(full)")
+
+    events = map(json.loads, veille.tick()[0].report.splitlines())
+    assert [json.loads(each["text"])["say"] for each in events] == ["db1 is full", "db2\nis $(full)"]
+    assert veille.runs.now("alarms").status == "silent"
+
+
+def test_the_file_of_events_is_gone_after_the_run(veille, send, run_script):
+    run_script('test -s "$VEILLE_EVENTS" && echo "$VEILLE_EVENTS"')
+    send("db1 is full")
+    assert not Path(veille.tick()[0].report).exists()
+
+
+def test_events_wait_if_the_script_fails(veille, send, run_script):
+    run_script("exit 1")
+    send("db1 is full")
+    veille.tick()
+    assert len(veille.findings.list("alarms")) == 1

@@ -267,3 +267,21 @@ def test_a_job_that_stops_after_one_report_ends_at_the_crossing(watch, veille):
     assert veille.jobs.get("kettle").state == "scheduled"
     assert "has ended" in show(279)[0]
     assert veille.jobs.get("kettle").state == "completed"
+
+
+def test_a_crossing_counts_for_stop_after_although_the_script_is_silent(veille, watch, home):
+    show = watch(script=script(home, "quiet.sh", "true"), no_agent=True, stop_after=1)
+    assert reported(show(349, 279)) == [1]
+    assert veille.jobs.get("kettle").state == "completed"
+
+
+def test_a_value_does_not_show_the_secret_of_the_address(veille, site):
+    key = "k3yOfTheShop2030"
+    site.serve(f'<p>Kettles</p><p class="next">Go on at /?api_key={key}&amp;page=2</p>')
+    url = f"{site.url()}?api_key={key}"
+    veille.jobs.create("1h", name="kettle", monitor_url=url, values=["next=.next"], when=["contains Kettles"])
+    report = veille.runs.now("kettle").report
+
+    assert "page=2" in report
+    assert key not in report
+    assert key not in veille.values.csv("kettle")

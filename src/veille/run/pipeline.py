@@ -20,6 +20,7 @@ from veille.run.checks import CheckRound, has_source_incidents, has_waited
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
 from veille.run.deadline import Deadline
+from veille.run.script_events import events_for_script
 from veille.run.thinking import Thinker
 from veille.runtime.context import Context
 from veille.settings import Settings
@@ -90,14 +91,15 @@ class Pipeline:
         zone = ZoneInfo(spec.timezone)
         if not spec.uses_model:
             self._diff = listing.for_model(news, zone) or None
-        output = await self._script_output(settings)
+        output = await self._script_output(news, settings)
         everything = Report(None, [finding.id for finding in news.findings], news.more)
         if spec.script and output is None:
             # The script said not to run. What a model has not seen goes on waiting for it.
             writes = RunWrites() if spec.uses_model else RunWrites(news=news, shown=everything.shown)
             outcome = await self._sift(None, sifting.shown(), writes)
-            report = with_crossings(None, news, writes.shown, zone)
-            return replace(outcome, status="reported", report=report) if report else outcome
+            if report := with_crossings(None, news, writes.shown, zone):
+                return Outcome("reported", report, writes=replace(outcome.writes, counts_as_report=True))
+            return outcome
 
         self._enter("think")
         writes = RunWrites(news=news)
@@ -180,12 +182,13 @@ class Pipeline:
             report, writes = sifted.report, replace(writes, sifted=sifted)
         return Outcome("reported" if report else "silent", report, writes=writes)
 
-    async def _script_output(self, settings: Settings) -> str | None:
+    async def _script_output(self, news: News, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""
         if not self._spec.script:
             return None
         async with self._deadline.holding(self._context.script_runs):
-            output = await run_script(self._spec.script, self._spec, settings)
+            with events_for_script(news.findings) as variables:
+                output = await run_script(self._spec.script, self._spec, settings, variables)
         return without_gate(output) if wakes_agent(output) else None
 
     def _failure(self, error: Exception) -> Outcome:

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,11 +46,14 @@ def check_script(name: str, spec: SourceOptions, settings: Settings) -> None:
     _script_command(name, spec, settings)
 
 
-async def run_script(name: str, spec: SourceOptions, settings: Settings) -> str:
+async def run_script(
+    name: str, spec: SourceOptions, settings: Settings, variables: Mapping[str, str] | None = None
+) -> str:
     """Run a script to its end and return its output. Cancel this to kill it with all its children."""
     launch = _script_command(name, spec, settings)
+    environment = {**launch.environment, **(variables or {})}
     try:
-        finished = await run_process(launch.command, launch.folder, launch.environment, MAX_OUTPUT_BYTES)
+        finished = await run_process(launch.command, launch.folder, environment, MAX_OUTPUT_BYTES)
     except OSError as error:
         raise OutsideError(
             f"Cannot start the script {name}: {error.strerror}", "Check its #! line or --interpreter."

@@ -71,6 +71,7 @@ class JobFiles:
         if applied.action == "created":
             jobs.insert(self._session.db, job)
         elif applied.action == "updated":
+            job = requests.for_waiting_events(self._session.db, job, self._session.now())
             jobs.update(self._session.db, job)
             alerts.job_edited(self._session.db, self._session.home.settings(), job, self._session.now())
         elif applied.action == "removed":
