@@ -17,6 +17,7 @@ from veille.text import decode
 # The sections of --help. Each maps a command's name, then its aliases, to "module:function".
 SECTIONS = {
     "Start here": {
+        "demo": "veille.doors.cli.demo:demo",
         "watch": "veille.doors.cli.daemon:watch",
         "create add": "veille.doors.cli.editing:create",
         "serve": "veille.doors.cli.daemon:serve",

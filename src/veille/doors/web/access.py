@@ -65,8 +65,8 @@ def matches(given: str | None, secret: str) -> bool:
     return given is not None and hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def sign_in_link(url: str, token: str) -> str:
-    return f"{url}/?token={quote(token, safe='')}"
+def sign_in_link(url: str, token: str, path: str = "/") -> str:
+    return f"{url}{path}?token={quote(token, safe='')}"
 
 
 def sign_in_code(token: str, now: float) -> str:

@@ -19,6 +19,7 @@ from veille.records.hooks import MAX_EVENT_BYTES
 MAX_BODY_BYTES = 2 << 20
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 READING = ("GET", "HEAD")
+SIGN_IN_PATHS = ("/", "/reports")
 FEED = "/feed.atom"
 HOOKS = "/hooks/"
 HEADERS = {
@@ -91,8 +92,8 @@ class Guard:
             return refusal(request, 403, "The request comes from another site", "Use veille's own page.")
         if reads and (path == "/healthz" or path.startswith("/static/")):
             return None
-        if reads and path == "/" and "token" in request.query_params:
-            return self._sign_in(request)
+        if reads and path in SIGN_IN_PATHS and "token" in request.query_params:
+            return self._sign_in(request, path)
         if matches(_credentials(request, "bearer"), self._token):
             return None
         if reads and path == FEED and self._may_read_feed(request):
@@ -108,12 +109,12 @@ class Guard:
         reached_at, _ = scope.get("server") or (None, None)  # what 0.0.0.0 stood for, this time
         return (name := host_name(host)) is not None and (name in self._hosts or name == reached_at)
 
-    def _sign_in(self, request: Request) -> Response:
+    def _sign_in(self, request: Request, path: str) -> Response:
         if not self._sessions.accepts(request.query_params["token"]):
             return _unauthorized(request)
         rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
         query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)
-        answer = RedirectResponse(f"/?{query}" if query else "/", 303)
+        answer = RedirectResponse(f"{path}?{query}" if query else path, 303)
         self._sessions.sign_in(request, answer)
         return answer
 

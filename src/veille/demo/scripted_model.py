@@ -1,0 +1,60 @@
+"""The demo's stand-in for a model: a few fixed rules that answer chat-completion requests.
+
+It keeps nothing between requests, and knows only what a prompt shows it. So whatever it seems to
+remember, veille remembered; and it retells any story that it is shown, so a repeat is veille's to catch.
+"""
+
+import json
+import re
+from typing import Any
+
+from veille.demo.town import STORIES, Story
+from veille.ledger.question import INSTRUCTIONS
+
+NAME = "scripted-demo"
+NOTE = "tram_budget"
+CHARS_PER_TOKEN = 4
+
+_SUM = re.compile(r"\d+ million euros")
+
+
+def complete(request: dict[str, Any], site: str) -> dict[str, Any]:
+    """The response to one request. `site` is where the stories are."""
+    messages = request["messages"]
+    prompt = "\n".join(each["content"] for each in messages if isinstance(each.get("content"), str))
+    message = _reply(prompt, site, has_called_tool=messages[-1]["role"] == "tool")
+    read, written = len(prompt) // CHARS_PER_TOKEN, len(json.dumps(message)) // CHARS_PER_TOKEN
+    reason = "tool_calls" if "tool_calls" in message else "stop"
+    return {
+        "id": NAME,
+        "object": "chat.completion",
+        "created": 0,
+        "model": NAME,
+        "choices": [{"index": 0, "message": {"role": "assistant", **message}, "finish_reason": reason}],
+        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+    }
+
+
+def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
+    if INSTRUCTIONS in prompt:
+        return {"content": '{"repeats": []}'}  # it cannot judge, so only code leaves anything out
+    news = _section(prompt, "The monitored source")
+    stories = [story for story in STORIES if f"/news/{story.slug}" in news]
+    if not stories:
+        return {"content": "This model is scripted, and can only retell the demo's own stories."}
+    tram = next((story for story in stories if story.slug == "tram"), None)
+    if tram and not has_called_tool:
+        arguments = json.dumps({"key": NOTE, "value": _SUM.findall(tram.text)[0]})
+        function = {"name": "notepad_set", "arguments": arguments}
+        return {"content": None, "tool_calls": [{"id": "note", "type": "function", "function": function}]}
+    budget = _SUM.search(_section(prompt, "Notepad"))
+    return {"content": "\n".join(_bullet(story, site, budget[0] if budget else None) for story in stories)}
+
+
+def _section(prompt: str, heading: str) -> str:
+    return prompt.partition(f"\n## {heading}")[2].partition("\n## ")[0]
+
+
+def _bullet(story: Story, site: str, budget: str | None) -> str:
+    recalled = f" My notepad has the tram's budget as {budget}." if budget and story.slug == "bids" else ""
+    return f"- **[{story.title}]({site}/news/{story.slug}).** {story.text}{recalled}"
