@@ -57,6 +57,14 @@ def test_a_check_in_which_every_source_fails_says_why(web, site, job):
     assert "404" in texts(web.post(f"/jobs/{job.id}/sources/check"), "[role=alert]")[0]
 
 
+def test_many_failing_sources_do_not_bury_the_page_in_incidents(web, veille, site):
+    job = veille.jobs.create("1d", sources=[site.url(f"/gone{n}") for n in range(5)] + [site.url()])
+    site.serve("<p>All is well here</p>")
+    page = web.post(f"/jobs/{job.id}/sources/check")
+    assert len(found(page, ".incident")) == 3
+    assert "2 more incidents" in texts(page, "#more-incidents")[0]
+
+
 def test_a_thousand_sources_are_paged_and_searched(web, veille):
     job = veille.jobs.create("1d", sources=[f"https://site{n}.example/" for n in range(1000)])
     assert len(found(web.get(f"/jobs/{job.id}"), ".source")) == 8
@@ -147,3 +155,23 @@ def test_the_form_keeps_each_sources_own_options(web, veille, change, kept):
     assert edit(web, job, **change(lines)).status_code == 200
     saved = [each for each in veille.jobs.get(job.id).spec.sources if "d.example" not in each]
     assert saved == [job.spec.sources[at] for at in kept]
+
+
+def test_a_briefing_from_many_sources_is_set_up_by_the_page_alone(web, veille, site, model):
+    for word in ("North", "South"):
+        site.serve(feed(1, word=word), f"/{word}", content_type=RSS)
+    web.post("/jobs/new", data=filled(web.get("/jobs/new")) | {"prompt": "What matters?"})
+    (job,) = veille.jobs.list()
+    upload(web, job, f'<opml><outline xmlUrl="{site.url("/North")}"/></opml>'.encode())
+    web.post(f"/jobs/{job.id}/sources/add", data={"url": site.url("/South")})
+    assert texts(web.post(f"/jobs/{job.id}/sources/check"), ".source .status") == ["healthy", "healthy"]
+    site.serve(feed(2, 1, word="South"), "/South", content_type=RSS)
+    model.script("- The south has news")
+    page = web.post(f"/jobs/{job.id}/run")
+    assert "The south has news" in texts(page, ".report")[0]
+    assert "South no2x" in texts(page, "#findings")[0]
+
+
+def test_a_file_over_the_guards_limit_is_refused_with_a_page(web, briefing):
+    web.headers["Accept"] = "text/html"
+    assert "The body is too large" in texts(upload(web, briefing, bytes(3 << 20)), "main")[0]
