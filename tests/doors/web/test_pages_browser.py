@@ -46,12 +46,13 @@ def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, si
 
 
 def test_progress_is_live_and_a_run_outlives_its_page(page, veille, model):
-    may_answer = threading.Event()
-    model.script(lambda _: may_answer.wait(60) and "Good morning")
+    is_asked, may_answer = threading.Event(), threading.Event()
+    model.script(lambda _: is_asked.set() or (may_answer.wait(300) and "Good morning"))
     job = veille.jobs.create("every 1h", "Greet me")
     page.goto(f"/jobs/{job.id}")
     page.get_by_role("button", name="Run now").click()
     expect(page.locator("#progress [aria-current]")).to_have_text("think")
+    assert is_asked.wait(300)  # the server first loads the model's libraries, which a busy machine drags out
     page.reload()
     page.get_by_role("button", name="Run now").click()
     expect(page.get_by_role("status")).to_contain_text("running")
