@@ -82,11 +82,15 @@ def amounts_in(text: str, decimal_mark: str | None = None) -> list[Amount]:
 
 def is_amount(text: str) -> bool:
     """Whether it is one number, with no more than a currency or a sign. The code 007 is none."""
-    text = _plain(text)
-    found = _NUMBER.search(text)
-    if not found or re.match("0[0-9]", found["figures"]) or not _readings(found, is_negative=False):
-        return False
-    return bool(_ONLY_UNITS.fullmatch(text[: found.start()] + text[found.end() :]))
+    found = _only_number(_plain(text))
+    return found is not None and not re.match("0[0-9]", found["figures"])
+
+
+def number_of(text: str) -> Decimal | None:
+    """The number that is all of a text, but for a currency or a sign. In doubt, a point starts decimals."""
+    if len(text) > 2 * MAX_DIGITS or not _only_number(_plain(text)):
+        return None
+    return next(iter(amounts_in(text, POINT)[0].readings.values()), None)
 
 
 def decimal_mark_of(texts: Iterable[str]) -> str | None:
@@ -108,6 +112,13 @@ def _plain(text: str) -> str:
     text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
     text = _MONEY_IN_MILLIONS.sub(r"\1M", text)
     return " ".join("".join(each for each in text if unicodedata.category(each) != "Cf").split())
+
+
+def _only_number(plain: str) -> re.Match[str] | None:
+    found = _NUMBER.search(plain)
+    if not found or not _readings(found, is_negative=False):
+        return None
+    return found if _ONLY_UNITS.fullmatch(plain[: found.start()] + plain[found.end() :]) else None
 
 
 def _readings(found: re.Match[str], *, is_negative: bool) -> dict[str, Decimal]:

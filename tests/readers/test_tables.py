@@ -121,3 +121,19 @@ def test_an_unknown_column_fails_and_the_known_ones_are_named(selector):
 def test_numbers_compare_as_numbers(selector, found):
     sheet = "name;price;code\nTea;4,50 €;007\nCake;1.0E+01;7\nOven;$1,299.00;8\nJam;n/a;9"
     assert texts(sheet, select=(selector,)) == [f"{selector}: {found}"]
+
+
+@table(
+    ("written", "number"),
+    {
+        "a comma before three figures parts thousands": ("1,234", "1234"),
+        "a point starts decimals": ("1.234", "1.234"),
+        "a month with its zero": ("05", "5"),
+        "a debt in brackets": ("($12.50)", "-12.5"),
+        "a scale, as conditions read it": ("1.2k", "1200"),
+        "Indian groups, as conditions read them": ("₹1,29,900", "129900"),
+    },
+)
+def test_a_cell_is_read_as_the_number_that_it_shows(written, number):
+    selector = f"[?price == `{number}`].name"
+    assert texts(f"name;price\nTea;{written}\nJam;0", select=(selector,)) == [f"{selector}: [Tea]"]

@@ -1,22 +1,12 @@
 """Run JMESPath so that a number written as text counts as a number. In a table, every number is."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from jmespath.visitor import TreeInterpreter
 
-_SIGN = r"[$€£¥%]|[A-Z]{3}\b"
-_AMOUNT = re.compile(
-    rf"(?P<minus>[-−(])?\+?(?:(?:{_SIGN}) ?)?(?P<late_minus>-)?"
-    rf"(?P<figures>[\d.,][\d.,' ]{{0,40}}?) ?(?:{_SIGN})?\)?"
-)
-_SCIENTIFIC = re.compile(r"[-+]?\d{1,20}(?:\.\d{1,20})?[eE][-+]?\d\d?")
-# The mark between thousands, and the one before decimals. The first that fits decides: 1,234 is whole.
-_NOTATIONS = (
-    (re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.\d+)?|\.\d+"), str.maketrans("", "", ",' ")),
-    (re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?"), str.maketrans(",", ".", ".' ")),
-)
+from veille.amounts import number_of
+
 _ON_NUMBERS = frozenset({"abs", "avg", "ceil", "floor", "max", "min", "sum", "to_number"})
 _BY_KEY = frozenset({"max_by", "min_by", "sort_by"})
 
@@ -50,15 +40,9 @@ def as_number(value: Any) -> int | float | None:
     """The number in `4`, `"4.50"`, `"$1,299"`, `"4,50 €"` or `"12%"`."""
     if not isinstance(value, str):
         return value if type(value) in (int, float) else None
-    if _SCIENTIFIC.fullmatch(value):
-        return float(value)
-    if found := _AMOUNT.fullmatch(" ".join(value.split())):
-        for notation, to_plain in _NOTATIONS:
-            if notation.fullmatch(found["figures"]):
-                plain = found["figures"].translate(to_plain)
-                number = float(plain) if "." in plain else int(plain)
-                return -number if found["minus"] or found["late_minus"] else number
-    return None
+    if (number := number_of(value)) is None:
+        return None
+    return float(number) if "." in f"{number:f}" else int(number)
 
 
 def _node(kind: str, value: Any, children: list[Any]) -> Any:
