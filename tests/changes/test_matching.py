@@ -1,9 +1,11 @@
 from datetime import UTC, datetime
 
 from tests.support.tables import table
-from veille.changes.matching import wanted
+from veille.changes.digests import CheckResult
+from veille.changes.listing import look_at
+from veille.changes.matching import only_wanted, wanted
 from veille.jobs.source import Source
-from veille.records.findings import Finding
+from veille.records.findings import Excerpt, Finding
 
 
 def finding(title, kind="added", **fields):
@@ -52,3 +54,9 @@ def test_a_line_that_stops_saying_the_words_is_kept_by_both():
 
 def test_the_link_and_the_sources_name_do_not_count():
     assert wanted([finding("Cats", link="https://example.org/news")], Source(match=("news",))) == []
+
+
+def test_a_first_look_that_the_words_empty_says_why():
+    top = Excerpt(source="News", reason="first", lines=["Cats"], total=1)
+    seen = only_wanted(CheckResult(top=top), Source(match=("sodium",)))
+    assert look_at(seen.top).endswith("The job's word filters let none of the lines at its top through.")

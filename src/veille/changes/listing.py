@@ -36,7 +36,12 @@ def look_at(excerpt: Excerpt) -> str:
         "forced": f"{excerpt.source} has no change to report, but this run was asked for.",
         "context": f"All of {excerpt.source}, as it stands now:",
     }[excerpt.reason]
-    if len(excerpt.lines) < excerpt.total:
+    if excerpt.is_filtered and not excerpt.lines:
+        return f"{opening} The job's word filters let none of the lines at its top through."
+    if excerpt.is_filtered:
+        opening += " Lines that the job's word filters hold back are left out."
+        opening += f" Shown: {len(excerpt.lines):,} of {excerpt.total:,} lines."
+    elif len(excerpt.lines) < excerpt.total:
         opening += f" Only its top is shown: {len(excerpt.lines):,} of {excerpt.total:,} lines."
     return "\n".join([opening, "", *excerpt.lines]) if excerpt.total else f"{opening} It is empty."
 

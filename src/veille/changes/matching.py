@@ -41,7 +41,7 @@ def _wanted_lines(excerpt: Excerpt, match: tuple[str, ...], skip: tuple[str, ...
         return not _holds(texts, skip) and (not match or _holds(texts, match))
 
     lines, preview = (list(filter(is_wanted, each)) for each in (excerpt.lines, excerpt.preview))
-    return replace(excerpt, lines=lines, preview=preview)
+    return replace(excerpt, lines=lines, preview=preview, is_filtered=len(lines) < len(excerpt.lines))
 
 
 def _holds(texts: list[str], phrases: tuple[str, ...]) -> bool:

@@ -187,6 +187,11 @@ def signature(error: str, *, transient: bool = False) -> str:
     return hashlib.sha256(" ".join([*_CODE.findall(text), *words]).encode()).hexdigest()[:16]
 
 
+def without_stage(error: str) -> str:
+    """A run's error as a person is shown it."""
+    return _STAGE.sub("", error)
+
+
 def stage_of(error: str) -> str | None:
     """The stage at which a run failed."""
     return match[1] if (match := _STAGE.match(error)) else None

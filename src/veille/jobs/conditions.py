@@ -11,7 +11,7 @@ from veille.jobs.options import line
 from veille.text import shorten
 
 PRICE, STOCK = "price", "stock"  # shops publish them, so they need no selector
-ORDERS, EQUALITIES, TRENDS = ("<", "<=", ">", ">="), ("=", "!="), ("drops", "rises")
+EQUALITIES, TRENDS = ("=", "!="), ("drops", "rises")
 STOCK_TESTS, TEXT_TESTS = ("in stock", "out of stock"), ("contains", "lacks")
 
 _EXAMPLES = "Write it like 'price < 300', 'price drops 10%', 'status = ok', 'in stock' or 'contains Sale'."

@@ -20,7 +20,10 @@ async def page_text(url: str, fetched: Fetched, *, links: bool) -> str:
 
 def _read(url: str, fetched: Fetched, links: bool) -> str:
     items = read_source(fetched, Source(monitor_url=url)).items
-    refuse_wall(fetched, url, [item.text for item in items])
+    try:
+        refuse_wall(fetched, url, [item.text for item in items])
+    except OutsideError as error:  # its advice is for a watched page, and names flags that do not help here
+        raise OutsideError(error.cause, transient=error.transient) from error
     if not items:
         raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")
     lines, section = [], ""

@@ -65,6 +65,7 @@ class Excerpt:
     lines: Sequence[str] = ()  # with their headings and links
     total: int = 0  # how many lines the source has
     preview: Sequence[str] = ()  # a few lines that show a person what it is about
+    is_filtered: bool = False  # --match or --skip took some of the lines away
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,9 @@ async def _news(context: Context, job: Job, settings: Settings, notes: list[str]
             excerpts.setdefault(name, Excerpt(source=name, reason="context", lines=[line], total=1))
     if watched and not (found or excerpts or len(unchecked) == len(watched)):
         which = "The source is" if len(watched) == 1 else "The sources are"
-        notes.append(f"{which} unchanged, so a run would stop there.")
+        is_choosy = any(source.when or source.match or source.skip for source in watched)
+        why = "No change passes the job's conditions and words" if is_choosy else f"{which} unchanged"
+        notes.append(f"{why}, so a run would stop there.")
     return replace(news, findings=found, excerpts=list(excerpts.values()), unchecked=unchecked)
 
 

@@ -123,3 +123,10 @@ async def test_a_refresh_is_checked_like_a_redirect(fetch_url, site, hook):
     site.serve(f'<meta http-equiv="refresh" content="0;url={hook.url()}">')
     assert "not a public address" in await fetch_url(at(site, "wiki.test"))
     assert hook.requests == []
+
+
+async def test_a_placeholder_is_named_without_advice_for_a_watch(fetch_url, site):
+    site.serve("<title>This domain is for sale</title><p>Make an offer.</p>")
+    text = await fetch_url(at(site, "wiki.test"))
+    assert "a parked domain's page" in text
+    assert "--force" not in text

@@ -163,7 +163,7 @@ def watch(url: str, prompt: str | None, every: str | None, **flags: Any) -> None
             emit(first, "")
         elif first.report:
             click.echo(_watch_text(job, first))
-        click.echo(summary(first), err=True)
+        click.echo(summary(first, job), err=True)
         if job.spec.when and first.status == "unchanged":
             click.echo(f"The next report comes when: {line(' and '.join(job.spec.when))}.", err=True)
         print_problems(first)

@@ -8,14 +8,13 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
+from veille.health.incidents import without_stage
 from veille.jobs.durations import format_duration
 from veille.records import SUCCESSES, Job, Run, Transcript, to_json
 from veille.scheduler.api import MAX_LIMIT
 from veille.text import counted, shorten
 
 EXCERPT = 200
-
-_MEANINGS = {"silent": "nothing to report", "unchanged": "the source has not changed"}
 
 _STARTERS = {
     None: "no, started by hand",
@@ -49,7 +48,8 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
             _preview(veille, found, force)
             return
         run = run_in_foreground(veille, found, force=force)
-    emit(run, f"{safe(run.report)}\n\n{summary(run)}" if run.report else summary(run))
+    ending = summary(run, found)
+    emit(run, f"{safe(run.report)}\n\n{ending}" if run.report else ending)
     print_problems(run)
     if run.status not in SUCCESSES:
         ctx.exit(1)
@@ -78,11 +78,22 @@ def _preview(veille: Veille, job: Job, force: bool) -> None:
     )
 
 
-def summary(run: Run) -> str:
+def summary(run: Run, job: Job) -> str:
     """One line on how a run ended and what it cost."""
-    meaning = f" ({_MEANINGS[run.status]})" if run.status in _MEANINGS else ""
+    meanings = {"silent": "nothing to report", "unchanged": _why_unchanged(job)}
+    meaning = f" ({meanings[run.status]})" if run.status in meanings else ""
     repeats = f"; {counted(len(run.suppressed), 'repeat')} dropped" if run.suppressed else ""
     return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
+
+
+def _why_unchanged(job: Job) -> str:
+    """A run is also `unchanged` if its source did change, and the job held that back."""
+    sources = job.spec.all_sources()
+    if any(source.when for source in sources):
+        return "no condition is newly met"
+    if any(source.match or source.skip for source in sources):
+        return "no change passes --match and --skip"
+    return "no source has changed" if len(sources) > 1 else "the source has not changed"
 
 
 def print_problems(run: Run) -> None:
@@ -96,7 +107,7 @@ def print_problems(run: Run) -> None:
                 f"Delivery to {delivery.target} {state}" + (f": {delivery.error}" if delivery.error else ".")
             )
     if run.error:
-        print_error(run.error)
+        print_error(without_stage(run.error))
 
 
 @click.command(
@@ -136,7 +147,8 @@ def runs_table(veille: Veille, runs: Sequence[Run]) -> str:
 
 def _result(run: Run) -> str:
     unsent = {delivery.state for delivery in run.deliveries} - {"sent"}
-    return "".join(f"[delivery {state}] " for state in sorted(unsent)) + (run.error or run.report or "")
+    result = without_stage(run.error) if run.error else run.report or ""
+    return "".join(f"[delivery {state}] " for state in sorted(unsent)) + result
 
 
 @click.command(cls=Command, examples="veille log 3f9c1a")

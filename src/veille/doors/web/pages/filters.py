@@ -16,7 +16,7 @@ MEANINGS = {
     "running": "This run is under way.",
     "reported": "It had something to tell you.",
     "silent": "There was nothing to say, or only repeats.",
-    "unchanged": "The monitor saw no change, so no model was called.",
+    "unchanged": "The monitor saw no change to tell of, so no model was called.",
     "blocked": "It could not start, and nothing was spent.",
     "failed": "It failed. Nothing is lost: the next run sees the same change.",
     "interrupted": "Its process died. Nothing is lost: the next run sees the same change.",
