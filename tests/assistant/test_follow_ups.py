@@ -132,3 +132,24 @@ def test_a_turn_makes_only_so_many_proposals(veille, model, report):
 def test_what_happened_to_memory_is_noted(veille, model, report):
     model.script(calls("memory_add", target="user", text="Buys from Acme."), "Noted.")
     assert veille.follow_ups.ask(report().id, "We buy there").notes == ("Remembered: Buys from Acme.",)
+
+
+@table(
+    ("change", "shown"),
+    {
+        "another first source": ({"monitor_url": "https://c.example/?key=modelsOwn"}, "key=modelsOwn"),
+        "the second moves up": ({"monitor_url": ""}, "b.example"),
+        "a whole list": ({"sources": ["https://c.example/?key=modelsOwn"]}, "key=modelsOwn"),
+    },
+)
+def test_a_proposal_shows_what_the_model_wrote_and_no_secret_of_another_source(
+    veille, model, report, change, shown
+):
+    second = {"url": "https://b.example/?token=hunter2", "headers": ["X-Api-Key: hunter2"]}
+    veille.jobs.create("1h", name="shops", sources=["https://a.example/", second])
+    run = report()
+    model.script(calls("edit_job", job="shops", **change), "Shall I?")
+    (proposal,) = veille.follow_ups.ask(run.id, "Change it").proposals
+
+    assert shown in str(proposal.details)
+    assert "hunter2" not in str(proposal.details)

@@ -1,8 +1,9 @@
 """How a proposal and its outcome are put to the user, on a terminal, on the page and in Telegram."""
 
+from veille.jobs.spec import JobSpec
 from veille.records import Job
 from veille.records.chat import Action, Proposal, Turn
-from veille.redact import redact_spec
+from veille.redact import redact_setting, redact_source, redact_spec
 
 _DONE = {"create": "Created", "edit": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
 _ALWAYS_SHOWN = ("name", "schedule", "timezone", "deliver")
@@ -42,8 +43,20 @@ def settings_shown(proposal: Proposal) -> list[tuple[str, str]]:
         elif value == old[name]:
             facts.append((name, _value(masked[name])))
         else:
-            facts += [(f"{name} (was)", _value(masked[name])), (f"{name} (new)", _value(value))]
+            new = _without_stored_secrets(name, value, proposal)
+            facts += [(f"{name} (was)", _value(masked[name])), (f"{name} (new)", _value(new))]
     return facts
+
+
+def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> object:
+    """An edit of one source also changes the list and the monitor, which hold what the model never saw."""
+    if not (value and name in ("sources", "monitor_url")):
+        return value
+    written = [JobSpec().changed({each: proposal.request.get(each)}) for each in ("sources", "monitor_url")]
+    if isinstance(value, tuple):
+        entries = {entry for spec in written for entry in spec.source_entries()}
+        return tuple(each if each in entries else redact_source(each) for each in value)
+    return value if any(value == spec.monitor_url for spec in written) else redact_setting(name, value)
 
 
 def _value(value: object) -> str:
