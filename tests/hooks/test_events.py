@@ -8,7 +8,9 @@ import pytest
 
 from tests.support.command import script, started, wait_until
 from tests.support.events import bearer
+from tests.support.judge import careful, is_question, naming
 from tests.support.model import fails
+from tests.support.tables import table
 from tests.support.web import app_client, served
 from veille.run import claims
 
@@ -213,3 +215,19 @@ def test_events_wait_if_the_script_fails(veille, send, run_script):
     send("db1 is full")
     veille.tick()
     assert len(veille.findings.list("alarms")) == 1
+
+
+@table(
+    ("judge", "status"),
+    {"it has happened again": (careful, "reported"), "it is old news": (naming("db1"), "silent")},
+)
+def test_only_the_judge_may_call_the_report_of_a_new_event_a_repeat(veille, send, tick, model, judge, status):
+    veille.jobs.edit("alarms", continuity=True)
+    report = "- The disk of db1 is full, and writes are failing."
+    model.script(report, report, judge)
+    send("db1 is full")
+    tick()
+    send("db1 is full")
+
+    assert tick(5 * 86_400) == [status]
+    assert is_question(model.requests[-1])

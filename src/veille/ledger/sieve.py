@@ -102,7 +102,7 @@ class Sieve:
         is_alone = len(self._items) == 1
         if rules.is_on_another_day(item, entry) and (is_alone or rules.is_brief(item)):
             return True
-        if self._shown_again(entry):
+        if self._shown_again(entry) or (self._shown and self._shown.has_events):
             return True
         silences = [each.shown for each in self._seen_since(entry) if each.was_silent]
         if any(shown.is_empty for shown in silences) or (silences and self._is_all_told):

@@ -37,6 +37,7 @@ class Shown:
 
     added: tuple[str, ...] = ()  # new or changed lines, and a script's output
     removed: tuple[str, ...] = ()  # lines that are gone, and the old forms of the changed ones
+    has_events: bool = False  # some came by a hook, so they have just happened, whatever their words
 
     @property
     def is_empty(self) -> bool:

@@ -170,7 +170,8 @@ class Pipeline:
         )
         printed = without_secrets(output or "", self._spec, settings).split("\n")
         shown = sifting.shown([*added, *printed], removed)
-        return None if shown.is_empty and output is None else shown
+        has_events = any(each.id in taken and each.kind == "payload" for each in news.findings)
+        return None if shown.is_empty and output is None else replace(shown, has_events=has_events)
 
     async def _sift(self, report: str | None, source: Shown | None, writes: RunWrites) -> Outcome:
         context, job = self._context, self._job
