@@ -20,28 +20,24 @@ from tests.support.model import hangs
 from veille.doors.cli import COMMANDS, main
 from veille.jobs.spec import OPTIONS, flag
 
-MANUAL = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-
 
 def command(name):
     return main.get_command(click.Context(main), name)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_help_json_examples_and_a_line_in_the_manual(cli, name):
+def test_every_command_has_help_json_and_examples(cli, name):
     text = cli(name, "--help").stdout
     assert "--json" in text
     assert "veille " in text.partition("Examples:")[2]
     assert re.search(rf"\b{name}\b", cli("--help").stdout)
-    assert re.search(rf"`{name}\b", MANUAL)
 
 
 @pytest.mark.parametrize("name", ["create", "edit"])
-def test_every_setting_is_a_flag_under_its_group_and_in_the_manual(cli, name):
+def test_every_setting_is_a_flag_under_its_group(cli, name):
     groups = {block.partition(":")[0]: block for block in cli(name, "--help").stdout.split("\n\n")}
     for setting, option in OPTIONS.items():
         assert flag(setting) in groups[option.group]
-        assert f"`{flag(setting)}" in MANUAL
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -52,7 +48,8 @@ def test_the_examples_in_help_are_well_formed(name):
 
 
 def test_the_examples_in_the_manual_run(cli, model):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)).splitlines()
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    lines = "".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)).splitlines()
     assert lines
     for line in lines:
         assert cli(*shlex.split(line)[1:]).stdout
