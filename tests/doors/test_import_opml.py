@@ -106,6 +106,12 @@ def test_feeds_inherit_no_selector_and_no_header(veille, brief):
     assert [source.headers for source in sources(veille)] == [("X-Key: hush",), ()]
 
 
+def test_feeds_inherit_no_condition_on_a_pages_price(veille, brief):
+    veille.jobs.edit("brief", monitor_url="https://shop.test/", when="price < 300")
+    brief(opml(f'<outline xmlUrl="{FEED}"/>'))
+    assert [source.when for source in sources(veille)] == [("price < 300",), ()]
+
+
 @table(
     ("text", "cause"),
     {

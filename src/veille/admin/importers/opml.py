@@ -94,10 +94,12 @@ class _Plan:
         self._had = {each.monitor_url for each in sources}
         self._seen: set[str] = set()
         self._names = {each.name.casefold() for each in sources if each.name}
-        # The job's selectors are for its pages, and so is a browser.
-        self._unset: dict[str, Any] = {"select": [], "exclude": []} | (
-            {"render": False} if spec.render else {}
-        )
+        # The job's selectors are for its pages, and so are its browser, values and conditions.
+        self._unset: dict[str, Any] = {"select": [], "exclude": []}
+        if spec.render:
+            self._unset["render"] = False
+        if spec.values or spec.when:
+            self._unset |= {"values": [], "when": []}
 
     def consider(self, outline: Outline) -> None:
         url, title = _address(outline), _title(outline)
