@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-import brotli
+import brotli  # type: ignore[import-untyped]
 
 from veille.admin.importers.foreign_files import MAX_FILE_BYTES, SourceFiles
 from veille.admin.importers.watches import Watch
