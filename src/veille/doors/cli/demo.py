@@ -94,7 +94,9 @@ def _serve(opened: "Demo", *, opens_browser: bool) -> None:
 
     def announce() -> None:
         click.echo(f"\nThe inbox: {sign_in_link(web.url, web.token.value, INBOX)}")
-        click.echo("Ctrl-C stops the demo and removes all of it.")
+        click.echo(
+            "The ferry's failure is under Incidents, as resolved. Ctrl-C stops the demo and removes it."
+        )
         if opens_browser:  # other users can read a command line, so it gets a code that expires
             click.launch(sign_in_link(web.url, sign_in_code(web.token.value, time.time()), INBOX))
 
