@@ -43,7 +43,12 @@ def is_signed(key: bytes, headers: Mapping[str, str], body: bytes, now: datetime
         return False
     expected = _signature(key, message_id, timestamp, body)
     given = headers.get("webhook-signature", "").split()
-    return any(each.isascii() and hmac.compare_digest(each, expected) for each in given)
+    return any(matches(each, expected) for each in given)
+
+
+def matches(given: str | None, secret: str) -> bool:
+    """Compare in constant time."""
+    return given is not None and hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _signature(key: bytes, message_id: str, timestamp: str, body: bytes) -> str:

@@ -48,6 +48,10 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
+def is_web(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
+
+
 def counted(number: int, noun: str) -> str:
     """Write "1 job" or "2 jobs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

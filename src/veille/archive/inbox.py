@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 
 from veille.archive.periods import When, read_period
 from veille.errors import InvalidError
-from veille.records import Run
+from veille.records import Run, bounded_limit
 from veille.records.archive import InboxReport, Neighbours, Unread
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.store import inbox, runs
 from veille.store.database import Database
-from veille.store.inbox import Filter
+from veille.store.inbox import InboxFilter
 
-MAX_LIMIT = 1_000_000
 MAX_JOBS_NAMED = 500
 
 _LAST_POSITION = 2**62
@@ -39,12 +38,11 @@ class Inbox:
         before: str | None = None,
     ) -> builtins.list[InboxReport]:
         """Newest first. `before` is the id of the previous page's last."""
-        if limit < 1:
-            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        limit = bounded_limit(limit)
         session, db = self._session, self._session.db
         period = read_period(since, until, session.zone(), session.now()) if since or until else (None, None)
-        only = Filter(self._job_id(job), unread, *period)
-        found = inbox.listed(db, only, min(limit, MAX_LIMIT), find_run(db, before) if before else None)
+        only = InboxFilter(self._job_id(job), unread, *period)
+        found = inbox.listed(db, only, limit, find_run(db, before) if before else None)
         waiting = inbox.unread_among(db, [run.id for run in found])
         return [InboxReport(**vars(run), read=run.id not in waiting) for run in self._with_deliveries(found)]
 
@@ -53,7 +51,7 @@ class Inbox:
 
     def neighbours(self, run: str, *, job: str | None = None, unread: bool = False) -> Neighbours:
         """The reports on either side of this one, in the list that `job` and `unread` give."""
-        db, only = self._session.db, Filter(self._job_id(job), unread)
+        db, only = self._session.db, InboxFilter(self._job_id(job), unread)
         found = find_run(db, run)
         newer, older = (inbox.neighbour(db, only, found, older=each) for each in (False, True))
         return Neighbours(newer=newer, older=older)

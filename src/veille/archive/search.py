@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from veille.archive.excerpts import Matcher, as_one_line, first_link
 from veille.archive.periods import When, read_period
 from veille.errors import InvalidError
-from veille.records import Job
+from veille.records import Job, bounded_limit
 from veille.records.archive import Hit, HitKind, Results
 from veille.runtime.session import Session
 from veille.store import search as index
@@ -75,8 +75,7 @@ def _search(
 ) -> Results:
     if len(query) > MAX_QUERY_CHARS:
         raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
-    if limit < 1:
-        raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+    limit = bounded_limit(limit)
     if scope.before is not None and scope.before < 0:
         raise InvalidError(
             f"{scope.before} is not a cursor", "Give the cursor of the last hit that you have."

@@ -11,6 +11,7 @@ from veille.errors import InvalidError
 from veille.jobs import source_list
 from veille.jobs.source import SOURCE_OPTIONS, Source
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
+from veille.text import is_web
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
 
@@ -20,9 +21,7 @@ _TYPES = {"text": "string", "integer": "integer", "number": "number", "switch": 
 
 def _harmless_target(target: str) -> bool:
     """Not a file; nor an Apprise URL, since some read a template from disk or talk to the desktop."""
-    return bool(
-        destinations.is_web(target) or destinations.is_name(target) or destinations.service_and_place(target)
-    )
+    return bool(is_web(target) or destinations.is_name(target) or destinations.service_and_place(target))
 
 
 # Lists that are harmless if each entry is: the test of an entry, and what fails it.

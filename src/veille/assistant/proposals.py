@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
@@ -16,10 +15,6 @@ from veille.runtime.session import Session
 from veille.store import jobs
 
 MAX_DEFERRED = 10  # in one turn
-
-
-class _PreviewRollbackError(Exception):
-    """Rolls a rehearsal's transaction back."""
 
 
 class Proposals:
@@ -71,9 +66,8 @@ class Proposals:
 
     def _rehearse(self, action: Action, before: Job | None, request: Mapping[str, Any]) -> Proposal:
         """Make the real change and take it back, so that what is shown cannot differ from what is done."""
-        with suppress(_PreviewRollbackError), self._session.db.transaction():
+        with self._session.db.rehearsal():
             job = self._change(action, before.id if before else "", request)
-            raise _PreviewRollbackError
         if "schedule" in request:
             # "in 30m" must mean the time that the user was shown, however long the answer takes.
             request = {**request, "schedule": job.spec.schedule}

@@ -47,7 +47,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         """The latest reports of one job, or of all, newest first."""
         db, limit = session.db, min(max(limit, 1), MAX_RUNS)
         found = inbox.listed(
-            db, inbox.Filter(job_id(job)), limit + 1, find_run(db, before) if before else None
+            db, inbox.InboxFilter(job_id(job)), limit + 1, find_run(db, before) if before else None
         )
         more = f"\nThere are older ones. Pass before={found[limit - 1].id} for them." if found[limit:] else ""
         return show(found[:limit]) + more

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from veille.changes.listing import is_card, knows_old_form
 from veille.records.findings import Finding
-from veille.text import shorten
+from veille.text import is_web, shorten
 
 LABEL_CHARS = 100
 TITLE_CHARS = 200
@@ -81,7 +81,7 @@ def _part(finding: Finding) -> str:
     if is_card(finding):
         rest = " · ".join(escape(line) for line in text.split("\n")[1:])
         return f"{_linked(finding.title, finding.link)} — {rest}"
-    link = f" <{_address(finding.link)}>" if _is_web(finding.link) and finding.link not in text else ""
+    link = f" <{_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
     if finding.kind == "removed":
         link = ""
     old = text if finding.old_text is None else _FURTHER_LINKS.sub("", finding.old_text)
@@ -158,14 +158,10 @@ def _reworded(old: str, new: str) -> str:
 
 def _linked(title: str, link: str) -> str:
     text = re.sub(r"[\[\]]", r"\\\g<0>", short(title, TITLE_CHARS))
-    if _is_web(link):
+    if is_web(link):
         return f"[{text}]({_address(link)})"
     # It may open a bullet, where these would start a heading, a quotation or a list.
     return re.sub(r"^(?=[#>+~-])|^\d+(?=[.)] )", r"\g<0>\\", text)
-
-
-def _is_web(link: str) -> bool:
-    return link.lower().startswith(("https://", "http://"))
 
 
 def _address(link: str) -> str:

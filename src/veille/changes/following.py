@@ -16,6 +16,7 @@ from veille.records.findings import Finding
 from veille.redact import address_masker, redact
 from veille.settings import Settings
 from veille.sources.request import credentials_of
+from veille.text import is_web
 
 MAX_LINKS = 20  # in one check of one source
 MAX_AT_ONCE = 4
@@ -68,8 +69,7 @@ def _link_to_follow(finding: Finding, source: Source) -> str:
     """The link of what is new, unless it leads back to the source itself."""
     is_new = finding.kind == "added" or (finding.kind == "changed" and finding.old_link is not None)
     link = finding.link.partition("#")[0]
-    is_page = link.lower().startswith(("http://", "https://"))
-    return link if is_new and is_page and link != urldefrag(source.monitor_url or "").url else ""
+    return link if is_new and is_web(link) and link != urldefrag(source.monitor_url or "").url else ""
 
 
 async def _read(link: str, source: Source, http: Http, settings: Settings, cookies: Cookies | None) -> str:

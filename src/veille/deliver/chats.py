@@ -16,7 +16,7 @@ from veille.deliver.markup import Span
 from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
 from veille.net import Http, Response, user_agent
-from veille.records import Message, Receipt
+from veille.records import Message, TelegramReceipt
 from veille.text import clean, shorten
 
 TELEGRAM_CHARS = 4096  # of visible text
@@ -102,7 +102,7 @@ def split_for_chat(chat: ChatChannel, message: Message) -> list[list[Span]]:
 
 async def post_to_chat(
     chat: ChatChannel, message: Message, number: int, part: Sequence[Span], http: Http
-) -> Receipt | None:
+) -> TelegramReceipt | None:
     response = await _post(chat, message, number, part, http)
     # A Telegram group gets a new id when it becomes a supergroup, and the old one only points there.
     new_id = _parameters(read_answer(response)).get("migrate_to_chat_id")
@@ -112,11 +112,11 @@ async def post_to_chat(
     return _receipt(chat, read_answer(response)) if chat.service == "telegram" else None
 
 
-def _receipt(chat: ChatChannel, answer: Mapping[str, Any]) -> Receipt | None:
+def _receipt(chat: ChatChannel, answer: Mapping[str, Any]) -> TelegramReceipt | None:
     """The chat's id is taken from the answer, since a target may give its @name or an id that has moved."""
     match answer:
         case {"result": {"message_id": int(message_id), "chat": {"id": int(chat_id)}}}:
-            return Receipt(telegram_bot_id(chat), chat_id, message_id)
+            return TelegramReceipt(telegram_bot_id(chat), chat_id, message_id)
     return None
 
 

@@ -13,7 +13,7 @@ from veille.errors import BlockedError, InvalidError
 from veille.jobs import options
 from veille.settings import Settings
 from veille.signatures import read_key
-from veille.text import shorten
+from veille.text import is_web, shorten
 
 FILE = "file:"
 SMTP_PORT = 587
@@ -84,10 +84,6 @@ def file_path(target: str, folder: Path) -> Path:
     if not (path := target[len(FILE) :].strip().removeprefix("//")):
         raise InvalidError("The target 'file:' has no path", "Write it like file:news.md.")
     return folder / os.path.expanduser(path)  # noqa: PTH111 - tolerates an unknown ~user
-
-
-def is_web(target: str) -> bool:
-    return target.lower().startswith(("http://", "https://"))
 
 
 def unknown_target(target: str) -> InvalidError:

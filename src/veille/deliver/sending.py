@@ -14,13 +14,13 @@ from veille.deliver import targets, webhooks
 from veille.deliver.destinations import AppriseUrl, ChatChannel, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
-from veille.records import Message, Receipt, new_id
+from veille.records import Message, TelegramReceipt, new_id
 from veille.settings import Settings
 from veille.text import shorten
 
 TEST_TEXT = "This is a test from veille. Messages can reach you here."
 
-Step = Callable[[], Awaitable[Receipt | None]]
+Step = Callable[[], Awaitable[TelegramReceipt | None]]
 
 
 @dataclass(frozen=True)

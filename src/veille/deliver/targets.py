@@ -13,6 +13,7 @@ from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Message, MessageKind, new_id
 from veille.settings import Home, Settings
+from veille.text import is_web
 
 LOCAL = "local"
 ALL = "all"
@@ -25,7 +26,7 @@ def normalize(target: str, settings: Settings) -> str:
         return lowered
     if lowered.startswith(FILE):
         return f"{FILE}{destinations.file_path(target, Path()).absolute()}"
-    if destinations.is_web(target):
+    if is_web(target):
         return options.url(target)
     if found := destinations.service_and_place(target):
         return ":".join(filter(None, found))

@@ -63,7 +63,7 @@ def _standard(headers: Mapping[str, str], prefix: str) -> dict[str, str]:
 
 
 def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.strip().encode(errors="replace"), expected.encode())
+    return signatures.matches(given.strip(), expected)
 
 
 def _digest(*parts: bytes) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from types import EllipsisType
 
-from veille.errors import ConflictError, InvalidError
+from veille.errors import ConflictError
 from veille.memory.draft import MemoryDraft
 from veille.memory.files import join_entries
 from veille.memory.keeper import PERSON, MemoryKeeper
 from veille.memory.notepad import Notepad
-from veille.records import Job
+from veille.records import Job, bounded_limit
 from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_memory_name
 from veille.settings import Home
 from veille.store import memory as store
@@ -57,8 +57,7 @@ class Memory:
 
     def log(self, limit: int = 20) -> list[MemoryChange]:
         """The latest changes, newest first. Edits to the files are journalled first, to give them ids."""
-        if limit < 1:
-            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        limit = bounded_limit(limit)
         self._keeper.sync(datetime.now(UTC))
         return store.journal(self._db, limit)
 

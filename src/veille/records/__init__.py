@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from veille.errors import InvalidError
 from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
 
@@ -13,6 +14,7 @@ JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
 SUCCESSES = ("reported", "silent", "unchanged")
 FAILURES = ("failed", "blocked", "interrupted")
+MAX_LIMIT = 1_000_000  # records in one list
 Trigger = Literal["retry", "hook", "after"]
 MessageKind = Literal["report", "alert", "recovery", "answer"]
 MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
@@ -153,7 +155,7 @@ class Snapshot:
     content: bytes = field(default=b"", repr=False)
 
 
-class Receipt(NamedTuple):
+class TelegramReceipt(NamedTuple):
     """What Telegram calls a part that it took. A reply names the part by this."""
 
     bot_id: int
@@ -183,7 +185,7 @@ class Message:
     not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
     owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
     reply_to: int | None = field(default=None, metadata=PRIVATE)  # the message in Telegram that it answers
-    receipts: tuple[Receipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
+    receipts: tuple[TelegramReceipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -248,3 +250,10 @@ def to_json(value: object) -> Any:
 @cache
 def _public_fields(record: Any) -> list[tuple[str, bool]]:
     return [(each.name, each.metadata == INLINE) for each in fields(record) if each.metadata != PRIVATE]
+
+
+def bounded_limit(limit: int) -> int:
+    """How many records a list may hold, of the number that was asked for."""
+    if limit < 1:
+        raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+    return min(limit, MAX_LIMIT)

@@ -7,15 +7,13 @@ from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.stored import unreadable_error
 from veille.outbox.courier import Courier
-from veille.records import Job
+from veille.records import MAX_LIMIT, Job, bounded_limit
 from veille.records.findings import Finding
 from veille.run import waiting
 from veille.run.checks import CheckRound, has_source_incidents
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.store import findings
-
-MAX_LIMIT = 1_000_000
 
 
 class Findings:
@@ -38,9 +36,8 @@ class Findings:
 
     def list(self, job: str, *, all: bool = False, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
         """Those that wait, oldest first. With `all`, the latest, also those that runs have taken."""
-        if limit < 1:
-            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
-        session, found, limit = self._session, self._session.job(job), min(limit, MAX_LIMIT)
+        limit = bounded_limit(limit)
+        session, found = self._session, self._session.job(job)
         settings, now = session.home.settings(), session.now()
         if waiting.unadopted(session.db, found, settings, now):
             with session.db.transaction():

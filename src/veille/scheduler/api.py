@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, StoreError
-from veille.records import Job, Preview, Run, Transcript
+from veille.records import MAX_LIMIT, Job, Preview, Run, Transcript, bounded_limit
 from veille.runtime import owners
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from veille.records.findings import Finding
     from veille.runtime.context import Context
 
-MAX_LIMIT = 1_000_000
 
 # Work of a higher room that runs beside a daemon or a worker, until it is cancelled.
 Companion = Callable[["Context"], Coroutine[Any, Any, None]]
@@ -55,7 +54,7 @@ class Runs:
     def list(self, job: str | None = None, *, limit: int = 20) -> builtins.list[Run]:
         """The latest runs, of one job or of all, newest first."""
         job_id = None if job is None else self._session.job(job).id
-        return self.with_deliveries(runs.latest(self._session.db, job_id, _bounded(limit)))
+        return self.with_deliveries(runs.latest(self._session.db, job_id, bounded_limit(limit)))
 
     def reports(
         self, job: str | None = None, *, limit: int = 20, before: str | None = None
@@ -65,7 +64,7 @@ class Runs:
 
         job_id = None if job is None else self._session.job(job).id
         last = self.get(before) if before else None
-        found = inbox.listed(self._session.db, inbox.Filter(job_id), _bounded(limit), last)
+        found = inbox.listed(self._session.db, inbox.InboxFilter(job_id), bounded_limit(limit), last)
         return self.with_deliveries(found)
 
     def get(self, run: str) -> Run:
@@ -80,7 +79,7 @@ class Runs:
         """What a run was given to tell, oldest first. One that failed took none: they still wait."""
         from veille.store import findings
 
-        return findings.taken_by(self._session.db, self.get(run), _bounded(limit))
+        return findings.taken_by(self._session.db, self.get(run), bounded_limit(limit))
 
     def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
         """These runs, each with how far its report has got."""
@@ -103,12 +102,6 @@ class Runs:
             stored = runs.get(self._session.db, run.id) or run  # it may have ended since it was read
             return replace(stored, status="interrupted") if stored.status == "running" else stored
         return run
-
-
-def _bounded(limit: int) -> int:
-    if limit < 1:
-        raise InvalidError(f"The limit is {limit}", "Give a positive number.")
-    return min(limit, MAX_LIMIT)
 
 
 def work(

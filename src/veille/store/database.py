@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Generic, TypeVar, cast, overload
@@ -14,6 +14,10 @@ T = TypeVar("T")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+class _RehearsalOverError(Exception):
+    """Rolls a rehearsal back."""
 
 
 class Database(ABC):
@@ -93,6 +97,13 @@ class Database(ABC):
             raise
         finally:
             self._local.depth = depth
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is always undone: it shows what a change would do, by making it."""
+        with suppress(_RehearsalOverError), self.transaction():
+            yield
+            raise _RehearsalOverError
 
 
 @overload

@@ -14,21 +14,21 @@ BATCH_ROWS = 500
 
 
 @dataclass(frozen=True)
-class Filter:
+class InboxFilter:
     job_id: str | None = None
     unread: bool = False
     since: datetime | None = None
     until: datetime | None = None  # itself left out
 
 
-def listed(db: Database, only: Filter, limit: int, before: Run | None = None) -> list[Run]:
+def listed(db: Database, only: InboxFilter, limit: int, before: Run | None = None) -> list[Run]:
     """The runs that have a report, the last to end first, from just after `before`."""
     ids = _ids(db, only, before, limit, older=True)
     found = {run.id: run for some in _batches(ids) for run in runs.by_ids(db, some)}
     return [found[each] for each in ids if each in found]
 
 
-def neighbour(db: Database, only: Filter, run: Run, *, older: bool) -> str | None:
+def neighbour(db: Database, only: InboxFilter, run: Run, *, older: bool) -> str | None:
     return next(iter(_ids(db, only, run, 1, older=older)), None)
 
 
@@ -66,7 +66,7 @@ def job_names(db: Database, limit: int) -> dict[str, str]:
     return {job_id: json.loads(spec).get("name", job_id) for job_id, spec in rows}
 
 
-def _ids(db: Database, only: Filter, start: Run | None, limit: int, *, older: bool) -> list[str]:
+def _ids(db: Database, only: InboxFilter, start: Run | None, limit: int, *, older: bool) -> list[str]:
     """The two tables have the same indexes, so the few unread among many are as quick to list as all."""
     table, key, where = ("unread", "run_id", "TRUE") if only.unread else ("runs", "id", "status = 'reported'")
     sign, direction = ("<", "DESC") if older else (">", "ASC")

@@ -5,14 +5,12 @@ import csv
 import io
 import re
 
-from veille.errors import InvalidError
+from veille.records import MAX_LIMIT, bounded_limit
 from veille.records.values import ConditionStatus, RecordedValue
 from veille.redact import source_label
 from veille.runtime.session import Session
 from veille.store import sources, values
 from veille.values.judging import Standing, holding
-
-MAX_LIMIT = 1_000_000
 
 
 class Values:
@@ -23,10 +21,9 @@ class Values:
         self, job: str, *, name: str | None = None, limit: int = MAX_LIMIT
     ) -> builtins.list[RecordedValue]:
         """The latest `limit` changes of all values or of one, oldest first."""
-        if limit < 1:
-            raise InvalidError(f"The limit is {limit}", "Give a positive number.")
+        limit = bounded_limit(limit)
         session = self._session
-        return values.latest(session.db, session.job(job).id, name and name.lower(), min(limit, MAX_LIMIT))
+        return values.latest(session.db, session.job(job).id, name and name.lower(), limit)
 
     def conditions(self, job: str) -> builtins.list[ConditionStatus]:
         """Each source's conditions, and whether they held at its last check. Nothing is fetched."""

@@ -27,7 +27,7 @@ Node = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Offer:
+class ShopOffer:
     """One way to buy one product. What is not published is empty."""
 
     name: str = ""
@@ -40,7 +40,7 @@ class Offer:
     is_in_range: bool = False  # one of those that an aggregate offer sums up
 
 
-def published_offers(page: LexborHTMLParser) -> list[list[Offer]]:
+def published_offers(page: LexborHTMLParser) -> list[list[ShopOffer]]:
     """The offers in each of the three formats, the most exact format first."""
     return [
         _Catalogue(list(_json_ld(page))).offers(),
@@ -65,11 +65,11 @@ class _Catalogue:
                 if isinstance(key := node.get("@id"), str) and len(node) > len(self._by_id.get(key, ())):
                     self._by_id[key] = node
 
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[ShopOffer]:
         things = list(self._things(self._roots, 0))
-        found = [offer for thing in things for offer in self._of_product(thing, Offer(), 0)]
+        found = [offer for thing in things for offer in self._of_product(thing, ShopOffer(), 0)]
         alone = (each for each in things if _term(each.get("@type")).endswith("offer"))
-        found = found or [offer for each in alone for offer in self._of_offer(each, Offer(), 0)]
+        found = found or [offer for each in alone for offer in self._of_offer(each, ShopOffer(), 0)]
         return list(dict.fromkeys(found))[:MAX_OFFERS]
 
     def _nodes(self, value: Any, depth: int = 0) -> Iterator[Node]:
@@ -87,7 +87,7 @@ class _Catalogue:
             yield node
             yield from self._things([node[part] for part in _PARTS if part in node], depth + 1)
 
-    def _of_product(self, node: Node, group: Offer, depth: int) -> Iterator[Offer]:
+    def _of_product(self, node: Node, group: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         product = _named(node, group)
         for variant in self._nodes(node.get("hasVariant"), depth):
             yield from self._of_product(variant, product, depth + 1)
@@ -96,7 +96,7 @@ class _Catalogue:
         if "offers" not in node and "product" in str(node.get("@type")).lower() and "price" in node:
             yield from self._of_offer(node, product, depth + 1)
 
-    def _of_offer(self, node: Node, product: Offer, depth: int) -> Iterator[Offer]:
+    def _of_offer(self, node: Node, product: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         seller = next(self._nodes(node.get("seller")), {}).get("name", node.get("seller"))
         offer = replace(
             _named(node, product),
@@ -144,7 +144,7 @@ def _is_same(one: Decimal | str, other: Decimal | str) -> bool:
     return first == second
 
 
-def _named(node: Node, outer: Offer) -> Offer:
+def _named(node: Node, outer: ShopOffer) -> ShopOffer:
     codes = [code for field in _CODES if (code := _text(node.get(field)))]
     return replace(
         outer,
@@ -208,14 +208,14 @@ def _property(element: LexborNode) -> str:
     return element.attributes.get("content") or element.attributes.get("href") or text_of(element)
 
 
-def _open_graph(page: LexborHTMLParser) -> list[Offer]:
+def _open_graph(page: LexborHTMLParser) -> list[ShopOffer]:
     tags: dict[str, list[str]] = {}
     for meta in page.css("meta[content]"):
         name = (meta.attributes.get("property") or meta.attributes.get("name") or "").lower()
         if name.startswith(("og:", "product:")) and (content := _text(meta.attributes["content"])):
             tags.setdefault(name.partition(":")[2], []).append(content)
     currencies = tags.get("price:currency", [""])
-    offer = Offer(name=_text(tags.get("title")), availability=_text(tags.get("availability")))
+    offer = ShopOffer(name=_text(tags.get("title")), availability=_text(tags.get("availability")))
     return [
         replace(offer, price=price, currency=currencies[min(at, len(currencies) - 1)])
         for at, price in enumerate(tags.get("sale_price:amount") or tags.get("price:amount") or [""])

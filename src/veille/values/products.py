@@ -6,13 +6,13 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from veille.errors import OutsideError
 from veille.text import fold, shorten
-from veille.values.offers import Offer
+from veille.values.offers import ShopOffer
 from veille.values.value import listing, stock_of
 
 CHOICE = "product:"  # starts a selector that names one of a page's products
 
 
-def offers_meant(offers: Sequence[Offer], choice: str, url: str) -> list[Offer]:
+def offers_meant(offers: Sequence[ShopOffer], choice: str, url: str) -> list[ShopOffer]:
     """Those that the user chose, or else those that the page's address points to."""
     if choice:
         chosen = [each for at, each in enumerate(offers, 1) if fold(choice) in map(fold, _labels(each, at))]
@@ -27,7 +27,9 @@ def offers_meant(offers: Sequence[Offer], choice: str, url: str) -> list[Offer]:
     return [each for each in meant if not each.is_in_range] or meant
 
 
-def choices_error(cause: str, name: str, offers: Sequence[Offer], listed: Sequence[Offer]) -> OutsideError:
+def choices_error(
+    cause: str, name: str, offers: Sequence[ShopOffer], listed: Sequence[ShopOffer]
+) -> OutsideError:
     """List some of a page's offers, each by a label that no other has."""
     labels = {each: _labels(each, at) for at, each in enumerate(offers, 1)}
     counts = Counter(label for own in labels.values() for label in set(map(fold, own)))
@@ -40,11 +42,11 @@ def choices_error(cause: str, name: str, offers: Sequence[Offer], listed: Sequen
     return OutsideError(f"{cause}: {choices}", f"Choose one, like --value {example!r}.")
 
 
-def _labels(offer: Offer, position: int) -> list[str]:
+def _labels(offer: ShopOffer, position: int) -> list[str]:
     return [*filter(None, (*offer.codes, offer.name, offer.seller, offer.currency)), f"#{position}"]
 
 
-def _described(offer: Offer) -> str:
+def _described(offer: ShopOffer) -> str:
     price = f"{offer.price} {offer.currency}".strip()
     parts = (offer.name, offer.seller, price, stock_of(offer.availability) or "")
     return ", ".join(shorten(part, 50) for part in parts if part)

@@ -22,7 +22,7 @@ from veille.sources.http import Fetched
 from veille.text import clean, shorten
 from veille.values.document import Document, Match
 from veille.values.judging import Facts
-from veille.values.offers import Offer, published_offers
+from veille.values.offers import ShopOffer, published_offers
 from veille.values.products import CHOICE, choices_error, offers_meant
 from veille.values.value import IN_STOCK, NO_PRICE, Value, listing, number_in, stock_of
 from veille.word_match import fold_words, has_phrase
@@ -108,7 +108,7 @@ class _Reader:
         )
 
     @cached_property
-    def _offers(self) -> list[list[Offer]]:
+    def _offers(self) -> list[list[ShopOffer]]:
         return published_offers(self.document.page) if self.document.page else []
 
     def _choice(self, name: str) -> str:
@@ -116,13 +116,13 @@ class _Reader:
         selectors = (self.selectors.get(each, "") for each in (name, PRICE, STOCK))
         return next((each.removeprefix(CHOICE).strip() for each in selectors if each.startswith(CHOICE)), "")
 
-    def _has(self, offer: Offer, name: str) -> bool:
+    def _has(self, offer: ShopOffer, name: str) -> bool:
         if name == STOCK:
             return bool(offer.availability)
         # Shops put 0 for the price of what they do not sell.
         return offer.price != "" and not (_is_unavailable(offer) and not str(offer.price).strip("0.,"))
 
-    def _of_offer(self, name: str, offer: Offer) -> Value:
+    def _of_offer(self, name: str, offer: ShopOffer) -> Value:
         if name == STOCK:
             return Value(_known_stock(clean(offer.availability)))
         currency = shorten(clean(offer.currency), 10).upper()
@@ -158,7 +158,7 @@ class _Reader:
         return Value(match)
 
 
-def _is_unavailable(offer: Offer) -> bool:
+def _is_unavailable(offer: ShopOffer) -> bool:
     return stock_of(offer.availability) not in (IN_STOCK, None)
 
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,10 +25,6 @@ from veille.store import imports, jobs
 from veille.think.skills import load_skill
 
 
-class _DryRunRollbackError(Exception):
-    """Ends the transaction of a dry run."""
-
-
 def carry_over(session: Session, bundle: Bundle, *, dry_run: bool) -> Imported:
     home = Path(os.path.realpath(session.home.path))
     if home.is_relative_to(bundle.source) or bundle.source.is_relative_to(home):
@@ -38,10 +34,8 @@ def carry_over(session: Session, bundle: Bundle, *, dry_run: bool) -> Imported:
     if not dry_run:
         return _Importer(session, bundle, None).run()
     # A dry run does the same work, so it gives the same answer; only it keeps nothing.
-    with suppress(_DryRunRollbackError), tempfile.TemporaryDirectory() as scratch, session.db.transaction():
-        result = _Importer(session, bundle, Path(scratch)).run()
-        raise _DryRunRollbackError
-    return result
+    with tempfile.TemporaryDirectory() as scratch, session.db.rehearsal():
+        return _Importer(session, bundle, Path(scratch)).run()
 
 
 class _Importer:

@@ -10,8 +10,7 @@ from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
 from veille.health.incidents import without_stage
 from veille.jobs.durations import format_duration
-from veille.records import SUCCESSES, Job, Run, Transcript, to_json
-from veille.scheduler.api import MAX_LIMIT
+from veille.records import MAX_LIMIT, SUCCESSES, Job, Run, Transcript, to_json
 from veille.text import counted, shorten
 
 EXCERPT = 200

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from veille.errors import InvalidError, StoreError
 from veille.settings import Home, Settings, read_file
+from veille.signatures import matches
 from veille.text import decode
 
 TOKEN_FILE = "web.token"
@@ -58,11 +59,6 @@ def _make_token(file: Path) -> None:
 def derive_key(token: str, purpose: str) -> str:
     """A key for one purpose. It does not give the token away, and it changes with it."""
     return hmac.new(token.encode(), purpose.encode(), "sha256").hexdigest()
-
-
-def matches(given: str | None, secret: str) -> bool:
-    """Compare in constant time."""
-    return given is not None and hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def sign_in_link(url: str, token: str, path: str = "/") -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from veille.errors import InvalidError
 from veille.settings import Settings
+from veille.text import is_web
 from veille.think.tools.outside import secrets_in
 
 _KEY_TYPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
@@ -52,7 +53,7 @@ def read_server(name: str, table: object, settings: Settings) -> McpServer:
         url=fill(fields.get("url", "")),
         headers={key: fill(value) for key, value in fields.get("headers", {}).items()},
     )
-    if server.url and not server.url.lower().startswith(("http://", "https://")):
+    if server.url and not is_web(server.url):
         raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW_TO_CONFIGURE)
     if find_spec("mcp") is None:
         raise InvalidError(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from veille.admin.importers.changedetection.snapshots import History
+from veille.admin.importers.changedetection.snapshots import SnapshotHistory
 from veille.admin.importers.changedetection.watches import Datastore, WatchReader
 from veille.admin.importers.fields import LenientFields
 from veille.admin.importers.foreign_files import (
@@ -55,7 +55,7 @@ def _bundle(files: SourceFiles) -> Bundle:
         files=files,
         settings=settings,
         tags={key: tag for key, tag in tags.items() if isinstance(tag, dict)},
-        history=History(files, is_old=name == OLD),
+        history=SnapshotHistory(files, is_old=name == OLD),
     )
     jobs = tuple(_jobs(watches, store))
     return Bundle(source=files.root, jobs=jobs, omissions=tuple(dict.fromkeys(files.omissions)))

@@ -14,28 +14,30 @@ MAX_KEPT_CHARS = 200_000_000  # of all the pages of one import
 _FEED = re.compile(r"<(?:rss|feed|rdf:RDF)\b")
 
 
-class Snapshot(NamedTuple):
+class SavedSnapshot(NamedTuple):
     epoch: str
     name: str
 
 
-class History:
+class SnapshotHistory:
     def __init__(self, files: SourceFiles, *, is_old: bool) -> None:
         self._files, self._is_old = files, is_old
         self._kept = 0
 
-    def snapshots(self, uuid: str, processor: str) -> list[Snapshot]:
+    def snapshots(self, uuid: str, processor: str) -> list[SavedSnapshot]:
         """Oldest first. The index may hold paths of another machine, so only their last part is used."""
         read = self._files.text
         index = read(f"{uuid}/history-{processor}.txt") or read(f"{uuid}/history.txt") or ""
         rows = (line.strip().partition(",") for line in index.split("\n"))
-        return [Snapshot(epoch, re.split(r"[/\\]", path)[-1]) for epoch, _, path in rows if epoch.isdecimal()]
+        return [
+            SavedSnapshot(epoch, re.split(r"[/\\]", path)[-1]) for epoch, _, path in rows if epoch.isdecimal()
+        ]
 
-    def text(self, uuid: str, snapshot: Snapshot) -> str | None:
+    def text(self, uuid: str, snapshot: SavedSnapshot) -> str | None:
         name = f"{uuid}/{snapshot.name.removesuffix('.br')}"
         return self._unpacked(f"{name}.br") or self._unpacked(name)
 
-    def page(self, uuid: str, snapshot: Snapshot, watch: Watch) -> str | None:
+    def page(self, uuid: str, snapshot: SavedSnapshot, watch: Watch) -> str | None:
         """The raw page, if veille can compare the live one with it."""
         name = f"{uuid}/{snapshot.epoch}.html"
         page = self._unpacked(f"{name}.br") or self._unpacked(name)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 
 from veille.admin.importers.changedetection import conditions
-from veille.admin.importers.changedetection.snapshots import History, Snapshot
+from veille.admin.importers.changedetection.snapshots import SavedSnapshot, SnapshotHistory
 from veille.admin.importers.fields import LenientFields
 from veille.admin.importers.foreign_files import SourceFiles
 from veille.admin.importers.watches import Watch, literal
@@ -46,7 +46,7 @@ class Datastore:
     files: SourceFiles
     settings: LenientFields
     tags: Mapping[str, Mapping[str, object]] = field(repr=False)
-    history: History
+    history: SnapshotHistory
 
 
 class WatchReader:
@@ -230,7 +230,7 @@ class WatchReader:
             return None
         return self._store.history.page(self._uuid, snapshot, self._watch)
 
-    def _last_told(self) -> Snapshot | None:
+    def _last_told(self) -> SavedSnapshot | None:
         """A change whose notification failed is still news."""
         told = self._snapshots[:-1] if self._own.values.get("last_notification_error") else self._snapshots
         return told[-1] if told else None

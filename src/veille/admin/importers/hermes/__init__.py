@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from veille.admin.importers.foreign_files import SourceFolder, typed_path
 from veille.admin.importers.hermes.config import HermesConfig, read_config
-from veille.admin.importers.hermes.jobs import JobReader
+from veille.admin.importers.hermes.jobs import HermesJobReader
 from veille.errors import InvalidError, NotFoundError
 from veille.records.imports import Bundle, ForeignFile, ForeignJob
 from veille.records.memory import FILE_NAMES
@@ -76,7 +76,7 @@ def _jobs(
         if not isinstance(entry, dict):
             folder.omit(f"{JOBS}, entry {number}", "It is not a job")
             continue
-        reader = JobReader(entry, folder, config, files)
+        reader = HermesJobReader(entry, folder, config, files)
         try:
             if reader.id in seen:
                 raise InvalidError("An earlier job has the same id")

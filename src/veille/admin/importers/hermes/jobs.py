@@ -59,7 +59,7 @@ def id_of(foreign_id: str) -> str:
     return hashlib.sha256(foreign_id.encode()).hexdigest()[:12]
 
 
-class JobReader:
+class HermesJobReader:
     def __init__(
         self,
         values: Mapping[str, object],

@@ -10,7 +10,7 @@ import yaml
 
 from veille.admin.importers.fields import LenientFields
 from veille.admin.importers.foreign_files import SourceFolder, typed_path
-from veille.admin.importers.urlwatch.jobs import JobReader, Surroundings
+from veille.admin.importers.urlwatch.jobs import Surroundings, UrlwatchJobReader
 from veille.admin.importers.urlwatch.reporters import targets_of
 from veille.admin.importers.watches import MAX_WATCHES
 from veille.errors import InvalidError, NotFoundError
@@ -47,7 +47,7 @@ def read_urlwatch(path: str | os.PathLike[str] | None = None, schedule: str | No
     seen = Counter[str]()
     for number, entry in enumerate(entries, 1):
         try:
-            reader = JobReader(entry, around, seen)
+            reader = UrlwatchJobReader(entry, around, seen)
         except InvalidError as error:
             folder.omit(f"{file.name}, job {number}", error.cause)
         else:

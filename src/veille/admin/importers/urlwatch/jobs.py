@@ -49,7 +49,7 @@ class Surroundings:
     is_private: bool
 
 
-class JobReader:
+class UrlwatchJobReader:
     def __init__(self, entry: object, around: Surroundings, seen: Counter[str]) -> None:
         """`seen` counts the jobs at each address. Raises `InvalidError` if the entry is no job."""
         own = LenientFields(entry if isinstance(entry, dict) else {}, lambda *_: None)

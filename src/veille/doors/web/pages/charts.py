@@ -59,34 +59,34 @@ def _height(value: float, top: float) -> float:
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     path: str  # for SVG, in a box of `WIDTH` by `HEIGHT`
     low: float
     high: float
 
 
 @dataclass(frozen=True)
-class History:
+class ValueHistory:
     """One value of one source."""
 
     source: str
     name: str
     changes: Sequence[RecordedValue]  # oldest first
-    line: Line | None  # a text has none
+    line: ChartLine | None  # a text has none
 
 
-def histories(recorded: Sequence[RecordedValue], now: datetime) -> list[History]:
+def histories(recorded: Sequence[RecordedValue], now: datetime) -> list[ValueHistory]:
     """The value that changed last comes first."""
     groups: dict[tuple[str, str], list[RecordedValue]] = {}
     for each in recorded:
         groups.setdefault((each.source, each.name), []).append(each)
     found = [
-        History(source, name, changes, _line(changes, now)) for (source, name), changes in groups.items()
+        ValueHistory(source, name, changes, _line(changes, now)) for (source, name), changes in groups.items()
     ]
     return sorted(found, key=lambda each: each.changes[-1].at, reverse=True)
 
 
-def _line(changes: Sequence[RecordedValue], now: datetime) -> Line | None:
+def _line(changes: Sequence[RecordedValue], now: datetime) -> ChartLine | None:
     """Steps from the first change until now, with a gap wherever the value was no number."""
     values = [each.value if isinstance(each.value, int | float) else None for each in changes]
     if not (numbers := [each for each in values if each is not None]):
@@ -103,4 +103,4 @@ def _line(changes: Sequence[RecordedValue], now: datetime) -> Line | None:
             level = round(HEIGHT - MARGIN - share * (HEIGHT - 2 * MARGIN), 1)
             steps.append(f"V{level:g}H{right:g}" if is_joined else f"M{left:g} {level:g}H{right:g}")
         is_joined = value is not None
-    return Line("".join(steps), low, high)
+    return ChartLine("".join(steps), low, high)

@@ -30,28 +30,28 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Line:
+class DiffLine:
     kind: Literal["added", "removed", "context"]
     pieces: Sequence[Piece]
 
 
-def lines(finding: Finding, previous: Finding | None = None) -> list[Line]:
+def lines(finding: Finding, previous: Finding | None = None) -> list[DiffLine]:
     new, old = _words(_wording(finding)), _words(_wording(_as_it_was(finding)))
     if finding.kind == "removed":
-        own = [Line("removed", _joined(new))]
+        own = [DiffLine("removed", _joined(new))]
     elif finding.kind == "changed" and old != new:
         old, new = _marked(old, new)
-        own = [Line("removed", _joined(old)), Line("added", _joined(new))]
+        own = [DiffLine("removed", _joined(old)), DiffLine("added", _joined(new))]
     else:
-        own = [Line("context" if finding.kind == "moved" else "added", _joined(new))]
+        own = [DiffLine("context" if finding.kind == "moved" else "added", _joined(new))]
     before = _context(finding.before, finding.section, previous.after if previous else "")
     return [*before, *own, *_context(finding.after, finding.section, "")]
 
 
-def _context(text: str, section: str, shown: str) -> list[Line]:
+def _context(text: str, section: str, shown: str) -> list[DiffLine]:
     """Unchanged lines, without those that a heading or the finding above already shows."""
     known = {"", *section.split(" > "), *shown.split("\n")}
-    return [Line("context", linked(line)) for line in text.split("\n") if line not in known]
+    return [DiffLine("context", linked(line)) for line in text.split("\n") if line not in known]
 
 
 def linked(text: str) -> list[Piece]:

@@ -20,7 +20,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FormOutcome:
     """What became of one of the page's forms."""
 
     form: str = ""
@@ -32,7 +32,7 @@ class Outcome:
 
 @router.get("/settings")
 def settings(page: CurrentPage, provider: str = "", then: str = "", saved: str = "") -> Response:
-    return _settings_page(page, provider, then, Outcome(saved))
+    return _settings_page(page, provider, then, FormOutcome(saved))
 
 
 @router.get("/start/briefing")
@@ -88,34 +88,34 @@ def _values(connection: Connection, form: Mapping[str, str]) -> dict[str, str | 
 
 def _save(
     page: Page, name: str, form: Mapping[str, str], connection: Connection, save: Callable[[], object]
-) -> Outcome:
+) -> FormOutcome:
     try:
         save()
     except VeilleError as error:
         shown = ["VEILLE_MODEL", *(each.name for each in connection.variables if not each.is_secret)]
         settings = page.veille.home.settings()
         typed = {each: redact(form[each], settings) for each in shown if each in form}
-        return Outcome(name, error, is_saved=False, typed=typed)
-    return Outcome(name)
+        return FormOutcome(name, error, is_saved=False, typed=typed)
+    return FormOutcome(name)
 
 
-def _tested(outcome: Outcome, form: Mapping[str, str], test: Callable[[], None]) -> Outcome:
+def _tested(outcome: FormOutcome, form: Mapping[str, str], test: Callable[[], None]) -> FormOutcome:
     if not (outcome.is_saved and form.get("test")):
         return outcome
     try:
         test()
     except VeilleError as error:
-        return Outcome(outcome.form, error, is_tested=True)
-    return Outcome(outcome.form, is_tested=True)
+        return FormOutcome(outcome.form, error, is_tested=True)
+    return FormOutcome(outcome.form, is_tested=True)
 
 
-def _answer(page: Page, outcome: Outcome, provider: str, then: str) -> Response:
+def _answer(page: Page, outcome: FormOutcome, provider: str, then: str) -> Response:
     if outcome.is_tested or outcome.error:
         return _settings_page(page, provider, then, outcome)
     return redirect(f"/settings?saved={outcome.form}" + (f"&then={then}" if then in RETURNS else ""))
 
 
-def _settings_page(page: Page, provider: str, then: str, outcome: Outcome) -> Response:
+def _settings_page(page: Page, provider: str, then: str, outcome: FormOutcome) -> Response:
     setup = page.veille.setup
     providers, model = setup.providers(), setup.model()
     in_use, _, name = model.value.partition(":")
