@@ -31,7 +31,7 @@ class TownServer(ThreadingMixIn, HTTPServer):
 @contextmanager
 def serving() -> Iterator[TownServer]:
     try:
-        server = TownServer((HOST, 0), _Handler)
+        server = TownServer((HOST, 0), _TownHandler)
     except OSError as error:
         raise OutsideError(f"Cannot listen on {HOST}: {error.strerror}") from error
     with server:
@@ -42,7 +42,7 @@ def serving() -> Iterator[TownServer]:
             server.shutdown()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _TownHandler(BaseHTTPRequestHandler):
     server: TownServer
 
     def do_GET(self) -> None:

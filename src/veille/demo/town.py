@@ -36,12 +36,12 @@ HEADLINES = {("gazette", "seals"): "Our whiskered neighbours return"}
 
 
 @dataclass(frozen=True)
-class Page:
+class TownPage:
     body: str
     content_type: str = "text/html"
 
 
-def page(path: str, day: int, site: str) -> Page | None:
+def page(path: str, day: int, site: str) -> TownPage | None:
     """What `path` shows on `day`, if it exists then. `site` is the address that links start with."""
     pages = {f"/{feed}.xml": _feed(feed, day, site) for feed in FEEDS}
     pages |= {f"/news/{each.slug}": _html(each.title, each.text) for each in STORIES}
@@ -53,7 +53,7 @@ def page(path: str, day: int, site: str) -> Page | None:
     return pages.get(path)
 
 
-def _feed(feed: str, day: int, site: str) -> Page:
+def _feed(feed: str, day: int, site: str) -> TownPage:
     items = "".join(
         f"<item><title>{escape(HEADLINES.get((feed, story.slug), story.title))}</title>"
         f"<link>{site}/news/{story.slug}</link>"
@@ -62,16 +62,16 @@ def _feed(feed: str, day: int, site: str) -> Page:
         if feed in story.published and story.published[feed] <= day
     )
     channel = f"<channel><title>{FEEDS[feed]}</title>{items}</channel>"
-    return Page(f'<rss version="2.0">{channel}</rss>', "application/rss+xml")
+    return TownPage(f'<rss version="2.0">{channel}</rss>', "application/rss+xml")
 
 
-def _shop(price: int) -> Page:
+def _shop(price: int) -> TownPage:
     offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
     product = json.dumps({"@type": "Product", "name": "Copper kettle", "offers": offer})
     head = f'<script type="application/ld+json">{product}</script>'
     return _html("Copper kettle", f"It boils a litre in two minutes, and costs {price} euros.", head)
 
 
-def _html(title: str, text: str, head: str = "") -> Page:
+def _html(title: str, text: str, head: str = "") -> TownPage:
     body = f"<h1>{escape(title)}</h1><p>{escape(text)}</p>"
-    return Page(f"<html><head><title>{escape(title)}</title>{head}</head><body>{body}</body></html>")
+    return TownPage(f"<html><head><title>{escape(title)}</title>{head}</head><body>{body}</body></html>")
