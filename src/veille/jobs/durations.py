@@ -15,6 +15,7 @@ _SECONDS = {
     **dict.fromkeys(("d", "day", "days"), 86400),
     **dict.fromkeys(("w", "week", "weeks"), 604800),
 }
+_WRITTEN = [(unit, _SECONDS[unit]) for unit in "dhms"]
 _PART = re.compile(r"\s*([0-9]{1,12}(?:\.[0-9]{1,6})?)\s*([a-z]+)\s*")
 
 
@@ -34,9 +35,11 @@ def parse_duration(text: str) -> timedelta:
 def format_duration(duration: timedelta, *, units: int = 4) -> str:
     """Write a duration so that it can be typed back; fewer `units` give a rougher one."""
     left = round(duration.total_seconds())
-    parts: list[str] = []
-    for unit in "dhms":
-        amount, left = divmod(left, _SECONDS[unit])
-        if amount or parts:
-            parts.append(f"{amount}{unit}" if amount else "")
-    return "".join(parts[:units]) or "0s"
+    text = ""
+    for unit, seconds in _WRITTEN:
+        if amount := left // seconds:
+            text += f"{amount}{unit}"
+            left %= seconds
+        if text and (units := units - 1) == 0:
+            break
+    return text or "0s"

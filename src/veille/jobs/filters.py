@@ -9,12 +9,12 @@ from veille.jobs.options import line
 MAX_BODY_CHARS = 100_000
 METHODS = ("GET", "POST", "PUT", "QUERY", "REPORT", "PROPFIND")  # those by which APIs are asked for data
 
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*(.*)")
+_VARIABLE = r"[A-Za-z_]\w*"
+_HEADER = r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*(.*)"
 
 
 def header(value: object) -> str:
-    if (match := _HEADER.fullmatch(line(value))) is None:
+    if (match := re.fullmatch(_HEADER, line(value))) is None:
         # The text is not quoted: it may be a token.
         raise InvalidError("That is not a header", "Write it like 'Authorization: Bearer $MY_TOKEN'.")
     return f"{match[1]}: {match[2]}"
@@ -27,7 +27,7 @@ def method(value: object) -> str:
 
 
 def variable(value: object) -> str:
-    if not _VARIABLE.fullmatch(name := line(value)):
+    if not re.fullmatch(_VARIABLE, name := line(value), re.ASCII):
         # The text is not quoted: it may be NAME=secret.
         raise InvalidError("That is not a variable's name", "Give the name alone, and put its value in .env.")
     return name

@@ -6,6 +6,7 @@ The command line and every other door are derived from these declarations.
 import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, Field, dataclass, field, replace
+from functools import cache
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -21,11 +22,10 @@ Effect = Literal["slots", "fetching", "reading", "comparing"]
 MAX_LINE = 4096
 MAX_LIST = 100
 
-_WITHOUT_SCHEME = re.compile(
-    r"(?://)?(?P<host>(?:[\w-]+\.)+[^\W\d_][\w-]+|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?:[/?#]|$)",
-    re.IGNORECASE,
+_WITHOUT_SCHEME = (
+    r"(?://)?(?P<host>(?:[\w-]+\.)+[^\W\d_][\w-]+|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?:[/?#]|$)"
 )
-_NEARBY = re.compile(r"localhost|[\d.]+|.+\.(?:localhost|local|lan|internal)", re.IGNORECASE)
+_NEARBY = r"localhost|[\d.]+|.+\.(?:localhost|local|lan|internal)"
 
 _KINDS: dict[Any, Kind] = {
     str: "text",
@@ -69,6 +69,7 @@ def option(default: T, *args: Any, **kwargs: Any) -> T:
     return field(default=default, metadata={"option": Option(*args, **kwargs)})
 
 
+@cache
 def option_of(declared: Field[Any]) -> Option:
     """A field's option, with the kind and the flag that follow from its type and its name."""
     given: Option = declared.metadata["option"]
@@ -149,9 +150,10 @@ def url(value: object) -> str:
 
 def with_scheme(typed: str) -> str:
     """An address as a browser would take it: `example.com/a` is https, and a machine nearby is http."""
-    if not (found := _WITHOUT_SCHEME.match(typed)):
+    if not (found := re.match(_WITHOUT_SCHEME, typed, re.IGNORECASE)):
         return typed
-    return f"{'http' if _NEARBY.fullmatch(found['host']) else 'https'}://{typed.removeprefix('//')}"
+    scheme = "http" if re.fullmatch(_NEARBY, found["host"], re.IGNORECASE) else "https"
+    return f"{scheme}://{typed.removeprefix('//')}"
 
 
 def page_url(value: object) -> str:

@@ -269,7 +269,10 @@ class JobSpec(SourceOptions):
     def restore(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `differences`, after a trip through JSON."""
         spec = object.__new__(cls)  # a frozen __init__ of this many fields takes most of a job's loading
-        vars(spec).update(DEFAULTS, **{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        values = DEFAULTS.copy()
+        for name, value in stored.items():
+            values[name] = tuple(value) if isinstance(value, list) else value
+        object.__setattr__(spec, "__dict__", values)
         return spec
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from veille.errors import StoreError
 from veille.records import new_id
 from veille.settings import Home
-from veille.store import retention
 from veille.store.database import Database
 
 DAEMON_ROLES = ("daemon", "worker")
@@ -114,6 +113,8 @@ def record_tick(home: Home, db: Database) -> None:
     """Record that a tick happened, for `doctor`. A tick with nothing to do leaves no other trace."""
     with suppress(OSError, StoreError):  # a full disk must not keep waiting messages from going out
         if db.SHARED:
+            from veille.store import retention
+
             retention.note_tick(db, datetime.now(UTC))
         else:  # cheaper than a commit
             (home.path / _LAST_TICK_FILE).touch(mode=0o600)
@@ -121,6 +122,8 @@ def record_tick(home: Home, db: Database) -> None:
 
 def last_tick(home: Home, db: Database) -> datetime | None:
     if db.SHARED:
+        from veille.store import retention
+
         return retention.last_tick(db)
     try:
         return datetime.fromtimestamp((home.path / _LAST_TICK_FILE).stat().st_mtime, UTC)

@@ -4,7 +4,6 @@ An idle `tick` loads this module, so whatever it does not need is imported where
 """
 
 import builtins
-import signal
 from collections.abc import Callable, Coroutine
 from contextlib import nullcontext
 from dataclasses import replace
@@ -119,6 +118,8 @@ def work(
             "A worker needs the 'postgres' extra, which is not installed",
             "In a clone of veille, run: pip install '.[postgres]'",
         )
+    import signal
+
     from veille.runtime.context import in_background, on_signal
     from veille.scheduler.worker import Worker
 
@@ -154,6 +155,8 @@ def serve(
     on_ready: Callable[[], None],
     companion: Companion,
 ) -> None:
+    import signal
+
     from veille.runtime.context import in_background, on_signal
     from veille.scheduler.daemon import Scheduler
 

@@ -1,5 +1,6 @@
 """What the store needs from a database, whichever it is."""
 
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -121,7 +122,7 @@ def moment(stored: int) -> datetime: ...
 def moment(stored: int | None) -> datetime | None: ...
 def moment(stored: int | None) -> datetime | None:
     """The inverse of `stamp`, in UTC."""
-    return None if stored is None else _EPOCH + timedelta(microseconds=stored)
+    return None if stored is None else _EPOCH + stored * _MICROSECOND
 
 
 def marks(count: int) -> str:
@@ -137,7 +138,7 @@ class Columns(Generic[T]):
 
     def __init__(self, record: type[T], names: str, **codecs: Codec) -> None:
         self._record = record
-        self._fields = names.split(", ")
+        self._fields = [sys.intern(name) for name in names.split(", ")]  # as keywords, these match at once
         self.names, self.marks = names, marks(len(self._fields))
         times = {each.name for each in fields(cast(Any, record)) if each.type in (datetime, datetime | None)}
         self._codecs = {name: (stamp, moment) for name in self._fields if name in times} | codecs

@@ -4,7 +4,8 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import click
@@ -37,9 +38,12 @@ def safe(text: str) -> str:
 
 
 def line(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(safe(text).split())
 
 
+@lru_cache(maxsize=64)
 def coloured(state: str) -> str:
     return click.style(state, fg=_COLOURS[state]) if state in _COLOURS else state
 
@@ -47,9 +51,8 @@ def coloured(state: str) -> str:
 def when(moment: datetime, zone: str | None, now: datetime) -> str:
     """A time in words, by the clocks of `zone` or of this machine: "tomorrow 07:00 CET (in 9h12m)"."""
     clocks = ZoneInfo(zone) if zone else None
-    local, today = moment.astimezone(clocks), now.astimezone(clocks).date()
-    day = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
-    day = day or f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
+    local = moment.astimezone(clocks)
+    day = _day(local.date(), now.astimezone(clocks).date())
     clock = f"{local.time().isoformat('seconds' if local.second else 'minutes')} {local.tzname()}"
     distance = format_duration(abs(moment - now), units=2)
     return f"{day} {clock} ({f'in {distance}' if moment > now else f'{distance} ago'})"
@@ -57,14 +60,17 @@ def when(moment: datetime, zone: str | None, now: datetime) -> str:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], *, fit: bool = False) -> str:
     """Aligned columns, one line a row. With `fit`, the last column is cut at the edge of a terminal."""
-    cells = [[each.upper() for each in headings], *([_plain(cell) for cell in row] for row in rows)]
-    widths = [max(map(_width, column)) + len(GAP) for column in zip(*cells, strict=True)][:-1]
+    *columns, last = (
+        [_plain(cell) for cell in column] for column in zip(map(str.upper, headings), *rows, strict=True)
+    )
+    widths = [_widest(column) + len(GAP) for column in columns]
     if fit and sys.stdout.isatty():
         import shutil
 
         room = max(shutil.get_terminal_size().columns - sum(widths), MIN_LAST_COLUMN)
-        cells = [[*row[:-1], _cut(row[-1], room)] for row in cells]
-    head, *body = ("".join(map(_padded, row, [*widths, 0])) for row in cells)
+        last = [_cut(cell, room) for cell in last]
+    padded = map(_padded, [*columns, last], [*widths, 0])
+    head, *body = map("".join, zip(*padded, strict=True))
     return "\n".join([click.style(head, bold=True), *body])
 
 
@@ -87,16 +93,29 @@ def section(title: str, body: str | None) -> str:
     return f"\n\n{click.style(title, bold=True)}\n{indented}"
 
 
+@lru_cache(maxsize=512)
+def _day(day: date, today: date) -> str:
+    near = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days)
+    return near or f"{day:%a} {day.day} {day:%b}" + (f" {day.year}" if day.year != today.year else "")
+
+
 def _plain(cell: Cell) -> str:
     if cell is None:
         return "-"
     return cell if isinstance(cell, State) else line(str(cell))
 
 
-def _padded(text: str, width: int) -> str:
-    if text.isascii() and not isinstance(text, State):
-        return text.ljust(width)
-    return (coloured(text) if isinstance(text, State) else text) + " " * (width - _width(text))
+def _padded(column: list[str], width: int) -> list[str]:
+    if State not in map(type, column) and "".join(column).isascii():
+        return [text.ljust(width) for text in column]
+    return [
+        (coloured(text) if isinstance(text, State) else text) + " " * (width - _width(text))
+        for text in column
+    ]
+
+
+def _widest(column: list[str]) -> int:
+    return max(map(len if "".join(column).isascii() else _width, column))
 
 
 def _width(text: str) -> int:
