@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from veille.records import Job, Overview, Run
+from veille.records import Job
 from veille.runtime.owners import DAEMON_ROLES
 from veille.runtime.session import Session
 from veille.settings import Home
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from veille.ledger.api import Ledger
     from veille.memory.api import Memory, Notepads
     from veille.outbox.api import Outbox
+    from veille.records import Overview, Run
     from veille.records.admin import Problem
     from veille.records.chat import Proposal
     from veille.records.imports import Bundle, Imported, ImportedFeeds
@@ -266,12 +267,12 @@ class Veille:
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive(*DAEMON_ROLES)
 
-    def status(self) -> Overview:
+    def status(self) -> "Overview":
         from veille.health.api import overview
 
         return overview(self._session)
 
-    def tick(self) -> list[Run]:
+    def tick(self) -> list["Run"]:
         """Run what is due and send what is waiting. Returns the runs."""
         from veille.scheduler.api import tick
 
@@ -281,7 +282,7 @@ class Veille:
         self,
         *,
         job: str | None = None,
-        on_run: Callable[[Job, Run], None] | None = None,
+        on_run: Callable[[Job, "Run"], None] | None = None,
         on_ready: Callable[[], None] = lambda: None,
     ) -> None:
         """Run jobs as they fall due, until SIGTERM or SIGINT; or only `job`, which may also end by itself.
@@ -293,7 +294,7 @@ class Veille:
         serve(self._session, job, on_run, on_ready, self._answer_replies)
 
     def work(
-        self, *, concurrency: int | None = None, on_run: Callable[[Job, Run], None] | None = None
+        self, *, concurrency: int | None = None, on_run: Callable[[Job, "Run"], None] | None = None
     ) -> None:
         """Run jobs together with the other workers of this PostgreSQL database, until SIGTERM or SIGINT."""
         from veille.scheduler.api import work

@@ -17,9 +17,11 @@ print(*set(sys.modules) - before, file=sys.stderr)
 """
 LIGHT_ROOMS = {"api", "doors", "errors", "jobs", "records", "runtime", "settings", "store", "text"}
 OWN_ROOMS = {"list": {"editing", "run"}, "tick": {"scheduler"}}
+NOT_FOR = {"list": {"veille.records.messages", "veille.records.runs"}, "tick": {"veille.jobs.schedule"}}
 SLOW = {
     *("asyncio", "decimal", "email", "hashlib", "logging", "ssl", "subprocess", "tempfile"),
     *("veille.jobs.conditions", "veille.records.archive", "veille.records.findings"),
+    *("signal", "veille.records.inspection", "veille.records.overview", "veille.records.sources"),
 }
 
 
@@ -44,3 +46,4 @@ def test_a_quick_command_loads_only_what_it_needs(command, loaded):
     rooms = {name.split(".")[1] for name in loaded if name.startswith("veille.")}
     assert rooms - LIGHT_ROOMS - OWN_ROOMS[command] == set()
     assert loaded & SLOW == set()
+    assert loaded & NOT_FOR[command] == set()

@@ -22,22 +22,24 @@ _ADVERBS = {"hourly": "1h", "daily": "1d", "everyday": "1d", "weekly": "1w"}
 
 _AND = r"(?: ?, ?(?:and )?| and | ?& ?)"
 _TIMES = rf"{TIME_OF_DAY}(?:{_AND}{TIME_OF_DAY})*"
-_DAYS_THEN_TIMES = re.compile(rf"(?P<days>.+?),? (?:at |@ ?)?(?P<times>{_TIMES})")
-_TIMES_THEN_DAYS = re.compile(rf"(?:at )?(?P<times>{_TIMES}),? (?P<days>.+)")
-_LENGTH = re.compile(r"(?:[0-9.]+ ?[a-z]+ ?)+")
-_EITHER_HALF = re.compile(r"(?:[1-9]|1[0-2])(?:[:.][0-9]{2})?")
-_MONTHLY = re.compile(r"month(?:ly)? on (?:the )?(.+)|(?:the )?(.+) of (?:the|each|every) month")
+_DAYS_THEN_TIMES = rf"(?P<days>.+?),? (?:at |@ ?)?(?P<times>{_TIMES})"
+_TIMES_THEN_DAYS = rf"(?:at )?(?P<times>{_TIMES}),? (?P<days>.+)"
+_LENGTH = r"(?:[0-9.]+ ?[a-z]+ ?)+"
+_EITHER_HALF = r"(?:[1-9]|1[0-2])(?:[:.][0-9]{2})?"
+_MONTHLY = r"month(?:ly)? on (?:the )?(.+)|(?:the )?(.+) of (?:the|each|every) month"
 
 
 def parse_phrase(text: str) -> tuple[Rhythm, ...] | None:
     """The rhythms that a phrase stands for, one for each time of day; None if it is no such phrase."""
+    if usual := re.fullmatch("every ([0-9]{1,6}[smhdw])", text):  # needs none of the slow patterns below
+        return (Interval(parse_duration(usual[1])),)
     if past := re.fullmatch(r"(?:hourly|every hour) at :?([0-5]?[0-9])", text):
         return (Cron(f"{past[1]} * * * *"),)
     # `12h` alone can be a time of day, but in `1d 12h` it is part of the length.
-    if _LENGTH.fullmatch(_bare(text)) and re.search(" [0-9]+h$", _bare(text)):
+    if re.fullmatch(_LENGTH, _bare(text)) and re.search(" [0-9]+h$", _bare(text)):
         return (Interval(parse_duration(_bare(text))),)
     for pattern in (_DAYS_THEN_TIMES, _TIMES_THEN_DAYS):
-        if (match := pattern.fullmatch(text)) and (rhythms := _at_times(match["days"], match["times"])):
+        if (match := re.fullmatch(pattern, text)) and (rhythms := _at_times(match["days"], match["times"])):
             return rhythms
     if re.fullmatch(rf"(?:at )?{_TIMES}", text) and not re.fullmatch("[0-9]+h?", text):
         times = text.removeprefix("at ")
@@ -63,13 +65,14 @@ def _length(text: str) -> timedelta | None:
             "Months and years have no fixed length",
             "Write 'monthly on the 1st at 9am', or cron: '0 9 1 */3 *' is every third month.",
         )
-    return parse_duration(text) if _LENGTH.fullmatch(text) else None
+    return parse_duration(text) if re.fullmatch(_LENGTH, text) else None
 
 
 def _at_times(typed_days: str, typed_times: str) -> tuple[Rhythm, ...] | None:
     days = _bare(typed_days)
     if days in ("morning", "afternoon", "evening", "night", "nightly"):
-        if days != "morning" and any(map(_EITHER_HALF.fullmatch, re.split(_AND, typed_times))):
+        typed = re.split(_AND, typed_times)
+        if days != "morning" and any(re.fullmatch(_EITHER_HALF, each) for each in typed):
             raise InvalidError(f"{typed_times!r} could be before or after noon", "Add am or pm.")
         days = "day"
     if fields := _day_fields(days):
@@ -92,7 +95,7 @@ def _day_fields(text: str) -> str | None:
     """The last three cron fields for days of the week or of the month."""
     if text in ("month", "monthly"):
         return "1 * *"
-    if monthly := _MONTHLY.fullmatch(text):
+    if monthly := re.fullmatch(_MONTHLY, text):
         return _days_of_month(monthly[1] or monthly[2])
     numbers: set[int] = set()
     for part in re.split(_AND, re.sub("^week(?:ly)? on ", "", text)):

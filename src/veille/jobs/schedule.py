@@ -33,7 +33,7 @@ _CRON_RANGES = {
     "day-of-week": "0-7 or sun-sat",
 }
 _CRON_START = re.compile(r"[0-9*][0-9*,/-]* [0-9*][0-9*,/-]*(?: |$)")
-_FULL_NAME = re.compile(
+_FULL_NAME = (
     "(?:sun|mon|tues|wednes|thurs|fri|satur)day"
     "|january|february|march|april|june|july|august|september|october|november|december"
 )
@@ -132,7 +132,7 @@ def _date(text: str, today: date) -> date:
 def _cron(text: str, zone: ZoneInfo, now: datetime) -> Cron:
     from cronsim import CronSimError
 
-    fields = _FULL_NAME.sub(lambda name: name[0][:3], text).replace("?", "*").split()
+    fields = re.sub(_FULL_NAME, lambda name: name[0][:3], text).replace("?", "*").split()
     if len(fields) != len(_CRON_RANGES):
         raise InvalidError(
             f"The cron schedule {text!r} has {len(fields)} fields",

@@ -4,11 +4,44 @@ import os
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
 
 from veille.errors import InvalidError
 from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
+
+if TYPE_CHECKING:
+    from veille.records.inspection import Preview as Preview
+    from veille.records.messages import Message as Message
+    from veille.records.messages import TelegramReceipt as TelegramReceipt
+    from veille.records.overview import Overview as Overview
+    from veille.records.runs import Delivery as Delivery
+    from veille.records.runs import Run as Run
+    from veille.records.runs import Suppressed as Suppressed
+    from veille.records.runs import ToolCall as ToolCall
+    from veille.records.runs import Transcript as Transcript
+    from veille.records.sources import Snapshot as Snapshot
+else:
+    # These load on first use: a dataclass is slow to build, and a command needs few of them.
+    _MODULES = {
+        "Preview": "inspection",
+        "Message": "messages",
+        "TelegramReceipt": "messages",
+        "Overview": "overview",
+        "Delivery": "runs",
+        "Run": "runs",
+        "Suppressed": "runs",
+        "ToolCall": "runs",
+        "Transcript": "runs",
+        "Snapshot": "sources",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'veille.records' has no attribute {name!r}")
+        return getattr(import_module(f"veille.records.{_MODULES[name]}"), name)
+
 
 JobState = Literal["scheduled", "paused", "completed"]
 Status = Literal["running", "reported", "silent", "unchanged", "blocked", "failed", "interrupted", "missed"]
@@ -73,149 +106,6 @@ class Job:
     def next_slot_at(self) -> datetime | None:
         """When its schedule next runs it."""
         return self.slot if self.request else self.next_run_at
-
-
-@dataclass(frozen=True, kw_only=True)
-class Delivery:
-    """How far a run's report has got with one target."""
-
-    target: str
-    state: MessageState
-    error: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Suppressed:
-    """An item that was dropped from a report, since the reader already has it."""
-
-    text: str
-    first_reported_at: datetime
-    reported_as: str  # its wording then
-    by: Literal["rule", "judge"] = "rule"  # whether code dropped it, or a model was asked
-    first_run_id: str | None = None  # of the run that told it, which may have been pruned since
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run:
-    """One pass of one job through the pipeline. `scheduled_at` is the slot that it is for, if any."""
-
-    id: str
-    job_id: str
-    status: Status = "running"
-    scheduled_at: datetime | None = None
-    triggered_by: Trigger | None = None
-    attempt: int = 1
-    retries: int = field(default=0, metadata=PRIVATE)  # how many of its attempts --retry has given
-    started_at: datetime
-    finished_at: datetime | None = None
-    report: str | None = None
-    error: str | None = None
-    warnings: tuple[str, ...] = ()
-    model: str | None = None
-    model_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = 0.0  # None where the model's price is not known
-    suppressed: tuple[Suppressed, ...] = ()
-    deliveries: tuple[Delivery, ...] = ()
-    owner: str = field(default="", metadata=PRIVATE)
-
-    @property
-    def is_by_hand(self) -> bool:
-        return self.scheduled_at is None and self.triggered_by is None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ToolCall:
-    name: str
-    arguments: str  # JSON, as the model wrote it
-    result: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Transcript:
-    """What a run saw and did."""
-
-    system_prompt: str | None = None
-    prompt: str | None = None
-    diff: str | None = None
-    tool_calls: tuple[ToolCall, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Snapshot:
-    """A source as a monitor last saw it. Only `changes` knows what is inside `content`."""
-
-    source: str  # a digest of the address or script that it was taken of
-    digest: str  # several digests, joined by colons; see `SnapshotDigests`
-    etag: str | None = None
-    last_modified: str | None = None
-    visit: str = field(default="", repr=False)  # what fetching keeps between checks, such as cookies
-    standing: str = field(default="", repr=False)  # of its values and conditions; see `values.judging`
-    content: bytes = field(default=b"", repr=False)
-
-
-class TelegramReceipt(NamedTuple):
-    """What Telegram calls a part that it took. A reply names the part by this."""
-
-    bot_id: int
-    chat_id: int
-    message_id: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Message:
-    """One text for one target. Its `id` is the idempotency key."""
-
-    id: str
-    kind: MessageKind
-    job_id: str
-    job_name: str
-    run_id: str | None
-    target: str
-    text: str
-    created_at: datetime
-    state: MessageState = "pending"
-    attempts: int = 0
-    next_attempt_at: datetime | None = None
-    error: str | None = None
-    failing_since: datetime | None = None
-    parts_sent: int = 0  # of a message that is too long to send in one
-    layout: str | None = field(default=None, metadata=PRIVATE)  # what `parts_sent` counts in
-    not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
-    owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
-    reply_to: int | None = field(default=None, metadata=PRIVATE)  # the message in Telegram that it answers
-    receipts: tuple[TelegramReceipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
-
-
-@dataclass(frozen=True, kw_only=True)
-class Preview:
-    """What a run would send, and where. `notes` say what a real run would do instead."""
-
-    job_id: str
-    model: str | None = None
-    system_prompt: str | None = None
-    prompt: str | None = None
-    tools: tuple[str, ...] = ()
-    targets: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Overview:
-    """One home at a glance."""
-
-    home: str
-    daemon_running: bool
-    jobs: int
-    scheduled: int
-    paused: int
-    completed: int
-    running: int
-    failing: int
-    next_run_at: datetime | None
-    pending_messages: int
-    model: str | None
 
 
 def to_json(value: object) -> Any:

@@ -1,4 +1,4 @@
-"""What `veille check` finds."""
+"""What `veille check` finds, and what a run would send."""
 
 from dataclasses import dataclass
 
@@ -33,3 +33,16 @@ class Inspection:
     warnings: tuple[str, ...] = ()
     values: tuple[SeenValue, ...] = ()
     conditions: tuple[SeenCondition, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    """What a run would send, and where. `notes` say what a real run would do instead."""
+
+    job_id: str
+    model: str | None = None
+    system_prompt: str | None = None
+    prompt: str | None = None
+    tools: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()

@@ -4,7 +4,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from veille.records import Snapshot
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """A source as a monitor last saw it. Only `changes` knows what is inside `content`."""
+
+    source: str  # a digest of the address or script that it was taken of
+    digest: str  # several digests, joined by colons; see `SnapshotDigests`
+    etag: str | None = None
+    last_modified: str | None = None
+    visit: str = field(default="", repr=False)  # what fetching keeps between checks, such as cookies
+    standing: str = field(default="", repr=False)  # of its values and conditions; see `values.judging`
+    content: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
 from veille.jobs.stored import EVERYTHING
-from veille.records import SUCCESSES, Job, Run, RunRequest
+from veille.records import SUCCESSES, Job, RunRequest
+
+if TYPE_CHECKING:
+    from veille.records import Run
 
 # A slot whose run keeps killing its process, or failing in the store, is given up after this many tries.
 MAX_ATTEMPTS = 3
@@ -86,12 +90,12 @@ def skipping_until(job: Job, until: datetime | None) -> Job:
     return scheduled_for(job, timetable(job).slot_after(until) or until)
 
 
-def finished(job: Job, run: Run) -> Job:
+def finished(job: Job, run: "Run") -> Job:
     job = completed_if_done(_with_backoff(job, run))
     return replace(job, last_run_at=run.started_at, last_status=run.status)
 
 
-def _with_backoff(job: Job, run: Run) -> Job:
+def _with_backoff(job: Job, run: "Run") -> Job:
     """Make a job that keeps failing wait, and put one that works again back on its schedule."""
     if run.status in SUCCESSES and job.failures:
         return without_backoff(job, run.started_at)
@@ -114,7 +118,7 @@ def without_backoff(job: Job, now: datetime) -> Job:
     return job
 
 
-def due_again(job: Job, run: Run, now: datetime, *, on_purpose: bool = False) -> Job:
+def due_again(job: Job, run: "Run", now: datetime, *, on_purpose: bool = False) -> Job:
     """The job after its run was cut off: due again at once, for the same slot."""
     outlasts_pause = job.state == "paused" and run.scheduled_at is None
     if not (job.state == "scheduled" or outlasts_pause):

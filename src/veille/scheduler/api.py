@@ -11,13 +11,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from veille.errors import InvalidError, StoreError
-from veille.records import MAX_LIMIT, Job, Preview, Run, Transcript, bounded_limit
+from veille.records import MAX_LIMIT, Job, Run, Transcript, bounded_limit
 from veille.runtime import owners
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.scheduler import pruning
 from veille.store import checks, jobs, outbox, runs
 
 if TYPE_CHECKING:
+    from veille.records import Preview
     from veille.records.findings import Finding
     from veille.runtime.context import Context
 
@@ -43,7 +44,7 @@ class Runs:
         )
         return self.with_deliveries([run])[0]
 
-    def preview(self, job: str, *, force: bool = False) -> Preview:
+    def preview(self, job: str, *, force: bool = False) -> "Preview":
         """The prompt, tools and targets of a run. Nothing is changed, spent or sent."""
         from veille.run.preview import preview
 

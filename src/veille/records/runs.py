@@ -1,0 +1,74 @@
+"""A run, and what it saw, did and delivered."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from veille.records import PRIVATE, MessageState, Status, Trigger
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """How far a run's report has got with one target."""
+
+    target: str
+    state: MessageState
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suppressed:
+    """An item that was dropped from a report, since the reader already has it."""
+
+    text: str
+    first_reported_at: datetime
+    reported_as: str  # its wording then
+    by: Literal["rule", "judge"] = "rule"  # whether code dropped it, or a model was asked
+    first_run_id: str | None = None  # of the run that told it, which may have been pruned since
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One pass of one job through the pipeline. `scheduled_at` is the slot that it is for, if any."""
+
+    id: str
+    job_id: str
+    status: Status = "running"
+    scheduled_at: datetime | None = None
+    triggered_by: Trigger | None = None
+    attempt: int = 1
+    retries: int = field(default=0, metadata=PRIVATE)  # how many of its attempts --retry has given
+    started_at: datetime
+    finished_at: datetime | None = None
+    report: str | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    model: str | None = None
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None where the model's price is not known
+    suppressed: tuple[Suppressed, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+    owner: str = field(default="", metadata=PRIVATE)
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.scheduled_at is None and self.triggered_by is None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    name: str
+    arguments: str  # JSON, as the model wrote it
+    result: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """What a run saw and did."""
+
+    system_prompt: str | None = None
+    prompt: str | None = None
+    diff: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
