@@ -20,7 +20,7 @@ OWN_ROOMS = {"list": {"editing", "run"}, "tick": {"scheduler"}}
 NOT_FOR = {"list": {"veille.records.messages", "veille.records.runs"}, "tick": {"veille.jobs.schedule"}}
 SLOW = {
     *("asyncio", "decimal", "email", "hashlib", "logging", "ssl", "subprocess", "tempfile"),
-    *("veille.jobs.conditions", "veille.records.archive", "veille.records.findings"),
+    *("veille.jobs.conditions", "veille.jobs.source", "veille.records.archive", "veille.records.findings"),
     *("signal", "veille.records.inspection", "veille.records.overview", "veille.records.sources"),
 }
 

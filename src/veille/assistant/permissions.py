@@ -9,7 +9,8 @@ from typing import Any
 from veille.deliver import destinations
 from veille.errors import InvalidError
 from veille.jobs import source_list
-from veille.jobs.source import SOURCE_OPTIONS, Source
+from veille.jobs.source import Source
+from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
 from veille.text import is_web
 

@@ -11,7 +11,8 @@ from veille.changes import noise
 from veille.changes.counters import mask_counters
 from veille.errors import InvalidError
 from veille.jobs.conditions import parse_value
-from veille.jobs.source import Source, SourceOptions
+from veille.jobs.source import Source
+from veille.jobs.source_options import SourceOptions
 from veille.readers.formats import PROSE
 from veille.readers.html.selection import is_selector
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exact

@@ -1,87 +1,12 @@
 """A source: one page, feed, document or script that a job watches, with the options for reading it."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from veille.jobs import filters
-from veille.jobs import options as read
-from veille.jobs.options import Effect, Option, option, option_of
-
-
-# fmt: off
-@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)  # its subclasses make their own
-class SourceOptions:
-    """The settings that each source may have for itself. A job has them too, as its sources' defaults."""
-
-    interpreter: str | None = option(
-        None, "What", "The program that runs scripts. Default: their #! line, else by their ending.",
-        read.line, "COMMAND")
-    workdir: str | None = option(
-        None, "What", "The folder for scripts and for the files and shell tools.",
-        read.line, "DIR", label="Working folder")
-    env: tuple[str, ...] = option(
-        (), "What", "Give scripts this variable from the environment or .env. May be repeated.",
-        read.several(filters.variable, read.at_commas), "NAME", label="Variables for scripts")
-
-    select: tuple[str, ...] = option(
-        (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
-        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
-    exclude: tuple[str, ...] = option(
-        (), "Monitor", "Leave this part out, written as for --select. May be repeated.",
-        read.several(read.line), "SELECTOR", agent="harmless", affects="reading", may_hold_hash=True)
-    ignore: tuple[str, ...] = option(
-        (), "Monitor", "Disregard text that matches this regular expression. May be repeated.",
-        read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
-    match: tuple[str, ...] = option(
-        (), "Monitor", "Keep only the findings that hold these words. May be repeated.",
-        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
-    skip: tuple[str, ...] = option(
-        (), "Monitor", "Pass over the findings that hold these words. May be repeated.",
-        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
-    values: tuple[str, ...] = option(
-        (), "Monitor", "Follow this value. price and stock need no selector in a shop. May be repeated.",
-        read.several(filters.value_to_follow), "NAME=SELECTOR",
-        flag="--value", agent="harmless", affects="comparing", may_hold_hash=True)
-    when: tuple[str, ...] = option(
-        (), "Monitor", "Report only when this comes to hold: 'price < 300', 'price drops 10%', 'in stock',"
-        " 'contains TEXT' or 'lacks TEXT'. May be repeated, and all must hold.",
-        read.several(filters.condition), "CONDITION",
-        agent="harmless", affects="comparing", may_hold_hash=True, label="Only when")
-    decimal: str | None = option(
-        None, "Monitor", "The source's decimal mark, for a value like 1.299: point or comma.",
-        read.Choice("point", "comma"), "MARK", agent="harmless", affects="comparing", label="Decimal mark")
-    follow_links: bool = option(
-        False, "Monitor", "Read the page behind each new finding.", read.switch, agent="harmless")
-    method: str | None = option(
-        None, "Monitor", "The HTTP method. Default: GET, or POST with --body.",
-        filters.method, "METHOD", affects="fetching")
-    body: str | None = option(
-        None, "Monitor", "Send this JSON or form. ${NAME} in it is read from the environment or .env.",
-        read.text(filters.MAX_BODY_CHARS), secret="body", affects="fetching", may_hold_hash=True)
-    headers: tuple[str, ...] = option(
-        (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
-        read.several(filters.header), "'NAME: VALUE'",
-        flag="--header", agent="safe headers", secret="header", affects="fetching")
-    encoding: str | None = option(
-        None, "Monitor", "The source's encoding, where it declares a wrong one.",
-        filters.encoding, "NAME", agent="harmless", affects="reading")
-    exact: bool | None = option(
-        None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
-        read.switch, agent="harmless", affects="reading")
-    keep_order: bool = option(
-        False, "Monitor", "Count a new order of the same items as a change.",
-        read.switch, agent="harmless", affects="comparing")
-    only_added: bool = option(
-        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless")
-    confirm: int = option(
-        1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
-        read.integer(1, 100), "N", agent="harmless")
-    render: bool = option(
-        False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
-        read.switch, agent="harmless")
-    # fmt: on
+from veille.jobs.options import Effect
+from veille.jobs.source_options import SOURCE_OPTIONS, SourceOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +29,6 @@ class Source(SourceOptions):
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The options that have one of these effects."""
         return {name: getattr(self, name) for name in _affecting(effects)}
-
-
-SOURCE_OPTIONS: dict[str, Option] = {each.name: option_of(each) for each in fields(SourceOptions)}
-SOURCE_DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(SourceOptions)}
 
 
 @cache

@@ -6,13 +6,16 @@ a `url` or a `script`, and may have a `name` and options of its own.
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
-from veille.jobs.source import SOURCE_DEFAULTS, SOURCE_OPTIONS, Source
+from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
 from veille.text import shorten
+
+if TYPE_CHECKING:
+    from veille.jobs.source import Source
 
 MAX_SOURCES = 1000
 MAX_NAME = 200
@@ -120,7 +123,7 @@ def handing_down(entries: Sequence[str], origin: object, options: Mapping[str, A
     return [pack({**options, **each} if origin_of(each.get("url")) == origin else each) for each in unpacked]
 
 
-def position_of(sources: Sequence[Source], ref: str) -> int:
+def position_of(sources: Sequence["Source"], ref: str) -> int:
     """Find a source by its name in any letter case, its address or its script, else by its number from 1."""
     typed = ref.strip()
     found = [at for at, each in enumerate(sources) if each.name.casefold() == typed.casefold() != ""]
@@ -145,8 +148,10 @@ def origin_of(url: str | None) -> tuple[str, str | None, int] | None:
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
-def sources_of(entries: Sequence[str], defaults: Mapping[str, Any]) -> list[Source]:
+def sources_of(entries: Sequence[str], defaults: Mapping[str, Any]) -> list["Source"]:
     """Each entry's source. `defaults` are the job's options, which an entry's own override."""
+    from veille.jobs.source import Source
+
     foreign = {**defaults, **{name: SOURCE_DEFAULTS[name] for name in REQUEST_OPTIONS}}
     has_secrets = len(entries) > 1 and foreign != defaults
     home = origin_of(unpack(entries[0]).get("url")) if has_secrets else None

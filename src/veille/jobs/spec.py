@@ -1,10 +1,10 @@
-"""The typed spec of a job. Each setting is declared once: here, or in `source` if a source has its own."""
+"""The typed spec of a job. Each setting is declared once: here, or in `source_options`."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from veille.errors import InvalidError
 from veille.jobs import options as read
@@ -12,8 +12,11 @@ from veille.jobs import source_list
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.retries import read_retry
-from veille.jobs.source import SOURCE_OPTIONS, Source, SourceOptions
+from veille.jobs.source_options import SOURCE_OPTIONS, SourceOptions
 from veille.jobs.zones import parse_zone
+
+if TYPE_CHECKING:
+    from veille.jobs.source import Source
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
@@ -247,7 +250,7 @@ class JobSpec(SourceOptions):
         """The whole list of sources, also where a monitor stands for it."""
         return list(self.sources) or source_list.entry_for(self.monitor_url, self.monitor_script)
 
-    def all_sources(self) -> list[Source]:
+    def all_sources(self) -> list["Source"]:
         """What the job watches, each source with the options that hold for it."""
         defaults = {name: getattr(self, name) for name in SOURCE_OPTIONS}
         return source_list.sources_of(self.source_entries(), defaults)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from veille.errors import BlockedError, NotFoundError, OutsideError
-from veille.jobs.source import SourceOptions
+from veille.jobs.source_options import SourceOptions
 from veille.redact import is_secret, redact_known
 from veille.settings import Settings
 from veille.sources.process import ProcessResult, run_process

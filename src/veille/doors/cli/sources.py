@@ -10,7 +10,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, spinner, warn
 from veille.doors.cli.display import line, table, when
 from veille.doors.cli.flags import given, setting_flags
-from veille.jobs.source import SOURCE_OPTIONS
+from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.records.findings import Finding
 from veille.records.sources import SourceStatus
 from veille.text import counted, shorten

@@ -6,7 +6,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from veille.doors.web.bodies import READ_ONLY
-from veille.jobs.source import SOURCE_OPTIONS
+from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcript
 from veille.records.findings import Finding
