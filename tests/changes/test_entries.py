@@ -13,14 +13,18 @@ B2 = B | {"description": "B2"}
 
 
 def told(*answers):
-    """The text of each finding. The first answer is the baseline."""
-    stored, texts = b"", []
+    return [finding.text for finding in found(*answers)]
+
+
+def found(*answers):
+    """The findings. The first answer is the baseline."""
+    stored, findings = b"", []
     for answer in answers:
         parsed = ParsedSource(Source(monitor_url=URL), Fetched(rss(*answer).encode(), "text/xml", url=URL))
         comparison = parsed.compare_with(stored)
-        texts += [finding.text for finding in parsed.result(comparison, SEEN).findings]
+        findings += parsed.result(comparison, SEEN).findings
         stored = comparison.baseline.pack()
-    return texts
+    return findings
 
 
 def issue(number):
@@ -67,3 +71,22 @@ def test_an_empty_answer_forgets_nothing_of_a_feed_that_is_longer_than_the_limit
     monkeypatch.setattr(entries, "MAX_REMEMBERED", 2)
 
     assert told([D, C, B, A], [], [D, C, B, A]) == []
+
+
+def issued(number, **fields):
+    return issue(number) | {"pubDate": f"{number} Jan 2027 09:00:00 GMT"} | fields
+
+
+def test_a_new_entry_without_an_id_is_no_edit_of_the_one_that_left():
+    (finding,) = found([issued(2), issued(1)], [issued(3), issued(2)])
+    assert finding.kind == "added"
+
+
+def test_an_edited_entry_without_an_id_replaces_its_own_old_text():
+    findings = found([issued(2), issued(1)], [issued(3), issued(2, description="Withdrawn")])
+    assert {each.text: each.old_text for each in findings} == {"No 3": None, "Withdrawn": "No 2"}
+
+
+def test_an_entry_without_an_id_that_returns_edited_is_a_change():
+    (finding,) = found([issued(2), issued(1)], [], [issued(2, description="Withdrawn"), issued(1)])
+    assert finding.kind == "changed"

@@ -50,7 +50,7 @@ def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]])
     own = [(name, shorten(clean(text), 200)) for name, text in about if text]
     ignored = [Ignored(f"{label(name)}: {text}", "about the feed") for name, text in own]
     title = " ".join(html.unescape(dict(own).get("title", "")).split())
-    read = [(entry.link, _details(entry, ignored)) for entry in entries]
+    read = [(entry.link, _with_id(_details(entry, ignored), entry.link)) for entry in entries]
     # A query often holds tracking values, which would keep an edited entry from matching its old version.
     pages = Counter(link.partition("?")[0] for link, _ in read)
     ids = Counter(entry.id for _, entry in read)
@@ -80,6 +80,11 @@ def read_xml_feed(root: Any, entries: list[Any], url: str) -> Reading:
         if not len(node)
     )
     return read_entries((_xml_entry(entry, url) for entry in entries), about)
+
+
+def _with_id(entry: EntryDetails, link: str) -> EntryDetails:
+    """An entry without an id is known by its link and date, so that it stays itself when it is edited."""
+    return entry if entry.id or not (link and entry.date) else entry._replace(id=f"{link} {entry.date}")
 
 
 def _key(title: str, link: str, pages: Counter[str]) -> str:
