@@ -96,6 +96,7 @@ def test_its_link_opens_the_inbox_until_the_terminal_is_closed(home, tmp_path, m
         process.send_signal(signal.SIGHUP)
         assert process.wait(60) == 0
     assert "the model is scripted" in log.read_text()
+    assert "Failed: 127.0.0.1" in log.read_text()
     assert "Unread (7)" in inbox
     assert BRIEFING in inbox
     assert list(temporary.iterdir()) == []

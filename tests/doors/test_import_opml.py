@@ -140,3 +140,11 @@ def test_the_command_can_be_tried_and_repeated(cli, tmp_path):
     first, again = (cli.json("import", "opml", file, "--job", "brief") for _ in range(2))
     assert first["added"] == again["kept"] == [{"name": "Cells", "url": f"{FEED}?token=***"}]
     assert again["added"] == []
+
+
+@table(("flags", "is_told"), {"an import": ([], True), "a dry run": (["--dry-run"], False)})
+def test_the_next_step_is_named_once_feeds_are_added(cli, tmp_path, flags, is_told):
+    file = tmp_path / "feeds.opml"
+    file.write_text(opml(f'<outline xmlUrl="{FEED}"/>'))
+    job = cli.json("create", "every 1h", "Brief me.")["id"]
+    assert (f"`veille collect {job}`" in cli("import", "opml", file, "--job", job, *flags).stdout) is is_told

@@ -1,4 +1,4 @@
-"""What `veille run` says of a run that failed, or that had nothing to tell."""
+"""What the commands say of a run that failed, that had nothing to tell, or that is not planned."""
 
 import pytest
 
@@ -28,3 +28,8 @@ def test_a_change_that_was_held_back_is_not_denied(veille, site, options, words)
     veille.runs.now(job)
     site.serve("<p>Two are left</p>")
     assert words in InProcess()("run", job).stdout
+
+
+def test_a_job_without_a_schedule_is_listed_with_no_next_run(veille):
+    job = veille.jobs.create("never", "Brief me.", name="brief").id
+    assert InProcess()("list").stdout.splitlines()[1].split() == [job, "never", "-", "-", "brief"]

@@ -11,6 +11,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, wants_json
 from veille.doors.cli.display import line
+from veille.health.incidents import without_stage
 
 if TYPE_CHECKING:
     from veille.demo import Demo, Step
@@ -64,7 +65,7 @@ def _facts(step: "Step") -> list[str]:
     run = step.run
     facts = ["Recovered, and the incident is closed."] if step.is_recovery else []
     if run.error:
-        facts.append(f"Failed: {run.error}")
+        facts.append(f"Failed: {without_stage(run.error)}")
     elif run.report:
         facts += _plain_lines(run.report)
     else:

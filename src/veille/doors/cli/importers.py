@@ -86,7 +86,7 @@ def changedetection(path: str, dry_run: bool) -> None:
 
 @import_.command(examples="veille import opml feeds.opml --job brief")
 @click.argument("file", type=click.File("rb"))
-@click.option("--job", required=True, metavar="JOB", help="The job that is to watch the feeds.")
+@click.option("--job", required=True, metavar="JOB", help="The job that is to watch them. Create it first.")
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
 def opml(file: BinaryIO, job: str, dry_run: bool) -> None:
     """Add the feeds that a feed reader has exported to a job's sources.
@@ -120,6 +120,8 @@ def _feeds_summary(done: ImportedFeeds) -> str:
     if done.skipped:
         lines = (f"  {line(each.what)}: {line(each.reason)}." for each in done.skipped)
         parts.append("\n".join(["Skipped:", *lines]))
+    if done.added and not done.dry_run:
+        parts.append(f"`veille collect {done.job_id}` takes the first look. What appears after that is news.")
     return "\n\n".join(parts)
 
 

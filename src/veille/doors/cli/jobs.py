@@ -38,15 +38,19 @@ def _jobs_table(jobs: list[Job]) -> str:
         (
             job.id,
             job.spec.schedule,
-            when(job.next_run_at, job.spec.timezone, now)
-            if job.state == "scheduled" and job.next_run_at
-            else State(job.state),
+            _next_run(job, now),
             State(job.last_status) if job.last_status else None,
             job.name,
         )
         for job in jobs
     )
     return table(("id", "schedule", "next run", "last run", "name"), rows, fit=True)
+
+
+def _next_run(job: Job, now: datetime) -> Cell:
+    if job.state != "scheduled":
+        return State(job.state)
+    return when(job.next_run_at, job.spec.timezone, now) if job.next_run_at else None
 
 
 @click.command(cls=Command, examples="veille show releases")
