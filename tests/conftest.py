@@ -11,6 +11,11 @@ from tests.support.site import Site
 from veille import Veille
 
 
+def pytest_configure():
+    """A test that forgets the `home` fixture fails, and does not write to the real home."""
+    os.environ["VEILLE_HOME"] = f"{os.devnull}/use-the-home-fixture"
+
+
 def pytest_generate_tests(metafunc):
     """Run a test marked `both_databases` once on each, if it has a home and does not choose for itself."""
     marked, fixtures = metafunc.definition.get_closest_marker, metafunc.fixturenames

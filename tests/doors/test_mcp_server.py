@@ -146,7 +146,7 @@ async def test_sources_and_their_findings(veille, site):
         assert await agent("list_sources", job="news") == {"sources": []}
 
 
-async def test_an_agent_may_set_a_condition_and_list_the_values(site):
+async def test_an_agent_may_set_a_condition_and_list_the_values(home, site):
     site.serve("<p>4.5</p>")
     async with connected() as agent:
         settings = {"monitor_url": site.url(), "values": ["n=p"], "when": ["n > 9"]}

@@ -2,7 +2,7 @@ import httpx2
 import pytest
 
 from tests.support.command import script
-from tests.support.web import app_client
+from tests.support.web import app_client, served
 
 
 @pytest.fixture
@@ -40,3 +40,20 @@ def web(veille):
 def job(veille, site):
     site.serve("<h1>Prices</h1><p>The team plan costs $10 a month</p>")
     return veille.jobs.create("every 1h", name="prices", monitor_url=site.url())
+
+
+@pytest.fixture
+def program(home):
+    from tests.support.browser import chromium  # which skips a test where Playwright is missing
+
+    return chromium(home)
+
+
+@pytest.fixture
+def page(program, model):
+    """A tab that has followed the link of a real `veille serve`."""
+    from tests.support.browser import new_tab
+
+    with served() as server, new_tab(program, server.url, timezone_id="Asia/Tokyo") as tab:
+        tab.goto(server.link)
+        yield tab

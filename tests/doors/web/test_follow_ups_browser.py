@@ -1,10 +1,9 @@
 """Asking about a report in a real Chromium, by the keyboard alone."""
 
-from tests.doors.web.test_pages_browser import LONG, MARKUP, expect, page, press, program, type_in
+from tests.doors.web.test_pages_browser import LONG, MARKUP
+from tests.support.browser import expect, press, type_in
 from tests.support.model import calls
 from tests.support.tables import table
-
-__all__ = ["page", "program"]  # fixtures
 
 
 @table("width", {"desktop": 1280, "phone": 360})

@@ -2,13 +2,13 @@
 
 import re
 
-from tests.doors.web.test_pages_browser import expect, page, program, tab_to  # noqa: F401
 from tests.support.archive import Author
+from tests.support.browser import expect, tab_to
 from tests.support.tables import table
 
 
 @table(("width",), {"desktop": (1280,), "phone": (375,)})
-def test_reading_searching_and_teaching(page, veille, model, width):  # noqa: F811
+def test_reading_searching_and_teaching(page, veille, model, width):
     def press(key):
         """A key that leads to another page."""
         with page.expect_event("load"):

@@ -2,27 +2,11 @@
 
 import threading
 
-import pytest
-
-from tests.support.browser import chromium, expect, new_tab, press, type_in
+from tests.support.browser import expect, press, type_in
 from tests.support.model import calls
-from tests.support.web import served
 
 MARKUP = """"'></textarea></title><script>document.title='ran'</script><img src=/x id=planted>{{7*7}}"""
 LONG = "w" * 90
-
-
-@pytest.fixture
-def program(home):
-    return chromium(home)
-
-
-@pytest.fixture
-def page(program, model):
-    """A tab that has followed the link of a real `veille serve`."""
-    with served() as server, new_tab(program, server.url, timezone_id="Asia/Tokyo") as tab:
-        tab.goto(server.link)
-        yield tab
 
 
 def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, site, hook):

@@ -1,6 +1,5 @@
 """A price alert grows into a job with many sources, in a real Chromium, at two sizes and by the keyboard."""
 
-from tests.doors.web.test_pages_browser import page, program  # noqa: F401
 from tests.support.browser import expect, press, tab_to, type_in
 from tests.support.feeds import feed
 from tests.support.shops import shop
@@ -13,7 +12,7 @@ def unfold(tab, words):
 
 
 @table(("width",), {"desktop": (1280,), "phone": (375,)})
-def test_a_price_alert_more_sources_and_a_hook(page, site, tmp_path, width):  # noqa: F811
+def test_a_price_alert_more_sources_and_a_hook(page, site, tmp_path, width):
     def follow(role, name):
         """Press what leads to another page, which must fit the screen."""
         with page.expect_event("load"):
