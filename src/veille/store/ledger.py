@@ -56,7 +56,7 @@ class JobLedger:
             self._job_id,
         )
         return [
-            Sighting(moment(at), after, Shown(*map(tuple, json.loads(shown))), bool(was_silent))
+            Sighting(moment(at), after, _read_shown(shown), bool(was_silent))
             for at, after, shown, was_silent in rows
         ]
 
@@ -139,6 +139,11 @@ def _add_keys(db: Database, job_id: str, keyed: Iterable[tuple[int, Sequence[int
     salt = _hash(job_id)
     rows = [(entry_id, key ^ salt) for entry_id, keys in keyed for key in keys]
     db.execute_many("INSERT INTO ledger_keys (entry_id, key) VALUES (?, ?)", rows)
+
+
+def _read_shown(stored: str) -> Shown:
+    added, removed = json.loads(stored)
+    return Shown(tuple(added), tuple(removed))
 
 
 def _add_sighting(db: Database, job_id: str, sighting: Sighting) -> None:
