@@ -26,7 +26,8 @@ def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, si
     assert "Version 2.4 is out" in hook.posts[0].json["text"]
     press(page, "link", "Today")
     expect(page.locator("h1")).to_contain_text("1 report in the last 24 hours. Nothing is broken.")
-    expect(page.locator(".report .badge")).to_be_visible()
+    expect(page.locator(".report")).to_contain_text("Version 2.4 is out")
+    expect(page.locator(".report .badge")).to_have_count(0)  # its own page was open, so it is read
 
 
 def test_progress_is_live_and_a_run_outlives_its_page(page, veille, model):

@@ -90,7 +90,7 @@ def test_a_bad_body_is_refused_with_a_cause_and_a_fix(api, veille):
         b'"name": {}',
         b'"repeat": 1e999',
     ]
-    refused = [b"", b"[]", b'{"schedule": "never", "prompt": "Hi"}', *(sound % each for each in fields)]
+    refused = [b"", b"[]", b'{"schedule": "maybe", "prompt": "Hi"}', *(sound % each for each in fields)]
     for status, bodies in ((400, unreadable), (422, refused)):
         for body in bodies:
             answer = api.post("/api/jobs", content=body)
@@ -111,8 +111,9 @@ def test_a_run_is_waited_for_and_can_be_read_again(api, model):
     run = api.post("/api/jobs/news/run").json()
     assert run["status"] == "reported"
     assert run["report"] == "It shipped."
-    for path in ("/api/jobs/news/runs", "/api/runs", "/api/reports"):
+    for path in ("/api/jobs/news/runs", "/api/runs"):
         assert api.get(path).json() == [run]
+    assert api.get("/api/reports").json() == [run | {"read": False}]
     assert "Any news?" in api.get(f"/api/runs/{run['id']}").json()["prompt"]
     assert api.get("/api/usage").json()["model_calls"] == 1
     assert "\nveille_model_calls_total 1\n" in api.get("/metrics").text
