@@ -5,7 +5,9 @@ This runs against a release when it is pinned, and against today's code in the t
 
 import inspect
 import re
+from dataclasses import is_dataclass
 from functools import reduce
+from pkgutil import resolve_name
 
 import click
 
@@ -31,15 +33,20 @@ def documented_methods(page):
     return found
 
 
-def python_names(methods):
-    """The exports, `read_hermes`, and those of `methods` that exist."""
-    from veille.admin.importers.hermes import read_hermes
+def documented_readers(pages):
+    """The functions of which the manual says "`a` and `b` are in `veille.module`", by their full names."""
+    places = re.findall(r"((?:`\w+`(?:, | and )?)+) (?:is|are) in `(veille[\w.]+)`", pages)
+    return [f"{module}.{name}" for names, module in places for name in re.findall(r"`(\w+)`", names)]
 
+
+def python_names(paths):
+    """The exports, and those of the methods and readers in `paths` that exist."""
     found = {f"veille.{name}": _export(getattr(veille, name)) for name in veille.__all__}
-    found["veille.doors.hermes.read_hermes"] = signature(read_hermes)
     with veille.Veille() as opened:
-        for path in methods:
-            if method := reduce(_step, path.split(".")[1:], opened):
+        for path in paths:
+            if path.startswith("veille.doors."):
+                found[path] = signature(resolve_name(path))
+            elif path.startswith("Veille.") and (method := reduce(_step, path.split(".")[1:], opened)):
                 found[path] = signature(method)
     return found
 
@@ -51,15 +58,16 @@ def _step(owner, step):
 
 
 def _export(value):
+    """The manual has nobody build a record or an error, so their constructors are no promise."""
+    if is_dataclass(value):
+        return {}
     if not (inspect.isclass(value) and issubclass(value, Exception)):
         return signature(value)
     bases = [base for base in value.__mro__[1:] if base is Exception or base.__name__ in veille.__all__]
     attributes = [name for name in dir(value("A cause", "A fix.")) if name not in dir(Exception())]
-    return (
-        signature(value)
-        | {f"base class {base.__name__}": {} for base in bases}
-        | {f"attribute {name}": {} for name in attributes if not name.startswith("_")}
-    )
+    return {f"base class {base.__name__}": {} for base in bases} | {
+        f"attribute {name}": {} for name in attributes if not name.startswith("_")
+    }
 
 
 def signature(function):

@@ -46,6 +46,7 @@ def write_surface(path, surface):
 
 def record_names(source, folder):
     methods = names.documented_methods((source / "docs/python.md").read_text())
+    methods += names.documented_readers((source / "docs/importing.md").read_text())
     with scratch_home():
         python = names.python_names(methods)
         assert set(methods) <= set(python), "docs/python.md lists a method that does not exist"

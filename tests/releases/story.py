@@ -8,7 +8,9 @@ import json
 import socket
 
 from tests.support.command import script
+from tests.support.events import bearer
 from tests.support.model import calls, fails
+from tests.support.shops import shop
 from veille import to_json
 
 # Below the ports that a system hands out, so that no server of a test is ever given it.
@@ -30,6 +32,10 @@ MEMORY = "The vendor ships on Tuesdays."
 ABOUT_USER = "Zoë prefers short reports."
 MISSED = "Walnut recall widens"
 WAITING = "The backup disk is 91% full."
+KEY = "X-Key: hush-hush-hush"
+PLANS = '<h1>Plans</h1><p id="team">Team costs {}.</p><p id="firm">Firm costs {}.</p>'
+EVENT = "Deploy 41 failed in Lisbon."
+WISH = "Leave out the weather."
 LOTS = [f"lot-{number:04}" for number in range(400)]
 
 
@@ -62,6 +68,9 @@ class Story:
         self.resting_jobs()
         unshown = self.too_large_a_change()
         self.failed_run()
+        self.many_sources()
+        self.values_and_hook()
+        self.feedback_and_follow_ups()
         self.waiting_message()
         return {"ended_at": self.veille.now().isoformat(), "pages": self.pages, "unshown": unshown}
 
@@ -122,8 +131,9 @@ class Story:
         self.serve("/auction", catalogue([]))
         self.run("auction", "There are no lots yet.")
         self.serve("/auction", catalogue(LOTS))
-        self.run("auction", "There are many desks.")
-        unshown = [lot for lot in LOTS if lot not in self.model.prompts[-1]]
+        asked = len(self.model.prompts)
+        self.run("auction", "There are many desks.", fails(500))  # the second batch fails, and waits
+        unshown = [lot for lot in LOTS if lot not in self.model.prompts[asked]]
         assert unshown, "The change has to be larger than a run is shown"
         return unshown
 
@@ -134,6 +144,41 @@ class Story:
         self.serve("/recalls", feed(MISSED, "Almond recall ends"), ATOM)
         self.run("recalls", fails(500, "overloaded"), ends="failed")
         assert self.veille.incidents.list()
+
+    def many_sources(self):
+        """One address is listed three times, one source is dead, and two findings wait."""
+        url = self.site.url
+        sources = [
+            url("/harbour"),
+            {"url": url("/plans"), "name": "Team", "select": "#team"},
+            {"url": url("/plans"), "name": "Firm", "select": "#firm"},
+            {"url": url("/plans"), "select": "h1"},
+            {"script": "units.sh"},
+            url("/dead"),
+        ]
+        self.create("brief", sources=sources, headers=KEY)
+        self.serve("/harbour", feed("Elm quay closes"), ATOM)
+        self.serve("/plans", PLANS.format("$20", "$90"))
+        self.run("brief", ends="unchanged")
+        self.serve("/harbour", feed("Fir dock opens"), ATOM)
+        self.run("brief")
+        self.serve("/harbour", feed("Gorse light fails", "Fir dock opens"), ATOM)
+        self.serve("/plans", PLANS.format("$20", "$95"))
+        assert len(self.veille.findings.collect("brief")) == 2
+
+    def values_and_hook(self):
+        self.create("kettle", monitor_url=self.site.url("/kettle"), when=["price < 300"])
+        for price, ends in ((349, "unchanged"), (279, "reported")):
+            self.serve("/kettle", shop(price))
+            self.run("kettle", ends=ends)
+        self.veille.jobs.create("never", name="deploys", deliver=self.site.url("/to/deploys"))
+        secret = self.veille.hooks.create("deploys").secret
+        self.veille.hooks.receive("deploys", bearer(secret, delivery="41"), EVENT.encode())
+
+    def feedback_and_follow_ups(self):
+        self.veille.feedback.add("news", WISH)
+        self.model.script("It closes for two days.")
+        self.veille.follow_ups.ask(self.veille.runs.reports("news")[0].id, "For how long does it close?")
 
     def waiting_message(self):
         self.create("disk", script=script(self.home, "disk.sh", f"echo '{WAITING}'"), no_agent=True)
@@ -162,6 +207,14 @@ def listing(veille, home):
         "incidents": veille.incidents.list("all"),
         "outbox": veille.outbox.list(),
         "usage": veille.usage(),
+        "sources": {job.name: veille.sources.list(job.id) for job in jobs},
+        "findings": {job.name: veille.findings.list(job.id, all=True) for job in jobs},
+        "values": {job.name: veille.values.list(job.id) for job in jobs},
+        "conditions": {job.name: veille.values.conditions(job.id) for job in jobs},
+        "hooks": {job.name: (hook := veille.hooks.get(job.id)) and hook.secret for job in jobs},
+        "feedback": {job.name: veille.feedback.list(job.id) for job in jobs},
+        "follow-ups": {run.id: veille.follow_ups.list(run.id) for run in runs if run.report},
+        "unread": veille.inbox.unread(),
     }
     text = json.dumps(to_json(listed)).replace(str(home), "HOME")
     return json.loads(text, object_hook=lambda fields: {key: _short(each) for key, each in fields.items()})

@@ -13,8 +13,10 @@ import pytest
 
 from tests.releases import story
 from tests.releases.compare import differences
+from tests.support.events import bearer
 from tests.support.model import fails
 from tests.support.pages import texts
+from tests.support.shops import shop
 from tests.support.web import app_client
 from veille import Veille
 
@@ -41,6 +43,12 @@ def veille(recorded, clock, site, model, monkeypatch):
     model.default = FRESH
     with Veille(clock=clock) as opened:
         yield opened
+
+
+@pytest.fixture
+def many_sources(veille, recorded):
+    if "brief" not in recorded["listed"]["jobs"]:
+        pytest.skip("That release had no job with several sources, and no values, hooks or feedback")
 
 
 def unpack(archive, folder):
@@ -191,7 +199,7 @@ def test_the_waiting_message_is_delivered_once_under_its_key(veille, recorded, s
 
 def test_the_incident_resolves_with_one_notice(veille, recorded, site):
     veille.runs.now("recalls")
-    [incident] = recorded["listed"]["incidents"]
+    [incident] = [each for each in recorded["listed"]["incidents"] if each["kind"] == "run"]
     assert [each.id for each in veille.incidents.list("resolved")] == [incident["id"]]
     assert sorted(message["kind"] for message in sent(site, "recalls")) == ["recovery", "report"]
 
@@ -199,15 +207,18 @@ def test_the_incident_resolves_with_one_notice(veille, recorded, site):
 def test_the_same_failure_is_not_alerted_again(veille, site, model):
     model.default = fails(500, "overloaded")
     veille.runs.now("recalls")
-    assert [incident.count for incident in veille.incidents.list()] == [2]
+    assert [each.count for each in veille.incidents.list() if each.kind == "run"] == [2]
     assert sent(site, "recalls") == []
 
 
-def test_a_month_later_each_scheduled_job_runs_once(veille, clock):
+def test_a_month_later_each_scheduled_job_runs_once(veille, recorded, clock):
     clock.skip(days=31)
     statuses = [(veille.jobs.get(run.job_id).name, run.status) for run in veille.tick()]
     unchanged = [(job, "unchanged") for job in ("pricing", "status", "feed", "units")]
     reported = [(job, "reported") for job in ("news", "digest", "auction", "recalls", "disk")]
+    if "brief" in recorded["listed"]["jobs"]:
+        unchanged.append(("kettle", "unchanged"))
+        reported += [("brief", "reported"), ("deploys", "reported")]
     assert sorted(statuses) == sorted(unchanged + reported)
 
 
@@ -235,3 +246,58 @@ def test_the_page_shows_the_difference_that_a_released_run_kept(veille):
     added = veille.runs.transcript(run.id).diff.split("\n+ ")[1].split("\n")[0]
     with app_client(veille) as web:
         assert added.partition(" <")[0] in texts(web.get(f"/runs/{run.id}"), ".diff")[0]
+
+
+def test_no_source_of_many_has_lost_its_snapshot(veille, many_sources, site):
+    assert veille.findings.collect("brief") == []
+    site.serve(story.PLANS.format("$25", "$99").replace("Plans", "Prices"), "/plans")
+    found = sorted((each.old_text, each.text) for each in veille.findings.collect("brief"))
+    assert found == [
+        ("Firm costs $95.", "Firm costs $99."),
+        ("Plans", "Prices"),
+        ("Team costs $20.", "Team costs $25."),
+    ]
+
+
+def test_the_findings_that_waited_are_told_once(veille, many_sources):
+    report = veille.runs.now("brief").report
+    assert "Gorse light" in report
+    assert "[$90. → $95.]" in report
+    assert "Fir dock" not in report
+    assert veille.runs.now("brief").status == "unchanged"
+
+
+def test_an_entry_that_had_left_its_feed_is_still_known(veille, many_sources, site):
+    site.serve(story.feed("Gorse light fails", "Elm quay closes"), "/harbour", content_type=story.ATOM)
+    assert veille.findings.collect("brief") == []
+
+
+def test_a_source_keeps_its_header_and_its_validator(veille, many_sources, site):
+    veille.findings.collect("brief")
+    [request] = [each for each in site.requests if each.path == "/harbour"]
+    assert f"X-Key: {request.headers['X-Key']}" == story.KEY
+    assert request.status == 304
+
+
+def test_a_dead_source_is_not_alerted_again_and_recovers_once(veille, many_sources, site):
+    veille.findings.collect("brief")
+    site.serve(story.STATUS.format("east"), "/dead")
+    veille.findings.collect("brief")
+    assert [message["kind"] for message in sent(site, "brief")] == ["recovery"]
+
+
+def test_a_condition_that_was_told_is_not_told_again(veille, many_sources, site):
+    site.serve(shop(269), "/kettle")
+    assert veille.runs.now("kettle").status == "unchanged"
+    assert [each.value for each in veille.values.list("kettle", name="price")] == [349, 279, 269]
+
+
+def test_a_hook_keeps_its_secret_and_tells_its_waiting_event_once(veille, many_sources, recorded):
+    headers = bearer(recorded["listed"]["hooks"]["deploys"], delivery="41")
+    veille.hooks.receive("deploys", headers, story.EVENT.encode())
+    assert veille.runs.now("deploys").report.count(story.EVENT) == 1
+
+
+def test_the_model_is_shown_the_readers_wish(veille, many_sources, model):
+    veille.runs.now("news")
+    assert story.WISH in json.dumps(model.requests[0])

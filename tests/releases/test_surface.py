@@ -21,7 +21,7 @@ def assert_kept(released, current):
 
 def test_python_names_and_signatures_are_kept(release, model):
     released = pinned(release, "python")
-    assert_kept(released, names.python_names(name for name in released if name.startswith("Veille.")))
+    assert_kept(released, names.python_names(released))
 
 
 def test_commands_and_flags_are_kept(release):

@@ -1,6 +1,6 @@
 """Use the importable veille through each of its doors, and note the fields of every answer."""
 
-import inspect
+import dataclasses
 import json
 import os
 import re
@@ -10,8 +10,10 @@ from unittest.mock import patch
 
 from tests.releases.servers import first_json, http_client, mcp_client
 from tests.support.cli import InProcess
+from tests.support.feeds import feed
 from tests.support.model import calls
-from veille import Veille
+from tests.support.shops import shop
+from veille import Job, Veille
 
 TYPES = (bool, int, float, str, bytes, datetime, Path, dict, list, tuple)
 JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", dict: "object", list: "array"}
@@ -41,13 +43,19 @@ def fields(value, *, as_json=True):
         elif kind or value is None:
             children = []
         else:  # a record, whose class may have any name
-            public = [(f".{name}", getattr(value, name)) for name in dir(value) if not name.startswith("_")]
-            children = [(step, each) for step, each in public if not inspect.isroutine(each)]
+            children = [(f".{name}", getattr(value, name)) for name in _public_fields(value)]
         for step, child in children:
             visit(child, path + step)
 
     visit(value, "")
     return {path: {"types": sorted(types)} for path, types in found.items()}
+
+
+def _public_fields(record):
+    """The fields that `--json` prints, and a job's name."""
+    declared = dataclasses.fields(record) if dataclasses.is_dataclass(record) else ()
+    shown = [each.name for each in declared if each.metadata.get("json") != "private"]
+    return [*shown, "name"] if isinstance(record, Job) else shown
 
 
 def prepare(veille, site, model):
@@ -59,6 +67,7 @@ def prepare(veille, site, model):
     veille.jobs.create(far, name="broken", monitor_url=site.url("/missing"))
     veille.runs.now("broken")
     veille.jobs.create(far, "What is new?", name="news", continuity=True, deliver=site.url("/hook"))
+    _prepare_sources(veille, site, far)
     site.post_status = 503
     model.script(TOLD, calls("notepad_set", key="seen", value="1"), f"{TOLD}\n- A comet is due in May.")
     veille.runs.now("news")
@@ -72,6 +81,19 @@ def prepare(veille, site, model):
     return run
 
 
+def _prepare_sources(veille, site, schedule):
+    """A job with a report, a finding that waits, a value, a hook and feedback."""
+    site.serve(shop(349), "/kettle")
+    kettle = {"url": site.url("/kettle"), "name": "Kettle", "when": ["price < 300"]}
+    veille.jobs.create(schedule, name="brief", sources=[site.url("/feed"), kettle])
+    for number, step in enumerate((veille.findings.collect, veille.runs.now, veille.findings.collect)):
+        site.serve(feed(number), "/feed")
+        step("brief")
+    veille.hooks.create("brief")
+    veille.feedback.add("brief", "Shorter, please.")
+    Path("feeds.opml").write_text(f'<opml><outline text="More" xmlUrl="{site.url("/more")}"/></opml>')
+
+
 def no_service_manager():
     """Keep `service` from finding this machine's systemd or launchd, and from writing among its files."""
     folder = str(Path.cwd())
@@ -79,7 +101,7 @@ def no_service_manager():
 
 
 def python_answers(site, model):
-    from veille.admin.importers.hermes import read_hermes
+    from veille.doors.hermes import read_hermes
 
     found = {}
     with Veille() as veille:
@@ -90,12 +112,12 @@ def python_answers(site, model):
             for name in path.rpartition("().")[2].split("."):
                 method = getattr(method, name)
             value = method(*arguments, **keywords)
-            found[f"Veille.{path}"] = fields(value, as_json=False)
+            found.setdefault(f"Veille.{path}", fields(value, as_json=False))
             return value
 
         _python_reading(call, run)
         _python_changing(call, site)
-        found["read_hermes"] = fields(read_hermes("hermes"), as_json=False)
+        _python_sources_and_inbox(call, site, run)
         call("carry_over", read_hermes("hermes"))
         delegate = veille.delegate("an agent")
         call("delegate().create", {"schedule": "every 9h", "prompt": "Hi", "name": "theirs"}, on=delegate)
@@ -148,6 +170,27 @@ def _python_changing(call, site):
     call("memory.undo")
 
 
+def _python_sources_and_inbox(call, site, run):
+    for path in ("sources.list", "findings.list", "values.list", "values.conditions", "values.csv"):
+        call(path, "brief")
+    for path in ("hooks.get", "feedback.list", "jobs.search", "jobs.next_runs", "inbox.list", "inbox.unread"):
+        call(path, "brief")
+    site.serve(feed(9), "/feed")
+    call("findings.collect", "brief")
+    call("runs.findings", call("runs.reports", "brief")[0].id)
+    call("sources.add", "brief", site.url("/added"), name="Added")
+    call("sources.edit", "brief", "Added", select="main")
+    call("sources.remove", "brief", "Added")
+    call("import_opml", Path("feeds.opml").read_bytes(), "brief")
+    call("filters.add", "page", call("filters.offer", "page", "Read this.", "ignore").offers[0].filter)
+    call("archive.search", "comet")
+    call("inbox.neighbours", run.id)
+    call("inbox.mark_read", run.id)
+    call("feedback.items", run.id)
+    call("follow_ups.ask", run.id, "When is it due?")
+    call("follow_ups.list", run.id)
+
+
 # In this order. A word in capitals stands for a value that only the tour knows.
 COMMAND_LINES = """
     list; cron list --all; show news; next @daily; export news; apply jobs.yaml --dry-run; completion bash
@@ -158,6 +201,9 @@ COMMAND_LINES = """
     notepad news; notepad news list; notepad news get seen; notepad news set a b; notepad news delete a
     reported news; reported news list; reported news forget harbour; reported news forget --all
     memory; memory show; memory add tea; memory replace tea coffee; memory remove coffee; memory log
+    source brief list; findings brief; collect brief; values brief; hook brief; feedback brief; reports
+    source brief add URL; source brief edit URL --name Page; source brief remove Page; search comet; read RUN
+    import opml feeds.opml --job brief
     memory undo; chat Hello; backup backup.tar.gz; restore backup.tar.gz
 """
 SERVICE_LINES = ("install --print", "install", "status", "uninstall")
@@ -184,7 +230,9 @@ def command_answers(site, model):
 
 API_READS = """
     jobs jobs/news jobs/news/runs jobs/news/notepad jobs/news/notepad/seen jobs/missing runs runs/{run}
-    reports incidents status usage
+    reports incidents status usage outbox reports/unread search?q=comet runs/{run}/follow-ups
+    jobs/brief/sources jobs/brief/findings jobs/brief/values jobs/brief/values.csv jobs/brief/hook
+    jobs/brief/feedback
 """
 PAGES = """
     /healthz /feed.atom /metrics / /jobs /jobs/new /jobs/news /jobs/news/edit /jobs/news/delete /reports
@@ -201,6 +249,10 @@ API_CHANGES = [
     ("DELETE /api/jobs/extra/notepad/a", None),
     ("DELETE /api/jobs/extra", None),
     ("POST /api/incidents/{incident}/ack", None),
+    ("POST /api/jobs/brief/collect", None),
+    ("PATCH /api/jobs/brief/sources/1", {"name": "Feed"}),
+    ("DELETE /api/jobs/brief/sources/Feed", None),
+    ("POST /api/runs/{run}/follow-ups", {"message": "When is it due?"}),
 ]
 
 
@@ -228,6 +280,7 @@ def tool_answers(site, model):
     news, extra = {"job": "news"}, {"job": "extra"}
     asked = {
         **{name: {} for name in ("list_jobs", "list_runs", "list_reports", "list_incidents", "get_memory")},
+        **{name: {"job": "brief"} for name in ("list_sources", "list_findings", "list_values", "collect")},
         "get_job": news,
         "get_notepad": news,
         "get_run": {"run": run, "transcript": True},
@@ -255,7 +308,8 @@ def copy_answers(url):
     """`db copy` needs an empty PostgreSQL database, which the other tours do without."""
     command = InProcess()
     command("create", "every 9h", "Hello")
-    return {"veille db copy URL --json": fields(command.json("db", "copy", url))}
+    answer = command.json("db", "copy", url) | {"rows": {}}  # the names of the tables are no promise
+    return {"veille db copy URL --json": fields(answer)}
 
 
 TOURS = {"python": python_answers, "commands": command_answers, "routes": http_answers, "tools": tool_answers}
