@@ -1,0 +1,96 @@
+"""Decide whether a source whose bytes changed has really changed. The work stays off the event loop.
+
+The cheapest test comes first, and the check ends at the first that holds: the markup has the same
+fingerprint, which takes only parsing; the items are the same without their noise, which takes reading.
+Only if neither holds is the new source compared with the old one, by today's rules.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from veille.changes import fingerprint
+from veille.changes.compare import ParsedSource
+from veille.changes.result import CheckResult, SnapshotDigests, digest_of
+from veille.errors import VeilleError
+from veille.jobs.source import Source
+from veille.readers.items import is_exact
+from veille.records import Snapshot
+from veille.sources.fetched import Fetched
+from veille.sources.heavy import is_heavy, limiter, read_in_subprocess, snapshot_is_heavy
+
+# A source that is being read takes many times its size, and more threads would only share the GIL.
+MAX_THREADS = 4
+
+
+@dataclass(frozen=True)
+class ChangeDetector:
+    """Compares digests first, and reads the old source only if they differ."""
+
+    spec: Source
+    fetched: Fetched
+    seen: Snapshot  # the next snapshot, still without its digest and content
+    last: SnapshotDigests  # from the last check, except that `rules` and `body` are new
+    force: bool
+    now: datetime
+
+    async def run(self, load_content: Callable[[], bytes]) -> CheckResult:
+        if not is_heavy(self.fetched.body):
+            async with limiter("a reading thread", MAX_THREADS):
+                if found := await self._in_threads(load_content):
+                    return found
+        stored = load_content()
+        return await read_in_subprocess(max(len(self.fetched.body), len(stored)), self._in_subprocess, stored)
+
+    async def _in_threads(self, load_content: Callable[[], bytes]) -> CheckResult | None:
+        """None if the old source is too heavy for a thread, so that a subprocess must compare."""
+        parsed = ParsedSource(self.spec, self.fetched)
+        # Even a small source can take long: it may meet a slow --ignore.
+        digests = await asyncio.to_thread(self._updated_digests, parsed)
+        if self._means_the_same(digests):
+            return CheckResult(digests.stored_in(self.seen))
+        stored = load_content()
+        return (
+            None
+            if snapshot_is_heavy(stored)
+            else await asyncio.to_thread(self._compare, parsed, digests, stored)
+        )
+
+    def _in_subprocess(self, stored: bytes) -> CheckResult:
+        parsed = ParsedSource(self.spec, self.fetched)
+        digests = self._updated_digests(parsed)
+        if self._means_the_same(digests):
+            return CheckResult(digests.stored_in(self.seen))
+        return self._compare(parsed, digests, stored)
+
+    def _updated_digests(self, parsed: ParsedSource) -> SnapshotDigests:
+        """Bring the digests up to date."""
+        try:
+            markup = parsed.markup()
+            if fingerprint.matches(self.last.fingerprint, markup):
+                return self.last
+            text = digest_of(repr(parsed.reading.items).encode())
+        except VeilleError:
+            # `ParsedSource.compare_with` raises it again, once it has the old page and can recognise a wall.
+            return self.last._replace(fingerprint="", text="", meaning="")
+        if text == self.last.text:
+            return self.last._replace(fingerprint=fingerprint.fingerprint_of(markup))
+        normalized = [item.for_digest() for item in parsed.comparable.normalized]
+        if not (self.spec.keep_order or is_exact(self.spec)):
+            normalized.sort()
+        # The user's patterns come before the noise rules, and may tell one figure from another.
+        taken = fingerprint.fingerprint_of(markup, None if self.spec.ignore else parsed.comparable)
+        return self.last._replace(
+            fingerprint=taken, text=text, meaning=digest_of("".join(normalized).encode())
+        )
+
+    def _means_the_same(self, digests: SnapshotDigests) -> bool:
+        return bool(digests.meaning) and digests.meaning == self.last.meaning
+
+    def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
+        comparison = parsed.compare_with(stored, force=self.force)
+        # Without digests, the next check cannot end early.
+        seen = digests.stored_in(self.seen) if comparison.is_settled else self.seen
+        result = parsed.result(comparison, self.now, force=self.force)
+        return replace(result, snapshot=replace(seen, content=parsed.pack(comparison.baseline)))

@@ -1,0 +1,311 @@
+"""Check a job's sources: fetch, read, compare, and commit each snapshot together with its findings.
+
+A run, a dry run, `collect` and `check` all come here. A dry run and `check` commit too, but in a transaction
+that is then undone, so what they show cannot differ from what a run would find.
+
+Several may check one source at once. A check commits only if the snapshot that it compared with is still the
+stored one, and otherwise starts again, so nothing is found twice.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from veille.changes.result import CheckResult
+from veille.check import waiting
+from veille.check.following import follow_links
+from veille.check.matching import only_wanted
+from veille.check.source import check_for_change
+from veille.errors import ConflictError, OutsideError, StoreError, VeilleError
+from veille.health import sources as health
+from veille.jobs.durations import parse_duration
+from veille.jobs.source import Source
+from veille.masking.job_secrets import masker_for
+from veille.masking.redact import source_label
+from veille.net import host_of
+from veille.records import Job, Snapshot
+from veille.records.findings import Excerpt, Finding, News, Unchecked
+from veille.records.sources import BlindSpot, SourceState
+from veille.runtime.context import Context
+from veille.settings import Settings
+from veille.sources.fetched import Asking
+from veille.sources.heavy import limiter
+from veille.sources.retrievers import RETRIEVERS
+from veille.sources.visit import unpack_visit
+from veille.store import findings, jobs, sources, values
+
+# While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
+MAX_WAITING = 50_000
+MAX_TRIES = 3  # when other checks keep committing first
+FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
+MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
+SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
+
+Choice = Callable[[Source, SourceState], bool]
+ScriptLimit = Callable[[], AbstractAsyncContextManager[object]]
+
+
+@dataclass(frozen=True)
+class _Failure:
+    error: Exception
+    shown: Unchecked
+
+
+class CheckRound:
+    """One check of each of a job's sources. Call `check`, and then `record` in a transaction.
+
+    If it is `dry`, nothing is written: call `check`, and read the store inside `rehearsed`.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        job: Job,
+        settings: Settings,
+        script_limit: ScriptLimit | None = None,
+        *,
+        dry: bool = False,
+    ) -> None:
+        self._context, self._job, self._settings = context, job, settings
+        self._script_limit = script_limit or (lambda: context.script_runs)
+        self.sources, self.masker = job.spec.all_sources(), masker_for(job.spec, settings)
+        self.held: dict[Source, CheckResult] | None = {} if dry else None  # what a dry round has seen
+        self.found: list[Finding] = []
+        self._forced: list[Excerpt] = []
+        self.unfinished = len(self.sources)
+        self._force = self._keep_fetched = False
+        self._began_at = context.now()
+        self._states: dict[str, SourceState] = {}
+        self._worked: list[str] = []
+        self._failed: dict[str, _Failure] = {}
+        self._skipped: list[Unchecked] = []  # those that were left alone, and whose last check failed
+        self._renewed: list[tuple[Snapshot, int]] = []
+
+    async def check(
+        self,
+        *,
+        seconds: float | None = None,
+        force: bool = False,
+        is_due: Choice = lambda *_: True,
+        skip_busy: bool = False,
+        keep_fetched: bool = False,
+    ) -> None:
+        """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do."""
+        context, job = self._context, self._job
+        self._states = sources.of_job(context.db, job.id)
+        self._force, self._keep_fetched = force, keep_fetched
+        checks = []
+        for source in self.sources:
+            state = self._states.get(source.key) or SourceState()
+            lock = limiter(f"the source {job.id} {source.key}", 1)
+            if is_due(source, state) and not (skip_busy and lock.locked()):
+                checks.append(self._check_one(source, state, lock, seconds))
+            elif state.error:
+                self._skipped.append(Unchecked(source_label(source), state.error))
+        self.unfinished = len(checks)
+        ends = [await checks[0]] if len(checks) == 1 else await asyncio.gather(*checks)
+        if error := next(filter(None, ends), None):
+            raise error
+
+    @contextmanager
+    def rehearsed(self) -> Iterator[None]:
+        """Within the block, the store is as it would be if this dry round had committed."""
+        with self._context.db.rehearsal():
+            waiting.adopt(self._context.db, self._job)
+            for source, seen in (self.held or {}).items():
+                version = self._states[source.key].version if source.key in self._states else 0
+                try:
+                    with self._context.db.transaction():
+                        self._commit(seen, version)
+                except OutsideError as error:
+                    self._worked.remove(source.key)
+                    self._fail(source, error)
+            yield
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        failed = (each.shown for each in self._failed.values())
+        return sorted([*failed, *self._skipped], key=lambda each: each.source)
+
+    def error_of(self, source: Source) -> Exception | None:
+        return self._failed[source.key].error if source.key in self._failed else None
+
+    def news(self) -> News:
+        """All that waits once the checks have committed, or else the top of each source that was forced."""
+        news = waiting.news_for(self._context.db, self._job, self.sources)
+        excerpts = news.excerpts if news.findings or news.excerpts else self._forced
+        return replace(news, unchecked=self.unchecked, excerpts=excerpts)
+
+    def is_unchanged(self, news: News) -> bool:
+        """Whether a run ends here. A job without sources never does."""
+        has_news = news.findings or news.excerpts or (self._force and len(self.sources) > 1)
+        return bool(self.sources) and not has_news
+
+    @property
+    def total_failure(self) -> Exception | None:
+        """The error of the whole round, if not one source could be checked."""
+        if self._worked or not (unchecked := self.unchecked):
+            return None
+        if len(self.sources) == 1 and self._failed:
+            return next(iter(self._failed.values())).error
+        first = unchecked[0]
+        errors = (each.error for each in self._failed.values())
+        may_pass = any(isinstance(each, OutsideError) and each.transient for each in errors)
+        return OutsideError(f"No source could be checked. {first.source}: {first.error}", transient=may_pass)
+
+    @property
+    def is_eventful(self) -> bool:
+        """Whether `record` may open or resolve an incident. If not, nothing depends on its commit."""
+        return bool(self._failed) or any(state.error for state in self._states.values())
+
+    def record(self, *, alert: bool = True) -> None:
+        """Write how each check went. Without `alert`, a failure opens no incident."""
+        db, now = self._context.db, self._context.now()
+        job_id = self._job.id
+        for snapshot, version in self._renewed:
+            sources.renew(db, job_id, snapshot, version)
+        sources.note_successes(db, job_id, self._worked, self._began_at)
+        others = self._states.keys() - {*self._worked, *self._failed}
+        if not (self.is_eventful or others) or (job := jobs.get(db, job_id)) is None or job.unreadable:
+            return
+        errors = {key: each.shown.error for key, each in self._failed.items()}
+        outside = {
+            key: each.error for key, each in self._failed.items() if isinstance(each.error, OutsideError)
+        }
+        for key, text in errors.items():
+            wait = outside[key].retry_after if key in outside else None
+            until = now + timedelta(seconds=wait) if wait else None
+            sources.note_failure(db, job_id, key, text, self._began_at, until)
+        sources.delete(db, job_id, others - {source.key for source in job.spec.all_sources()})
+        transient = [key for key, error in outside.items() if error.transient]
+        health.sources_checked(
+            db,
+            self._settings,
+            job,
+            now,
+            worked=set(self._worked),
+            errors=errors if alert else {},
+            transient=transient,
+        )
+
+    async def _check_one(
+        self, source: Source, state: SourceState, lock: asyncio.Semaphore, seconds: float | None
+    ) -> StoreError | None:
+        try:
+            async with asyncio.timeout(seconds):
+                has_waited = lock.locked()
+                async with lock:
+                    await self._check_until_committed(source, None if has_waited else state)
+        except StoreError as error:
+            return error
+        except TimeoutError:
+            cause = f"The check did not end within {seconds or 0:.0f} s"
+            self._fail(source, OutsideError(cause, "Raise --timeout.", transient=True))
+        except Exception as error:  # noqa: BLE001 - a fault in reading one source must stop no other
+            self._fail(source, error)
+        else:
+            self._worked.append(source.key)
+        finally:
+            self.unfinished -= 1
+        return None
+
+    def _fail(self, source: Source, error: Exception) -> None:
+        text = str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"
+        self._failed[source.key] = _Failure(error, Unchecked(source_label(source), self.masker.error(text)))
+
+    async def _check_until_committed(self, source: Source, state: SourceState | None) -> None:
+        for _ in range(MAX_TRIES):
+            state = state or sources.get(self._context.db, self._job.id, source.key)
+            async with self._script_limit() if RETRIEVERS[source.kind].runs_a_program else nullcontext():
+                seen = await self._look(source, state)
+            if self.held is not None:
+                self.held[source] = seen
+            if self.held is not None or await self._keep(seen, state.version):
+                if seen.top and not seen.is_first and len(self.sources) <= MAX_FORCED_SOURCES:
+                    self._forced.append(seen.top)
+                return
+            state = None
+        raise ConflictError("Other checks of the source kept committing first", "Check it less often.")
+
+    async def _look(self, source: Source, state: SourceState) -> CheckResult:
+        """Compare a source with its stored snapshot. No secret is left in the result."""
+        context, job, settings = self._context, self._job, self._settings
+        is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
+        asking = Asking(context.http, settings, context.now(), force=self._force, new_session=is_stuck)
+        content = partial(sources.content, context.db, job.id, source.key)
+        seen = await check_for_change(
+            source, state.snapshot, content, asking, keep_fetched=self._keep_fetched
+        )
+        if not (seen.findings or seen.top or seen.whole or seen.values):
+            return seen
+        seen = only_wanted(seen, source)
+        found, name, mask = seen.findings, source_label(source), self.masker.record
+        if source.follow_links and seen.snapshot:
+            cookies = unpack_visit(seen.snapshot.state, asking.now).cookies
+            seconds = parse_duration(job.spec.timeout).total_seconds() * SHARE_FOR_LINKS
+            found = await follow_links(
+                found, source, context.http, settings, cookies=cookies, seconds=seconds
+            )
+        if seen.title and source.url and not source.name and len(self.sources) > 1:
+            # With its host, since many feeds are called "Blog", and none may pass itself off as another.
+            name = f"{seen.title} ({host_of(source.url)})"
+        return replace(
+            seen,
+            findings=[mask(replace(each, source=name, source_id=source.id)) for each in found],
+            values=[mask(each) for each in seen.values],
+            top=seen.top and mask(seen.top),
+            whole=seen.whole and mask(seen.whole),
+        )
+
+    async def _keep(self, seen: CheckResult, version: int) -> bool:
+        if seen.snapshot and not (seen.snapshot.content or seen.has_new_value_state or seen.warning):
+            self._renewed.append((seen.snapshot, version))
+        elif seen.snapshot:
+            added = await self._context.writer.write(partial(self._commit, seen, version))
+            self.found += added or ()
+            return added is not None
+        return True
+
+    def _commit(self, seen: CheckResult, version: int) -> list[Finding] | None:
+        """The findings that were added, or None if another check was quicker."""
+        db, job, now = self._context.db, self._job, self._context.now()
+        if not (seen.snapshot and jobs.exists(db, job.id)):
+            return []
+        # In a job with several sources, a source's first check only takes a snapshot.
+        greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
+        if not sources.save(db, job.id, seen.snapshot, version, whole=seen.whole, first_look=greeting):
+            return None
+        self._keep_blind_spot(seen, seen.snapshot.source, version)
+        values.add(db, job.id, seen.values)
+        if seen.findings or seen.is_first or seen.is_held_back or seen.values:
+            jobs.note_change(db, job.id, now)
+        limit = self._settings.number("max_waiting", MAX_WAITING)
+        if seen.findings and (count := findings.count_waiting(db, job.id)) >= limit:
+            raise OutsideError(  # which undoes the snapshot
+                f"{count:,} findings wait, and the limit is {limit:,}, so newer changes stay in the source",
+                f"Let the job report with `veille run {job.id}`, or raise VEILLE_MAX_WAITING.",
+            )
+        return [each for each in seen.findings if findings.add(db, job.id, each)]
+
+    def _keep_blind_spot(self, seen: CheckResult, key: str, version: int) -> None:
+        """A warning waits for the next run, unless a later check shows that it no longer holds."""
+        db, job_id = self._context.db, self._job.id
+        untold = sources.get(db, job_id, key).blind_spot
+        if seen.warning:
+            is_first = seen.is_first or not version or bool(untold and untold.is_first)
+            sources.set_blind_spot(db, job_id, key, BlindSpot(self._context.redact(seen.warning), is_first))
+        elif untold and seen.is_legible:
+            sources.set_blind_spot(db, job_id, key, None)
+
+
+def has_waited(state: SourceState, now: datetime) -> bool:
+    """Whether the wait that the source's server asked for is over."""
+    return state.not_before is None or state.not_before <= now
+
+
+def has_source_incidents(job: Job) -> bool:
+    """A job's only source fails as the job does, unless it is also checked between runs."""
+    return len(job.spec.sources) > 1 or bool(job.spec.check_every)

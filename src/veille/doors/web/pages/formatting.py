@@ -1,0 +1,158 @@
+"""The templates' filters: times, amounts and statuses in words, and a report as HTML that runs nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from veille.deliver.markup import BARE_LINK, MarkdownParser
+from veille.jobs.durations import format_duration
+from veille.records import Run
+from veille.records.usage import Usage
+
+MEANINGS = {
+    "running": "This run is under way.",
+    "reported": "It had something to tell you.",
+    "silent": "There was nothing to say, or only repeats.",
+    "unchanged": "The monitor saw no change to tell of, so no model was called.",
+    "blocked": "It could not start, and nothing was spent.",
+    "failed": "It failed. Nothing is lost: the next run sees the same change.",
+    "interrupted": "Its process died. Nothing is lost: the next run sees the same change.",
+    "missed": "Its time passed while veille was not running.",
+}
+_STARTERS = {"hook": "by its hook", "after": "by another job's report", "retry": "as a retry"}
+_UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
+
+TOP_HEADING = 3  # those above are the page's own
+_LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+
+
+def day(time: datetime, now: datetime) -> str:
+    """Write "today" or "Fri 25 Dec", by the clocks of `now`."""
+    local = time.astimezone(now.tzinfo)
+    if near := {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - now.date()).days):
+        return near
+    return f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != now.year else "")
+
+
+def moment(time: datetime, now: datetime) -> str:
+    return f"{day(time, now)} {time.astimezone(now.tzinfo):%H:%M}"
+
+
+def zoned(time: datetime, now: datetime) -> str:
+    return f"{moment(time, now)} {time.astimezone(now.tzinfo).tzname()}"
+
+
+def distance(time: datetime, now: datetime) -> str:
+    """Write "in 3 hours" or "2 days ago"."""
+    seconds = time.timestamp() - now.timestamp()  # two times of one zone would subtract as on a wall clock
+    gap = timedelta(seconds=abs(seconds))
+    for noun, unit in _UNITS:
+        if gap >= unit * 0.99:
+            count = round(gap / unit)
+            length = f"{count:,} {noun}{'s' * (count != 1)}"
+            return f"in {length}" if seconds > 0 else f"{length} ago"
+    return "within a minute" if seconds > 0 else "just now"
+
+
+def took(length: timedelta) -> str:
+    seconds = max(length.total_seconds(), 0)
+    return f"{seconds:.1f}s" if seconds < 60 else format_duration(length, units=2)
+
+
+def dollars(amount: float | None) -> str:
+    """A run often costs less than a cent, which must not read as free."""
+    if amount is None:
+        return "unknown"
+    return f"${max(amount, 0.0001):.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def spent(usage: Usage) -> str:
+    is_partial = usage.unpriced_calls and usage.cost_usd is not None
+    return f"at least {dollars(usage.cost_usd)}" if is_partial else dollars(usage.cost_usd)
+
+
+def started(run: Run) -> str:
+    if run.triggered_by:
+        is_also_retry = run.retries and run.triggered_by != "retry"
+        return _STARTERS[run.triggered_by] + (", as a retry" if is_also_retry else "")
+    return "by hand" if run.is_by_hand else "on schedule"
+
+
+def amount(value: float | str | None) -> str:
+    """A followed value. It is None for the price of a product that is not on sale."""
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else f"{value:,}"
+
+
+def setting_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "\n".join(value) if isinstance(value, list | tuple) else str(value)
+
+
+def clipped(text: str, width: int) -> str:
+    """The start of a report. An address that lies across the cut is kept whole."""
+    end = width
+    for link in BARE_LINK.finditer(text):
+        if link.start() < width <= link.end():
+            end = link.end() + text.startswith((")", ">"), link.end())
+    return f"{text[:end]} …" if end < len(text) else text
+
+
+def markdown(text: str, after_lines: Mapping[int, Markup] | None = None) -> Markup:
+    """`after_lines` is HTML of our own, to follow some lines of the text."""
+    parser = MarkdownParser("table")
+    tokens = parser.read(text)
+    for token in tokens:
+        if token.type.startswith("heading"):
+            token.tag = f"h{min(int(token.tag[1]) + TOP_HEADING - 1, 6)}"
+        if token.level == 0 and token.nesting > 0:
+            token.attrs["dir"] = "auto"  # each block runs the way that its script does
+        # The content security policy forbids the style attribute that aligns a column.
+        if style := token.attrs.pop("style", None):
+            token.attrs["class"] = str(style).removeprefix("text-align:")
+        if token.children:
+            token.children = list(_with_links(token.children))
+    if after_lines:
+        _insert(tokens, after_lines)
+    return Markup(parser.renderer.render(tokens, parser.options, {}))  # HTML is off in the parser
+
+
+def _insert(tokens: Sequence[Token], after_lines: Mapping[int, Markup]) -> None:
+    ends: dict[int, tuple[list[Token], int]] = {}  # where each line ends: of a table's row, in its last cell
+    for token in tokens:
+        if token.children and token.map:
+            depths = accumulate(child.nesting for child in token.children)
+            breaks = [
+                (at, depth) for at, depth in enumerate(depths) if token.children[at].type.endswith("break")
+            ]
+            for line, (at, depth) in enumerate(breaks, start=token.map[0]):
+                if not depth:  # never inside a link
+                    ends[line] = token.children, at
+            ends[token.map[1] - 1] = token.children, len(token.children)
+    for line in sorted(ends.keys() & after_lines.keys(), reverse=True):
+        children, at = ends[line]
+        children.insert(at, Token("html_inline", "", 0, content=str(after_lines[line])))
+
+
+def _with_links(tokens: Sequence[Token]) -> Iterator[Token]:
+    """Bare addresses become links, and no link tells its site where it was followed from."""
+    depth = 0
+    for token in tokens:
+        if token.type == "link_open":
+            token.attrs |= _LINK
+        depth += token.nesting * (token.tag == "a")
+        if token.type != "text" or depth:
+            yield token
+            continue
+        for index, piece in enumerate(BARE_LINK.split(token.content)):
+            words = Token("text", "", 0, content=piece)
+            if index % 2:
+                yield Token("link_open", "a", 1, attrs={"href": piece, **_LINK})
+                yield from (words, Token("link_close", "a", -1))
+            else:
+                yield words

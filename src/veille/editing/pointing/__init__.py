@@ -1,0 +1,1 @@
+"""Quiet a source by pointing at one of its lines, with no selector or pattern."""

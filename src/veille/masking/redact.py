@@ -1,0 +1,189 @@
+"""Keep secrets out of errors, logs, prompts and reports."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote, unquote
+
+from veille.jobs.source import Source
+from veille.jobs.source_list import SHORTHAND, SourceEntry
+from veille.jobs.spec import SECRETS, JobSpec
+from veille.settings import Settings
+
+MASK = "***"
+MIN_SECRET_CHARS = 8  # masking a shorter value, such as "true" or "ollama", would garble ordinary text
+
+_SECRET_NAME = re.compile(
+    r"(?:KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|WEBHOOK|COOKIE)(?:_|$)"
+    r"|(?:^|_)(?:PASS|PAT|AUTH|AUTHORIZATION|DSN|JWT)$|_PWD$",
+    re.IGNORECASE,
+)
+# These say where a secret is or what it is called, and are not the secret.
+_POINTER_NAME = re.compile(r"_(?:FILE|PATH|DIR|NAME|TYPE)$|^GIT_CONFIG_KEY_", re.IGNORECASE)
+
+# Each pattern keeps its group 1 and masks the rest. Repeats are anchored or bounded, to stay linear.
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)([^\s/?#]{1,1024})(?=@)")
+_URL_TOKEN_AS_USER = re.compile(r"(://)[^\s/:@]{16,1024}(?=@)")
+_QUERY_TOKEN = re.compile(
+    # A short code is a country's or a product's, and the key to sort by is a column.
+    r"(?!.(?:code|session)=[^\s&#\"'<>]{1,7}(?![^\s&#\"'<>])|.(?:sort|order|group)[_.-]?key=)"
+    r"([?&;#](?:[\w.-]{0,40}(?:key|token|secret|password|passwd|signature|credential|auth)"
+    r"|sig|code|pass|pwd|jwt|session|authorization)=)[^\s&#\"'<>]+",
+    re.IGNORECASE,
+)
+_WEBHOOK_PATH = re.compile(
+    r"(hooks\.slack\.com/\w+/|/api/(?:v\d+/)?webhooks?/|/webhookb2/|hooks\.zapier\.com/hooks/|/with/key/"
+    r"|hc-ping\.com/|ntfy\.sh/|/bot(?=\d+:))[^\s?#\"'<>]+",
+    re.IGNORECASE,
+)
+_AUTHORIZATION = re.compile(
+    r"(\bbearer |\bauthorization[\"']?[:=] ?[\"']?(?:basic|token|bot) )"
+    r"(?![a-z]{1,15}\b(?![-.]\w))[\w.~+/=-]+",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(
+    r"((?:api[_-]?key|[_-]token|secret|password)[\"']?(?:=|: ?| = )[\"']?)[^\s&\"',;]{8,}", re.IGNORECASE
+)
+_BODY_SECRET = re.compile(
+    r"((?:api[_-]?key|(?<!page)(?<!page_)token|secret|password|passwd|\bkey|\bpass|\bpwd)"
+    r"(?:\\?\"?\s{0,8}:\s{0,8}\\?\"|=))(?!\$\{)[^\"&\\\n]+",
+    re.IGNORECASE,
+)
+_KEY_SHAPE = re.compile(
+    r"()(?<![\w-])(?:(?:sk|xai|glpat|xox[a-z])-[\w-]{16,}|(?:gh[pousr]|github_pat|hf|gsk|[sr]k_live)_\w{16,}"
+    r"|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|\d{8,12}:[\w-]{35})"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=]*"
+)
+_IN_URLS = (_URL_PASSWORD, _URL_TOKEN_AS_USER, _QUERY_TOKEN, _WEBHOOK_PATH, _KEY_SHAPE)
+_RANDOM_WORD = re.compile(r"()(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
+_WORD_AS_KEY = re.compile(
+    r".(?!.*(?:api|access|auth|secret))[\w.-]*(?:key|code)=[a-z_-]{1,15}", re.IGNORECASE
+)
+_NAMES_VARIABLE = re.compile(r"(?:^|[\s=])(?:\$\{?|env:)[A-Za-z_]\w*\}?$")
+_UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+def redact(text: str, settings: Settings) -> str:
+    """For errors and logs: mask the known secrets, and whatever looks like one."""
+    return _mask(redact_known(text, settings), *_IN_URLS, _AUTHORIZATION, _ASSIGNMENT)
+
+
+def redact_known(text: str, settings: Settings) -> str:
+    """For prompts and reports: mask only the user's own secrets, since a guess could hide real news."""
+    for secret in sorted(known_secrets(settings), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+def redact_url(url: str) -> str:
+    """An address fit for display. A long random word in it may be all that guards a webhook."""
+    if "://" not in url:
+        return url
+    return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
+
+
+def address_masker(url: str) -> Callable[[str], str] | None:
+    """Masks what `redact_url` hides of an address, where a page repeats it. None if it hides nothing."""
+    hidden: dict[str, str] = {}
+    for pattern in (*_IN_URLS, _RANDOM_WORD, _UUID):
+        for match in pattern.finditer(url):
+            lead = match[1] or ""
+            secret = match[0][len(lead) :]
+            # "abc" of "?key=abc" and "price" of "?field_key=price" are words, and mean no more elsewhere.
+            is_word = len(secret) < MIN_SECRET_CHARS or _WORD_AS_KEY.fullmatch(match[0])
+            lead = lead.lstrip("?&;#") if is_word else ""
+            for form in (secret, unquote(secret), quote(unquote(secret), safe="", errors="replace")):
+                hidden[lead + form] = lead + MASK
+    if not hidden:
+        return None
+    any_hidden = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
+    return lambda text: any_hidden.sub(lambda found: hidden[found[0]], text)
+
+
+def redact_target(target: str) -> str:
+    """A target fit for display. Any part of an Apprise URL may be a secret, and so is an ntfy topic."""
+    scheme, separator, _ = target.partition("://")
+    if scheme.lower() in ("http", "https"):
+        return redact_url(target)
+    if separator and not target.startswith("file:"):
+        return f"{scheme}://{MASK}"
+    if target.startswith("ntfy:"):
+        return f"ntfy:{target.removeprefix('ntfy:')[:2]}{MASK}"
+    return target
+
+
+def redact_header(header: str) -> str:
+    """A header fit for display. One that names a variable holds no secret itself."""
+    name, _, value = header.partition(": ")
+    holds_secret = is_secret(name.replace("-", "_"), value) and not _NAMES_VARIABLE.search(value)
+    return f"{name}: {MASK}" if holds_secret else header
+
+
+def redact_source(entry: SourceEntry) -> SourceEntry:
+    """An entry of a job's sources, fit for display."""
+    own = {
+        name: redact_setting(name, each) for name, each in entry.options.items() if name in SECRETS and each
+    }
+    return SourceEntry.of(
+        {**entry.settings(), **own, entry.kind: _mask(entry.address, *_IN_URLS), "id": entry.id}
+    )
+
+
+def source_label(source: Source) -> str:
+    """What a source is called in prompts, reports and alerts."""
+    return source.name or redact_url(source.address)
+
+
+_MASKERS: dict[str, Callable[[Any], Any]] = {
+    "whole": lambda _: MASK,
+    "url": lambda url: _mask(url, *_IN_URLS),
+    "header": redact_header,
+    "body": lambda body: _mask(body, _BODY_SECRET, _KEY_SHAPE),
+    "target": redact_target,
+    "source": redact_source,
+}
+
+
+def redact_setting(name: str, value: Any) -> Any:
+    """The value of one of the `SECRETS`, or an entry of it, fit for display."""
+    mask = _MASKERS[SECRETS[name]]
+    return tuple(map(mask, value)) if isinstance(value, list | tuple) else mask(value)
+
+
+def redact_spec(spec: JobSpec) -> JobSpec:
+    """A job's settings fit for display."""
+    names = SECRETS.keys() - SHORTHAND
+    shown = {name: redact_setting(name, value) for name in names if (value := getattr(spec, name))}
+    return spec if shown.items() <= vars(spec).items() else replace(spec, **shown)
+
+
+def body_secrets(body: str) -> list[str]:
+    """The values that a request's body gives to fields that are named like secrets."""
+    return [found[0].removeprefix(found[1]) for found in _BODY_SECRET.finditer(body)]
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether a variable is named like a secret, or holds something that looks like one."""
+    return _has_secret_name(name) or any(pattern.search(value) for pattern in _IN_URLS)
+
+
+def _has_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _POINTER_NAME.search(name)
+
+
+def known_secrets(settings: Settings) -> set[str]:
+    found = {str(value) for name, value in settings.config.items() if _has_secret_name(name)}
+    for name, value in (*settings.environ.items(), *settings.dotenv.items()):
+        if _has_secret_name(name):
+            found.add(value.strip())
+        if "@" in value and (match := _URL_PASSWORD.search(value)):
+            found |= {match[2], unquote(match[2])}
+    found = {secret for secret in found if len(secret) >= MIN_SECRET_CHARS}
+    return found | {quote(secret, safe="", errors="replace") for secret in found}
+
+
+def _mask(text: str, *patterns: re.Pattern[str]) -> str:
+    for pattern in patterns:
+        text = pattern.sub(rf"\g<1>{MASK}", text)
+    return text

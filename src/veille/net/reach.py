@@ -1,0 +1,92 @@
+"""Which addresses a model may reach. Nothing here does I/O."""
+
+import re
+import socket
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+from veille.errors import InvalidError
+from veille.settings import Settings
+
+Address = IPv4Address | IPv6Address
+SETTING = "allow_private_fetch"
+
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+_NAT64 = IPv6Network("64:ff9b::/96")
+# What `is_global` lets through in some versions of Python: protocol blocks, tunnels, documentation,
+# and the one public-looking address at which Azure serves its own machines.
+_SPECIAL = tuple(
+    map(
+        ip_network,
+        ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23", "2002::/16", "3fff::/20"),
+    )
+)
+_NUMERIC = re.compile(r"(?:(?:0x[0-9a-f]*|[0-9]+)\.){0,3}(?:0x[0-9a-f]*|[0-9]+)")
+_HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+
+
+def literal(host: str) -> Address | None:
+    """The address a host spells, also as `127.1`, `0x7f000001` or `::ffff:127.0.0.1`; None for a name."""
+    host = _plain(host)
+    try:
+        address = IPv4Address(socket.inet_aton(host)) if _NUMERIC.fullmatch(host) else ip_address(host)
+    except (ValueError, OSError):
+        return None
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+
+
+def is_public(address: Address) -> bool:
+    """Whether an address belongs to one host on the open internet."""
+    if isinstance(address, IPv6Address):
+        if address.ipv4_mapped or address in _NAT64:
+            return is_public(IPv4Address(address.packed[-4:]))
+        if address not in _GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast and not any(address in net for net in _SPECIAL)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The public internet, and what the user allows besides."""
+
+    everything: bool = False
+    hosts: frozenset[str] = frozenset()
+    networks: tuple[IPv4Network | IPv6Network, ...] = ()
+
+    def trusts(self, host: str) -> bool:
+        """Whether a host is allowed wherever it is."""
+        return self.everything or _plain(host) in self.hosts
+
+    def allows(self, host: str, address: Address) -> bool:
+        return self.trusts(host) or is_public(address) or any(address in net for net in self.networks)
+
+
+def read_reach(settings: Settings) -> Reach:
+    """The setting `allow_private_fetch`: true, false, or a list of hosts and networks."""
+    value = settings.variable(f"VEILLE_{SETTING.upper()}") or settings.config.get(SETTING, False)
+    entries = (",".join(map(str, value)) if isinstance(value, list) else str(value)).replace(",", " ").split()
+    word = " ".join(entries).lower()
+    if word in ("true", "yes", "on", "1"):
+        return Reach(everything=True)
+    if word in ("false", "no", "off", "0"):
+        return Reach()
+    hosts, networks = set(), []
+    for entry in map(_plain, entries):
+        try:
+            networks.append(ip_network(entry, strict=False))
+        except ValueError:
+            hosts.add(_host_name(entry))
+    return Reach(hosts=frozenset(hosts), networks=tuple(networks))
+
+
+def _host_name(entry: str) -> str:
+    if not _HOST_NAME.fullmatch(entry) or _NUMERIC.fullmatch(entry):
+        raise InvalidError(
+            f"The setting '{SETTING}' holds something that is not a host or a network",
+            'Give true, or a list like ["wiki.lan", "10.0.0.0/8"], without schemes or ports.',
+        )
+    return entry
+
+
+def _plain(host: str) -> str:
+    return host.strip("[]").removesuffix(".").lower()

@@ -1,0 +1,156 @@
+"""Write one finding for a person, as Markdown that also reads well unrendered."""
+
+import re
+from itertools import pairwise
+from urllib.parse import quote
+
+from veille.records.findings import Finding
+from veille.report import word_diff
+from veille.report.listing import knows_old_form
+from veille.util.text import is_web, shorten
+
+LABEL_CHARS = 100
+TITLE_CHARS = 200
+EXCERPT_CHARS = 200  # of a feed's entry
+RECORD_CHARS = 600
+CHANGE_CHARS = 2_000  # of what was reworded in an entry
+CONTEXT_WORDS = 6
+MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
+
+# Only what would be taken for markup, so that the text stays readable where nothing renders it.
+_MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
+_SAYS_NOTHING = re.compile(r'""|null|\[\]|\{\}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}')
+_UNSAFE_IN_LINK = re.compile(r"[\s<>()\\`\"]")
+
+
+def bullet(finding: Finding, *, names_kind: bool = True) -> str:
+    """Without `names_kind`, a new entry of a feed is not called "Added"."""
+    if finding.entry_digest:
+        is_plain = finding.kind == "added" and not names_kind
+        return f"- {_entry(finding)}" if is_plain else f"- {finding.kind.capitalize()}: {_entry(finding)}"
+    return f"- {finding.kind.capitalize()}: {_part(finding)}"
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text.replace("\n", " "))
+
+
+def short(text: str, width: int = LABEL_CHARS) -> str:
+    return escape(shorten(text, width))
+
+
+def _entry(finding: Finding) -> str:
+    body = finding.text if finding.summary is None else finding.summary
+    title = _linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
+    if not knows_old_form(finding):
+        excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
+        has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
+        return f"{title} — {escape(_opening(excerpt))}" if has_more else title
+    changes = [f"was “{short(finding.old_title, TITLE_CHARS)}”"] if finding.old_title else []
+    if finding.old_text is not None:
+        old, new = (
+            (finding.old_text, finding.text) if finding.old_summary is None else (finding.old_summary, body)
+        )
+        changes.append(shorten(_reworded(old, new), CHANGE_CHARS))
+    elif finding.old_link is not None and not changes:
+        changes.append("(its link)")
+    return f"{title} — {'; '.join(changes)}" if changes else title
+
+
+def _opening(text: str) -> str:
+    """The start of a text, cut between two words where the language has spaces."""
+    cut = shorten(text, EXCERPT_CHARS)
+    space = cut.rfind(" ")
+    return (
+        f"{cut[:space].rstrip(',;:')} …" if len(text) > EXCERPT_CHARS and space > EXCERPT_CHARS - 30 else cut
+    )
+
+
+def _part(finding: Finding) -> str:
+    """A line, a card or a record."""
+    text = finding.summary or finding.text
+    if finding.is_card:
+        rest = " · ".join(escape(line) for line in text.split("\n")[1:])
+        return f"{_linked(finding.title, finding.link)} — {rest}"
+    link = f" <{_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
+    if finding.kind == "removed":
+        link = ""
+    old = finding.old_summary or (text if finding.old_text is None else finding.old_text)
+    if finding.title and finding.fields and len(finding.fields) > 1:
+        return f"{short(finding.title)}: {_record(finding, finding.old_fields or {}, finding.fields)}{link}"
+    is_labelled = finding.title and not (
+        text.startswith(f"{finding.title}: ") or text.endswith(f": {finding.title}")
+    )
+    lead = (
+        f"{short(finding.title)}: " if is_labelled and (len(text) <= LABEL_CHARS or ": " in text[:40]) else ""
+    )
+    if finding.kind == "moved":
+        was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
+        return f"{lead}{escape(text)}{was}{link}"
+    if finding.kind != "changed":
+        return lead + (escape(text.strip()) or "(a blank line)") + link
+    return lead + (f"{escape(text)} (its link)" if old == text else _reworded(old, text)) + link
+
+
+def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
+    told = {name: value for name, value in new.items() if value not in (finding.title, finding.link)}
+    differing = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    if finding.kind != "changed" or not (old and differing):
+        telling = {name: value for name, value in told.items() if not _SAYS_NOTHING.fullmatch(value)} or new
+        said = "; ".join(f"{name}: {_opening(value)}" for name, value in telling.items())
+        was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
+        return short(said, RECORD_CHARS) + was
+    changes = {name: _new_value(old.get(name), new.get(name)) for name in differing}
+    if differing == list(told) and len(told) == 1:
+        return changes[differing[0]]  # it has no other field to be taken for
+    return "; ".join(f"{short(name)}: {change}" for name, change in changes.items())
+
+
+def _new_value(old: str | None, new: str | None) -> str:
+    if old and new and max(len(old), len(new)) > LABEL_CHARS // 2:
+        return _reworded(old, new)
+    return " → ".join("(none)" if value is None else short(value, RECORD_CHARS) for value in (old, new))
+
+
+def _reworded(old: str, new: str) -> str:
+    """Write "Pro costs [$10 → $12] a month"."""
+    if old.split() == new.split():
+        return f"{escape(new.strip())} (spacing only)"
+    was, now = _words(old), _words(new)
+    stretches = list(word_diff.stretches(*([word.strip() for word in side] for side in (was, now))))
+    if 2 * sum(len(each.new) for each in stretches if each.is_same) < MIN_SHARED_WORDS * len(was + now):
+        stretches = [word_diff.Stretch(False, range(len(was)), range(len(now)))]
+    text = ""
+    for is_same, old_places, new_places in stretches:
+        gone, come = [was[at] for at in old_places], [now[at] for at in new_places]
+        if not is_same:
+            text += _marked("".join(gone), "".join(come))
+        elif len(come) > 3 * CONTEXT_WORDS:
+            text += "".join([*come[:CONTEXT_WORDS], "… ", *come[-CONTEXT_WORDS:]])
+        else:
+            text += "".join(come)
+    return text.strip()
+
+
+def _words(text: str) -> list[str]:
+    """Each with the space that follows it, if one does."""
+    pieces = word_diff.split(" ".join(escape(text).split()) + " ")
+    return [word + after * after.isspace() for word, after in pairwise(pieces) if not word.isspace()]
+
+
+def _marked(gone: str, come: str) -> str:
+    space = " " if (come or gone).endswith(" ") else ""
+    gone, come = gone.strip(), come.strip()
+    return (f"[{gone} → {come}]" if gone and come else f"[+ {come}]" if come else f"[− {gone}]") + space
+
+
+def _linked(title: str, link: str) -> str:
+    text = re.sub(r"[\[\]]", r"\\\g<0>", short(title, TITLE_CHARS))
+    if is_web(link):
+        return f"[{text}]({_address(link)})"
+    # It may open a bullet, where these would start a heading, a quotation or a list.
+    return re.sub(r"^(?=[#>+~-])|^\d+(?=[.)] )", r"\g<0>\\", text)
+
+
+def _address(link: str) -> str:
+    return _UNSAFE_IN_LINK.sub(lambda found: quote(found[0]), link)

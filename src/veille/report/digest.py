@@ -1,0 +1,133 @@
+"""Write the report of a job that has no prompt, and the notes that end any report."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+
+from veille.readers.items import PATH_SEPARATOR
+from veille.records.findings import Excerpt, Finding, News, Report
+from veille.records.sources import BlindSpot
+from veille.report.bullets import bullet, escape, short
+from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source
+from veille.util.text import counted
+
+MAX_SOURCES_NAMED = 10
+ERROR_CHARS = 200
+
+_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+def write_digest(news: News, zone: tzinfo) -> Report:
+    """The oldest findings, grouped by source, in about `BATCH_CHARS` at most. The others go on waiting."""
+    findings = news.findings
+    is_alone = news.sources == 1 and len(by_source(findings)) == 1 and findings[0].kind != "payload"
+    bullets: dict[str, str] = {}
+    room = BATCH_CHARS
+    for finding in findings:
+        text = _whole(finding) if finding.kind in WHOLE_KINDS else bullet(finding, names_kind=is_alone)
+        room -= len(text) + 1
+        if room < 0 and bullets:
+            break
+        bullets[finding.id] = text
+    parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
+    for source, own in by_source(findings[: len(bullets)]).items():
+        heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
+        if is_alone and all(finding.kind == "crossing" for finding in own):
+            heading = f"The condition is met at {_name(source)}"
+        parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
+    return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
+
+
+def with_crossings(report: str | None, news: News, shown: Sequence[str], zone: tzinfo) -> str | None:
+    """The report, followed by the digest of each crossing whose link and figures it lacks.
+
+    Call it after the ledger, so that neither it nor a silent model or script can lose a crossing.
+    """
+    said, taken = report or "", set(shown)
+    figures = set(_FIGURES.findall(said))
+    untold = [
+        each
+        for each in news.findings
+        if each.kind == "crossing"
+        and each.id in taken
+        and not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
+    ]
+    parts = [report]
+    while untold:  # the run takes them all, so none may be left out for lack of room
+        digest = write_digest(News(findings=untold, sources=news.sources), zone)
+        parts.append(digest.text)
+        untold = untold[len(digest.shown) :]
+    return "\n\n".join(filter(None, parts)) or None
+
+
+def with_notes(report: str | None, news: News, waiting: int) -> str | None:
+    """The report, followed by the sources that could not be checked and by how much still waits.
+
+    Call it after the ledger, which would drop a note that was also in the last report. A backlog is told
+    even if there is no report; a dead source is not, since it has its own alert.
+    """
+    if not (report or waiting):
+        return None
+    parts = [report or "Nothing to report so far."]
+    if news.unchecked:
+        named = news.unchecked[:MAX_SOURCES_NAMED]
+        lines = [f"- {_name(each.source)}: {short(each.error, ERROR_CHARS)}" for each in named]
+        if others := len(news.unchecked) - len(named):
+            lines.append(f"- and {counted(others, 'other source')}")
+        parts += ["Could not be checked:", "\n".join(lines)]
+    if waiting:
+        parts.append(f"More is waiting: the next run has the rest ({counted(waiting, 'finding')}).")
+    return "\n\n".join(parts)
+
+
+def with_warnings(report: str | None, spots: Iterable[BlindSpot]) -> str | None:
+    """The report, followed by the sources that were blind from the start: no other report may ever come."""
+    if not (warnings := [spot.warning for spot in spots if spot.is_first]):
+        return report
+    lines = [f"- {_inert(warning)}" for warning in warnings[:MAX_SOURCES_NAMED]]
+    if others := len(warnings) - len(lines):
+        lines.append(f"- and {counted(others, 'other source')}, named in the warnings of this run")
+    return "\n\n".join(filter(None, (report, "Changes may be missed:", "\n".join(lines))))
+
+
+def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tzinfo) -> Iterator[str]:
+    """The bullets under their nearest headings. A page that changed more than once shows when."""
+    is_timed = len({finding.seen_at for finding in findings if not finding.entry_digest}) > 1
+    last = None
+    for finding in findings:
+        title = short(PATH_SEPARATOR.join(finding.section.split(PATH_SEPARATOR)[-2:]))
+        seen = f"{finding.seen_at.astimezone(zone):%a %d %b, %H:%M}" if is_timed else ""
+        heading = " · ".join(filter(None, (title and f"**{title}**", seen)))
+        if heading != last:
+            yield from ("", heading, "") if heading else ("",)
+        last = heading
+        yield bullets[finding.id]
+
+
+def _whole(finding: Finding) -> str:
+    """A report, a payload or a crossing, quoted as text."""
+    lines = filter(None, [finding.title, *(finding.summary or finding.text).split("\n")])
+    inert = [_inert(line) for line in lines]
+    if finding.kind == "crossing":
+        link = [_name(finding.link)] if finding.link not in ("", finding.source) else []
+        inert = [f"**{inert[0]}**", *inert[1:], *link]
+    return "- " + "  \n  ".join(inert)
+
+
+def _inert(line: str) -> str:
+    text = escape(line.strip())
+    return f"\\{text}" if text[:1] in ("#", ">", "=", "~", "[") else text
+
+
+def _greeting(excerpt: Excerpt) -> str:
+    opening = f"{'Now watching' if excerpt.reason == 'first' else 'No change in'} {_name(excerpt.source)}"
+    if not excerpt.total:
+        return f"{opening} (empty)."
+    quoted = (f"> {short(line)}" for line in excerpt.preview)
+    return "\n".join([f"{opening} ({counted(excerpt.total, 'line')}).", "", *quoted])
+
+
+def _name(source: str) -> str:
+    """An address stays as it is, so that it can be followed. A name may come from outside."""
+    is_address = source.startswith(("https://", "http://")) and not set(source) & set(" \n<>[]`")
+    return source if is_address else escape(source)

@@ -1,0 +1,202 @@
+"""List findings for a model, as a difference with its context, and choose as many as fit in one request."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
+from veille.records.findings import Excerpt, Finding, News
+from veille.util.text import counted, local_time, shorten
+
+BATCH_CHARS = 60_000  # of findings in one request, or in one digest
+MAX_PLACE_CHARS = 300
+LONG_ENTRY_CHARS = 2_000  # of a longer entry that changed, only the sentences that differ are listed
+CUT_MARK = " [the rest is left out]"
+WHOLE_KINDS = ("report", "payload", "crossing")  # they arrive whole, and are no part of a difference
+
+_LEGEND = (
+    '"+" marks an added line and "-" a removed one; "-" just above "+" is the old form of a changed line.'
+    ' "@@" gives the headings above. The rest is context.'
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
+_UTC = ZoneInfo("UTC")
+
+
+def for_model(news: News, zone: tzinfo) -> str:
+    """The top of each source that is new or was asked for, and then what has changed since."""
+    looks = (look_at(excerpt) for excerpt in news.excerpts if excerpt.reason != "context")
+    return "\n\n".join(filter(None, [*looks, _differences(news.findings, zone)]))
+
+
+def look_at(excerpt: Excerpt) -> str:
+    opening = {
+        "first": f"This is the first look at {excerpt.source}, so there is nothing to compare it with.",
+        "forced": f"{excerpt.source} has no change to report, but this run was asked for.",
+        "context": f"All of {excerpt.source}, as it stands now:",
+    }[excerpt.reason]
+    if excerpt.is_filtered and not excerpt.lines:
+        return f"{opening} The job's word filters let none of the lines at its top through."
+    if excerpt.is_filtered:
+        opening += " Lines that the job's word filters hold back are left out."
+        opening += f" Shown: {len(excerpt.lines):,} of {excerpt.total:,} lines."
+    elif len(excerpt.lines) < excerpt.total:
+        opening += f" Only its top is shown: {len(excerpt.lines):,} of {excerpt.total:,} lines."
+    return "\n".join([opening, "", *excerpt.lines]) if excerpt.total else f"{opening} It is empty."
+
+
+def by_source(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    grouped: defaultdict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        grouped[finding.source].append(finding)
+    return grouped
+
+
+def findings_that_fit(findings: Sequence[Finding], room: int) -> Sequence[Finding]:
+    """The first findings whose listing takes `room` characters at most, but at least one."""
+    last: dict[str, Finding] = {}
+    for count, finding in enumerate(findings):
+        room -= sum(len(line) + 1 for line in _listed(finding, last.get(finding.source), _UTC))
+        if room < 0 and count:
+            return findings[:count]
+        last[finding.source] = finding
+    return findings
+
+
+def size_of(findings: Sequence[Finding]) -> int:
+    """The characters that they take in a prompt."""
+    lines = (line for own in by_source(findings).values() for line in _source_lines(own, _UTC))
+    return sum(len(line) + 1 for line in lines)
+
+
+def cut_to_fit(finding: Finding, room: int) -> Finding:
+    """The finding, with its longest parts cut if it takes more than `room` characters."""
+    if size_of([finding]) <= room:
+        return finding
+    old, new = _differing(finding)
+    title = shorten(finding.title, max(room // 4, 80))
+    left = max(room - len(title) - len(finding.link) - len(finding.source), room // 4)
+    share = left if old is None else left // 2
+    return replace(
+        finding,
+        title=title,
+        old_title=finding.old_title and shorten(finding.old_title, max(room // 4, 80)),
+        text=_cut(new, share),
+        old_text=old and _cut(old, share),
+        page=finding.page and _cut(finding.page, max(left - len(new) - len(old or ""), 0)),
+        before="",
+        after="",
+    )
+
+
+def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
+    """The lines that came, and those that went."""
+    added: list[str] = []
+    removed: list[str] = []
+    for finding in findings:
+        old, new = _sides(finding)
+        if finding.kind != "moved" and old != new:
+            added += new.split("\n") if new else ()
+            removed += old.split("\n") if old else ()
+    return added, removed
+
+
+def knows_old_form(finding: Finding) -> bool:
+    """False for an entry that left its feed and returned with other words: only its identity was kept."""
+    return (finding.old_title, finding.old_link, finding.old_text) != (None, None, None)
+
+
+def _cut(text: str, room: int) -> str:
+    return text if len(text) <= room else text[:room].rstrip() + CUT_MARK
+
+
+def _differences(findings: Sequence[Finding], zone: tzinfo) -> str:
+    grouped = by_source(finding for finding in findings if finding.kind not in WHOLE_KINDS)
+    if not grouped:
+        return ""
+    lines = [line for own in grouped.values() for line in _source_lines(own, zone)]
+    if len(grouped) == 1:
+        return "\n".join([f"{next(iter(grouped))} changed. {_LEGEND}", *lines[2:]])
+    return "\n".join([f"{counted(len(grouped), 'source')} changed. {_LEGEND}", *lines])
+
+
+def _source_lines(findings: Sequence[Finding], zone: tzinfo) -> Iterator[str]:
+    for last, finding in zip([None, *findings], findings, strict=False):
+        yield from _listed(finding, last, zone)
+
+
+def _listed(finding: Finding, last: Finding | None, zone: tzinfo) -> Iterator[str]:
+    """The lines of a finding that follows `last` of the same source. Outside text never starts a line."""
+    if last is None:
+        yield from ("", f"Source: {shorten(finding.source, 1_000)}")
+    if last is None or last.seen_at != finding.seen_at:
+        yield from ("", f"Seen {local_time(finding.seen_at, zone)}:")
+        last = None
+    where = _place(finding)
+    # Without a break, an unrelated removal would read as the old form of the next addition.
+    follows_removal = last and last.kind == "removed" and finding.kind == "added"
+    if last and (where != _place(last) or finding.before or follows_removal or finding.is_card):
+        yield from ("", f"@@ {where}".rstrip())
+    elif where and not last:
+        yield f"@@ {where}"
+    yield from _marked("  ", finding.before) if finding.before else ()
+    old, new = _sides(finding)
+    if finding.kind == "removed":
+        yield from _marked("- ", old, _link(finding.link, old))
+    else:
+        if finding.kind == "changed" and knows_old_form(finding):
+            yield from _marked("- ", old, _link(finding.old_link or "", old))
+        yield from _marked("+ ", new, _link(finding.link, new) + _remarks(finding, zone))
+    if finding.page:
+        yield from _marked("  ", f"The page behind its link says:\n{finding.page}")
+    elif finding.page_error:
+        yield f"  The page behind its link could not be read: {shorten(finding.page_error, MAX_PLACE_CHARS)}"
+    yield from _marked("  ", finding.after) if finding.after else ()
+
+
+def _place(finding: Finding) -> str:
+    is_in_text = finding.entry_digest or finding.is_card or finding.text.startswith(f"{finding.title}: ")
+    names = finding.section, "" if is_in_text else finding.title
+    return shorten(" > ".join(filter(None, names)), MAX_PLACE_CHARS)
+
+
+def _sides(finding: Finding) -> tuple[str, str]:
+    """What it said and what it says. A side that it lacks is empty."""
+    old, new = _differing(finding)
+    old = new if old is None else old
+    if finding.entry_digest:
+        old_title = finding.title if finding.old_title is None else finding.old_title
+        old, new = (" — ".join(filter(None, side)) for side in ((old_title, old), (finding.title, new)))
+    if finding.kind == "removed":
+        return new, ""
+    return (old if finding.kind == "changed" and knows_old_form(finding) else ""), new
+
+
+def _differing(finding: Finding) -> tuple[str | None, str]:
+    """Its old and new text. Of a long entry, only the sentences that the other side lacks."""
+    old, new = finding.old_text, finding.text
+    if old is None or not finding.entry_digest or max(len(old), len(new)) <= LONG_ENTRY_CHARS:
+        return old, new
+    was, now = (dict.fromkeys(_SENTENCE_END.split(text)) for text in (old, new))
+    gone, come = ([each for each in one if each not in other] for one, other in ((was, now), (now, was)))
+    return (" … ".join(gone), " … ".join(come)) if gone or come else (old, new)
+
+
+def _marked(sign: str, text: str, ending: str = "") -> Iterator[str]:
+    first, *rest = text.split("\n")
+    yield f"{sign}{first}{ending}"
+    yield from (sign + line for line in rest)
+
+
+def _link(link: str, text: str) -> str:
+    return f" <{shorten(link, 2_000)}>" if link and link not in text else ""
+
+
+def _remarks(finding: Finding, zone: tzinfo) -> str:
+    published = f" (published {local_time(finding.published_at, zone)})" if finding.published_at else ""
+    if finding.old_section:
+        return f"{published} (moved here from under {shorten(finding.old_section, MAX_PLACE_CHARS)})"
+    if finding.kind == "changed" and not knows_old_form(finding):
+        return f"{published} (an edit of an earlier one)"
+    return f"{published} (moved)" if finding.kind == "moved" else published

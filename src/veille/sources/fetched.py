@@ -1,0 +1,27 @@
+"""What a retriever is asked, and what it answers."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+
+from veille.net import Http
+from veille.settings import Settings
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How a source is asked for. A retriever heeds what applies to its kind."""
+
+    http: Http
+    settings: Settings
+    now: datetime
+    _: KW_ONLY
+    whole: bool = False  # no "unchanged" from a cache will do, since there is nothing to fall back on
+    force: bool = False  # a person wants to see it, even if the source itself says that nothing is new
+    new_session: bool = False  # its cookies may be stale, or belong to another account
+
+
+@dataclass(frozen=True)
+class Fetched:
+    body: bytes = field(repr=False)
+    content_type: str = ""
+    url: str = field(default="", repr=False)  # after redirects

@@ -1,0 +1,1 @@
+"""Plain utilities that know nothing of jobs: text, words, amounts and signatures."""

@@ -1,0 +1,71 @@
+"""Turn bytes as people and programs save them into text that is safe to store and show."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# A guess leans on the country of an address. With this one, a doubtful file is read as Windows-1252.
+_WESTERN = "http://example.uk"
+
+# Control characters (but tab and newline) drive terminals, and databases refuse NUL and lone surrogates.
+_UNSAFE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
+_MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]"
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
+
+
+def decode(data: bytes, content_type: str | None = None, url: str = "", encoding: str | None = None) -> str:
+    """Bytes as text, read as a browser would. Without a `content_type`, they are a file or some output."""
+    from w3lib.encoding import html_encoding, to_unicode  # which `list` does without
+
+    # In a file, a <meta> tag is only text, and the last byte is not the start of a character that was cut.
+    sample = data.replace(b"<", b" ") + b"\n" if content_type is None else data
+    text = to_unicode(data, encoding or html_encoding(content_type, sample, url=url or _WESTERN))
+    return clean(text.removeprefix("\ufeff"))
+
+
+def clean(text: str) -> str:
+    """Make every line end in LF, and remove terminal escapes and control characters."""
+    return _UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def shorten(text: str, width: int) -> str:
+    """Fit text on one line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def fold(text: str) -> str:
+    """Text as a search compares it: without letter case or accents, so that "muller" finds "Müller"."""
+    if text.isascii():
+        return text.lower()
+    bare = re.sub(_MARKS, "", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+
+
+def is_web(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
+
+
+def counted(number: int, noun: str) -> str:
+    """Write "1 job" or "2 jobs"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(moment: datetime, zone: tzinfo) -> str:
+    """Write "Monday 2027-01-04 09:00"."""
+    return f"{moment.astimezone(zone):%A %Y-%m-%d %H:%M}"
+
+
+def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
+    """The first lines, as many as take `room` characters at most."""
+    kept = []
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            break
+        kept.append(line)
+    return kept
