@@ -27,9 +27,10 @@ from typing import Any
 from benchmarks.faults.daemon import PATIENCE, HarnessError
 from benchmarks.faults.world import Answer, World, change, numbers
 from benchmarks.table import table
-from veille import Run, Veille, signatures
+from veille import Run, Veille
 from veille.doors.cli import main as veille_main
 from veille.records.hooks import Hook
+from veille.util import signatures
 
 JOB = "events"
 SENDERS = 4

@@ -109,11 +109,9 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
     tomorrow = datetime.now(UTC) + timedelta(days=1)
 
     def insert(number: int, slot: datetime) -> Job:
-        spec = replace(model.spec, name=str(number), monitor_url=f"{url}/{number}")
-        if load.checked:
-            urls = tuple(f"{url}/{number}/{each}" for each in range(load.checked))
-            listed = urls if load.checked > 1 else ()
-            spec = replace(spec, monitor_url=urls[0], sources=listed, check_every=f"{load.period}s")
+        urls = [f"{url}/{number}/{each}" for each in range(load.checked)] or [f"{url}/{number}"]
+        every = f"{load.period}s" if load.checked else None
+        spec = model.spec.changed({"name": str(number), "sources": urls, "check_every": every})
         job = replace(model, id=new_id(12), spec=spec, anchor=slot - timedelta(seconds=load.period))
         jobs.insert(db, job := progress.scheduled_for(job, slot))
         checks.cancel(db, job.id)  # it needs no first snapshot

@@ -19,7 +19,7 @@ from veille.changes.compare import ParsedSource
 from veille.editing.job_files.entries import read_entries
 from veille.jobs.source import Source
 from veille.ledger import outline
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 URL = "https://example.org/source"
 FACTOR = 4
@@ -87,7 +87,7 @@ def _is_refused(shape: str, body: bytes) -> bool:
         if read:
             read(body.decode())
         else:
-            ParsedSource(Source(monitor_url=URL), Fetched(body, url=URL)).compare_with(b"")
+            ParsedSource(Source(address=URL), Fetched(body, url=URL)).compare_with(b"")
     except VeilleError:
         return True
     return False

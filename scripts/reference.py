@@ -14,7 +14,7 @@ import click
 
 from veille.doors.cli import SECTIONS, main
 from veille.doors.cli.common import SectionOption
-from veille.setting_table import SETTINGS
+from veille.settings.table import SETTINGS
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest is written by scripts/reference.py. -->"

@@ -1,19 +1,42 @@
 """Fixtures shared by every room: a clean home, and the outside world on loopback."""
 
 import os
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.cli import InProcess
 from tests.support.model import ScriptedModel
 from tests.support.postgres import NO_SERVER, Databases, configured_url, wanted
 from tests.support.site import Site
 from veille import Veille
 
+SERVERS = {"site", "hook", "model", "postgres"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out what needs a subprocess or a server.")
+
 
 def pytest_configure():
     """A test that forgets the `home` fixture fails, and does not write to the real home."""
     os.environ["VEILLE_HOME"] = f"{os.devnull}/use-the-home-fixture"
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --quick, drop the tests that ask for a server, and skip any other as soon as it starts one."""
+    if not config.getoption("--quick"):
+        return
+    items[:] = [
+        each for each in items if SERVERS.isdisjoint(each.fixturenames) and "postgres" not in each.name
+    ]
+
+    def skip_if_slow(event, _):
+        if event in ("subprocess.Popen", "os.fork", "socket.bind") and "PYTEST_CURRENT_TEST" in os.environ:
+            pytest.skip("It needs a subprocess or a server")
+
+    sys.addaudithook(skip_if_slow)
 
 
 def pytest_generate_tests(metafunc):
@@ -106,3 +129,8 @@ def site():
 def hook():
     with Site() as server:
         yield server
+
+
+@pytest.fixture
+def cli(home):
+    return InProcess()

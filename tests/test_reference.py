@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from veille import addresses
 from veille.doors.cli import COMMANDS
 from veille.jobs.spec import OPTIONS, flag
 from veille.memory.draft import DEFAULT_LIMITS
+from veille.net import reach
 from veille.runtime.context import LIMITS
-from veille.setting_table import SETTINGS
+from veille.settings.table import SETTINGS
 from veille.store.retention import Policy
 
 ROOT = Path(__file__).parent.parent
@@ -25,7 +25,7 @@ TABLE = {each.name: each for group in SETTINGS.values() for each in group}
 
 # The modules that compute a setting's name, each with those names and any default that is a number.
 COMPUTED = {
-    "veille.addresses": {addresses.SETTING: None},
+    "veille.net.reach": {reach.SETTING: None},
     "veille.admin.doctor": {},  # memory's limits again
     "veille.admin.importers.variables": {},  # only to see whether one is set
     "veille.admin.setup.variables": {},  # likewise

@@ -8,7 +8,7 @@ MODULES = (
     "veille.doors.cli.daemon",
     "veille.doors.cli.logs",
     "veille.scheduler.daemon",
-    "veille.changes.shortcuts",
+    "veille.changes.detector",
     "veille.readers.feeds",
     "veille.readers.html",
     "veille.readers.xml",

@@ -13,9 +13,9 @@ from itertools import count
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from veille.changes.monitor import CheckResult
+from veille.changes.result import CheckResult
+from veille.check.round import CheckRound
 from veille.records import Message, Run
-from veille.run.checks import CheckRound
 from veille.run.commit import RunWrites
 from veille.runtime.context import Context
 from veille.store import findings, notes
@@ -56,10 +56,10 @@ class Probes:
 
     def install(self) -> None:
         wrap("veille.run.pipeline:Pipeline.run", self._run)
-        wrap("veille.run.checks:check_for_change", self._sense)
+        wrap("veille.check.round:check_for_change", self._sense)
         wrap("veille.scheduler.checks:Checker._check", self._check_between_runs)
-        wrap("veille.run.checks:CheckRound._keep", self._keep)
-        wrap("veille.run.checks:CheckRound._commit", self._commit_check)
+        wrap("veille.check.round:CheckRound._keep", self._keep)
+        wrap("veille.check.round:CheckRound._commit", self._commit_check)
         wrap("veille.run.thinking:Thinker.tell", self._think)
         wrap("veille.ledger.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)

@@ -10,6 +10,7 @@ from veille.records import Job
 from veille.runtime.owners import DAEMON_ROLES
 from veille.runtime.session import Session
 from veille.settings import Home
+from veille.store.database import Database
 
 if TYPE_CHECKING:
     from veille.admin.backup import Backups
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
     from veille.assistant.chat import Chat
     from veille.assistant.delegate import Delegate
     from veille.assistant.follow_ups import FollowUps
-    from veille.changes.api import Monitors
+    from veille.check.api import Findings
+    from veille.check.inspection import Monitors
     from veille.editing.api import Jobs
-    from veille.editing.filters import Filters
     from veille.editing.job_files import JobFiles
+    from veille.editing.pointing.api import Filters
     from veille.editing.sources import Sources
     from veille.health.api import Incidents
     from veille.hooks.api import Hooks
@@ -37,10 +39,9 @@ if TYPE_CHECKING:
     from veille.records.chat import Proposal
     from veille.records.imports import Bundle, Imported, ImportedFeeds
     from veille.records.usage import Tallies, UsageReport
-    from veille.run.api import Findings
+    from veille.run.api import Runs
     from veille.runtime.context import Context
     from veille.runtime.haltable import HaltableSession
-    from veille.scheduler.api import Runs
     from veille.values.api import Values
 
 
@@ -60,7 +61,12 @@ class Veille:
         self._session = self._new_session(clock)
 
     def _new_session(self, clock: Callable[[], datetime]) -> Session:
-        return Session(self.home, clock)
+        return Session(self.home, clock, self._upgrade)
+
+    def _upgrade(self, db: Database, version: int) -> None:
+        from veille.upgrades import upgrade
+
+        upgrade(self.home, db, version)
 
     @cached_property
     def jobs(self) -> "Jobs":
@@ -70,9 +76,10 @@ class Veille:
 
     @cached_property
     def runs(self) -> "Runs":
-        from veille.scheduler.api import Runs
+        from veille.run.api import Runs
+        from veille.scheduler.api import run_now
 
-        return Runs(self._session)
+        return Runs(self._session, run_now)
 
     @cached_property
     def notepads(self) -> "Notepads":
@@ -118,7 +125,7 @@ class Veille:
 
     @cached_property
     def monitors(self) -> "Monitors":
-        from veille.changes.api import Monitors
+        from veille.check.inspection import Monitors
 
         return Monitors(self._session)
 
@@ -130,13 +137,13 @@ class Veille:
 
     @cached_property
     def filters(self) -> "Filters":
-        from veille.editing.filters import Filters
+        from veille.editing.pointing.api import Filters
 
         return Filters(self._session)
 
     @cached_property
     def findings(self) -> "Findings":
-        from veille.run.api import Findings
+        from veille.check.api import Findings
 
         return Findings(self._session)
 
@@ -276,7 +283,7 @@ class Veille:
         """Run what is due and send what is waiting. Returns the runs."""
         from veille.scheduler.api import tick
 
-        return tick(self._session)
+        return (ended := tick(self._session)) and self.runs.with_deliveries(ended)
 
     def serve(
         self,
@@ -315,7 +322,7 @@ class Hosted(Veille):
     def _new_session(self, clock: Callable[[], datetime]) -> Session:
         from veille.runtime.haltable import HaltableSession
 
-        return HaltableSession(self.home, clock)
+        return HaltableSession(self.home, clock, self._upgrade)
 
     def halt(self) -> None:
         """Hand back the runs that are under way in any thread, and start no more."""

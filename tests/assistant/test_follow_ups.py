@@ -137,8 +137,11 @@ def test_what_happened_to_memory_is_noted(veille, model, report):
 @table(
     ("change", "shown"),
     {
-        "another first source": ({"monitor_url": "https://c.example/?key=modelsOwn"}, "key=modelsOwn"),
-        "the second moves up": ({"monitor_url": ""}, "b.example"),
+        "a monitor beside a list": (
+            {"monitor_url": "https://c.example/?key=modelsOwn", "sources": ["https://a.example/"]},
+            "key=modelsOwn",
+        ),
+        "another setting": ({"timeout": "2m"}, "b.example"),
         "a whole list": ({"sources": ["https://c.example/?key=modelsOwn"]}, "key=modelsOwn"),
     },
 )

@@ -8,14 +8,14 @@ from veille.changes.compare import ParsedSource
 from veille.changes.normalise import NormalizedItem, check_filters
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 URL = "https://example.com/plans/"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
 
 
 def look(body, **controls):
-    return ParsedSource(Source(monitor_url=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
+    return ParsedSource(Source(address=URL, **controls), Fetched(body.encode(), "text/html", url=URL))
 
 
 def changes(*bodies, **controls):

@@ -6,7 +6,7 @@ from tests.support.tables import table
 from veille.changes import entries
 from veille.changes.compare import ParsedSource
 from veille.jobs.source import Source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 A, B, C, D = (entry(number, description=letter) for number, letter in enumerate("ABCD"))
 B2 = B | {"description": "B2"}
@@ -20,7 +20,7 @@ def found(*answers):
     """The findings. The first answer is the baseline."""
     stored, findings = b"", []
     for answer in answers:
-        parsed = ParsedSource(Source(monitor_url=URL), Fetched(rss(*answer).encode(), "text/xml", url=URL))
+        parsed = ParsedSource(Source(address=URL), Fetched(rss(*answer).encode(), "text/xml", url=URL))
         comparison = parsed.compare_with(stored)
         findings += parsed.result(comparison, SEEN).findings
         stored = comparison.baseline.pack()

@@ -142,7 +142,7 @@ def test_a_new_record_with_inner_lists_is_one_finding():
 
 
 def test_what_describes_an_item_is_not_in_the_digests_that_snapshots_hold():
-    item = Item("a", entry=EntryDetails("1", "a", "", ""), name="Pro", anchor="top")
+    item = Item("a", entry=EntryDetails("1", "a", "", "", "", ""), name="Pro", anchor="top")
     released = "Item(text='a', section='', link='', key='', label='', stands_alone=False, marginal=False)"
     assert repr(item) == released
 

@@ -4,8 +4,8 @@ from veille.changes import compare, kept_reading
 from veille.changes.compare import ParsedSource
 from veille.changes.snapshot import unpack_baseline
 from veille.jobs.source import Source
+from veille.sources.fetched import Fetched
 from veille.sources.heavy import MAX_LIGHT_BYTES
-from veille.sources.http import Fetched
 
 URL = "https://example.com/plans"
 PADDING = f"<style>{' ' * MAX_LIGHT_BYTES}</style>"
@@ -16,7 +16,7 @@ def parsed(price, padding=PADDING, **options):
         f"<html>{padding}<nav><a href=/a>Blog</a></nav><h1>Plans</h1><aside>Free trial</aside>"
         f"<section><h2 id=pro>Pro, für Teams</h2><p>${price}</p><a href=/buy>Buy it now</a></section>"
     )
-    return ParsedSource(Source(monitor_url=URL, **options), Fetched(page.encode(), "text/html", url=URL))
+    return ParsedSource(Source(address=URL, **options), Fetched(page.encode(), "text/html", url=URL))
 
 
 def snapshot_of(source, stored=b""):

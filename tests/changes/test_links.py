@@ -4,7 +4,7 @@ from tests.support.tables import table
 from tests.support.versions import URL, compare, wakes
 from veille.changes.compare import ParsedSource
 from veille.jobs.source import Source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 TOKENS = ["k3Jx9QpZ7vLm", "Tq8w2RzY5nBc", "p7Hd4XsW1gVa", "Zm6c9LtK3yQe", "u2Nf8BrJ5wXo"]
 LINK = "<p><a href='{}'>The form</a></p>"
@@ -122,12 +122,12 @@ def test_a_picture_counts_only_under_exact(picture, exact):
 )
 def test_only_the_users_own_secrets_are_masked_in_a_link(watched, link, shown):
     feed = f"<rss><channel><item><title>A</title><link>{URL}{link}</link></item></channel></rss>"
-    parsed = ParsedSource(Source(monitor_url=URL + watched), Fetched(feed.encode(), url=URL))
+    parsed = ParsedSource(Source(address=URL + watched), Fetched(feed.encode(), url=URL))
     assert parsed.comparable.items[0].link == URL + shown
 
 
 def test_the_token_of_the_address_is_masked_wherever_a_feed_repeats_it():
     token = "hunter2hunter2"
     feed = f"<rss><channel><link>/?k={token}</link><item><title>{token}</title></item></channel></rss>"
-    parsed = ParsedSource(Source(monitor_url=f"{URL}?key={token}"), Fetched(feed.encode(), url=URL))
+    parsed = ParsedSource(Source(address=f"{URL}?key={token}"), Fetched(feed.encode(), url=URL))
     assert token not in repr([parsed.comparable, parsed.comparable.items[0].entry])

@@ -137,7 +137,9 @@ async def test_force_shows_an_unchanged_source(watcher):
 
 async def test_a_new_address_starts_a_new_baseline_and_its_token_is_not_shown(watcher, site):
     await watcher.look()
-    watcher.spec = Source(address=site.url("/?token=hush"))
+    moved = Source(address=site.url("/?token=hush"))
+    assert moved.key != watcher.spec.key
+    watcher.spec, watcher.snapshot = moved, None
     change = await watcher.look()
     assert change.first
     assert "hush" not in change.for_model() + change.digest()

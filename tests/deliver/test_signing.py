@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.tables import table
-from veille.signatures import is_signed, read_key, signed_headers
+from veille.util.signatures import is_signed, read_key, signed_headers
 
 # The test vector that the reference libraries of Standard Webhooks share.
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"

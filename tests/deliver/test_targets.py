@@ -8,8 +8,8 @@ from veille.deliver import sending, targets
 from veille.deliver.destinations import SERVICES, resolve
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_target
 from veille.net import Http
-from veille.redact import redact_target
 from veille.settings import Settings
 
 

@@ -1,11 +1,6 @@
 import pytest
 
-from tests.support.cli import InProcess, Installed
-
-
-@pytest.fixture
-def cli(home):
-    return InProcess()
+from tests.support.cli import Installed
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def sources(veille):
 )
 def test_a_feed_is_found(veille, brief, outline, url):
     brief(opml(outline))
-    assert [source.monitor_url for source in sources(veille)] == [url]
+    assert [source.url for source in sources(veille)] == [url]
 
 
 @table(

@@ -15,7 +15,7 @@ from veille.doors.cli import main
 main(sys.argv[1:], standalone_mode=False)
 print(*set(sys.modules) - before, file=sys.stderr)
 """
-LIGHT_ROOMS = {"api", "doors", "errors", "jobs", "records", "runtime", "settings", "store", "text"}
+LIGHT_ROOMS = {"api", "doors", "errors", "jobs", "records", "runtime", "settings", "store", "util"}
 OWN_ROOMS = {"list": {"editing", "run"}, "tick": {"scheduler"}}
 NOT_FOR = {"list": {"veille.records.messages", "veille.records.runs"}, "tick": {"veille.jobs.schedule"}}
 SLOW = {

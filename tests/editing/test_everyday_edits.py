@@ -7,7 +7,7 @@ import pytest
 from tests.support.tables import table
 from veille import Veille
 from veille.errors import InvalidError
-from veille.redact import redact_spec
+from veille.masking.redact import redact_spec
 
 pytestmark = pytest.mark.both_databases
 

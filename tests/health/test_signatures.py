@@ -18,7 +18,6 @@ from veille.health.incidents import signature
         "duration": ("gave up after {}", "950 ms", "1.2s"),
         "time of day": ("error {}: no reply", "12:01:33", "13:02:34"),
         "temporary path": ("cannot open {}", "/tmp/tmpabcdefg/x.lock", "/tmp/tmpzyxwvut/x.lock"),
-        "stage of the run": ("{}: The budget is spent", "preflight", "think"),
     },
 )
 def test_ids_times_ports_and_durations_are_left_out(template, one, other):
@@ -37,3 +36,8 @@ def test_ids_times_ports_and_durations_are_left_out(template, one, other):
 )
 def test_other_words_or_another_status_make_another_fault(one, other):
     assert signature(one) != signature(other)
+
+
+def test_the_stage_of_the_run_is_left_out():
+    one, other = (signature(f"{stage}: The budget is spent", stage) for stage in ("preflight", "think"))
+    assert one == other

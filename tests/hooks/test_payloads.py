@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from tests.support.events import release
 from tests.support.tables import table
 from veille.hooks.payloads import MAX_TEXT_CHARS, finding_from
-from veille.text import clean
+from veille.util.text import clean
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
 GITHUB = {"x-github-event": "release"}

@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 
@@ -10,6 +11,7 @@ from veille.records import to_json
 
 A, A2, B, C = "https://a.example/1", "https://a.example/2", "https://b.example/", "https://c.example/"
 SECRET = "Authorization: Bearer s3cr3t-s3cr3t"
+OWN = json.dumps({"url": A, "headers": SECRET})
 
 
 @pytest.fixture
@@ -23,17 +25,16 @@ def spec_with(**settings):
 
 
 def headers_by_address(spec):
-    return {source.monitor_url: source.headers for source in spec.all_sources() if source.headers}
+    return {source.url: source.headers for source in spec.all_sources() if source.headers}
 
 
 @table(
     ("changes", "listed"),
     {
         "sources set the whole list": ({"sources": [C]}, [C]),
-        "a monitor replaces only the first": ({"monitor_url": C}, [C, B]),
-        "an empty monitor removes the first": ({"monitor_url": ""}, [B]),
-        "a record sent back with a new monitor": ({"monitor_url": C, "sources": [A, B]}, [C, B]),
-        "a record sent back with a shorter list": ({"monitor_url": A, "sources": [B]}, [B]),
+        "a monitor joins the list beside it": ({"monitor_url": C, "sources": [A, B]}, [C, A, B]),
+        "a monitor that is in the list stays where it is": ({"monitor_url": A, "sources": [B, A]}, [B, A]),
+        "the monitor that it has changes nothing": ({"monitor_url": A, "monitor_script": None}, [A, B]),
         "an empty list clears it": ({"sources": ""}, []),
         "a repeat is one source": ({"sources": [A, B, {"url": A}]}, [A, B]),
     },
@@ -53,8 +54,11 @@ def test_a_source_overrides_or_clears_the_options_of_its_job():
     ("changes", "reached"),
     {
         "as made": ({}, [A, A2]),
-        "the first is removed": ({"monitor_url": ""}, [A2]),
+        "the first is removed": ({"sources": [B, A2]}, [A2]),
         "another origin moves up": ({"sources": [B, A]}, [A]),
+        "it moves up, and the header is given again": ({"sources": [B, A], "headers": SECRET}, [A]),
+        "no source of that origin is left": ({"sources": [B]}, []),
+        "none is left, and the header is given again": ({"sources": [B], "headers": SECRET}, [B]),
     },
 )
 def test_a_jobs_headers_reach_one_origin(changes, reached):
@@ -119,4 +123,116 @@ def test_a_job_file_keeps_sources_and_their_secrets(veille):
 def test_a_job_file_shortens_a_list_to_one_monitor(veille):
     job = veille.jobs.create("every 1h", name="brief", sources=[A, B])
     veille.job_files.apply(io.BytesIO(f"- {{name: brief, schedule: every 1h, monitor_url: '{A}'}}".encode()))
-    assert veille.jobs.get(job.id).spec.source_entries() == [A]
+    assert veille.jobs.get(job.id).spec.sources == job.spec.sources[:1]
+
+
+@table("typed", {"another address": C, "none": ""})
+def test_a_monitor_alone_is_refused_where_there_are_several_sources(typed):
+    with pytest.raises(InvalidError, match="has 2 sources"):
+        spec_with(sources=[A, B]).changed({"monitor_url": typed})
+
+
+def test_a_monitor_beside_a_source_gives_both_each_time(cli):
+    cli("create", "every 1h", "--name", "brief", "--monitor-url", A)
+    for _ in range(2):
+        assert cli.json("edit", "brief", "--monitor-url", A, "--source", B)["sources"] == [A, B]
+
+
+@table("sources", {"one": [A], "one with a name": [{"url": A, "name": "Ay"}], "several": [A, B]})
+def test_a_job_that_is_fetched_and_sent_back_is_unchanged(veille, sources):
+    job = veille.jobs.create("every 1h", sources=sources, headers="Accept: text/csv")
+    assert veille.jobs.edit(job.id, **to_json(job.spec)).spec == job.spec
+    assert veille.jobs.edit(job.id, **vars(job.spec)).spec == job.spec
+
+
+@table(
+    "listed",
+    {
+        "reordered": [B, {"url": A, "select": "b"}, {"url": A, "name": "Ay"}],
+        "given options": [
+            {"url": B, "exact": True},
+            {"url": A, "select": "i"},
+            {"url": A, "name": "Ay", "exact": True},
+        ],
+        "renamed": [
+            {"url": B, "name": "Bee"},
+            {"url": A, "select": "b", "name": "Bold"},
+            {"url": A, "name": "Aye"},
+        ],
+        "moved under its name": [B, {"url": A, "select": "b"}, {"url": C, "name": "Ay"}],
+    },
+)
+def test_a_list_without_ids_is_matched_to_the_stored_one(listed):
+    spec = spec_with(sources=[{"url": A, "name": "Ay"}, {"url": A, "select": "b"}, B])
+    edited = spec.changed({"sources": listed})
+    assert [each.id for each in edited.sources] == [each.id for each in reversed(spec.sources)]
+
+
+def test_a_source_is_named_by_its_id_and_keeps_it_when_it_moves(veille):
+    job = veille.jobs.create("every 1h", sources=[A, B])
+    listed = veille.sources.list(job.id)[1]
+    moved = veille.sources.edit(job.id, listed.id, url=C)
+    assert (moved.id, moved.kind, moved.url) == (listed.id, "url", C)
+
+
+@table(
+    ("made", "line"),
+    {
+        "the job's, by --monitor-url": (
+            ["--monitor-url", A, "--header", SECRET],
+            ["edit", "j", "--monitor-url"],
+        ),
+        "the job's, by `source edit`": (
+            ["--source", A, "--header", SECRET],
+            ["source", "j", "edit", "1", "--url"],
+        ),
+        "its own, by --monitor-url": (["--source", OWN], ["edit", "j", "--monitor-url"]),
+        "its own, by `source edit`": (["--source", OWN], ["source", "j", "edit", "1", "--url"]),
+    },
+)
+@table(
+    ("moved", "follows"),
+    {
+        "within its origin": ([A2], True),
+        "to another host": ([B], False),
+        "to another host, with the header given again": ([B, "--header", SECRET], True),
+    },
+)
+def test_a_header_stays_behind_when_its_source_moves_and_veille_says_so(
+    veille, cli, made, line, moved, follows
+):
+    cli("create", "every 1h", "--name", "j", *made)
+    said = cli(*line, *moved).stderr
+    assert headers_by_address(veille.jobs.get("j").spec) == ({moved[0]: (SECRET,)} if follows else {})
+    assert ("is not sent to the new one" in said) != follows
+
+
+@table("header", {"a variable": "Authorization: Bearer $TOKEN", "a kept secret": SECRET})
+def test_a_job_file_that_puts_another_host_first_leaves_the_header_with_its_source(veille, header):
+    job = veille.jobs.create("every 1h", sources=[A, B], headers=header)
+    text = veille.job_files.export().replace(A, "FIRST").replace(B, A).replace("FIRST", B)
+    [applied] = veille.job_files.apply(io.BytesIO(text.encode()))
+    assert headers_by_address(veille.jobs.get(job.id).spec) == {A: (header,)}
+    assert "--header was for another host" in applied.warnings[0]
+    [again] = veille.job_files.apply(io.BytesIO(text.encode()))
+    assert again.action == "unchanged"
+
+
+def test_a_kept_secret_does_not_follow_a_job_files_monitor_to_another_host(veille):
+    job = veille.jobs.create("every 1h", monitor_url=A, headers=SECRET)
+    veille.job_files.apply(io.BytesIO(veille.job_files.export().replace(A, B).encode()))
+    assert headers_by_address(veille.jobs.get(job.id).spec) == {}
+
+
+def test_a_header_that_another_source_shares_opens_no_way_for_the_others():
+    spec = spec_with(
+        headers=["Accept: text/csv", SECRET], sources=[A, {"url": B, "headers": "Accept: text/csv"}]
+    )
+    reached = headers_by_address(spec.changed({"sources": [B, A]}))
+    assert [url for url, headers in reached.items() if SECRET in headers] == [A]
+
+
+def test_watching_the_first_address_of_a_briefing_makes_a_job_of_its_own(veille):
+    briefing = veille.jobs.create("daily at 7am", sources=[A, B])
+    assert veille.jobs.watch(A, every="5m").id != briefing.id
+    assert veille.jobs.get(briefing.id).spec == briefing.spec

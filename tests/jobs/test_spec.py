@@ -1,4 +1,4 @@
-import json
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +6,7 @@ from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.jobs.options import MAX_LIST
 from veille.jobs.spec import MAX_NAME, MAX_PROMPT, OPTIONS, JobSpec, flag
+from veille.jobs.stored import read_settings, write_settings
 
 PAGE = "https://example.com/news"
 
@@ -35,7 +36,8 @@ def test_a_value_is_stored_in_a_form_that_can_be_typed_back(name, typed, stored)
     spec = JobSpec().changed({name: typed})
     assert getattr(spec, name) == stored
     assert JobSpec().changed({name: stored}) == spec
-    assert JobSpec.restore(json.loads(json.dumps(spec.differences()))) == spec
+    whole = replace(spec, schedule="every 1h", timezone=spec.timezone or "UTC")
+    assert read_settings(write_settings(whole, {}), "id") == (whole, {})
 
 
 @table("empty", {"empty": "", "blank": "  ", "None": None})

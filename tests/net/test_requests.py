@@ -29,9 +29,7 @@ async def raw_server(reply):
 
 
 def test_aiohttp_is_not_imported_before_the_first_request():
-    code = (
-        "import sys, veille.net, veille.changes.monitor; veille.net.Http(); print('aiohttp' in sys.modules)"
-    )
+    code = "import sys, veille.net, veille.check.source; veille.net.Http(); print('aiohttp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
 
 

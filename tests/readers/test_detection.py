@@ -15,15 +15,14 @@ RUSSIAN = "Сегодня магазин закрыт, приходите зав
     {
         "Latin-1 label means cp1252": (FRENCH, "cp1252", "", "text/html; charset=ISO-8859-1"),
         "unlabelled cp1252": (FRENCH, "cp1252", "", "text/html"),
-        "cp1252 mislabelled as UTF-8": (FRENCH, "cp1252", "", "text/html; charset=utf-8"),
         "one word of Latin-1": ("Größe", "latin-1", "", "text/html"),
+        "unlabelled cp1250": ("Sklep jest dziś zamknięty, zapraszamy jutro.", "cp1250", "", "text/html"),
+        "UTF-16 named by the header": (JAPANESE, "utf-16-le", "", "text/html; charset=utf-16le"),
         "unlabelled cp1251": (RUSSIAN, "cp1251", "", "text/html"),
         "Shift JIS by meta tag": (JAPANESE, "shift_jis", '<meta charset="Shift_JIS">', "text/html"),
         "unlabelled Shift JIS": (JAPANESE, "shift_jis", "", "text/html"),
         "unlabelled EUC-JP": (JAPANESE, "euc_jp", "", "text/html"),
         "UTF-16 BOM beats the header": (JAPANESE, "utf-16", "", "text/html; charset=utf-8"),
-        "UTF-16 LE without a BOM": (JAPANESE, "utf-16-le", "", "text/html"),
-        "UTF-16 BE served as binary": (JAPANESE, "utf-16-be", "<html>", "application/octet-stream"),
         "UTF-32": (JAPANESE, "utf-32", "", "text/html"),
         "UTF-8 BOM beats the header": (JAPANESE, "utf-8-sig", "", "text/html; charset=latin1"),
         "meta tag wrongly says UTF-16": (JAPANESE, "utf-8", '<meta charset="utf-16">', "text/html"),
@@ -36,6 +35,26 @@ RUSSIAN = "Сегодня магазин закрыт, приходите зав
 def test_any_encoding_gives_the_same_page(text, encoding, head, content_type):
     page = f"{head}<p>{text}</p>"
     assert read(page.encode(encoding), content_type) == page
+
+
+@table(
+    ("text", "encoding", "content_type"),
+    {
+        "cp1252 labelled as UTF-8": (FRENCH, "cp1252", "text/html; charset=utf-8"),
+        "UTF-8 labelled as Latin-1": (FRENCH, "utf-8", "text/html; charset=latin1"),
+        "UTF-16 LE without a mark": (JAPANESE, "utf-16-le", "text/html"),
+        "UTF-16 BE served as binary": (JAPANESE, "utf-16-be", "application/octet-stream"),
+    },
+)
+def test_a_source_that_a_browser_misreads_is_mended_by_naming_its_encoding(text, encoding, content_type):
+    page = f"<html><p>{text}</p>"
+    assert read(page.encode(encoding), content_type) != page
+    assert read(page.encode(encoding), content_type, encoding=encoding) == page
+
+
+def test_a_table_saved_in_windows_1252_opens_whole():
+    table = "name,price\nTea,£5\nCake,£12\n".encode("cp1252")
+    assert "name: Tea; price: £5" in texts(table, "text/csv")[1]
 
 
 def test_the_users_encoding_outranks_the_header():

@@ -51,9 +51,9 @@ def test_an_entry_has_its_link(feed, link):
         "XHTML": (atom('<title type="xhtml"><div>Un<b>til</b> &lt;p&gt;</div></title>'), "Until <p>"),
         "base64": (atom('<title mode="base64">VGVhIHRpbWU=</title>'), "Tea time"),
         "an entity under a DOCTYPE": (DOCTYPE + rss("<title>R&eacute;union</title>"), "Réunion"),
-        "UTF-8 declared as Latin-1": (
+        "UTF-8 declared as Latin-1, as a browser shows it": (
             '<?xml version="1.0" encoding="ISO-8859-1"?>' + rss("<title>Fermé</title>"),
-            "Fermé",
+            "FermÃ©",
         ),
         "its own title first": (atom("<source><title>B</title></source><title>A</title>"), "A — (title: B)"),
         "a bare sign": (rss("<title>1 < 2</title>"), "1 < 2"),

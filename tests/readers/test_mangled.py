@@ -9,9 +9,9 @@ from veille.changes.compare import ParsedSource
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.source import Source
 from veille.readers.items import MAX_ITEM_CHARS
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
-from veille.text import clean
+from veille.util.text import clean
 
 URL = "https://example.org/source"
 TRIES = 150
@@ -54,7 +54,7 @@ def mangled(document, chance):
 @pytest.mark.parametrize("exact", [False, True], ids=["by the rules", "exact"])
 @table("document", DOCUMENTS)
 def test_a_mangled_document_is_read_or_refused(document, exact):
-    source, chance, read = Source(monitor_url=URL, exact=exact), random.Random(1), 0
+    source, chance, read = Source(address=URL, exact=exact), random.Random(1), 0
     stored = ParsedSource(source, Fetched(document.encode(), url=URL)).compare_with(b"").baseline.pack()
     for _ in range(TRIES):
         body = mangled(document.encode(), chance)

@@ -5,9 +5,12 @@ of the test. So nothing that the release stored is altered, except the home's ow
 """
 
 import json
+import os
 import socket
 import tarfile
+from contextlib import closing
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +22,8 @@ from tests.support.pages import texts
 from tests.support.shops import shop
 from tests.support.web import app_client
 from veille import Veille
+from veille.store.opening import migrate, postgres
+from veille.store.sqlite import SQLite
 
 FRESH = "- A comet will be visible from the coast before dawn."
 
@@ -301,3 +306,18 @@ def test_a_hook_keeps_its_secret_and_tells_its_waiting_event_once(veille, many_s
 def test_the_model_is_shown_the_readers_wish(veille, many_sources, model):
     veille.runs.now("news")
     assert story.WISH in json.dumps(model.requests[0])
+
+
+@pytest.mark.parametrize("release", [Path(__file__).parent / "pinned/43660cf"], ids=["43660cf"])
+def test_edits_that_a_store_of_format_18_still_carries_wait_once(recorded, database, home):
+    with closing(
+        postgres(os.environ["VEILLE_DATABASE_URL"]) if database == "postgres" else SQLite(home / "veille.db")
+    ) as db:
+        migrate(db, lambda *_: None, up_to=18)
+    with Veille() as veille:
+        waiting = " ".join(each.text for each in veille.findings.list("auction"))
+    assert {waiting.count(lot) for lot in recorded["unshown"]} == {1}
+
+
+def test_a_failed_run_has_its_stage(veille):
+    assert [run.stage for run in veille.runs.list("recalls")] == ["think", None]

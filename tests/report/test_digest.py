@@ -48,7 +48,7 @@ def test_a_selector_is_never_a_label(selector, line):
 
 
 def test_a_first_look_names_no_selector():
-    excerpt = excerpt_of(read(services("up"), select=(SERVICES,)), URL, "first", (SERVICES,))
+    excerpt = excerpt_of(read(services("up"), select=(SERVICES,)), URL, "first")
     assert "> name: api; status: up" in digest([], excerpts=[excerpt])
     assert "services[" not in for_model(News(excerpts=[excerpt]), UTC)
 

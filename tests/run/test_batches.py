@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.feeds import entry, rss
 from tests.support.model import calls, fails, hangs, says
-from veille.run.batches import MAX_BATCHES
+from veille.report.batches import MAX_BATCHES
 
 pytestmark = pytest.mark.both_databases
 

@@ -6,13 +6,14 @@ import tempfile
 
 import pytest
 
+from tests.support.fetching import fetch, fetch_with_state
 from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.net import Http
 from veille.settings import Settings
 from veille.sources import browser
-from veille.sources.http import check_fetch, fetch
+from veille.sources.http import preflight
 
 APP = """<meta charset=latin1><main>Loading</main><script>
 setTimeout(async () => {
@@ -34,17 +35,17 @@ def settings(home):
 
 
 def job(url, *headers):
-    return Source(monitor_url=url, headers=headers, render=True)
+    return Source(address=url, headers=headers, render=True)
 
 
 async def test_a_page_built_by_javascript_is_read_and_headers_stay_at_its_origin(site, hook, settings):
     site.serve(f"{APP}<script src='/moved.js'></script><script src='{hook.url('/a.js')}'></script>")
     site.serve("12 €", "/price")
     site.serve("", "/moved.js", status=302, headers={"Location": hook.url("/b.js")})
-    fetched = await fetch(job(site.url(), "X-Key: hush"), None, Http(), settings)
+    fetched, state = await fetch_with_state(job(site.url(), "X-Key: hush"), Http(), settings)
     assert "<main>Price: 12 €</main>" in fetched.body.decode()
     assert fetched.url == site.url()
-    assert fetched.etag is None
+    assert not state.strip()
     own = [asked for asked in site.requests if asked.path != "/favicon.ico"]
     assert {asked.headers["X-Key"] for asked in own} == {"hush"}
     assert own[0].headers["User-Agent"].startswith("veille/")
@@ -55,7 +56,7 @@ async def test_a_page_built_by_javascript_is_read_and_headers_stay_at_its_origin
 async def test_an_error_status_fails_as_it_does_without_a_browser(site, settings, body):
     site.serve(body, status=429, headers={"Retry-After": "90"})
     with pytest.raises(OutsideError, match="429") as caught:
-        await fetch(job(site.url()), None, Http(), settings)
+        await fetch(job(site.url()), Http(), settings)
     assert caught.value.retry_after == 90
 
 
@@ -63,7 +64,7 @@ async def test_a_restless_page_is_taken_as_it_stands_through_the_proxy(site, hoo
     monkeypatch.setattr("veille.sources.rendering.SETTLE_SECONDS", 0.5)
     monkeypatch.setenv("HTTP_PROXY", hook.url())
     hook.serve("<p id=n>0</p><script>setInterval(() => n.textContent++, 10)</script>")
-    assert b'<p id="n">' in (await fetch(job(site.url()), None, Http(), settings)).body
+    assert b'<p id="n">' in (await fetch(job(site.url()), Http(), settings)).body
     assert not site.requests
 
 
@@ -77,7 +78,7 @@ def folder(monkeypatch):
 
 async def test_cancelling_closes_a_browser_that_is_stuck(site, settings, folder):
     site.serve("<script>fetch('/started'); setTimeout(() => { for (;;); }, 50)</script>")
-    loading = asyncio.create_task(fetch(job(site.url()), None, Http(), settings))
+    loading = asyncio.create_task(fetch(job(site.url()), Http(), settings))
     while len(site.requests) < 2 and not loading.done():  # noqa: ASYNC110
         await asyncio.sleep(0.05)
     assert folder in processes()
@@ -94,13 +95,13 @@ def processes():
 async def test_a_program_that_is_no_browser_fails_with_the_fix(site, settings):
     broken = Settings(settings.home, os.environ, config={"browser": "false"})
     with pytest.raises(OutsideError, match="Cannot start the browser"):
-        await fetch(job(site.url()), None, Http(), broken)
+        await fetch(job(site.url()), Http(), broken)
 
 
 def test_without_playwright_the_job_is_blocked(site, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright", None)
     with pytest.raises(BlockedError, match=r"\.\[browser\]"):
-        check_fetch(job(site.url()), Settings(home))
+        preflight(job(site.url()), Settings(home))
 
 
 @table(
@@ -114,4 +115,4 @@ def test_without_a_browser_the_job_is_blocked(site, home, monkeypatch, config, c
     pytest.importorskip("playwright")
     monkeypatch.setattr(browser, "BROWSER_PROGRAMS", ())
     with pytest.raises(BlockedError, match=cause):
-        check_fetch(job(site.url()), Settings(home, {"PLAYWRIGHT_BROWSERS_PATH": str(home)}, config=config))
+        preflight(job(site.url()), Settings(home, {"PLAYWRIGHT_BROWSERS_PATH": str(home)}, config=config))

@@ -2,13 +2,14 @@ import asyncio
 
 import pytest
 
+from tests.support.fetching import fetch
 from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.net import Http, host_of
 from veille.settings import Settings
 from veille.sources import http as fetching
-from veille.sources.http import check_fetch, fetch
+from veille.sources.http import preflight
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def settings(home):
 
 
 def job(url, *headers):
-    return Source(monitor_url=url, headers=headers)
+    return Source(address=url, headers=headers)
 
 
 @table(
@@ -41,14 +42,14 @@ def job(url, *headers):
 )
 async def test_variables_in_a_header_are_filled_in_once(http, site, settings, written, sent):
     site.serve("page")
-    await fetch(job(site.url(), f"X-Key: {written}"), None, http, settings)
+    await fetch(job(site.url(), f"X-Key: {written}"), http, settings)
     assert site.requests[0].headers["X-Key"] == sent
 
 
 async def test_a_header_replaces_the_default_and_repeats_are_joined(http, site, settings):
     site.serve("page")
     spec = job(site.url(), "user-agent: mine", "accept: text/csv", "Cookie: a=1", "cookie: b=2")
-    await fetch(spec, None, http, settings)
+    await fetch(spec, http, settings)
     sent = [site.requests[0].headers.get_all(name) for name in ("User-Agent", "Accept", "Cookie")]
     assert sent == [["mine"], ["text/csv"], ["a=1; b=2"]]
 
@@ -63,7 +64,7 @@ async def test_a_header_replaces_the_default_and_repeats_are_joined(http, site, 
 )
 def test_a_header_that_cannot_be_filled_blocks_without_being_quoted(site, settings, value, cause):
     with pytest.raises(BlockedError, match=cause) as caught:
-        check_fetch(job(site.url(), f"X-Key: {value}"), settings)
+        preflight(job(site.url(), f"X-Key: {value}"), settings)
     assert "hush" not in str(caught.value)
 
 
@@ -71,7 +72,7 @@ async def test_headers_follow_a_redirect_only_within_their_origin(http, site, ho
     site.serve("", status=302, headers={"Location": "/next"})
     site.serve("", "/next", status=302, headers={"Location": hook.url("/end")})
     hook.serve("page", "/end")
-    fetched = await fetch(job(site.url(), "X-Key: $TOKEN"), None, http, settings)
+    fetched = await fetch(job(site.url(), "X-Key: $TOKEN"), http, settings)
     assert [asked.headers["X-Key"] for asked in site.requests + hook.requests] == ["hush", "hush", None]
     assert fetched.url == hook.url("/end")
 
@@ -91,7 +92,7 @@ async def test_headers_follow_a_redirect_only_within_their_origin(http, site, ho
 async def test_an_error_or_an_empty_answer_is_a_failure(http, site, settings, status, body, cause, wait):
     site.serve(body, status=status, headers={"Retry-After": "120"})
     with pytest.raises(OutsideError, match=cause) as caught:
-        await fetch(job(site.url()), None, http, settings)
+        await fetch(job(site.url()), http, settings)
     assert caught.value.retry_after == wait
 
 
@@ -101,10 +102,10 @@ async def test_a_busy_host_makes_only_its_own_jobs_wait_and_costs_no_timeout(
     settings = Settings(home, config={"max_per_host": 1})
     site.serve("page")
     hook.serve("other")
-    async with http.turn(host_of(site.url()), 1):
-        assert (await fetch(job(hook.url()), None, http, settings)).body == b"other"
+    async with http.host_limiter(host_of(site.url()), 1):
+        assert (await fetch(job(hook.url()), http, settings)).body == b"other"
         monkeypatch.setattr(fetching, "FETCH_SECONDS", 1)
-        waiting = asyncio.create_task(fetch(job(site.url()), None, http, settings))
+        waiting = asyncio.create_task(fetch(job(site.url()), http, settings))
         await asyncio.sleep(1.1)
         assert not site.requests
     assert (await waiting).body == b"page"

@@ -5,12 +5,13 @@ import socket
 import pytest
 
 from tests.sources.test_browser import settings  # noqa: F401
+from tests.support.fetching import fetch
 from veille.changes.compare import ParsedSource
 from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.net import Http
 from veille.settings import Settings
-from veille.sources.http import Fetched, fetch
+from veille.sources.fetched import Fetched
 
 SHOP = """<style>.off { display: none } .ghost { visibility: hidden }</style><h1>Shop</h1>
 <noscript><p>Turn on JavaScript</p></noscript>
@@ -36,8 +37,8 @@ def load(site, settings, monkeypatch):  # noqa: F811
     monkeypatch.setattr("veille.sources.rendering.QUIET_SECONDS", 0.3)
 
     async def load():
-        source = Source(monitor_url=site.url(), render=True)
-        return ParsedSource(source, await fetch(source, None, Http(), trying))
+        source = Source(address=site.url(), render=True)
+        return ParsedSource(source, await fetch(source, Http(), trying))
 
     return load
 

@@ -1,15 +1,18 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from tests.support.fetching import fetch_with_state
 from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_spec
 from veille.net import Http
-from veille.records import Snapshot
-from veille.redact import redact_spec
 from veille.settings import Settings
-from veille.sources.http import check_fetch, fetch
+from veille.sources.http import preflight
 from veille.sources.request import FORM, source_for
+from veille.sources.visit import Visit, unpack_visit
 
 QUERY = '{"query": "query($id: ID!) { item(id: $id) { price } }"}'
 
@@ -19,9 +22,10 @@ async def post(home, site):
     """Fetch a source from a site that answers every request with `answer`."""
     http = Http()
 
-    def post(answer=b'{"price": 4}', known=None, **options):
+    def post(answer=b'{"price": 4}', state="", **options):
         site.answer = lambda *_: (200, {"Content-Type": "application/json", "ETag": '"1"'}, answer)
-        return fetch(Source(monitor_url=site.url(), **options), known, http, Settings(home, {"KEY": 'a"&b'}))
+        settings = Settings(home, {"KEY": 'a"&b'})
+        return fetch_with_state(Source(address=site.url(), **options), http, settings, state)
 
     yield post
     await http.close()
@@ -49,9 +53,10 @@ async def test_a_header_names_another_type(post, site):
 
 
 async def test_a_post_is_never_conditional(post, site):
-    fetched = await post(method="POST", known=Snapshot(source="", digest="", etag='"1"'))
+    now = datetime.now(UTC)
+    _, state = await post(method="POST", state=Visit(now, etag='"1"', full_at=now.timestamp()).pack())
     assert "If-None-Match" not in site.posts[0].headers
-    assert fetched.etag is None
+    assert unpack_visit(state, now).etag == ""
 
 
 async def test_a_refused_graphql_query_is_a_failure(post):
@@ -61,7 +66,7 @@ async def test_a_refused_graphql_query_is_a_failure(post):
 
 async def test_graphql_errors_beside_data_are_data(post):
     answer = b'{"data": {"item": 1}, "errors": [{"message": "Deprecated"}]}'
-    assert (await post(answer, body=QUERY)).body == answer
+    assert (await post(answer, body=QUERY))[0].body == answer
 
 
 @table(
@@ -73,7 +78,7 @@ async def test_graphql_errors_beside_data_are_data(post):
 )
 def test_a_request_that_cannot_be_made_blocks(home, options, cause):
     with pytest.raises(BlockedError, match=cause):
-        check_fetch(Source(monitor_url="https://example.org/", **options), Settings(home))
+        preflight(Source(address="https://example.org/", **options), Settings(home))
 
 
 @table(
@@ -99,5 +104,5 @@ def test_a_secret_in_a_body_is_masked(body, shown):
 )
 def test_of_several_sources_at_an_origin_the_nearest_gives_its_headers(url, owner):
     urls = ("https://api.test/a/feed", "https://api.test/b/feed?u=1", "https://api.test/b/feed?u=2")
-    found = source_for(url, [Source(monitor_script="a.sh"), *(Source(monitor_url=each) for each in urls)])
-    assert (found and found.monitor_url) == owner
+    found = source_for(url, [Source(kind="script", address="a.sh"), *(Source(address=each) for each in urls)])
+    assert (found and found.url) == owner

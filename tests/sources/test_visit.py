@@ -4,26 +4,22 @@ import pytest
 
 from veille.jobs.source import Source
 from veille.net import Http
-from veille.records import Snapshot
 from veille.settings import Settings
+from veille.sources.fetched import Asking
 from veille.sources.http import fetch
-from veille.sources.visit import FULL_FETCH_EVERY, unpack_visit
+from veille.sources.visit import FULL_FETCH_EVERY, Visit, unpack_visit
 
 
 class Visitor:
     """Fetches one source again and again, and keeps between fetches what the store would."""
 
     def __init__(self, url, home):
-        self.source, self.settings, self.http = Source(monitor_url=url), Settings(home), Http()
-        self.known, self.packed, self.now = None, "", datetime(2027, 1, 1, tzinfo=UTC)
+        self.source, self.settings, self.http = Source(address=url), Settings(home), Http()
+        self.packed, self.now = "", datetime(2027, 1, 1, tzinfo=UTC)
 
     async def __call__(self, after=timedelta(minutes=1)):
         self.now += after
-        visit = unpack_visit(self.packed, self.now)
-        page = await fetch(self.source, self.known, self.http, self.settings, visit)
-        self.packed = visit.pack()
-        if page:
-            self.known = Snapshot(source="", digest="", etag=page.etag, last_modified=page.last_modified)
+        page, self.packed = await fetch(self.source, self.packed, Asking(self.http, self.settings, self.now))
         return page and page.body.decode()
 
 
@@ -104,4 +100,4 @@ async def test_the_page_behind_a_refresh_is_watched_and_not_the_stub(visit, site
 
 @pytest.mark.parametrize("packed", ["{", "[1]", "[[[1]], 0, 0, false]", "null"])
 def test_a_damaged_visit_is_forgotten(packed):
-    assert unpack_visit(packed, datetime(2027, 1, 1, tzinfo=UTC)).pack() == ""
+    assert unpack_visit(packed, datetime(2027, 1, 1, tzinfo=UTC)).pack() == Visit(None).pack()

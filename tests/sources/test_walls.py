@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import OutsideError
-from veille.sources.http import Fetched
+from veille.jobs.source import Source
+from veille.sources.fetched import Fetched
 from veille.sources.walls import refuse_wall
 
 URL = "https://example.org/prices"
@@ -19,7 +20,9 @@ def texts(page):
 
 
 def judge(page, before="", url=URL, reached=None):
-    return refuse_wall(Fetched(page.encode(), url=reached or url), url, texts(page), texts(before))
+    return refuse_wall(
+        Fetched(page.encode(), url=reached or url), Source(address=url), texts(page), texts(before)
+    )
 
 
 @pytest.mark.parametrize("before", ["", PRICES], ids=["first", "later"])
@@ -112,7 +115,10 @@ def test_a_maintenance_banner_over_the_same_content_is_a_change():
 
 def test_a_short_selection_from_a_long_page_is_not_a_wall():
     page = f"<h1>Access denied</h1>{ARTICLE * 30}"
-    assert refuse_wall(Fetched(page.encode(), url=URL), URL, ["Access denied"], texts(PRICES)) is None
+    assert (
+        refuse_wall(Fetched(page.encode(), url=URL), Source(address=URL), ["Access denied"], texts(PRICES))
+        is None
+    )
 
 
 def test_a_list_of_planned_maintenance_may_become_empty():

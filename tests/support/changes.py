@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from veille.changes import listing
-from veille.changes.digest import write_digest
 from veille.records.findings import News
+from veille.report import listing
+from veille.report.digest import write_digest
 
 
 class Change:

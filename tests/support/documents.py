@@ -6,7 +6,7 @@ from collections import Counter
 from veille.changes.compare import ParsedSource
 from veille.jobs.source import Source
 from veille.readers.formats import read_other
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 
 def read(body, content_type="", url="https://example.org/source", **options):
@@ -25,6 +25,6 @@ def same(old, new, *arguments, **options):
 
 def edits(old, new, **options):
     """What a watch would report between two versions of a file."""
-    source = Source(monitor_url="https://example.org/source", **options)
-    before, after = (ParsedSource(source, Fetched(body, url=source.monitor_url)) for body in (old, new))
+    source = Source(address="https://example.org/source", **options)
+    before, after = (ParsedSource(source, Fetched(body, url=source.url)) for body in (old, new))
     return after.compare_with(before.compare_with(b"").baseline.pack()).edits

@@ -7,14 +7,14 @@ from veille.changes.findings import findings_from
 from veille.changes.normalise import Normalizer
 from veille.jobs.source import Source
 from veille.readers.formats import read_source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 URL = "https://acme.example/page"
 SEEN = datetime(2027, 1, 4, 9, tzinfo=UTC)
 
 
 def read(document, **options):
-    source = Source(monitor_url=URL, **options)
+    source = Source(address=URL, **options)
     content_type = "text/html" if document.startswith("<") else ""
     return Normalizer(source).normalize(
         read_source(Fetched(document.encode(), content_type, url=URL), source)
@@ -23,6 +23,5 @@ def read(document, **options):
 
 def found(old, new, source=URL, seen_at=SEEN, **options):
     before, after = read(old, **options), read(new, **options)
-    selectors = options.get("select", ())
     edits = compare(before, after)
-    return findings_from(edits, before, after, source=source, seen_at=seen_at, url=URL, selectors=selectors)
+    return findings_from(edits, before, after, source=source, seen_at=seen_at, url=URL)

@@ -2,7 +2,7 @@
 
 from veille.changes.compare import ParsedSource
 from veille.jobs.source import Source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 URL = "https://example.com/"
 
@@ -12,9 +12,7 @@ def compare(*bodies, top="<h1>Acme</h1>", force=False, **options):
     stored, found = b"", []
     for body in bodies:
         fetched = Fetched(f"{top}{body}".encode(), "text/html", url=URL)
-        found.append(
-            ParsedSource(Source(monitor_url=URL, **options), fetched).compare_with(stored, force=force)
-        )
+        found.append(ParsedSource(Source(address=URL, **options), fetched).compare_with(stored, force=force))
         stored = found[-1].baseline.pack()
     return found[1:]
 

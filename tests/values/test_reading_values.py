@@ -6,7 +6,7 @@ from tests.support.shops import offer, page, product
 from tests.support.tables import table
 from veille.errors import OutsideError
 from veille.jobs.source import Source
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.values.reading import read_facts
 
 URL = "https://shop.example/kettle"
@@ -19,7 +19,7 @@ RATES = "currency;rate\nUSD;1,085\nGBP;0,86\n"
 
 
 def read(body, *values, url=URL, **options):
-    source = Source(monitor_url=url, values=values, **options)
+    source = Source(address=url, values=values, **options)
     facts = read_facts(Fetched(body.encode(), url=url), source)
     return {name: value.plain for name, value in facts.values.items()}
 

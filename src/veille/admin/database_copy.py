@@ -11,9 +11,6 @@ from veille.settings import Home
 from veille.store import checkup, memory, transfer
 from veille.store.opening import postgres
 
-# The answer also counts a table under the name that it had in a release, since programs may read that.
-FORMER_NAMES = {"snapshots": "sources", "snapshot_contents": "source_contents"}
-
 
 class Databases:
     def __init__(self, session: Session) -> None:
@@ -40,7 +37,6 @@ def copy_store(home: Home, url: str) -> Copied:
             # Keep the record of the last sync. Without it, stale entries in the files look like edits.
             memory.rename_home(destination, "", home_key(home))
             _require_idle(home)
-        rows |= {former: rows[table] for former, table in FORMER_NAMES.items()}
         return Copied(target=str(destination.server), jobs=rows["jobs"], rows=rows)
 
 

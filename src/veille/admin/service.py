@@ -21,7 +21,7 @@ from veille.admin.service_files import (
 from veille.errors import InvalidError, OutsideError, StoreError
 from veille.records.admin import ServiceStatus
 from veille.runtime.session import Session
-from veille.text import decode, shorten
+from veille.util.text import decode, shorten
 
 COMMAND_SECONDS = 120  # longer than systemd waits for a service to stop
 

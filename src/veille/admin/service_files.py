@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from veille.errors import InvalidError
-from veille.redact import is_secret
+from veille.masking.redact import is_secret
 from veille.settings import Settings
 
 RESTART_SECONDS = 5

@@ -4,8 +4,8 @@ from functools import partial
 
 from veille.archive import search as searching
 from veille.archive.periods import When
+from veille.masking.redact import redact_known
 from veille.records.archive import HitKind, Results
-from veille.redact import redact_known
 from veille.runtime.session import Session
 
 

@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from veille.text import fold
-from veille.words import LETTER, Phrase, Term, is_pair
+from veille.util.text import fold
+from veille.util.words import LETTER, Phrase, Term, is_pair
 
 Span = tuple[int, int]
 

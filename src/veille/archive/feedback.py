@@ -7,11 +7,11 @@ from veille.archive.inbox import find_run
 from veille.deliver.targets import messages_for
 from veille.errors import InvalidError, NotFoundError
 from veille.ledger import items, outline, sifting
+from veille.masking.redact import redact_known
 from veille.records.archive import Feedback, FeedbackKind, RatedItem, SentRepeat
-from veille.redact import redact_known
 from veille.runtime.session import Session
 from veille.store import feedback, outbox
-from veille.text import clean, counted, shorten
+from veille.util.text import clean, counted, shorten
 
 # Every run pays for all of a job's feedback, so it is bounded. Nothing is dropped to make room.
 MAX_ENTRIES = 50

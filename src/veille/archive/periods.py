@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from veille.errors import InvalidError
 from veille.jobs.durations import parse_duration
-from veille.text import shorten
+from veille.util.text import shorten
 
 When = str | datetime | None
 

@@ -15,8 +15,8 @@ from veille.runtime.session import Session
 from veille.store import search as index
 from veille.store.database import Database
 from veille.store.search import Scope
-from veille.text import clean
-from veille.words import terms_of
+from veille.util.text import clean
+from veille.util.words import terms_of
 
 MAX_QUERY_CHARS = 500
 MAX_HITS = 1_000

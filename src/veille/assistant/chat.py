@@ -14,18 +14,17 @@ from veille.assistant.tools import proposing_tools, reading_tools
 from veille.cost.budgets import BookingMeter, check_overall_budget
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_known
 from veille.memory.draft import MemoryDraft
 from veille.memory.tools import memory_tools
 from veille.records.chat import CHAT, MAX_MESSAGE, Proposal, Turn
-from veille.redact import redact_known
 from veille.runtime.context import Context
 from veille.runtime.session import Session
-from veille.scheduler.api import Runs
 from veille.settings import Settings
-from veille.text import clean
 from veille.think.conversation import History
 from veille.think.providers import choose_model
 from veille.think.tools.kinds import Tool
+from veille.util.text import clean
 
 ANSWER_SECONDS = 600
 
@@ -55,7 +54,7 @@ class Chat:
         run: str | None = None,
         said: Sequence[tuple[str, str]] = (),
     ) -> None:
-        about = None if run is None else Runs(session).get(run)
+        about = None if run is None else session.run(run)
         spec = JobSpec().changed({"model": model or (about and session.job(about.job_id).spec.model)})
         self.model = choose_model(spec, session.home.settings()).label
         self._session, self._confirm = session, confirm

@@ -8,12 +8,12 @@ from veille.editing.api import Jobs
 from veille.editing.sources import Sources
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.spec import SECRETS, JobSpec
+from veille.masking.redact import MASK
 from veille.memory.api import Notepads
 from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.records import Job
 from veille.records.memory import Author
-from veille.redact import MASK
 from veille.runtime.session import Session
 from veille.settings import Settings
 
@@ -66,7 +66,8 @@ class Delegate:
         return outcome
 
     def _check(self, old: JobSpec, changes: Mapping[str, Any]) -> None:
-        new = old.changed(changes)
+        left_behind: list[str] = []
+        new = old.changed(changes, left_behind.append)
         # An agent is shown these with their secrets masked, and tends to send back what it was shown.
         if masked := [name for name in SECRETS if MASK in str(changes.get(name))]:
             raise InvalidError(
@@ -75,6 +76,8 @@ class Delegate:
             )
         if not self.allow_scripts:
             permissions.check_change(old, new)
+            if left_behind and changes.get("monitor_url"):  # the owner's may be all that opens the source
+                raise InvalidError("The job's headers cannot go to the new address", "Clear headers too.")
 
 
 def _allows_scripts(settings: Settings) -> bool:

@@ -15,9 +15,8 @@ from veille.errors import BlockedError, ConflictError, InvalidError, NotFoundErr
 from veille.records import new_id
 from veille.records.chat import CHAT, FollowUp, Proposal, StoredProposal
 from veille.runtime.session import Session
-from veille.scheduler.api import Runs
 from veille.store import follow_ups, runs
-from veille.text import clean, local_time, shorten
+from veille.util.text import clean, local_time, shorten
 
 PAGE = "page"  # the place of a conversation that is not held in Telegram
 PROPOSAL_LIFE = timedelta(days=1)
@@ -29,7 +28,7 @@ class FollowUps:
 
     def list(self, run: str) -> builtins.list[FollowUp]:
         """The conversation about a run, oldest first. What was said in Telegram is no part of it."""
-        return follow_ups.of_run(self._session.db, Runs(self._session).get(run).id, PAGE)
+        return follow_ups.of_run(self._session.db, self._session.run(run).id, PAGE)
 
     def ask(self, run: str, message: str) -> FollowUp:
         """Go on with the conversation. If the model fails or the budget is spent, `error` says so."""
@@ -72,7 +71,7 @@ def answer(session: Session, run: str, place: str, message: str) -> FollowUp:
     """The next exchange of the conversation at `place`. The caller stores it."""
     from veille.assistant.chat import Chat
 
-    run_id, asked_at = Runs(session).get(run).id, session.now()
+    run_id, asked_at = session.run(run).id, session.now()
     earlier = [each for each in follow_ups.of_run(session.db, run_id, place) if not each.error]
     said = [(each.message, _as_remembered(each)) for each in earlier]
     try:

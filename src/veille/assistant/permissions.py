@@ -8,11 +8,11 @@ from typing import Any
 
 from veille.deliver import destinations
 from veille.errors import InvalidError
-from veille.jobs import source_list
 from veille.jobs.source import Source
+from veille.jobs.source_list import SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
-from veille.text import is_web
+from veille.util.text import is_web
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
 
@@ -41,7 +41,7 @@ def risky_settings(spec: JobSpec) -> list[str]:
 def _risky(settings: Mapping[str, Any]) -> list[str]:
     found: list[str] = []
     for name, value in settings.items():
-        agent = OPTIONS[name].agent
+        agent = OPTIONS[name].agent if name in OPTIONS else "never"  # as another kind of source is
         if agent == "safe sources":
             found += (f"a source's {each}" for entry in value for each in _risky(_own_settings(entry)))
         elif agent in _BY_ENTRY:
@@ -53,13 +53,13 @@ def _risky(settings: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _own_settings(entry: str) -> dict[str, Any]:
-    return {key: value for key, value in source_list.unpack(entry).items() if value and key != "url"}
+def _own_settings(entry: SourceEntry) -> dict[str, Any]:
+    return {key: value for key, value in entry.settings().items() if value and key != "url"}
 
 
-def _requests(sources: list[Source]) -> set[tuple[str, str | None]]:
+def _requests(sources: list[Source]) -> set[tuple[str, str]]:
     """Each header with each address that it goes to."""
-    return {(header, source.monitor_url) for source in sources for header in source.headers}
+    return {(header, source.url) for source in sources for header in source.headers}
 
 
 def check_change(old: JobSpec, new: JobSpec) -> None:

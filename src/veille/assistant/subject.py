@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Literal
 
-from veille.changes import listing
+from veille.masking.job_secrets import header_secrets
 from veille.records import Run
 from veille.records.findings import News
+from veille.report import listing
 from veille.runtime.session import Session
 from veille.store import findings, runs
-from veille.text import counted, local_time
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import OutsideTextGuard, header_secrets
+from veille.think.tools.outside import OutsideTextGuard
+from veille.util.text import counted, local_time
 
 MAX_FINDINGS = 5_000
 

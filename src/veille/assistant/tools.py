@@ -14,9 +14,9 @@ from veille.archive.search import scope_of, search_for_model
 from veille.assistant.proposals import Proposals
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
+from veille.masking.redact import redact_known
 from veille.records import Run, to_json
 from veille.records.chat import Action, Proposal
-from veille.redact import redact_known
 from veille.runtime.session import Session
 from veille.store import inbox, jobs, runs
 from veille.think.prompt import fence

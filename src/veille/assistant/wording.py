@@ -1,9 +1,9 @@
 """How a proposal and its outcome are put to the user, on a terminal, on the page and in Telegram."""
 
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_setting, redact_source, redact_spec
 from veille.records import Job
 from veille.records.chat import Action, Proposal, Turn
-from veille.redact import redact_setting, redact_source, redact_spec
 
 _DONE = {"create": "Created", "edit": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
 _ALWAYS_SHOWN = ("name", "schedule", "timezone", "deliver")
@@ -31,11 +31,11 @@ def memory_notes(turn: Turn) -> list[str]:
 def settings_shown(proposal: Proposal) -> list[tuple[str, str]]:
     """Every setting that is not at its default. What the model wrote is in full; the rest, masked."""
     job, before = proposal.job, proposal.before
-    old = vars(before.spec) if before else {}
-    masked = vars(redact_spec((before or job).spec))
+    old = before.spec.as_typed() if before else {}
+    masked = redact_spec((before or job).spec).as_typed()
     stated = {*_ALWAYS_SHOWN, *job.spec.differences(), *(before.spec.differences() if before else ())}
     facts: list[tuple[str, str]] = []
-    for name, value in vars(job.spec).items():
+    for name, value in job.spec.as_typed().items():
         if name not in stated:
             continue
         if not before:
@@ -54,14 +54,14 @@ def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> obj
         return value
     written = [JobSpec().changed({each: proposal.request.get(each)}) for each in ("sources", "monitor_url")]
     if isinstance(value, tuple):
-        entries = {entry for spec in written for entry in spec.source_entries()}
-        return tuple(each if each in entries else redact_source(each) for each in value)
+        entries = {str(entry) for spec in written for entry in spec.sources}
+        return tuple(each if str(each) in entries else redact_source(each) for each in value)
     return value if any(value == spec.monitor_url for spec in written) else redact_setting(name, value)
 
 
 def _value(value: object) -> str:
     if value is None or value == ():
         return "(none)"
-    text = "\n".join(value) if isinstance(value, tuple) else str(value)
+    text = "\n".join(map(str, value)) if isinstance(value, tuple) else str(value)
     # A model reads characters that a terminal does not show, so they are spelled out.
     return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)

@@ -19,7 +19,7 @@ _ONLY_A_DIGEST = (
 
 def address_warnings(source: Source) -> list[str]:
     """What the address alone tells, before anything is fetched."""
-    after_host = unquote(source.monitor_url or "").partition("://")[2].partition("/")[2]
+    after_host = unquote(source.url).partition("://")[2].partition("/")[2]
     found = _OFFICE_FILE.search(after_host.partition("#")[0])
     if found and (found[0][0] == "." or found[1].lower() != "doc"):  # `?type=doc` is often a web page
         return [f"veille cannot read .{found[1].lower()} files, {_ONLY_A_DIGEST}"]

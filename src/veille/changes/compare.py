@@ -8,15 +8,16 @@ from functools import cached_property
 from veille.changes import entries, kept_reading
 from veille.changes.blind_spots import reading_warnings
 from veille.changes.diff import Edit, compare
-from veille.changes.digests import CheckResult
 from veille.changes.excerpt import excerpt_of
 from veille.changes.findings import entry_keys, findings_from
 from veille.changes.flapping import drop_flapping
 from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
-from veille.changes.snapshot import Baseline, carried_edits, unpack_baseline
+from veille.changes.result import CheckResult
+from veille.changes.snapshot import Baseline, unpack_baseline
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.source import Source
+from veille.masking.redact import source_label
 from veille.net import host_of
 from veille.readers.feeds import EMPTY
 from veille.readers.formats import finish_reading, open_source, read_source
@@ -24,10 +25,9 @@ from veille.readers.html import ParsedPage
 from veille.readers.items import Ignored, Reading, is_exact
 from veille.readers.links import bare_url
 from veille.records.findings import Finding
-from veille.redact import redact_url, source_label
 from veille.sources import rendered
+from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy
-from veille.sources.http import Fetched
 from veille.sources.walls import refuse_shell, refuse_wall
 
 
@@ -74,29 +74,16 @@ def compare_with_baseline(
         ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])
         edits = [edit for edit in edits if edit.new]
     names = [edit.identity for edit in edits] if spec.confirm > 1 else []
-    sightings = {name: baseline.sightings.get(name, 0) + 1 for name in names}
-    waits = 0 < max(sightings.values(), default=0) < spec.confirm
+    times_seen = {name: baseline.times_seen.get(name, 0) + 1 for name in names}
+    waits = 0 < max(times_seen.values(), default=0) < spec.confirm
     if waits:
         ignored_edits += _ignored_by(f"awaits --confirm {spec.confirm}", edits)
-        return Comparison(replace(baseline, sightings=sightings), [], ignored_edits, is_settled=False)
+        return Comparison(replace(baseline, times_seen=times_seen), [], ignored_edits, is_settled=False)
     known = entries.remembered(baseline.entries, entry_keys(old), entry_keys(new))
     kept = replace(new_baseline(source, spec), flaps=flaps, entries=known)
     return Comparison(
         kept, edits, ignored_edits, is_settled=not is_learning, old=old, known_entries=baseline.entries
     )
-
-
-def carried_over(stored: bytes, spec: Source | None, seen_at: datetime) -> list[Finding]:
-    """The edits that an old snapshot carries, as findings. `spec` is None if the source was removed."""
-    if not ((edits := carried_edits(stored)) and (baseline := unpack_baseline(stored))):
-        return []
-    spec = spec or Source(
-        monitor_url=baseline.source.url or None, name=redact_url(baseline.source.url) or "script"
-    )
-    normalizer = Normalizer(spec)
-    edits = normalizer.without_secrets(edits)
-    read = read_baseline(baseline, normalizer) or ComparableSource("text", [], [])
-    return findings_from(edits, None, read, source=source_label(spec), seen_at=seen_at, selectors=spec.select)
 
 
 def _ignored_by(rule: str, edits: Sequence[Edit]) -> list[Ignored]:
@@ -123,9 +110,9 @@ class ParsedSource:
     def reading(self) -> Reading:
         reading = self._opened = finish_reading(self._opened)  # which frees the tree
         # A selected part may be empty for now, like a list of vacancies.
-        if reading.kind == "html" and self.spec.monitor_url and not (reading.items or self.spec.select):
+        if reading.kind == "html" and self.spec.url and not (reading.items or self.spec.select):
             raise OutsideError(
-                f"The page at {host_of(self.spec.monitor_url)} has no visible text",
+                f"The page at {host_of(self.spec.url)} has no visible text",
                 "If JavaScript builds it, add --render, or watch the feed or the API that it loads.",
             )
         return reading
@@ -144,7 +131,7 @@ class ParsedSource:
             raise
         old = self._read_baseline(baseline)
         self._refuse_wall(new, old, force=force)
-        if baseline and old and self.spec.monitor_url and not force:
+        if baseline and old and self.spec.url and not force:
             refuse_loss(Version(baseline.source, old), Version(self._source, new), self.spec)
         if rendered.has_additions(self._source.content_type):
             if not force:
@@ -158,7 +145,7 @@ class ParsedSource:
 
     def result(self, comparison: Comparison, now: datetime, *, force: bool = False) -> CheckResult:
         """What a comparison has to tell. The result has no snapshot yet."""
-        new, name, selectors = self.comparable, self.name, self.spec.select
+        new, name = self.comparable, self.name
         found: list[Finding] = []
         if comparison.edits:
             found = findings_from(
@@ -167,16 +154,15 @@ class ParsedSource:
                 new,
                 source=name,
                 seen_at=now,
-                url=self.spec.monitor_url or "",
-                selectors=selectors,
+                url=self.spec.url,
             )
         if found and comparison.old and comparison.known_entries:
             keys = entry_keys(comparison.old), entry_keys(new)
             found = list(entries.without_known(found, comparison.known_entries, *keys))
         top = None
         if comparison.is_first or force:
-            top = excerpt_of(new, name, "first" if comparison.is_first else "forced", selectors)
-        whole = excerpt_of(new, name, "context", selectors)
+            top = excerpt_of(new, name, "first" if comparison.is_first else "forced")
+        whole = excerpt_of(new, name, "context")
         warnings = reading_warnings(new, self.spec)
         title = self._normalizer.without_secrets(self.reading.title)
         return CheckResult(
@@ -212,8 +198,8 @@ class ParsedSource:
     def _refuse_wall(
         self, new: ComparableSource | None, old: ComparableSource | None, *, force: bool
     ) -> None:
-        if url := self.spec.monitor_url:
+        if self.spec.url:
             now, before = ([item.text for item in side.items] if side else [] for side in (new, old))
-            refuse_wall(self._fetched, url, now, before, force=force)
+            refuse_wall(self._fetched, self.spec, now, before, force=force)
             if not (self.spec.render or (self.spec.select and now)):
-                refuse_shell(self._fetched, url, now)
+                refuse_shell(self._fetched, self.spec, now)

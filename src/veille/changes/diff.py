@@ -12,7 +12,7 @@ from veille.changes.reflow import cut_like
 from veille.readers.formats import PROSE
 from veille.readers.items import PATH_SEPARATOR, Item
 from veille.readers.vocabulary import MAX_VALUE_CHARS
-from veille.text import shorten
+from veille.util.text import shorten
 
 CONTEXT_BEFORE = 2
 CONTEXT_AFTER = 1

@@ -2,28 +2,26 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from functools import partial
 from itertools import groupby
 
 from veille.changes.cards import group_cards
 from veille.changes.diff import Edit, heading_path
 from veille.changes.normalise import ComparableSource
-from veille.changes.paths import RecordLine, has_fields, take_apart, title_in
-from veille.readers.items import PATH_SEPARATOR, EntryDetails, Item
+from veille.masking.redact import redact_url
+from veille.readers.feeds import date_of
+from veille.readers.items import PATH_SEPARATOR, EntryDetails, Item, RecordPart
 from veille.readers.links import without_tracking
 from veille.records.findings import EntryKey, Finding
-from veille.redact import redact_url
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_TITLE_CHARS = 200
 MAX_LINKS_CHARS = 2_000
 MAX_RECORD_CHARS = 20_000  # a longer record is told in several findings
-RECORD_KINDS = ("json", "xml", "csv")
+MAX_SUMMARY_CHARS = 1_000  # of a new entry, whose start is all that a digest shows
 
 _NewFinding = Callable[..., Finding]
 _Entry = tuple[str, EntryDetails]  # with its link
@@ -37,16 +35,14 @@ def findings_from(
     source: str,
     seen_at: datetime,
     url: str = "",
-    selectors: Sequence[str] = (),
 ) -> list[Finding]:
     """The findings, in the order of the source. `url` is what a heading's anchor is added to."""
     make = partial(Finding, source=source, seen_at=seen_at)
-    if new.kind in RECORD_KINDS:
-        return list(_of_records(edits, new, selectors, make))
     url = url if redact_url(url) == url else ""  # an address with a secret is no link to hand out
-    others = [edit for edit in edits if not edit.item.entry]
-    entries = _of_entries(edits, old, new, make) if len(others) < len(edits) else ()
-    return [*entries, *(_of_card(card, url, make) for card in group_cards(others))]
+    lines = [edit for edit in edits if not (edit.item.entry or edit.item.part)]
+    entries = _of_entries(edits, old, new, make) if any(edit.item.entry for edit in edits) else ()
+    cards = (_of_card(card, url, make) for card in group_cards(lines))
+    return [*entries, *cards, *_of_records(edits, make)]
 
 
 def entry_keys(source: ComparableSource) -> list[EntryKey]:
@@ -93,7 +89,8 @@ def _of_entries(
             title=entry.title,
             link=without_tracking(link),
             text=entry.body,
-            published_at=_date(entry.date),
+            summary=entry.words[:MAX_SUMMARY_CHARS] if entry.details else None,
+            published_at=date_of(entry.date),
             entry_id=key.id,
             entry_digest=key.digest,
         )
@@ -103,6 +100,8 @@ def _of_entries(
         was = by_id.get(entry.id) or (paired if first and paired and _is_same_entry(paired, first) else None)
         if first and was and was.entry:
             finding = _replacing(finding, was.entry.title, without_tracking(was.link), was.entry.body)
+            if entry.details and entry.details == was.entry.details:
+                finding = replace(finding, summary=entry.words, old_summary=was.entry.words)
         yield finding
 
 
@@ -111,16 +110,6 @@ def _is_same_entry(old: Item, new: Item) -> bool:
     assert new.entry, "only entries are paired"
     has_own_link = bool(new.key) and new.key == old.key != new.entry.title
     return has_own_link or not (old.entry and old.entry.id and new.entry.id)
-
-
-def _date(text: str) -> datetime | None:
-    """A date as RSS or Atom writes it. One without a zone is taken as UTC."""
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError):
-            moment = parse(text[:100])
-            if 1970 <= moment.year < 9000:
-                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
 
 
 def _replacing(finding: Finding, title: str, link: str, text: str) -> Finding:
@@ -139,13 +128,16 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     if item.anchor and url and edit.new and not item.link:
         link = f"{url.partition('#')[0]}#{item.anchor}"
     title, section, lines = _label(item), item.section, [with_links(each.item, link) for each in card]
-    if len(card) > 1 and len(item.text) <= MAX_TITLE_CHARS:
+    bare = "\n".join(each.item.text for each in card)
+    if is_card := len(card) > 1 and len(item.text) <= MAX_TITLE_CHARS:
         title, section = item.text, heading_path(item)
     finding = make(
         kind=edit.kind,
         title=title,
         link=link,
         text="\n".join(lines),
+        summary=None if bare == "\n".join(lines) else bare,
+        is_card=is_card,
         section=section,
         before="\n".join(edit.before),
         after="\n".join(card[-1].after),
@@ -158,7 +150,7 @@ def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     known = edit.old.link.split()
     old_link = link if link in known or edit.old.link == item.link else next(iter(known), "")
     changed = _replacing(finding, title, old_link, with_links(edit.old, old_link))
-    return replace(changed, kind="changed")
+    return replace(changed, kind="changed", old_summary=edit.old.text if edit.old.link or item.link else None)
 
 
 def _label(item: Item) -> str:
@@ -174,68 +166,81 @@ def _newest_link(edit: Edit) -> str:
     return next((link for link in links if link not in known), links[0] if links else "")
 
 
-def _of_records(
-    edits: Sequence[Edit], new: ComparableSource, selectors: Sequence[str], make: _NewFinding
-) -> Iterator[Finding]:
-    lines = [(edit, take_apart(edit.item, selectors)) for edit in edits]
-    titles = _record_titles({line.record for _, line in lines if line.record}, new, selectors)
+def _of_records(edits: Sequence[Edit], make: _NewFinding) -> Iterator[Finding]:
+    lists = {edit.item.section for edit in edits}
+    parts = [
+        (edit, edit.item.part) for edit in edits if edit.item.part and not _only_shows_lists(edit, lists)
+    ]
 
-    def together(pair: tuple[Edit, RecordLine]) -> object:
-        edit, line = pair
-        return (line.record, edit.kind) if line.record and not (edit.old and edit.new) else object()
+    def together(pair: tuple[Edit, RecordPart]) -> object:
+        edit, part = pair
+        return (part.record, edit.kind) if part.record and not (edit.old and edit.new) else object()
 
-    for _, group in groupby(lines, together):
+    for _, group in groupby(parts, together):
         pairs = list(group)
-        edit, line = pairs[0]
-        texts = list(_rejoined([each for _, each in pairs]))
-        title = titles.get(line.record) or next(filter(None, map(title_in, texts)), "") if line.record else ""
-        for text in _packed(texts):
+        edit, first = pairs[0]
+        for own in _packed(_rejoined([part for _, part in pairs])):
             finding = make(
                 kind=edit.kind,
-                title=title or line.name,
+                title=first.name,
                 link=edit.item.link,
-                text=text,
-                section=line.group,
+                text="\n".join(part.labelled for part in own),
+                section=first.group,
+                fields=_fields(own) or None,
             )
-            if edit.old and edit.new:
-                was = take_apart(edit.old, selectors)
-                name = finding.title if (was.record or was.name) == (line.record or line.name) else was.name
-                finding = _replacing(finding, name, edit.old.link, was.labelled)
-                if was.group != line.group:
-                    finding = replace(finding, old_section=was.group)
+            if edit.new and edit.old and (was := edit.old.part):
+                name = first.name if first.record and was.record == first.record else was.name
+                finding = replace(
+                    _replacing(finding, name, edit.old.link, was.labelled),
+                    old_section=None if was.group == first.group else was.group,
+                    old_fields=_fields([was]) or None,
+                )
             yield finding
 
 
-def _record_titles(records: set[str], source: ComparableSource, selectors: Sequence[str]) -> dict[str, str]:
-    """The titles of these records, which may stand in a part of them that has not changed."""
-    titles: dict[str, str] = {}
-    for item in source.items if records else ():
-        is_top = item.key in records or (item.key and item.section in records)
-        if is_top and (line := take_apart(item, selectors)).record in records and not titles.get(line.record):
-            titles[line.record] = title_in(line.labelled)
-    return titles
+def _only_shows_lists(edit: Edit, lists: set[str]) -> bool:
+    """Whether all it says is that a list is empty, or no longer. The records that came or went say that."""
+    old, new = (item and item.part for item in (edit.old, edit.new))
+    was, now = (set(part.empty_lists if part else ()) for part in (old, new))
+    if not (was != now and was ^ now <= lists):
+        return False
+    values = (part.fields or [("", part.text)] if part else () for part in (old, new))
+    before, after = ([each for each in fields if each[1] != "[]"] for fields in values)
+    return before == after
 
 
-def _rejoined(lines: Sequence[RecordLine]) -> Iterator[str]:
-    """The lines of a record. A long field was read sentence by sentence, and is one line again."""
-    last, *rest = lines
-    for line in rest:
-        goes_on = line.field and line.field == last.field and not has_fields(line.text)
+def _rejoined(parts: Sequence[RecordPart]) -> Iterator[RecordPart]:
+    """The parts of a record. A long field was read sentence by sentence, and is one part again."""
+    last, *rest = parts
+    for part in rest:
+        goes_on = part.field and part.field == last.field and not (part.fields or last.fields)
         if goes_on and len(last.text) < MAX_RECORD_CHARS:
-            last = last._replace(text=f"{last.text} {line.text}")
+            last = last._replace(text=f"{last.text} {part.text}")
         else:
-            yield last.labelled
-            last = line
-    yield last.labelled
+            yield last
+            last = part
+    yield last
 
 
-def _packed(lines: Sequence[str]) -> Iterator[str]:
-    """The lines joined, in as few texts as the limit on one allows."""
-    text = lines[0]
-    for line in lines[1:]:
-        if len(text) + len(line) > MAX_RECORD_CHARS:
-            yield text
-            text = line
-        else:
-            text += f"\n{line}"
-    yield text
+def _fields(parts: Sequence[RecordPart]) -> dict[str, str]:
+    """Each record keeps its own. Beside the record that holds it, an inner one is a single field."""
+    fields: dict[str, str] = {}
+    for part in parts:
+        is_spelled_out = part.fields and (len(parts) == 1 or not part.field)
+        own = [(f"{part.field} {name}".strip(), value) for name, value in part.fields]
+        for name, value in own if is_spelled_out else [(part.field, part.text)] if part.field else ():
+            fields[name] = f"{fields[name]} | {value}" if name in fields else value
+    return fields
+
+
+def _packed(parts: Iterable[RecordPart]) -> Iterator[list[RecordPart]]:
+    """The parts in as few findings as the limit on one allows."""
+    own: list[RecordPart] = []
+    size = 0
+    for part in parts:
+        if own and size + len(part.labelled) > MAX_RECORD_CHARS:
+            yield own
+            own, size = [], 0
+        own.append(part)
+        size += len(part.labelled) + 1
+    yield own

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from veille.changes import noise
-from veille.changes.digests import digest_of
 from veille.changes.normalise import ComparableSource
+from veille.changes.result import digest_of
 
 MAX_PLACES = 20
 

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from veille.changes.digests import digest_of
+from veille.changes.result import digest_of
 from veille.jobs.source import Source
 from veille.readers.items import Ignored, Item, Reading
 
-_READING_CODE = ("*.py", "readers/**/*.py", "sources/markup.py")
+_READING_CODE = ("util/*.py", "readers/**/*.py", "sources/markup.py")
 
 
 def keep(reading: Reading, spec: Source) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.net import host_of
 from veille.readers.formats import DATA
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.sources.walls import ACCEPT_IT, title_and_headings
 
 MIN_CHARS = 300  # a source with less text has too little to lose
@@ -32,7 +32,7 @@ class Version(NamedTuple):
 
 def refuse_loss(old: Version, new: Version, spec: Source) -> None:
     """Raise OutsideError if `new` is more likely an error than a new state of `old`."""
-    host = host_of(spec.monitor_url or "")
+    host = host_of(spec.url)
     if _is_other_kind(old.read.kind, new.read.kind, spec):
         what = "a web page" if new.read.kind == "html" else "something else"
         raise OutsideError(
@@ -41,7 +41,7 @@ def refuse_loss(old: Version, new: Version, spec: Source) -> None:
             transient=True,
         )
     # A selector that still matches shows that the page is there, and its part may well be empty.
-    if not spec.select and _has_collapsed(old, new) and not _is_emptied(old, new):
+    if not spec.select and _has_collapsed(old, new) and not _is_emptied(old, new, spec):
         raise OutsideError(
             f"The source at {host} has lost nearly all its content",
             f"See it with `veille check URL`. {ACCEPT_IT}",
@@ -61,7 +61,7 @@ def _has_collapsed(old: Version, new: Version) -> bool:
     return before >= MIN_CHARS and now <= before * MAX_LEFT
 
 
-def _is_emptied(old: Version, new: Version) -> bool:
+def _is_emptied(old: Version, new: Version, spec: Source) -> bool:
     """Whether it is still the same feed, list or page, with few entries or none."""
     if new.read.kind in ("feed", "csv", "pdf", "calendar") or (old.read.kind, new.read.kind) == (
         "pdf",
@@ -69,8 +69,8 @@ def _is_emptied(old: Version, new: Version) -> bool:
     ):
         return True
     if old.read.kind == new.read.kind == "html":
-        title, headings = title_and_headings(new.fetched)
-        old_title, old_headings = title_and_headings(old.fetched)
+        title, headings = title_and_headings(new.fetched, spec.encoding)
+        old_title, old_headings = title_and_headings(old.fetched, spec.encoding)
         return title == old_title and bool(headings) and headings <= old_headings
     if old.read.kind == new.read.kind in ("json", "xml"):
         old_names, names = (set(_FIELD_NAME.findall(version.fetched.body)) for version in (old, new))

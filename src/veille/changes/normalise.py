@@ -13,14 +13,14 @@ from veille.errors import InvalidError
 from veille.jobs.conditions import parse_value
 from veille.jobs.source import Source
 from veille.jobs.source_options import SourceOptions
+from veille.masking.redact import address_masker
 from veille.readers.formats import PROSE
 from veille.readers.html.selection import is_selector
 from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exact
 from veille.readers.json import check_json_selector
 from veille.readers.links import destination
 from veille.readers.vocabulary import is_value
-from veille.redact import address_masker
-from veille.text import shorten
+from veille.util.text import shorten
 
 IGNORE_SECONDS = 1.0  # for all the patterns on one source, and as much again for each 10,000 items
 MAX_REPEATS = 100_000  # `regex` unrolls counted repeats when it compiles
@@ -62,7 +62,7 @@ class Normalizer:
 
     def __init__(self, spec: Source) -> None:
         self.spec = spec
-        self._mask_secrets = address_masker(spec.monitor_url or "")
+        self._mask_secrets = address_masker(spec.url)
         self._by_kind: dict[str, _TextNormalizer] = {}
 
     def without_secrets(self, value: Any) -> Any:

@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from veille.changes.diff import Edit
-from veille.readers.items import Item
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 
 BASELINE_FORMAT = 2
 
@@ -19,7 +17,7 @@ class Baseline:
 
     source: Fetched
     controls: Mapping[str, Any]  # the settings under which `source` could be read
-    sightings: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
+    times_seen: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
     flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
     entries: Sequence[str] = ()  # that a feed showed before; see `changes.entries`
     reading: Mapping[str, Any] = field(default_factory=dict)  # of a large page; see `changes.kept_reading`
@@ -30,7 +28,7 @@ class Baseline:
             "content_type": self.source.content_type,
             "url": self.source.url,
             "controls": self.controls,
-            "sightings": self.sightings,
+            "sightings": self.times_seen,
             "flaps": self.flaps,
             "entries": self.entries,
             "reading": self.reading,
@@ -41,24 +39,13 @@ class Baseline:
 
 def unpack_baseline(content: bytes) -> Baseline | None:
     """None for missing or damaged content: a new baseline is better than a job that fails for ever."""
-    head, body = _opened(content)
-    if not head:
-        return None
-    source = Fetched(body, head["content_type"], url=head["url"])
-    entries, reading = head.get("entries", ()), head.get("reading", {})
-    return Baseline(source, head["controls"], head["sightings"], head["flaps"], entries, reading)
-
-
-def carried_edits(content: bytes) -> list[Edit]:
-    """The edits that no run had room for, which a store of format 8 kept in the snapshot."""
-    stored = _opened(content)[0].get("backlog", ())
-    return [Edit(old and Item(*old), new and Item(*new), *context) for old, new, *context in stored]
-
-
-def _opened(content: bytes) -> tuple[dict[str, Any], bytes]:
     try:
         line, _, body = zlib.decompress(content).partition(b"\n")
         head = json.loads(line)
     except (zlib.error, ValueError):
-        return {}, b""
-    return (head, body) if head.get("format") == BASELINE_FORMAT else ({}, b"")
+        return None
+    if head.get("format") != BASELINE_FORMAT:
+        return None
+    source = Fetched(body, head["content_type"], url=head["url"])
+    entries, reading = head.get("entries", ()), head.get("reading", {})
+    return Baseline(source, head["controls"], head["sightings"], head["flaps"], entries, reading)

@@ -9,7 +9,7 @@ from veille.records.usage import Usage, UsageReport
 from veille.runtime.session import Session
 from veille.store import jobs, usage
 from veille.store.database import Database
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_DAYS = 36_600
 

@@ -9,8 +9,8 @@ from veille.records import SUCCESSES, Job
 from veille.settings import Settings
 from veille.store import runs
 from veille.store.database import Database
-from veille.text import counted
 from veille.think.providers import PROVIDERS, model_label
+from veille.util.text import counted
 
 MONTH = timedelta(days=30)
 RUNS_AVERAGED = 100
@@ -49,7 +49,7 @@ def month_ahead(db: Database, job: Job, settings: Settings, now: datetime) -> Fo
     if not (each and (count := _runs_ahead(job, now))):
         return None
     return Forecast(
-        cost_usd=each * count, runs=count, is_measured=bool(paid), needs_change=job.spec.has_monitor
+        cost_usd=each * count, runs=count, is_measured=bool(paid), needs_change=bool(job.spec.sources)
     )
 
 
@@ -61,7 +61,7 @@ def _list_price(job: Job, model: str) -> float | None:
 
     spec = job.spec
     tokens = BRIEFING_TOKENS + len(spec.prompt or "") // CHARS_PER_TOKEN
-    tokens += SOURCE_TOKENS if spec.has_monitor or spec.script else 0
+    tokens += SOURCE_TOKENS if spec.sources or spec.script else 0
     try:
         price = calc_price(Usage(input_tokens=tokens, output_tokens=REPLY_TOKENS), name, provider_id=prices)
     except (LookupError, ValueError):

@@ -11,7 +11,7 @@ from veille.deliver.chats import NTFY_BYTES
 from veille.deliver.splitting import parts_of, title, utf16_length
 from veille.errors import InvalidError, OutsideError
 from veille.records import Message
-from veille.text import shorten
+from veille.util.text import shorten
 
 APPRISE_SECONDS = 60
 MIN_PART_CHARS = 100

@@ -17,7 +17,7 @@ from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
 from veille.net import Http, Response, user_agent
 from veille.records import Message, TelegramReceipt
-from veille.text import clean, shorten
+from veille.util.text import clean, decode, shorten
 
 TELEGRAM_CHARS = 4096  # of visible text
 TELEGRAM_STYLES = 100  # it ignores any further ones, links included
@@ -169,7 +169,7 @@ def read_answer(response: Response) -> Mapping[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(found := json.loads(response.body), dict):
             return found
-    text = response.body[:200].decode(errors="replace").strip()
+    text = decode(response.body).strip()[:200]
     return {"error": text} if text.isidentifier() else {}  # Slack's webhooks answer with a bare word
 
 

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from veille.errors import BlockedError, InvalidError
 from veille.jobs import options
 from veille.settings import Settings
-from veille.signatures import read_key
-from veille.text import is_web, shorten
+from veille.util.signatures import read_key
+from veille.util.text import is_web, shorten
 
 FILE = "file:"
 SMTP_PORT = 587

@@ -14,9 +14,9 @@ from veille.deliver import markup
 from veille.deliver.destinations import Mailbox
 from veille.deliver.splitting import title
 from veille.errors import OutsideError
+from veille.net.tls import tls_context
 from veille.records import Message
-from veille.text import clean, decode, shorten
-from veille.tls import tls_context
+from veille.util.text import clean, decode, shorten
 
 SMTP_SECONDS = 30
 TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS

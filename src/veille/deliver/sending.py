@@ -16,7 +16,7 @@ from veille.errors import OutsideError
 from veille.net import Http
 from veille.records import Message, TelegramReceipt, new_id
 from veille.settings import Settings
-from veille.text import shorten
+from veille.util.text import shorten
 
 TEST_TEXT = "This is a test from veille. Messages can reach you here."
 

@@ -9,7 +9,7 @@ import regex
 from veille.deliver.dialects import visible
 from veille.deliver.markup import Span, spans
 from veille.records import Message
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_PARTS = 50
 MAX_TITLE_CHARS = 100

@@ -13,7 +13,7 @@ from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Message, MessageKind, new_id
 from veille.settings import Home, Settings
-from veille.text import is_web
+from veille.util.text import is_web
 
 LOCAL = "local"
 ALL = "all"

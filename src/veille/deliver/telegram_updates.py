@@ -9,7 +9,7 @@ from veille.deliver.destinations import ChatChannel, telegram_bot_id
 from veille.errors import ConflictError, OutsideError
 from veille.net import Http
 from veille.records.telegram import TelegramReply
-from veille.text import clean
+from veille.util.text import clean
 
 POLL_SECONDS = 20  # how long Telegram holds a request while it has nothing
 SPARE_SECONDS = 15  # on top of that, for the network

@@ -8,7 +8,7 @@ from veille.deliver.destinations import Webhook
 from veille.errors import OutsideError
 from veille.net import Http, Response
 from veille.records import Message
-from veille.signatures import signed_headers
+from veille.util.signatures import signed_headers
 
 WEBHOOK_SECONDS = 30
 

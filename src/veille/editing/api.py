@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from veille.editing.chains import check_no_cycle
 from veille.errors import InvalidError
 from veille.jobs import options
+from veille.jobs.source_edits import Warn
 from veille.jobs.spec import JobSpec
 from veille.jobs.stored import EVERYTHING
 from veille.records import Job, new_id
@@ -73,26 +74,29 @@ class Jobs:
         """Change the settings that are given; None or "" restores a default. The job keeps its state."""
         from veille.editing.validation import default_name
 
+        warnings: builtins.list[str] = []
+
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
             if old.name == default_name(old.spec):
                 wanted = {"name": None} | wanted  # a name that nobody chose follows what it was made from
-            spec = self._resolve_spec(old.spec, wanted, pin, old.id)
+            spec = self._resolve_spec(old.spec, wanted, pin, old.id, warnings.append)
             check_no_cycle(replace(old, spec=spec), partial(jobs.get, self._session.db))
             return with_new_spec(_without_unreadable(old, wanted), spec, now, paused, paused_reason)
 
-        return self._change(job, change)
+        return replace(self._change(job, change), edit_warnings=tuple(warnings))
 
     def watch(
         self, url: str, prompt: str | None = None, *, every: str | None = None, **settings: object
     ) -> Job:
-        """The job that watches `url` with this prompt: made if there is none, else brought up to date."""
+        """The job that watches only `url`, with this prompt. It is made, or else brought up to date."""
         if every:
             settings["schedule"] = f"every {every}" if _is_duration(every) else every
         wanted = JobSpec().changed({"monitor_url": url, "prompt": prompt})
         with self._session.db.transaction():
             for job in self.list(all=True):
-                if (job.spec.monitor_url, job.spec.prompt) == (wanted.monitor_url, wanted.prompt):
+                watched = [each.address for each in job.spec.sources]
+                if (watched, job.spec.prompt) == ([wanted.monitor_url], wanted.prompt):
                     edited = self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
                     return self.resume(job.id) if edited.ended_reason else edited
             defaults = {"schedule": DEFAULT_WATCH, "continuity": bool(prompt)}
@@ -199,7 +203,7 @@ class Jobs:
         found = [
             str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
         ]
-        found += [] if job.unreadable else setting_warnings(job.spec)
+        found += [] if job.unreadable else [*job.edit_warnings, *setting_warnings(job.spec)]
         if len(job.spec.sources) > 1:
             found += map(str, source_errors(job.spec, session.home.settings()))
         namesakes = jobs.matching(self._session.db, job.name)
@@ -208,7 +212,12 @@ class Jobs:
         return found
 
     def _resolve_spec(
-        self, old: JobSpec, changes: dict[str, object], pin: bool | None, job_id: str = ""
+        self,
+        old: JobSpec,
+        changes: dict[str, object],
+        pin: bool | None,
+        job_id: str = "",
+        warn: Warn = lambda _: None,
     ) -> JobSpec:
         from veille.editing.validation import resolve_spec
 
@@ -224,19 +233,26 @@ class Jobs:
             and ref != old.after
         ):
             changes = changes | {"after": self._session.job(ref).id}
-        return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now())
+        return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now(), warn)
 
     def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
-        from veille.health import alerts
-        from veille.run import requests
+        with self._session.db.transaction():
+            return save_edit(self._session, change(self._session.job(job), self._session.now()))
 
-        session = self._session
-        with session.db.transaction():
-            changed = change(session.job(job), session.now())
-            changed = requests.for_waiting_events(session.db, changed, session.now())
-            jobs.update(session.db, changed)
-            alerts.job_edited(session.db, session.home.last_resort_settings(), changed, session.now())
-        return changed
+
+def save_edit(session: Session, job: Job) -> Job:
+    """Store an edited job, with all that follows from the edit. Call inside a transaction."""
+    from veille.health import alerts
+    from veille.run import requests
+    from veille.store import sources
+
+    db, now = session.db, session.now()
+    if len(job.spec.sources) > 1 or len(session.job(job.id).spec.sources) > 1:
+        sources.forget_first_looks(db, job.id)  # no run of several sources shows one, so it would go stale
+    job = requests.for_waiting_events(db, job, now)
+    jobs.update(db, job)
+    alerts.job_edited(db, session.home.last_resort_settings(), job, now)
+    return job
 
 
 def with_first_slot(job: Job, now: datetime) -> Job:

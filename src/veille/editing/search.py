@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_spec
 from veille.records import Job
-from veille.redact import redact_spec
-from veille.text import fold
+from veille.util.text import fold
 
 MIN_ID_CHARS = 8  # a shorter word, such as "cafe" or "2024", may be in an id by chance
 
@@ -28,9 +28,7 @@ def _holds(job: Job, words: Sequence[str]) -> bool:
 
 
 def _spec_holds(spec: JobSpec, words: Sequence[str]) -> bool:
-    places = (
-        f"{each.name} {unquote(each.monitor_url or each.monitor_script or '')}" for each in spec.all_sources()
-    )
+    places = (f"{each.name} {unquote(each.address)}" for each in spec.sources)
     text = fold(" ".join([spec.name, spec.prompt or "", *places]))
     return all(word in text for word in words)
 

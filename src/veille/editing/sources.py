@@ -1,15 +1,17 @@
 """`Veille().sources`: list, add, edit and remove the sources of a job."""
 
 import builtins
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
-from veille.jobs.source_list import key_named, position_of, read_entry, unpack
+from veille.jobs.source_edits import edit_entry
+from veille.jobs.source_list import SourceEntry, key_named, position_of, read_entry
+from veille.masking.redact import MASK, redact_source, source_label
 from veille.records import Job
 from veille.records.sources import SourceState, SourceStatus
-from veille.redact import MASK, redact_source, source_label
 from veille.runtime.session import Session
 from veille.store import sources
 
@@ -17,8 +19,8 @@ EditJob = Callable[[str, Mapping[str, Any]], Job]
 
 
 class Sources:
-    """`source` is a name, an address or a number from 1. Settings are `url` or `script`, `name`, and the
-    options for reading: one that is None follows the job's, and an empty one does not.
+    """`source` is an id, a name, an address or a number from 1. Settings are `url` or `script`, `name`,
+    and the options for reading: one that is None follows the job's, and an empty one does not.
     """
 
     def __init__(self, session: Session, edit_job: EditJob | None = None) -> None:
@@ -31,50 +33,52 @@ class Sources:
 
     def add(self, job: str, url: str | None = None, **settings: object) -> SourceStatus:
         """Add a source, unless the job has the very same one. Its first check is quiet."""
-        entry = _entry({"url": url}, settings)
+        entry = read_entry(_named({"url": url} | settings))
         with self._session.db.transaction():
             found = self._session.job(job)
-            entries = found.spec.source_entries()
-            if entry in entries:
-                return self._statuses(found)[entries.index(entry)]
-            return self._save(found, [*entries, entry])[-1]
+            listed = [str(each) for each in found.spec.sources]
+            if str(entry) in listed:
+                return self._statuses(found)[listed.index(str(entry))]
+            return self._save(found, [*found.spec.sources, entry], -1)
 
     def edit(self, job: str, source: str, **changes: object) -> SourceStatus:
         """Change the settings that are given. Only a new address or script starts a new snapshot."""
         with self._session.db.transaction():
-            found = self._session.job(job)
-            entries, at = found.spec.source_entries(), position_of(found.spec.all_sources(), source)
-            place = {"url": None, "script": None} if changes.get("url") or changes.get("script") else {}
-            entry = _entry(unpack(entries[at]) | place, changes)
-            if entry in entries and entry != entries[at]:
+            found, warnings = self._session.job(job), builtins.list[str]()
+            entries, at = [*found.spec.sources], position_of(found.spec.sources, source)
+            entry = edit_entry(entries.pop(at), _named(changes), warnings.append)
+            if str(entry) in map(str, entries):
                 raise InvalidError("The job has that source already", "Remove this one instead.")
-            entries[at] = entry
-            return self._save(found, entries)[min(at, len(entries) - 1)]
+            return self._save(found, [*entries[:at], entry, *entries[at:]], at, warnings)
 
     def remove(self, job: str, source: str) -> SourceStatus:
         """What it has found still waits for the job's next run."""
         with self._session.db.transaction():
             found = self._session.job(job)
-            entries, at = found.spec.source_entries(), position_of(found.spec.all_sources(), source)
+            entries, at = found.spec.sources, position_of(found.spec.sources, source)
             removed = self._statuses(found)[at]
-            self._save(found, entries[:at] + entries[at + 1 :])
+            self._edit_job(found.id, {"sources": entries[:at] + entries[at + 1 :]})
         return removed
 
-    def _save(self, job: Job, entries: builtins.list[str]) -> builtins.list[SourceStatus]:
-        return self._statuses(self._edit_job(job.id, {"sources": entries}))
+    def _save(
+        self, job: Job, entries: Sequence[SourceEntry], at: int, warnings: Sequence[str] = ()
+    ) -> SourceStatus:
+        saved = self._edit_job(job.id, {"sources": entries})
+        status = self._statuses(saved)[min(at, len(saved.spec.sources) - 1)]
+        return replace(status, warnings=(*warnings, *saved.edit_warnings))
 
     def _statuses(self, job: Job) -> builtins.list[SourceStatus]:
         states, statuses = sources.of_job(self._session.db, job.id), []
-        for entry, source in zip(job.spec.source_entries(), job.spec.all_sources(), strict=True):
-            shown, state = unpack(redact_source(entry)), states.get(source.key) or SourceState()
+        for entry, source in zip(job.spec.sources, job.spec.all_sources(), strict=True):
+            shown, state = redact_source(entry), states.get(source.key) or SourceState()
             statuses.append(
                 SourceStatus(
+                    id=entry.id,
+                    kind=entry.kind,
                     name=source_label(source),
-                    url=shown.get("url"),
-                    script=shown.get("script"),
-                    options={
-                        key: value for key, value in shown.items() if key not in ("url", "script", "name")
-                    },
+                    url=shown.settings().get("url"),
+                    script=shown.settings().get("script"),
+                    options=dict(shown.options),
                     last_checked_at=state.checked_at,
                     error=state.error,
                 )
@@ -82,8 +86,8 @@ class Sources:
         return statuses
 
 
-def _entry(stored: Mapping[str, object], given: Mapping[str, object]) -> str:
-    values = {**stored, **{key_named(key): value for key, value in given.items()}}
-    if any(MASK in str(value) for key, value in values.items() if key in ("url", "headers", "body")):
+def _named(given: Mapping[str, object]) -> dict[str, object]:
+    values = {key_named(key): value for key, value in given.items()}
+    if any(MASK in str(values.get(key)) for key in ("url", "headers", "body")):
         raise InvalidError(f"{MASK} stands for a secret that was not shown", "Give the whole value.")
-    return read_entry(values)
+    return values

@@ -1,10 +1,11 @@
 """Turn the settings that a user gave into a spec that can be stored, or refuse them with the fix."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,19 +14,19 @@ from zoneinfo import ZoneInfo
 from veille.changes.blind_spots import address_warnings
 from veille.deliver import targets
 from veille.errors import InvalidError
-from veille.jobs import source_list
 from veille.jobs.conditions import selectors_of
 from veille.jobs.schedule import parse_schedule
+from veille.jobs.source_edits import Warn, with_paths
 from veille.jobs.spec import NEVER, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
-from veille.redact import redact_url
+from veille.masking.redact import redact_url
 from veille.settings import Settings
 from veille.sources.scripts import find_script
-from veille.text import shorten
 from veille.think.providers import check_model, model_label
 from veille.think.skills import load_skill
 from veille.think.tools import check_tools
+from veille.util.text import shorten
 
 NAME_WIDTH = 50
 _CONTROLS = affecting("reading", "comparing")
@@ -40,10 +41,24 @@ def resolve_spec(
     pin: bool | None,
     settings: Settings,
     now: datetime,
+    warn: Warn = lambda _: None,
+) -> JobSpec:
+    """`old` with `changes`, and perhaps with today's model pinned or unpinned."""
+    spec = resolved(old, old.changed(changes, warn), changes, settings, now)
+    if pin is None:
+        return spec
+    return _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
+
+
+def resolved(
+    old: JobSpec,
+    spec: JobSpec,
+    changes: Collection[str],
+    settings: Settings,
+    now: datetime,
     about: SettingContext = nullcontext,
 ) -> JobSpec:
-    """`old` with `changes`, and with all that depends on this folder or this moment made absolute."""
-    spec = old.changed(changes)
+    """The spec checked, and with all that depends on this folder or this moment made absolute."""
     if spec.after and not spec.schedule:
         spec = replace(spec, schedule=NEVER)
     spec.check()
@@ -54,21 +69,18 @@ def resolve_spec(
     absolute: dict[str, Callable[[Any], Any]] = {
         **{name: lambda typed: _targets(typed, settings) for name in SECRETS if SECRETS[name] == "target"},
         "script": lambda typed: _script(typed, settings.home),
-        "monitor_script": lambda typed: _script(typed, settings.home),
         "workdir": _folder,
     }
     for name, resolve in absolute.items():
         if name in changes and (typed := getattr(spec, name)):
             with about(name):
                 spec = replace(spec, **{name: resolve(typed)})
-    if spec.sources != old.sources or "sources" in changes:
-        with about("sources"):
+    if spec.sources != old.sources:
+        with about("sources" if spec.as_typed()["sources"] else "monitor_script"):
             spec = _with_resolved_sources(old, spec, settings)
     _check_names(old, spec, changes, settings, about)
     _check_conditions(spec, changes, about)
-    return (
-        spec if pin is None else _pinned(spec, settings) if pin else replace(spec, model=None, provider=None)
-    )
+    return spec
 
 
 def setting_warnings(spec: JobSpec) -> list[str]:
@@ -79,20 +91,14 @@ def setting_warnings(spec: JobSpec) -> list[str]:
 
 def _with_resolved_sources(old: JobSpec, spec: JobSpec, settings: Settings) -> JobSpec:
     """Find the script and the folder of each new source, and refuse a selector that cannot be used."""
-    known, entries = set(old.source_entries()), []
-    for entry, source in zip(spec.source_entries(), spec.all_sources(), strict=True):
-        values = source_list.unpack(entry)
-        if entry not in known:
-            if "script" in values:
-                values["script"] = _script(values["script"], settings.home)
-            if values.get("workdir"):
-                values["workdir"] = _folder(values["workdir"])
-            if values.keys() & set(_CONTROLS):
-                from veille.changes.normalise import check_filters
+    known = set(old.sources)
+    for entry, source in zip(spec.sources, spec.all_sources(), strict=True):
+        if entry not in known and entry.options.keys() & set(_CONTROLS):
+            from veille.changes.normalise import check_filters
 
-                check_filters(source)
-        entries.append(source_list.pack(values))
-    return spec.changed({"sources": entries})
+            check_filters(source)
+    script = partial(_script, home=settings.home)
+    return replace(spec, sources=with_paths(old.sources, spec.sources, script, _folder))
 
 
 def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:
@@ -100,7 +106,7 @@ def zone_of(spec: JobSpec, settings: Settings) -> ZoneInfo:
 
 
 def _check_names(
-    old: JobSpec, spec: JobSpec, changes: Mapping[str, object], settings: Settings, about: SettingContext
+    old: JobSpec, spec: JobSpec, changes: Collection[str], settings: Settings, about: SettingContext
 ) -> None:
     """Refuse a new selector, model, tool or skill that cannot be used."""
     for name in (each for each in _CONTROLS if each in changes):
@@ -108,13 +114,13 @@ def _check_names(
 
         with about(name):
             check_filters(spec.changed({other: None for other in _CONTROLS if other != name}))
-    if changes.keys() & {"model", "provider"}:
+    if set(changes) & {"model", "provider"}:
         with about("provider" if spec.provider else "model"):
             check_model(spec, settings)
     if "fallback_model" in changes:
         with about("fallback_model"):
             check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
-    if changes.keys() & {"tools", "workdir"}:
+    if set(changes) & {"tools", "workdir"}:
         with about("tools"):
             check_tools(spec, settings)
     for skill in set(spec.skills) - set(old.skills):
@@ -122,10 +128,10 @@ def _check_names(
             load_skill(skill, settings.home)
 
 
-def _check_conditions(spec: JobSpec, changes: Mapping[str, object], about: SettingContext) -> None:
+def _check_conditions(spec: JobSpec, changes: Collection[str], about: SettingContext) -> None:
     """Refuse a condition that has no source, or that names a value which its source does not have."""
     with about(next((name for name in ("when", "values") if name in changes), "sources")):
-        if (spec.when or spec.values) and not spec.has_monitor:
+        if (spec.when or spec.values) and not spec.sources:
             raise InvalidError(
                 "--when and --value need a source", "Give the job a --monitor-url or a --monitor-script."
             )
@@ -141,7 +147,9 @@ def default_name(spec: JobSpec) -> str:
     if spec.monitor_url:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
-    return shorten(Path(spec.script or spec.monitor_script or "events").name, NAME_WIDTH)
+    return shorten(
+        Path(spec.script or (spec.sources[0].address if spec.sources else "events")).name, NAME_WIDTH
+    )
 
 
 def _targets(typed: tuple[str, ...], settings: Settings) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from veille.deliver import targets
 from veille.health import incidents as rules
+from veille.masking.redact import redact_target
 from veille.records import SUCCESSES, Job, Message, MessageKind, Run
 from veille.records.incidents import Incident, IncidentKind
-from veille.redact import redact_target
 from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
 from veille.store.database import Database
@@ -22,6 +22,7 @@ def run_ended(
         job_alerts.failed(
             "run",
             run.error or run.status,
+            stage=run.stage,
             transient=transient,
             is_retry=run.retries > 0,
             may_clear_itself=rules.may_clear_itself(job, run, transient=transient),
@@ -117,6 +118,7 @@ class _JobAlerts:
         error: str,
         *,
         target: str | None = None,
+        stage: str | None = None,
         transient: bool = False,
         is_retry: bool = False,
         may_clear_itself: bool = False,
@@ -124,7 +126,15 @@ class _JobAlerts:
         unresolved = incidents.unresolved(self.db, self.job.id)
         related = [each for each in unresolved if (each.kind, each.target) == (kind, target)]
         incident = rules.count_failure(
-            related, self.job.id, kind, target, error, self.now, transient=transient, is_retry=is_retry
+            related,
+            self.job.id,
+            kind,
+            target,
+            error,
+            self.now,
+            stage=stage,
+            transient=transient,
+            is_retry=is_retry,
         )
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
             self._queue("alert", rules.alert_text(self.job, incident, self.run_id), [incident])

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from veille.jobs.durations import format_duration, parse_duration
 from veille.records import Job, Run, new_id
 from veille.records.incidents import Incident, IncidentKind
-from veille.text import counted
+from veille.util.text import counted
 
 REMINDER_INTERVAL = timedelta(days=3)
 # If the next run is this soon, a network error alerts only when it happens a second time.
@@ -33,7 +33,6 @@ _RECOVERIES = {
 
 MAX_CHARS = 2000
 
-_STAGE = re.compile(r"^(preflight|sense|think|sift|commit): ")
 _NAMED_INCIDENT = re.compile(r"`veille incidents ack (\w+)` stops reminders\.\Z")
 # The numbers that say which fault it is. Every other one is an id, a time, a port, a size or a duration.
 _CODE = re.compile(
@@ -66,20 +65,24 @@ def count_failure(
     error: str,
     now: datetime,
     *,
+    stage: str | None = None,
     transient: bool = False,
     is_retry: bool = False,
 ) -> Incident:
     """The incident that this failure belongs to, counted once more; a new one if there is none."""
-    mark = signature(error, transient=transient) if kind == "run" else ""
-    known = next((each for each in related if mark in (each.signature, signature(each.error))), None)
+    mark = signature(error, stage, transient=transient) if kind == "run" else ""
+    known = next(
+        (each for each in related if mark in (each.signature, signature(each.error, each.stage))), None
+    )
     joins_newest = len(related) >= MAX_UNRESOLVED or (is_retry and transient)
     if known := known or (related[-1] if related and joins_newest else None):
-        return replace(known, count=known.count + 1, last_seen_at=now, error=error)
+        return replace(known, count=known.count + 1, last_seen_at=now, error=error, stage=stage)
     return Incident(
         id=new_id(8),
         job_id=job_id,
         kind=kind,
         target=target,
+        stage=stage,
         signature=mark,
         first_seen_at=now,
         last_seen_at=now,
@@ -109,14 +112,14 @@ def may_clear_itself(job: Job, run: Run, *, transient: bool) -> bool:
     if job.slot == run.scheduled_at:  # it is about to be redone
         return True
     soon = job.next_slot_at is not None and job.next_slot_at - run.started_at <= RETRY_SOON
-    return transient and soon and stage_of(run.error or "") == "sense"
+    return transient and soon and run.stage == "sense"
 
 
 def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
     """Whether a run that succeeded shows that the fault is gone."""
     if incident.kind != "run":
         return incident.kind == "quiet" and quiet_since(job, run.started_at) is None
-    if stage_of(incident.error) == "think" and job.spec.uses_model:
+    if incident.stage == "think" and job.spec.uses_model:
         return run.model_calls > 0  # a check that found no change says nothing about the model
     return True
 
@@ -124,7 +127,7 @@ def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
 def quiet_since(job: Job, now: datetime) -> datetime | None:
     """When the source last changed, if that is longer ago than --expect-change allows."""
     expected, changed = job.spec.expect_change, job.changed_at or job.created_at
-    return changed if expected and job.spec.has_monitor and now - changed > parse_duration(expected) else None
+    return changed if expected and job.spec.sources and now - changed > parse_duration(expected) else None
 
 
 def quiet_source_error(job: Job, now: datetime) -> str | None:
@@ -175,23 +178,13 @@ def _local(moment: datetime, job: Job) -> str:
     return f"{moment.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M %Z}"
 
 
-def signature(error: str, *, transient: bool = False) -> str:
+def signature(error: str, stage: str | None = None, *, transient: bool = False) -> str:
     """A digest of an error's words and status codes, without its ids, times, ports and durations.
 
     An outage is one fault, though it shows as a 502, then a timeout, then a 503.
     """
-    text = _STAGE.sub("", error)[:MAX_CHARS].lower()
+    text = error.removeprefix(f"{stage}: ")[:MAX_CHARS].lower()
     if transient or any(code.startswith("5") and len(code) == 3 for code in _CODE.findall(text)):
-        return f"outage in {stage_of(error)}"
+        return f"outage in {stage}"
     words = re.findall(r"\w+", _VARIABLE.sub(" ", text))
     return hashlib.sha256(" ".join([*_CODE.findall(text), *words]).encode()).hexdigest()[:16]
-
-
-def without_stage(error: str) -> str:
-    """A run's error as a person is shown it."""
-    return _STAGE.sub("", error)
-
-
-def stage_of(error: str) -> str | None:
-    """The stage at which a run failed."""
-    return match[1] if (match := _STAGE.match(error)) else None

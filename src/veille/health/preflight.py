@@ -10,7 +10,7 @@ from veille.jobs.spec import JobSpec
 from veille.jobs.stored import unreadable_error
 from veille.records import Job
 from veille.settings import Settings
-from veille.sources.http import check_fetch
+from veille.sources.retrievers import RETRIEVERS
 from veille.sources.scripts import check_script
 from veille.store import jobs
 from veille.store.database import Database
@@ -77,10 +77,7 @@ def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     found: dict[str, VeilleError] = {}
     for source in spec.all_sources():
         try:
-            if source.monitor_script:
-                check_script(source.monitor_script, source, settings)
-            else:
-                check_fetch(source, settings)
+            RETRIEVERS[source.kind].preflight(source, settings)
         except VeilleError as error:
             found[str(error)] = error
     return list(found.values())

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from veille.deliver import targets
 from veille.health.incidents import RETRY_SOON, should_alert
 from veille.jobs.durations import format_duration, parse_duration
+from veille.masking.redact import source_label
 from veille.records import Job, MessageKind, new_id
 from veille.records.incidents import Incident
-from veille.redact import source_label
 from veille.settings import Settings
 from veille.store import incidents, outbox
 from veille.store.database import Database
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 # Once this many sources were alerted, others that fail within the period belong to the same outage.
 # They alert only if they still fail when the period is over.

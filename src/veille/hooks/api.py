@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from veille import signatures
-from veille.changes.matching import wanted
+from veille.check.matching import wanted
 from veille.errors import HookRefusedError, InvalidError, NotFoundError
 from veille.hooks import payloads, proofs
 from veille.jobs import options
 from veille.jobs.source import Source
+from veille.masking.job_secrets import without_secrets
+from veille.masking.redact import MASK
 from veille.records import Job
 from veille.records.findings import Finding
 from veille.records.hooks import MAX_EVENT_BYTES, Hook, HookState, Receipt
-from veille.redact import MASK
 from veille.run import requests
 from veille.runtime.session import Session
 from veille.settings import DEFAULT_HOST, DEFAULT_PORT, Settings
 from veille.store import findings, hooks, jobs
-from veille.think.tools.outside import without_secrets
+from veille.util import signatures
 
 EVENTS_PER_MINUTE = 1_200
 MAX_WAITING = 5_000

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qsl
 
-from veille.changes.listing import CUT_MARK
 from veille.records.findings import Finding
-from veille.text import clean, counted, decode, shorten
+from veille.report.listing import CUT_MARK
+from veille.util.text import clean, counted, decode, shorten
 
 MAX_TEXT_CHARS = 50_000  # so that one event fits in one request
 MAX_FIELDS = 30

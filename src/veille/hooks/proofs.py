@@ -10,7 +10,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from veille import signatures
+from veille.util import signatures
 
 KEY_BYTES = 33  # its base64 needs no padding
 # Senders redeliver for three days at most.

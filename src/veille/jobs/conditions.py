@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from veille.amounts import POINT, amounts_in, is_amount, write_number
 from veille.errors import InvalidError
 from veille.jobs.options import line
-from veille.text import shorten
+from veille.util.amounts import POINT, amounts_in, is_amount, write_number
+from veille.util.text import shorten
 
 PRICE, STOCK = "price", "stock"  # shops publish them, so they need no selector
 EQUALITIES, TRENDS = ("=", "!="), ("drops", "rises")

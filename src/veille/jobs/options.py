@@ -3,6 +3,7 @@
 The command line and every other door are derived from these declarations.
 """
 
+import codecs
 import re
 from collections.abc import Callable
 from dataclasses import KW_ONLY, Field, dataclass, field, replace
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import InvalidError
 from veille.jobs.durations import format_duration, parse_duration
-from veille.text import clean
+from veille.util.text import clean
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]
@@ -21,6 +22,10 @@ Effect = Literal["slots", "fetching", "reading", "comparing"]
 
 MAX_LINE = 4096
 MAX_LIST = 100
+MAX_BODY_CHARS = 100_000
+METHODS = ("GET", "POST", "PUT", "QUERY", "REPORT", "PROPFIND")  # those by which APIs are asked for data
+_VARIABLE = r"[A-Za-z_]\w*"
+_HEADER = r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*(.*)"
 
 _WITHOUT_SCHEME = (
     r"(?://)?(?P<host>(?:[\w-]+\.)+[^\W\d_][\w-]+|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?:[/?#]|$)"
@@ -32,7 +37,6 @@ _KINDS: dict[Any, Kind] = {
     int: "integer",
     float: "number",
     bool: "switch",
-    tuple[str, ...]: "list",
 }
 
 
@@ -64,16 +68,21 @@ class Option:
         return self.read.names if isinstance(self.read, Choice) else ()
 
 
-def option(default: T, *args: Any, **kwargs: Any) -> T:
-    """Declare a field of the spec, with the arguments of `Option`."""
-    return field(default=default, metadata={"option": Option(*args, **kwargs)})
+class Kept(str):
+    """A stored value that a door has put back in the place of its mask."""
+
+
+def option(default: T, *args: Any, is_derived: bool = False, **kwargs: Any) -> T:
+    """Declare a field of the spec, with the arguments of `Option`. A derived one is typed, but not stored."""
+    return field(default=default, init=not is_derived, metadata={"option": Option(*args, **kwargs)})
 
 
 @cache
 def option_of(declared: Field[Any]) -> Option:
     """A field's option, with the kind and the flag that follow from its type and its name."""
     given: Option = declared.metadata["option"]
-    kind = next(kind for each, kind in _KINDS.items() if declared.type in (each, each | None))
+    kinds = [kind for each, kind in _KINDS.items() if declared.type in (each, each | None)]
+    kind: Kind = kinds[0] if kinds else "list"
     word = declared.name.replace("_", "-")
     usual = f"--{word}/--no-{word}" if kind == "switch" else f"--{word}"
     return replace(given, kind=kind, flag=given.flag or usual)
@@ -176,3 +185,34 @@ def several(read: Reader, split: Callable[[str], list[str]] = lambda one: [one])
         return tuple(dict.fromkeys(read(part) for part in parts))
 
     return read_all
+
+
+def header(value: object) -> str:
+    if (match := re.fullmatch(_HEADER, line(value))) is None:
+        # The text is not quoted: it may be a token.
+        raise InvalidError("That is not a header", "Write it like 'Authorization: Bearer $MY_TOKEN'.")
+    return f"{match[1]}: {match[2]}"
+
+
+def method(value: object) -> str:
+    if (name := line(value).upper()) not in METHODS:
+        raise InvalidError(f"{value!r} is not a method that reads", f"Choose from {', '.join(METHODS)}.")
+    return name
+
+
+def variable(value: object) -> str:
+    if not re.fullmatch(_VARIABLE, name := line(value), re.ASCII):
+        # The text is not quoted: it may be NAME=secret.
+        raise InvalidError("That is not a variable's name", "Give the name alone, and put its value in .env.")
+    return name
+
+
+def encoding(value: object) -> str:
+    name = line(value).lower()
+    try:
+        b"a".decode(codecs.lookup(name).name, "replace")
+    except (LookupError, ValueError) as error:
+        raise InvalidError(
+            f"{name!r} is not an encoding", "Give one like utf-8, latin-1 or shift_jis."
+        ) from error
+    return name

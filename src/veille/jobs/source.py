@@ -1,6 +1,6 @@
 """A source: one page, feed, document or script that a job watches, with the options for reading it."""
 
-import json
+import hashlib
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -11,20 +11,22 @@ from veille.jobs.source_options import SOURCE_OPTIONS, SourceOptions
 
 @dataclass(frozen=True, kw_only=True)
 class Source(SourceOptions):
-    """All that is needed to fetch, read and compare one source. It has an address or a script."""
+    """All that is needed to fetch, read and compare one source."""
 
-    monitor_url: str | None = None
-    monitor_script: str | None = None
+    id: str = ""
+    kind: str = "url"  # one of `source_list.KINDS`
+    address: str = ""
     name: str = ""  # empty unless the user gave one
-    variant: str = ""  # tells it from an earlier source of the job with the same address
+
+    @property
+    def url(self) -> str:
+        """Empty unless it is fetched from the web."""
+        return self.address if self.kind == "url" else ""
 
     @cached_property
     def key(self) -> str:
-        """Identifies it within its job, whatever its options. Stored snapshots are found by this."""
-        import hashlib  # it loads OpenSSL, which `list` and an idle `tick` do without
-
-        place = [self.monitor_url, self.monitor_script, *filter(None, [self.variant])]
-        return hashlib.sha256(json.dumps(place).encode()).hexdigest()
+        """What its snapshot and its health are stored under. Only a new address starts them afresh."""
+        return f"{self.id}-{hashlib.sha256(self.address.encode()).hexdigest()[:12]}"
 
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The options that have one of these effects."""

@@ -31,8 +31,11 @@ def edit_sources(old: Settings, values: Settings, given: Settings, warn: Warn) -
     changed: dict[str, Any] = {}
     for name in REQUEST_OPTIONS if old["sources"] and entries != old["sources"] else ():
         value = values.get(name, old[name])
-        entries, changed[name] = _left_in_place(name, value, old, entries, _is_typed(given.get(name)))
-        if changed[name] != value and not (entries and entries[0].options.get(name)):
+        listed = entries
+        entries, changed[name] = _left_in_place(name, value, old, listed, _is_typed(given.get(name)))
+        # That it passes to its own sources in a new order is no news, unless the edit seemed to move it.
+        is_news = changed[name] != value and (entries == listed or name in given)
+        if is_news and not (entries and entries[0].options.get(name)):
             warn(_stays_behind(name, "The job's"))
     return changed | {"sources": entries}
 
@@ -111,8 +114,10 @@ def _listed(stored: Entries, values: Settings, warn: Warn) -> Sequence[SourceEnt
             f"--monitor-{named[0].kind if named else first.kind}: The job has {len(stored):,} sources",
             "Change one of them with `veille source`, or give the whole list with --source.",
         )
-    renamed = {"name": None} if named and named[0].origin != first.origin else {}
-    return [edit_entry(first, each.settings() | renamed, warn) for each in named]
+    # At another origin it is no longer what its name says, and what the job is now to send replaces its own.
+    moves = named and named[0].origin != first.origin
+    cleared = dict.fromkeys(["name", *filter(values.get, REQUEST_OPTIONS)] if moves else ())
+    return [edit_entry(first, each.settings() | cleared, warn) for each in named]
 
 
 def _left_in_place(

@@ -1,18 +1,15 @@
-"""A job's list of sources: read its entries, edit it, and make a `Source` of each.
-
-An entry is kept as one line of text, like an entry of any other list: an address, or a JSON object that has
-a `url` or a `script`, and may have a `name` and options of its own.
-"""
+"""A job's list of sources: read its entries, find one, and make a `Source` of each."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
 from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
-from veille.text import shorten
+from veille.util.text import shorten
 
 if TYPE_CHECKING:
     from veille.jobs.source import Source
@@ -21,42 +18,69 @@ MAX_SOURCES = 1000
 MAX_NAME = 200
 MAX_ENTRY_CHARS = 200_000
 
+# A source's kind is the key that gives its address, as in {"script": "stock.sh"}. This reads the address.
+KINDS: dict[str, read.Reader] = {"url": read.page_url, "script": read.line}
+# The job's settings that stand for a list of one source, and the kind of that source.
+SHORTHAND = {"monitor_url": "url", "monitor_script": "script"}
 # What is sent with a request may be a secret, so a job's own go only to the origin of its first source.
 REQUEST_OPTIONS = tuple(name for name, each in SOURCE_OPTIONS.items() if each.affects == "fetching")
-
-KEYS = ("url", "script", "name", *SOURCE_OPTIONS)
-_SPELLINGS = {"monitor_url": "url", "monitor_script": "script"} | {
+_SPELLINGS = SHORTHAND | {
     each.flag.partition("/")[0][2:].replace("-", "_"): name for name, each in SOURCE_OPTIONS.items()
 }
 
-
-def unpack(entry: str) -> dict[str, Any]:
-    """An entry as a mapping."""
-    return dict(json.loads(entry)) if entry.startswith("{") else {"url": entry}
+Origin = tuple[str, str | None, int] | None
 
 
-def pack(values: Mapping[str, Any]) -> str:
-    """The inverse of `unpack`. Equal mappings give the same text."""
-    if values.keys() == {"url"}:
-        return str(values["url"])
-    return json.dumps({key: values[key] for key in KEYS if key in values}, ensure_ascii=False)
+@dataclass(frozen=True)
+class SourceEntry:
+    """One source as its job lists it. `options` are those that it has for itself, as plain JSON."""
 
+    kind: str
+    address: str
+    name: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    id: str = ""  # empty until it is in a job's list
 
-def as_json(entry: str) -> str | dict[str, Any]:
-    """An entry as records and job files show it."""
-    return unpack(entry) if entry.startswith("{") else entry
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """From settings that have been checked."""
+        if len(kinds := settings.keys() & KINDS) != 1:
+            raise InvalidError(f"A source has either a {' or a '.join(KINDS)}", "Give exactly one of them.")
+        (kind,) = kinds
+        own = ((key, settings[key]) for key in SOURCE_OPTIONS if key in settings) if len(settings) > 1 else ()
+        options = {key: list(value) if isinstance(value, tuple) else value for key, value in own}
+        return cls(kind, settings[kind], settings.get("name", ""), options, settings.get("id", ""))
+
+    def settings(self) -> dict[str, Any]:
+        return {self.kind: self.address, **({"name": self.name} if self.name else {}), **self.options}
+
+    def as_json(self) -> str | dict[str, Any]:
+        """As records and job files show it: a bare address, where that says it all."""
+        return self.address if self.kind == "url" and not (self.name or self.options) else self.settings()
+
+    def __str__(self) -> str:
+        """As --source takes it."""
+        shown = self.as_json()
+        return shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
+
+    @property
+    def origin(self) -> Origin:
+        if self.kind != "url":
+            return None
+        parts = urlsplit(self.address)
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def key_named(typed: str) -> str:
     """The key of an entry that `typed` stands for. A flag's spelling will do."""
-    word = typed.strip().lower().replace("-", "_")
-    if (key := _SPELLINGS.get(word, word)) not in KEYS:
-        raise InvalidError(f"A source has no setting {shorten(typed, 40)!r}", f"It has {', '.join(KEYS)}.")
+    word, keys = typed.strip().lower().replace("-", "_"), (*KINDS, "name", *SOURCE_OPTIONS)
+    if (key := _SPELLINGS.get(word, word)) not in keys:
+        raise InvalidError(f"A source has no setting {shorten(typed, 40)!r}", f"It has {', '.join(keys)}.")
     return key
 
 
-def read_sources(value: object) -> tuple[str, ...]:
-    """The entries, from addresses, mappings and JSON objects. An exact repeat is left out."""
+def read_sources(value: object) -> tuple[SourceEntry, ...]:
+    """The entries, from addresses, mappings and JSON objects."""
     given = value if isinstance(value, list | tuple) else [value]
     given = [each for each in given if not isinstance(each, str) or each.strip()]
     if len(given) > MAX_SOURCES:
@@ -68,24 +92,23 @@ def read_sources(value: object) -> tuple[str, ...]:
         except InvalidError as error:
             place = f" (source {number})" if len(given) > 1 else ""
             raise InvalidError(f"{error.cause}{place}", error.fix) from error
-    return tuple(dict.fromkeys(entries))
+    return tuple(entries)
 
 
-def read_entry(given: object) -> str:
+def read_entry(given: object) -> SourceEntry:
     """One entry, checked. An option that is null follows the job; an empty one does not."""
+    if isinstance(given, SourceEntry):
+        return replace(read_entry(given.settings()), id=given.id)
     if isinstance(given, str) and given.lstrip().startswith("{"):
         try:
             given = json.loads(read.text(MAX_ENTRY_CHARS)(given))
         except (ValueError, RecursionError):
             raise InvalidError("That is not a JSON object", 'Write it like {"url": "https://..."}.') from None
     if not isinstance(given, Mapping):
-        return read.page_url(given)
+        return SourceEntry("url", read.page_url(given))
     named = {key_named(str(key)): value for key, value in given.items() if value is not None}
     values = {key: _read_value(key, value) for key, value in named.items()}
-    values = {key: value for key, value in values.items() if value or key in SOURCE_OPTIONS}
-    if ("url" in values) == ("script" in values):
-        raise InvalidError("A source has either a url or a script", "Give exactly one of them.")
-    return pack(values)
+    return SourceEntry.of({key: value for key, value in values.items() if value or key in SOURCE_OPTIONS})
 
 
 def _read_value(key: str, value: object) -> object:
@@ -94,78 +117,40 @@ def _read_value(key: str, value: object) -> object:
             return [] if key in SOURCE_OPTIONS and SOURCE_OPTIONS[key].kind == "list" else ""
         if key in SOURCE_OPTIONS:
             return SOURCE_OPTIONS[key].read(value)
-        return read.page_url(value) if key == "url" else read.line(_name(value) if key == "name" else value)
+        return KINDS[key](value) if key in KINDS else read.line(read.text(MAX_NAME)(value))
     except InvalidError as error:
         raise InvalidError(f"{key}: {error.cause}", error.fix) from error
 
 
-def _name(value: object) -> object:
-    return read.text(MAX_NAME)(value)
-
-
-def entry_for(url: str | None, script: str | None) -> list[str]:
-    """The list of a job that has at most one monitor."""
-    return [url] if url else [pack({"script": script})] if script else []
-
-
-def with_first(entries: Sequence[str], place: Mapping[str, str]) -> list[str]:
-    """The list with another address or script for its first source, which keeps its reading options."""
-    first = unpack(entries[0]) if entries else {}
-    moved = origin_of(first.get("url")) != origin_of(place.get("url"))
-    dropped = ("url", "script", *(("name", *REQUEST_OPTIONS) if moved else ()))
-    kept = {key: value for key, value in first.items() if key not in dropped}
-    return list(dict.fromkeys([pack({**kept, **place}), *entries[1:]]))
-
-
-def handing_down(entries: Sequence[str], origin: object, options: Mapping[str, Any]) -> list[str]:
-    """The list in which each source at `origin` has these options for itself."""
-    unpacked = map(unpack, entries)
-    return [pack({**options, **each} if origin_of(each.get("url")) == origin else each) for each in unpacked]
-
-
-def position_of(sources: Sequence["Source"], ref: str) -> int:
-    """Find a source by its name in any letter case, its address or its script, else by its number from 1."""
+def position_of(entries: Sequence[SourceEntry], ref: str) -> int:
+    """Find a source by its id, its name in any letter case, its address, or else its number from 1."""
     typed = ref.strip()
-    found = [at for at, each in enumerate(sources) if each.name.casefold() == typed.casefold() != ""]
-    found = found or [
-        at for at, each in enumerate(sources) if typed in (each.monitor_url, each.monitor_script)
-    ]
-    found = found or [at for at in range(len(sources)) if typed == str(at + 1)]
+    found = (
+        [at for at, each in enumerate(entries) if each.id == typed.lower()]
+        or [at for at, each in enumerate(entries) if each.name.casefold() == typed.casefold() != ""]
+        or [at for at, each in enumerate(entries) if each.address == typed]
+        or [at for at in range(len(entries)) if typed == str(at + 1)]
+    )
     if not found:
-        raise NotFoundError(
-            "The job has no such source", "Give a name, an address or a number from its list."
-        )
+        raise NotFoundError("The job has no such source", "Give a name, an address or an id from its list.")
     if len(found) > 1:
         numbers = ", ".join(str(at + 1) for at in found[:10])
         raise InvalidError(f"That matches the sources number {numbers}", "Give the number of one.")
     return found[0]
 
 
-def origin_of(url: str | None) -> tuple[str, str | None, int] | None:
-    if not url:
-        return None
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def sources_of(entries: Sequence[str], defaults: Mapping[str, Any]) -> list["Source"]:
+def sources_of(entries: Sequence[SourceEntry], defaults: Mapping[str, Any]) -> list["Source"]:
     """Each entry's source. `defaults` are the job's options, which an entry's own override."""
-    from veille.jobs.source import Source
+    from veille.jobs.source import Source  # which `list` and an idle `tick` do without
 
     foreign = {**defaults, **{name: SOURCE_DEFAULTS[name] for name in REQUEST_OPTIONS}}
-    has_secrets = len(entries) > 1 and foreign != defaults
-    home = origin_of(unpack(entries[0]).get("url")) if has_secrets else None
-    sources: list[Source] = []
-    places: set[tuple[str | None, str | None]] = set()
+    sources = []
     for entry in entries:
-        own = unpack(entry)
-        url, script, name = own.pop("url", None), own.pop("script", None), own.pop("name", "")
-        options = dict(foreign if has_secrets and origin_of(url) != home else defaults)
-        for key, value in own.items():
-            options[key] = tuple(value) if isinstance(value, list) else value
-            if value == "":
-                options[key] = SOURCE_DEFAULTS[key]
-        variant = (name or entry) if (url, script) in places else ""
-        places.add((url, script))
-        sources.append(Source(monitor_url=url, monitor_script=script, name=name, variant=variant, **options))
+        options = dict(defaults if foreign == defaults or entry.origin == entries[0].origin else foreign)
+        for key, value in entry.options.items():
+            typed = tuple(value) if isinstance(value, list) else value
+            options[key] = SOURCE_DEFAULTS[key] if typed == "" else typed
+        sources.append(
+            Source(id=entry.id, kind=entry.kind, address=entry.address, name=entry.name, **options)
+        )
     return sources

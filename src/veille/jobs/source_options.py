@@ -3,9 +3,22 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from veille.jobs import filters
 from veille.jobs import options as read
 from veille.jobs.options import Option, option, option_of
+
+# The grammar of conditions is slow to load, and every command declares these two options.
+
+
+def _condition(value: object) -> str:
+    from veille.jobs import conditions
+
+    return conditions.condition(value)
+
+
+def _value_to_follow(value: object) -> str:
+    from veille.jobs import conditions
+
+    return conditions.value_to_follow(value)
 
 
 # fmt: off
@@ -21,7 +34,7 @@ class SourceOptions:
         read.line, "DIR", label="Working folder")
     env: tuple[str, ...] = option(
         (), "What", "Give scripts this variable from the environment or .env. May be repeated.",
-        read.several(filters.variable, read.at_commas), "NAME", label="Variables for scripts")
+        read.several(read.variable, read.at_commas), "NAME", label="Variables for scripts")
 
     select: tuple[str, ...] = option(
         (), "Monitor", "Watch only this part: CSS or XPath; JMESPath for JSON. May be repeated.",
@@ -40,12 +53,12 @@ class SourceOptions:
         read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
     values: tuple[str, ...] = option(
         (), "Monitor", "Follow this value. price and stock need no selector in a shop. May be repeated.",
-        read.several(filters.value_to_follow), "NAME=SELECTOR",
+        read.several(_value_to_follow), "NAME=SELECTOR",
         flag="--value", agent="harmless", affects="comparing", may_hold_hash=True)
     when: tuple[str, ...] = option(
         (), "Monitor", "Report only when this comes to hold: 'price < 300', 'price drops 10%', 'in stock',"
         " 'contains TEXT' or 'lacks TEXT'. May be repeated, and all must hold.",
-        read.several(filters.condition), "CONDITION",
+        read.several(_condition), "CONDITION",
         agent="harmless", affects="comparing", may_hold_hash=True, label="Only when")
     decimal: str | None = option(
         None, "Monitor", "The source's decimal mark, for a value like 1.299: point or comma.",
@@ -54,17 +67,17 @@ class SourceOptions:
         False, "Monitor", "Read the page behind each new finding.", read.switch, agent="harmless")
     method: str | None = option(
         None, "Monitor", "The HTTP method. Default: GET, or POST with --body.",
-        filters.method, "METHOD", affects="fetching")
+        read.method, "METHOD", affects="fetching")
     body: str | None = option(
         None, "Monitor", "Send this JSON or form. ${NAME} in it is read from the environment or .env.",
-        read.text(filters.MAX_BODY_CHARS), secret="body", affects="fetching", may_hold_hash=True)
+        read.text(read.MAX_BODY_CHARS), secret="body", affects="fetching", may_hold_hash=True)
     headers: tuple[str, ...] = option(
         (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
-        read.several(filters.header), "'NAME: VALUE'",
+        read.several(read.header), "'NAME: VALUE'",
         flag="--header", agent="safe headers", secret="header", affects="fetching")
     encoding: str | None = option(
         None, "Monitor", "The source's encoding, where it declares a wrong one.",
-        filters.encoding, "NAME", agent="harmless", affects="reading")
+        read.encoding, "NAME", agent="harmless", affects="reading")
     exact: bool | None = option(
         None, "Monitor", "Count every difference: no noise rules. Default for scripts, not for pages.",
         read.switch, agent="harmless", affects="reading")

@@ -1,7 +1,7 @@
 """The typed spec of a job. Each setting is declared once: here, or in `source_options`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
@@ -12,6 +12,8 @@ from veille.jobs import source_list
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.retries import read_retry
+from veille.jobs.source_edits import Warn, edit_sources
+from veille.jobs.source_list import SHORTHAND, SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS, SourceOptions
 from veille.jobs.zones import parse_zone
 
@@ -56,7 +58,7 @@ def _spelled_out(target: str) -> str:
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class JobSpec(SourceOptions):
-    """What the user asked for. Every value is plain JSON, in a form that can be typed back."""
+    """What the user asked for, in a form that can be typed back. Of the sources, only `sources` is stored."""
 
     schedule: str = option(
         "", "When", "Cron, 'every 2h', 'weekdays at 9:30', 'in 30m', an ISO time, or never.",
@@ -143,10 +145,11 @@ class JobSpec(SourceOptions):
 
     monitor_url: str | None = option(
         None, "Monitor", "Run only when this page has changed.",
-        read.page_url, "URL", agent="harmless", secret="url", label="Page to watch")
+        read.page_url, "URL", agent="harmless", secret="url", label="Page to watch", is_derived=True)
     monitor_script: str | None = option(
-        None, "Monitor", "Run only when this script's output has changed.", read.line, "FILE")
-    sources: tuple[str, ...] = option(
+        None, "Monitor", "Run only when this script's output has changed.",
+        read.line, "FILE", is_derived=True)
+    sources: tuple[SourceEntry, ...] = option(
         (), "Monitor", "Watch this page, feed or document too, in one report. May be repeated.",
         source_list.read_sources, "URL", flag="--source", agent="safe sources", secret="source")
     check_every: str | None = option(
@@ -166,9 +169,10 @@ class JobSpec(SourceOptions):
         agent="safe targets", secret="target", label="Send alerts to")
     # fmt: on
 
-    @property
-    def has_monitor(self) -> bool:
-        return bool(self.monitor_url or self.monitor_script)
+    def __post_init__(self) -> None:
+        first = self.sources[0].settings() if self.sources else {}
+        for name, kind in SHORTHAND.items():
+            object.__setattr__(self, name, first.get(kind))
 
     @property
     def has_slots(self) -> bool:
@@ -183,7 +187,7 @@ class JobSpec(SourceOptions):
         """A digest needs none: it holds only what changed."""
         return self.continuity and (self.uses_model or bool(self.script))
 
-    def changed(self, changes: Mapping[str, object]) -> Self:
+    def changed(self, changes: Mapping[str, object], warn: Warn = lambda _: None) -> Self:
         """This spec with `changes` read and checked one by one. None or "" restores a default."""
         values: dict[str, Any] = {}
         for name, value in changes.items():
@@ -195,47 +199,16 @@ class JobSpec(SourceOptions):
             except InvalidError as error:
                 raise InvalidError(f"{flag(name)}: {error.cause}", error.fix) from error
             values[name] = DEFAULTS[name] if typed in ("", ()) else typed
-        if "sources" in values or (self.sources and values.keys() & {"monitor_url", "monitor_script"}):
-            values |= self._listed(values)
-        return replace(self, **values)
-
-    def _listed(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings that follow from an edit of the sources. The monitor is always the first of them."""
-        before = self.source_entries()
-        entries = list(values.get("sources", before))
-        place = {key: values[f"monitor_{key}"] for key in ("url", "script") if values.get(f"monitor_{key}")}
-        if len(place) > 1:
-            raise _two_monitors()
-        is_new = any(getattr(self, f"monitor_{key}") != value for key, value in place.items())
-        is_cleared = not place and any(
-            name in values and getattr(self, name) for name in ("monitor_url", "monitor_script")
-        )
-        if entries and entries == before and is_new:
-            entries = source_list.with_first(entries, place)
-            return _with_entries(entries)
-        if entries == before and is_cleared:
-            del entries[0]
-        is_listed = any(place.items() <= source_list.unpack(each).items() for each in entries)
-        if place and not is_listed and (is_new or not entries):
-            entries = list(source_list.read_sources([source_list.pack(place), *entries]))
-        settings = _with_entries(entries)
-        # What was meant for one origin must not reach another that has moved up to the first place.
-        origin = source_list.origin_of(self.monitor_url)
-        if origin and entries and origin != source_list.origin_of(settings["monitor_url"]):
-            names = [name for name in source_list.REQUEST_OPTIONS if name not in values]
-            sent = {name: getattr(self, name) for name in names if getattr(self, name) != DEFAULTS[name]}
-            settings = _with_entries(source_list.handing_down(entries, origin, sent))
-            settings |= {name: DEFAULTS[name] for name in sent}
-        return settings
+        if values.keys() & {"sources", *SHORTHAND}:
+            values |= edit_sources(vars(self), values, changes, warn)
+        return replace(self, **{name: value for name, value in values.items() if name not in SHORTHAND})
 
     def check(self) -> None:
         """Refuse settings that do not make a job together."""
         if not self.schedule:
             raise InvalidError("The job has no schedule", "Give one, like --schedule 'every 2h'.")
-        if self.monitor_url and self.monitor_script:
-            raise _two_monitors()
         # With neither a schedule nor --after, it can only be meant to write a digest of its hook's events.
-        has_input = self.script or self.has_monitor or not (self.has_slots or self.after)
+        has_input = self.script or self.sources or not (self.has_slots or self.after)
         if self.no_agent and not has_input:
             raise InvalidError("--no-agent leaves this job nothing to run", "Add --script, or use --agent.")
         if self.script and not (self.uses_model or self.no_agent):
@@ -246,49 +219,34 @@ class JobSpec(SourceOptions):
         if not (self.uses_model or has_input):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
-    def source_entries(self) -> list[str]:
-        """The whole list of sources, also where a monitor stands for it."""
-        return list(self.sources) or source_list.entry_for(self.monitor_url, self.monitor_script)
 
     def all_sources(self) -> list["Source"]:
         """What the job watches, each source with the options that hold for it."""
         defaults = {name: getattr(self, name) for name in SOURCE_OPTIONS}
-        return source_list.sources_of(self.source_entries(), defaults)
+        return source_list.sources_of(self.sources, defaults)
 
     def every_header(self) -> list[str]:
         """The job's headers, and those that its sources have for themselves."""
-        own = (source_list.unpack(each).get("headers", ()) for each in self.sources if '"headers"' in each)
-        return [*self.headers, *(line for lines in own for line in lines)]
+        return [*self.headers, *(line for each in self.sources for line in each.options.get("headers", ()))]
 
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The settings that have one of these effects."""
         return {name: getattr(self, name) for name in affecting(*effects)}
 
+    def as_typed(self) -> dict[str, Any]:
+        """Every setting. A sole source with no settings of its own is in shorthand, and else none is."""
+        is_short = len(self.sources) == 1 and self.sources[0].settings().keys() <= {*SHORTHAND.values()}
+        return vars(self) | ({"sources": ()} if is_short else dict.fromkeys(SHORTHAND))
+
     def differences(self) -> dict[str, Any]:
-        """The settings that are not at their default."""
-        return {name: value for name, usual in DEFAULTS.items() if (value := getattr(self, name)) != usual}
-
-    @classmethod
-    def restore(cls, stored: Mapping[str, Any]) -> Self:
-        """The inverse of `differences`, after a trip through JSON."""
-        spec = object.__new__(cls)  # a frozen __init__ of this many fields takes most of a job's loading
-        values = DEFAULTS.copy()
-        for name, value in stored.items():
-            values[name] = tuple(value) if isinstance(value, list) else value
-        object.__setattr__(spec, "__dict__", values)
-        return spec
+        """The settings that are not at their default, as they would be typed."""
+        typed = self.as_typed()
+        return {name: typed[name] for name, usual in DEFAULTS.items() if typed[name] != usual}
 
 
-def _with_entries(entries: Sequence[str]) -> dict[str, Any]:
-    """`sources` stays empty where the monitor says it all."""
-    first = source_list.unpack(entries[0]) if entries else {}
-    is_plain = len(entries) <= 1 and len(first) <= 1
-    monitor = {"monitor_url": first.get("url"), "monitor_script": first.get("script")}
-    return monitor | {"sources": () if is_plain else tuple(entries)}
 
 
-def _two_monitors() -> InvalidError:
-    return InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
+
 
 
 # In the order of the help and of the web form.

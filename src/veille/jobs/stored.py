@@ -12,8 +12,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from veille.errors import BlockedError, InvalidError
+from veille.jobs.source_list import KINDS, SHORTHAND, SourceEntry
+from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec, flag
-from veille.text import shorten
+from veille.util.text import shorten
 
 # The key under which the whole text is set aside, when it is not a JSON object.
 EVERYTHING = ""
@@ -24,7 +26,10 @@ _TYPES: dict[str, Any] = {"text": str, "integer": int, "number": (int, float), "
 def write_settings(spec: JobSpec, unreadable: Mapping[str, Any]) -> str:
     if EVERYTHING in unreadable:
         return str(unreadable[EVERYTHING])
-    return json.dumps({**spec.differences(), **unreadable})
+    values = {name: value for name, value in spec.differences().items() if name not in SHORTHAND}
+    if spec.sources:
+        values["sources"] = [{"id": each.id, **each.settings()} for each in spec.sources]
+    return json.dumps({**values, **unreadable})
 
 
 def read_settings(stored: str, job_id: str) -> tuple[JobSpec, dict[str, Any]]:
@@ -40,7 +45,11 @@ def read_settings(stored: str, job_id: str) -> tuple[JobSpec, dict[str, Any]]:
     if unreadable:
         readable = {name: value for name, value in values.items() if name not in unreadable}
         values = {"name": job_id, "timezone": "UTC", "schedule": str(values["schedule"])} | readable
-    return JobSpec.restore(values), unreadable
+    typed: dict[str, Any] = {
+        name: tuple(each) if isinstance(each, list) else each for name, each in values.items()
+    }
+    typed["sources"] = tuple(map(SourceEntry.of, typed.get("sources", ())))
+    return JobSpec(**typed), unreadable
 
 
 def unreadable_error(job_id: str, unreadable: Mapping[str, Any]) -> BlockedError:
@@ -65,13 +74,21 @@ def _describe(name: str, value: object) -> str:
 
 
 def _is_readable(name: str, value: Any) -> bool:
-    if name not in OPTIONS:
+    if name not in OPTIONS or name in SHORTHAND:
         return False
+    if name == "sources":
+        return isinstance(value, list) and all(map(_is_source, value))
     if value is None:
         return DEFAULTS[name] is None
     if (kind := OPTIONS[name].kind) == "list":
         return isinstance(value, list) and all(isinstance(each, str) for each in value)
     return isinstance(value, _TYPES[kind]) and (name in ("name", "prompt") or _parses(name, value))
+
+
+def _is_source(value: Any) -> bool:
+    """A newer version may know another kind of source, or another option."""
+    keys = value.keys() - SOURCE_OPTIONS.keys() - {"name"} if isinstance(value, dict) else set()
+    return any(keys == {"id", kind} for kind in KINDS)
 
 
 @lru_cache(maxsize=4096)

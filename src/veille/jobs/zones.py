@@ -7,7 +7,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from veille.errors import InvalidError
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_ZONE_NAME = 100
 

@@ -7,7 +7,7 @@ from veille.errors import InvalidError, NotFoundError
 from veille.records.ledger import Reported
 from veille.runtime.session import Session
 from veille.store import ledger
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 
 class Ledger:

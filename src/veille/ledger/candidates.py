@@ -26,7 +26,7 @@ PER_KEY = 12
 PROPOSED = 12
 
 
-class Shelf(Protocol):
+class LedgerReader(Protocol):
     """One job's ledger, to read."""
 
     def holders(self, keys: Sequence[int], limit: int) -> dict[int, list[int]]: ...
@@ -40,14 +40,14 @@ class Candidate(NamedTuple):
     entry: LedgerEntry
 
 
-def find(items: Sequence[ReportItem], shelf: Shelf) -> dict[ReportItem, list[Candidate]]:
+def find(items: Sequence[ReportItem], ledger: LedgerReader) -> dict[ReportItem, list[Candidate]]:
     """For each item, the likest first. An item that resembles nothing has none."""
-    latest = shelf.latest(LATEST) if items else []
+    latest = ledger.latest(LATEST) if items else []
     texts = {item: keys.with_headline(item.text, item.under) for item in items}
     pool = {entry.id: entry for entry in latest}
     if len(latest) == LATEST:
-        proposed = {each for text in texts.values() for each in _proposed(text, shelf)}
-        pool |= {entry.id: entry for entry in shelf.entries(sorted(proposed - pool.keys()))}
+        proposed = {each for text in texts.values() for each in _proposed(text, ledger)}
+        pool |= {entry.id: entry for entry in ledger.entries(sorted(proposed - pool.keys()))}
     ranking = _Ranking(list(pool.values()), texts.values())
     return {item: ranking.likest(text) for item, text in texts.items()}
 
@@ -58,11 +58,11 @@ def resemble(one: str, other: str) -> bool:
     return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1)
 
 
-def _proposed(text: str, shelf: Shelf) -> list[int]:
+def _proposed(text: str, ledger: LedgerReader) -> list[int]:
     by_link = [keys.of_link(link) for link in sorted(links(text))[: keys.STORED_LINKS]]
     by_term = keys.of_terms(keys.terms(text), ASKED_TERMS, ASKED_PAIRED)
     votes: dict[int, float] = defaultdict(float)
-    for key, ids in shelf.holders([*by_link, *by_term], PER_KEY).items():
+    for key, ids in ledger.holders([*by_link, *by_term], PER_KEY).items():
         # A key that fills its limit may be in every item.
         weight = 1 / len(ids) if len(ids) < PER_KEY else 0.02
         for each in ids:
@@ -73,7 +73,7 @@ def _proposed(text: str, shelf: Shelf) -> list[int]:
 class _Ranking:
     def __init__(self, entries: Sequence[LedgerEntry], others: Iterable[str]) -> None:
         self._entries = entries
-        texts = [keys.with_headline(entry.text, entry.under or ()) for entry in entries]
+        texts = [keys.with_headline(entry.text, entry.under) for entry in entries]
         terms = self._terms = [keys.terms(text) for text in texts]
         everything = [*terms, *map(keys.terms, others)]
         counts = Counter(term for each in everything for term in each)

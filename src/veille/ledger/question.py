@@ -14,7 +14,7 @@ from veille.ledger.candidates import MAX_CANDIDATES, Candidate
 from veille.ledger.items import ReportItem
 from veille.ledger.wording import links, without_link_targets
 from veille.records.ledger import LedgerEntry, Shown, Sighting
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_QUESTIONS = 4  # in one run
 MAX_ITEMS = 80  # in one question
@@ -52,7 +52,7 @@ _BARE_LIST = re.compile(r"(?:```\w*)?\s*\[([^\[\]]*)\]\s*(?:```)?")
 class Doubt:
     item: ReportItem
     candidates: tuple[Candidate, ...]
-    overtakers: tuple[LedgerEntry, ...]  # told after the likest of them, and may have ended its state
+    successors: tuple[LedgerEntry, ...]  # told after the likest of them, and may have ended its state
     since: tuple[LedgerEntry, ...]  # the latest items told after it, whatever they say
     sightings: tuple[Sighting, ...]  # and what the source showed meanwhile
 
@@ -119,7 +119,7 @@ class _Draft:
 
     def take(self, doubt: Doubt) -> bool:
         """Add the doubt with all that it cannot be judged without, if there is room."""
-        needed = [doubt.candidates[0].entry, *doubt.overtakers]
+        needed = [doubt.candidates[0].entry, *doubt.successors]
         telling = [each for each in doubt.sightings if each.was_silent or each.shown.removed][-2:]
         sightings = [each for each in telling if each not in self._sightings]
         size = len(_json(_shown_item(1000, doubt.item))) + 2
@@ -190,7 +190,7 @@ def _quotation(entry: LedgerEntry, item: ReportItem) -> _Quotation:
     """An earlier item's addresses are long, and matter only beside the item's own."""
     text = entry.text.replace("**", "")
     text = text if len(links(text)) == 1 and links(item.text) else without_link_targets(text)
-    under = _headings(entry.under or (), entry.text)
+    under = _headings(entry.under, entry.text)
     return _Quotation(entry.sent, entry.id, _time(entry.last_reported_at), under, shorten(text, MAX_QUOTED))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from veille.ledger import framing, keys
-from veille.ledger.candidates import Shelf
+from veille.ledger.candidates import LedgerReader
 from veille.ledger.items import ReportItem
 from veille.ledger.wording import is_short, links, pictures, sentences, wording
 from veille.records.ledger import LedgerEntry, Shown, Sighting
@@ -13,9 +13,9 @@ MAX_SENTENCES = 30
 BRIEF_WORDS = 3
 
 
-def told_as(item: ReportItem, shelf: Shelf) -> list[LedgerEntry]:
+def told_as(item: ReportItem, ledger: LedgerReader) -> list[LedgerEntry]:
     """The entry with the item's words under the same headings; or the entries that it strings together."""
-    if entry := _told(item.text, item, shelf):
+    if entry := _told(item.text, item, ledger):
         return [entry]
     parts = sentences(item.text)
     if item.blocks[0].kind == "code" or not 1 < len(parts) <= MAX_SENTENCES:
@@ -23,7 +23,7 @@ def told_as(item: ReportItem, shelf: Shelf) -> list[LedgerEntry]:
     found: list[LedgerEntry] = []
     start = 0
     for end in range(1, len(parts) + 1):
-        if entry := _told(" ".join(parts[start:end]), item, shelf):
+        if entry := _told(" ".join(parts[start:end]), item, ledger):
             found.append(entry)
             start = end
     return found if start == len(parts) else []
@@ -44,8 +44,7 @@ def is_brief(item: ReportItem) -> bool:
 
 def is_on_another_day(item: ReportItem, entry: LedgerEntry) -> bool:
     ours, theirs = (
-        [date for heading in under for date in framing.dates(heading)]
-        for under in (item.under, entry.under or ())
+        [date for heading in under for date in framing.dates(heading)] for under in (item.under, entry.under)
     )
     return bool(ours and theirs) and ours != theirs
 
@@ -80,20 +79,11 @@ def shown_again(shown: Shown, since: Sequence[Sighting]) -> set[str]:
     return lost.union(shown.removed).intersection(shown.added)
 
 
-def _told(text: str, item: ReportItem, shelf: Shelf) -> LedgerEntry | None:
-    ids = {each for ids in shelf.holders(keys.of_wording(text, item.under), PER_KEY).values() for each in ids}
-    for entry in sorted(shelf.entries(ids), key=lambda entry: (-entry.sent, -entry.id)):
-        if says_the_same(text, entry.text) and _has_same_headings(item, entry):
+def _told(text: str, item: ReportItem, ledger: LedgerReader) -> LedgerEntry | None:
+    ids = {
+        each for ids in ledger.holders(keys.of_wording(text, item.under), PER_KEY).values() for each in ids
+    }
+    for entry in sorted(ledger.entries(ids), key=lambda entry: (-entry.sent, -entry.id)):
+        if says_the_same(text, entry.text) and keys.subjects(item.under) == keys.subjects(entry.under):
             return entry
     return None
-
-
-def _has_same_headings(item: ReportItem, entry: LedgerEntry) -> bool:
-    if entry.under is not None:
-        return keys.subjects(item.under) == keys.subjects(entry.under)
-    # Format 8 kept only the stems of its headings, and of the sentence before.
-    around = wording(" ".join([*item.under, item.text]))
-    if not entry.stems:
-        return not (is_brief(item) and keys.subjects(item.under))
-    missing = sum(stem.strip("-@")[:4] not in around for stem in entry.stems)
-    return missing <= len(entry.stems) // 5  # some stems stood for a synonym

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from veille.ledger import candidates, items, keys, layout, outline, rules
-from veille.ledger.candidates import Candidate, Shelf
+from veille.ledger.candidates import Candidate, LedgerReader
 from veille.ledger.items import ReportItem
 from veille.ledger.question import Doubt
 from veille.ledger.wording import is_short
@@ -28,32 +28,34 @@ class Sifted:
 
 
 class Sieve:
-    """One report against one ledger. It reads the shelf, and writes nothing."""
+    """One report against one ledger. It reads the ledger, and writes nothing."""
 
-    def __init__(self, report: str, shelf: Shelf, shown: Shown | None = None) -> None:
-        self._report, self._shelf, self._shown = report, shelf, shown
+    def __init__(self, report: str, ledger: LedgerReader, shown: Shown | None = None) -> None:
+        self._report, self._ledger, self._shown = report, ledger, shown
         self._tree = outline.parse(report)
         self._items = items.find(report, self._tree)
-        self._told = {item: found for item in self._items if (found := rules.told_as(item, shelf))}
-        self._twins: dict[ReportItem, ReportItem] = {}  # each to the first item of this report with its words
+        self._told = {item: found for item in self._items if (found := rules.told_as(item, ledger))}
+        self._duplicates: dict[
+            ReportItem, ReportItem
+        ] = {}  # each to the first item of this report with its words
         self._recurrences: dict[ReportItem, int] = {}  # how often those words had already come and gone
-        self._find_twins()
+        self._find_duplicates()
         self._repeats: set[ReportItem] = set()
         self._doubts: dict[ReportItem, Doubt] = {}
 
     def sort(self, *, compare: bool = True) -> list[Doubt]:
         """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
-        self._latest, self._sightings = self._shelf.latest(candidates.LATEST), self._shelf.sightings()
+        self._latest, self._sightings = self._ledger.latest(candidates.LATEST), self._ledger.sightings()
         held = {entry.id for found in self._told.values() for entry in found}
         self._absent = [entry for entry in self._latest if entry.id not in held]
         self._is_all_told = len(self._told) == len(self._items)
         for item in self._items:
-            if item in self._twins and item not in self._recurrences:
+            if item in self._duplicates and item not in self._recurrences:
                 self._repeats.add(item)
             elif item in self._told:
                 self._sort_told(item, self._told[item])
-        others = [item for item in self._items if item not in self._told and item not in self._twins]
-        for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._shelf).items():
+        others = [item for item in self._items if item not in self._told and item not in self._duplicates]
+        for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._ledger).items():
             likest = [each.entry for each in found]
             if likest and not (self._came_back(item, likest[0]) or rules.is_another_page(item, likest)):
                 self._doubt(item, found)
@@ -73,14 +75,14 @@ class Sieve:
 
     def all_sent(self) -> Changes:
         """What the ledger learns if the report is sent whole."""
-        return self._changes([item for item in self._items if item not in self._twins])
+        return self._changes([item for item in self._items if item not in self._duplicates])
 
-    def _find_twins(self) -> None:
+    def _find_duplicates(self) -> None:
         places: dict[int, list[int]] = {}
         for at, item in enumerate(self._items):
             earlier = places.setdefault(keys.of_wording(item.text, item.under)[1], [])
             if earlier and rules.says_the_same(item.text, self._items[earlier[0]].text):
-                self._twins[item] = self._items[earlier[0]]
+                self._duplicates[item] = self._items[earlier[0]]
                 between = self._items[earlier[-1] + 1 : at][-MAX_BETWEEN:]
                 # Down, up, down is three events.
                 if not any(rules.is_brief(item) or rules.replaces(each.text, item.text) for each in between):
@@ -130,19 +132,19 @@ class Sieve:
     def _doubt(self, item: ReportItem, found: Sequence[Candidate]) -> None:
         first = found[0].entry
         since = [each for each in self._latest if each.sent > first.sent]
-        overtakers: list[LedgerEntry] = []
+        successors: list[LedgerEntry] = []
         if item in self._told or is_short(item.text, MAX_STATE_WORDS):
-            overtakers = [each for each in since[:MAX_BETWEEN] if rules.replaces(each.text, first.text)][:1]
-            overtakers += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
+            successors = [each for each in since[:MAX_BETWEEN] if rules.replaces(each.text, first.text)][:1]
+            successors += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
         if item in self._told:
-            overtakers += since[:2]  # with the very same words, all depends on what came between
+            successors += since[:2]  # with the very same words, all depends on what came between
         self._doubts[item] = Doubt(
-            item, tuple(found), tuple(overtakers), tuple(since[:MAX_SINCE]), tuple(self._seen_since(first))
+            item, tuple(found), tuple(successors), tuple(since[:MAX_SINCE]), tuple(self._seen_since(first))
         )
 
     def _suppressed(self, item: ReportItem, run_id: str | None, now: datetime) -> Suppressed:
         by: Literal["rule", "judge"] = "rule" if item in self._repeats else "judge"
-        first = self._twins.get(item, item)
+        first = self._duplicates.get(item, item)
         if first in self._told:
             entry = self._told[first][0]
         elif first in self._doubts and by == "judge":
@@ -163,7 +165,7 @@ class Sieve:
         """Only what the reader was sent enters the ledger, so no verdict of the judge outlives its run."""
         times: dict[ReportItem, int] = {}
         for item in sent:
-            first = self._twins.get(item, item)
+            first = self._duplicates.get(item, item)
             times[first] = times.get(first, 0) + 1
         return Changes(
             added=tuple(

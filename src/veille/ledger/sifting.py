@@ -4,18 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 
 from veille.errors import VeilleError
-from veille.ledger import items, keys, outline, question
+from veille.ledger import keys, question
 from veille.ledger.question import Doubt
 from veille.ledger.sieve import Sieve, Sifted
 from veille.ledger.view import MAX_ITEMS, compact
-from veille.ledger.wording import address, wording
-from veille.records.ledger import Changes, LedgerEntry, Shown
-from veille.store import ledger, runs
+from veille.ledger.wording import address
+from veille.records.ledger import Changes, Shown
+from veille.store import ledger
 from veille.store.database import Database
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 __all__ = ["Judge", "Sifted", "first_told", "record", "refresh", "remember", "shown", "sift", "view"]
 
@@ -96,30 +95,16 @@ def view(db: Database, job_id: str, before: datetime | None = None) -> str:
 def first_told(db: Database, job_id: str, link: str) -> datetime | None:
     """When the job reported this link, if it has."""
     refresh(db, job_id)
-    shelf, key = ledger.JobLedger(db, job_id), keys.of_link(address(link))
-    entries = shelf.entries(shelf.holders([key], 50).get(key, ()))
+    reader, key = ledger.JobLedger(db, job_id), keys.of_link(address(link))
+    entries = reader.entries(reader.holders([key], 50).get(key, ()))
     return min((entry.first_reported_at for entry in entries), default=None)
 
 
 def refresh(db: Database, job_id: str) -> None:
     """Rebuild the keys that another version made. They are derived, so this needs no run's commit."""
 
-    @cache
-    def items_of(run_id: str) -> list[tuple[str, tuple[str, ...]]]:
-        report = (run := runs.get(db, run_id)) and run.report
-        found = items.find(report, outline.parse(report)) if report else []
-        return [(wording(item.text), item.under) for item in found]
-
-    def with_headings(entry: LedgerEntry) -> LedgerEntry:
-        """Format 8 kept no headings, but the report has them, unless it was pruned."""
-        if entry.under is not None or not entry.run_id:
-            return entry
-        words = wording(entry.text)
-        places = {under for text, under in items_of(entry.run_id) if f" {words} " in f" {text} "}
-        return entry._replace(under=places.pop()) if len(places) == 1 else entry
-
     while ledger.outdated(db, job_id, keys.VERSION, 1):
         with db.transaction():
-            entries = map(with_headings, ledger.outdated(db, job_id, keys.VERSION, REBUILT_AT_ONCE))
-            keyed = [(entry, keys.stored(entry.text, entry.under or ())) for entry in entries]
+            entries = ledger.outdated(db, job_id, keys.VERSION, REBUILT_AT_ONCE)
+            keyed = [(entry, keys.stored(entry.text, entry.under)) for entry in entries]
             ledger.replace_keys(db, job_id, keyed, keys.VERSION)

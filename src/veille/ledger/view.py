@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_ITEMS = 40
 MAX_CHARACTERS = 2_000

@@ -31,7 +31,7 @@ def restored(
 def not_stored(setting: str, mask: str, *, has_value: bool) -> InvalidError:
     why = "it does not match what the job has stored" if has_value else "there is none stored to keep"
     return InvalidError(
-        f"{setting}: {mask} is a masked secret, but {why}",
+        f"{setting}: {mask} stands for a secret, but {why}",
         "Leave it as it was shown, or give the whole value.",
     )
 

@@ -7,7 +7,7 @@ from veille.errors import ConflictError, InvalidError
 from veille.memory.files import entry_text, join_entries, normalize_entry
 from veille.memory.merge import EntrySet
 from veille.records.memory import FILE_NAMES, Author, MemoryEdit, MemoryEntry, MemoryName, parse_memory_name
-from veille.text import shorten
+from veille.util.text import shorten
 
 DEFAULT_LIMITS: dict[MemoryName, int] = {"memory": 8_000, "user": 4_000}
 MAX_LIMIT = 200_000  # at four bytes a character, the file still fits the size that is read

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from veille.errors import InvalidError, StoreError
 from veille.settings import read_file
-from veille.text import clean, decode
+from veille.util.text import clean, decode
 
 SEPARATOR = "§"
 
@@ -107,8 +107,8 @@ def _split_blocks(data: bytes) -> list[_EntryBlock]:
 
 
 def _decode_entry(data: bytes) -> str:
-    # The mark keeps stray bytes in the middle of a file from being taken for the start of UTF-16.
-    return normalize_entry(decode(codecs.BOM_UTF8 + data))
+    # The line end keeps stray bytes in the middle of a file from being taken for the mark of UTF-16.
+    return normalize_entry(decode(b"\n" + data))
 
 
 def read_memory_file(path: Path) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 MAX_KEY = 256  # characters
 MAX_VALUE = 32 * 1024  # bytes

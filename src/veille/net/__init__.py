@@ -21,8 +21,8 @@ from veille.net.answers import (
 from veille.net.cookies import Cookies
 from veille.net.proxies import Proxies, read_proxies
 from veille.net.redirects import MAX_REDIRECTS, Hop, next_hop
+from veille.net.tls import has_authorities, tls_context
 from veille.net.urls import host_of, parse_url, same_origin
-from veille.tls import has_authorities, tls_context
 
 if TYPE_CHECKING:
     import aiohttp
@@ -62,12 +62,12 @@ class Http:
 
     def __init__(self) -> None:
         self._sessions: dict[str | None, aiohttp.ClientSession] = {}  # each SOCKS proxy needs its own
-        self._turns: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
+        self._host_limiters: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
 
-    def turn(self, host: str, limit: int) -> asyncio.Semaphore:
+    def host_limiter(self, host: str, limit: int) -> asyncio.Semaphore:
         """The queue for one host. Enter it first, so that waiting is not timed."""
         key = host.lower(), limit
-        return self._turns.get(key) or self._turns.setdefault(key, asyncio.Semaphore(limit))
+        return self._host_limiters.get(key) or self._host_limiters.setdefault(key, asyncio.Semaphore(limit))
 
     async def request(
         self,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from veille.errors import OutsideError
 from veille.net.answers import Response
 from veille.net.urls import host_of, parse_url, same_origin
-from veille.text import decode
+from veille.util.text import decode
 
 if TYPE_CHECKING:
     from yarl import URL

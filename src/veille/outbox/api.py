@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.health import alerts
+from veille.masking.redact import redact_target
 from veille.outbox import requeue
 from veille.records import Message
-from veille.redact import redact_target
 from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
 from veille.settings import Settings
 from veille.store import outbox
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 
 class Outbox:

@@ -8,9 +8,9 @@ from functools import partial
 from veille.deliver import sending, targets
 from veille.errors import StoreError, VeilleError
 from veille.health import alerts
+from veille.masking.redact import redact_target
 from veille.outbox import requeue, retries
 from veille.records import Message
-from veille.redact import redact_target
 from veille.runtime.context import Context, log
 from veille.store import outbox, telegram
 

@@ -14,7 +14,7 @@ from veille.readers.items import MAX_ITEMS, Item, Reading, cut_long_items
 from veille.readers.json import narrow, selected_fields
 from veille.readers.records import MAX_VALUES, label, over_limit, read_records
 from veille.readers.stamps import normalize_field_name
-from veille.text import shorten
+from veille.util.text import shorten
 
 SNIFF_ROWS = 50
 TABLE_SNIFF_CHARS = 65_536

@@ -6,21 +6,15 @@ import re
 from typing import Any
 
 from veille.readers.records import digest
-from veille.text import clean
+from veille.sources.markup import parse_html
+from veille.util.text import clean
 
-_INLINE = "a|b|i|u|q|em|strong|span|code|small|big|font|mark|sub|sup|abbr|acronym|cite|kbd|samp|tt|wbr|blink"
-_UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
-_INLINE_TAG = re.compile(rf"</?(?:{_INLINE})(?:\s[^<>]*)?>", re.I)
-_STRUCK = re.compile(r"</?(?:s|del|strike)(?:\s[^<>]*)?>", re.I)
-# Only tags of HTML are markup: in "Vec<u8>" or "<name@example.org>" the brackets hold content.
-_BLOCK_TAG = re.compile(
-    r"</?(?:p|br|hr|div|h[1-6]|[uod]l|li|d[dt]|t[rdh]|table|tbody|thead|tfoot|img|pre|blockquote|figure|figcaption"
-    r"|section|article|iframe|video|audio|picture|source|svg|path|time|ins|center|details|summary|caption"
-    r"|aside|header|footer|noscript|html|body|o:p)(?:\s[^<>]*|/)?>"
-    r"|<(?:embed|object|param|applet|link|meta|input|form|button|col)\s[^<>]*>"
-    r"|</(?:embed|object|applet|form|button)>",
-    re.I,
-)
+_INLINE = {"a", "b", "i", "u", "q", "em", "strong", "span", "code", "small", "big", "font", "mark"}
+_INLINE |= {"sub", "sup", "abbr", "acronym", "cite", "kbd", "samp", "tt", "var", "wbr", "blink"}
+_STRUCK = ("s", "del", "strike")
+_OFTEN_UNCLOSED = _INLINE | {"br", "hr", "p", "li", "img", "div", "td", "tr", "dd", "dt", "script", "style"}
+_OPENING = re.compile(r"<(?:([a-zA-Z][\w:-]*+)(?=[\s/>])(?=([^<>=]{0,200}+=)?)|(?=/[a-zA-Z]|!--)(?=(.)))?")
+_CLOSING = re.compile(r"</([\w:-]+)")
 _SURELY_HTML = re.compile(r"</[a-z]|<br\s*/?>|<[a-z]+\s+[\w-]+=", re.I)
 _PLAIN_TYPES = ("text", "text/plain")
 
@@ -49,10 +43,27 @@ def markup_of(node: Any) -> str:
 
 def plain(markup: str) -> str:
     """The words of a piece of HTML, on one line."""
-    if "<" in markup:
-        markup = _BLOCK_TAG.sub(" ", _STRUCK.sub("~~", _INLINE_TAG.sub("", _UNSEEN.sub("", markup))))
-    # A reference of thousands of digits is no character, and `unescape` would refuse to convert it.
-    return " ".join(clean(html.unescape(re.sub(r"&(?=#\d{10})", "&amp;", markup))).split())
+    if "<" in markup or "&" in markup:
+        tree = parse_html(f"<body>{_with_only_tags(markup)}")
+        tree.strip_tags(["script", "style"])
+        for node in tree.css("body *"):
+            if node.tag not in _INLINE:
+                edge = "~~" if node.tag in _STRUCK else " "
+                node.insert_before(edge)
+                node.insert_after(edge)
+        markup = tree.text()
+    return " ".join(clean(markup).split())
+
+
+def _with_only_tags(markup: str) -> str:
+    """Feeds mix HTML with plain text. A name is a tag if it has an attribute or an end, unlike `Vec<u8>`."""
+    known = _OFTEN_UNCLOSED | {name.lower() for name in _CLOSING.findall(markup)}
+
+    def escaped(found: re.Match[str]) -> str:
+        is_tag = found[2] or found[3] or (found[1] or "").lower() in known
+        return found[0] if is_tag else f"&lt;{found[0][1:]}"
+
+    return _OPENING.sub(escaped, markup)
 
 
 def _inner_markup(node: Any, *, escapes: bool) -> str:
@@ -62,8 +73,8 @@ def _inner_markup(node: Any, *, escapes: bool) -> str:
     parts = [text(node.text)]
     for child in node:
         name, inner = local_name(child), _inner_markup(child, escapes=escapes)
-        is_html = any(tag.match(f"<{name}>") for tag in (_INLINE_TAG, _STRUCK, _UNSEEN))
-        parts += f"<{name}>{inner}</{name}>" if is_html else f" {inner} ", text(child.tail)
+        tag = name if name in (*_INLINE, *_STRUCK, "script", "style") else "div"
+        parts += f"<{tag}>{inner}</{tag}>", text(child.tail)
     return "".join(parts)
 
 

@@ -2,9 +2,12 @@
 
 import html
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import reduce
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
@@ -13,7 +16,7 @@ from veille.readers.feed_text import local_name, markup_of, plain
 from veille.readers.items import EntryDetails, Ignored, Item, Reading, cut_long_items
 from veille.readers.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
 from veille.readers.stamps import normalize_field_name
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 EMPTY = "The feed has no entries."
 
@@ -33,6 +36,7 @@ _IDS = ("guid", "id", "identifier", "postid")
 _DATES = ("published", "pubdate", "datepublished", "issued", "date", "created", "updated", "datemodified")
 _SHAPES = frozenset({"polygon", "line", "poslist"})
 _ALTERNATE = ("", "alternate", "http://www.iana.org/assignments/relation/alternate")
+_ISO_OFFSET = re.compile(r" ?(?:GMT|UTC)?([+-]\d\d):?(\d\d)$")
 _WEB = ("http://", "https://")
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
@@ -80,6 +84,18 @@ def read_xml_feed(root: Any, entries: list[Any], url: str) -> Reading:
         if not len(node)
     )
     return read_entries((_xml_entry(entry, url) for entry in entries), about)
+
+
+def date_of(text: str) -> datetime | None:
+    """A date as RSS or Atom writes it, or as a mix of the two. One without a zone is taken as UTC."""
+    text = text[:100]
+    in_mail = _ISO_OFFSET.sub(r" \1\2", text) if ":" in text else f"{text} 00:00"
+    for parse, form in ((datetime.fromisoformat, text), (parsedate_to_datetime, in_mail)):
+        with suppress(ValueError, OverflowError):
+            moment = parse(form)
+            if 1970 <= moment.year < 9000:
+                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return None
 
 
 def _with_id(entry: EntryDetails, link: str) -> EntryDetails:
@@ -167,12 +183,15 @@ def _details(entry: FeedEntry, ignored: list[Ignored]) -> EntryDetails:
     def first_of(names: Iterable[str]) -> str:
         return clean(next(filter(None, map(fields.get, names)), ""))
 
-    title, body = _title_and_body(entry, ignored)
-    return EntryDetails(label(first_of(_IDS)), title, body, first_of(_DATES))
+    title, words, details = _content(entry, ignored)
+    body = " ".join(filter(None, [words, details and f"({details})"]))
+    return EntryDetails(
+        label(first_of(_IDS)), title or ("" if body else entry.link), body, first_of(_DATES), words, details
+    )
 
 
-def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]:
-    """The entry's title, and all else that it says."""
+def _content(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str, str]:
+    """The entry's title, its own words, and its other fields."""
     title, bodies, details = "", [], set()
     for name, markup in entry.fields:
         word = normalize_field_name(name)
@@ -188,8 +207,7 @@ def _title_and_body(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str]
             details.add(f"{label(name)}: {digest(text) if word in _SHAPES else text}")
     longest = max(bodies, key=len, default="")
     others = [body for body in dict.fromkeys(bodies) if not longest.startswith(body.rstrip(".…[] "))]
-    body = " ".join(filter(None, [*others, longest, f"({'; '.join(sorted(details))})" if details else ""]))
-    return title or ("" if body else entry.link), body
+    return title, " ".join(filter(None, [*others, longest])), "; ".join(sorted(details))
 
 
 def _items(entry: EntryDetails, link: str, key: str) -> Iterator[Item]:

@@ -10,12 +10,12 @@ from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.readers.calendar import read_calendar, unfolded
 from veille.readers.csv import read_table
-from veille.readers.encoding import to_text
 from veille.readers.html import ParsedPage
 from veille.readers.items import Item, Reading, cut_long_items, is_exact
 from veille.readers.json import read_json
 from veille.readers.plain import read_binary, read_text
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
+from veille.util.text import UTF16_MARKS, decode
 
 # The kinds of `Reading` that are treated in their own way.
 PROSE = ("html", "text", "pdf", "output")  # an item's meaning depends on its neighbours
@@ -24,11 +24,13 @@ DATA = ("feed", "json", "xml", "csv", "pdf", "calendar")
 
 MAX_UNPACKED_BYTES = 20_000_000
 SNIFF_CHARS = 16_384
+SNIFF_BYTES = 4_096
 
 _ROOT = re.compile(
     r"(?:\s|<\?.*?\?>|<!--.*?-->|<!doctype[^>\[]*(?:\[.*?\]\s*)?>)*+<([\w:.-]+)[\s/>]", re.I | re.S
 )
 _HTML_DOCTYPE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<!doctype html", re.I)
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _TAG = re.compile(r"<[a-zA-Z!]")
 _FEED_ROOTS = frozenset({"rss", "feed", "atom:feed", "rdf:rdf", "urlset", "sitemapindex"})
 # PHP prints its warnings before the feed, and then calls it all HTML.
@@ -51,7 +53,7 @@ def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
     """Read a source. An HTML page is only parsed, since its fingerprint may save the reading."""
     exact = is_exact(spec)
     is_plain = exact and not (spec.select or spec.exclude)
-    if not spec.monitor_url and (is_plain or not source.body.strip()):
+    if spec.kind == "script" and (is_plain or not source.body.strip()):
         lines = io.StringIO(source.body.decode())
         return Reading("output", cut_long_items(Item(line.removesuffix("\n")) for line in lines))
     found = read_other(source.body, source.content_type, source.url, replace(spec, exact=exact))
@@ -65,7 +67,7 @@ def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Readin
         from veille.readers.pdf import read_pdf
 
         return read_pdf(body, spec)
-    text = to_text(body if spec.exact else unfolded(body), content_type, spec.encoding)
+    text = document_text(Fetched(body if spec.exact else unfolded(body), content_type, url), spec)
     if text is None:
         return read_binary(body, spec)
     if not text or text.isspace():
@@ -82,6 +84,21 @@ def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Readin
 
         return read_xml(text, url, spec)
     return read_table(text, is_declared_table(content_type, url), spec) or read_text(text, spec)
+
+
+def document_text(fetched: Fetched, spec: Source) -> str | None:
+    """The document's text, or None if it is a binary file."""
+    head = fetched.body[:SNIFF_BYTES]
+    # A stray control character does not make a page binary; in compressed data one byte in ten is.
+    is_binary = len(_CONTROL.findall(head)) * 40 > len(head) and not head.lstrip().startswith(
+        (b"<", *UTF16_MARKS)
+    )
+    if is_binary and not spec.encoding and "utf-16" not in fetched.content_type.lower():
+        return None
+    # A script's output is stored as UTF-8. A table was saved by a spreadsheet, wherever it is served from.
+    content_type = "; charset=utf-8" if spec.kind == "script" else fetched.content_type
+    url = "" if is_declared_table(content_type, fetched.url) else fetched.url
+    return decode(fetched.body, content_type, url, spec.encoding)
 
 
 def is_declared_table(content_type: str, url: str) -> bool:

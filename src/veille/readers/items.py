@@ -24,8 +24,26 @@ class EntryDetails(NamedTuple):
 
     id: str
     title: str
-    body: str
+    body: str  # its words, and then its details
     date: str  # as the feed writes it
+    words: str
+    details: str  # its other fields, such as its author
+
+
+class RecordPart(NamedTuple):
+    """An item of a JSON, XML or CSV source, by its fields and not by its path."""
+
+    record: str  # the path of the outermost record with a key that it is part of, if there is one
+    name: str  # that record's title or key, or else what the item itself is called
+    group: str  # the list or the object that it stands in
+    field: str  # which part of that record it is, if not the top
+    text: str  # without its path
+    fields: tuple[tuple[str, str], ...] = ()  # none for a bare value
+    empty_lists: tuple[str, ...] = ()  # the paths of those that it shows
+
+    @property
+    def labelled(self) -> str:
+        return f"{self.field}: {self.text}" if self.field else self.text
 
 
 class Item(NamedTuple):
@@ -40,6 +58,7 @@ class Item(NamedTuple):
     marginal: bool = False  # in a sidebar, a carousel or the like, where furniture may rotate
     # These describe it to the reader of a finding, and are never compared.
     entry: EntryDetails | None = None
+    part: RecordPart | None = None
     name: str = ""  # of a selected value: the plan or the row that it belongs to
     card_lines: int = 0  # of the first line of a card whose lines all look alike: how many it has
     anchor: str = ""  # of a heading: its place in the page, without the "#"
@@ -93,4 +112,4 @@ def _cut(text: str, level: int = 0) -> Iterator[str]:
 
 
 def is_exact(spec: Source) -> bool:
-    return not spec.monitor_url if spec.exact is None else spec.exact
+    return spec.kind == "script" if spec.exact is None else spec.exact

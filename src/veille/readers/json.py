@@ -12,7 +12,7 @@ from veille.readers.feeds import read_json_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
 from veille.readers.stamps import FieldPosition, normalize_field_name, rule_for
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 MAX_NUMBER_DIGITS = 300
 

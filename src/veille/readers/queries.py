@@ -5,7 +5,7 @@ from typing import Any
 
 from jmespath.visitor import TreeInterpreter
 
-from veille.amounts import number_of
+from veille.util.amounts import number_of
 
 _ON_NUMBERS = frozenset({"abs", "avg", "ceil", "floor", "max", "min", "sum", "to_number"})
 _BY_KEY = frozenset({"max_by", "min_by", "sort_by"})

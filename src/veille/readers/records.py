@@ -8,19 +8,20 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.readers import stamps
-from veille.readers.items import MAX_ITEM_CHARS, Ignored, Item, Reading, cut_long_items
+from veille.readers.items import MAX_ITEM_CHARS, Ignored, Item, Reading, RecordPart, cut_long_items
 from veille.readers.stamps import FieldPosition
-from veille.text import clean
+from veille.util.text import clean, shorten
 
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
 MAX_TEXT_CHARS = 80_000_000
 MAX_LABEL_CHARS = 160
+MAX_TITLE_CHARS = 200
 MAX_RECORD_CHARS = MAX_ITEM_CHARS - 3 * MAX_LABEL_CHARS
 MAX_KEY_CANDIDATES = 30
 MIN_FIELDS_BESIDE_COUNTERS = 3  # with fewer, the counters are what the record is for
@@ -30,7 +31,29 @@ _ID_ENDING = re.compile(r"(?:[_. -](?i:id|name|code|number)|I[dD]|Name)$")
 _LINKS = ("html_url", "absolute_url", "web_url", "permalink", "link", "url", "loc", "href")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 
+_TITLES = ("title", "name", "subject", "headline")
+_SELECTOR_ARGUMENTS = re.compile(r"\[[^\]]*\]|\{.*\}|'[^']*'|`[^`]*`|\w+\(")
+_SELECTOR_NAME = re.compile(r'"([^"]+)"|([^\W\d]\w*)')
+
 Fields = dict[str, Any]
+
+
+class _Place(NamedTuple):
+    """Where a value stands: its path, which is compared, and the same in a person's words."""
+
+    path: str
+    selected: str = ""  # the field that its selector ends in
+    steps: str = ""  # the names that lead to it, from its record or else from the top
+    record: tuple[str, str, str] | None = None  # the path, name and group of the outermost one with a key
+
+    def under(self, name: str) -> "_Place":
+        return self._replace(path=_join(self.path, name), steps=_words(self.steps, name.replace(".", " ")))
+
+    def keyed(self, path: str, name: str) -> "_Place":
+        """The place of one record of the list that stands here."""
+        if self.record:
+            return self._replace(path=path, steps=_words(self.steps, name))
+        return _Place(path, record=(path, name, self.steps))
 
 
 def read_records(kind: str, parts: Iterable[tuple[str, Any]], spec: Source) -> Reading:
@@ -91,11 +114,13 @@ class _RecordWalker:
         if value and not kept:  # A document that holds only a time is watched for that time.
             del self.ignored[known:]
             kept = value
+        names = _SELECTOR_NAME.findall(_SELECTOR_ARGUMENTS.sub(" ", path))
+        top = _Place(path, selected="".join(names[-1]) if names else "")
         if isinstance(kept, dict) and kept:
             for name in kept if self.ordered else sorted(kept):
-                yield from self._items(kept[name], _join(path, name))
+                yield from self._items(kept[name], top.under(name))
         else:
-            yield from self._items(kept, label(path))
+            yield from self._items(kept, top._replace(path=label(path)))
 
     def _without_noise(self, value: Any, path: str, place: FieldPosition, depth: int) -> Any:
         """Copy the value without its noise, and check its size on the way."""
@@ -150,54 +175,62 @@ class _RecordWalker:
             self.ignored.append(Ignored(f"{_join(path, name)}: {_show(value)}", "same time on every record"))
         return [{name: value for name, value in record.items() if name not in shared} for record in records]
 
-    def _items(self, value: Any, path: str) -> Iterator[Item]:
+    def _items(self, value: Any, place: _Place) -> Iterator[Item]:
         if isinstance(value, dict) and value:
-            yield from self._record(value, path, _parent(path), named=True)
+            yield from self._record(value, place, _parent(place.path), named=True)
         elif _is_records(value):
-            yield from self._list(value, path)
+            yield from self._list(value, place)
         else:
-            yield from self._field(value, path)
+            yield from self._field(value, place)
 
-    def _list(self, values: list[Any], path: str) -> Iterator[Item]:
+    def _list(self, values: list[Any], place: _Place) -> Iterator[Item]:
         records = [_flat(value) if isinstance(value, dict) and value else {"": value} for value in values]
         key, shared = _key_field(records)
+        titles = Counter(map(_title, records)) if place.record else Counter[str]()
         for record in records:
             if key is not None and not (shared and _show(record[key]) in shared):
-                yield from self._record(
-                    record, label(f"{path}[{label(_show(record[key]), 80)}]"), path, named=True
+                name, title = label(_show(record[key]), 80), _title(record)
+                own = place.keyed(
+                    label(f"{place.path}[{name}]"), title if title and titles[title] < 2 else name
                 )
+                yield from self._record(record, own, place.path, named=True)
             else:
-                yield from self._record(record, path, path, named=False)
+                yield from self._record(record, place, place.path, named=False)
 
-    def _record(self, record: Fields, path: str, section: str, *, named: bool) -> Iterator[Item]:
+    def _record(self, record: Fields, place: _Place, section: str, *, named: bool) -> Iterator[Item]:
         """One item if the record is short; else one for each field, so that an edit shows alone."""
         names = list(record) if self.ordered else sorted(record)
-        link = _link(record)
+        link, path = _link(record), place.path
         nested = [name for name in names if isinstance(record[name], dict) or _is_records(record[name])]
         apart = set(nested) if named else set()
-        text = "; ".join(
-            _labelled(name, self._inline(record[name], name)) for name in names if name not in apart
+        fields = tuple(
+            (_printable(name), self._inline(record[name], name)) for name in names if name not in apart
         )
+        text = "; ".join(_labelled(name, value) for name, value in fields)
         if len(text) > MAX_RECORD_CHARS:
-            path = path if named else label(f"{path}[#{digest(text)}]")
+            place = place if named else place.keyed(label(f"{path}[#{digest(text)}]"), _title(record))
             nested = names
         else:
             nested = nested if named else []
             if text:
-                yield Item(_labelled(path, text), section, link, path if named else "")
+                part = _part(place, text, fields, _title(record), named=named)
+                empty = tuple(_join(path, name) for name in names if record[name] == [])
+                key = path if named else ""
+                yield Item(_labelled(path, text), section, link, key, part=part._replace(empty_lists=empty))
         for name in nested:
-            for item in self._items(record[name], _join(path, name)):
-                yield item if item.link or not link else Item(item.text, item.section, link, item.key)
+            for item in self._items(record[name], place.under(name)):
+                yield item if item.link or not link else item._replace(link=link)
 
-    def _field(self, value: Any, path: str) -> Iterator[Item]:
+    def _field(self, value: Any, place: _Place) -> Iterator[Item]:
+        path = place.path
         text, section = self._inline(value, path), _parent(path)
         if len(text) <= MAX_RECORD_CHARS:
-            yield Item(_labelled(path, text), section, "", path)
-        elif isinstance(value, list) and _is_set(value):
-            for part in value:
-                yield from (Item(_labelled(path, piece), section) for piece in passages(_show(part)))
-        else:
-            yield from (Item(_labelled(path, piece), section) for piece in passages(text))
+            part = _part(place, text)._replace(empty_lists=(path,) if value == [] else ())
+            yield Item(_labelled(path, text), section, "", path, part=part)
+            return
+        texts = map(_show, value) if isinstance(value, list) and _is_set(value) else [text]
+        for piece in (piece for each in texts for piece in passages(each)):
+            yield Item(_labelled(path, piece), section, part=_part(place, piece))
 
     def _inline(self, value: Any, name: str = "") -> str:
         if isinstance(value, dict):
@@ -212,6 +245,33 @@ class _RecordWalker:
             if self.exact and isinstance(value, str)
             else _show(value)
         )
+
+
+def _part(
+    place: _Place, text: str, fields: tuple[tuple[str, str], ...] = (), title: str = "", *, named: bool = True
+) -> RecordPart:
+    fields = tuple(each for each in fields if each[0])  # a row that is a list has no names
+    if place.record:
+        return RecordPart(*place.record, place.steps, text, fields)
+    name = place.steps or place.selected
+    if not fields:
+        return RecordPart("", name, "", name, text)
+    # A row without a key is known by its title or its other fields, and not by the name of its list.
+    own, group = (title, name) if title or not named else (name, "")
+    return RecordPart("", own, group, "", text, fields)
+
+
+def _title(record: Fields) -> str:
+    """A record's title or name, which says more than its key. Its own comes before an inner object's."""
+    names = (name for name in record if name.rpartition(".")[2].lower() in _TITLES and name.count(".") < 2)
+    named = sorted(
+        (name for name in names if isinstance(record[name], str)), key=lambda name: ("." in name, name)
+    )
+    return next((shorten(clean(record[name]), MAX_TITLE_CHARS) for name in named if record[name].strip()), "")
+
+
+def _words(steps: str, name: str) -> str:
+    return label(f"{steps} {_printable(name)}".strip())
 
 
 def _place_under(name: str, place: FieldPosition) -> FieldPosition:
@@ -294,7 +354,7 @@ def _show(value: Any) -> str:
 
 
 def _join(path: str, name: str) -> str:
-    name = name if name.isprintable() else _show(name)
+    name = _printable(name)
     return label(f"{path}.{name}" if path and name else path or name)
 
 
@@ -303,4 +363,8 @@ def _parent(path: str) -> str:
 
 
 def _labelled(name: str, text: str) -> str:
-    return f"{name if name.isprintable() else _show(name)}: {text}" if name else text
+    return f"{_printable(name)}: {text}" if name else text
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else _show(name)

@@ -6,8 +6,8 @@ from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.net import host_of
 from veille.readers.formats import read_source
+from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, read_in_subprocess
-from veille.sources.http import Fetched
 from veille.sources.walls import refuse_wall
 
 
@@ -19,9 +19,9 @@ async def page_text(url: str, fetched: Fetched, *, links: bool) -> str:
 
 
 def _read(url: str, fetched: Fetched, links: bool) -> str:
-    items = read_source(fetched, Source(monitor_url=url)).items
+    items = read_source(fetched, source := Source(address=url)).items
     try:
-        refuse_wall(fetched, url, [item.text for item in items])
+        refuse_wall(fetched, source, [item.text for item in items])
     except OutsideError as error:  # its advice is for a watched page, and names flags that do not help here
         raise OutsideError(error.cause, transient=error.transient) from error
     if not items:

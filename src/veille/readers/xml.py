@@ -12,7 +12,7 @@ from veille.readers.feeds import read_xml_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import read_records
 from veille.readers.xml_parsing import feed_entries, parse_xml
-from veille.text import shorten
+from veille.util.text import shorten
 
 _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
 

@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from veille.errors import InvalidError
-from veille.jobs.source_list import as_json
 from veille.jobs.spec import OPTIONS, JobSpec
 
 if TYPE_CHECKING:
@@ -97,6 +96,8 @@ class Job:
     request: RunRequest | None = field(default=None, metadata=PRIVATE)
     # The stored settings that this version cannot read. They block the job, and are kept as they are.
     unreadable: dict[str, Any] = field(default_factory=dict, hash=False, repr=False, metadata=PRIVATE)
+    # What the edit that returned this record did besides what was asked. `jobs.warnings` tells of it.
+    edit_warnings: tuple[str, ...] = field(default=(), compare=False, repr=False, metadata=PRIVATE)
 
     @property
     def name(self) -> str:
@@ -122,11 +123,11 @@ def to_json(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_json(each) for key, each in value.items()}
     if isinstance(value, JobSpec):
-        from veille.redact import redact_spec  # its patterns are slow to compile
+        from veille.masking.redact import redact_spec  # its patterns are slow to compile
 
         shown = redact_spec(value)
         lists = {name: list(getattr(shown, name)) for name in _LISTS}
-        return vars(shown) | lists | {"sources": [as_json(each) for each in shown.source_entries()]}
+        return vars(shown) | lists | {"sources": [each.as_json() for each in shown.sources]}
     record: Any = type(value)
     result: dict[str, Any] = {}
     for name, inline in _public_fields(record):

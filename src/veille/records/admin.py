@@ -82,3 +82,4 @@ class Applied:
     id: str
     name: str
     changes: tuple[SettingChange, ...] = ()  # of an updated job
+    warnings: tuple[str, ...] = ()  # where the job does not do what the file seems to say

@@ -26,6 +26,7 @@ class Finding:
 
     id: str = field(default_factory=new_id)
     source: str  # the name of the source or of the reporting job, fit for display
+    source_id: str | None = None  # None for a report or a payload
     kind: FindingKind
     title: str = ""  # what names it; a plain line has none
     link: str = ""
@@ -48,8 +49,14 @@ class Finding:
     page: str = field(default="", metadata=PRIVATE)
     page_error: str = field(default="", metadata=PRIVATE)
 
-    # What a digest shows of a payload, whose text is meant for programs.
-    summary: str = field(default="", metadata=PRIVATE)
+    # What a digest shows in the place of the text, where they differ: the gist of a payload, an entry's words
+    # without its author and tags, or a page's lines without their further links.
+    summary: str | None = field(default=None, metadata=PRIVATE)
+    old_summary: str | None = field(default=None, metadata=PRIVATE)
+    # A record's fields by their names, and what they were.
+    fields: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
+    old_fields: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
+    is_card: bool = field(default=False, metadata=PRIVATE)  # its title is its own first line
 
     # From its `EntryKey`. Only a feed's entry has a digest.
     entry_id: str = field(default="", metadata=PRIVATE)

@@ -25,6 +25,7 @@ class Incident:
     alerted_at: datetime | None = None
     resolved_at: datetime | None = None
     target: str | None = field(default=None, metadata=PRIVATE)
+    stage: str | None = field(default=None, metadata=PRIVATE)  # at which its latest run failed
     signature: str = field(default="", metadata=PRIVATE)
 
 

@@ -21,8 +21,7 @@ class LedgerEntry(NamedTuple):
 
     id: int
     text: str
-    under: tuple[str, ...] | None  # the headings above it; None if it is from format 8, which kept only
-    stems: tuple[str, ...]  # their stems
+    under: tuple[str, ...]  # the headings above it
     run_id: str | None
     first_reported_at: datetime
     last_reported_at: datetime

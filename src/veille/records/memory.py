@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from veille.errors import InvalidError
-from veille.text import shorten
+from veille.util.text import shorten
 
 MemoryName = Literal["memory", "user"]  # the API, JSON and the store call this `target`
 # "agent" is a model's tool call, "person" the command line or the API, "file" an edit to the file.

@@ -41,7 +41,8 @@ class Run:
     started_at: datetime
     finished_at: datetime | None = None
     report: str | None = None
-    error: str | None = None
+    stage: str | None = None  # at which it failed: preflight, sense, think, sift or commit
+    error: str | None = None  # which starts with that stage
     warnings: tuple[str, ...] = ()
     model: str | None = None
     model_calls: int = 0
@@ -51,6 +52,11 @@ class Run:
     suppressed: tuple[Suppressed, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     owner: str = field(default="", metadata=PRIVATE)
+
+    @property
+    def cause(self) -> str:
+        """Its error as a person is shown it."""
+        return (self.error or "").removeprefix(f"{self.stage}: ")
 
     @property
     def is_by_hand(self) -> bool:

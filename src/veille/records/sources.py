@@ -9,12 +9,10 @@ from typing import Any
 class Snapshot:
     """A source as a monitor last saw it. Only `changes` knows what is inside `content`."""
 
-    source: str  # a digest of the address or script that it was taken of
+    source: str  # the source's key
     digest: str  # several digests, joined by colons; see `SnapshotDigests`
-    etag: str | None = None
-    last_modified: str | None = None
-    visit: str = field(default="", repr=False)  # what fetching keeps between checks, such as cookies
-    standing: str = field(default="", repr=False)  # of its values and conditions; see `values.judging`
+    state: str = field(default="", repr=False)  # its retriever's; it may hold cookies
+    value_state: str = field(default="", repr=False)  # of its values and conditions; see `values.judging`
     content: bytes = field(default=b"", repr=False)
 
 
@@ -36,7 +34,6 @@ class SourceState:
     error: str | None = None
     failures: int = 0  # in a row
     not_before: datetime | None = None  # the wait that its server asked for
-    carries_edits: bool = False
     blind_spot: BlindSpot | None = None
 
 
@@ -44,9 +41,12 @@ class SourceState:
 class SourceStatus:
     """One source of a job, fit for display. `error` is that of its last check."""
 
+    id: str
+    kind: str
     name: str
     url: str | None
     script: str | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those that it has for itself
     last_checked_at: datetime | None = None
     error: str | None = None
+    warnings: tuple[str, ...] = ()  # from the edit that returned this record

@@ -1,7 +1,9 @@
 """The values that a job follows, and its conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+
+from veille.records import PRIVATE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +14,7 @@ class RecordedValue:
     source: str
     name: str
     value: int | float | str | None  # None for the price of a product that is not on sale
+    source_key: str = field(default="", metadata=PRIVATE)
 
 
 @dataclass(frozen=True)

@@ -1,58 +1,83 @@
-"""`Veille().findings`: check a job's sources without a run, and see what waits."""
+"""`Veille().runs`: run a job by hand, and look at past runs."""
 
 import builtins
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from veille.errors import InvalidError, OutsideError, VeilleError
-from veille.jobs.durations import parse_duration
-from veille.jobs.stored import unreadable_error
-from veille.outbox.courier import Courier
-from veille.records import MAX_LIMIT, Job, bounded_limit
+from veille.masking.redact import redact_target
+from veille.records import MAX_LIMIT, Run, Transcript, bounded_limit
 from veille.records.findings import Finding
-from veille.run import waiting
-from veille.run.checks import CheckRound, has_source_incidents
-from veille.runtime.context import Context
 from veille.runtime.session import Session
-from veille.store import findings
+from veille.store import findings, inbox, outbox, runs
+
+if TYPE_CHECKING:
+    from veille.records import Preview
+
+OnStage = Callable[[str], None]
+RunNow = Callable[[Session, str, bool, OnStage | None], Run]  # the scheduler's, which is a room above
 
 
-class Findings:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+class Runs:
+    def __init__(self, session: Session, run_now: RunNow) -> None:
+        self._session, self._run_now = session, run_now
 
-    def collect(self, job: str) -> builtins.list[Finding]:
-        """Check every source now, and return the new findings, which wait for the job's next run.
+    def now(self, job: str, *, force: bool = False, on_stage: OnStage | None = None) -> Run:
+        """Run a job at once and deliver its report. With `force`, even if its source is unchanged.
 
-        It raises only if no source could be checked. `sources.list` has the error of each.
+        `on_stage` is told each stage that the run enters, from "preflight" to "deliver". It must not block.
         """
+        run = self._run_now(self._session, self._session.job(job).id, force, on_stage)
+        return self.with_deliveries([run])[0]
+
+    def preview(self, job: str, *, force: bool = False) -> "Preview":
+        """The prompt, tools and targets of a run. Nothing is changed, spent or sent."""
+        from veille.run.preview import preview
+
         found = self._session.job(job)
-        if found.unreadable:
-            raise unreadable_error(found.id, found.unreadable)
-        if not found.spec.has_monitor:
-            raise InvalidError(
-                f"The job {found.name!r} has no source", f"Add one with `veille source {found.id} add URL`."
+        return self._session.with_engine(None, lambda context: preview(context, found, force=force))
+
+    def list(self, job: str | None = None, *, limit: int = 20) -> builtins.list[Run]:
+        """The latest runs, of one job or of all, newest first."""
+        job_id = None if job is None else self._session.job(job).id
+        return self.with_deliveries(runs.latest(self._session.db, job_id, bounded_limit(limit)))
+
+    def reports(
+        self, job: str | None = None, *, limit: int = 20, before: str | None = None
+    ) -> builtins.list[Run]:
+        """The runs that have a report, the last to end first. `before` is the previous page's last."""
+        job_id = None if job is None else self._session.job(job).id
+        last = self.get(before) if before else None
+        found = inbox.listed(self._session.db, inbox.InboxFilter(job_id), bounded_limit(limit), last)
+        return self.with_deliveries(found)
+
+    def get(self, run: str) -> Run:
+        """A run by its id, or by the start of it."""
+        return self.with_deliveries([self._session.run(run)])[0]
+
+    def transcript(self, run: str) -> Transcript:
+        return runs.transcript(self._session.db, self.get(run).id)
+
+    def findings(self, run: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
+        """What a run was given to tell, oldest first. One that failed took none: they still wait."""
+        return findings.taken_by(self._session.db, self.get(run), bounded_limit(limit))
+
+    def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
+        """These runs, each with how far its report has got."""
+        deliveries = outbox.deliveries(self._session.db, [run.id for run in found if run.report])
+        return [
+            replace(
+                self._as_it_stands(run),
+                deliveries=tuple(
+                    replace(d, target=redact_target(d.target)) for d in deliveries.get(run.id, ())
+                ),
             )
-        return self._session.with_engine("run", partial(_collect, job=found))
+            for run in found
+        ]
 
-    def list(self, job: str, *, all: bool = False, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
-        """Those that wait, oldest first. With `all`, the latest, also those that runs have taken."""
-        limit = bounded_limit(limit)
-        session, found = self._session, self._session.job(job)
-        settings, now = session.home.settings(), session.now()
-        if waiting.unadopted(session.db, found, settings, now):
-            with session.db.transaction():
-                waiting.adopt(session.db, found, settings, now)
-        return (findings.latest if all else findings.waiting)(session.db, found.id, limit)
-
-
-async def _collect(context: Context, job: Job) -> list[Finding]:
-    checked = CheckRound(context, job, context.home.settings())
-    await checked.check(seconds=parse_duration(job.spec.timeout).total_seconds())
-    await context.writer.write(partial(checked.record, alert=has_source_incidents(job)))
-    if checked.is_eventful:
-        await Courier(context, lambda: None).drain()
-    if error := checked.total_failure:
-        fix = error.fix if isinstance(error, VeilleError) else ""
-        cause = error.cause if isinstance(error, VeilleError) else f"Unexpected {error!r}"
-        raise OutsideError(waiting.redacted_error(cause, job, context.home.settings()), fix)
-    return checked.found
+    def _as_it_stands(self, run: Run) -> Run:
+        # Reading never writes, so a run whose process died is shown as the next scheduler will record it.
+        if run.status == "running" and not self._session.owners.is_alive(run.owner):
+            stored = runs.get(self._session.db, run.id) or run  # it may have ended since it was read
+            return replace(stored, status="interrupted") if stored.status == "running" else stored
+        return run

@@ -5,15 +5,16 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
-from veille.changes import listing
 from veille.ledger import sifting
+from veille.masking.job_secrets import without_secrets
 from veille.memory import continuity
 from veille.memory.draft import MemoryDraft
 from veille.memory.notepad import Notepad
 from veille.memory.tools import memory_tools, notepad_tools
 from veille.records import Job, Run
 from veille.records.findings import Finding, News
-from veille.run.batches import Batch, first_batch
+from veille.report import listing
+from veille.report.batches import Batch, first_batch
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import feedback, jobs, notes, runs
@@ -22,7 +23,6 @@ from veille.think.prompt import PromptParts, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
 from veille.think.tools.kinds import Tool
-from veille.think.tools.outside import without_secrets
 
 
 @dataclass(frozen=True)

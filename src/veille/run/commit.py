@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from veille.check import waiting
+from veille.check.round import CheckRound
 from veille.cost.budgets import home_day
 from veille.deliver.targets import messages_for
 from veille.health import alerts
-from veille.health.incidents import stage_of
 from veille.health.sources import open_incidents
 from veille.ledger import sifting
 from veille.ledger.sifting import Sifted
@@ -17,8 +18,7 @@ from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import News
 from veille.records.usage import Usage
-from veille.run import progress, requests, stopping, waiting
-from veille.run.checks import CheckRound
+from veille.run import progress, requests, stopping
 from veille.runtime.context import Context
 from veille.store import findings, inbox, jobs, notes, outbox, runs, search, sources, usage
 from veille.store.database import Database
@@ -55,7 +55,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
-        return replace(run, status="interrupted", report=None, error=error)
+        return replace(run, status="interrupted", report=None, stage=None, error=error)
     findings.take(db, writes.shown, run.id, now)
     job = _moved_on(db, job, run, writes, now)
     jobs.update_progress(db, job)
@@ -105,15 +105,15 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
 
 def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:
     """Whether the run failed only because its sources did, which have incidents of their own."""
-    is_down = stage_of(run.error or "") == "sense" and writes.checks and writes.checks.total_failure
+    is_down = run.stage == "sense" and writes.checks and writes.checks.total_failure
     return bool(is_down and open_incidents(db, run.job_id))
 
 
 def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes: RunWrites) -> list[str]:
     assert run.finished_at
     warnings: list[str] = []
-    if writes.checks and writes.news and any(each.reason == "first" for each in writes.news.excerpts):
-        sources.forget_first_look(db, job.id, writes.checks.sources[0].key)
+    if writes.news and any(each.reason == "first" for each in writes.news.excerpts):
+        sources.forget_first_looks(db, job.id)
     for key in writes.warned_of:
         sources.set_blind_spot(db, job.id, key, None)
     if writes.notepad and writes.notepad.changes:

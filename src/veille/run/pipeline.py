@@ -1,22 +1,23 @@
-"""One run, from top to bottom: preflight, sense, think, sift, commit."""
+"""One run, from top to bottom: preflight, sense, choose, write, sift, commit."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from veille.changes import listing
-from veille.changes.digest import with_crossings, with_notes, with_warnings, write_digest
+from veille.check import waiting
+from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import blocking_errors
 from veille.ledger import sifting
+from veille.masking.job_secrets import without_secrets
 from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
 from veille.records.sources import BlindSpot
-from veille.run import waiting
-from veille.run.checks import CheckRound, has_source_incidents, has_waited
+from veille.report import listing
+from veille.report.digest import with_crossings, with_notes, with_warnings, write_digest
+from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
 from veille.run.deadline import Deadline
@@ -26,16 +27,12 @@ from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.scripts import run_script, wakes_agent, without_gate
 from veille.store import findings
-from veille.text import clean, counted
 from veille.think.conversation import Meter
 from veille.think.reply import is_silent
-from veille.think.tools.outside import without_secrets
-
-OnStage = Callable[[str], None]
+from veille.util.text import clean, counted
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.
 SHARE_FOR_TELLING = 0.5
-MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,16 @@ class Outcome:
     report: str | None = None
     error: str | None = None
     writes: RunWrites = field(default_factory=RunWrites)
+    stage: str | None = None  # at which it failed
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A report before the ledger has seen it."""
+
+    told: Report
+    source: Shown | None  # what the ledger is told that the sources showed
+    writes: RunWrites
 
 
 class Pipeline:
@@ -62,7 +69,7 @@ class Pipeline:
     async def run(self) -> Run:
         try:
             async with self._deadline.running():
-                outcome = self._with_blind_spots(await self._stages(self._context.home.settings()))
+                outcome = await self._stages(self._context.home.settings())
         except Exception as error:  # noqa: BLE001 - a fault in one run must not end the daemon
             outcome = self._failure(error)
         self._enter("commit")
@@ -77,89 +84,113 @@ class Pipeline:
             self._on_stage(stage)
 
     async def _stages(self, settings: Settings) -> Outcome:
-        context, spec = self._context, self._spec
+        self._preflight(settings)
+        checks = await self._sense(settings)
+        news = self._choose(checks)
+        if checks.is_unchanged(news):
+            return self._ending("unchanged", None, RunWrites())
+        draft = await self._write(news, settings)
+        draft = await self._sift(draft)
+        return self._finish(draft, news)
+
+    def _preflight(self, settings: Settings) -> None:
         self._enter("preflight")
-        if found := blocking_errors(context.db, self._job, settings, context.now()):
+        if found := blocking_errors(self._context.db, self._job, settings, self._context.now()):
             raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
 
+    async def _sense(self, settings: Settings) -> CheckRound:
+        """Check the sources, which commits what they show."""
         self._enter("sense")
-        news = await self._sense(settings)
-        if spec.has_monitor and not (
-            news.findings or news.excerpts or (self._claim.force and news.sources > 1)
-        ):
-            return Outcome("unchanged")
-        zone = ZoneInfo(spec.timezone)
+        context, job, db = self._context, self._job, self._context.db
+        if waiting.newly_followed(db, job):
+            await context.writer.write(partial(waiting.adopt, db, job))
+        is_single = len(self._spec.sources) <= 1
+        script_limit = partial(self._deadline.holding, context.script_runs) if is_single else None
+        checks = self._checks = CheckRound(context, job, settings, script_limit)
+        self._alerts_sources = has_source_incidents(job)
+        heeds_retry_after = self._alerts_sources and not self._claim.run.is_by_hand
+        may_tell = not is_single or findings.waiting(db, job.id, 1)
+        await checks.check(
+            seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,
+            force=self._claim.force,
+            is_due=lambda _, state: not heeds_retry_after or has_waited(state, context.now()),
+        )
+        self._blind_spots = waiting.blind_spots(db, job, checks.sources)
+        return checks
+
+    def _choose(self, checks: CheckRound) -> News:
+        """The findings that this run is to tell: the oldest that wait. Any other goes on waiting."""
+        news = checks.news()
+        if not news.findings and (error := checks.total_failure):
+            raise error
+        self._alerts_sources = True
+        return news
+
+    async def _write(self, news: News, settings: Settings) -> _Draft:
+        """Have the model, the script or the digest write the report."""
+        spec, zone = self._spec, ZoneInfo(self._spec.timezone)
         if not spec.uses_model:
             self._diff = listing.for_model(news, zone) or None
         output = await self._script_output(news, settings)
-        everything = Report(None, [finding.id for finding in news.findings], news.more)
+        everything, writes = (
+            Report(None, [each.id for each in news.findings], news.more),
+            RunWrites(news=news),
+        )
         if spec.script and output is None:
             # The script said not to run. What a model has not seen goes on waiting for it.
-            writes = RunWrites() if spec.uses_model else RunWrites(news=news, shown=everything.shown)
-            outcome = await self._sift(None, sifting.shown(), writes)
-            if report := with_crossings(None, news, writes.shown, zone):
-                return Outcome("reported", report, writes=replace(outcome.writes, counts_as_report=True))
-            return outcome
-
+            told, writes = (
+                (Report(None), RunWrites()) if spec.uses_model else (replace(everything, waiting=0), writes)
+            )
+            return _Draft(told, sifting.shown(), writes)
         self._enter("think")
-        writes = RunWrites(news=news)
         if spec.uses_model:
-            thinker = self._thinker = Thinker(context, self._claim, settings, self._deadline)
-            told = await thinker.tell(news, output)
-            assert thinker.briefing
-            writes = replace(writes, notepad=thinker.briefing.notepad, memory=thinker.briefing.memory)
-            if (reason := thinker.briefing.finish.reason) is not None:
-                writes = replace(writes, finish=without_secrets(reason, spec, settings))
+            told, writes = await self._think(news, output, settings)
         elif output is not None:
             told = replace(everything, text=None if is_silent(output) else output)
         else:
             told = write_digest(news, zone)
-        report = without_secrets(told.text or "", spec, settings).strip("\n").rstrip() or None
+        text = without_secrets(told.text or "", spec, settings).strip("\n").rstrip() or None
+        return _Draft(replace(told, text=text), self._shown(news, told, output, settings), writes)
 
+    async def _think(self, news: News, output: str | None, settings: Settings) -> tuple[Report, RunWrites]:
+        thinker = self._thinker = Thinker(self._context, self._claim, settings, self._deadline)
+        told = await thinker.tell(news, output)
+        assert thinker.briefing
+        reason = thinker.briefing.finish.reason
+        return told, RunWrites(
+            news=news,
+            notepad=thinker.briefing.notepad,
+            memory=thinker.briefing.memory,
+            finish=reason and without_secrets(reason, self._spec, settings),
+        )
+
+    async def _sift(self, draft: _Draft) -> _Draft:
         self._enter("sift")
-        shown = self._shown(news, told, output, settings)
-        outcome = await self._sift(report, shown, replace(writes, shown=told.shown))
-        is_digest = not (spec.uses_model or spec.script)
-        report = outcome.report if is_digest else with_crossings(outcome.report, news, told.shown, zone)
-        # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
-        writes = replace(
-            outcome.writes, counts_as_report=bool(report and (news.findings or not spec.has_monitor))
+        context, job, run = self._context, self._job, self._claim.run
+        if job.spec.allow_repeats or not job.spec.uses_ledger:
+            return draft
+        judge = self._thinker.judge if self._thinker else None
+        sifted = await sifting.sift(
+            context.db, job.id, run.id, draft.told.text, context.now(), source=draft.source, judge=judge
         )
-        report = with_notes(report, news, told.waiting)
-        return Outcome("reported" if report else "silent", report, writes=writes)
-
-    async def _sense(self, settings: Settings) -> News:
-        """Check the sources, which commits what they show, and gather all that waits."""
-        context, job, db = self._context, self._job, self._context.db
-        if waiting.newly_followed(db, job):
-            await context.writer.write(lambda: waiting.adopt(db, job, settings, context.now()))
-        is_single = len(self._spec.sources) <= 1
-        script_turn = partial(self._deadline.holding, context.script_runs) if is_single else None
-        checks = self._checks = CheckRound(context, job, settings, script_turn)
-        self._alerts_sources = has_source_incidents(job)
-        is_patient = self._alerts_sources and not self._claim.run.is_by_hand
-        may_tell = not is_single or findings.waiting(db, job.id, 1)
-        await checks.check(
-            seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,
-            force=self._claim.force and len(checks.sources) <= MAX_FORCED_SOURCES,
-            is_due=lambda state: not is_patient or has_waited(state, context.now()),
-        )
-        news = waiting.news_for(db, job, checks.sources)
-        self._blind_spots = waiting.blind_spots(db, job, checks.sources)
-        if not news.findings and (error := checks.total_failure):
-            raise error
-        self._alerts_sources = True
-        has_news = news.findings or news.excerpts
         return replace(
-            news, unchecked=checks.unchecked, excerpts=news.excerpts if has_news else checks.forced
+            draft, told=replace(draft.told, text=sifted.report), writes=replace(draft.writes, sifted=sifted)
         )
 
-    def _with_blind_spots(self, outcome: Outcome) -> Outcome:
-        """A source that was blind from the start is worth a report of its own: no other may ever come."""
-        warnings = [spot.warning for spot in self._blind_spots.values() if spot.is_first]
-        if warnings:
-            outcome = replace(outcome, status="reported", report=with_warnings(outcome.report, warnings))
-        return replace(outcome, writes=replace(outcome.writes, warned_of=list(self._blind_spots)))
+    def _finish(self, draft: _Draft, news: News) -> Outcome:
+        """Add what code must say, and neither the model nor the ledger may drop."""
+        spec, told, report = self._spec, draft.told, draft.told.text
+        if spec.uses_model or spec.script:  # a digest has its crossings already
+            report = with_crossings(report, news, told.shown, ZoneInfo(spec.timezone))
+        # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
+        counts = bool(report and (news.findings or not spec.sources))
+        writes = replace(draft.writes, shown=told.shown, counts_as_report=counts)
+        return self._ending("silent", with_notes(report, news, told.waiting), writes)
+
+    def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:
+        report = with_warnings(report, self._blind_spots.values())
+        writes = replace(writes, warned_of=list(self._blind_spots))
+        return Outcome("reported" if report else without_report, report, writes=writes)
 
     def _shown(self, news: News, told: Report, output: str | None, settings: Settings) -> Shown | None:
         if not self._spec.uses_ledger:
@@ -173,16 +204,6 @@ class Pipeline:
         has_events = any(each.id in taken and each.kind == "payload" for each in news.findings)
         return None if shown.is_empty and output is None else replace(shown, has_events=has_events)
 
-    async def _sift(self, report: str | None, source: Shown | None, writes: RunWrites) -> Outcome:
-        context, job = self._context, self._job
-        if job.spec.uses_ledger and not job.spec.allow_repeats:
-            judge = self._thinker.judge if self._thinker else None
-            sifted = await sifting.sift(
-                context.db, job.id, self._claim.run.id, report, context.now(), source=source, judge=judge
-            )
-            report, writes = sifted.report, replace(writes, sifted=sifted)
-        return Outcome("reported" if report else "silent", report, writes=writes)
-
     async def _script_output(self, news: News, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""
         if not self._spec.script:
@@ -194,13 +215,13 @@ class Pipeline:
 
     def _failure(self, error: Exception) -> Outcome:
         if not isinstance(error, VeilleError):
-            return Outcome("failed", error=f"{self._stage}: Unexpected {type(error).__name__}: {error}")
+            return Outcome("failed", stage=self._stage, error=f"Unexpected {type(error).__name__}: {error}")
         if isinstance(error, StoreError):
-            return Outcome("failed", error=f"{self._stage}: {error}", writes=RunWrites(redo=True))
+            return Outcome("failed", stage=self._stage, error=str(error), writes=RunWrites(redo=True))
         spent = self._thinker and self._thinker.meter.model_calls
         blocked = self._stage == "preflight" or (isinstance(error, BlockedError) and not spent)
         writes = self._after_outage(error) if isinstance(error, OutsideError) else RunWrites()
-        return Outcome("blocked" if blocked else "failed", error=f"{self._stage}: {error}", writes=writes)
+        return Outcome("blocked" if blocked else "failed", stage=self._stage, error=str(error), writes=writes)
 
     def _after_outage(self, error: OutsideError) -> RunWrites:
         meter = self._thinker.meter if self._thinker else Meter()
@@ -228,7 +249,8 @@ class Pipeline:
             finished_at=context.now(),
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
-            error=outcome.error and context.redact(clean(outcome.error)),
+            stage=outcome.stage,
+            error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
             warnings=tuple(map(context.redact, warnings)),
             model=meter.model,
             model_calls=meter.model_calls,

@@ -111,7 +111,6 @@ def _with_backoff(job: Job, run: "Run") -> Job:
 
 
 def without_backoff(job: Job, now: datetime) -> Job:
-    """The job without its backoff."""
     backed_off, job = job.failures >= BACK_OFF_FROM, replace(job, failures=0)
     if backed_off and job.slot and (slot := timetable(job).slot_after(now)) and slot < job.slot:
         return scheduled_for(job, slot)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from veille.changes.bullets import escape
 from veille.records import Job, Run
-from veille.text import counted, shorten
+from veille.report.bullets import escape
+from veille.util.text import counted, shorten
 
 MAX_REASON_CHARS = 500
 

@@ -7,15 +7,16 @@ from functools import partial
 from itertools import takewhile
 
 from veille.archive.search import search_own
-from veille.changes.listing import BATCH_CHARS
 from veille.cost.budgets import BudgetedMeter, budgets_today
 from veille.errors import BudgetError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
+from veille.masking.job_secrets import without_secrets
 from veille.records import FAILURES, Run
 from veille.records.findings import News, Report
-from veille.run.batches import Batch, Batches
+from veille.report.batches import Batch, Batches
+from veille.report.listing import BATCH_CHARS
 from veille.run.briefing import Briefing, SourceInput, brief
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
@@ -25,7 +26,6 @@ from veille.store import feedback, runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.tools import open_tools
-from veille.think.tools.outside import without_secrets
 
 MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10

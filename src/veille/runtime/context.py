@@ -12,9 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from veille.errors import VeilleError
+from veille.masking.redact import redact
 from veille.memory.keeper import MemoryKeeper
 from veille.net import Http
-from veille.redact import redact
 from veille.runtime.owners import Owners
 from veille.runtime.writer import StoreWriter
 from veille.settings import Home, Settings

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from veille.errors import BlockedError
 from veille.runtime.session import Session
 from veille.settings import Home
+from veille.store.opening import Upgrade
 
 if TYPE_CHECKING:
     from veille.runtime.context import Context
@@ -21,8 +22,8 @@ HALT_SECONDS = 10  # handing a run back takes one write; this is for a store tha
 
 
 class HaltableSession(Session):
-    def __init__(self, home: Home, clock: Callable[[], datetime]) -> None:
-        super().__init__(home, clock)
+    def __init__(self, home: Home, clock: Callable[[], datetime], upgrade: Upgrade | None = None) -> None:
+        super().__init__(home, clock, upgrade)
         self._changed = threading.Condition()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._calls = 0

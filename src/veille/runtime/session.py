@@ -14,8 +14,8 @@ from veille.runtime.owners import LocalOwners, Owners
 from veille.settings import Home
 from veille.store import jobs
 from veille.store.database import Database
-from veille.store.opening import database_url, open_store, postgres
-from veille.text import clean, shorten
+from veille.store.opening import Upgrade, database_url, open_store, postgres
+from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
     from veille.records import Message, Run
@@ -30,8 +30,8 @@ MAX_CANDIDATES = 10
 
 
 class Session:
-    def __init__(self, home: Home, clock: Callable[[], datetime]) -> None:
-        self.home, self.now = home, clock
+    def __init__(self, home: Home, clock: Callable[[], datetime], upgrade: Upgrade | None) -> None:
+        self.home, self.now, self._upgrade = home, clock, upgrade
         self._owners: Owners | None = None
         self._db: Database | None = None
         self._opening = threading.Lock()
@@ -52,7 +52,7 @@ class Session:
         """The store, opened on first use."""
         with self._opening:
             if self._db is None:
-                db = open_store(self.home, self.database_url or "")
+                db = open_store(self.home, self.database_url or "", self._upgrade)
                 if db.SHARED:
                     from veille.memory.keeper import forget_missing_files
 
@@ -85,6 +85,12 @@ class Session:
             candidates = ", ".join(f"{job.id} ({job.name})" for job in found[:MAX_CANDIDATES])
             raise InvalidError(f"{typed!r} matches {len(found)} jobs: {candidates}", "Give the id of one.")
         return found[0]
+
+    def run(self, ref: str) -> "Run":
+        """Find a run by its id, or by the start of it."""
+        from veille.store import runs
+
+        return one_by_id("run", ref, lambda start: runs.matching(self.db, start, MAX_CANDIDATES))
 
     def with_engine(self, role: str | None, work: Callable[["Context"], Awaitable[T]]) -> T:
         """Do asynchronous work to its end. Without a `role`, it may only read."""

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
+from veille.check.round import CheckRound, has_waited
 from veille.errors import StoreError
 from veille.jobs.durations import parse_duration
+from veille.jobs.source import Source
 from veille.records import Job
 from veille.records.sources import SourceState
-from veille.run.checks import CheckRound, has_waited
 from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF, UNREADABLE_RECHECK
 from veille.runtime.context import Context, log
 from veille.settings import Settings
@@ -33,7 +34,7 @@ class DueCheck:
     period: timedelta | None  # None if only first snapshots are to be taken
     due_at: datetime
 
-    def wants(self, now: datetime, state: SourceState) -> bool:
+    def wants(self, now: datetime, _: Source, state: SourceState) -> bool:
         if state.checked_at is None:
             return True
         if self.period is None or self.due_at <= state.checked_at <= now:  # a run has just checked it

@@ -14,8 +14,9 @@ from veille.errors import StoreError, VeilleError
 from veille.outbox.courier import Courier
 from veille.records import Job, Run, new_id
 from veille.run import claims
+from veille.run.api import OnStage
 from veille.run.claims import Claim
-from veille.run.pipeline import OnStage, Pipeline
+from veille.run.pipeline import Pipeline
 from veille.run.postgres_pipeline import OutageTolerantPipeline
 from veille.runtime.context import Context, log
 from veille.scheduler.checks import Checker
@@ -208,7 +209,9 @@ class Scheduler:
                 run = await self._pipeline(claim).run()
         except StoreError as error:
             # Not even the failure could be recorded; `_recover` takes the run back once the store works.
-            run = replace(run, status="failed", finished_at=context.now(), error=f"commit: {error}")
+            run = replace(
+                run, status="failed", finished_at=context.now(), stage="commit", error=f"commit: {error}"
+            )
         except asyncio.CancelledError:
             with suppress(StoreError):
                 await self._interrupt(claim.run.id, claims.STOPPED)

@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 
 from veille.deliver import sending, targets
 from veille.errors import InvalidError, OutsideError, StoreError, VeilleError
+from veille.masking.redact import redact_target
 from veille.records import Job, Message, MessageKind
-from veille.redact import redact_target
 from veille.runtime.context import Context, log
 from veille.store import checkup, jobs
 

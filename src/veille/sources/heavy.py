@@ -34,7 +34,7 @@ IDLE_SECONDS = 10.0
 NICENESS = 5  # the scheduler comes first when cores are short
 
 
-def turn(work: str, limit: int) -> asyncio.Semaphore:
+def limiter(work: str, limit: int) -> asyncio.Semaphore:
     """The queue for one kind of work that needs much CPU or memory. Each event loop has its own."""
     key = asyncio.get_running_loop(), work, limit
     return _queues.get(key) or _queues.setdefault(key, asyncio.Semaphore(limit))
@@ -56,7 +56,7 @@ def snapshot_is_heavy(stored: bytes) -> bool:
 async def read_in_subprocess(size: int, function: Callable[..., _T], *arguments: object) -> _T:
     """Wait for a turn, and call `function` in another process."""
 
-    async with turn("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
+    async with limiter("a reader of huge sources" if size > HUGE_BYTES else "a reader", MAX_READERS):
         return await call_in_subprocess(function, *arguments)
 
 

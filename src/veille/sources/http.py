@@ -3,21 +3,21 @@
 import asyncio
 import json
 import re
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
+from veille.masking.redact import MASK
 from veille.net import Credentials, Http, Response, host_of, parse_date
 from veille.net.cookies import Cookies
-from veille.records import Snapshot
-from veille.redact import MASK
 from veille.settings import Settings
 from veille.sources.browser import MAX_BROWSERS, find_browser, render
-from veille.sources.heavy import turn
+from veille.sources.fetched import Asking, Fetched
+from veille.sources.heavy import limiter
 from veille.sources.request import body_of, headers_of, method_of, type_of
-from veille.sources.visit import Visit
-from veille.text import shorten
+from veille.sources.visit import Visit, unpack_visit
+from veille.util.text import shorten
 
 FETCH_SECONDS = 60
 MAX_PER_HOST = 8
@@ -33,16 +33,7 @@ _STALE_SESSION = (400, 401, 403, 419, 431, 440)
 _GRAPHQL_QUERY = re.compile(r'"(?:query|operationName)"\s*:\s*"|^(?:query\b|\{\s*\w)')
 
 
-@dataclass(frozen=True)
-class Fetched:
-    body: bytes = field(repr=False)
-    content_type: str = ""
-    etag: str | None = None
-    last_modified: str | None = None
-    url: str = field(default="", repr=False)  # after redirects
-
-
-def check_fetch(spec: Source, settings: Settings) -> None:
+def preflight(spec: Source, settings: Settings) -> None:
     """Raise BlockedError unless the request's variables are set, and a browser is there if one is needed."""
     headers_of(spec, settings)
     body_of(spec, "", settings)
@@ -54,22 +45,23 @@ def check_fetch(spec: Source, settings: Settings) -> None:
 
 def unread_pages_limit() -> asyncio.Semaphore:
     """Held for each page that has been fetched and is not read yet."""
-    return turn("unread pages", MAX_UNREAD)
+    return limiter("unread pages", MAX_UNREAD)
 
 
-async def fetch(
-    spec: Source, known: Snapshot | None, http: Http, settings: Settings, visit: Visit | None = None
-) -> Fetched | None:
-    """The page, or None if it is unchanged since the snapshot `known`. A transient error is retried."""
-    visit = visit or Visit(now := datetime.now(UTC), full_at=now.timestamp())
-    for wait in () if spec.render else _waits(settings):  # the browser tries again within its own time
+async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | None, str]:
+    """The page, or None if its server says that it is unchanged. A transient error is retried."""
+    visit = unpack_visit("" if asking.new_session else state, asking.now)
+    if asking.whole:
+        visit.etag = visit.last_modified = ""
+    once = partial(_fetch_once, source, asking.http, asking.settings, visit)
+    for wait in () if source.render else _waits(asking.settings):  # the browser tries again by itself
         try:
-            return await _fetch_once(spec, known, http, settings, visit)
+            return await once(), visit.pack()
         except OutsideError as error:
             if not error.transient or error.retry_after:
                 raise
         await asyncio.sleep(wait)
-    return await _fetch_once(spec, known, http, settings, visit)
+    return await once(), visit.pack()
 
 
 def page_in(response: Response, cookies: Cookies) -> Fetched:
@@ -87,12 +79,10 @@ def _waits(settings: Settings) -> tuple[float, ...]:
     return RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]
 
 
-async def _fetch_once(
-    spec: Source, known: Snapshot | None, http: Http, settings: Settings, visit: Visit
-) -> Fetched | None:
+async def _fetch_once(spec: Source, http: Http, settings: Settings, visit: Visit) -> Fetched | None:
     # A rendered page can change while its HTML stays the same, and a condition on a POST means another thing.
     can_validate = not (spec.render or spec.body) and method_of(spec) == "GET"
-    conditions = _conditions(known) if known and can_validate and visit.may_send_validators else {}
+    conditions = visit.conditions() if can_validate else {}
     had_cookies = bool(visit.cookies.saved())
     response = await _ask(spec, conditions, visit.cookies, http, settings)
     if had_cookies and response.status in _STALE_SESSION:
@@ -102,24 +92,20 @@ async def _fetch_once(
         return None
     page = page_in(response, visit.cookies)
     _refuse_graphql_errors(spec, page)
-    validators = _validators(response) if can_validate else (None, None)
-    are_same = known is not None and validators == (known.etag, known.last_modified)
-    if any(validators) and visit.trusts_validators(page.body, were_sent=bool(conditions), are_same=are_same):
-        return replace(page, etag=validators[0], last_modified=validators[1])
+    etag, last_modified = _validators(response) if can_validate else ("", "")
+    visit.note_validators(etag, last_modified, page.body, were_sent=bool(conditions))
     return page
 
 
 async def _ask(
     spec: Source, conditions: dict[str, str], cookies: Cookies, http: Http, settings: Settings
 ) -> Response:
-    url = spec.monitor_url
-    assert url, "the source has no address"
-    headers = headers_of(spec, settings)
-    async with http.turn(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
+    url, headers = spec.url, headers_of(spec, settings)
+    async with http.host_limiter(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
         async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
-            async with turn("the browser", settings.number("max_browsers", MAX_BROWSERS)):
+            async with limiter("the browser", settings.number("max_browsers", MAX_BROWSERS)):
                 return await render(url, headers, settings, _waits(settings))
         content_type = headers.setdefault("Content-Type", type_of(spec.body)) if spec.body else ""
         return await http.request(
@@ -150,26 +136,21 @@ def _refuse_graphql_errors(spec: Source, page: Fetched) -> None:
         )
 
 
-def _conditions(known: Snapshot) -> dict[str, str]:
-    conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
-    return {name: value for name, value in conditions.items() if value}
-
-
-def _validators(response: Response) -> tuple[str | None, str | None]:
+def _validators(response: Response) -> tuple[str, str]:
     """The ETag and the Last-Modified date, as far as a 304 in answer to them could be believed."""
     if response.refreshed:
-        return None, None  # they would be sent to the page that refreshes, which never changes
+        return "", ""  # they would be sent to the page that refreshes, which never changes
     etag, last_modified = _validator(response, "etag"), _validator(response, "last-modified")
     if not (modified := parse_date(last_modified) if last_modified else None):
-        return etag, None
+        return etag, ""
     sent = parse_date(response.headers.get("date", ""))
     if modified > (sent or datetime.now(UTC)) + CLOCK_SKEW:
-        return None, None  # a server that makes up the date often makes its ETag from it
+        return "", ""  # a server that makes up the date often makes its ETag from it
     # The date counts whole seconds. A second edit within the same second would get a 304 for ever.
-    return etag, last_modified if sent and modified < sent else None
+    return etag, last_modified if sent and modified < sent else ""
 
 
-def _validator(response: Response, name: str) -> str | None:
+def _validator(response: Response, name: str) -> str:
     """A header's value, if it can be stored and sent back as it came."""
     value = response.headers.get(name, "")
-    return value if value and value.isascii() and value.isprintable() else None
+    return value if value.isascii() and value.isprintable() else ""

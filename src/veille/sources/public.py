@@ -5,14 +5,15 @@ import socket
 from functools import partial
 from typing import TYPE_CHECKING
 
-from veille.addresses import SETTING, Reach, literal
 from veille.errors import InvalidError, OutsideError
 from veille.net import MAX_BODY_BYTES, Credentials, Http, host_of
 from veille.net.cookies import Cookies
+from veille.net.reach import SETTING, Reach, literal
 from veille.net.urls import parse_url
 from veille.settings import Settings
-from veille.sources.http import ACCEPT, FETCH_SECONDS, MAX_PER_HOST, Fetched, page_in
-from veille.text import shorten
+from veille.sources.fetched import Fetched
+from veille.sources.http import ACCEPT, FETCH_SECONDS, MAX_PER_HOST, page_in
+from veille.util.text import shorten
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -35,7 +36,7 @@ async def fetch_public(
     """The page at `address`. The host of each redirect is checked before anything is sent to it."""
     _check_address(address)
     cookies = cookies or Cookies()
-    async with http.turn(host_of(address), settings.number("max_per_host", MAX_PER_HOST)):
+    async with http.host_limiter(host_of(address), settings.number("max_per_host", MAX_PER_HOST)):
         response = await http.request(
             "GET",
             address,

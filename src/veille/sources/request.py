@@ -9,14 +9,13 @@ from urllib.parse import quote_plus, unquote, urlsplit
 
 from veille.errors import BlockedError
 from veille.jobs.source import Source
+from veille.masking.job_secrets import BODY_VARIABLE
 from veille.net import Credentials, same_origin
 from veille.settings import Settings
 
 FORM = "application/x-www-form-urlencoded"
 
 _HEADER_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|(?:\$|(?<![^\s=])env:)([A-Za-z_]\w*)", re.ASCII)
-# Only with braces: GraphQL's own variables are written $name.
-_BODY_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}", re.ASCII)
 
 
 def method_of(source: Source) -> str:
@@ -49,11 +48,7 @@ def body_of(source: Source, content_type: str, settings: Settings) -> bytes | No
             )
         return escape(value)
 
-    return _BODY_VARIABLE.sub(look_up, source.body).encode(errors="replace") if source.body else None
-
-
-def body_variables(body: str) -> list[str]:
-    return [name for is_plain, name in _BODY_VARIABLE.findall(body) if not is_plain]
+    return BODY_VARIABLE.sub(look_up, source.body).encode(errors="replace") if source.body else None
 
 
 def type_of(body: str) -> str:
@@ -63,25 +58,25 @@ def type_of(body: str) -> str:
 
 def credentials_of(source: Source, settings: Settings) -> Credentials | None:
     """What goes with a link to the source's own origin: its headers, and the login in its address."""
-    if not source.monitor_url:
+    if not source.url:
         return None
-    headers, address = headers_of(source, settings), urlsplit(source.monitor_url)
+    headers, address = headers_of(source, settings), urlsplit(source.url)
     if address.username is not None:
         login = f"{unquote(address.username)}:{unquote(address.password or '')}"
         headers.setdefault("Authorization", f"Basic {b64encode(login.encode()).decode()}")
     headers.pop("Content-Type", None)
-    return Credentials(source.monitor_url, headers)
+    return Credentials(source.url, headers)
 
 
 def source_for(url: str, sources: Sequence[Source]) -> Source | None:
     """The source that an address belongs to: of those at its origin, the one whose address is most alike."""
 
     def likeness(source: Source) -> tuple[bool, int]:
-        own, asked = _steps(source.monitor_url or ""), _steps(url)
+        own, asked = _steps(source.url), _steps(url)
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(own, asked, strict=False))
         return own == asked, len(list(shared))
 
-    near = [each for each in sources if each.monitor_url and same_origin(each.monitor_url, url)]
+    near = [each for each in sources if each.url and same_origin(each.url, url)]
     return max(near, key=likeness, default=None)
 
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from veille.errors import BlockedError, NotFoundError, OutsideError
+from veille.jobs.source import Source
 from veille.jobs.source_options import SourceOptions
-from veille.redact import is_secret, redact_known
+from veille.masking.redact import is_secret, redact_known
 from veille.settings import Settings
+from veille.sources.fetched import Asking, Fetched
 from veille.sources.process import ProcessResult, run_process
-from veille.text import decode
+from veille.util.text import decode
 
 MAX_OUTPUT_BYTES = 1 << 20
 MAX_ERROR_CHARS = 1_000
@@ -65,6 +67,18 @@ async def run_script(
     if finished.status != 0:
         raise OutsideError(f"The script {name} {_failure(finished, settings)}")
     return decode(finished.output)
+
+
+def preflight(source: Source, settings: Settings) -> None:
+    check_script(source.address, source, settings)
+
+
+async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | None, str]:
+    """The output of a script that is a source, or None if it says that nothing is new."""
+    output = await run_script(source.address, source, asking.settings)
+    if closes_gate(output) and not asking.force:
+        return None, state
+    return Fetched(redact_known(output, asking.settings).encode()), state
 
 
 def wakes_agent(output: str) -> bool:

@@ -1,4 +1,4 @@
-"""What one fetch of a source leaves for the next: its cookies, and how far its validators are trusted."""
+"""What one fetch of a source leaves for the next: its cookies, its validators and their record."""
 
 import json
 import zlib
@@ -17,37 +17,42 @@ class Visit:
 
     now: datetime
     cookies: Cookies = field(default_factory=Cookies)
+    etag: str = ""
+    last_modified: str = ""
     full_at: float = 0  # when the source was last asked for without its validators
     checksum: int = 0  # of the last body that came with validators
     validators_lie: bool = False
 
-    @property
-    def may_send_validators(self) -> bool:
-        return 0 <= self.now.timestamp() - self.full_at < FULL_FETCH_EVERY.total_seconds()
+    def conditions(self) -> dict[str, str]:
+        """The headers that ask for the page only if it has changed."""
+        is_recent = 0 <= self.now.timestamp() - self.full_at < FULL_FETCH_EVERY.total_seconds()
+        conditions = {"If-None-Match": self.etag, "If-Modified-Since": self.last_modified}
+        return {name: value for name, value in conditions.items() if value and is_recent}
 
-    def trusts_validators(self, body: bytes, *, were_sent: bool, are_same: bool) -> bool:
-        """Note a body that came with validators. They lie if the body changed and they did not."""
+    def note_validators(self, etag: str, last_modified: str, body: bytes, *, were_sent: bool) -> None:
+        """Keep those that came with a body. They lie if the body has changed and they have not."""
+        last, self.etag, self.last_modified = (self.etag, self.last_modified), "", ""
+        if not (etag or last_modified):
+            return
         checksum = zlib.crc32(body)
-        if are_same and self.checksum not in (0, checksum):
-            self.validators_lie = True
-        if self.validators_lie:
-            self.full_at = self.checksum = 0
-            return False
-        self.checksum = checksum
+        if self.validators_lie or (last == (etag, last_modified) and self.checksum not in (0, checksum)):
+            self.validators_lie, self.full_at, self.checksum = True, 0, 0
+            return
+        self.etag, self.last_modified, self.checksum = etag, last_modified, checksum
         if not were_sent:
             self.full_at = self.now.timestamp()
-        return True
 
     def pack(self) -> str:
-        """The same text for as long as there is nothing new to store."""
-        state = [self.cookies.saved(), self.full_at, self.checksum, self.validators_lie]
-        return json.dumps(state) if any(state) else ""
+        """Three lines, which stay the same for as long as there is nothing new to store."""
+        rest = [self.cookies.saved(), self.full_at, self.checksum, self.validators_lie]
+        return "\n".join([self.etag, self.last_modified, json.dumps(rest) if any(rest) else ""])
 
 
 def unpack_visit(packed: str, now: datetime) -> Visit:
-    """A damaged one is forgotten: the site will set its cookies again."""
+    """An empty or damaged one starts afresh: the site will set its cookies again."""
     try:
-        cookies, full_at, checksum, validators_lie = json.loads(packed) if packed else ((), 0, 0, False)
-        return Visit(now, Cookies(cookies), float(full_at), int(checksum), bool(validators_lie))
+        etag, last_modified, rest = packed.split("\n")
+        cookies, full_at, checksum, lie = json.loads(rest) if rest else ((), 0, 0, False)
+        return Visit(now, Cookies(cookies), etag, last_modified, float(full_at), int(checksum), bool(lie))
     except (ValueError, TypeError):
         return Visit(now)

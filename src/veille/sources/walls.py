@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
+from veille.jobs.source import Source
 from veille.net import host_of
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
+from veille.util.text import decode
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
@@ -121,18 +123,24 @@ class _WallSigns:
 
 
 def refuse_wall(
-    fetched: Fetched, url: str, texts: Sequence[str], previous: Sequence[str] = (), *, force: bool = False
+    fetched: Fetched,
+    source: Source,
+    texts: Sequence[str],
+    previous: Sequence[str] = (),
+    *,
+    force: bool = False,
 ) -> None:
-    """Raise OutsideError if a wall stands where the page at `url` should be.
+    """Raise OutsideError if a wall stands where the source's page should be.
 
     `texts` were read from it now, and may be none; `previous` are those of the last snapshot.
     With `force`, an error page is accepted, but never a challenge or a sign-in page.
     """
     if _size(texts) > MAX_WALL_CHARS or _share(previous, among=texts) > 0.5:
         return
-    page = _wall_signs(fetched)
+    page = _wall_signs(fetched, source.encoding)
     if page is None or page.chars > MAX_WALL_CHARS:
         return
+    url = source.url
     is_status_page = any(map(_STATUS_PAGE.search, [_host_and_path(url), *page.headlines]))
     # A headline that the page always had, such as "Scheduled maintenance", is its subject.
     usual = set(_headlines(*previous))
@@ -161,18 +169,18 @@ def refuse_wall(
         raise OutsideError(f"{host} answered with an error or maintenance page", ACCEPT_IT, transient=True)
 
 
-def refuse_shell(fetched: Fetched, url: str, texts: Sequence[str]) -> None:
+def refuse_shell(fetched: Fetched, source: Source, texts: Sequence[str]) -> None:
     """Raise OutsideError for a page that only scripts would fill: a watch on it could never see a change."""
-    if _size(texts) <= MAX_WALL_CHARS and (page := _wall_signs(fetched)) and page.is_shell:
+    if _size(texts) <= MAX_WALL_CHARS and (page := _wall_signs(fetched, source.encoding)) and page.is_shell:
         raise OutsideError(
-            f"The page at {host_of(url)} has no visible text of its own, since JavaScript builds it",
+            f"The page at {host_of(source.url)} has no visible text of its own, since JavaScript builds it",
             "Add --render, or watch the feed or the API that it loads.",
         )
 
 
-def title_and_headings(fetched: Fetched) -> tuple[str, set[str]]:
+def title_and_headings(fetched: Fetched, encoding: str | None) -> tuple[str, set[str]]:
     """What a page calls itself and its parts, leaving out its header, menus and the like."""
-    tree = parse_html(fetched.body.decode("utf-8-sig", "replace"))
+    tree = parse_html(_decoded(fetched, encoding))
     in_sides = {node.mem_id for node in tree.css(f":is({_SIDES}) :is(h1, h2, h3):not(main *, article *)")}
     headings = (node for node in tree.css("h1, h2, h3") if node.mem_id not in in_sides)
     return _without_digits(_text(tree, "title")), {_without_digits(node.text()) for node in headings}
@@ -206,12 +214,12 @@ def _is_error(page: _WallSigns, is_status_page: bool, shrank: bool) -> bool:
     return shrank and not is_status_page and any(map(_ERROR_HEADLINE.search, page.headlines))
 
 
-def _wall_signs(fetched: Fetched) -> _WallSigns | None:
+def _wall_signs(fetched: Fetched, encoding: str | None) -> _WallSigns | None:
     """None for what cannot be a wall: a large page, data or a feed."""
     body = fetched.body
     if len(body) > MAX_WALL_BYTES or body.count(b"<") > MAX_WALL_TAGS:
         return None
-    source = body.decode("utf-8-sig", "replace").strip()
+    source = _decoded(fetched, encoding).strip()
     if source.startswith(("{", "[", "%PDF")) or re.search(r"<(?:rss|feed|rdf:RDF)\b", source[:1000]):
         return None
     if "<" not in source:
@@ -243,6 +251,10 @@ def _wall_signs_in_html(source: str) -> _WallSigns:
     # Some frameworks put the whole page in one form, and its text is then content.
     outside = chars if chars > 2 * MAX_BARE_CHARS and not text("body") else len(text("body"))
     return _WallSigns(chars, headlines, True, has_challenge, has_password, outside, has_mail_field, is_shell)
+
+
+def _decoded(fetched: Fetched, encoding: str | None) -> str:
+    return decode(fetched.body, fetched.content_type, fetched.url, encoding)
 
 
 def _text(tree: "LexborHTMLParser", selector: str) -> str:

@@ -9,7 +9,7 @@ from veille.store.database import Database, moment, stamp
 
 def plan(db: Database, job: Job) -> None:
     """Make a new or edited job due at once, if it has sources: some may have no snapshot yet."""
-    if job.state != "scheduled" or not job.spec.has_monitor:
+    if job.state != "scheduled" or not job.spec.sources:
         cancel(db, job.id)
         return
     every = job.spec.check_every

@@ -12,7 +12,7 @@ from veille.store import jobs
 from veille.store.database import Columns, Database, marks
 from veille.store.opening import VERSION, checked_version, postgres
 from veille.store.sqlite import BUSY_SECONDS, SQLite
-from veille.text import shorten
+from veille.util.text import shorten
 
 _RESTORE = "Stop the daemon, and put a backup in its place with `veille restore FILE`."
 

@@ -17,7 +17,7 @@ from veille.store.database import Columns, Database, Row, stamp
 # For this long, a new entry with the link and title of another source's is the same finding.
 TWIN_PERIOD = timedelta(days=30)
 
-_COLUMNS = Columns(Finding, "id, source, kind, title, link, text, published_at, seen_at")
+_COLUMNS = Columns(Finding, "id, source, source_id, kind, title, link, text, published_at, seen_at")
 _DETAILS = {
     each.name: each.default for each in fields(Finding) if each.name not in _COLUMNS.names.split(", ")
 }
@@ -25,20 +25,20 @@ _SELECT = f"SELECT details, {_COLUMNS.names} FROM findings"
 _WAITING = "job_id = ? AND run_id IS NULL"
 
 
-def add(db: Database, job_id: str, finding: Finding, source_key: str | None = None) -> bool:
+def add(db: Database, job_id: str, finding: Finding) -> bool:
     """Let a finding wait for the job's next run. False if the job has it already, by id or from elsewhere."""
     twin = _twin(finding)
     if twin and db.one(
-        "SELECT 1 FROM findings WHERE job_id = ? AND twin = ? AND source_key <> ? AND seen_at > ?",
-        *(job_id, twin, source_key, stamp(finding.seen_at - TWIN_PERIOD)),
+        "SELECT 1 FROM findings WHERE job_id = ? AND twin = ? AND source_id <> ? AND seen_at > ?",
+        *(job_id, twin, finding.source_id, stamp(finding.seen_at - TWIN_PERIOD)),
     ):
         return False
     details = {name: value for name, usual in _DETAILS.items() if (value := getattr(finding, name)) != usual}
     sql = (
-        f"INSERT INTO findings (job_id, source_key, twin, details, {_COLUMNS.names})"
-        f" VALUES (?, ?, ?, ?, {_COLUMNS.marks}) ON CONFLICT DO NOTHING"
+        f"INSERT INTO findings (job_id, twin, details, {_COLUMNS.names})"
+        f" VALUES (?, ?, ?, {_COLUMNS.marks}) ON CONFLICT DO NOTHING"
     )
-    if is_new := db.execute(sql, job_id, source_key, twin, json.dumps(details), *_COLUMNS.row(finding)) == 1:
+    if is_new := db.execute(sql, job_id, twin, json.dumps(details), *_COLUMNS.row(finding)) == 1:
         search.add_finding(db, finding.id)
     return is_new
 
@@ -63,10 +63,9 @@ def taken_by(db: Database, run: Run, limit: int) -> list[Finding]:
     ]
 
 
-def with_source_key(db: Database, job_id: str, finding_id: str) -> tuple[Finding, str | None] | None:
-    sql = f"SELECT source_key, details, {_COLUMNS.names} FROM findings WHERE job_id = ? AND id = ?"
-    row = db.one(sql, job_id, finding_id)
-    return (_read(row[1:]), row[0]) if row else None
+def get(db: Database, job_id: str, finding_id: str) -> Finding | None:
+    row = db.one(f"{_SELECT} WHERE job_id = ? AND id = ?", job_id, finding_id)
+    return _read(row) if row else None
 
 
 def count_waiting(db: Database, job_id: str, kind: FindingKind | None = None) -> int:
@@ -75,10 +74,9 @@ def count_waiting(db: Database, job_id: str, kind: FindingKind | None = None) ->
 
 
 def waiting_sources(db: Database, job_id: str) -> set[str]:
-    """The keys of the sources whose findings wait."""
-    return {
-        key for (key,) in db.all(f"SELECT DISTINCT source_key FROM findings WHERE {_WAITING}", job_id) if key
-    }
+    """The ids of the sources whose findings wait."""
+    rows = db.all(f"SELECT DISTINCT source_id FROM findings WHERE {_WAITING}", job_id)
+    return {source_id for (source_id,) in rows if source_id}
 
 
 def take(db: Database, ids: Iterable[str], run_id: str, now: datetime) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from veille.errors import InvalidError
 from veille.store.database import Database
-from veille.text import decode
+from veille.util.text import decode
 
 MAX_ROWS = 100_000
 
@@ -45,7 +45,7 @@ def hermes_notepads(files: Mapping[str, bytes]) -> dict[str, dict[str, str]]:
 def urlwatch_snapshots(files: Mapping[str, bytes]) -> dict[str, str]:
     """Each job's latest text, by its guid."""
     rows = _foreign_rows(files, "CacheEntry", _SNAPSHOTS, "jobs")
-    return {decode(guid): data.decode(errors="replace") for guid, data, _ in rows}
+    return {decode(guid): decode(data) for guid, data, _ in rows}
 
 
 def _foreign_rows(files: Mapping[str, bytes], table: str, query: str, what: str) -> list[Any]:

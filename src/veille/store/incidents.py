@@ -3,7 +3,7 @@
 from veille.records.incidents import Incident
 from veille.store.database import Columns, Database, marks
 
-_PROGRESS = ("state", "count", "error", "last_seen_at", "alerted_at", "resolved_at")
+_PROGRESS = ("state", "count", "error", "stage", "last_seen_at", "alerted_at", "resolved_at")
 _INCIDENT = Columns(Incident, f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}")
 _SELECT = f"SELECT {_INCIDENT.names} FROM incidents"
 

@@ -10,7 +10,7 @@ from veille.store.database import Database, Row, marks, moment, stamp
 
 SIGHTINGS_KEPT = 10
 
-_ENTRY = "id, text, headings, scope, run_id, first_reported_at, last_reported_at, sent, seen, times"
+_ENTRY = "id, text, headings, run_id, first_reported_at, last_reported_at, sent, seen, times"
 _BIGINT_MAX = 2**63 - 1
 _IDS_AT_ONCE = 500
 
@@ -90,11 +90,11 @@ def outdated(db: Database, job_id: str, version: int, limit: int) -> list[Ledger
 def replace_keys(
     db: Database, job_id: str, keyed: Sequence[tuple[LedgerEntry, Sequence[int]]], version: int
 ) -> None:
-    """Call it in the transaction that read the entries. Their headings are stored too."""
+    """Call it in the transaction that read the entries."""
     db.execute_many("DELETE FROM ledger_keys WHERE entry_id = ?", [(entry.id,) for entry, _ in keyed])
     db.execute_many(
-        "UPDATE ledger SET keys_version = ?, headings = ? WHERE id = ?",
-        [(version, None if entry.under is None else _json(entry.under), entry.id) for entry, _ in keyed],
+        "UPDATE ledger SET keys_version = ? WHERE id = ?",
+        [(version, entry.id) for entry, _ in keyed],
     )
     _add_keys(db, job_id, ((entry.id, keys) for entry, keys in keyed))
 
@@ -124,11 +124,11 @@ def _insert(
     db: Database, job_id: str, run_id: str | None, draft: Draft, version: int, number: int, now: datetime
 ) -> int:
     values = (
-        *(job_id, run_id, draft.text, _json(draft.under), "", version),
+        *(job_id, run_id, draft.text, _json(draft.under), version),
         *(stamp(now), stamp(now), number, number, draft.times),
     )
     entry_id: int = db.value(
-        "INSERT INTO ledger (job_id, run_id, text, headings, scope, keys_version, first_reported_at,"
+        "INSERT INTO ledger (job_id, run_id, text, headings, keys_version, first_reported_at,"
         f" last_reported_at, sent, seen, times) VALUES ({marks(len(values))}) RETURNING id",
         *values,
     )
@@ -159,11 +159,9 @@ def _add_sighting(db: Database, job_id: str, sighting: Sighting) -> None:
 
 
 def _entry(row: Row) -> LedgerEntry:
-    entry_id, text, headings, scope, run_id, first, last, *counts = row
-    under = None if headings is None else tuple(json.loads(headings))
-    return LedgerEntry(
-        entry_id, text, under, tuple(scope.split()), run_id, moment(first), moment(last), *counts
-    )
+    entry_id, text, headings, run_id, first, last, *counts = row
+    under = tuple(json.loads(headings))
+    return LedgerEntry(entry_id, text, under, run_id, moment(first), moment(last), *counts)
 
 
 def _json(value: object) -> str:

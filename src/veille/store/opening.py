@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from veille.errors import StoreError
 from veille.settings import Home, Settings, read_file
 from veille.store.database import Database
 from veille.store.sqlite import SQLite
-from veille.text import decode
+from veille.util.text import decode
 
 if TYPE_CHECKING:
     from veille.store.postgres import Postgres
@@ -20,14 +21,16 @@ COPIES_KEPT = 3
 
 _ONLY_ON = r"-- Only on (\w+)\."  # above a statement that is for one database
 
+Upgrade = Callable[[Database, int], None]  # called after each migration, with its number
+
 
 def database_url(home: Home) -> str | None:
     """Where the store is, unless it is in the home."""
     if url := Settings(home.path, os.environ).get("database_url"):
         return url
     # Files without the setting are not parsed: that is slow, and a slip in them would stop every command.
-    texts = (decode(read_file(home.path / name)).lower() for name in (".env", "config.toml"))
-    if any("database_url" in text.replace("-", "_") for text in texts):
+    files = filter(None, (read_file(home.path / name) for name in (".env", "config.toml")))
+    if any("database_url" in decode(data).lower().replace("-", "_") for data in files):
         return home.settings().get("database_url")
     return None
 
@@ -44,25 +47,25 @@ def postgres(url: str, *, read_only: bool = False) -> "Postgres":
     return Postgres(url, read_only=read_only)
 
 
-def open_store(home: Home, url: str | None = None) -> Database:
+def open_store(home: Home, url: str | None = None, upgrade: Upgrade | None = None) -> Database:
     """The store at `url`, or in the home if that is "". Without one, the settings say where it is."""
     url = database_url(home) if url is None else url
     home.create()
-    return _open_postgres(url) if url else _open_sqlite(home)
+    return _open_postgres(url, upgrade) if url else _open_sqlite(home, upgrade)
 
 
-def _open_postgres(url: str) -> Database:
+def _open_postgres(url: str, upgrade: Upgrade | None) -> Database:
     db = postgres(url)
     try:
         if checked_version(db) < VERSION:
-            migrate(db)
+            migrate(db, upgrade)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def _open_sqlite(home: Home) -> Database:
+def _open_sqlite(home: Home, upgrade: Upgrade | None) -> Database:
     db = SQLite(home.path / "veille.db")
     try:
         if checked_version(db) < VERSION:
@@ -70,15 +73,15 @@ def _open_sqlite(home: Home) -> Database:
             with db.transaction():  # of the processes that start together, one copies and migrates
                 if 0 < (version := checked_version(db)) < VERSION:
                     _keep_copy(db.path, home.path / "backups", version)
-                migrate(db)
+                migrate(db, upgrade)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def migrate(db: Database, up_to: int = VERSION) -> None:
-    """Apply every missing migration, all in one transaction."""
+def migrate(db: Database, upgrade: Upgrade | None = None, up_to: int = VERSION) -> None:
+    """Apply every missing migration, all in one transaction. Only an empty store can do without `upgrade`."""
     with db.transaction():
         done = checked_version(db)
         db.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
@@ -87,8 +90,11 @@ def migrate(db: Database, up_to: int = VERSION) -> None:
             for statement in filter(str.strip, script.split(";\n")):
                 if re.findall(_ONLY_ON, statement) in ([], [db.NAME]):
                     db.execute(statement)
+            if done:
+                assert upgrade, "an old store needs the steps of `veille.upgrades`"
+                upgrade(db, version)
             db.execute("INSERT INTO migrations VALUES (?)", version)
-        if done and db.has_table("archive"):
+        if done and up_to == VERSION:
             from veille.store import search
 
             search.add_missing(db)  # its words are made in Python, so no migration can

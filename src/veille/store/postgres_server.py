@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from veille.errors import InvalidError, StoreError
 from veille.store.database import Row
-from veille.text import shorten
+from veille.util.text import shorten
 
 Connection = psycopg.Connection[Row]
 

@@ -26,7 +26,7 @@ _LISTS: dict[str, Codec] = {
 _RESULT = Columns(
     Run,
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
-    ", suppressed",
+    ", suppressed, stage",
     **_LISTS,
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"

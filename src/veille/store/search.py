@@ -12,7 +12,7 @@ from datetime import datetime
 from veille.records import Run
 from veille.records.archive import Hit, HitKind
 from veille.store.database import Database, Row, moment, stamp
-from veille.words import Phrase, Term, words_of
+from veille.util.words import Phrase, Term, words_of
 
 MAX_INDEXED_BYTES = 900_000  # of one row's words: PostgreSQL's limit is a megabyte
 BATCH_ROWS = 500

@@ -1,4 +1,4 @@
-"""The `sources` table: each source's snapshot, validators and health."""
+"""The `sources` table: each source's snapshot, state and health, by the source's key."""
 
 import json
 from collections.abc import Iterable
@@ -11,14 +11,11 @@ from veille.records.sources import BlindSpot, SourceState
 from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
-    "SELECT key, digest, etag, last_modified, visit, standing,"
-    " version, checked_at, error, failures, not_before, carries_edits, blind_spot FROM sources"
+    "SELECT key, digest, state, value_state,"
+    " version, checked_at, error, failures, not_before, blind_spot FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
-_RENEW = (
-    "UPDATE sources SET digest = ?, etag = ?, last_modified = ?, visit = ?, standing = ?, version = ?"
-    f" WHERE {_ONE}"
-)
+_RENEW = f"UPDATE sources SET digest = ?, state = ?, value_state = ?, version = ? WHERE {_ONE}"
 
 
 def of_job(db: Database, job_id: str) -> dict[str, SourceState]:
@@ -36,7 +33,7 @@ def content(db: Database, job_id: str, key: str) -> bytes:
 
 
 def renew(db: Database, job_id: str, snapshot: Snapshot, version: int) -> bool:
-    """Write a snapshot's digests and validators, unless another has replaced the one of that `version`."""
+    """Write a snapshot's digests and state, unless another has replaced the one of that `version`."""
     return _update(db, job_id, snapshot, version, version)
 
 
@@ -88,12 +85,6 @@ def note_failure(
     )
 
 
-def note_edits_taken(db: Database, job_id: str, key: str) -> bool:
-    """False if they were taken before."""
-    sql = f"UPDATE sources SET carries_edits = 0 WHERE {_ONE} AND carries_edits = 1"
-    return db.execute(sql, job_id, key) == 1
-
-
 def set_blind_spot(db: Database, job_id: str, key: str, spot: BlindSpot | None) -> None:
     db.execute(
         f"UPDATE sources SET blind_spot = ? WHERE {_ONE}", spot and json.dumps(asdict(spot)), job_id, key
@@ -112,23 +103,21 @@ def first_look(db: Database, job_id: str, key: str) -> Excerpt | None:
     return _read_excerpt(db.value(f"SELECT first_look FROM source_contents WHERE {_ONE}", job_id, key))
 
 
-def forget_first_look(db: Database, job_id: str, key: str) -> None:
-    db.execute(f"UPDATE source_contents SET first_look = NULL WHERE {_ONE}", job_id, key)
+def forget_first_looks(db: Database, job_id: str) -> None:
+    sql = "UPDATE source_contents SET first_look = NULL WHERE job_id = ? AND first_look IS NOT NULL"
+    db.execute(sql, job_id)
 
 
 def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_version: int) -> bool:
-    values = snapshot.digest, snapshot.etag, snapshot.last_modified, snapshot.visit, snapshot.standing
+    values = snapshot.digest, snapshot.state, snapshot.value_state
     return (
         db.execute(f"{_RENEW} AND version = ?", *values, next_version, job_id, snapshot.source, version) == 1
     )
 
 
 def _state(row: Row) -> SourceState:
-    key, digest, etag, last_modified, visit, standing = row[:6]
-    version, checked_at, error, failures, not_before, carries, blind_spot = row[6:]
-    snapshot = Snapshot(
-        source=key, digest=digest, etag=etag, last_modified=last_modified, visit=visit, standing=standing
-    )
+    key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot = row
+    snapshot = Snapshot(source=key, digest=digest, state=state, value_state=value_state)
     return SourceState(
         snapshot=snapshot if version else None,
         version=version,
@@ -136,7 +125,6 @@ def _state(row: Row) -> SourceState:
         error=error,
         failures=failures,
         not_before=moment(not_before),
-        carries_edits=bool(carries),
         blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
     )
 

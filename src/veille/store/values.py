@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from veille.records.values import RecordedValue
 from veille.store.database import Columns, Database
 
-_COLUMNS = Columns(RecordedValue, "at, source, name, value", value=(json.dumps, json.loads))
+_COLUMNS = Columns(RecordedValue, "at, source, source_key, name, value", value=(json.dumps, json.loads))
 
 
 def add(db: Database, job_id: str, recorded: Iterable[RecordedValue]) -> None:

@@ -19,7 +19,6 @@ from pydantic_ai.messages import (
 )
 
 from veille.errors import OutsideError
-from veille.text import counted
 from veille.think.caller import ModelCaller
 from veille.think.clients import ModelClient, connect
 from veille.think.conversation import History, Meter
@@ -28,6 +27,7 @@ from veille.think.providers import ModelChoice
 from veille.think.reply import answer_in, read_reply
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import choose_search, only_stores
+from veille.util.text import counted
 
 LAST_TURN = (
     "This is your last turn, and you can call no more tools. "

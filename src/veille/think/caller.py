@@ -13,7 +13,6 @@ from pydantic_ai.tools import ToolDefinition
 
 from veille.errors import OutsideError
 from veille.records import ToolCall
-from veille.text import clean
 from veille.think import faults, overflow
 from veille.think.clients import COMMON_EFFORT, request_settings
 from veille.think.conversation import Meter
@@ -21,6 +20,7 @@ from veille.think.prices import cost_of
 from veille.think.providers import ModelChoice
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import MAX_NATIVE_SEARCHES
+from veille.util.text import clean
 
 RETRIES_WITHOUT_DEADLINE = 2  # a person is waiting
 # A wait may take this much of the time that is left. The rest is for the answer.

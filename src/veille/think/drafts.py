@@ -9,7 +9,7 @@ import re
 from veille.think.reply import is_silent
 
 MAX_ASIDE_CHARS = 200
-MAX_NOD_WORDS = 6
+MAX_ACKNOWLEDGEMENT_WORDS = 6
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？])|\n")
 _WORD = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\W\u2e80-\ud7ff]+")
@@ -64,7 +64,7 @@ class Drafts:
     def add(self, answer: str) -> None:
         if is_silent(answer):
             self.said_silent = True
-        elif _has_news(answer) and not (self.text and _is_nod(answer)):
+        elif _has_news(answer) and not (self.text and _is_acknowledgement(answer)):
             self._was_planning = any(_PLAN.search(sentence) for sentence in _sentences(answer))
             answer = _without_closing_aside(answer)
             self.text = answer if _repeats(answer, self.text) else _joined(self.text, answer)
@@ -75,7 +75,7 @@ class Drafts:
             return "[SILENT]" if self.said_silent and not _has_news(last) else last
         if is_silent(last) or not _has_news(last):
             return self.text
-        if _is_nod(last) and not _is_nod(self.text):
+        if _is_acknowledgement(last) and not _is_acknowledgement(self.text):
             return self.text
         return last if self._is_replaced_by(last) else _joined(self.text, last)
 
@@ -104,9 +104,9 @@ def _is_about_own_work(sentence: str) -> bool:
     return bool(_PLAN.search(sentence) or _BOOKKEEPING.search(sentence))
 
 
-def _is_nod(text: str) -> bool:
+def _is_acknowledgement(text: str) -> bool:
     """One word, as "Saved." is in any language, or a few of which one is known to mean that."""
-    most = MAX_NOD_WORDS if _SAVED_ABROAD.search(text) else 1
+    most = MAX_ACKNOWLEDGEMENT_WORDS if _SAVED_ABROAD.search(text) else 1
     return len(_WORD.findall(text)) <= most and not _FACT.search(text)
 
 

@@ -8,9 +8,9 @@ from pydantic_ai import exceptions as sdk
 from pydantic_ai.messages import ModelResponse
 
 from veille.errors import OutsideError, PromptTooLongError
-from veille.text import clean, shorten
 from veille.think import overflow
 from veille.think.providers import ModelChoice
+from veille.util.text import clean, shorten
 
 FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 30

@@ -12,8 +12,8 @@ from veille.jobs.slots import GRACE
 from veille.records import Job, Run
 from veille.records.archive import Feedback
 from veille.records.findings import Finding, Unchecked
-from veille.text import counted, local_time, shorten
 from veille.think.skills import Skill
+from veille.util.text import counted, local_time, shorten
 
 _JOB_RULES = """\
 You run a scheduled job. Nobody is there to answer questions.

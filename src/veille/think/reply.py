@@ -3,7 +3,7 @@
 import re
 
 from veille.errors import OutsideError
-from veille.text import clean
+from veille.util.text import clean
 
 _OPEN = re.compile(r"\s*<(think|thinking)>", re.IGNORECASE)
 # A tag in backticks is being talked about, not used.

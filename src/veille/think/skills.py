@@ -9,7 +9,7 @@ from pathlib import Path
 
 from veille.errors import InvalidError, NotFoundError
 from veille.settings import read_file
-from veille.text import decode
+from veille.util.text import decode
 
 MAX_SKILL_BYTES = 100_000
 MAX_FRONT_MATTER = 10_000

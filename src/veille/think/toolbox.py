@@ -12,9 +12,9 @@ from pydantic_ai.tools import Tool, ToolDefinition
 
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
-from veille.text import clean, shorten
 from veille.think.conversation import Meter
 from veille.think.tools.kinds import WORKDIR_TOOLS, SchemaTool
+from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
     from pydantic_ai._function_schema import FunctionSchema

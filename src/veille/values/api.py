@@ -4,13 +4,14 @@ import builtins
 import csv
 import io
 import re
+from dataclasses import replace
 
+from veille.masking.redact import source_label
 from veille.records import MAX_LIMIT, bounded_limit
 from veille.records.values import ConditionStatus, RecordedValue
-from veille.redact import source_label
 from veille.runtime.session import Session
 from veille.store import sources, values
-from veille.values.judging import Standing, holding
+from veille.values.judging import ValueState, holding
 
 
 class Values:
@@ -22,8 +23,10 @@ class Values:
     ) -> builtins.list[RecordedValue]:
         """The latest `limit` changes of all values or of one, oldest first."""
         limit = bounded_limit(limit)
-        session = self._session
-        return values.latest(session.db, session.job(job).id, name and name.lower(), limit)
+        found = self._session.job(job)
+        labels = {each.key: source_label(each) for each in found.spec.all_sources()}
+        recorded = values.latest(self._session.db, found.id, name and name.lower(), limit)
+        return [replace(each, source=labels.get(each.source_key, each.source)) for each in recorded]
 
     def conditions(self, job: str) -> builtins.list[ConditionStatus]:
         """Each source's conditions, and whether they held at its last check. Nothing is fetched."""
@@ -33,7 +36,7 @@ class Values:
         statuses = []
         for source in watched:
             snapshot = states[source.key].snapshot if source.key in states else None
-            holds = holding(Standing.unpack(snapshot.standing if snapshot else ""), source)
+            holds = holding(ValueState.unpack(snapshot.value_state if snapshot else ""), source)
             for at, condition in enumerate(source.when):
                 statuses.append(
                     ConditionStatus(source_label(source), condition, holds[at] if holds else None)

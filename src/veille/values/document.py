@@ -9,16 +9,15 @@ from typing import Any
 import regex
 from selectolax.lexbor import LexborHTMLParser
 
-from veille.amounts import COMMA, POINT, decimal_mark_of
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
 from veille.readers import csv, json
-from veille.readers.encoding import to_text
-from veille.readers.formats import is_declared_table, markup_of, read_source, unpacked
+from veille.readers.formats import document_text, is_declared_table, markup_of, read_source, unpacked
 from veille.readers.html.selection import NoMatchError, is_selector, select
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
-from veille.text import clean, shorten
+from veille.util.amounts import COMMA, POINT, decimal_mark_of
+from veille.util.text import clean, shorten
 from veille.values.elements import text_of
 from veille.values.products import CHOICE
 
@@ -58,8 +57,8 @@ class Document:
         self._whole = replace(source, select=(), exclude=(), exact=True)
         body = unpacked(fetched.body)
         is_pdf = body[:1024].lstrip().startswith(b"%PDF-")
-        self._text = "" if is_pdf else to_text(body, fetched.content_type, source.encoding) or ""
-        is_script = not source.monitor_url
+        self._text = "" if is_pdf else document_text(replace(fetched, body=body), source) or ""
+        is_script = source.kind == "script"
         strict = replace(source, exact=is_script)  # what a script prints may only look like JSON
         self._data = json.parse_json(self._text, "json" in fetched.content_type, strict)
         self._markup = None if self.is_json else markup_of(self._text, fetched.content_type, fetched.url)

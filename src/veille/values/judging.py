@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from veille.jobs.conditions import STOCK_TESTS, TEXT_TESTS, TRENDS, Condition, parse_condition, selectors_of
 from veille.jobs.source import Source
-from veille.text import fold
+from veille.util.text import fold
 from veille.values.value import IN_STOCK, Value, stock_of
 
 _ORDERS: dict[str, Callable[[Decimal, Decimal], bool]] = {
@@ -31,7 +31,7 @@ class Facts(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class ValueState:
     """Where a source's values and conditions stand. It is stored with the source's snapshot."""
 
     selectors: Mapping[str, str] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Standing:
     before: Values = field(default_factory=dict)  # while a crossing awaits --confirm: the values before it
     told: Values = field(default_factory=dict)  # the last that were reported, or else the first
     is_armed: bool = True  # False from a crossing until the conditions stop holding
-    sightings: int = 0  # of a crossing that awaits --confirm
+    times_seen: int = 0  # of a crossing that awaits --confirm
 
     def pack(self) -> str:
         values = {field: getattr(self, field) for field in _VALUE_FIELDS}
@@ -59,13 +59,13 @@ class Standing:
 
 
 class Verdict(NamedTuple):
-    standing: Standing
+    state: ValueState
     changed: dict[str, tuple[Value | None, Value]]  # by name: what it was, and what it is
     holds: list[bool]  # for each condition
     crossing: list[str] | None  # a line for each value, if the conditions have just come to hold
 
 
-def judge(last: Standing, facts: Facts, source: Source) -> Verdict:
+def judge(last: ValueState, facts: Facts, source: Source) -> Verdict:
     selectors = selectors_of(source.values, source.when)
     conditions = [parse_condition(each) for each in source.when]
     last = _still_true(last, selectors, source.when)
@@ -77,35 +77,35 @@ def judge(last: Standing, facts: Facts, source: Source) -> Verdict:
         for name, value in now.items()
         if name not in last.values or not value.is_same(last.values[name])
     }
-    standing = replace(last, values=now, phrases=facts.phrases, told=told, before={}, sightings=0)
+    state = replace(last, values=now, phrases=facts.phrases, told=told, before={}, times_seen=0)
     if not (conditions and all(holds)):
-        return Verdict(replace(standing, is_armed=True), changed, holds, None)
+        return Verdict(replace(state, is_armed=True), changed, holds, None)
     if not last.is_armed:
-        return Verdict(standing, changed, holds, None)
-    before = last.before if last.sightings else last.values
-    if last.sightings + 1 < source.confirm:
-        return Verdict(replace(standing, before=before, sightings=last.sightings + 1), changed, holds, None)
+        return Verdict(state, changed, holds, None)
+    before = last.before if last.times_seen else last.values
+    if last.times_seen + 1 < source.confirm:
+        return Verdict(replace(state, before=before, times_seen=last.times_seen + 1), changed, holds, None)
     trends = {each.name for each in conditions if each.test in TRENDS}
     lines = [
         _line(name, value, told[name] if name in trends else before.get(name), is_trend=name in trends)
         for name, value in now.items()
     ]
     # A drop is measured from what was told, so once it is told it no longer holds.
-    return Verdict(replace(standing, told=now, is_armed=bool(trends)), changed, holds, lines)
+    return Verdict(replace(state, told=now, is_armed=bool(trends)), changed, holds, lines)
 
 
-def holding(last: Standing, source: Source) -> list[bool] | None:
+def holding(last: ValueState, source: Source) -> list[bool] | None:
     """Whether each condition holds by what the last check read. None if that check read for other ones."""
     if list(last.when) != sorted(source.when) or last.selectors != selectors_of(source.values, source.when):
         return None
     return judge(last, Facts(last.values, last.phrases), source).holds
 
 
-def _still_true(last: Standing, selectors: Mapping[str, str], when: Sequence[str]) -> Standing:
+def _still_true(last: ValueState, selectors: Mapping[str, str], when: Sequence[str]) -> ValueState:
     """After an edit, new conditions start armed, and a value with a new selector has no past."""
     moved = {name for name, selector in selectors.items() if last.selectors.get(name) != selector}
     if sorted(when) != last.when or moved & {parse_condition(each).name for each in when}:
-        last = replace(last, is_armed=True, sightings=0)
+        last = replace(last, is_armed=True, times_seen=0)
     values, told = ({k: v for k, v in each.items() if k not in moved} for each in (last.values, last.told))
     return replace(last, selectors=selectors, when=sorted(when), values=values, told=told)
 

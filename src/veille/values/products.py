@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from veille.errors import OutsideError
-from veille.text import fold, shorten
+from veille.util.text import fold, shorten
 from veille.values.offers import ShopOffer
 from veille.values.value import listing, stock_of
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 
-from veille.amounts import MAX_DIGITS, amounts_in, is_amount, write_number
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.conditions import (
     EQUALITIES,
@@ -17,15 +16,16 @@ from veille.jobs.conditions import (
     selectors_of,
 )
 from veille.jobs.source import Source
-from veille.redact import address_masker
-from veille.sources.http import Fetched
-from veille.text import clean, shorten
+from veille.masking.redact import address_masker
+from veille.sources.fetched import Fetched
+from veille.util.amounts import MAX_DIGITS, amounts_in, is_amount, write_number
+from veille.util.text import clean, shorten
+from veille.util.word_match import fold_words, has_phrase
 from veille.values.document import Document, Match
 from veille.values.judging import Facts
 from veille.values.offers import ShopOffer, published_offers
 from veille.values.products import CHOICE, choices_error, offers_meant
 from veille.values.value import IN_STOCK, NO_PRICE, Value, listing, number_in, stock_of
-from veille.word_match import fold_words, has_phrase
 
 MAX_VALUE_CHARS = 500
 
@@ -55,7 +55,7 @@ class _Reader:
         self.document = Document(fetched, source)
         self.selectors: Mapping[str, str] = selectors_of(source.values, source.when)
         self.conditions = [parse_condition(each) for each in source.when]
-        self._url = source.monitor_url or ""
+        self._url = source.url
         self._final_url = fetched.url
         self._mask = address_masker(self._url)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from veille.amounts import COMMA, POINT, amounts_in, write_number
 from veille.errors import OutsideError
-from veille.text import fold, shorten
+from veille.util.amounts import COMMA, POINT, amounts_in, write_number
+from veille.util.text import fold, shorten
 
 MAX_LISTED = 10
 IN_STOCK, OUT_OF_STOCK = "in stock", "out of stock"

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from tests.support.model import calls
 from tests.support.pages import edit, filled, found, texts
 from tests.support.tables import table
-from veille.doors.web.pages import filters, inbox, jobs
+from veille.doors.web.pages import formatting, inbox, jobs
 from veille.jobs.spec import OPTIONS
 
 HOOK = "https://example.com/hook?token=first-secret-value"
@@ -243,7 +243,7 @@ def test_memory_is_changed_and_undone(web, veille):
 
 
 def test_markdown_keeps_structure_and_only_safe_links():
-    html = filters.markdown(
+    html = formatting.markdown(
         "# Title\n\n|a|\n|-:|\n|1|\n\n<b>x</b> ![i](data:image/png;base64,AA) [j](javascript:alert(1))"
         " [k](/jobs) [https://example.com/l](https://example.com/l) https://example.com/m."
     )
@@ -258,7 +258,12 @@ def test_markdown_keeps_structure_and_only_safe_links():
 
 def test_times_and_amounts_in_words():
     now = datetime(2027, 3, 27, 23, 30, tzinfo=ZoneInfo("Europe/Paris"))
-    assert filters.moment(datetime(2027, 3, 27, 23, 0, tzinfo=UTC), now) == "tomorrow 00:00"
-    assert filters.distance(now + timedelta(hours=5), now) == "in 4 hours"  # the clocks go forward
-    assert filters.distance(now - timedelta(seconds=3590), now) == "1 hour ago"
-    assert list(map(filters.dollars, (None, 0, 1e-7, 1234.5))) == ["unknown", "$0.00", "$0.0001", "$1,234.50"]
+    assert formatting.moment(datetime(2027, 3, 27, 23, 0, tzinfo=UTC), now) == "tomorrow 00:00"
+    assert formatting.distance(now + timedelta(hours=5), now) == "in 4 hours"  # the clocks go forward
+    assert formatting.distance(now - timedelta(seconds=3590), now) == "1 hour ago"
+    assert list(map(formatting.dollars, (None, 0, 1e-7, 1234.5))) == [
+        "unknown",
+        "$0.00",
+        "$0.0001",
+        "$1,234.50",
+    ]

@@ -22,7 +22,7 @@ def test_the_form_sets_a_filter_on_the_source_that_was_looked_at(web, veille, si
     first, second = veille.jobs.get(job.id).spec.all_sources()
     assert not first.ignore
     assert second.ignore[0].startswith("^Batch ")
-    assert second.monitor_url.endswith("quite-a-secret")
+    assert second.url.endswith("quite-a-secret")
 
 
 def test_a_chosen_filter_outlives_a_refused_form(web, veille, site):

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.pages import found, texts
 from tests.support.tables import table
-from veille.doors.web.pages import diffs, filters
+from veille.doors.web.pages import diffs, formatting
 from veille.records.findings import Finding
 
 LINK = "https://example.com/wiki/Mercury_(planet)"
@@ -68,7 +68,7 @@ def test_an_address_that_would_mislead_is_no_link(text):
 
 @table("start", {"bare": "{}", "labelled": "[Mercury]({})", "in angle brackets": "<{}>"})
 def test_a_link_across_the_cut_keeps_its_address(start):
-    html = filters.markdown(filters.clipped(f"{start.format(LINK)} and more words", 25))
+    html = formatting.markdown(formatting.clipped(f"{start.format(LINK)} and more words", 25))
     assert [node.attrs["href"] for node in LexborHTMLParser(html).css("a")] == [LINK]
 
 

@@ -145,15 +145,15 @@ def test_no_page_shows_the_secrets_of_a_source(web, veille, path):
         "a line is added": (lambda lines: {"sources": "\r\n".join([*lines, "d.example"])}, [0, 1, 2]),
         "the order changes": (lambda lines: {"sources": "\r\n".join(lines[::-1])}, [2, 1, 0]),
         "the first line goes": (lambda lines: {"sources": "\r\n".join(lines[1:])}, [1, 2]),
-        "the page to watch is emptied": (lambda lines: {"monitor_url": ""}, [1, 2]),
-        "the list is emptied": (lambda lines: {"sources": ""}, [0]),
+        "a page to watch is typed": (lambda lines: {"monitor_url": "d.example"}, [0, 1, 2]),
+        "the list is emptied": (lambda lines: {"sources": "", "prompt": "Say hello."}, []),
     },
 )
 def test_the_form_keeps_each_sources_own_options(web, veille, change, kept):
     job = veille.jobs.create("1d", sources=OWN)
     lines = filled(web.get(f"/jobs/{job.id}/edit"))["sources"].split("\n")
     assert edit(web, job, **change(lines)).status_code == 200
-    saved = [each for each in veille.jobs.get(job.id).spec.sources if "d.example" not in each]
+    saved = [each for each in veille.jobs.get(job.id).spec.sources if "d.example" not in each.address]
     assert saved == [job.spec.sources[at] for at in kept]
 
 

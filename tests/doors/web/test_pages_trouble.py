@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.pages import found, submit, texts
 from tests.support.tables import table
-from veille.doors.web.pages import advice, filters
+from veille import Run
+from veille.doors.web.pages import advice, formatting
 from veille.records.usage import Usage
 
 AS_A_BROWSER = {"Accept": "text/html"}
@@ -73,7 +74,7 @@ def test_the_spend_of_a_month_names_a_deleted_job_and_counts_its_tokens(web, vei
 
 
 def test_a_cost_with_unpriced_calls_is_a_floor():
-    assert filters.spent(Usage(cost_usd=1.5, unpriced_calls=2)) == "at least $1.50"
+    assert formatting.spent(Usage(cost_usd=1.5, unpriced_calls=2)) == "at least $1.50"
 
 
 @table(
@@ -97,7 +98,9 @@ def test_the_api_answers_a_browser_with_json(web):
 
 def test_the_flags_in_a_scripts_own_error_are_left_alone():
     error = "sense: check.sh exited with 2: unknown option --model"
-    assert advice.failure_for_page(error) == error
+    assert (
+        advice.failure_for_page(Run(id="", job_id="", started_at=None, stage="sense", error=error)) == error
+    )
 
 
 def test_the_api_also_unlinks_and_takes_a_month(web, veille, job):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.pages import filled, found, texts
 from tests.support.shops import shop
 from tests.support.tables import table
-from veille.doors.web.pages import charts, filters
+from veille.doors.web.pages import charts, formatting
 from veille.records import Run
 from veille.records.values import RecordedValue
 
@@ -123,7 +123,7 @@ def test_a_run_that_a_hook_started_says_so(web, veille):
 )
 def test_what_started_a_run(facts, words):
     run = Run(**{"id": "r", "job_id": "j", "started_at": START, "scheduled_at": None} | facts)
-    assert filters.started(run) == words
+    assert formatting.started(run) == words
 
 
 def test_a_job_that_calls_a_model_shows_its_likely_cost(web, veille):

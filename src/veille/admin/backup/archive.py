@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 from veille.errors import InvalidError, StoreError
 from veille.store.copies import STORE, STORE_FILES
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_BYTES = 64 << 30  # unpacked
 MAX_MEMBERS = 200_000

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -22,6 +23,7 @@ from veille.store import copies, jobs, runs
 from veille.store.copies import STORE, STORE_FILES
 from veille.store.opening import migrate
 from veille.store.sqlite import SQLite
+from veille.upgrades import upgrade
 
 
 def restore(home: Home, archive: Path, now: datetime, close_store: Callable[[], None]) -> Restored:
@@ -68,7 +70,7 @@ def _prepare_store(archive: Path, store: Path, now: datetime) -> int:
             raise cannot_restore(archive, "its store is not veille's")
         db.use_wal()
         with db.transaction():
-            migrate(db)
+            migrate(db, partial(upgrade, Home(store.parent)))
             # Their process may still be working on them, and must not commit into this store.
             for run_id in runs.running(db):
                 claims.interrupt(db, Settings(store.parent), run_id, now, claims.STOPPED)

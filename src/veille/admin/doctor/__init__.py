@@ -11,6 +11,7 @@ from functools import cache
 from veille.admin.doctor import rules
 from veille.errors import StoreError, VeilleError
 from veille.health import preflight
+from veille.masking.redact import is_secret, redact, redact_target
 from veille.memory.draft import DEFAULT_LIMITS, MAX_LIMIT
 from veille.memory.files import MemoryFile, join_entries, read_memory_file
 from veille.memory.keeper import MemoryKeeper
@@ -18,7 +19,6 @@ from veille.records import FAILURES, Job
 from veille.records.admin import Problem
 from veille.records.incidents import Incident
 from veille.records.memory import FILE_NAMES
-from veille.redact import is_secret, redact, redact_target
 from veille.runtime.context import read_limits
 from veille.runtime.owners import DAEMON_ROLES, Owners, last_tick, watched_jobs
 from veille.runtime.session import owners_at
@@ -140,7 +140,7 @@ class Checkup:
                     yield rules.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
                 continue
             yield from rules.quiet_monitor(job, self._now)
-            is_monitor = job.spec.has_monitor and not (len(job.spec.sources) > 1 or job.spec.check_every)
+            is_monitor = job.spec.sources and not (len(job.spec.sources) > 1 or job.spec.check_every)
             if is_monitor and job.last_status in ("reported", "silent"):
                 yield from rules.changes_every_check(
                     job, store.last_checks(db, job.id, rules.CHANGING_CHECKS)
@@ -152,7 +152,10 @@ class Checkup:
             return []
         spec = job.spec
         needs = vars(spec) | {"name": "", "schedule": "", "select": ()}
-        needs |= {"prompt": bool(spec.prompt), "monitor_url": bool(spec.monitor_url)}
+        needs |= {"prompt": bool(spec.prompt), "monitor_url": None}
+        needs["sources"] = tuple(
+            str(replace(each, address="", name="") if each.kind == "url" else each) for each in spec.sources
+        )
         key = job.id if job.unreadable or spec.daily_tokens or spec.daily_cost else tuple(needs.values())
         if key not in self._errors_by_needs:
             self._errors_by_needs[key] = preflight.blocking_errors(db, job, self._settings, self._now)

@@ -11,10 +11,10 @@ from veille.deliver import targets
 from veille.deliver.sending import send_test
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_target
 from veille.net import Http
 from veille.records import Job
 from veille.records.admin import Problem
-from veille.redact import redact_target
 from veille.runtime.context import run_to_end
 from veille.settings import Settings
 from veille.think.conversation import Meter

@@ -10,11 +10,11 @@ from pathlib import Path
 from veille.errors import VeilleError
 from veille.health.incidents import quiet_since
 from veille.jobs.durations import format_duration
+from veille.masking.redact import MIN_SECRET_CHARS, is_secret
 from veille.records import Job
 from veille.records.admin import Backlog, Problem
 from veille.records.incidents import Incident
-from veille.redact import MIN_SECRET_CHARS, is_secret
-from veille.text import counted
+from veille.util.text import counted
 
 LATE = timedelta(minutes=5)  # for a slot, and for a message that was never tried
 RECENT_TICK = timedelta(minutes=65)  # so that an hourly cron line counts

@@ -13,12 +13,12 @@ from veille.admin.importers.jobs import JobConverter
 from veille.admin.importers.variables import missing_variables
 from veille.editing.validation import setting_warnings
 from veille.errors import InvalidError, NotFoundError, VeilleError
+from veille.masking.redact import redact
 from veille.memory.files import join_entries
 from veille.memory.keeper import MemoryKeeper
 from veille.records import Job
 from veille.records.imports import Bundle, ForeignJob, Imported, ImportedJob, Omission
 from veille.records.memory import FILE_NAMES
-from veille.redact import redact
 from veille.runtime.session import Session
 from veille.settings import Settings, read_file, write_file
 from veille.store import imports, jobs

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from veille.errors import InvalidError
 from veille.records.imports import ForeignFile, Omission
-from veille.text import clean, decode
+from veille.util.text import clean, decode
 
 MAX_FILE_BYTES = 20_000_000
 MAX_TREE_BYTES = 200_000_000

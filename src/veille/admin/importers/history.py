@@ -7,6 +7,7 @@ from datetime import datetime
 from veille.changes.compare import new_baseline
 from veille.errors import InvalidError
 from veille.ledger import sifting
+from veille.masking.redact import redact_known
 from veille.memory.draft import MemoryDraft
 from veille.memory.files import MemoryFile
 from veille.memory.keeper import PERSON, MemoryKeeper
@@ -15,13 +16,12 @@ from veille.readers.links import bare_url
 from veille.records import Job, Run, Snapshot, new_id
 from veille.records.imports import ForeignJob, Omission
 from veille.records.memory import MemoryName
-from veille.redact import redact_known
 from veille.settings import Settings
-from veille.sources.http import Fetched
+from veille.sources.fetched import Fetched
 from veille.store import imports, notes, runs, search, sources
 from veille.store.database import Database
-from veille.text import shorten
 from veille.think.reply import is_silent
+from veille.util.text import shorten
 
 
 def add_notes(db: Database, job: ForeignJob, theirs: Mapping[str, str]) -> tuple[int, list[Omission]]:

@@ -10,13 +10,12 @@ from veille.editing.api import Jobs
 from veille.errors import InvalidError, OutsideError
 from veille.jobs import source_list
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import redact_url
 from veille.net import host_of
-from veille.readers.encoding import to_text
 from veille.records.imports import ImportedFeed, ImportedFeeds, Omission
-from veille.redact import redact_url
 from veille.runtime.session import Session
 from veille.sources.markup import parse_html
-from veille.text import shorten
+from veille.util.text import decode, shorten
 
 MAX_OPML_BYTES = 5 << 20
 MAX_TAGS = 20_000
@@ -62,7 +61,7 @@ def read_outlines(data: bytes) -> tuple[list[Outline], list[Omission]]:
     """Every outline, whatever its folder; and what could not be read."""
     if len(data) > MAX_OPML_BYTES:
         raise InvalidError(f"The file is over the limit of {MAX_OPML_BYTES:,} bytes", "Split it.")
-    text = to_text(data, "", None) or ""
+    text = decode(data, "")
     if not _ROOT.search(text):
         raise InvalidError("The file is not OPML", _FIX)
     if text.count("<") > MAX_TAGS:
@@ -86,14 +85,13 @@ class _Plan:
     """The job's list of sources as it grows, and what became of each outline."""
 
     def __init__(self, spec: JobSpec) -> None:
-        self.entries = spec.source_entries()
+        self.entries = [*spec.sources]
         self.added: list[ImportedFeed] = []
         self.kept: list[ImportedFeed] = []
         self.skipped: list[Omission] = []
-        sources = spec.all_sources()
-        self._had = {each.monitor_url for each in sources}
+        self._had = {each.address for each in spec.sources}
         self._seen: set[str] = set()
-        self._names = {each.name.casefold() for each in sources if each.name}
+        self._names = {each.name.casefold() for each in spec.sources if each.name}
         # The job's selectors are for its pages, and so are its browser, values and conditions.
         self._unset: dict[str, Any] = {"select": [], "exclude": []}
         if spec.render:

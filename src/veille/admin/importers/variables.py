@@ -7,8 +7,8 @@ from veille.errors import InvalidError
 from veille.jobs.spec import EFFORTS
 from veille.records.imports import Bundle, ForeignJob, ForeignModel, Omission
 from veille.settings import Settings
-from veille.text import shorten
 from veille.think.providers import CUSTOM, PROVIDERS
+from veille.util.text import shorten
 
 VariableGroup = dict[str, str]  # variables that belong together; "" for one that the source leaves unset
 

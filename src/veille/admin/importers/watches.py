@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from veille.jobs.spec import MAX_NAME
+from veille.masking.redact import redact_url
 from veille.records.imports import ForeignJob, Omission
-from veille.redact import redact_url
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 LABEL_WIDTH = 50
 MAX_WATCHES = 10_000

@@ -13,8 +13,8 @@ from veille.admin.setup.variables import GROUPS, KNOWN, MODEL, OF_PROVIDERS, OF_
 from veille.deliver import destinations
 from veille.errors import InvalidError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
+from veille.masking.redact import MASK, redact
 from veille.records.setup import Connection, Variable
-from veille.redact import MASK, redact
 from veille.settings import MAX_FILE_BYTES, Home, Settings, parse_dotenv, read_file, write_file
 from veille.think.providers import CUSTOM, PROVIDERS, choose_model, model_label
 

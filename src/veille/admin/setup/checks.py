@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from veille.admin.setup.variables import GROUPS, KNOWN, OF_SERVICES, Known
 from veille.deliver import destinations
 from veille.errors import BlockedError, InvalidError
-from veille.redact import MASK, redact
+from veille.masking.redact import MASK, redact
 from veille.settings import Settings
 from veille.think.providers import is_web_address
 

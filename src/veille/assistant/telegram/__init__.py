@@ -16,7 +16,7 @@ from veille.runtime.context import Context, log
 from veille.runtime.session import Session
 from veille.settings import Settings
 from veille.store import incidents, telegram
-from veille.text import shorten
+from veille.util.text import shorten
 
 LOOK_SECONDS = 1.0  # between looks at the settings, and at whether the process that polls is alive
 

@@ -12,7 +12,7 @@ import click
 
 from veille.doors.cli.common import Command, print_error
 from veille.errors import VeilleError
-from veille.text import decode
+from veille.util.text import decode
 
 # The sections of --help. Each maps a command's name, then its aliases, to "module:function".
 SECTIONS = {

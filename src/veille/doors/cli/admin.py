@@ -6,7 +6,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, Group, emit, spinner, warn
 from veille.doors.cli.display import details, line, safe
 from veille.records.admin import Problem, ServiceStatus
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 NAMES_SHOWN = 3
 

@@ -10,7 +10,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import line, section, table, when
 from veille.records.archive import Feedback, FeedbackKind, Hit, InboxReport
-from veille.text import counted
+from veille.util.text import counted
 
 _since = click.option(
     "--since", metavar="TIME", help="From this time on: 2027-01-31, 2027-01, yesterday or 7d."

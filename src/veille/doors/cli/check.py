@@ -8,7 +8,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, spinner, warn
 from veille.doors.cli.display import line, section, table
 from veille.doors.cli.flags import given, setting_flags
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 if TYPE_CHECKING:
     from veille.records.inspection import Inspection

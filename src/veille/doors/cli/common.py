@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from veille.doors.cli.display import line, safe
-from veille.text import shorten
+from veille.util.text import shorten
 
 NO_DAEMON = "No daemon is running. Start `veille serve`, or call `veille tick` from cron."
 

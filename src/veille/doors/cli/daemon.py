@@ -20,7 +20,7 @@ from veille.errors import ConflictError, StoreError
 from veille.jobs.zones import parse_zone
 from veille.records import Job, Run
 from veille.settings import Home
-from veille.text import counted
+from veille.util.text import counted
 
 if TYPE_CHECKING:
     from veille.doors.web.server import WebServer

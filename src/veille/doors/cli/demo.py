@@ -11,7 +11,6 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, wants_json
 from veille.doors.cli.display import line
-from veille.health.incidents import without_stage
 
 if TYPE_CHECKING:
     from veille.demo import Demo, Step
@@ -65,7 +64,7 @@ def _facts(step: "Step") -> list[str]:
     run = step.run
     facts = ["Recovered, and the incident is closed."] if step.is_recovery else []
     if run.error:
-        facts.append(f"Failed: {without_stage(run.error)}")
+        facts.append(f"Failed: {run.cause}")
     elif run.report:
         facts += _plain_lines(run.report)
     else:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from veille.jobs.durations import format_duration
-from veille.text import clean
+from veille.util.text import clean
 
 GAP = "  "
 MIN_LAST_COLUMN = 24

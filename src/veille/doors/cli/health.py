@@ -12,7 +12,7 @@ from veille.health.api import STATES
 from veille.records import Message
 from veille.records.incidents import Incident
 from veille.records.usage import Usage, UsageReport
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 SHORT_ID = 12
 

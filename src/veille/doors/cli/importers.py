@@ -9,7 +9,7 @@ from veille import Veille
 from veille.doors.cli.common import Group, emit, spinner, wants_json, warn
 from veille.doors.cli.display import line, safe, table
 from veille.records.imports import Bundle, Imported, ImportedFeeds, ImportedJob
-from veille.text import counted
+from veille.util.text import counted
 
 STOP_HERMES = (
     "Stop hermes' own scheduler, or each job runs twice: `hermes gateway stop`, or `hermes cron pause ID`"

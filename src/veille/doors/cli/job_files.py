@@ -9,7 +9,7 @@ from veille import Veille
 from veille.doors.cli.common import NO_DAEMON, Command, emit, wants_json, warn
 from veille.doors.cli.display import line
 from veille.records.admin import Applied
-from veille.text import shorten
+from veille.util.text import shorten
 
 VALUE_WIDTH = 60
 
@@ -51,6 +51,9 @@ def apply(file: str, dry_run: bool, prune: bool) -> None:
         source = click.open_file(file, "rb") if file == "-" else file
         results = veille.job_files.apply(source, dry_run=dry_run, prune=prune)  # type: ignore[arg-type]
         emit(results, lambda: _applied_text(results, dry_run))
+        for each in results:
+            for warning in each.warnings:
+                warn(f"{line(each.name)}: {warning}")
         touched = [each.id for each in results if each.action in ("created", "updated") and not dry_run]
         jobs = [veille.jobs.get(each) for each in touched]
         for job in jobs:

@@ -65,7 +65,7 @@ def show(job: str) -> None:
 
 
 def _job_text(veille: Veille, job: Job) -> str:
-    from veille.redact import redact_spec
+    from veille.masking.redact import redact_spec
 
     upcoming, forecast = veille.jobs.upcoming(job), veille.jobs.forecast(job)
     now, spec = datetime.now(UTC), redact_spec(job.spec)
@@ -86,7 +86,7 @@ def _job_text(veille: Veille, job: Job) -> str:
     settings = [
         flag(name) if value is True else f"{flag(name)} {each}"
         for name, value in spec.differences().items()
-        if name not in _SHOWN_APART and not (spec.sources and name.startswith("monitor_"))
+        if name not in _SHOWN_APART
         for each in (value if isinstance(value, tuple) else [value])
     ]
     return details(facts) + section("Settings", "\n".join(settings)) + section("Prompt", spec.prompt)

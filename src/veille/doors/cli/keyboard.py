@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from veille.text import decode
+from veille.util.text import decode
 
 MAX_LINE_BYTES = 1 << 20
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from veille.doors.cli.display import safe
 from veille.errors import InvalidError, VeilleError
-from veille.redact import redact
+from veille.masking.redact import redact
 from veille.settings import Home, Settings
 
 FORMATS = ("text", "json")

@@ -7,7 +7,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import table, when
-from veille.text import counted
+from veille.util.text import counted
 
 DEFAULT_LIMIT = 50
 

@@ -8,10 +8,9 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
-from veille.health.incidents import without_stage
 from veille.jobs.durations import format_duration
 from veille.records import MAX_LIMIT, SUCCESSES, Job, Run, Transcript, to_json
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 EXCERPT = 200
 
@@ -106,7 +105,7 @@ def print_problems(run: Run) -> None:
                 f"Delivery to {delivery.target} {state}" + (f": {delivery.error}" if delivery.error else ".")
             )
     if run.error:
-        print_error(without_stage(run.error))
+        print_error(run.cause)
 
 
 @click.command(
@@ -146,7 +145,7 @@ def runs_table(veille: Veille, runs: Sequence[Run]) -> str:
 
 def _result(run: Run) -> str:
     unsent = {delivery.state for delivery in run.deliveries} - {"sent"}
-    result = without_stage(run.error) if run.error else run.report or ""
+    result = run.cause if run.error else run.report or ""
     return "".join(f"[delivery {state}] " for state in sorted(unsent)) + result
 
 

@@ -13,7 +13,7 @@ from veille.doors.cli.flags import given, setting_flags
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.records.findings import Finding
 from veille.records.sources import SourceStatus
-from veille.text import counted, shorten
+from veille.util.text import counted, shorten
 
 ACTIONS = ("list", "add", "edit", "remove")
 FINDING_CHARS = 120
@@ -40,8 +40,8 @@ FINDING_CHARS = 120
 def source(ctx: click.Context, /, job: str, action: str, which: str | None, **flags: Any) -> None:
     """List, add, edit or remove the sources of a job.
 
-    SOURCE is a name, an address, or a number from the list. A flag holds for this source alone, in place
-    of the job's.
+    SOURCE is a name, an address, an id or a number from the list. A flag holds for this source alone,
+    in place of the job's.
     """
     settings = given(flags)
     if action in ("list", "remove") and settings:
@@ -62,7 +62,7 @@ def source(ctx: click.Context, /, job: str, action: str, which: str | None, **fl
         else:
             verb, changed = "Removed", veille.sources.remove(job, str(which))
         emit(changed, f"{verb} source: {line(changed.name)}")
-        for warning in veille.jobs.warnings(veille.jobs.get(job)):
+        for warning in (*changed.warnings, *veille.jobs.warnings(veille.jobs.get(job))):
             warn(warning)
 
 
@@ -103,13 +103,18 @@ def _sources_text(listed: Sequence[SourceStatus]) -> str:
     rows = [
         (
             str(number),
+            each.id,
             each.name,
             when(each.last_checked_at, None, now) if each.last_checked_at else "never",
             each.error or ("ok" if each.last_checked_at else ""),
         )
         for number, each in enumerate(listed, start=1)
     ]
-    return table(("#", "source", "last checked", "state"), rows, fit=True) if rows else "It has no sources."
+    return (
+        table(("#", "id", "source", "last checked", "state"), rows, fit=True)
+        if rows
+        else "It has no sources."
+    )
 
 
 def _findings_text(found: Sequence[Finding], noun: str) -> str:

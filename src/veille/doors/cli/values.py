@@ -9,7 +9,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, wants_json
 from veille.doors.cli.display import table, when
 from veille.records.values import RecordedValue
-from veille.text import shorten
+from veille.util.text import shorten
 
 
 @click.command(

@@ -14,9 +14,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from veille import InvalidError, NotFoundError, Veille, VeilleError, to_json
 from veille.doors.mcp.tools import Tool, job_tools, recall_tools, run_tools, source_tools
-from veille.redact import MIN_SECRET_CHARS, redact_known
+from veille.masking.redact import MIN_SECRET_CHARS, redact_known
 from veille.settings import Settings
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 AUTHOR = "mcp"
 MAX_FAULT_CHARS = 500

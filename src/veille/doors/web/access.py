@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from veille.errors import InvalidError, StoreError
 from veille.settings import Home, Settings, read_file
-from veille.signatures import matches
-from veille.text import decode
+from veille.util.signatures import matches
+from veille.util.text import decode
 
 TOKEN_FILE = "web.token"
 SIGN_IN_CODE_SECONDS = 600

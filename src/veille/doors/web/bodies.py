@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any, NoReturn
 
@@ -10,11 +10,11 @@ from fastapi import Depends, Request
 
 from veille.errors import InvalidError, VeilleError
 from veille.jobs import options
-from veille.jobs.source_list import MAX_SOURCES
+from veille.jobs.source_list import SHORTHAND
 from veille.jobs.spec import OPTIONS, SECRETS
+from veille.masking.restoring import as_list, restored
 from veille.records import INLINE, PRIVATE, Job, to_json
-from veille.redact import MASK
-from veille.text import decode, shorten
+from veille.util.text import decode, shorten
 
 MAX_DEPTH = 8
 # Beside its settings, a job takes these. The rest of its record is its progress, which is read-only.
@@ -83,6 +83,8 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         for name, value in body.items()
         if name not in READ_ONLY and not (name in shown and value == shown[name])
     }
+    if "id" not in body and "sources" in body:  # only in a record is the monitor a mere echo of the list
+        wanted |= {name: body[name] for name in ("sources", *SHORTHAND) if name in body}
     settings = {name: value for name, value in wanted.items() if name not in CONTROLS}
     if unknown := [name for name in settings if name not in OPTIONS]:
         raise InvalidError(
@@ -90,8 +92,6 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         )
     for name in settings.keys() & SECRETS.keys():
         stored = getattr(job.spec, name) if job else None
-        if name == "sources" and job:
-            stored = job.spec.source_entries()
         settings[name] = _unmasked(name, settings[name], shown.get(name), stored)
     controls = read_fields({name: wanted[name] for name in wanted.keys() & CONTROLS}, **CONTROLS)
     if body.get("state") in ("paused", "scheduled") and body["state"] != shown.get("state"):
@@ -101,19 +101,6 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
     return settings | controls
 
 
-def _unmasked(name: str, given: object, shown: object, stored: Any) -> object:
-    """`given`, with the stored secret in place of each entry that came back masked."""
-    entries: Sequence[object] = given if isinstance(given, list) else [given]
-    if len(entries) > (MAX_SOURCES if name == "sources" else options.MAX_LIST):
-        return given  # its reader refuses it
-    known = list(zip(shown, stored, strict=True)) if isinstance(shown, list) else []
-    result: list[object] = []
-    for index, entry in enumerate(entries):
-        secrets = [real for mask, real in known if mask == entry]
-        if MASK not in str(entry):
-            result.append(entry)
-        elif len(secrets) == entries.count(entry):  # else there is no telling which of them is meant
-            result.append(secrets[entries[:index].count(entry)])
-        else:
-            raise InvalidError(f"{name}: {shorten(str(entry), 80)!r} is masked", "Give the whole value.")
-    return result if isinstance(given, list) else result[0]
+def _unmasked(name: str, given: object, shown: object, stored: object) -> object:
+    whole = restored(name, as_list(given), as_list(shown), as_list(stored))
+    return whole if isinstance(given, list) else next(iter(whole), given)

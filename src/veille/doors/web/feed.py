@@ -15,7 +15,7 @@ from veille.doors.web.routes import Api, Limit
 from veille.doors.web.schemas import TEXT, described
 from veille.errors import NotFoundError
 from veille.records import Run
-from veille.text import shorten
+from veille.util.text import shorten
 
 ATOM = "application/atom+xml"
 TITLE_CHARS = 120

@@ -15,7 +15,7 @@ from veille.doors.web.pages.page import render
 from veille.doors.web.problems import problem, refusal, wants_page
 from veille.doors.web.sessions import Sessions
 from veille.records.hooks import MAX_EVENT_BYTES
-from veille.signatures import matches
+from veille.util.signatures import matches
 
 MAX_BODY_BYTES = 2 << 20
 LOOPBACK = ("localhost", "127.0.0.1", "::1")

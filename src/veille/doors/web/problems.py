@@ -15,7 +15,7 @@ from veille.errors import (
     StoreError,
     VeilleError,
 )
-from veille.text import clean
+from veille.util.text import clean
 
 MAX_CAUSE_CHARS = 2000  # a cause may quote the value that it refuses
 STATUSES: Mapping[type[VeilleError], int] = {

@@ -13,7 +13,7 @@ from veille.editing.validation import setting_warnings
 from veille.errors import InvalidError
 from veille.jobs.options import line, switch
 from veille.records import Job, to_json
-from veille.text import clean
+from veille.util.text import clean
 
 MAX_RUNS = 1000
 
@@ -38,7 +38,7 @@ def _answer(value: object, status: int = 200) -> JSONResponse:
 
 
 def _saved(job: Job) -> dict[str, object]:
-    warnings = [] if job.unreadable else setting_warnings(job.spec)
+    warnings = [] if job.unreadable else [*job.edit_warnings, *setting_warnings(job.spec)]
     return {**to_json(job), **({"warnings": warnings} if warnings else {})}
 
 

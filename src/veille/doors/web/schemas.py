@@ -6,6 +6,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from veille.doors.web.bodies import READ_ONLY
+from veille.jobs.source_list import SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcript
@@ -60,6 +61,8 @@ def schema_of(kind: Any) -> Schema:
         return {"type": "string", "enum": list(arguments)}
     if origin is dict:
         return {"type": "object"}
+    if kind == tuple[SourceEntry, ...]:
+        return dict(_SOURCES)
     if origin is tuple:
         return array(schema_of(arguments[0]))
     return _record(_properties(kind)) if is_dataclass(kind) else dict(_SCALARS[kind])
@@ -84,8 +87,6 @@ def _properties(record: Any) -> dict[str, Schema]:
         elif each.metadata != PRIVATE:
             help_text = {"description": OPTIONS[each.name].help} if record is JobSpec else {}
             found[each.name] = schema_of(hints[each.name]) | help_text
-    if record is JobSpec:
-        found["sources"] |= _SOURCES
     return found
 
 

@@ -14,8 +14,8 @@ from starlette.responses import Response
 
 from veille.doors.web.access import SIGN_IN_CODE_SECONDS, derive_key, is_sign_in_code
 from veille.settings import Home, read_file, write_file
-from veille.signatures import matches
-from veille.text import decode
+from veille.util.signatures import matches
+from veille.util.text import decode
 
 SIGNED_OUT_FILE = "web.signed-out"
 COOKIE_SECONDS = 90 * 24 * 3600

@@ -14,7 +14,7 @@ from veille.records import to_json
 MAX_FINDINGS = 10_000
 MAX_VALUES = 100_000
 
-SourceRef = Annotated[str, Path(description="A source's name, its address, or its number from 1.")]
+SourceRef = Annotated[str, Path(description="A source's id, its name, its address, or its number from 1.")]
 ValueName = Annotated[str | None, Query(pattern=r"^[\w-]*$", description="List only this value.")]
 ValueLimit = Annotated[int, Query(ge=1, le=MAX_VALUES)]
 SOURCE, SETTINGS, FINDINGS = ref("SourceStatus"), ref("SourceSettings"), array(ref("Finding"))

@@ -8,22 +8,21 @@ from typing import Any, BinaryIO
 
 import yaml
 
+from veille.editing.api import save_edit
 from veille.editing.job_files.entries import read_entries
 from veille.editing.job_files.plan import JobFilePlanner
-from veille.editing.job_files.secrets import masked
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
 from veille.editing.validation import default_name
 from veille.errors import InvalidError
-from veille.health import alerts
-from veille.jobs.source_list import as_json
+from veille.masking.files import masked
+from veille.masking.redact import redact
 from veille.records import Job
 from veille.records.admin import Applied
-from veille.redact import redact
 from veille.run import requests
 from veille.runtime.session import Session
 from veille.settings import Settings
 from veille.store import jobs
-from veille.text import decode
+from veille.util.text import decode
 
 
 class JobFiles:
@@ -71,9 +70,7 @@ class JobFiles:
         if applied.action == "created":
             jobs.insert(self._session.db, job)
         elif applied.action == "updated":
-            job = requests.for_waiting_events(self._session.db, job, self._session.now())
-            jobs.update(self._session.db, job)
-            alerts.job_edited(self._session.db, self._session.home.settings(), job, self._session.now())
+            save_edit(self._session, job)
         elif applied.action == "removed":
             jobs.delete(self._session.db, job.id)
 
@@ -127,11 +124,7 @@ def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[
     values["paused"] = job.state == "paused" or None
     values["paused_reason"] = job.paused_reason
     values["completed"] = job.state == "completed" or None
-    shown = {name: masked(name, value, settings) for name, value in values.items() if value is not None}
-    if job.spec.sources:
-        shown = {name: value for name, value in shown.items() if not name.startswith("monitor_")}
-        shown["sources"] = [as_json(entry) for entry in shown["sources"]]
-    return shown
+    return {name: masked(name, value, settings) for name, value in values.items() if value is not None}
 
 
 class _Dumper(yaml.SafeDumper):

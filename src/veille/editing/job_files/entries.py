@@ -11,7 +11,7 @@ from veille.editing.job_files.syntax import QUOTE_IT, FileNode, LineError, Pairs
 from veille.errors import InvalidError, VeilleError
 from veille.jobs import source_list
 from veille.jobs.spec import OPTIONS, flag
-from veille.text import shorten
+from veille.util.text import shorten
 
 MAX_JOBS = 10_000
 
@@ -139,23 +139,23 @@ def _value(name: str, node: FileNode) -> object:
     return text
 
 
-def _source(pairs: Pairs) -> str:
-    """A source with settings of its own, in the form in which a job keeps it."""
+def _source(pairs: Pairs) -> dict[str, object]:
+    """A source with settings of its own."""
     values: dict[str, object] = {}
     for key, node in pairs.items:
         with JobEntry(key.line, {}, {}).about():
             if (name := source_list.key_named(_spelling(key))) in values:
                 raise InvalidError(f"{name!r} is given twice", "Start each source with '- '.")
-            value = _value("monitor_url" if name == "url" else name, node)
+            value = _value(name, node) if name in _KINDS else _text(name, node)
         values[name] = int(value) if _KINDS.get(name) == "integer" and _is_count(value) else value
-    return source_list.pack(values)
+    return values
 
 
 def _is_count(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and bool(re.fullmatch("[0-9]{1,18}", value))
 
 
-def _texts(name: str, node: FileNode) -> list[str]:
+def _texts(name: str, node: FileNode) -> list[object]:
     if name == "sources" and isinstance(node.value, Pairs):
         return [_source(node.value)]
     if name == "headers" and isinstance(node.value, Pairs):  # what YAML makes of `Accept: text/html`

@@ -1,5 +1,7 @@
 """Work out what a job file asks of the stored jobs. Nothing here writes."""
 
+from veille.jobs.source_list import REQUEST_OPTIONS
+from veille.masking.restoring import as_list
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -10,18 +12,18 @@ from veille.deliver.destinations import FILE, file_path
 from veille.editing.api import with_first_slot, with_new_spec
 from veille.editing.chains import check_no_cycle
 from veille.editing.job_files.entries import JobEntry
-from veille.editing.job_files.secrets import masked, unmasked
-from veille.editing.validation import default_name, resolve_spec, zone_of
+from veille.editing.validation import default_name, resolved, zone_of
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
 from veille.jobs.schedule import parse_schedule
-from veille.jobs.source_list import read_sources, unpack
+from veille.jobs.source_edits import Warn, with_paths
 from veille.jobs.spec import OPTIONS, JobSpec
+from veille.masking.files import masked, unmasked
 from veille.records import Job, new_id
 from veille.records.admin import Applied, SettingChange
 from veille.run import progress
 from veille.settings import Settings
-from veille.text import shorten
+from veille.util.text import shorten
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,11 @@ class JobFilePlanner:
         names |= {} if prune else {job.id: job.name for job in others}
         steps = []
         for position, match in enumerate(matches):
-            job = self._job(match, self._spec(match, names))
+            warnings: list[str] = []
+            job = self._job(match, self._spec(match, names, warnings.append))
             if match.old is None:  # jobs are listed by age, and so in the file's order
                 job = replace(job, created_at=self._now + timedelta(microseconds=position))
-            steps.append((job, self._outcome(match.old, job)))
+            steps.append((job, replace(self._outcome(match.old, job), warnings=tuple(warnings))))
         planned = {job.id: job for job in (*(() if prune else others), *(job for job, _ in steps))}
         for match in matches:
             if match.old is None or match.old.spec.after != planned[match.id].spec.after:
@@ -77,31 +80,27 @@ class JobFilePlanner:
         return matches
 
     def _name(self, entry: JobEntry, old: Job | None) -> str:
-        if "name" in entry.values:
-            return self._read(entry, old, "name").name
-        return default_name(self._read(entry, old, *entry.settings))
+        values = self._read(entry, old, *(["name"] if "name" in entry.values else entry.settings))
+        with entry.about():
+            spec = JobSpec().changed(values)
+        return spec.name or default_name(spec)
 
-    def _read(self, entry: JobEntry, old: Job | None, *names: str) -> JobSpec:
+    def _read(self, entry: JobEntry, old: Job | None, *names: str) -> dict[str, Any]:
         """These settings of the entry, each checked by itself."""
-        spec = JobSpec()
-        for name in sorted(names, key=lambda name: name == "sources"):
+        values = {}
+        for name in names:
             with entry.about(name):
-                stored = getattr(old.spec, name) if old else None
-                if name == "sources":  # they follow the monitor, if the file has both
-                    given = unmasked(
-                        name, entry.values[name], old and old.spec.source_entries(), self._settings
-                    )
-                    entries = read_sources(given)
-                    first = [each for each in spec.source_entries() if not _is_among(each, entries)]
-                    spec = spec.changed({name: [*first, *entries]} | spec.pick("fetching"))
-                else:
-                    spec = spec.changed({name: unmasked(name, entry.values[name], stored, self._settings)})
-        return spec
+                stored = _stored(old.spec, name) if old else None
+                values[name] = unmasked(name, entry.values[name], stored, self._settings)
+                JobSpec().changed({name: values[name]})
+        return values
 
-    def _spec(self, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
+    def _spec(self, match: _MatchedEntry, names: dict[str, str], warn: Warn) -> JobSpec:
         entry, old = match.entry, match.old
         before = old.spec if old else JobSpec()
-        spec = self._read(entry, old, *entry.settings)
+        values = dict.fromkeys(OPTIONS) | self._read(entry, old, *entry.settings)
+        with entry.about():
+            spec = before.changed(values, warn)
         with entry.about("context_from"):
             spec = self._linked(spec, match, names)
         with entry.about("after"):
@@ -114,14 +113,9 @@ class JobFilePlanner:
                 then = parse_schedule(spec.schedule, zone_of(spec, self._settings), old.anchor)
             spec = replace(spec, schedule=then.text) if then.text == before.schedule else spec
         # What stays as it is is not checked again, as with `edit`.
-        changes = {
-            name: getattr(spec, name) for name in OPTIONS if getattr(spec, name) != getattr(before, name)
-        }
-        if (spec.sources or before.sources) and spec.source_entries() != before.source_entries():
-            changes = {name: value for name, value in changes.items() if not name.startswith("monitor_")}
-            changes |= {"sources": spec.source_entries()} | spec.pick("fetching")
+        changed = [name for name in OPTIONS if getattr(spec, name) != getattr(before, name)]
         with entry.about():
-            return resolve_spec(before, changes, None, self._settings, self._now, entry.about)
+            return resolved(before, spec, changed, self._settings, self._now, entry.about)
 
     def _linked(self, spec: JobSpec, match: _MatchedEntry, names: dict[str, str]) -> JobSpec:
         """The spec with ids in `context_from`, found among the jobs that there will be."""
@@ -137,30 +131,20 @@ class JobFilePlanner:
 
     def _rooted(self, spec: JobSpec, before: JobSpec) -> JobSpec:
         """The spec with its relative paths starting at the file's folder."""
-        if spec.sources:
-            known = {unpack(each).get("script") for each in before.source_entries()}
-            spec = spec.changed({"sources": [self._rooted_source(each, known) for each in spec.sources]})
+        known = {each.address for each in before.sources}
         return replace(
             spec,
-            script=self._script(spec.script, before.script),
-            monitor_script=spec.monitor_script
-            if spec.sources
-            else self._script(spec.monitor_script, before.monitor_script),
+            script=spec.script and self._script(spec.script, before.script),
+            sources=with_paths(
+                before.sources, spec.sources, lambda name: self._script(name, *known), self._path
+            ),
             workdir=spec.workdir and self._path(spec.workdir),
             deliver=tuple(map(self._target, spec.deliver)),
             failure_deliver=tuple(map(self._target, spec.failure_deliver)),
         )
 
-    def _rooted_source(self, entry: str, known_scripts: set[str | None]) -> dict[str, Any]:
-        values = unpack(entry)
-        if "script" in values and values["script"] not in known_scripts:
-            values["script"] = self._script(values["script"], None)
-        if values.get("workdir"):
-            values["workdir"] = self._path(values["workdir"])
-        return values
-
-    def _script(self, name: str | None, stored: str | None) -> str | None:
-        if name is None or name == stored:
+    def _script(self, name: str, *stored: str | None) -> str:
+        if name in stored:
             return name
         at_home = os.path.isfile(self._settings.home / "scripts" / name)  # noqa: PTH113 - never raises
         return name if at_home and not name.startswith(("./", "../")) else self._path(name)
@@ -208,12 +192,15 @@ class JobFilePlanner:
         )
 
 
-def _is_among(entry: str, entries: tuple[str, ...]) -> bool:
-    return any(unpack(entry).items() <= unpack(each).items() for each in entries)
+def _stored(spec: JobSpec, name: str) -> Any:
+    """What a mask may stand for. An earlier apply may have left the job's header with its sources."""
+    if name not in REQUEST_OPTIONS or getattr(spec, name):
+        return getattr(spec, name)
+    return tuple(dict.fromkeys(line for each in spec.sources for line in as_list(each.options.get(name))))
 
 
 def _comparable_settings(job: Job) -> dict[str, Any]:
-    return vars(job.spec) | {"paused": job.state == "paused", "paused_reason": job.paused_reason}
+    return job.spec.as_typed() | {"paused": job.state == "paused", "paused_reason": job.paused_reason}
 
 
 def _check_unique(entry: JobEntry, name: str, seen: dict[tuple[str, str], JobEntry]) -> None:

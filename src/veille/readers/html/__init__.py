@@ -16,7 +16,7 @@ from veille.readers.html.walk import PageWalker
 from veille.readers.items import Item, Reading, cut_long_items
 from veille.readers.links import BaseUrl
 from veille.sources.markup import parse_html
-from veille.text import clean
+from veille.util.text import clean
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from veille.readers.vocabulary import is_value
-from veille.text import clean
+from veille.util.text import clean
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
@@ -45,7 +45,7 @@ def name_of(value: LexborNode) -> str:
     for node in islice(_upwards(value), MAX_LEVELS):
         if node.tag in ("td", "th") and (name := _cell_name(node)):
             return name
-        if nearest and _has_twin(node):
+        if nearest and _has_like_sibling(node):
             break  # what stands above several cards names none of them
         siblings = list(islice(_before(node), MAX_SIBLINGS))
         for sibling in siblings:
@@ -71,7 +71,7 @@ def _cell_name(cell: LexborNode) -> str:
     return ", ".join([name for name in names if not _SAYS_WHAT.fullmatch(name)] or names)
 
 
-def _has_twin(node: LexborNode) -> bool:
+def _has_like_sibling(node: LexborNode) -> bool:
     """Whether an element beside it has the same tag and the same first class."""
     siblings = islice(node.parent.iter(), MAX_SIBLINGS) if node.parent else ()
     return any(each.mem_id != node.mem_id and _shape(each) == _shape(node) for each in siblings)

@@ -23,7 +23,7 @@ MAX_SIBLINGS = 500
 
 class Part(NamedTuple):
     selector: str
-    has_twins: bool  # it is one of a row of cards, entries or sections
+    has_like_siblings: bool  # it is one of a row of cards, entries or sections
 
 
 class PageParts:
@@ -49,12 +49,12 @@ class PageParts:
             return
         for node in (element, *islice(ancestors(element), MAX_LEVELS)):
             if selector := self._writer.for_element(node):
-                yield Part(selector, _has_twins(node))
+                yield Part(selector, _has_like_siblings(node))
             if (heading := _heading_over(node)) and (selector := self._writer.for_section(heading)):
                 yield Part(selector, False)
 
 
-def _has_twins(node: LexborNode) -> bool:
+def _has_like_siblings(node: LexborNode) -> bool:
     def shape(each: LexborNode) -> list[str | None]:
         return [each.tag, *(each.attributes.get("class") or "").split()[:1]]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from veille.readers.html.hidden import Attributes
 from veille.readers.links import BaseUrl
-from veille.text import shorten
+from veille.util.text import shorten
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode

@@ -25,7 +25,7 @@ from veille.readers.html.pictures import Pictures
 from veille.readers.items import Ignored, Item
 from veille.readers.links import BaseUrl
 from veille.readers.vocabulary import has_price_or_trouble, is_value
-from veille.text import clean, shorten
+from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode

@@ -16,7 +16,7 @@ from veille.readers.pdf.flow import paragraphs, rows_joined
 from veille.readers.pdf.margins import without_margins
 from veille.readers.plain import read_binary, refuse_selectors
 from veille.readers.records import MAX_DEPTH, label, over_limit, passages
-from veille.text import clean, shorten
+from veille.util.text import clean, decode, shorten
 
 MAX_PAGES = 500
 MAX_STREAM_BYTES = 4_000_000
@@ -125,5 +125,5 @@ def _text(value: object) -> str:
     if isinstance(value, pypdf.generic.NameObject):
         value = value[1:]
     if isinstance(value, bytes):
-        value = value.decode(errors="replace")
+        value = decode(value)
     return " ".join(clean(str(value)).split()) if isinstance(value, str | int | float) else ""

@@ -11,7 +11,7 @@ from pypdf import mult
 from pypdf.generic import DictionaryObject, StreamObject
 
 from veille.readers.records import over_limit
-from veille.text import clean
+from veille.util.text import clean
 
 MAX_CONTENT_BYTES = 20_000_000
 MAX_OPERATIONS = 1_000_000

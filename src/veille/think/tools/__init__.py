@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from veille.jobs.spec import JobSpec
+from veille.masking.job_secrets import header_secrets, header_variables
 from veille.net import Http
 from veille.settings import Settings
 from veille.think.tools.fetch import fetch_tool
 from veille.think.tools.grants import read_grants
 from veille.think.tools.kinds import NativeSearch, Tool
-from veille.think.tools.outside import OutsideTextGuard, header_secrets, header_variables
+from veille.think.tools.outside import OutsideTextGuard
 from veille.think.tools.search import FirstTold, PastReports, reports_tool, searxng_tool
 from veille.think.tools.workdir import file_tools, shell_tool
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from veille.addresses import Reach
 from veille.errors import VeilleError
 from veille.jobs.source import Source
 from veille.net import Http
+from veille.net.reach import Reach
 from veille.settings import Settings
 from veille.sources.request import credentials_of, source_for
 from veille.think.tools.kinds import Tool

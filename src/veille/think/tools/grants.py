@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from veille.addresses import Reach, read_reach
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
+from veille.net.reach import Reach, read_reach
 from veille.settings import Settings
-from veille.text import shorten
 from veille.think.providers import model_label
 from veille.think.tools.kinds import has_native_search
 from veille.think.tools.mcp_config import McpServer, read_server, server_tables
+from veille.util.text import shorten
 
 OPT_IN_TOOLS = ("web_search", "files", "shell", "finish")
 DEFAULT_TOOLS = ("fetch_url", "search_reports")

@@ -16,15 +16,15 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from veille.errors import OutsideError
+from veille.masking.redact import redact
 from veille.net.proxies import read_proxies
-from veille.redact import redact
 from veille.settings import Settings
 from veille.sources.process import KEPT_ERROR_BYTES
 from veille.sources.scripts import child_environment
-from veille.text import decode, shorten
 from veille.think.tools.kinds import NOTE_TOOLS, WORKDIR_TOOLS, SchemaTool
 from veille.think.tools.mcp_config import McpServer
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.text import decode, shorten
 
 START_SECONDS = 60
 CALL_SECONDS = 120

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from veille.errors import InvalidError
+from veille.masking.job_secrets import secrets_in
 from veille.settings import Settings
-from veille.text import is_web
-from veille.think.tools.outside import secrets_in
+from veille.util.text import is_web
 
 _KEY_TYPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)", re.ASCII)

@@ -1,21 +1,15 @@
 """Hand outside text to the model. Every tool does so here, which masks, limits and fences the text."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from veille.errors import InvalidError
-from veille.jobs.source_list import unpack
-from veille.jobs.spec import JobSpec
-from veille.redact import MASK, MIN_SECRET_CHARS, body_secrets, is_secret, redact_known
+from veille.masking.job_secrets import Masker
 from veille.settings import Settings
-from veille.sources.request import body_variables
-from veille.text import clean, counted
 from veille.think.prompt import fence
+from veille.util.text import counted
 
 MAX_RESULT_CHARS = 16_000
-
-_REFERENCE = re.compile(r"(?:\$\{?|env:)([A-Za-z_]\w*)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -28,7 +22,7 @@ class OutsideTextGuard:
 
     def mask(self, text: str) -> str:
         """Call this before any cut, which could leave half a secret."""
-        return _masked(text, self.settings, self.secrets)
+        return Masker(self.settings, self.secrets).text(text)
 
     def show(self, text: str) -> str:
         """The start of a text that cannot be asked for again."""
@@ -51,18 +45,6 @@ class OutsideTextGuard:
         return fence(text)
 
 
-def without_secrets(text: str, spec: JobSpec, settings: Settings) -> str:
-    """Text fit for a job's prompt or report: without the home's secrets, or those of its headers."""
-    return _masked(text, settings, header_secrets(spec, settings))
-
-
-def _masked(text: str, settings: Settings, secrets: frozenset[str]) -> str:
-    text = redact_known(clean(text), settings)
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, MASK)
-    return text
-
-
 def split(text: str) -> list[str]:
     """Cut a text into parts that fit one result, at the end of a line where one is near."""
     parts, start = [], 0
@@ -71,32 +53,3 @@ def split(text: str) -> list[str]:
         parts.append(text[start:end])
         start = end
     return [*parts, text[start:]]
-
-
-def header_variables(spec: JobSpec) -> set[str]:
-    """The variables that the job's headers and bodies refer to. They are secrets, whatever their names."""
-    names = {name for line in spec.every_header() for name in _REFERENCE.findall(line)}
-    names |= {name for body in _bodies(spec) for name in body_variables(body)}
-    return names | {name.upper() for name in names}
-
-
-def header_secrets(spec: JobSpec, settings: Settings) -> frozenset[str]:
-    """What the job's headers and bodies hold, in case a page or a file repeats it."""
-    lines = (line.partition(":") for line in spec.every_header())
-    values = [settings.variable(name) or "" for name in header_variables(spec)]
-    values += [secret for body in _bodies(spec) for secret in body_secrets(body)]
-    return secrets_in({}, values).union(*(secrets_in({name: value}) for name, _, value in lines))
-
-
-def _bodies(spec: JobSpec) -> list[str]:
-    own = (unpack(each).get("body") for each in spec.sources if '"body"' in each)
-    return [body for body in (spec.body, *own) if body]
-
-
-def secrets_in(fields: Mapping[str, str], others: Iterable[str] = ()) -> frozenset[str]:
-    """The secret values among headers or variables, also without a scheme such as "Bearer"."""
-    found = set(others)
-    for name, value in fields.items():
-        if is_secret(name.strip().replace("-", "_"), value):
-            found |= {value.strip(), value.strip().rpartition(" ")[2]}
-    return frozenset(secret for secret in found if len(secret) >= MIN_SECRET_CHARS)

@@ -11,9 +11,9 @@ from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of
 from veille.records.archive import Hit, Results
-from veille.text import shorten
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.text import shorten
 
 MAX_QUERY_CHARS = 500
 MAX_LINK_CHARS = 300

@@ -17,9 +17,9 @@ from veille.errors import InvalidError, OutsideError
 from veille.settings import Settings
 from veille.sources.process import ProcessResult, run_process
 from veille.sources.scripts import child_environment
-from veille.text import UTF16_MARKS, counted, decode, shorten
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.text import UTF16_MARKS, counted, decode, shorten
 
 MAX_FILE_BYTES = 1 << 20
 MAX_ENTRIES = 10_000

@@ -19,7 +19,7 @@ from veille.admin.importers.foreign_files import (
 from veille.admin.importers.watches import MAX_WATCHES
 from veille.errors import InvalidError, NotFoundError
 from veille.records.imports import Bundle, ForeignJob
-from veille.text import decode
+from veille.util.text import decode
 
 # The move to the current layout leaves the old file behind, so the order counts.
 CURRENT, OLD = SETTINGS_FILES = ("changedetection.json", "url-watches.json")

@@ -8,6 +8,7 @@ import brotli  # type: ignore[import-untyped]
 
 from veille.admin.importers.foreign_files import MAX_FILE_BYTES, SourceFiles
 from veille.admin.importers.watches import Watch
+from veille.util.text import decode
 
 MAX_KEPT_CHARS = 200_000_000  # of all the pages of one import
 
@@ -64,4 +65,4 @@ class SnapshotHistory:
             if not is_whole or len(data) > MAX_FILE_BYTES:
                 self._files.omit(name, f"It is damaged, or unpacks to over {MAX_FILE_BYTES:,} bytes")
                 return None
-        return data.decode(errors="replace")
+        return decode(data)

@@ -10,7 +10,7 @@ from veille.admin.importers.hermes.jobs import HermesJobReader
 from veille.errors import InvalidError, NotFoundError
 from veille.records.imports import Bundle, ForeignFile, ForeignJob
 from veille.records.memory import FILE_NAMES
-from veille.text import decode
+from veille.util.text import decode
 
 JOBS = "cron/jobs.json"
 NOTEPADS = "cron/notepad.db"

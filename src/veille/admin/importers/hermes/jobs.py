@@ -18,7 +18,7 @@ from veille.jobs.spec import MAX_NAME
 from veille.jobs.zones import parse_zone
 from veille.records import JobState
 from veille.records.imports import ForeignFile, ForeignJob, Omission
-from veille.text import clean, decode, shorten
+from veille.util.text import clean, decode, shorten
 
 HOME_CHANNELS = {
     "telegram": "TELEGRAM_HOME_CHANNEL",

@@ -17,7 +17,7 @@ from veille.errors import InvalidError, NotFoundError
 from veille.jobs.schedule import parse_schedule
 from veille.records.imports import Bundle, ForeignFile
 from veille.store.imports import urlwatch_snapshots
-from veille.text import decode
+from veille.util.text import decode
 
 DEFAULT_SCHEDULE = "every 1h"
 MAX_YAML_BYTES = 2_000_000

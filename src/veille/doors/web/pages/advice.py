@@ -3,6 +3,8 @@
 import re
 
 from veille.jobs.spec import OPTIONS
+from veille.records import Run
+from veille.records.incidents import Incident
 
 FLAG = re.compile(r"--[a-z][a-z-]*")
 BY_FLAG = {each: name for name, option in OPTIONS.items() for each in option.flag.split("/")}
@@ -18,8 +20,6 @@ _ON_THE_PAGE = {
     r"Resume it with --at TIME or --run-now": "Edit it, and give it a later --schedule",
     r"clear it with ''": "empty that field",
 }
-# A run's error may quote a script, whose flags are not ours. These errors quote none.
-_OWN_WORDS = re.compile(r"preflight: |(?:sense: )?--")
 
 
 def label(name: str) -> str:
@@ -34,5 +34,8 @@ def for_page(message: object) -> str:
     return FLAG.sub(lambda flag: f"“{label(BY_FLAG[flag[0]])}”" if flag[0] in BY_FLAG else flag[0], text)
 
 
-def failure_for_page(error: str) -> str:
-    return for_page(error) if _OWN_WORDS.match(error) else error
+def failure_for_page(failure: Run | Incident) -> str:
+    """An error may quote a script's flags. One from preflight, or about a flag of ours, does not."""
+    error = failure.error or ""
+    is_ours = failure.stage == "preflight" or error.removeprefix(f"{failure.stage}: ").startswith("--")
+    return for_page(error) if is_ours else error

@@ -1,24 +1,19 @@
 """Lay a finding out as lines, with its links live and the words that changed marked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import Literal
 
 from veille.deliver.markup import BARE_LINK
+from veille.masking.redact import MASK
 from veille.records.findings import Finding
-from veille.redact import MASK
+from veille.report import word_diff
 
-MAX_WORDS = 400  # matching is quadratic, so a longer difference is marked as a whole
 MIN_LIKENESS = 0.4  # below this share of words in common, marks would only be clutter
 FEW_WORDS = 3  # but so few are always marked
 
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each sign counts as one.
-_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f"
-_VOWEL_SIGNS = r"\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3"
-_WORD = re.compile(rf"\s+|[{_UNSPACED}][{_VOWEL_SIGNS}]*|[^\s{_UNSPACED}]+")
 _LINK = re.compile(rf"<(https?://[^\s<>]+)>|{BARE_LINK.pattern}")
 
 
@@ -84,32 +79,21 @@ def _words(text: str) -> list[Piece]:
     return [
         word
         for piece in linked(text)
-        for word in ([piece] if piece.is_link else map(Piece, _WORD.findall(piece.text)))
+        for word in ([piece] if piece.is_link else map(Piece, word_diff.split(piece.text)))
     ]
 
 
 def _marked(old: list[Piece], new: list[Piece]) -> tuple[list[Piece], list[Piece]]:
     was, now = ([word.text for word in side if not word.text.isspace()] for side in (old, new))
-    kept = list(_in_common(was, now))
+    kept = [
+        pair
+        for each in word_diff.stretches(was, now)
+        if each.is_same
+        for pair in zip(each.old, each.new, strict=True)
+    ]
     if max(len(was), len(now)) > FEW_WORDS and len(kept) < MIN_LIKENESS * min(len(was), len(now)):
         return old, new
     return _mark(old, {at for at, _ in kept}), _mark(new, {at for _, at in kept})
-
-
-def _in_common(was: Sequence[str], now: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The place of each word that stayed, on either side."""
-    head = _same_start(was, now)
-    tail = _same_start(was[head:][::-1], now[head:][::-1])
-    yield from ((at, at) for at in range(head))
-    yield from ((len(was) - back, len(now) - back) for back in range(1, tail + 1))
-    was, now = was[head : len(was) - tail], now[head : len(now) - tail]
-    if max(len(was), len(now)) <= MAX_WORDS:
-        for old_at, new_at, size in SequenceMatcher(None, was, now).get_matching_blocks():
-            yield from ((head + old_at + step, head + new_at + step) for step in range(size))
-
-
-def _same_start(was: Sequence[str], now: Sequence[str]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(was, now, strict=False))))
 
 
 def _mark(side: list[Piece], kept: set[int]) -> list[Piece]:

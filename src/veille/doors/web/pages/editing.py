@@ -10,10 +10,10 @@ from veille.doors.web.pages import fields, pointing
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
+from veille.masking.redact import source_label
 from veille.records import Job
 from veille.records.inspection import Inspection
 from veille.records.pointing import Wish
-from veille.redact import source_label
 
 PREVIEW_TIMES = 4
 PREVIEW_ITEMS = 200

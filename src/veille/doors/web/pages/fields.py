@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from veille.doors.web.pages.advice import BY_FLAG, FLAG, for_page, label
-from veille.errors import InvalidError, VeilleError
+from veille.errors import VeilleError
+from veille.jobs.options import Kept
+from veille.jobs.source_list import SHORTHAND
 from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
-from veille.redact import MASK, redact_spec
+from veille.masking.redact import MASK, redact_spec
+from veille.masking.restoring import restored
 
 MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
-_FIRST_SOURCE = {"monitor_url", "monitor_script"}
+_SOURCE_FIELDS = {"sources", *SHORTHAND}
 ON, OFF = "yes", "no"
 
 # The form opens with the MAIN fields, whose help for the command line would not do for a newcomer.
@@ -77,7 +80,7 @@ ADVANCED_GROUPS = {
 
 def texts(spec: JobSpec) -> dict[str, str]:
     """What each field holds for this spec. Secrets are masked."""
-    return {name: _text(name, value) for name, value in vars(redact_spec(spec)).items()}
+    return {name: _text(name, value) for name, value in redact_spec(spec).as_typed().items()}
 
 
 def version(spec: JobSpec) -> str:
@@ -96,23 +99,16 @@ def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
 def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
     """The settings whose fields no longer hold what `spec` put in them."""
     shown = texts(spec)
-    changed: dict[str, Any] = {
-        name: _value(name, text, spec) for name, text in values.items() if text != shown[name]
-    }
-    if changed.get("sources") and not spec.sources and "monitor_url" not in changed:
-        # The list was shown empty, so what was typed in it comes after the page to watch.
-        changed["sources"] = [*spec.source_entries(), *changed["sources"]]
-    if spec.sources and changed.get("sources") == [] and not changed.keys() & _FIRST_SOURCE:
-        # The list was emptied, but the page to watch still stands in its own field.
-        changed["sources"] = spec.source_entries()[:1]
-    return changed
+    changed = {name for name, text in values.items() if text != shown[name]}
+    if changed & _SOURCE_FIELDS and ("sources" in changed or shown["sources"]):
+        changed |= _SOURCE_FIELDS  # together they are the list
+    return {name: _value(name, text, spec) for name, text in values.items() if name in changed}
 
 
 def summary(spec: JobSpec) -> list[tuple[str, str]]:
     """The label and the text of each setting that is not at its default."""
     shown, chosen = texts(spec), spec.differences().keys() - {"name", "schedule"} | {"deliver"}
-    if spec.sources:  # the job's page lists them
-        chosen -= {"sources", *_FIRST_SOURCE}
+    chosen.discard("sources")  # the job's page lists them
     return [(label(name), shown[name]) for name in dict.fromkeys((*MAIN, *OPTIONS)) if name in chosen]
 
 
@@ -120,7 +116,7 @@ def _text(name: str, value: object) -> str:
     if isinstance(value, bool):
         return ON if value else OFF if DEFAULTS[name] is None else ""
     if isinstance(value, tuple):
-        return "\n".join(value)
+        return "\n".join(map(str, value))
     return "" if value is None else str(value)
 
 
@@ -132,23 +128,11 @@ def _value(name: str, text: str, spec: JobSpec) -> object:
     if kind == "list":
         lines = [line.strip() for line in lines if line.strip()]
     if name in SECRETS:
-        lines = _unmasked(name, lines, spec)
-    return lines if kind == "list" else "\n".join(lines)
-
-
-def _unmasked(name: str, lines: list[str], spec: JobSpec) -> list[str]:
-    """Put the real value back for each line that was left masked. A mask is never stored."""
-    hidden: dict[str, list[str]] = {}
-    real = _text(name, getattr(spec, name)).split("\n")
-    masked = texts(spec)[name].split("\n")
-    if len(masked) == len(real):  # else one mask stands for several lines, and cannot be put back
-        for shown, secret in zip(masked, real, strict=True):
-            hidden.setdefault(shown, []).append(secret)
-    for line in lines:
-        # Of two lines that look the same, there is no telling which one was removed.
-        if MASK in line and lines.count(line) != len(hidden.get(line, ())):
-            raise InvalidError(
-                f"{flag(name)}: {MASK} stands for a hidden secret, and it is not clear which",
-                "Leave the masked lines as they were, or type the whole value again.",
-            )
-    return [hidden[line].pop(0) if MASK in line else line for line in lines]
+        stored = spec.as_typed()[name] or ()
+        shown = texts(spec)[name].split("\n") if stored else []
+        real = stored.split("\n") if isinstance(stored, str) else stored
+        # One mask that stands for several lines cannot be put back.
+        lines = restored(flag(name), lines, *((shown, real) if len(shown) == len(real) else ((), ())))
+    if kind == "list":
+        return lines
+    return (Kept if MASK in text else str)("\n".join(lines))

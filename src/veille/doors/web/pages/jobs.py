@@ -14,7 +14,7 @@ from veille.doors.web.pages.sources import source_list
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.records import FAILURES, Job
-from veille.text import fold
+from veille.util.text import fold
 
 PAGE_SIZE = 25
 STRIP_RUNS = 24

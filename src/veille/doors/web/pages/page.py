@@ -16,11 +16,11 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
-from veille.doors.web.pages import advice, diffs, filters, tickets
+from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
+from veille.masking.redact import redact_setting, redact_spec
 from veille.records import Job
-from veille.redact import redact_setting, redact_spec
-from veille.text import clean, counted, shorten
+from veille.util.text import clean, counted, shorten
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
@@ -38,7 +38,7 @@ class JobLabel:
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        url = job.spec.monitor_url if len(job.spec.sources) <= 1 else None
+        url = job.spec.monitor_url if len(job.spec.sources) == 1 else None
         return cls(job.name, job.id, url if url and url == redact_setting("monitor_url", url) else None)
 
 
@@ -143,27 +143,27 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
-        "amount": filters.amount,
-        "clipped": filters.clipped,
+        "amount": formatting.amount,
+        "clipped": formatting.clipped,
         "counted": counted,
-        "day": filters.day,
+        "day": formatting.day,
         "diff_lines": diffs.lines,
-        "distance": filters.distance,
-        "dollars": filters.dollars,
+        "distance": formatting.distance,
+        "dollars": formatting.dollars,
         "failure_for_page": advice.failure_for_page,
         "for_page": advice.for_page,
         "linked": diffs.linked,
-        "markdown": filters.markdown,
+        "markdown": formatting.markdown,
         "masked": redact_spec,
-        "moment": filters.moment,
+        "moment": formatting.moment,
         "number": "{:,}".format,
         "setting_label": advice.label,
-        "setting_text": filters.setting_text,
+        "setting_text": formatting.setting_text,
         "shorten": shorten,
-        "spent": filters.spent,
-        "started": filters.started,
-        "took": filters.took,
-        "zoned": filters.zoned,
+        "spent": formatting.spent,
+        "started": formatting.started,
+        "took": formatting.took,
+        "zoned": formatting.zoned,
     }
-    environment.globals["MEANINGS"] = filters.MEANINGS
+    environment.globals["MEANINGS"] = formatting.MEANINGS
     return environment

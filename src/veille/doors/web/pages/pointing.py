@@ -9,8 +9,8 @@ from typing import Any, cast
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect
+from veille.editing.pointing.changes import filter_changes
 from veille.errors import ConflictError, InvalidError, VeilleError
-from veille.jobs.filtering import filter_changes
 from veille.jobs.spec import JobSpec
 from veille.records.inspection import SeenItem
 from veille.records.pointing import Filter, FilterOption, PointedLine, Wish

@@ -8,8 +8,8 @@ from fastapi.responses import HTMLResponse
 
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect, render
 from veille.errors import NotFoundError, VeilleError
+from veille.masking.redact import redact
 from veille.records.setup import Connection
-from veille.redact import redact
 
 MODEL = "model"
 FIRST_PROVIDER = "anthropic"

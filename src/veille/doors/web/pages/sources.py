@@ -10,10 +10,10 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
-from veille.errors import ConflictError, InvalidError, VeilleError
+from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.records.imports import ImportedFeeds
 from veille.records.sources import SourceStatus
-from veille.text import fold
+from veille.util.text import fold
 
 PAGE_SIZE = 50
 MAX_UPLOAD_BYTES = 2_000_000  # with its wrapping, the file must fit the guard's limit on a body
@@ -25,7 +25,6 @@ router = APIRouter(route_class=PageRoute)
 
 @dataclass(frozen=True)
 class Row:
-    number: int  # its place in the job, from 1
     source: SourceStatus
 
     @property
@@ -49,7 +48,7 @@ class SourceList:
 
 
 def source_list(page: Page, job_id: str, size: int, *, words: str = "", number: int = 1) -> SourceList:
-    every = [Row(at, each) for at, each in enumerate(page.veille.sources.list(job_id), start=1)]
+    every = list(map(Row, page.veille.sources.list(job_id)))
     wanted = fold(words).split()
     found = [row for row in every if _has_words(row.source, wanted)]
     found.sort(key=lambda row: row.health != "failing")
@@ -86,8 +85,11 @@ def add(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> Resp
 @router.post("/jobs/{job}/sources/remove")
 def remove(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> Response:
     try:
-        page.veille.sources.remove(job, _reference(page.veille.sources.list(job), form))
-    except (InvalidError, ConflictError) as error:
+        page.veille.sources.remove(job, form.get("id", ""))
+    except NotFoundError:
+        stale = ConflictError("The sources were changed while this page was open", "Here they are as of now.")
+        return _sources_page(page, job, error=stale)
+    except InvalidError as error:
         return _sources_page(page, job, error=error)
     return _return_to(back, page, job)
 
@@ -151,12 +153,3 @@ def _return_to(back: Back, page: Page, ref: str) -> Response:
 def _has_words(source: SourceStatus, words: Sequence[str]) -> bool:
     text = fold(f"{source.name} {source.url or source.script} {source.error or ''}") if words else ""
     return all(word in text for word in words)
-
-
-def _reference(sources: Sequence[SourceStatus], form: dict[str, str]) -> str:
-    """How to name the source that the form showed, if it still stands in that place."""
-    number, name = form.get("number", ""), form.get("name", "")
-    names = {str(at): each.name for at, each in enumerate(sources, start=1)}
-    if names.get(number) != name:
-        raise ConflictError("The sources were changed while this page was open", "Here they are as of now.")
-    return name if number in names.values() else number  # a name is looked up before a number
