@@ -7,6 +7,7 @@ Each page keeps what stands above its mark. The tests fail when a page is stale.
 """
 
 import re
+import runpy
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,8 +15,8 @@ import click
 
 from veille.doors.cli import SECTIONS, main
 from veille.doors.cli.common import SectionOption
-from veille.settings.table import SETTINGS
 
+SETTINGS = runpy.run_path(str(Path(__file__).with_name("setting_table.py")))["SETTINGS"]
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest is written by scripts/reference.py. -->"
 # The written opening of commands.md explains these once.

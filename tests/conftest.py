@@ -1,7 +1,9 @@
 """Fixtures shared by every room: a clean home, and the outside world on loopback."""
 
+import asyncio
 import os
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -25,18 +27,26 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
-    """With --quick, drop the tests that ask for a server, and skip any other as soon as it starts one."""
-    if not config.getoption("--quick"):
+    """With --quick, drop the tests that are marked `slow` or ask for a server."""
+    if config.getoption("--quick"):
+        items[:] = filter(_is_quick, items)
+        sys.addaudithook(_skip_what_starts_a_process)
+
+
+def _is_quick(test):
+    return (
+        SERVERS.isdisjoint(test.fixturenames)
+        and "postgres" not in test.name
+        and not test.get_closest_marker("slow")
+    )
+
+
+def _skip_what_starts_a_process(event, _):
+    """A skip cannot leave another thread or an event loop, so a test that starts one there needs the mark."""
+    if event not in ("subprocess.Popen", "os.fork", "socket.bind") or "PYTEST_CURRENT_TEST" not in os.environ:
         return
-    items[:] = [
-        each for each in items if SERVERS.isdisjoint(each.fixturenames) and "postgres" not in each.name
-    ]
-
-    def skip_if_slow(event, _):
-        if event in ("subprocess.Popen", "os.fork", "socket.bind") and "PYTEST_CURRENT_TEST" in os.environ:
-            pytest.skip("It needs a subprocess or a server")
-
-    sys.addaudithook(skip_if_slow)
+    if threading.current_thread() is threading.main_thread() and asyncio._get_running_loop() is None:
+        pytest.skip("It needs a subprocess or a server")
 
 
 def pytest_generate_tests(metafunc):

@@ -15,13 +15,12 @@ from veille.jobs.spec import OPTIONS, flag
 from veille.memory.draft import DEFAULT_LIMITS
 from veille.net import reach
 from veille.runtime.context import LIMITS
-from veille.settings.table import SETTINGS
 from veille.store.retention import Policy
 
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src"
 REFERENCE = runpy.run_path(str(ROOT / "scripts/reference.py"))
-TABLE = {each.name: each for group in SETTINGS.values() for each in group}
+TABLE = {each.name: each for group in REFERENCE["SETTINGS"].values() for each in group}
 
 # The modules that compute a setting's name, each with those names and any default that is a number.
 COMPUTED = {

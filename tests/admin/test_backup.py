@@ -14,6 +14,8 @@ from tests.support.tables import table
 from veille import ConflictError, InvalidError, NotFoundError, StoreError, Veille, VeilleError
 from veille.admin.backup import archive as backup_archive
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def archive(veille, home, tmp_path):

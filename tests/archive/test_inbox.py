@@ -5,7 +5,7 @@ from tests.support.archive import Author
 from tests.support.model import calls
 from veille import InvalidError, NotFoundError, Veille
 
-pytestmark = pytest.mark.both_databases
+pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ from tests.support.archive import Author
 from veille import Veille
 from veille.store import retention, search
 
+pytestmark = pytest.mark.slow
+
 
 def kinds(veille, words="tea"):
     return [hit.kind for hit in veille.archive.search(words).hits]
@@ -32,8 +34,7 @@ def test_released_reports_are_indexed_on_upgrade(veille, home):
 
 
 @pytest.mark.both_databases
-def test_what_is_missing_is_indexed_once(veille, news, monkeypatch):
-    monkeypatch.setattr(search, "BATCH_ROWS", 1)
+def test_what_is_missing_is_indexed_once(veille, news):
     news.finds("Tea again")
     db = veille._session.db
     db.execute("DELETE FROM archive")

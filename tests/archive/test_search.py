@@ -75,6 +75,7 @@ def test_the_longest_query_is_answered(veille, news):
     assert len(excerpts(veille, " ".join(text[:250]))) == 1
 
 
+@pytest.mark.slow
 def test_a_reports_hit_has_the_line_that_matches_and_its_link(veille, news):
     filler = "- Other [news](https://other.example/)\n" * 50
     run = news.reports(f"{filler}- **Acme** raised [its prices](https://acme.example/a_(b)).\n{filler}")

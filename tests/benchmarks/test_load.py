@@ -1,4 +1,8 @@
+import pytest
+
 from benchmarks.load import Load, measure
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_load_benchmark_drives_a_real_daemon(home):

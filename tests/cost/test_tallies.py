@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.command import script
 
-pytestmark = pytest.mark.both_databases
+pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
 
 def test_tallies_count_jobs_by_their_last_run_and_incidents_by_state(veille, home):

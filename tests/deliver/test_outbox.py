@@ -55,6 +55,7 @@ def test_a_redirect_does_not_pass_for_delivery(say, hook):
     assert "redirects" in delivery.error
 
 
+@pytest.mark.slow
 def test_a_relative_file_is_fixed_where_the_job_was_made(say, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     report = say("file:out/news.md")

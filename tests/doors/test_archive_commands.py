@@ -4,6 +4,8 @@ from tests.doors.test_mcp_server import connected
 from tests.support.archive import Author
 from tests.support.tables import table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def runs(veille):

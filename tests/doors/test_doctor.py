@@ -69,6 +69,7 @@ def test_an_old_tick_does_not_count_and_jobs_fall_overdue(problems, script_job, 
     assert "overdue by 2h" in problems()
 
 
+@pytest.mark.slow
 def test_a_failing_job_is_found_until_it_is_paused(cli, problems, script_job):
     job = script_job("echo 'no such table' >&2; exit 3")
     cli("run", job, exits=1)

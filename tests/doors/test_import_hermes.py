@@ -75,6 +75,7 @@ def left(result):
     return "\n".join(f"{each['what']}: {each['reason']}" for each in result["not_carried"])
 
 
+@pytest.mark.slow
 def test_what_hermes_wrote_arrives(real, veille, clock):
     clock.set("2027-01-10T12:00:00Z")
     done = veille.carry_over(read_hermes())
@@ -297,6 +298,7 @@ def test_an_unchanged_page_does_not_report_again(hermes, bring, cli, site, page,
         "same text after a failed run": ("up", "error", "reported"),
     },
 )
+@pytest.mark.slow
 def test_a_monitor_script_is_compared_with_its_last_text(hermes, bring, cli, seen, last, status):
     hermes.write("scripts/state.sh", "echo up")
     hermes.jobs({"monitor_script": "state.sh", "prompt": None, "last_status": last})
@@ -312,6 +314,7 @@ def test_a_monitor_script_is_compared_with_its_last_text(hermes, bring, cli, see
         "any other runs in Python": ("a.rb", "#!/bin/false\nprint('hi')"),
     },
 )
+@pytest.mark.slow
 def test_a_script_keeps_its_mode_and_runs_by_its_ending(hermes, bring, cli, home, name, source):
     hermes.write(f"scripts/{name}", source).chmod(0o750)
     hermes.jobs({"script": str(hermes.path / "scripts" / name), "no_agent": True})
@@ -423,6 +426,7 @@ def test_nothing_leads_outside_either_home(hermes, bring, home, tmp_path):
     assert state_of(outside) == before
 
 
+@pytest.mark.slow
 def test_hermes_command_lines_work_with_the_first_word_changed(real, bring, cli, tmp_path):
     bring()
     lines = [

@@ -1,6 +1,8 @@
 import re
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.tables import table
 
 
@@ -94,6 +96,7 @@ def test_a_listed_schedule_can_be_typed_back(cli, monkeypatch):
         assert cli.json("next", schedule)[0] == cli.json("next", cli.json("show", job)["schedule"])[0]
 
 
+@pytest.mark.slow
 def test_completed_jobs_are_listed_only_with_all(cli, script_job):
     job = script_job("echo hello", "--repeat", "1")
     cli("resume", job, "--run-now")

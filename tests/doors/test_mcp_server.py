@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.command import VEILLE, script
@@ -65,6 +66,7 @@ async def test_a_job_from_its_making_to_its_removal(veille, model):
     assert {each.job_id for each in veille.memory.log()} == {"mcp"}
 
 
+@pytest.mark.slow
 async def test_errors_come_with_their_fix_and_secrets_are_masked(veille, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "correct-horse-battery")
     veille.jobs.create("every 1h", "Use correct-horse-battery", name="shop", deliver="ntfy:my-topic")
@@ -80,6 +82,7 @@ async def test_errors_come_with_their_fix_and_secrets_are_masked(veille, monkeyp
         assert job["deliver"] == ["ntfy:my***"]
 
 
+@pytest.mark.slow
 async def test_scripts_are_refused_but_the_users_own_can_be_run(veille, home):
     veille.jobs.create("every 1h", "Why?", name="own", script=script(home, "a.sh", "echo oh; exit 3"))
     veille.jobs.edit("own", no_agent=True)
@@ -95,6 +98,7 @@ async def test_scripts_are_refused_but_the_users_own_can_be_run(veille, home):
         assert (await agent("acknowledge_incident", incident=incident["id"]))["state"] == "acknowledged"
 
 
+@pytest.mark.slow
 async def test_the_user_can_allow_scripts(home):
     async with connected("--allow-scripts") as agent:
         assert set((await agent.tools())["create_job"].input_schema["properties"]) == {*OPTIONS, "paused"}

@@ -81,6 +81,7 @@ def test_it_is_a_field_of_the_api_and_of_the_form():
     assert form.css_first("[for=pass_code]").text() == "Code"
 
 
+@pytest.mark.slow
 async def test_an_agent_over_mcp_may_set_it_only_if_it_says_so():
     async with connected() as agent:
         offered = (await agent.tools())["create_job"].input_schema["properties"]

@@ -12,6 +12,7 @@ from tests.support.tables import table
     ("source", "status", "exits"),
     [("echo hello", "reported", 0), ("true", "silent", 0), ("exit 3", "failed", 1)],
 )
+@pytest.mark.slow
 def test_run_exits_by_its_status(cli, script_job, source, status, exits):
     job = script_job(source)
     run = cli.json("run", job, exits=exits)
@@ -58,6 +59,7 @@ def test_log_shows_prompt_diff_and_tool_calls(cli, model, site):
     assert shown.endswith("Report\n  Two is out.\n")
 
 
+@pytest.mark.slow
 def test_a_report_cannot_drive_the_terminal(cli, script_job):
     job = script_job(r"printf 'a\033]0;title\007b\033[2Jc'")
     terminal = InProcess(color=True)
@@ -74,6 +76,7 @@ def test_an_undelivered_report_is_shown_as_pending(cli, script_job, hook):
     assert "[delivery pending] hello" in cli("runs").stdout
 
 
+@pytest.mark.slow
 def test_tick_is_quiet_until_something_is_due(cli, script_job):
     job = script_job()
     assert cli("tick").stdout == ""

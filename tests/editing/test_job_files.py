@@ -94,6 +94,7 @@ def test_dry_run_and_prune(veille):
 
 @pytest.mark.own_store
 @table("as_json", {"as YAML": False, "as JSON": True})
+@pytest.mark.slow
 def test_an_export_changes_nothing_here_and_rebuilds_an_empty_home(veille, clock, tmp_path, as_json):
     (tmp_path / "s.sh").write_text("echo hi")
     make = veille.jobs.create

@@ -221,6 +221,7 @@ def test_the_judge_sees_what_came_between(run, model, last):
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 def test_a_script_that_printed_nothing_in_between_is_heard_again(veille, prints):
     job = veille.jobs.create("1h", script=prints(""), no_agent=True, continuity=True)
     reports = []
@@ -268,6 +269,7 @@ def test_a_state_that_the_source_shows_again_is_sent_beside_news(run, model, sit
     assert latest.model_calls == model_calls
 
 
+@pytest.mark.slow
 def test_a_script_that_was_quiet_in_between_is_heard_beside_news(veille, prints):
     job = veille.jobs.create("1h", script=prints(""), no_agent=True, continuity=True)
     for output in ("API is down", "", "API is down\nDisk is full"):

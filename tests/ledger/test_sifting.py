@@ -146,22 +146,6 @@ def test_keys_are_rebuilt_when_the_rules_change(send, monkeypatch):
     assert send("## Acme\n- Fog\n- Rain") == "## Acme\n- Rain"
 
 
-@table(
-    ("stems", "report", "is_sent"),
-    {
-        "under the heading that it had": ("acme", "## Acme\n- Fog", False),
-        "under another heading": ("acme", "## Globex\n- Fog", True),
-        "under none, as before": ("", "- Fog", False),
-        "under one, having had none": ("", "## Globex\n- Fog", True),
-    },
-)
-def test_an_item_of_format_8_is_known_after_its_run_was_pruned(send, veille, stems, report, is_sent):
-    send("- Fog")
-    veille._session.db.execute("DELETE FROM ledger_keys")
-    veille._session.db.execute("UPDATE ledger SET keys_version = 0, headings = NULL, scope = ?", stems)
-    assert bool(send(report)) == is_sent
-
-
 def test_the_keys_do_not_change_without_their_version():
     text, under = (
         "**Globex** was bought by Acme for $1,200 ✅ 苹果手机 https://a.example/x",

@@ -13,7 +13,8 @@ import pytest
 from tests.support.site import Site
 from tests.support.tables import table
 from veille.errors import OutsideError
-from veille.net import MAX_RETRY_AFTER, parse_retry_after, same_origin
+from veille.net import same_origin
+from veille.net.answers import MAX_RETRY_AFTER, parse_retry_after
 
 
 @asynccontextmanager
@@ -79,6 +80,7 @@ async def test_the_size_limit_counts_inflated_bytes(http, site, name, compress):
         await http.request("GET", site.url(), max_bytes=99_999)
 
 
+@pytest.mark.slow
 async def test_a_body_that_never_ends_is_refused(http):
     async def flood(_, writer):
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -100,6 +102,7 @@ async def test_a_body_that_never_ends_is_refused(http):
         "broken gzip": b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 8\r\n\r\nnot gzip",
     },
 )
+@pytest.mark.slow
 async def test_a_broken_answer_is_transient_and_names_only_the_host(http, answer):
     async def reply(_, writer):
         writer.write(answer)
@@ -111,12 +114,14 @@ async def test_a_broken_answer_is_transient_and_names_only_the_host(http, answer
     assert "hush" not in str(caught.value)
 
 
+@pytest.mark.slow
 async def test_a_silent_server_times_out(http):
     async with raw_server(lambda reader, _: reader.read()) as url:
         with pytest.raises(OutsideError, match=r"did not answer within 0\.05s"):
             await http.request("GET", url, timeout=0.05)
 
 
+@pytest.mark.slow
 async def test_a_server_that_is_down_is_named_with_the_reason(http):
     with Site() as gone:
         url = gone.url()
@@ -161,6 +166,7 @@ async def test_the_proxy_is_chosen_anew_at_each_redirect(http, site, monkeypatch
     assert proxy.requests[0].headers["Proxy-Authorization"] == "Basic bWU6cHc="
 
 
+@pytest.mark.slow
 async def test_a_slow_drip_runs_out_of_time(http):
     async def drip(reader, writer):
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -189,6 +195,7 @@ async def test_a_compression_bomb_is_refused_in_bounded_memory(http, site, name)
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 async def test_a_kept_connection_that_was_dropped_is_replaced_at_once(http):
     connections = []
 

@@ -31,6 +31,7 @@ def apply(veille, *jobs):
     return veille.job_files.apply(BytesIO(f"jobs:\n{''.join(lines)}".encode()))
 
 
+@pytest.mark.slow
 def test_a_job_with_no_schedule_stays_scheduled_with_no_next_time(veille, create, clock):
     create("a", " Never ")
     veille.runs.now("a")
@@ -50,6 +51,7 @@ def test_a_schedule_can_be_taken_away_and_given_back(veille, create):
     assert veille.jobs.edit("a", schedule="every 2h").next_run_at is not None
 
 
+@pytest.mark.slow
 def test_one_tick_goes_through_a_chain(veille, create, clock):
     create("a", "every 1h")
     create("b", after="A")
@@ -81,6 +83,7 @@ def test_only_a_report_starts_the_next_job(veille, create, model, answer):
     assert ticked(veille) == []
 
 
+@pytest.mark.slow
 def test_a_slot_and_a_trigger_that_are_both_due_are_one_run(veille, create, clock):
     create("a")
     create("b", "every 1h", after="a")
@@ -89,6 +92,7 @@ def test_a_slot_and_a_trigger_that_are_both_due_are_one_run(veille, create, cloc
     assert ticked(veille) + ticked(veille) == ["b"]
 
 
+@pytest.mark.slow
 def test_a_paused_job_does_not_catch_up(veille, create):
     create("a")
     create("b", after="a", paused=True)

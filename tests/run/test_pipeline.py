@@ -211,6 +211,7 @@ def test_a_broken_config_blocks_the_run_and_says_where(veille, model, home):
         "an exit status fails": ("print('half'); exit(3)", "failed", None),
     },
 )
+@pytest.mark.slow
 def test_a_script_only_job_reports_its_output(veille, home, body, status, report):
     run = veille.runs.now(veille.jobs.create("1h", script=script(home, "s.py", body), no_agent=True).id)
     assert run.status == status

@@ -125,6 +125,7 @@ def test_the_ledger_and_usage_outlive_their_run(veille, history, model, clock):
     assert veille.usage(days=500).model_calls == 2
 
 
+@pytest.mark.slow
 def test_sent_messages_resolved_incidents_and_the_journal_have_their_time(veille, history, clock, home):
     mended, broken = (
         veille.jobs.create("1h", script=script(home, name, "exit 1"), no_agent=True, paused=True).id

@@ -8,7 +8,7 @@ from tests.support.command import script
 from tests.support.tables import table
 from veille import InvalidError
 
-pytestmark = pytest.mark.both_databases
+pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from tests.support.command import script
 from tests.support.tables import table
 
-pytestmark = pytest.mark.both_databases
+pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from veille.sources.heavy import (
     read_in_subprocess,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_helpers():

@@ -11,6 +11,8 @@ from veille.jobs.source import Source
 from veille.settings import Settings
 from veille.sources.scripts import check_script, find_script, run_script, wakes_agent, without_gate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def scripts(tmp_path):

@@ -1,12 +1,15 @@
 """A store of each earlier format is copied, then migrated."""
 
+import asyncio
 import subprocess
 from contextlib import closing
 
 import pytest
 
 from tests.support.command import VEILLE
+from tests.support.tables import table
 from veille import StoreError, Veille
+from veille.ledger import sifting
 from veille.store.opening import COPIES_KEPT, VERSION, migrate
 from veille.store.sqlite import SQLite
 
@@ -81,3 +84,24 @@ def test_processes_that_start_together_make_one_copy(home):
     processes = [subprocess.Popen([VEILLE, "list"], stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert [format_and_report(file) for file in list((home / "backups").iterdir())] == [(1, "News.")]
+
+
+@table(
+    ("stems", "report", "is_sent"),
+    {
+        "under the heading that it had": ("acme", "## Acme\n- Fog", False),
+        "under another heading": ("acme", "## Globex\n- Fog", True),
+        "under none, as before": ("", "- Fog", False),
+        "under one, having had none": ("", "## Globex\n- Fog", True),
+    },
+)
+def test_an_item_of_format_8_is_known_after_its_run_was_pruned(veille, home, stems, report, is_sent):
+    old_store(home, 18)
+    with closing(SQLite(home / "veille.db")) as db:
+        db.execute(
+            "INSERT INTO ledger (job_id, text, scope, first_reported_at, last_reported_at, sent, seen, times)"
+            " VALUES ('aaaaaaaaaaaa', 'Fog', ?, 5, 5, 1, 1, 1)",
+            stems,
+        )
+    sifted = asyncio.run(sifting.sift(veille._session.db, "a" * 12, "run", report, veille.now()))
+    assert bool(sifted.report) == is_sent

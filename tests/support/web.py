@@ -52,7 +52,7 @@ def served(*flags, home=None):
     ):
         address = re.search(r"http://[^\s/]+", process.stdout.readline())
         assert address, Path(log.name).read_text()
-        yield Served(address[0], load_token(home).value, process, Path(log.name))
+        yield Served(address[0], load_token(home), process, Path(log.name))
 
 
 @contextmanager

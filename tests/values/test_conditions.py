@@ -182,6 +182,7 @@ def test_each_source_is_judged_by_itself(veille, site):
     assert report == f"## A\n\n- **price < 300**  \n  price: 279 EUR  \n  {site.url('/a')}"
 
 
+@pytest.mark.slow
 def test_a_script_has_values_too(veille, home):
     script(home, "load.sh", "echo 'load: 4.5'")
     job = veille.jobs.create("1h", monitor_script="load.sh", values=["load"], when=["load > 4"])

@@ -17,27 +17,23 @@ class Databases:
         self._session = session
 
     def copy(self, url: str) -> Copied:
-        """Copy every table to an empty PostgreSQL database. The home is only read."""
+        """Copy every table to an empty PostgreSQL database: all of it, or nothing. The home is only read."""
         if self._session.database_url:
             raise InvalidError(
                 "This home already uses PostgreSQL",
                 "To copy its veille.db, unset VEILLE_DATABASE_URL first. Between servers, use pg_dump.",
             )
-        return copy_store(self._session.home, url)
-
-
-def copy_store(home: Home, url: str) -> Copied:
-    """Copy the home's own store to PostgreSQL: all of it, or nothing."""
-    with closing(postgres(url)) as destination:
-        _require_idle(home)
-        if (source := checkup.open_to_read(home, None)) is None:
-            raise NotFoundError(f"There is no store in {home.path} to copy", "Check VEILLE_HOME.")
-        with closing(source), destination.transaction():
-            rows = transfer.copy_all(source, destination)
-            # Keep the record of the last sync. Without it, stale entries in the files look like edits.
-            memory.rename_home(destination, "", home_key(home))
+        home = self._session.home
+        with closing(postgres(url)) as destination:
             _require_idle(home)
-        return Copied(target=str(destination.server), jobs=rows["jobs"], rows=rows)
+            if (source := checkup.open_to_read(home, None)) is None:
+                raise NotFoundError(f"There is no store in {home.path} to copy", "Check VEILLE_HOME.")
+            with closing(source), destination.transaction():
+                rows = transfer.copy_all(source, destination)
+                # Keep the record of the last sync. Without it, stale entries in the files look like edits.
+                memory.rename_home(destination, "", home_key(home))
+                _require_idle(home)
+            return Copied(target=str(destination.server), jobs=rows["jobs"], rows=rows)
 
 
 def _require_idle(home: Home) -> None:

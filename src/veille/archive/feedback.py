@@ -3,7 +3,6 @@
 import builtins
 from typing import get_args
 
-from veille.archive.inbox import find_run
 from veille.deliver.targets import messages_for
 from veille.errors import InvalidError, NotFoundError
 from veille.ledger import items, outline, sifting
@@ -63,7 +62,7 @@ class Feedbacks:
 
     def items(self, run: str) -> builtins.list[RatedItem]:
         """The first 200 items of a report, each with the feedback that it has."""
-        found = find_run(self._session.db, run)
+        found = self._session.run(run)
         report, settings = found.report or "", self._session.home.settings()
         rated = {each.text: each for each in self.list(found.job_id) if each.kind != "wish"}
         result = []
@@ -83,7 +82,7 @@ class Feedbacks:
         session, db = self._session, self._session.db
         settings, now = session.home.settings(), session.now()
         with db.transaction():
-            found = find_run(db, run)
+            found = session.run(run)
             if not 1 <= number <= len(found.suppressed):
                 left_out = counted(len(found.suppressed), "repeat")
                 raise NotFoundError(f"The run has no repeat {number}", f"It left out {left_out}.")
@@ -103,7 +102,7 @@ class Feedbacks:
 
     def sent_repeats(self, run: str) -> set[int]:
         """The numbers of a run's repeats that were sent after all."""
-        return feedback.sent_repeats(self._session.db, find_run(self._session.db, run).id)
+        return feedback.sent_repeats(self._session.db, self._session.run(run).id)
 
     def _kept_text(self, text: str, kind: FeedbackKind) -> str:
         line = " ".join(redact_known(clean(text), self._session.home.settings()).split())

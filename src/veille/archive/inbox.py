@@ -7,18 +7,14 @@ from veille.archive.periods import When, read_period
 from veille.errors import InvalidError
 from veille.records import Run, bounded_limit
 from veille.records.archive import InboxReport, Neighbours, Unread
-from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
-from veille.store import inbox, runs
+from veille.runtime.session import Session
+from veille.store import inbox
 from veille.store.database import Database
 from veille.store.inbox import InboxFilter
 
 MAX_JOBS_NAMED = 500
 
 _LAST_POSITION = 2**62
-
-
-def find_run(db: Database, ref: str) -> Run:
-    return one_by_id("run", ref, lambda start: runs.matching(db, start, MAX_CANDIDATES))
 
 
 class Inbox:
@@ -42,7 +38,7 @@ class Inbox:
         session, db = self._session, self._session.db
         period = read_period(since, until, session.zone(), session.now()) if since or until else (None, None)
         only = InboxFilter(self._job_id(job), unread, *period)
-        found = inbox.listed(db, only, limit, find_run(db, before) if before else None)
+        found = inbox.listed(db, only, limit, session.run(before) if before else None)
         waiting = inbox.unread_among(db, [run.id for run in found])
         return [InboxReport(**vars(run), read=run.id not in waiting) for run in self._with_deliveries(found)]
 
@@ -52,7 +48,7 @@ class Inbox:
     def neighbours(self, run: str, *, job: str | None = None, unread: bool = False) -> Neighbours:
         """The reports on either side of this one, in the list that `job` and `unread` give."""
         db, only = self._session.db, InboxFilter(self._job_id(job), unread)
-        found = find_run(db, run)
+        found = self._session.run(run)
         newer, older = (inbox.neighbour(db, only, found, older=each) for each in (False, True))
         return Neighbours(newer=newer, older=older)
 
@@ -81,7 +77,7 @@ class Inbox:
             return sum(mark(self._session.db, run) for run in found)
 
     def _report(self, ref: str) -> Run:
-        run = find_run(self._session.db, ref)
+        run = self._session.run(ref)
         if run.status != "reported":
             raise InvalidError(f"The run {run.id} has no report", "See the reports with 'veille reports'.")
         return run

@@ -59,11 +59,13 @@ class Chat:
         self.model = choose_model(spec, session.home.settings()).label
         self._session, self._confirm = session, confirm
         self._delegate = Delegate(session, CHAT, allow_scripts)
-        self._conversation = Conversation(spec)
+        self._spec, self._history = spec, History()
+        self._read_outside_text = False
+        self._memory: MemoryDraft | None = None
         self._subject_tools: list[Tool] = []
         if about:
-            subject = Subject(session, about, self._conversation.mark_outside_text)
-            self._conversation.history = History(subject.opening(), said)
+            subject = Subject(session, about, self._mark_outside_text)
+            self._history = History(subject.opening(), said)
             self._subject_tools = subject.tools()
 
     def say(self, message: str) -> Turn:
@@ -72,34 +74,24 @@ class Chat:
             raise InvalidError("The message is too long", f"The limit is {MAX_MESSAGE:,} characters.")
         if not (text := clean(message).strip()):
             raise InvalidError("The message is empty", "Say something.")
-        session, conversation = self._session, self._conversation
+        session = self._session
         proposals = Proposals(session, self._delegate, self._confirm)
         tools = [
-            *reading_tools(session, conversation.mark_outside_text),
+            *reading_tools(session, self._mark_outside_text),
             *self._subject_tools,
             *proposing_tools(proposals, self._delegate.settings_schema()),
         ]
         zone = session.zone()
-        turn = session.with_engine(CHAT, lambda context: conversation.turn(context, text, tools, zone))
+        turn = session.with_engine(CHAT, lambda context: self._turn(context, text, tools, zone))
         return replace(turn, proposals=tuple(proposals.made))
 
-
-class Conversation:
-    """`spec` chooses the model, as a job's would."""
-
-    def __init__(self, spec: JobSpec) -> None:
-        self._spec = spec
-        self.history = History()
-        self._read_outside_text = False
-        self._memory: MemoryDraft | None = None
-
-    def mark_outside_text(self) -> None:
+    def _mark_outside_text(self) -> None:
         """The model has read outside text. This holds for the whole chat: its answers may repeat it."""
         self._read_outside_text = True
         if self._memory:
             self._memory.read_outside_text = True
 
-    async def turn(self, context: Context, message: str, tools: Sequence[Tool], zone: ZoneInfo) -> Turn:
+    async def _turn(self, context: Context, message: str, tools: Sequence[Tool], zone: ZoneInfo) -> Turn:
         """Answer one message, then save what the model did to memory. As in a run, a failure saves none."""
         settings = context.home.settings()
         meter = _ChatMeter(context, settings, zone)
@@ -119,7 +111,7 @@ class Conversation:
                     [*memory_tools(memory), *tools],
                     max_turns=self._spec.max_turns,
                     meter=meter,
-                    history=self.history,
+                    history=self._history,
                     mask=mask,
                 )
             turn = replace(turn, reply=mask(reply or ""))

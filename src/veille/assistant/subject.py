@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from veille.masking.job_secrets import header_secrets
+from veille.masking.job_secrets import masker_for
 from veille.records import Run
 from veille.records.findings import News
 from veille.report import listing
@@ -20,7 +20,7 @@ class Subject:
     def __init__(self, session: Session, run: Run, on_outside_text: Callable[[], None]) -> None:
         self._session, self._run = session, run
         self._job, settings = session.job(run.job_id), session.home.settings()
-        self._guard = OutsideTextGuard(settings, header_secrets(self._job.spec, settings), on_outside_text)
+        self._guard = OutsideTextGuard(masker_for(self._job.spec, settings).text, on_outside_text)
         self._texts = {"report": run.report or run.error or "", "findings": self._findings()}
 
     def opening(self) -> str:

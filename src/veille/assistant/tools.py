@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from veille.archive.inbox import find_run
 from veille.archive.search import scope_of, search_for_model
 from veille.assistant.proposals import Proposals
 from veille.editing.api import Jobs
@@ -47,7 +46,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         """The latest reports of one job, or of all, newest first."""
         db, limit = session.db, min(max(limit, 1), MAX_RUNS)
         found = inbox.listed(
-            db, inbox.InboxFilter(job_id(job)), limit + 1, find_run(db, before) if before else None
+            db, inbox.InboxFilter(job_id(job)), limit + 1, session.run(before) if before else None
         )
         more = f"\nThere are older ones. Pass before={found[limit - 1].id} for them." if found[limit:] else ""
         return show(found[:limit]) + more

@@ -25,7 +25,7 @@ from veille.settings import Settings
 from veille.sources.scripts import find_script
 from veille.think.providers import check_model, model_label
 from veille.think.skills import load_skill
-from veille.think.tools import check_tools
+from veille.think.tools.grants import read_grants
 from veille.util.text import shorten
 
 NAME_WIDTH = 50
@@ -122,7 +122,7 @@ def _check_names(
             check_model(replace(spec, model=spec.fallback_model, provider=None), settings)
     if set(changes) & {"tools", "workdir"}:
         with about("tools"):
-            check_tools(spec, settings)
+            read_grants(spec, settings)
     for skill in set(spec.skills) - set(old.skills):
         with about("skills"):
             load_skill(skill, settings.home)

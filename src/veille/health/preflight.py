@@ -16,7 +16,7 @@ from veille.store import jobs
 from veille.store.database import Database
 from veille.think.providers import choose_model
 from veille.think.skills import load_skill
-from veille.think.tools import check_tools
+from veille.think.tools.grants import read_grants
 
 
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
@@ -60,7 +60,7 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 
     if spec.uses_model:
         attempt(choose_model, spec, settings)
-        attempt(check_tools, spec, settings)
+        attempt(read_grants, spec, settings)
         for skill in spec.skills:
             attempt(load_skill, skill, settings.home)
     if len(spec.sources) <= 1:  # of several, one that lacks something must not stop the others

@@ -42,14 +42,14 @@ class SourceEntry:
     id: str = ""  # empty until it is in a job's list
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> Self:
+    def of(cls, values: Mapping[str, Any]) -> Self:
         """From settings that have been checked."""
-        if len(kinds := settings.keys() & KINDS) != 1:
+        if len(kinds := values.keys() & KINDS) != 1:
             raise InvalidError(f"A source has either a {' or a '.join(KINDS)}", "Give exactly one of them.")
         (kind,) = kinds
-        own = ((key, settings[key]) for key in SOURCE_OPTIONS if key in settings) if len(settings) > 1 else ()
+        own = ((key, values[key]) for key in SOURCE_OPTIONS if key in values) if len(values) > 1 else ()
         options = {key: list(value) if isinstance(value, tuple) else value for key, value in own}
-        return cls(kind, settings[kind], settings.get("name", ""), options, settings.get("id", ""))
+        return cls(kind, values[kind], values.get("name", ""), options, values.get("id", ""))
 
     def settings(self) -> dict[str, Any]:
         return {self.kind: self.address, **({"name": self.name} if self.name else {}), **self.options}
@@ -77,6 +77,10 @@ def key_named(typed: str) -> str:
     if (key := _SPELLINGS.get(word, word)) not in keys:
         raise InvalidError(f"A source has no setting {shorten(typed, 40)!r}", f"It has {', '.join(keys)}.")
     return key
+
+
+def keys_named(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {key_named(key): value for key, value in given.items()}
 
 
 def read_sources(value: object) -> tuple[SourceEntry, ...]:

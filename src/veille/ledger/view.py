@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from veille.util.text import shorten
+from veille.util.text import lines_that_fit, shorten
 
 MAX_ITEMS = 40
 MAX_CHARACTERS = 2_000
@@ -14,13 +14,5 @@ _LINK_TARGET = re.compile(r"(?<=\])\(https?://[^\s)]*\)|\*\*")
 
 def compact(texts: Iterable[str]) -> str:
     """One line for each item, in the order given, for as many as fit."""
-    lines: list[str] = []
-    room = MAX_CHARACTERS
-    for line in dict.fromkeys(
-        f"- {shorten(_LINK_TARGET.sub('', text[:1000]), ITEM_CHARACTERS)}" for text in texts
-    ):
-        room -= len(line) + 1
-        if room < 0:
-            break
-        lines.append(line)
-    return "\n".join(lines)
+    lines = (f"- {shorten(_LINK_TARGET.sub('', text[:1000]), ITEM_CHARACTERS)}" for text in texts)
+    return "\n".join(lines_that_fit(dict.fromkeys(lines), MAX_CHARACTERS))

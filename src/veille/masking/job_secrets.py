@@ -42,14 +42,14 @@ class Masker:
 
     def record(self, record: T) -> T:
         """A finding, an excerpt or a value, with every text in it masked."""
-        own = {name: self._within(each) for name, each in vars(record).items() if name not in _NOT_TEXT}
+        own = {name: self.within(each) for name, each in vars(record).items() if name not in _NOT_TEXT}
         return replace(record, **own)  # type: ignore[type-var]
 
-    def _within(self, value: Any) -> Any:
+    def within(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self.text(name): self._within(each) for name, each in value.items()}
+            return {self.text(name): self.within(each) for name, each in value.items()}
         if isinstance(value, list | tuple):
-            return type(value)(map(self._within, value))
+            return type(value)(map(self.within, value))
         return self.text(value) if value and isinstance(value, str) else value
 
 

@@ -10,14 +10,10 @@ MAX_CHARACTERS = 12_000
 
 
 def recent(reported: Sequence[Run], room: int = MAX_CHARACTERS) -> list[Run]:
-    """The job's own reports to show. Here and below, runs come in newest first and leave oldest first."""
-    return _newest_that_fit(reported[:MAX_REPORTS], min(room, MAX_CHARACTERS))
-
-
-def _newest_that_fit(reported: Sequence[Run], room: int) -> list[Run]:
-    """The newest reports that fit. The very newest is cut to fit."""
+    """The newest reports that fit, oldest first. They come in newest first, and that one is cut to fit."""
+    room = min(room, MAX_CHARACTERS)
     chosen: list[Run] = []
-    for run in reported:
+    for run in reported[:MAX_REPORTS]:
         report = run.report or ""
         if len(report) > room:
             if not chosen:

@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from veille.errors import OutsideError
-from veille.net.answers import (
-    MAX_RETRY_AFTER,
-    Response,
-    explain,
-    parse_date,
-    parse_retry_after,
-    proxy_failure,
-)
+from veille.net.answers import Response, explain, parse_date, proxy_failure
 from veille.net.cookies import Cookies
 from veille.net.proxies import Proxies, read_proxies
 from veille.net.redirects import MAX_REDIRECTS, Hop, next_hop
@@ -28,19 +21,7 @@ if TYPE_CHECKING:
     import aiohttp
     from yarl import URL
 
-__all__ = [
-    "MAX_BODY_BYTES",
-    "MAX_REDIRECTS",
-    "MAX_RETRY_AFTER",
-    "Credentials",
-    "Http",
-    "Response",
-    "host_of",
-    "parse_date",
-    "parse_retry_after",
-    "same_origin",
-    "user_agent",
-]
+__all__ = ["Credentials", "Http", "Response", "host_of", "parse_date", "same_origin"]
 
 MAX_BODY_BYTES = 20 << 20
 MAX_HEADER_BYTES = 64 << 10

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
 
 _LEFT_AS_GIVEN = "%/:@!$&'()*+,;=?[]"
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
-# Most addresses need no escaping. Taking those apart in full would be a tenth of an unchanged check.
-_PLAIN = re.compile(r"(https?)://([\w.:-]+)((?:/(?!\.)[\w.~,=-]*)+(?:\?[\w.~,=&+-]+)?)", re.ASCII)
 
 
 def parse_url(address: str, base: str = "") -> "URL":
@@ -21,8 +19,6 @@ def parse_url(address: str, base: str = "") -> "URL":
     """
     from yarl import URL
 
-    if not base and (plain := _PLAIN.fullmatch(address)):
-        return URL(_origin(plain[1], plain[2]) + plain[3], encoded=True)
     parts = urlsplit(urljoin(base, address.strip()))
     path = _escape(parts.path) or "/"
     if "/." in path:
@@ -52,8 +48,6 @@ def same_origin(one: "str | URL", other: "str | URL") -> bool:
 
 def host_of(url: str) -> str:
     """The host and port of an address: the part that is safe to name in an error."""
-    if plain := _PLAIN.fullmatch(url):
-        return plain[2]
     try:
         return urlsplit(url).netloc.rpartition("@")[2] or "the address"
     except ValueError:

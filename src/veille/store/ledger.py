@@ -6,11 +6,12 @@ from datetime import datetime
 from hashlib import blake2b
 
 from veille.records.ledger import Changes, Draft, LedgerEntry, Reported, Shown, Sighting
-from veille.store.database import Database, Row, marks, moment, stamp
+from veille.store.database import Columns, Database, Row, marks, moment, stamp
 
 SIGHTINGS_KEPT = 10
 
 _ENTRY = "id, text, headings, run_id, first_reported_at, last_reported_at, sent, seen, times"
+_REPORTED = Columns(Reported, "id, text, first_reported_at, last_reported_at, run_id")
 _BIGINT_MAX = 2**63 - 1
 _IDS_AT_ONCE = 500
 
@@ -101,19 +102,14 @@ def replace_keys(
 
 def reported(db: Database, job_id: str, limit: int | None, before: datetime | None = None) -> list[Reported]:
     """Newest first."""
-    rows = db.all(
-        "SELECT id, text, first_reported_at, last_reported_at, run_id FROM ledger"
+    return _REPORTED.all(
+        db,
+        f"SELECT {_REPORTED.names} FROM ledger"
         " WHERE job_id = ? AND first_reported_at < ? ORDER BY first_reported_at DESC, id DESC LIMIT ?",
         job_id,
         stamp(before) if before else _BIGINT_MAX,
         min(limit or _BIGINT_MAX, _BIGINT_MAX),
     )
-    return [
-        Reported(
-            id=each, text=text, first_reported_at=moment(first), last_reported_at=moment(last), run_id=run
-        )
-        for each, text, first, last, run in rows
-    ]
 
 
 def forget(db: Database, ids: Iterable[int]) -> None:

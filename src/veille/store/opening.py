@@ -51,33 +51,23 @@ def open_store(home: Home, url: str | None = None, upgrade: Upgrade | None = Non
     """The store at `url`, or in the home if that is "". Without one, the settings say where it is."""
     url = database_url(home) if url is None else url
     home.create()
-    return _open_postgres(url, upgrade) if url else _open_sqlite(home, upgrade)
-
-
-def _open_postgres(url: str, upgrade: Upgrade | None) -> Database:
-    db = postgres(url)
+    db = postgres(url) if url else SQLite(home.path / "veille.db")
     try:
         if checked_version(db) < VERSION:
-            migrate(db, upgrade)
+            _bring_up_to_date(db, upgrade)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def _open_sqlite(home: Home, upgrade: Upgrade | None) -> Database:
-    db = SQLite(home.path / "veille.db")
-    try:
-        if checked_version(db) < VERSION:
-            db.use_wal()
-            with db.transaction():  # of the processes that start together, one copies and migrates
-                if 0 < (version := checked_version(db)) < VERSION:
-                    _keep_copy(db.path, home.path / "backups", version)
-                migrate(db, upgrade)
-    except BaseException:
-        db.close()
-        raise
-    return db
+def _bring_up_to_date(db: Database, upgrade: Upgrade | None) -> None:
+    if isinstance(db, SQLite):
+        db.use_wal()
+    with db.transaction():  # of the processes that start together, one copies and migrates
+        if isinstance(db, SQLite) and 0 < (version := checked_version(db)) < VERSION:
+            _keep_copy(db.path, db.path.parent / "backups", version)
+        migrate(db, upgrade)
 
 
 def migrate(db: Database, upgrade: Upgrade | None = None, up_to: int = VERSION) -> None:

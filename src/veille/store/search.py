@@ -15,7 +15,6 @@ from veille.store.database import Database, Row, moment, stamp
 from veille.util.words import Phrase, Term, words_of
 
 MAX_INDEXED_BYTES = 900_000  # of one row's words: PostgreSQL's limit is a megabyte
-BATCH_ROWS = 500
 
 _SECOND = 1_000_000
 _LAST_ID = 2**62
@@ -47,7 +46,9 @@ def add_report(db: Database, run: Run) -> None:
 
 
 def add_finding(db: Database, finding_id: str) -> None:
-    _add_findings(db, "id = ?", finding_id)
+    sql = "SELECT position, seen_at, job_id, source, title, link, text, details FROM findings WHERE id = ?"
+    for position, at, job_id, source, title, link, text, details in db.all(sql, finding_id):
+        _add(db, at, job_id, "\n".join([title, _body(text, details), link, source]), finding=position)
 
 
 def add_missing(db: Database) -> None:
@@ -58,10 +59,9 @@ def add_missing(db: Database) -> None:
     )
     for run_id, at, job_id in reports:
         _add(db, at, job_id, db.value("SELECT report FROM runs WHERE id = ?", run_id) or "", run_id=run_id)
-    missing = "position > ? AND NOT EXISTS (SELECT 1 FROM archive WHERE finding_id = findings.position)"
-    last: int | None = 0
-    while last is not None:
-        last = _add_findings(db, missing, last)
+    missing = "NOT EXISTS (SELECT 1 FROM archive WHERE finding_id = findings.position)"
+    for (finding_id,) in db.all(f"SELECT id FROM findings WHERE {missing} ORDER BY position"):
+        add_finding(db, finding_id)
 
 
 def find(db: Database, terms: Sequence[Term], scope: Scope, limit: int) -> list[Hit]:
@@ -85,15 +85,6 @@ def indexed_words(text: str) -> str:
     if len(encoded := words.encode()) <= MAX_INDEXED_BYTES:
         return words
     return encoded[:MAX_INDEXED_BYTES].rpartition(b" ")[0].decode()
-
-
-def _add_findings(db: Database, where: str, value: object) -> int | None:
-    """Index one batch, and return the position of its last."""
-    sql = f"SELECT position, seen_at, job_id, source, title, link, text, details FROM findings WHERE {where}"
-    rows = db.all(f"{sql} ORDER BY position LIMIT ?", value, BATCH_ROWS)
-    for position, at, job_id, source, title, link, text, details in rows:
-        _add(db, at, job_id, "\n".join([title, _body(text, details), link, source]), finding=position)
-    return rows[-1][0] if rows else None
 
 
 def _add(

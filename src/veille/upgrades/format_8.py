@@ -40,7 +40,7 @@ def find_carried_edits(db: Database, settings: Settings) -> None:
 def give_ledger_headings(db: Database) -> None:
     """An item kept only the stems of its headings. Its report has them whole.
 
-    If that was pruned, the stems stand in. No later heading equals them, so the judge decides on a repeat.
+    If that was pruned, the stems stand in. Where a later heading differs from them, the judge decides.
     """
 
     @lru_cache(maxsize=16)

@@ -92,8 +92,5 @@ def test_signing_out_everywhere_ends_short_links_and_leaves_the_token(api, stran
     assert stranger.get("/api/jobs").is_success
 
 
-def test_the_cookie_of_an_earlier_version_holds_until_it_is_signed_out(api):
-    cookie = f"veille-{derive_key(TOKEN, 'cookie')[:8]}={derive_key(TOKEN, 'session')}"
-    assert is_in(api, cookie)
-    sign_out(api, cookie)
-    assert not is_in(api, cookie)
+def test_the_first_releases_shared_cookie_signs_nobody_in(api):
+    assert not is_in(api, f"veille-{derive_key(TOKEN, 'cookie')[:8]}={derive_key(TOKEN, 'session')}")

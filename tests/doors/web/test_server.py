@@ -30,7 +30,7 @@ from veille.settings import Home
 
 def test_the_token_is_made_once_and_kept_private(home):
     with ThreadPoolExecutor(8) as pool:
-        assert len({token.value for token in pool.map(load_token, [Home()] * 8)}) == 1
+        assert len(set(pool.map(load_token, [Home()] * 8))) == 1
     assert (home / "web.token").stat().st_mode & 0o777 == 0o600
 
 
@@ -40,7 +40,7 @@ def test_a_configured_token_wins_and_an_empty_file_is_no_token(home, monkeypatch
     with pytest.raises(InvalidError, match=r"web\.token"):
         load_token(Home())
     monkeypatch.setenv("VEILLE_TOKEN", "mine")
-    assert load_token(Home()).value == "mine"
+    assert load_token(Home()) == "mine"
 
 
 def test_hosts_are_a_list_or_a_comma_list(home, monkeypatch):
@@ -67,10 +67,10 @@ def test_only_a_terminal_is_shown_the_token(home):
     ours, theirs = pty.openpty()
     with started("serve", "--port", "0", stdout=theirs), os.fdopen(ours) as terminal:
         os.close(theirs)
-        assert f"/?token={load_token(Home()).value}" in terminal.readline()
+        assert f"/?token={load_token(Home())}" in terminal.readline()
     with started("serve", "--port", "0", stdout=subprocess.PIPE) as daemon:
         line = daemon.stdout.readline()
-    assert load_token(Home()).value not in line
+    assert load_token(Home()) not in line
 
 
 def test_a_taken_default_port_gives_way_to_a_free_one(home):

@@ -40,9 +40,9 @@ async def grant(home, read_outside):
         http = Http()
         stack.push_async_callback(http.close)
 
-        async def grant(*tools, config=None, environ=None, **fields):
+        async def grant(*tools, config=None, environ=None, monitor_url=None, **fields):
             opened = open_tools(
-                JobSpec(tools=tools, **fields),
+                JobSpec(tools=tools, **fields).changed({"monitor_url": monitor_url}),
                 Settings(home, environ or {}, {}, config or {}),
                 http=http,
                 past_reports=lambda *_: Results(),

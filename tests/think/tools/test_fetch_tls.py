@@ -14,6 +14,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from tests.support.socks import socks_proxy
 from tests.support.tables import table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tls(tmp_path, monkeypatch):

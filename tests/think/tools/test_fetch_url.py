@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.site import Site
 from veille.errors import InvalidError
-from veille.net import MAX_REDIRECTS
+from veille.net.redirects import MAX_REDIRECTS
 from veille.think.tools.outside import MAX_RESULT_CHARS
 
 WIKI = {"allow_private_fetch": ["wiki.test"]}

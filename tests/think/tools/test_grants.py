@@ -6,7 +6,8 @@ from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
 from veille.settings import Settings
-from veille.think.tools import check_tools, tool_names
+from veille.think.tools import tool_names
+from veille.think.tools.grants import read_grants
 
 
 @table(
@@ -34,13 +35,13 @@ from veille.think.tools import check_tools, tool_names
 )
 def test_a_tool_that_cannot_work_is_refused_with_the_fix(home, fields, config, fix):
     with pytest.raises(InvalidError, match=fix):
-        check_tools(JobSpec(**fields), Settings(home, config=config))
+        read_grants(JobSpec(**fields), Settings(home, config=config))
 
 
 def test_an_mcp_server_needs_the_extra(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(InvalidError, match=r"\.\[mcp\]"):
-        check_tools(JobSpec(tools=("a",)), Settings(home, config={"mcp": {"A": {"command": "x"}}}))
+        read_grants(JobSpec(tools=("a",)), Settings(home, config={"mcp": {"A": {"command": "x"}}}))
 
 
 @table("tools", {"the defaults": (), "aliases": ("web", "web_search", "file", "terminal")})

@@ -59,6 +59,7 @@ async def test_a_server_over_http_gets_its_headers(grant, address):
     assert await tools["shop_header_get"](name="x-town") == "```data\nLyon\n```"
 
 
+@pytest.mark.slow
 async def test_a_failed_run_keeps_its_error_and_stops_the_server(tmp_path):
     settings = Settings(tmp_path, config={"mcp": {"shop": STDIO}})
     pids = []
@@ -86,6 +87,7 @@ async def test_a_failed_run_keeps_its_error_and_stops_the_server(tmp_path):
         ),
     },
 )
+@pytest.mark.slow
 async def test_a_server_that_does_not_start_fails_with_what_it_said(grant, entry, cause):
     with pytest.raises(OutsideError, match=f"MCP server shop: .*{cause}"):
         await grant("shop", config={"mcp": {"shop": entry}})
@@ -119,6 +121,7 @@ async def test_the_old_transport_is_named(grant, address):
         await grant("shop", config={"mcp": {"shop": {"url": address}}})
 
 
+@pytest.mark.slow
 async def test_a_server_that_never_answers_is_given_up(grant, monkeypatch):
     monkeypatch.setattr("veille.think.tools.mcp_client.START_SECONDS", 0.05)
     with pytest.raises(OutsideError, match="no answer"):

@@ -8,6 +8,8 @@ from veille.think.tools import workdir
 from veille.think.tools.outside import MAX_RESULT_CHARS
 from veille.think.tools.workdir import MAX_FILE_BYTES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def work(tmp_path):

@@ -13,7 +13,8 @@ from veille.admin.setup.variables import GROUPS, KNOWN, MODEL, OF_PROVIDERS, OF_
 from veille.deliver import destinations
 from veille.errors import InvalidError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
-from veille.masking.redact import MASK, redact
+from veille.masking.job_secrets import Masker
+from veille.masking.redact import redact
 from veille.records.setup import Connection, Variable
 from veille.settings import MAX_FILE_BYTES, Home, Settings, parse_dotenv, read_file, write_file
 from veille.think.providers import CUSTOM, PROVIDERS, choose_model, model_label
@@ -130,10 +131,12 @@ class Setup:
     def _masking_errors(self) -> Iterator[Settings]:
         """A server may quote what it was sent, and a secret may be too short for `redact` to know."""
         settings = self._home.settings()
+        secrets = {value for each in KNOWN.values() if each.is_secret for _, value in each.values(settings)}
         try:
             yield settings
         except VeilleError as error:
-            raise OutsideError(_masked(error.cause, settings), _masked(error.fix or "", settings)) from None
+            mask = Masker(settings, [each for each in secrets if len(each) >= MIN_MASKED_CHARS]).error
+            raise OutsideError(mask(error.cause), mask(error.fix)) from None
 
 
 def _write(file: Path, changes: checks.Changes, before: Settings) -> None:
@@ -168,10 +171,3 @@ def _shown(known: Known, settings: Settings) -> Variable:
         is_saved=".env" in origins,
         origin=origins[0] if origins else None,
     )
-
-
-def _masked(text: str, settings: Settings) -> str:
-    secrets = {value for each in KNOWN.values() if each.is_secret for _, value in each.values(settings)}
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, MASK) if len(secret) >= MIN_MASKED_CHARS else text
-    return redact(text, settings)

@@ -115,8 +115,7 @@ def status(manager: str | None) -> None:
 def _print_status(result: ServiceStatus, text: str) -> None:
     steps = "".join(f"\n  {line(step)}" for step in result.next_steps)
     emit(result, f"{text}\nTo finish, run:{steps}" if steps else text)
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
 
 
 @click.command(cls=Command, examples="veille backup ~/veille.tar.gz")

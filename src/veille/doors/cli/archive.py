@@ -1,7 +1,6 @@
 """`search`, `reports`, `read` and `feedback`: find what was told, and answer it."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -131,7 +130,7 @@ def feedback(
 
 
 def _hit_text(hit: Hit) -> str:
-    facts = [when(hit.at, None, datetime.now(UTC)), line(hit.job_name), hit.kind]
+    facts = [when(hit.at), line(hit.job_name), hit.kind]
     heading = click.style(" · ".join(facts + [f"run {hit.run_id}"] * bool(hit.run_id)), bold=True)
     return "\n  ".join([heading, *(line(each) for each in (hit.excerpt, hit.link) if each)])
 
@@ -141,7 +140,7 @@ def _reports_text(veille: Veille, found: Sequence[InboxReport]) -> str:
     blocks = []
     for run in found:
         facts = [
-            when(run.finished_at or run.started_at, None, veille.now()),
+            when(run.finished_at or run.started_at),
             names[run.job_id],
             f"run {run.id}",
         ]

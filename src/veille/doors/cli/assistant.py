@@ -1,7 +1,6 @@
 """The commands for agents: `chat`, and the `mcp` server."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -86,8 +85,7 @@ def _show(turn: Turn, veille: Veille) -> None:
         _note(wording.done(action, job) if each.applied else wording.not_done(action, job.name))
     if any(each.applied and each.next_runs for each in turn.proposals) and not veille.daemon_running():
         warn(NO_DAEMON)
-    for warning in turn.warnings:
-        warn(warning)
+    warn(*turn.warnings)
     if turn.error:
         print_error(turn.error)
 
@@ -99,15 +97,13 @@ def _note(text: str) -> None:
 def _confirm(proposal: Proposal, keyboard: Keyboard) -> bool:
     title = click.style(f"Proposed: {proposal.action} job {proposal.job.id}", bold=True)
     click.echo(f"{title}\n{_proposal_text(proposal)}", err=True)
-    for warning in proposal.warnings:
-        warn(warning)
+    warn(*proposal.warnings)
     return keyboard.agrees(wording.question(proposal.action))
 
 
 def _proposal_text(proposal: Proposal) -> str:
     job, facts = proposal.job, wording.settings_shown(proposal)
-    now = datetime.now(UTC)
-    upcoming = "\n".join(when(moment, job.spec.timezone, now) for moment in proposal.next_runs)
+    upcoming = "\n".join(when(moment, job.spec.timezone) for moment in proposal.next_runs)
     state = None if proposal.action == "remove" else State(job.state)
     return details([*facts, ("state", state), ("reason", job.paused_reason), ("next runs", upcoming or None)])
 

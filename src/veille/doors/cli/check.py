@@ -40,8 +40,7 @@ def check(source: str, which: str | None, whole: bool, **flags: Any) -> None:
     with Veille() as veille, spinner("Checking"):
         found = veille.monitors.check(source, source=which, **given(flags))
     emit(found, lambda: _inspection_text(found, whole))
-    for warning in found.warnings:
-        warn(warning)
+    warn(*found.warnings)
 
 
 def _inspection_text(found: "Inspection", whole: bool) -> str:

@@ -92,8 +92,9 @@ def emit(value: object, text: str | Callable[[], str]) -> None:
         click.echo(text if isinstance(text, str) else text())
 
 
-def warn(message: str) -> None:
-    click.echo(f"{click.style('Warning:', fg='yellow', bold=True)} {safe(message)}", err=True)
+def warn(*messages: str) -> None:
+    for message in messages:
+        click.echo(f"{click.style('Warning:', fg='yellow', bold=True)} {safe(message)}", err=True)
 
 
 def print_error(cause: str, fix: str = "") -> None:

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import time
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -89,9 +88,9 @@ def _print_web_address(web: "WebServer") -> None:
         log.info("Web page: %s/ ('veille link' signs you in)", web.url)
         return
     if sys.stdout and sys.stdout.isatty():
-        news = f"Web page: {sign_in_link(web.url, web.token.value)}"
+        news = f"Web page: {sign_in_link(web.url, web.token)}"
     else:
-        link = sign_in_link(web.url, sign_in_code(web.token.value, time.time()))
+        link = sign_in_link(web.url, sign_in_code(web.token, time.time()))
         news = f"Web page: {link} (for {SIGN_IN_CODE_SECONDS // 60} minutes; after that, see 'veille link')"
     try:
         click.echo(news)
@@ -121,7 +120,7 @@ def link(feed: bool) -> None:
     with Veille() as veille:
         if not ((url := veille.home.published_url()) and veille.daemon_running()):
             raise ConflictError("No daemon serves the web page", "Start `veille serve`.")
-        token = load_token(veille.home).value
+        token = load_token(veille.home)
     links = {"url": url, "link": sign_in_link(url, token), "feed": feed_link(url, token), "token": token}
     emit(links, links["feed" if feed else "link"])
 
@@ -202,7 +201,7 @@ def status() -> None:
         ("Jobs", ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none"),
         ("Running now", overview.running or None),
         ("Failing", overview.failing or None),
-        ("Next run", when(due, zone and parse_zone(zone).key, datetime.now(UTC)) if due else None),
+        ("Next run", when(due, zone and parse_zone(zone).key) if due else None),
         ("To deliver", overview.pending_messages or None),
         ("Model", overview.model or "not set (VEILLE_MODEL)"),
         ("Home", overview.home),

@@ -93,12 +93,12 @@ def _serve(opened: "Demo", *, opens_browser: bool) -> None:
     from veille.doors.web.server import WebServer
 
     def announce() -> None:
-        click.echo(f"\nThe inbox: {sign_in_link(web.url, web.token.value, INBOX)}")
+        click.echo(f"\nThe inbox: {sign_in_link(web.url, web.token, INBOX)}")
         click.echo(
             "The ferry's failure is under Incidents, as resolved. Ctrl-C stops the demo and removes it."
         )
         if opens_browser:  # other users can read a command line, so it gets a code that expires
-            click.launch(sign_in_link(web.url, sign_in_code(web.token.value, time.time()), INBOX))
+            click.launch(sign_in_link(web.url, sign_in_code(web.token, time.time()), INBOX))
 
     with Veille(opened.home) as veille:
         web = WebServer(veille.home, None, 0)

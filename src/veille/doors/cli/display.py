@@ -4,7 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -48,8 +48,9 @@ def coloured(state: str) -> str:
     return click.style(state, fg=_COLOURS[state]) if state in _COLOURS else state
 
 
-def when(moment: datetime, zone: str | None, now: datetime) -> str:
+def when(moment: datetime, zone: str | None = None, now: datetime | None = None) -> str:
     """A time in words, by the clocks of `zone` or of this machine: "tomorrow 07:00 CET (in 9h12m)"."""
+    now = now or datetime.now(UTC)
     clocks = ZoneInfo(zone) if zone else None
     local = moment.astimezone(clocks)
     day = _day(local.date(), now.astimezone(clocks).date())

@@ -1,6 +1,5 @@
 """The commands that change jobs: `create`, `edit`, `pause`, `resume` and `remove`."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -100,8 +99,8 @@ def remove(job: str, unlink: bool) -> None:
 
 def _print_job_change(veille: Veille, verb: str, job: Job) -> None:
     """Say what was done, when the job runs next, and what would stop it."""
-    now, zone = datetime.now(UTC), job.spec.timezone
-    upcoming = [when(moment, zone, now) for moment in veille.jobs.upcoming(job)]
+    zone = job.spec.timezone
+    upcoming = [when(moment, zone) for moment in veille.jobs.upcoming(job)]
     facts = [
         ("Name", job.name),
         ("Schedule", f"{job.spec.schedule} ({zone})"),
@@ -110,7 +109,6 @@ def _print_job_change(veille: Veille, verb: str, job: Job) -> None:
         ("Cost", str(forecast) if (forecast := veille.jobs.forecast(job)) else None),
     ]
     emit(job, f"{verb} job: {job.id}\n{details(facts)}")
-    for warning in veille.jobs.warnings(job):
-        warn(warning)
+    warn(*veille.jobs.warnings(job))
     if job.state == "scheduled" and not veille.daemon_running():
         warn(NO_DAEMON)

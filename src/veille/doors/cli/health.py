@@ -1,7 +1,6 @@
 """The commands that tell what is broken, unsent or spent: `incidents`, `outbox` and `usage`."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import click
 
@@ -56,11 +55,11 @@ def ack(incident: str) -> None:
 
 
 def _incidents_table(veille: Veille, found: list[Incident]) -> str:
-    now, jobs = datetime.now(UTC), {job.id: job for job in veille.jobs.list(all=True)}
+    jobs = {job.id: job for job in veille.jobs.list(all=True)}
     rows = (
         (each.id, shorten(job.name, 24), State(each.state), each.count, since, each.error)
         for each in found
-        if (job := jobs.get(each.job_id)) and (since := when(each.first_seen_at, job.spec.timezone, now))
+        if (job := jobs.get(each.job_id)) and (since := when(each.first_seen_at, job.spec.timezone))
     )
     return table(("id", "job", "state", "count", "since", "error"), rows, fit=True)
 
@@ -116,30 +115,29 @@ def _why(message: Message) -> str:
 
 
 def _message_text(message: Message) -> str:
-    now, due = datetime.now(UTC), message.next_attempt_at
+    due = message.next_attempt_at
     facts: list[tuple[str, Cell]] = [
         ("ID", message.id),
         ("Job", message.job_name),
         ("Kind", message.kind),
         ("Target", message.target),
         ("State", State(message.state)),
-        ("Made", when(message.created_at, None, now)),
+        ("Made", when(message.created_at)),
         ("Attempts", str(message.attempts)),
-        ("Next try", when(due, None, now) if due else None),
+        ("Next try", when(due) if due else None),
         ("Error", message.error),
     ]
     return details(facts) + section("Text", message.text)
 
 
 def _messages_table(messages: Sequence[Message]) -> str:
-    now = datetime.now(UTC)
     rows = [
         (
             each.id[:SHORT_ID],
             each.job_name,
             each.target,
             each.state,
-            when(each.created_at, None, now),
+            when(each.created_at),
             _why(each),
         )
         for each in messages

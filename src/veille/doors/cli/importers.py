@@ -106,8 +106,7 @@ def _carry_over(
     with Veille() as veille, spinner("Importing"):
         done = veille.carry_over(read(), dry_run=dry_run)
     emit(done, lambda: _summary(done, has_memory=has_memory))
-    for warning in done.warnings:
-        warn(warning)
+    warn(*done.warnings)
     click.echo("\nNothing was changed." if dry_run else f"\n{next_step}", err=wants_json())
 
 

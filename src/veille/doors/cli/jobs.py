@@ -1,7 +1,5 @@
 """The commands that look at jobs and schedules: `list`, `show` and `next`."""
 
-from datetime import UTC, datetime
-
 import click
 
 from veille import Veille
@@ -33,12 +31,11 @@ def list_jobs(everything: bool) -> None:
 
 
 def _jobs_table(jobs: list[Job]) -> str:
-    now = datetime.now(UTC)
     rows = (
         (
             job.id,
             job.spec.schedule,
-            _next_run(job, now),
+            _next_run(job),
             State(job.last_status) if job.last_status else None,
             job.name,
         )
@@ -47,10 +44,10 @@ def _jobs_table(jobs: list[Job]) -> str:
     return table(("id", "schedule", "next run", "last run", "name"), rows, fit=True)
 
 
-def _next_run(job: Job, now: datetime) -> Cell:
+def _next_run(job: Job) -> Cell:
     if job.state != "scheduled":
         return State(job.state)
-    return when(job.next_run_at, job.spec.timezone, now) if job.next_run_at else None
+    return when(job.next_run_at, job.spec.timezone) if job.next_run_at else None
 
 
 @click.command(cls=Command, examples="veille show releases")
@@ -60,23 +57,22 @@ def show(job: str) -> None:
     with Veille() as veille:
         found = veille.jobs.get(job)
         emit(found, lambda: _job_text(veille, found))
-        for warning in veille.jobs.warnings(found):
-            warn(warning)
+        warn(*veille.jobs.warnings(found))
 
 
 def _job_text(veille: Veille, job: Job) -> str:
     from veille.masking.redact import redact_spec
 
     upcoming, forecast = veille.jobs.upcoming(job), veille.jobs.forecast(job)
-    now, spec = datetime.now(UTC), redact_spec(job.spec)
+    spec = redact_spec(job.spec)
     facts: list[tuple[str, Cell]] = [
         ("ID", job.id),
         ("Name", job.name),
         ("State", State(job.state)),
         ("Reason", job.paused_reason or job.ended_reason),
         ("Schedule", f"{spec.schedule} ({spec.timezone})"),
-        ("Next runs", "\n".join(when(moment, spec.timezone, now) for moment in upcoming) or None),
-        ("Last run", when(job.last_run_at, spec.timezone, now) if job.last_run_at else "never"),
+        ("Next runs", "\n".join(when(moment, spec.timezone) for moment in upcoming) or None),
+        ("Last run", when(job.last_run_at, spec.timezone) if job.last_run_at else "never"),
         ("Last status", State(job.last_status) if job.last_status else None),
         ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
         ("Reports", f"{job.counted_reports} of {spec.stop_after}" if spec.stop_after else None),
@@ -120,5 +116,4 @@ def next_times(schedule: str, tz: str | None, after: str | None, count: int) -> 
         times = veille.next_times(schedule, timezone=tz, after=after, count=count)
     lines = (f"{moment.isoformat()}  {moment:%a %d %b %Y %H:%M %Z}" for moment in times)
     emit(times, "\n".join(lines) or "That schedule has no time left.")
-    for warning in schedule_warnings(schedule):
-        warn(warning)
+    warn(*schedule_warnings(schedule))

@@ -63,7 +63,8 @@ def log_to_stderr(home: Home, log_format: str | None = None, *, verbose: bool = 
     handler.setFormatter(_Formatter(home, as_json=log_format == "json"))
     handler.setLevel(level.upper())
     # The root stays at "warning": below it, libraries log whole requests.
-    with _logging_to(logging.getLogger(), handler), _uncaught_errors_logged():
+    logging.getLogger().addHandler(handler)
+    with _uncaught_errors_logged():
         log.setLevel(level.upper())
         try:
             yield
@@ -75,21 +76,13 @@ def log_to_stderr(home: Home, log_format: str | None = None, *, verbose: bool = 
             sys.exit(1)
         finally:
             log.setLevel(logging.NOTSET)
+            logging.getLogger().removeHandler(handler)
 
 
 def _choice(settings: Settings, name: str, known: tuple[str, ...], default: str) -> str:
     if (value := (settings.get(name) or default).lower()) not in known:
         raise InvalidError(f"The setting '{name}' is {value!r}", f"Choose from {', '.join(known)}.")
     return value
-
-
-@contextmanager
-def _logging_to(logger: logging.Logger, handler: logging.Handler) -> Iterator[None]:
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
 
 
 @contextmanager

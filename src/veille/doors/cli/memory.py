@@ -1,7 +1,6 @@
 """`memory` and `notepad`: what every job remembers, and what each notes for itself."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -117,11 +116,10 @@ def log(limit: int) -> None:
     """List the changes to memory, newest first."""
     with Veille() as veille:
         changes = veille.memory.log(limit)
-    now = datetime.now(UTC)
     rows = [
         (
             change.id,
-            when(change.time, None, now),
+            when(change.time),
             FILE_NAMES[change.target],
             f"job {change.job_id}" if change.run_id else change.job_id or change.author,
             change.operation + (f" (undoes {change.undoes})" if change.undoes else ""),

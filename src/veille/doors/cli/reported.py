@@ -1,7 +1,5 @@
 """`veille reported`: what a job has reported, and so will not report again."""
 
-from datetime import UTC, datetime
-
 import click
 
 from veille import Veille
@@ -40,13 +38,13 @@ def reported(
             forgotten = veille.ledger.forget(job, *items, all=everything)
             emit(forgotten, f"Forgot {counted(len(forgotten), 'item')}.")
             return
-        found, now = veille.ledger.list(job, limit), datetime.now(UTC)
+        found = veille.ledger.list(job, limit)
     shown = found if limit or everything else found[:DEFAULT_LIMIT]
 
     def text() -> str:
         if len(shown) < len(found):
             warn(f"These are the latest {len(shown)} of {len(found):,}. See the rest with --all.")
-        rows = [(str(item.id), when(item.first_reported_at, None, now), item.text) for item in shown]
+        rows = [(str(item.id), when(item.first_reported_at), item.text) for item in shown]
         return table(("id", "first reported", "item"), rows, fit=True) if rows else "Nothing reported yet."
 
     emit(found, text)

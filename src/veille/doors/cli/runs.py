@@ -1,7 +1,6 @@
 """The commands about runs: `run`, `runs` and `log`."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import click
 
@@ -96,8 +95,7 @@ def _why_unchanged(job: Job) -> str:
 
 def print_problems(run: Run) -> None:
     """Put a run's warnings, undelivered reports and error on standard error."""
-    for warning in run.warnings:
-        warn(warning)
+    warn(*run.warnings)
     for delivery in run.deliveries:
         if delivery.state != "sent":
             state = "is pending and will be retried" if delivery.state == "pending" else "failed"
@@ -134,11 +132,11 @@ def list_runs(job: str | None, limit: int) -> None:
 
 
 def runs_table(veille: Veille, runs: Sequence[Run]) -> str:
-    now, jobs = datetime.now(UTC), _jobs(veille)
+    jobs = _jobs(veille)
     rows: list[tuple[Cell, ...]] = []
     for run in runs:
         name, zone = _name_and_zone(jobs.get(run.job_id), run)
-        started, result = when(run.started_at, zone, now), shorten(_result(run), EXCERPT)
+        started, result = when(run.started_at, zone), shorten(_result(run), EXCERPT)
         rows.append((run.id, shorten(name, 24), started, State(run.status), result or None))
     return table(("run", "job", "started", "status", "result"), rows, fit=True)
 
@@ -164,7 +162,7 @@ def log(run: str) -> None:
 
 
 def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
-    now, (name, zone) = datetime.now(UTC), _name_and_zone(job, run)
+    name, zone = _name_and_zone(job, run)
     deliveries = (
         f"{each.target}: {each.state}" + (f" ({each.error})" if each.error else "") for each in run.deliveries
     )
@@ -172,9 +170,9 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Run", run.id),
         ("Job", f"{run.job_id} ({name})"),
         ("Status", State(run.status)),
-        ("Scheduled", when(run.scheduled_at, zone, now) if run.scheduled_at else _STARTERS[run.triggered_by]),
+        ("Scheduled", when(run.scheduled_at, zone) if run.scheduled_at else _STARTERS[run.triggered_by]),
         ("Attempt", run.attempt if run.attempt > 1 else None),
-        ("Started", when(run.started_at, zone, now)),
+        ("Started", when(run.started_at, zone)),
         ("Took", _took(run) if run.finished_at else None),
         ("Model", run.model),
         ("Usage", _usage(run)),
@@ -182,7 +180,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
     ]
     calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)
     repeats = (
-        f"{each.text}\n  first told {when(each.first_reported_at, zone, now)}"
+        f"{each.text}\n  first told {when(each.first_reported_at, zone)}"
         f"{f' in run {each.first_run_id}' if each.first_run_id else ''}; left out by "
         + ("the judge" if each.by == "judge" else "rule")
         for each in run.suppressed

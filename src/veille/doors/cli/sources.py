@@ -1,7 +1,6 @@
 """`source`, `collect` and `findings`: what a job watches, and what was found there."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -62,8 +61,7 @@ def source(ctx: click.Context, /, job: str, action: str, which: str | None, **fl
         else:
             verb, changed = "Removed", veille.sources.remove(job, str(which))
         emit(changed, f"{verb} source: {line(changed.name)}")
-        for warning in (*changed.warnings, *veille.jobs.warnings(veille.jobs.get(job))):
-            warn(warning)
+        warn(*changed.warnings, *veille.jobs.warnings(veille.jobs.get(job)))
 
 
 @click.command(cls=Command, examples="veille collect brief")
@@ -99,13 +97,12 @@ def findings(job: str, everything: bool) -> None:
 
 
 def _sources_text(listed: Sequence[SourceStatus]) -> str:
-    now = datetime.now(UTC)
     rows = [
         (
             str(number),
             each.id,
             each.name,
-            when(each.last_checked_at, None, now) if each.last_checked_at else "never",
+            when(each.last_checked_at) if each.last_checked_at else "never",
             each.error or ("ok" if each.last_checked_at else ""),
         )
         for number, each in enumerate(listed, start=1)
@@ -120,10 +117,7 @@ def _sources_text(listed: Sequence[SourceStatus]) -> str:
 def _findings_text(found: Sequence[Finding], noun: str) -> str:
     if not found:
         return f"No {noun}s."
-    now = datetime.now(UTC)
-    rows = [
-        (when(each.seen_at, None, now), shorten(each.source, 50), each.kind, _what(each)) for each in found
-    ]
+    rows = [(when(each.seen_at), shorten(each.source, 50), each.kind, _what(each)) for each in found]
     return f"{table(('seen', 'source', 'kind', 'what'), rows, fit=True)}\n\n{counted(len(found), noun)}."
 
 

@@ -1,7 +1,6 @@
 """`veille values`: the history of the values that a job follows."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import click
 
@@ -37,10 +36,9 @@ def values(job: str, name: str | None, as_csv: bool) -> None:
 def _values_text(found: Sequence[RecordedValue]) -> str:
     if not found:
         return "No values yet. A job follows those of its --value and --when, from its next check on."
-    now = datetime.now(UTC)
     rows = [
         (
-            when(each.at, None, now),
+            when(each.at),
             shorten(each.source, 50),
             each.name,
             "none" if each.value is None else str(each.value),

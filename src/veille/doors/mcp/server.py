@@ -14,8 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from veille import InvalidError, NotFoundError, Veille, VeilleError, to_json
 from veille.doors.mcp.tools import Tool, job_tools, recall_tools, run_tools, source_tools
-from veille.masking.redact import MIN_SECRET_CHARS, redact_known
-from veille.settings import Settings
+from veille.masking.job_secrets import Masker
+from veille.masking.redact import redact_known
 from veille.util.text import clean, shorten
 
 AUTHOR = "mcp"
@@ -43,7 +43,8 @@ class McpTools:
         settings = None
         try:
             settings = self._home.settings()
-            value = _masked(to_json(self._call(name, arguments)), settings)
+            # Whatever is returned ends in some model's prompt.
+            value = Masker(settings).within(to_json(self._call(name, arguments)))
         except VeilleError as error:
             text = clean(redact_known(str(error), settings) if settings else str(error))
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
@@ -104,14 +105,3 @@ def serve(veille: Veille, *, allow_scripts: bool) -> None:
     # The SDK reads in a thread that cannot be cancelled, so Python's handler would wait for one more line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(main())
-
-
-def _masked(value: Any, settings: Settings) -> Any:
-    """Whatever is returned ends in some model's prompt."""
-    if isinstance(value, dict):
-        return {_masked(key, settings): _masked(each, settings) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each, settings) for each in value]
-    return (
-        redact_known(value, settings) if isinstance(value, str) and len(value) >= MIN_SECRET_CHARS else value
-    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
-from veille.jobs.source_list import key_named
+from veille.jobs.source_list import keys_named
 from veille.records.memory import MemoryName
 
 if TYPE_CHECKING:
@@ -119,11 +119,11 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
 
     def add_source(job: JobRef, url: str, name: str | None = None, options: SourceOptions = None) -> object:
         """Add a page, feed or document to what a job watches."""
-        return delegate.sources.add(job, **_keyed(options) | {"url": url, "name": name})
+        return delegate.sources.add(job, **keys_named(options or {}) | {"url": url, "name": name})
 
     def edit_source(job: JobRef, source: SourceRef, options: SourceOptions) -> object:
         """Change a source's url, name or options. An option that is null follows the job's."""
-        return delegate.sources.edit(job, source, **_keyed(options))
+        return delegate.sources.edit(job, source, **keys_named(options or {}))
 
     def remove_source(job: JobRef, source: SourceRef) -> object:
         """Stop watching a source. What it has found still waits."""
@@ -143,10 +143,6 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         return {"values": veille.values.list(job, name=name, limit=limit)}
 
     return [list_sources, add_source, edit_source, remove_source, collect, list_findings, list_values]
-
-
-def _keyed(options: SourceOptions) -> dict[str, Any]:
-    return {key_named(key): value for key, value in (options or {}).items()}
 
 
 def recall_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:

@@ -6,7 +6,6 @@ import re
 import secrets
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,25 +18,19 @@ TOKEN_FILE = "web.token"
 SIGN_IN_CODE_SECONDS = 600
 
 
-@dataclass(frozen=True)
-class Token:
-    value: str = field(repr=False)
-    source: str  # where a person finds it
-
-
-def load_token(home: Home) -> Token:
+def load_token(home: Home) -> str:
     """`VEILLE_TOKEN`, else the home's own, which is made on first use."""
     settings, file = home.settings(), home.path / TOKEN_FILE
-    if value := settings.get("token"):
-        token = Token(value, "VEILLE_TOKEN" if settings.variable("VEILLE_TOKEN") else "config.toml")
+    if token := settings.get("token"):
+        source = "VEILLE_TOKEN" if settings.variable("VEILLE_TOKEN") else "config.toml"
     else:
         if not file.exists():
             home.create()
             _make_token(file)
-        token = Token(decode(read_file(file)).strip(), str(file))
-    if not re.fullmatch(r"[!-~]+", token.value):
+        token, source = decode(read_file(file)).strip(), str(file)
+    if not re.fullmatch(r"[!-~]+", token):
         raise InvalidError(
-            f"The token in {token.source} cannot be sent in a header",
+            f"The token in {source} cannot be sent in a header",
             "Use ASCII without spaces, or remove it to have one made.",
         )
     return token

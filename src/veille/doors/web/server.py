@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from veille.api import Hosted
-from veille.doors.web.access import Token, configured_hosts, load_token
+from veille.doors.web.access import configured_hosts, load_token
 from veille.errors import InvalidError, VeilleError
 from veille.settings import ADDRESS_FILE, DEFAULT_HOST, DEFAULT_PORT, Home
 
@@ -26,7 +26,7 @@ class WebServer:
     """It shares neither a loop nor a connection with the scheduler, so it cannot hold up or end it."""
 
     def __init__(self, home: Home, host: str | None, port: int | None) -> None:
-        self.token: Token = load_token(home)
+        self.token = load_token(home)
         self._hosts = [host or DEFAULT_HOST, *configured_hosts(home.settings())]
         self._veille = Hosted(home.path)
         self._listener = _listen(host or DEFAULT_HOST, port)
@@ -70,7 +70,7 @@ class WebServer:
         from veille.doors.web.app import create_app
         from veille.doors.web.connections import http_server
 
-        return http_server(create_app(self._veille, self.token.value, self._hosts))
+        return http_server(create_app(self._veille, self.token, self._hosts))
 
 
 @contextmanager

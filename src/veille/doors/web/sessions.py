@@ -19,7 +19,6 @@ from veille.util.text import decode
 
 SIGNED_OUT_FILE = "web.signed-out"
 COOKIE_SECONDS = 90 * 24 * 3600
-_SHARED = "shared"  # stands for the one cookie that earlier versions gave to every browser
 _SESSION = re.compile(r"([0-9]{1,12})-[0-9a-f]{16}")
 
 
@@ -49,9 +48,7 @@ class Sessions:
         """The request's session, if it has one that still holds."""
         cookie, (since, ended) = request.cookies.get(self._cookie, ""), self._read()
         session, _, proof = cookie.partition(".")
-        if not since and matches(cookie, derive_key(self._token, "session")):
-            session = _SHARED
-        elif not (_is_young(session) and matches(proof, self._proof(session, since))):
+        if not (_is_young(session) and matches(proof, self._proof(session, since))):
             return None
         return None if session in ended else session
 
@@ -59,7 +56,7 @@ class Sessions:
         with self._writing:
             if session := self.of(request):
                 since, ended = self._read()
-                self._write(since, *(each for each in ended if each == _SHARED or _is_young(each)), session)
+                self._write(since, *filter(_is_young, ended), session)
         answer.delete_cookie(self._cookie)
 
     def sign_out_everywhere(self, answer: Response) -> None:

@@ -1,6 +1,6 @@
 """The routes under /api for a job's sources, findings and values."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import JSONResponse, Response
@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse, Response
 from veille.doors.web.bodies import Body
 from veille.doors.web.routes import Api, JobRef
 from veille.doors.web.schemas import TEXT, array, described, ref
-from veille.jobs.source_list import key_named
+from veille.jobs.source_list import keys_named
 from veille.records import to_json
 
 MAX_FINDINGS = 10_000
@@ -30,13 +30,13 @@ def list_sources(veille: Api, job: JobRef) -> JSONResponse:
 
 @router.post("/sources", **described(SOURCE, 404, body=SETTINGS, status=201))
 def add_source(veille: Api, job: JobRef, body: Body) -> JSONResponse:
-    return JSONResponse(to_json(veille.sources.add(job, **_settings(body))), 201)
+    return JSONResponse(to_json(veille.sources.add(job, **keys_named(body))), 201)
 
 
 @router.patch("/sources/{source:path}", **described(SOURCE, 404, body=SETTINGS))
 def edit_source(veille: Api, job: JobRef, source: SourceRef, body: Body) -> JSONResponse:
     """Change the settings that are given."""
-    return JSONResponse(to_json(veille.sources.edit(job, source, **_settings(body))))
+    return JSONResponse(to_json(veille.sources.edit(job, source, **keys_named(body))))
 
 
 @router.delete("/sources/{source:path}", **described(SOURCE, 404))
@@ -73,7 +73,3 @@ def export_values(
 ) -> Response:
     """The same for a spreadsheet."""
     return Response(veille.values.csv(job, name=name, limit=limit), media_type="text/csv")
-
-
-def _settings(body: Body) -> dict[str, Any]:
-    return {key_named(key): value for key, value in body.items()}

@@ -1,7 +1,5 @@
 """Work out what a job file asks of the stored jobs. Nothing here writes."""
 
-from veille.jobs.source_list import REQUEST_OPTIONS
-from veille.masking.restoring import as_list
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -17,8 +15,10 @@ from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.source_edits import Warn, with_paths
+from veille.jobs.source_list import REQUEST_OPTIONS
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.masking.files import masked, unmasked
+from veille.masking.restoring import as_list
 from veille.records import Job, new_id
 from veille.records.admin import Applied, SettingChange
 from veille.run import progress

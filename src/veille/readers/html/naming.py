@@ -74,10 +74,10 @@ def _cell_name(cell: LexborNode) -> str:
 def _has_like_sibling(node: LexborNode) -> bool:
     """Whether an element beside it has the same tag and the same first class."""
     siblings = islice(node.parent.iter(), MAX_SIBLINGS) if node.parent else ()
-    return any(each.mem_id != node.mem_id and _shape(each) == _shape(node) for each in siblings)
+    return any(each.mem_id != node.mem_id and shape(each) == shape(node) for each in siblings)
 
 
-def _shape(node: LexborNode) -> list[str | None]:
+def shape(node: LexborNode) -> list[str | None]:
     return [node.tag, *(node.attributes.get("class") or "").split()[:1]]
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from veille.jobs.source import Source
+from veille.readers.html.naming import shape
 from veille.readers.html.selection import select
 from veille.readers.html.selectors import HEADINGS, SelectorWriter, ancestors
 from veille.readers.html.walk import PageWalker
@@ -55,9 +56,6 @@ class PageParts:
 
 
 def _has_like_siblings(node: LexborNode) -> bool:
-    def shape(each: LexborNode) -> list[str | None]:
-        return [each.tag, *(each.attributes.get("class") or "").split()[:1]]
-
     if not node.parent or (node.id and node.tag != "article") or shape(node) in (["div"], ["section"]):
         return False
     return sum(shape(each) == shape(node) for each in islice(node.parent.iter(), MAX_SIBLINGS)) > 1

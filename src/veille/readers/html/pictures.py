@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from veille.readers.html.hidden import Attributes
@@ -25,7 +26,8 @@ class Pictures:
         """Words for a link that has none. Nothing if a link with text leads there too, as in a teaser."""
         if _has_text(link) or link.attributes.get("href") in self._linked_by_text:
             return ""
-        name = next(filter(None, (_name(node.attributes) for node in _first_nodes(link))), "")
+        nodes = islice(link.traverse(), MAX_ELEMENTS)
+        name = next(filter(None, (_name(node.attributes) for node in nodes)), "")
         # A link with nothing in it and no name is a trap for robots.
         return _caption(name) if name or link.first_child or "class" in link.attributes else ""
 
@@ -40,10 +42,6 @@ class Pictures:
     @cached_property
     def _linked_by_text(self) -> set[str | None]:
         return {link.attributes["href"] for link in self._tree.css("a[href]") if _has_text(link)}
-
-
-def _first_nodes(link: LexborNode) -> list[LexborNode]:
-    return [node for node, _ in zip(link.traverse(), range(MAX_ELEMENTS), strict=False)]
 
 
 def _has_text(link: LexborNode) -> bool:

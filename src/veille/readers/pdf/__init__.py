@@ -11,7 +11,7 @@ from pypdf.generic import DictionaryObject, StreamObject
 from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.readers.items import Item, Reading, cut_long_items
-from veille.readers.pdf.drawing import Allowance, DrawnPage, lookup, read_page
+from veille.readers.pdf.drawing import Allowance, DrawnPage, PageReader, lookup
 from veille.readers.pdf.flow import paragraphs, rows_joined
 from veille.readers.pdf.margins import without_margins
 from veille.readers.plain import read_binary, refuse_selectors
@@ -62,7 +62,7 @@ def _open(body: bytes) -> tuple[list[DrawnPage], list[Item]]:
     # Unpacking is cheap and extraction is not, so refuse what is plainly too much before it starts.
     for page in pages:
         allowance.spend_content(b"" if (content := page.get_contents()) is None else content.get_data())
-    drawn = [read_page(page, allowance) for page in pages]
+    drawn = [PageReader(page, allowance).read() for page in pages]
     return drawn, [item for page in pages for item in _annotations(page)]
 
 

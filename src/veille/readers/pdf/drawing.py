@@ -68,10 +68,6 @@ class Allowance:
             raise over_limit(f"{MAX_OPERATIONS:,} drawing operations")
 
 
-def read_page(page: pypdf.PageObject, allowance: Allowance) -> DrawnPage:
-    return _PageReader(page, allowance).read()
-
-
 class _Form(NamedTuple):
     """The page, or a form object that is being drawn on it."""
 
@@ -79,7 +75,7 @@ class _Form(NamedTuple):
     matrix: list[float]
 
 
-class _PageReader:
+class PageReader:
     def __init__(self, page: pypdf.PageObject, allowance: Allowance) -> None:
         self._page, self._allowance, self._box = page, allowance, page.mediabox
         self._drawn = DrawnPage()

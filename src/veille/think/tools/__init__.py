@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from veille.jobs.spec import JobSpec
-from veille.masking.job_secrets import header_secrets, header_variables
+from veille.masking.job_secrets import Masker, header_secrets, header_variables
 from veille.net import Http
 from veille.settings import Settings
 from veille.think.tools.fetch import fetch_tool
@@ -14,12 +14,7 @@ from veille.think.tools.outside import OutsideTextGuard
 from veille.think.tools.search import FirstTold, PastReports, reports_tool, searxng_tool
 from veille.think.tools.workdir import file_tools, shell_tool
 
-__all__ = ["check_tools", "open_tools", "tool_names"]
-
-
-def check_tools(spec: JobSpec, settings: Settings) -> None:
-    """Raise InvalidError unless the job can have every tool that it names. Nothing is started."""
-    read_grants(spec, settings)
+__all__ = ["open_tools", "tool_names"]
 
 
 def tool_names(spec: JobSpec, settings: Settings) -> list[str]:
@@ -45,7 +40,7 @@ async def open_tools(
     """One run's tools. Its MCP servers run until the block ends; `past_reports` is called in a thread."""
     grants = read_grants(spec, settings)
     secrets = header_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
-    outside = OutsideTextGuard(settings, secrets, on_outside_text)
+    outside = OutsideTextGuard(Masker(settings, secrets).text, on_outside_text)
     tools = [
         fetch_tool(http, grants.reach, spec.all_sources(), settings, outside),
         reports_tool(past_reports, spec, outside),

@@ -3,13 +3,12 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
 from veille.net.reach import Reach, read_reach
 from veille.settings import Settings
-from veille.think.providers import model_label
+from veille.think.providers import is_web_address, model_label
 from veille.think.tools.kinds import has_native_search
 from veille.think.tools.mcp_config import McpServer, read_server, server_tables
 from veille.util.text import shorten
@@ -35,6 +34,7 @@ def granted_names(spec: JobSpec) -> dict[str, None]:
 
 
 def read_grants(spec: JobSpec, settings: Settings) -> Grants:
+    """Raises InvalidError unless the job can have every tool that it names. Nothing is started."""
     names = granted_names(spec)
     searxng = _searxng(settings)
     if "web_search" in names and not searxng:
@@ -56,11 +56,7 @@ def read_grants(spec: JobSpec, settings: Settings) -> Grants:
 def _searxng(settings: Settings) -> str | None:
     if (url := settings.get("searxng_url")) is None:
         return None
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        parts = urlsplit("")
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if not is_web_address(url):
         raise InvalidError(
             "The setting 'searxng_url' is not a web address", 'Write searxng_url = "http://localhost:8888".'
         )

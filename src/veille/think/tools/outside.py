@@ -1,11 +1,9 @@
 """Hand outside text to the model. Every tool does so here, which masks, limits and fences the text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from veille.errors import InvalidError
-from veille.masking.job_secrets import Masker
-from veille.settings import Settings
 from veille.think.prompt import fence
 from veille.util.text import counted
 
@@ -16,13 +14,8 @@ MAX_RESULT_CHARS = 16_000
 class OutsideTextGuard:
     """Prepares a tool's result for the model, and calls `on_text` to note that outside text was read."""
 
-    settings: Settings
-    secrets: frozenset[str] = field(repr=False)  # besides those that the settings know
+    mask: Callable[[str], str]  # call it before any cut, which could leave half a secret
     on_text: Callable[[], None]
-
-    def mask(self, text: str) -> str:
-        """Call this before any cut, which could leave half a secret."""
-        return Masker(self.settings, self.secrets).text(text)
 
     def show(self, text: str) -> str:
         """The start of a text that cannot be asked for again."""

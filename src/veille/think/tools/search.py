@@ -68,12 +68,14 @@ def searxng_tool(
         """Search the web."""
         from yarl import URL
 
+        if len(query) > MAX_QUERY_CHARS:
+            raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
         try:
             base = URL(address)
         except ValueError:
             raise InvalidError("The setting 'searxng_url' is not a web address") from None
         path = base.path.rstrip("/").removesuffix("/search") + "/search"
-        url = base.with_path(path).with_query(base.query).update_query(q=_bounded(query), format="json")
+        url = base.with_path(path).with_query(base.query).update_query(q=query, format="json")
         # The user chose this address, so it may be private. A query such as "!!g x" redirects elsewhere.
         response = await http.request("GET", str(url), max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)
         results, failed = _results(response)
@@ -86,12 +88,6 @@ def searxng_tool(
         return outside.show("\n\n".join(found)) if found else "No results."
 
     return web_search
-
-
-def _bounded(query: str) -> str:
-    if len(query) > MAX_QUERY_CHARS:
-        raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
-    return query
 
 
 def _results(response: Response) -> tuple[list[dict[str, Any]], list[str]]:

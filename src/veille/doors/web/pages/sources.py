@@ -24,21 +24,10 @@ router = APIRouter(route_class=PageRoute)
 
 
 @dataclass(frozen=True)
-class Row:
-    source: SourceStatus
-
-    @property
-    def health(self) -> str:
-        if self.source.error:
-            return "failing"
-        return "healthy" if self.source.last_checked_at else "unchecked"
-
-
-@dataclass(frozen=True)
 class SourceList:
     """One page of the sources that a search found, failing ones first."""
 
-    rows: Sequence[Row]
+    rows: Sequence[SourceStatus]
     total: int
     failing: int
     found: int
@@ -48,16 +37,16 @@ class SourceList:
 
 
 def source_list(page: Page, job_id: str, size: int, *, words: str = "", number: int = 1) -> SourceList:
-    every = list(map(Row, page.veille.sources.list(job_id)))
+    every = page.veille.sources.list(job_id)
     wanted = fold(words).split()
-    found = [row for row in every if _has_words(row.source, wanted)]
-    found.sort(key=lambda row: row.health != "failing")
+    found = [row for row in every if _has_words(row, wanted)]
+    found.sort(key=lambda row: not row.error)
     pages = max(ceil(len(found) / size), 1)
     number = min(max(number, 1), pages)
     return SourceList(
         rows=found[(number - 1) * size : number * size],
         total=len(every),
-        failing=sum(row.health == "failing" for row in every),
+        failing=sum(bool(row.error) for row in every),
         found=len(found),
         number=number,
         pages=pages,
