@@ -236,3 +236,10 @@ def test_watching_the_first_address_of_a_briefing_makes_a_job_of_its_own(veille)
     briefing = veille.jobs.create("daily at 7am", sources=[A, B])
     assert veille.jobs.watch(A, every="5m").id != briefing.id
     assert veille.jobs.get(briefing.id).spec == briefing.spec
+
+
+@table("which", {"the first": "1", "the second": "2"})
+def test_one_of_two_sources_at_an_origin_moves_and_is_told_that_the_header_stays(veille, which):
+    job = veille.jobs.create("every 1h", sources=[A, A2], headers=SECRET)
+    assert "is not sent to the new one" in veille.sources.edit(job.id, which, url=B).warnings[0]
+    assert [*headers_by_address(veille.jobs.get(job.id).spec)] == [A2 if which == "1" else A]

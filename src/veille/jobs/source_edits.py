@@ -30,12 +30,13 @@ def edit_sources(old: Settings, values: Settings, given: Settings, warn: Warn) -
     entries = with_ids(old["sources"], _listed(old["sources"], values, warn))
     changed: dict[str, Any] = {}
     for name in REQUEST_OPTIONS if old["sources"] and entries != old["sources"] else ():
-        value = values.get(name, old[name])
-        listed = entries
+        value, listed = values.get(name, old[name]), entries
         entries, changed[name] = _left_in_place(name, value, old, listed, _is_typed(given.get(name)))
         # That it passes to its own sources in a new order is no news, unless the edit seemed to move it.
-        is_news = changed[name] != value and (entries == listed or name in given)
-        if is_news and not (entries and entries[0].options.get(name)):
+        seems_lost = changed[name] != value and (entries == listed or name in given)
+        concerned = [*_moved_away(old["sources"], entries), *(entries[:1] if seems_lost else ())]
+        sent_to = entries[0].origin if entries and changed[name] else None
+        if value and any(each.origin != sent_to and not each.options.get(name) for each in concerned):
             warn(_stays_behind(name, "The job's"))
     return changed | {"sources": entries}
 
@@ -149,6 +150,13 @@ def _left_in_place(
     if handed != entries:
         return handed, SOURCE_DEFAULTS[name]
     return entries, value if is_typed else for_first
+
+
+def _moved_away(stored: Entries, entries: Entries) -> list[SourceEntry]:
+    """The sources that have left the origin to which the job's own request options went."""
+    home = stored[0].origin
+    were_there = {each.id for each in stored if each.origin == home}
+    return [each for each in entries if each.id in were_there and each.origin != home]
 
 
 def _lines(value: str | Sequence[str] | None) -> Sequence[str]:
