@@ -53,7 +53,7 @@ def test_every_row_of_every_table_arrives(veille, url, target, monkeypatch):
 
     made = target.all("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
     assert set(tables) == {name for (name,) in made}
-    assert set(copied.rows) == {*tables, "snapshots", "snapshot_contents"}
+    assert set(copied.rows) == set(tables)
     for table in tables:
         rows = source.all(f"SELECT * FROM {table}")
         assert set(target.all(f"SELECT * FROM {table}")) == set(rows)

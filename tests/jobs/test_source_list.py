@@ -204,7 +204,7 @@ def test_a_header_stays_behind_when_its_source_moves_and_veille_says_so(
     cli("create", "every 1h", "--name", "j", *made)
     said = cli(*line, *moved).stderr
     assert headers_by_address(veille.jobs.get("j").spec) == ({moved[0]: (SECRET,)} if follows else {})
-    assert ("is not sent to the new one" in said) != follows
+    assert ("now goes without it" in said) != follows
 
 
 @table("header", {"a variable": "Authorization: Bearer $TOKEN", "a kept secret": SECRET})
@@ -213,15 +213,30 @@ def test_a_job_file_that_puts_another_host_first_leaves_the_header_with_its_sour
     text = veille.job_files.export().replace(A, "FIRST").replace(B, A).replace("FIRST", B)
     [applied] = veille.job_files.apply(io.BytesIO(text.encode()))
     assert headers_by_address(veille.jobs.get(job.id).spec) == {A: (header,)}
-    assert "--header was for another host" in applied.warnings[0]
+    assert "now goes without it" in applied.warnings[0]
     [again] = veille.job_files.apply(io.BytesIO(text.encode()))
     assert again.action == "unchanged"
 
 
-def test_a_kept_secret_does_not_follow_a_job_files_monitor_to_another_host(veille):
-    job = veille.jobs.create("every 1h", monitor_url=A, headers=SECRET)
-    veille.job_files.apply(io.BytesIO(veille.job_files.export().replace(A, B).encode()))
+@table("header", {"a variable": "Authorization: Bearer $TOKEN", "a kept secret": SECRET})
+@table("sources", {"its source moves": [A], "its source is deleted": [A, B]})
+def test_no_apply_hands_a_header_to_the_host_that_is_left(veille, header, sources):
+    job = veille.jobs.create("every 1h", sources=sources, headers=header)
+    text = veille.job_files.export().replace(A, B).encode()
+    applied = [veille.job_files.apply(io.BytesIO(text))[0] for _ in range(2)]
     assert headers_by_address(veille.jobs.get(job.id).spec) == {}
+    assert [(each.action, len(each.warnings)) for each in applied] == [("updated", 1), ("unchanged", 1)]
+
+
+def test_a_new_token_is_refused_where_it_could_be_for_either_host():
+    spec = spec_with(headers=SECRET, sources=[A, B]).changed({"sources": [B, A]})
+    with pytest.raises(InvalidError, match="not clear which source the job's Authorization"):
+        spec.changed({"sources": [B, A], "headers": "Authorization: Bearer new"})
+
+
+def test_a_list_that_leaves_out_a_sources_header_says_so(veille):
+    job = veille.jobs.create("every 1h", sources=[B, OWN])
+    assert "now goes without it" in veille.jobs.warnings(veille.jobs.edit(job.id, sources=[B, A]))[-1]
 
 
 def test_a_header_that_another_source_shares_opens_no_way_for_the_others():
@@ -241,5 +256,5 @@ def test_watching_the_first_address_of_a_briefing_makes_a_job_of_its_own(veille)
 @table("which", {"the first": "1", "the second": "2"})
 def test_one_of_two_sources_at_an_origin_moves_and_is_told_that_the_header_stays(veille, which):
     job = veille.jobs.create("every 1h", sources=[A, A2], headers=SECRET)
-    assert "is not sent to the new one" in veille.sources.edit(job.id, which, url=B).warnings[0]
+    assert "now goes without it" in veille.sources.edit(job.id, which, url=B).warnings[0]
     assert [*headers_by_address(veille.jobs.get(job.id).spec)] == [A2 if which == "1" else A]

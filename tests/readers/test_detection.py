@@ -118,3 +118,12 @@ def test_an_empty_source_and_a_selector_on_plain_text_fail():
         read(" \n")
     with pytest.raises(OutsideError, match="items matches nothing"):
         read("Service unavailable", select=("items",))
+
+
+def test_a_table_that_ends_in_an_accent_opens_whole():
+    assert "café" in texts("id,name\n1,tea\n2,café".encode("cp1252"), "text/csv")[-1]
+
+
+def test_json_stays_utf_8_despite_a_cut_character_or_a_tag_in_a_string():
+    body = '{"a": "<meta charset=latin1> Диск", "b": "Д'.encode()[:-1] + b'"}'
+    assert texts(body, "application/json")[0].endswith("Диск")

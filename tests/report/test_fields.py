@@ -107,6 +107,10 @@ def test_an_entrys_date_is_read(written, meant):
         "a site's own element": ("<my-box>One</my-box><my-box>Two</my-box>", "One Two"),
         "a type in plain text": ("It returns Vec<u8> or List<Object>", "It returns Vec<u8> or List<Object>"),
         "a type among tags": ("<p>It returns Vec<u8></p><p>now</p>", "It returns Vec<u8> now"),
+        "a bracket that nothing closes": ("If n<i holds, upgrade", "If n<i holds, upgrade"),
+        "a default type": ("Array<T = any> if x <y and z=1", "Array<T = any> if x <y and z=1"),
+        "a frame": ('<iframe src="a"/><p>Release <b>notes</b></p>', "Release notes"),
+        "cells without a table": ("<tr><td>Price</td><td>10</td></tr><h2>Next<o:p/>", "Price 10 Next"),
         "an address": ("Write to <ada@example.org> if 1 < 2", "Write to <ada@example.org> if 1 < 2"),
     },
 )

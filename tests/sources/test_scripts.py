@@ -123,7 +123,7 @@ async def test_a_script_gets_no_secrets(run):
 
 async def test_output_with_a_bom_and_crlf_or_in_windows_1252_loads(run):
     assert await run(r"printf '\xef\xbb\xbfcaf\xc3\xa9\r\nth\xc3\xa9\r\n'") == "café\nthé\n"
-    assert await run(r"printf 'caf\xe9\r\nth\xe9'") == "café\nthé"
+    assert await run(r"printf 'caf\xe9\r\nth\xc3\xa9'") == "café\nthé"
 
 
 async def test_a_failure_gives_the_end_of_standard_error(run):

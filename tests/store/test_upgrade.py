@@ -10,6 +10,7 @@ from tests.support.command import VEILLE
 from tests.support.tables import table
 from veille import StoreError, Veille
 from veille.ledger import sifting
+from veille.report.bullets import bullet
 from veille.store.opening import COPIES_KEPT, VERSION, migrate
 from veille.store.sqlite import SQLite
 
@@ -105,3 +106,14 @@ def test_an_item_of_format_8_is_known_after_its_run_was_pruned(veille, home, ste
         )
     sifted = asyncio.run(sifting.sift(veille._session.db, "a" * 12, "run", report, veille.now()))
     assert bool(sifted.report) == is_sent
+
+
+def test_a_record_that_waited_in_format_18_is_told_by_its_fields(veille, home):
+    old_store(home, 18)
+    with closing(SQLite(home / "veille.db")) as db:
+        db.execute(
+            "INSERT INTO findings (id, job_id, source, kind, title, link, text, seen_at, details)"
+            " VALUES ('f', 'aaaaaaaaaaaa', 'Shop', 'changed', 'Shirt', '', 'name: Shirt; p: 2; q: 2', 5, ?)",
+            '{"old_text": "name: Shirt; p: 1; q: 2"}',
+        )
+    assert [bullet(each) for each in veille.findings.list("old")] == ["- Changed: Shirt: p: 1 → 2"]

@@ -94,4 +94,4 @@ class Proposals:
 
 def fingerprint(job: Job) -> str:
     """A digest of the job's settings."""
-    return sha256(json.dumps(job.spec.differences(), sort_keys=True).encode()).hexdigest()
+    return sha256(json.dumps(job.spec.differences(), sort_keys=True, default=str).encode()).hexdigest()

@@ -68,13 +68,18 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
     )
     seconds = parse_duration(job.spec.timeout).total_seconds()
     await checks.check(seconds=seconds, is_due=lambda each, _: each.id == source.id, keep_fetched=True)
-    with checks.rehearsed():
-        waiting = findings.waiting(context.db, job.id, MAX_LOADED)
+    found = checks.held[source].findings if checks.held else []
+    if stored.snapshot:
+        with checks.rehearsed():
+            found = [
+                each
+                for each in findings.waiting(context.db, job.id, MAX_LOADED)
+                if each.source_id == source.id
+            ]
     if error := checks.error_of(source):
         raise error
     assert checks.held
     seen, mask = checks.held[source], checks.masker.text
-    found = [each for each in waiting if each.source_id == source.id] if job.id else seen.findings
     news = News(findings=found, sources=len(checks.sources))
     read, warnings = _reading(source, seen.fetched, content)
     values, conditions = _values(source, seen.fetched, stored.snapshot)

@@ -44,12 +44,12 @@ class Sources:
     def edit(self, job: str, source: str, **changes: object) -> SourceStatus:
         """Change the settings that are given. Only a new address or script starts a new snapshot."""
         with self._session.db.transaction():
-            found, warnings = self._session.job(job), builtins.list[str]()
+            found = self._session.job(job)
             entries, at = [*found.spec.sources], position_of(found.spec.sources, source)
-            entry = edit_entry(entries.pop(at), _named(changes), warnings.append)
+            entry = edit_entry(entries.pop(at), _named(changes))
             if str(entry) in map(str, entries):
                 raise InvalidError("The job has that source already", "Remove this one instead.")
-            return self._save(found, [*entries[:at], entry, *entries[at:]], at, warnings)
+            return self._save(found, [*entries[:at], entry, *entries[at:]], at)
 
     def remove(self, job: str, source: str) -> SourceStatus:
         """What it has found still waits for the job's next run."""
@@ -60,12 +60,10 @@ class Sources:
             self._edit_job(found.id, {"sources": entries[:at] + entries[at + 1 :]})
         return removed
 
-    def _save(
-        self, job: Job, entries: Sequence[SourceEntry], at: int, warnings: Sequence[str] = ()
-    ) -> SourceStatus:
+    def _save(self, job: Job, entries: Sequence[SourceEntry], at: int) -> SourceStatus:
         saved = self._edit_job(job.id, {"sources": entries})
         status = self._statuses(saved)[min(at, len(saved.spec.sources) - 1)]
-        return replace(status, warnings=(*warnings, *saved.edit_warnings))
+        return replace(status, warnings=saved.edit_warnings)
 
     def _statuses(self, job: Job) -> builtins.list[SourceStatus]:
         states, statuses = sources.of_job(self._session.db, job.id), []

@@ -1,7 +1,7 @@
 """Edit a job's list of sources. Every door comes here, so that each source keeps its id and its headers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -13,6 +13,7 @@ from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
 
 Entries = tuple[SourceEntry, ...]
 Settings = Mapping[str, Any]
+Sent = Mapping[str, Sequence[str]]
 Warn = Callable[[str], object]
 
 # How an entry without an id is recognised among the stored ones, surest first.
@@ -27,29 +28,31 @@ _LIKENESSES: tuple[Callable[[SourceEntry], object], ...] = (
 
 def edit_sources(old: Settings, values: Settings, given: Settings, warn: Warn) -> dict[str, Any]:
     """The job's `sources` and request options after an edit. `values` are the `given` ones, as read."""
-    entries = with_ids(old["sources"], _listed(old["sources"], values, warn))
-    changed: dict[str, Any] = {}
-    for name in REQUEST_OPTIONS if old["sources"] and entries != old["sources"] else ():
-        value, listed = values.get(name, old[name]), entries
-        entries, changed[name] = _left_in_place(name, value, old, listed, _is_typed(given.get(name)))
-        # That it passes to its own sources in a new order is no news, unless the edit seemed to move it.
-        seems_lost = changed[name] != value and (entries == listed or name in given)
-        concerned = [*_moved_away(old["sources"], entries), *(entries[:1] if seems_lost else ())]
-        sent_to = entries[0].origin if entries and changed[name] else None
-        if value and any(each.origin != sent_to and not each.options.get(name) for each in concerned):
-            warn(_stays_behind(name, "The job's"))
+    stored, changed = old["sources"], {}
+    entries = with_ids(stored, _listed(stored, values))
+    for name in REQUEST_OPTIONS if stored and entries != stored else ():
+        value = values.get(name, old[name])
+        entries, changed[name] = _left_in_place(name, value, old, entries, given.get(name))
+        was, now = _sent(name, old[name], stored), _sent(name, changed[name], entries)
+        # It is no news that a source sends nothing if the edit says so, or if it never did.
+        lost = [each for each in entries if was.get(each.id) and not now[each.id]]
+        is_withheld = (
+            value and entries and not now[entries[0].id] and (name in given or not any(now.values()))
+        )
+        if is_withheld or any(name not in each.options for each in lost if value or name not in given):
+            warn(_stays_behind(name))
+        if name == "headers":
+            _refuse_doubt(was, now, entries)
     return changed | {"sources": entries}
 
 
-def edit_entry(entry: SourceEntry, changes: Settings, warn: Warn = lambda _: None) -> SourceEntry:
+def edit_entry(entry: SourceEntry, changes: Settings) -> SourceEntry:
     """The same source with other settings. What it sends does not follow it to another origin."""
     place = dict.fromkeys(KINDS) if any(changes.get(kind) for kind in KINDS) else {}
     new = replace(read_entry({**entry.settings(), **place, **changes}), id=entry.id)
     left = [name for name in REQUEST_OPTIONS if new.options.get(name) and name not in changes]
     if new.origin == entry.origin:
         return new
-    for name in left:
-        warn(_stays_behind(name, "The source's"))
     return replace(new, options={name: value for name, value in new.options.items() if name not in left})
 
 
@@ -97,7 +100,7 @@ def _new_id(entry: SourceEntry, taken: set[str]) -> str:
     return next(each for each in ids if each not in taken)
 
 
-def _listed(stored: Entries, values: Settings, warn: Warn) -> Sequence[SourceEntry]:
+def _listed(stored: Entries, values: Settings) -> Sequence[SourceEntry]:
     """The list that an edit asks for, with --monitor-url and --monitor-script spelled out."""
     asked = {SHORTHAND[name]: value for name, value in values.items() if name in SHORTHAND}
     named = [SourceEntry(kind, address) for kind, address in asked.items() if address]
@@ -115,63 +118,80 @@ def _listed(stored: Entries, values: Settings, warn: Warn) -> Sequence[SourceEnt
             f"--monitor-{named[0].kind if named else first.kind}: The job has {len(stored):,} sources",
             "Change one of them with `veille source`, or give the whole list with --source.",
         )
-    # At another origin it is no longer what its name says, and what the job is now to send replaces its own.
+    # At another origin it is no longer what its name says.
     moves = named and named[0].origin != first.origin
-    cleared = dict.fromkeys(["name", *filter(values.get, REQUEST_OPTIONS)] if moves else ())
-    return [edit_entry(first, each.settings() | cleared, warn) for each in named]
+    cleared = {"name": None} if moves else {}
+    return [edit_entry(first, each.settings() | cleared) for each in named]
 
 
 def _left_in_place(
-    name: str, value: Any, old: Settings, entries: Entries, is_typed: bool
+    name: str, value: Any, old: Settings, entries: Entries, given: object
 ) -> tuple[Entries, Any]:
     """The list, and the job's value of a request option, once that cannot reach an origin it was not for.
 
     The job's value goes to the origin of its first source. If another origin has taken that place, the
-    value passes to the sources that it was for. With none left, it is dropped, unless it was typed again.
+    value passes to the sources that it was for. With none left, it goes on only if it was typed again.
     """
-    lines, owners = _lines(value), defaultdict[str, set[Origin]](set)
-    for entry, sent in [(old["sources"][0], old[name]), *((e, e.options.get(name)) for e in old["sources"])]:
-        for line in _lines(sent):
-            owners[line].add(entry.origin)
+    lines, home = _lines(value), entries[0].origin if entries else None
+    owners, sent = {line: set[Origin]() for line in _lines(old[name])}, _sent(name, old[name], old["sources"])
+    for entry in old["sources"]:
+        overridden = old[name] if entry.origin == old["sources"][0].origin and sent[entry.id] else None
+        for line in (*sent[entry.id], *_lines(overridden)):
+            owners.setdefault(line, set()).add(entry.origin)
 
     def meant_for(origin: Origin) -> Any:
         kept = tuple(line for line in lines if origin in owners.get(line, [origin]))
-        return kept if isinstance(value, tuple) else next(iter(kept), SOURCE_DEFAULTS[name])
+        return kept if isinstance(value, tuple) else next(iter(kept), "")
 
-    if (for_first := meant_for(entries[0].origin if entries else None)) == value:
+    def given_to(origins: Collection[Origin]) -> Entries:
+        own = ({name: meant_for(each.origin)} if each.origin in origins else {} for each in entries)
+        return tuple(
+            SourceEntry.of(more | each.settings() | {"id": each.id})
+            for more, each in zip(own, entries, strict=True)
+        )
+
+    if not (strays := set(lines) - set(_lines(meant_for(home)))):
         return entries, value
-    origins = {origin for line in set(lines) - set(_lines(for_first)) for origin in owners[line] if origin}
-    handed = tuple(
-        SourceEntry.of({name: meant_for(each.origin), "id": each.id, **each.settings()})
-        if each.origin in origins
-        else each
-        for each in entries
-    )
-    if handed != entries:
+    if (handed := given_to({origin for line in strays for origin in owners[line] if origin})) != entries:
         return handed, SOURCE_DEFAULTS[name]
-    return entries, value if is_typed else for_first
+    # A job file states the value at each apply. It stays the job's, so that the next apply finds it withheld.
+    if any(isinstance(each, Kept) for each in (given if isinstance(given, list | tuple) else [given])):
+        return given_to([home]), value
+    return entries, value if given else meant_for(home) or SOURCE_DEFAULTS[name]
 
 
-def _moved_away(stored: Entries, entries: Entries) -> list[SourceEntry]:
-    """The sources that have left the origin to which the job's own request options went."""
-    home = stored[0].origin
-    were_there = {each.id for each in stored if each.origin == home}
-    return [each for each in entries if each.id in were_there and each.origin != home]
+def _sent(name: str, value: Any, entries: Entries) -> dict[str, Sequence[str]]:
+    """What each source sends of a request option, by its id. `value` is the job's."""
+    home = entries[0].origin if entries else None
+    return {
+        each.id: _lines(each.options.get(name, value if home and each.origin == home else None))
+        for each in entries
+    }
+
+
+def _refuse_doubt(was: Sent, now: Sent, entries: Entries) -> None:
+    """One origin loses a header, and the first gains one of that name. That may be only a new token."""
+
+    def names(sent: Sent, entry: SourceEntry) -> set[str]:
+        return {line.partition(":")[0].title() for line in sent.get(entry.id, ())}
+
+    for entry in entries[1:] if entries and "headers" not in entries[0].options else ():
+        lost = names(was, entry) - names(now, entry) if entry.origin != entries[0].origin else set()
+        if doubtful := lost & (names(now, entries[0]) - names(was, entries[0])):
+            raise InvalidError(
+                f"--header: It is not clear which source the job's {min(doubtful)} is for",
+                "Give it to that source itself, and not to the job.",
+            )
 
 
 def _lines(value: str | Sequence[str] | None) -> Sequence[str]:
     return [value] if value and isinstance(value, str) else value or ()
 
 
-def _is_typed(given: object) -> bool:
-    """A mask that is sent back asks to keep a value, and does not give it again."""
-    parts = given if isinstance(given, list | tuple) else [given]
-    return bool(given) and not any(isinstance(each, Kept) for each in parts)
-
-
-def _stays_behind(name: str, whose: str) -> str:
+def _stays_behind(name: str) -> str:
     flag = SOURCE_OPTIONS[name].flag
     return (
-        f"{whose} {flag} was for another host, and is not sent to the new one."
-        f" If it should be, give it again with `veille source JOB edit SOURCE {flag}`."
+        f"A {flag} stays with the source and the host that it was given for, so a source now goes without it."
+        f" If that needs one, give it with `veille source JOB edit SOURCE {flag}`,"
+        " or under the source in a file."
     )

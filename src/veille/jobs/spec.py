@@ -219,7 +219,6 @@ class JobSpec(SourceOptions):
         if not (self.uses_model or has_input):
             raise InvalidError("The job has nothing to do", "Give it a --prompt, --monitor-url or --script.")
 
-
     def all_sources(self) -> list["Source"]:
         """What the job watches, each source with the options that hold for it."""
         defaults = {name: getattr(self, name) for name in SOURCE_OPTIONS}
@@ -242,11 +241,6 @@ class JobSpec(SourceOptions):
         """The settings that are not at their default, as they would be typed."""
         typed = self.as_typed()
         return {name: typed[name] for name, usual in DEFAULTS.items() if typed[name] != usual}
-
-
-
-
-
 
 
 # In the order of the help and of the web form.

@@ -12,8 +12,12 @@ from veille.util.text import clean
 _INLINE = {"a", "b", "i", "u", "q", "em", "strong", "span", "code", "small", "big", "font", "mark"}
 _INLINE |= {"sub", "sup", "abbr", "acronym", "cite", "kbd", "samp", "tt", "var", "wbr", "blink"}
 _STRUCK = ("s", "del", "strike")
-_OFTEN_UNCLOSED = _INLINE | {"br", "hr", "p", "li", "img", "div", "td", "tr", "dd", "dt", "script", "style"}
-_OPENING = re.compile(r"<(?:([a-zA-Z][\w:-]*+)(?=[\s/>])(?=([^<>=]{0,200}+=)?)|(?=/[a-zA-Z]|!--)(?=(.)))?")
+_UNSEEN = ["script", "style"]
+# These are tags even where they have neither an attribute nor an end.
+_BARE = re.compile(r"p|br|hr|div|h[1-6]|[uod]l|li|d[dt]|t[rdh]|table|tbody|img|pre|video|audio|center|o:p")
+_BRACKET = re.compile(
+    r"""<(?:(/?)([a-zA-Z][\w:-]*+)((?=[\s/>])(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?){0,200}+>)|(!--))?"""
+)
 _CLOSING = re.compile(r"</([\w:-]+)")
 _SURELY_HTML = re.compile(r"</[a-z]|<br\s*/?>|<[a-z]+\s+[\w-]+=", re.I)
 _PLAIN_TYPES = ("text", "text/plain")
@@ -44,26 +48,26 @@ def markup_of(node: Any) -> str:
 def plain(markup: str) -> str:
     """The words of a piece of HTML, on one line."""
     if "<" in markup or "&" in markup:
-        tree = parse_html(f"<body>{_with_only_tags(markup)}")
-        tree.strip_tags(["script", "style"])
-        for node in tree.css("body *"):
-            if node.tag not in _INLINE:
-                edge = "~~" if node.tag in _STRUCK else " "
-                node.insert_before(edge)
-                node.insert_after(edge)
+        tree = parse_html(f"<body>{_as_html(markup)}")
+        tree.strip_tags(_UNSEEN)
         markup = tree.text()
     return " ".join(clean(markup).split())
 
 
-def _with_only_tags(markup: str) -> str:
+def _as_html(markup: str) -> str:
     """Feeds mix HTML with plain text. A name is a tag if it has an attribute or an end, unlike `Vec<u8>`."""
-    known = _OFTEN_UNCLOSED | {name.lower() for name in _CLOSING.findall(markup)}
+    known = {*_INLINE, *_STRUCK, *_UNSEEN, *map(str.lower, _CLOSING.findall(markup))}
 
-    def escaped(found: re.Match[str]) -> str:
-        is_tag = found[2] or found[3] or (found[1] or "").lower() in known
-        return found[0] if is_tag else f"&lt;{found[0][1:]}"
+    def mended(found: re.Match[str]) -> str:
+        slash, name, rest, comment = found[1], (found[2] or "").lower(), found[3] or "", found[4]
+        if not (comment or name in known or _BARE.fullmatch(name) or re.search(r"\w=", rest)):
+            return f"&lt;{found[0][1:]}"
+        if comment or name in _INLINE or name in _UNSEEN:
+            return found[0]
+        # Any other element only parts its words, even one whose content a browser would not parse.
+        return "~~" if name in _STRUCK else f" <{slash}br{rest}"
 
-    return _OPENING.sub(escaped, markup)
+    return _BRACKET.sub(mended, markup)
 
 
 def _inner_markup(node: Any, *, escapes: bool) -> str:
@@ -73,7 +77,7 @@ def _inner_markup(node: Any, *, escapes: bool) -> str:
     parts = [text(node.text)]
     for child in node:
         name, inner = local_name(child), _inner_markup(child, escapes=escapes)
-        tag = name if name in (*_INLINE, *_STRUCK, "script", "style") else "div"
+        tag = name if name in (*_INLINE, *_STRUCK, *_UNSEEN) else "div"
         parts += f"<{tag}>{inner}</{tag}>", text(child.tail)
     return "".join(parts)
 

@@ -95,10 +95,13 @@ def document_text(fetched: Fetched, spec: Source) -> str | None:
     )
     if is_binary and not spec.encoding and "utf-16" not in fetched.content_type.lower():
         return None
-    # A script's output is stored as UTF-8. A table was saved by a spreadsheet, wherever it is served from.
-    content_type = "; charset=utf-8" if spec.kind == "script" else fetched.content_type
+    # JSON is UTF-8 unless it says otherwise. A table was saved by a spreadsheet, wherever it is served from.
+    content_type = fetched.content_type.lower() + (
+        "; charset=utf-8" if "json" in fetched.content_type else ""
+    )
     url = "" if is_declared_table(content_type, fetched.url) else fetched.url
-    return decode(fetched.body, content_type, url, spec.encoding)
+    # A script's output was decoded when it was printed.
+    return decode(fetched.body, content_type, url, "utf-8" if spec.kind == "script" else spec.encoding)
 
 
 def is_declared_table(content_type: str, url: str) -> bool:

@@ -16,7 +16,7 @@ from veille.masking.redact import is_secret, redact_known
 from veille.settings import Settings
 from veille.sources.fetched import Asking, Fetched
 from veille.sources.process import ProcessResult, run_process
-from veille.util.text import decode
+from veille.util.text import UTF16_MARKS, decode
 
 MAX_OUTPUT_BYTES = 1 << 20
 MAX_ERROR_CHARS = 1_000
@@ -66,7 +66,10 @@ async def run_script(
         )
     if finished.status != 0:
         raise OutsideError(f"The script {name} {_failure(finished, settings)}")
-    return decode(finished.output)
+    # Line by line, since output is often put together from several files, and may be cut inside a character.
+    is_whole = spec.encoding or finished.output.startswith(UTF16_MARKS)
+    parts = [finished.output] if is_whole else finished.output.splitlines(keepends=True)
+    return "".join(decode(part, encoding=spec.encoding) for part in parts)
 
 
 def preflight(source: Source, settings: Settings) -> None:

@@ -10,8 +10,9 @@ from veille.store.database import Database
 
 def upgrade(home: Home, db: Database, version: int) -> None:
     if version == 19:
-        from veille.upgrades import format_8, source_ids
+        from veille.upgrades import finding_fields, format_8, source_ids
 
+        finding_fields.fill(db)
         format_8.find_carried_edits(db, home.last_resort_settings())
         format_8.give_ledger_headings(db)
         source_ids.seed(db)

@@ -17,12 +17,12 @@ _MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]"
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
 
 
-def decode(data: bytes, content_type: str | None = None, url: str = "", encoding: str | None = None) -> str:
-    """Bytes as text, read as a browser would. Without a `content_type`, they are a file or some output."""
+def decode(data: bytes, content_type: str = "", url: str = "", encoding: str | None = None) -> str:
+    """Bytes as text, read as a browser would. `encoding` overrules what they are said or guessed to be."""
     from w3lib.encoding import html_encoding, to_unicode  # which `list` does without
 
-    # In a file, a <meta> tag is only text, and the last byte is not the start of a character that was cut.
-    sample = data.replace(b"<", b" ") + b"\n" if content_type is None else data
+    # Outside HTML a <meta> tag is only text. The line end shows that the last byte is no cut character.
+    sample = (data if "html" in content_type else re.sub(rb"(?i)<meta", b"", data)) + b"\n"
     text = to_unicode(data, encoding or html_encoding(content_type, sample, url=url or _WESTERN))
     return clean(text.removeprefix("\ufeff"))
 

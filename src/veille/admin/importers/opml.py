@@ -61,7 +61,7 @@ def read_outlines(data: bytes) -> tuple[list[Outline], list[Omission]]:
     """Every outline, whatever its folder; and what could not be read."""
     if len(data) > MAX_OPML_BYTES:
         raise InvalidError(f"The file is over the limit of {MAX_OPML_BYTES:,} bytes", "Split it.")
-    text = decode(data, "")
+    text = decode(data)
     if not _ROOT.search(text):
         raise InvalidError("The file is not OPML", _FIX)
     if text.count("<") > MAX_TAGS:

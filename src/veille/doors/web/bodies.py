@@ -83,7 +83,8 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
         for name, value in body.items()
         if name not in READ_ONLY and not (name in shown and value == shown[name])
     }
-    if "id" not in body and "sources" in body:  # only in a record is the monitor a mere echo of the list
+    is_record = body.keys() & READ_ONLY or body.keys() >= SHORTHAND.keys()
+    if "sources" in body and not is_record:  # only in a record is the monitor a mere echo of the list
         wanted |= {name: body[name] for name in ("sources", *SHORTHAND) if name in body}
     settings = {name: value for name, value in wanted.items() if name not in CONTROLS}
     if unknown := [name for name in settings if name not in OPTIONS]:

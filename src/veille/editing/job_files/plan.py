@@ -13,6 +13,7 @@ from veille.editing.job_files.entries import JobEntry
 from veille.editing.validation import default_name, resolved, zone_of
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
+from veille.jobs.options import Kept
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.source_edits import Warn, with_paths
 from veille.jobs.source_list import REQUEST_OPTIONS
@@ -92,6 +93,11 @@ class JobFilePlanner:
             with entry.about(name):
                 stored = _stored(old.spec, name) if old else None
                 values[name] = unmasked(name, entry.values[name], stored, self._settings)
+                if name in REQUEST_OPTIONS:  # a line that the file still holds is not given again
+                    lines = [
+                        Kept(each) if each in as_list(stored) else each for each in as_list(values[name])
+                    ]
+                    values[name] = lines if isinstance(values[name], list) else lines[0]
                 JobSpec().changed({name: values[name]})
         return values
 
