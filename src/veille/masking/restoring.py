@@ -29,7 +29,11 @@ def restored(
 
 
 def not_stored(setting: str, mask: str, *, has_value: bool) -> InvalidError:
-    why = "it does not match what the job has stored" if has_value else "there is none stored to keep"
+    why = (
+        "it does not match a masked value of the job"
+        if has_value
+        else "there is none behind the masked value"
+    )
     return InvalidError(
         f"{setting}: {mask} stands for a secret, but {why}",
         "Leave it as it was shown, or give the whole value.",
