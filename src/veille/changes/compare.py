@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from veille.changes import entries, kept_reading
+from veille.changes import entries, kept_reading, turnover
 from veille.changes.blind_spots import reading_warnings
 from veille.changes.diff import Edit, compare
 from veille.changes.excerpt import excerpt_of
@@ -143,19 +143,19 @@ class ParsedSource:
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
         return compare_with_baseline(baseline, old, self._source, new, self.spec)
 
-    def result(self, comparison: Comparison, now: datetime, *, force: bool = False) -> CheckResult:
-        """What a comparison has to tell. The result has no snapshot yet."""
-        new, name = self.comparable, self.name
+    def result(
+        self, comparison: Comparison, now: datetime, *, force: bool = False, since: datetime | None = None
+    ) -> CheckResult:
+        """What a comparison has to tell. The result has no snapshot yet.
+
+        At a first look, the entries that are dated after `since` are news.
+        """
+        new, name, edits = self.comparable, self.name, comparison.edits
+        if comparison.is_first and since:
+            edits = turnover.added_since(new, since, now)
         found: list[Finding] = []
-        if comparison.edits:
-            found = findings_from(
-                comparison.edits,
-                comparison.old,
-                new,
-                source=name,
-                seen_at=now,
-                url=self.spec.url,
-            )
+        if edits:
+            found = findings_from(edits, comparison.old, new, source=name, seen_at=now, url=self.spec.url)
         if found and comparison.old and comparison.known_entries:
             keys = entry_keys(comparison.old), entry_keys(new)
             found = list(entries.without_known(found, comparison.known_entries, *keys))
@@ -170,6 +170,7 @@ class ParsedSource:
             top=top,
             whole=whole,
             title=title,
+            turnover=turnover.measure(comparison.old, new, now) if found or comparison.is_first else None,
             warning="" if comparison.edits else " ".join(warnings),
             is_legible=not warnings,
         )

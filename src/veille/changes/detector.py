@@ -34,6 +34,7 @@ class ChangeDetector:
     last: SnapshotDigests  # from the last check, except that `rules` and `body` are new
     force: bool
     now: datetime
+    since: datetime | None = None  # at a first look, later entries are news
 
     async def run(self, load_content: Callable[[], bytes]) -> CheckResult:
         if not is_heavy(self.fetched.body):
@@ -92,5 +93,5 @@ class ChangeDetector:
         comparison = parsed.compare_with(stored, force=self.force)
         # Without digests, the next check cannot end early.
         seen = digests.stored_in(self.seen) if comparison.is_settled else self.seen
-        result = parsed.result(comparison, self.now, force=self.force)
+        result = parsed.result(comparison, self.now, force=self.force, since=self.since)
         return replace(result, snapshot=replace(seen, content=parsed.pack(comparison.baseline)))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt, Finding
+from veille.records.sources import Turnover
 from veille.records.values import RecordedValue
 from veille.sources.fetched import Fetched
 
@@ -24,6 +25,7 @@ class CheckResult:
     whole: Excerpt | None = None  # of a small source
     fetched: Fetched | None = None  # only where it was asked for
     title: str = ""  # what a feed calls itself
+    turnover: Turnover | None = None  # of a feed that has gained entries
     warning: str = ""  # that the watch cannot see a change, or cannot tell what it is
     is_legible: bool = False  # it was read in full, and gave no cause for a warning
     values: Sequence[RecordedValue] = ()  # those that changed

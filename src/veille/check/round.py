@@ -15,7 +15,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from veille.changes.result import CheckResult
-from veille.check import waiting
+from veille.check import pace, waiting
 from veille.check.following import follow_links
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
@@ -28,14 +28,14 @@ from veille.masking.redact import source_label
 from veille.net import host_of
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, News, Unchecked
-from veille.records.sources import BlindSpot, SourceState
+from veille.records.sources import BlindSpot, SourceState, Turnover
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.fetched import Asking
 from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
-from veille.store import findings, jobs, sources, values
+from veille.store import checks, findings, jobs, sources, values
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
 MAX_WAITING = 50_000
@@ -43,6 +43,7 @@ MAX_TRIES = 3  # when other checks keep committing first
 FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
 MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
+GAP = "Entries may be missing: the feed no longer has any that it had at the check before."
 
 Choice = Callable[[Source, SourceState], bool]
 ScriptLimit = Callable[[], AbstractAsyncContextManager[object]]
@@ -52,6 +53,7 @@ ScriptLimit = Callable[[], AbstractAsyncContextManager[object]]
 class _Failure:
     error: Exception
     shown: Unchecked
+    not_before: datetime | None = None  # the wait that its server asked for
 
 
 class CheckRound:
@@ -81,7 +83,7 @@ class CheckRound:
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
         self._failed: dict[str, _Failure] = {}
-        self._skipped: list[Unchecked] = []  # those that were left alone, and whose last check failed
+        self._skipped: list[_Failure] = []  # those that were left alone, and whose last check failed
         self._renewed: list[tuple[Snapshot, int]] = []
 
     async def check(
@@ -97,16 +99,18 @@ class CheckRound:
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
         self._force, self._keep_fetched = force, keep_fetched
-        checks = []
+        due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
             lock = limiter(f"the source {job.id} {source.key}", 1)
             if is_due(source, state) and not (skip_busy and lock.locked()):
-                checks.append(self._check_one(source, state, lock, seconds))
+                due.append(self._check_one(source, state, lock, seconds))
             elif state.error:
-                self._skipped.append(Unchecked(source_label(source), state.error))
-        self.unfinished = len(checks)
-        ends = [await checks[0]] if len(checks) == 1 else await asyncio.gather(*checks)
+                wait = (state.not_before - context.now()).total_seconds() if state.not_before else None
+                earlier = OutsideError(state.error, transient=True, retry_after=wait)
+                self._skipped.append(_Failure(earlier, Unchecked(source_label(source), state.error)))
+        self.unfinished = len(due)
+        ends = [await due[0]] if len(due) == 1 else await asyncio.gather(*due)
         if error := next(filter(None, ends), None):
             raise error
 
@@ -116,10 +120,9 @@ class CheckRound:
         with self._context.db.rehearsal():
             waiting.adopt(self._context.db, self._job)
             for source, seen in (self.held or {}).items():
-                version = self._states[source.key].version if source.key in self._states else 0
                 try:
                     with self._context.db.transaction():
-                        self._commit(seen, version)
+                        self._commit(source, seen, self._states.get(source.key) or SourceState())
                 except OutsideError as error:
                     self._worked.remove(source.key)
                     self._fail(source, error)
@@ -127,8 +130,8 @@ class CheckRound:
 
     @property
     def unchecked(self) -> list[Unchecked]:
-        failed = (each.shown for each in self._failed.values())
-        return sorted([*failed, *self._skipped], key=lambda each: each.source)
+        failures = (*self._failed.values(), *self._skipped)
+        return sorted((each.shown for each in failures), key=lambda each: each.source)
 
     def error_of(self, source: Source) -> Exception | None:
         return self._failed[source.key].error if source.key in self._failed else None
@@ -149,11 +152,10 @@ class CheckRound:
         """The error of the whole round, if not one source could be checked."""
         if self._worked or not (unchecked := self.unchecked):
             return None
-        if len(self.sources) == 1 and self._failed:
-            return next(iter(self._failed.values())).error
-        first = unchecked[0]
-        errors = (each.error for each in self._failed.values())
-        may_pass = any(isinstance(each, OutsideError) and each.transient for each in errors)
+        first, errors = unchecked[0], [each.error for each in (*self._failed.values(), *self._skipped)]
+        if len(self.sources) == 1:
+            return errors[0]
+        may_pass = any(map(_may_pass, errors))
         return OutsideError(f"No source could be checked. {first.source}: {first.error}", transient=may_pass)
 
     @property
@@ -172,15 +174,10 @@ class CheckRound:
         if not (self.is_eventful or others) or (job := jobs.get(db, job_id)) is None or job.unreadable:
             return
         errors = {key: each.shown.error for key, each in self._failed.items()}
-        outside = {
-            key: each.error for key, each in self._failed.items() if isinstance(each.error, OutsideError)
-        }
-        for key, text in errors.items():
-            wait = outside[key].retry_after if key in outside else None
-            until = now + timedelta(seconds=wait) if wait else None
-            sources.note_failure(db, job_id, key, text, self._began_at, until)
+        for key, each in self._failed.items():
+            sources.note_failure(db, job_id, key, each.shown.error, self._began_at, each.not_before)
         sources.delete(db, job_id, others - {source.key for source in job.spec.all_sources()})
-        transient = [key for key, error in outside.items() if error.transient]
+        transient = [key for key, each in self._failed.items() if _may_pass(each.error)]
         health.sources_checked(
             db,
             self._settings,
@@ -214,7 +211,10 @@ class CheckRound:
 
     def _fail(self, source: Source, error: Exception) -> None:
         text = str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"
-        self._failed[source.key] = _Failure(error, Unchecked(source_label(source), self.masker.error(text)))
+        wait = error.retry_after if isinstance(error, OutsideError) else None
+        until = self._context.now() + timedelta(seconds=wait) if wait else None
+        shown = Unchecked(source_label(source), self.masker.error(text))
+        self._failed[source.key] = _Failure(error, shown, until)
 
     async def _check_until_committed(self, source: Source, state: SourceState | None) -> None:
         for _ in range(MAX_TRIES):
@@ -223,7 +223,7 @@ class CheckRound:
                 seen = await self._look(source, state)
             if self.held is not None:
                 self.held[source] = seen
-            if self.held is not None or await self._keep(seen, state.version):
+            if self.held is not None or await self._keep(source, seen, state):
                 if seen.top and not seen.is_first and len(self.sources) <= MAX_FORCED_SOURCES:
                     self._forced.append(seen.top)
                 return
@@ -236,8 +236,9 @@ class CheckRound:
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
         asking = Asking(context.http, settings, context.now(), force=self._force, new_session=is_stuck)
         content = partial(sources.content, context.db, job.id, source.key)
+        since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None
         seen = await check_for_change(
-            source, state.snapshot, content, asking, keep_fetched=self._keep_fetched
+            source, state.snapshot, content, asking, keep_fetched=self._keep_fetched, since=since
         )
         if not (seen.findings or seen.top or seen.whole or seen.values):
             return seen
@@ -260,25 +261,27 @@ class CheckRound:
             whole=seen.whole and mask(seen.whole),
         )
 
-    async def _keep(self, seen: CheckResult, version: int) -> bool:
+    async def _keep(self, source: Source, seen: CheckResult, state: SourceState) -> bool:
         if seen.snapshot and not (seen.snapshot.content or seen.has_new_value_state or seen.warning):
-            self._renewed.append((seen.snapshot, version))
+            self._renewed.append((seen.snapshot, state.version))
         elif seen.snapshot:
-            added = await self._context.writer.write(partial(self._commit, seen, version))
+            added = await self._context.writer.write(partial(self._commit, source, seen, state))
             self.found += added or ()
             return added is not None
         return True
 
-    def _commit(self, seen: CheckResult, version: int) -> list[Finding] | None:
+    def _commit(self, source: Source, seen: CheckResult, state: SourceState) -> list[Finding] | None:
         """The findings that were added, or None if another check was quicker."""
         db, job, now = self._context.db, self._job, self._context.now()
         if not (seen.snapshot and jobs.exists(db, job.id)):
             return []
-        # In a job with several sources, a source's first check only takes a snapshot.
+        # In a job with several sources, a source's first check tells only what has come since it was added.
         greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
-        if not sources.save(db, job.id, seen.snapshot, version, whole=seen.whole, first_look=greeting):
+        if not sources.save(db, job.id, seen.snapshot, state.version, whole=seen.whole, first_look=greeting):
             return None
-        self._keep_blind_spot(seen, seen.snapshot.source, version)
+        self._keep_blind_spot(seen, source.key, state.version)
+        if seen.turnover:
+            self._keep_pace(source, seen.turnover, replace(state, snapshot=seen.snapshot))
         values.add(db, job.id, seen.values)
         if seen.findings or seen.is_first or seen.is_held_back or seen.values:
             jobs.note_change(db, job.id, now)
@@ -295,10 +298,23 @@ class CheckRound:
         db, job_id = self._context.db, self._job.id
         untold = sources.get(db, job_id, key).blind_spot
         if seen.warning:
-            is_first = seen.is_first or not version or bool(untold and untold.is_first)
+            is_first = seen.is_first or not version or bool(untold and (untold.is_first or untold.is_gap))
             sources.set_blind_spot(db, job_id, key, BlindSpot(self._context.redact(seen.warning), is_first))
-        elif untold and seen.is_legible:
+        elif untold and seen.is_legible and not untold.is_gap:
             sources.set_blind_spot(db, job_id, key, None)
+
+    def _keep_pace(self, source: Source, seen: Turnover, state: SourceState) -> None:
+        db, job, now = self._context.db, self._job, self._context.now()
+        if pace.has_gap(state, seen, now):
+            sources.set_blind_spot(db, job.id, source.key, BlindSpot(GAP, is_first=False, is_gap=True))
+        cover = pace.cover_after(state, seen, now)
+        sources.set_cover(db, job.id, source.key, cover)
+        if pace.is_paced(job, source) and (wait := pace.pace_of(source, replace(state, cover=cover), now)):
+            checks.due_within(db, job.id, wait, now)
+
+
+def _may_pass(error: Exception) -> bool:
+    return isinstance(error, OutsideError) and error.transient
 
 
 def has_waited(state: SourceState, now: datetime) -> bool:
@@ -307,5 +323,5 @@ def has_waited(state: SourceState, now: datetime) -> bool:
 
 
 def has_source_incidents(job: Job) -> bool:
-    """A job's only source fails as the job does, unless it is also checked between runs."""
-    return len(job.spec.sources) > 1 or bool(job.spec.check_every)
+    """A job's only source fails as the job does, unless --check-every sets a period."""
+    return len(job.spec.sources) > 1 or bool(job.spec.check_period)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 
 from veille.changes.result import CheckResult, SnapshotDigests, digest_of
@@ -26,8 +27,12 @@ async def check_for_change(
     asking: Asking,
     *,
     keep_fetched: bool = False,
+    since: datetime | None = None,
 ) -> CheckResult:
-    """Check once. `previous` comes without its content, which is loaded only if it may be needed."""
+    """Check once. `previous` comes without its content, which is loaded only if it may be needed.
+
+    At a first look, the entries that are dated after `since` are findings.
+    """
     rules, last = _rules_digest(source), SnapshotDigests(*previous.digest.split(":") if previous else ())
     if last.rules not in ("", rules):  # cookies that were given to other headers may be another account's
         asking = replace(asking, new_session=True)
@@ -44,9 +49,8 @@ async def check_for_change(
         body_digest = await asyncio.to_thread(digest_of, body) if is_heavy(body) else digest_of(body)
         digests = last._replace(rules=rules, body=body_digest)
         if is_new := digests != last or not last.meaning:
-            found = await _compared(
-                source, fetched, seen, digests, load_content if previous else bytes, asking
-            )
+            content = load_content if previous else bytes
+            found = await _compared(source, fetched, seen, digests, content, asking, since)
     if source.values or source.when:
         from veille.check.conditions import facts_in, judged
 
@@ -64,13 +68,14 @@ async def _compared(
     digests: SnapshotDigests,
     load_content: Callable[[], bytes],
     asking: Asking,
+    since: datetime | None,
 ) -> CheckResult:
     # The readers are slow to load, and a check that ends sooner needs none.
     from veille.changes.detector import ChangeDetector
     from veille.check.conditions import can_be_judged_alone
 
     seen = replace(seen, digest="", value_state="")
-    detector = ChangeDetector(source, fetched, seen, digests, asking.force, asking.now)
+    detector = ChangeDetector(source, fetched, seen, digests, asking.force, asking.now, since)
     try:
         async with (
             nullcontext() if is_heavy(fetched.body) else unread_pages_limit()

@@ -197,15 +197,12 @@ class Jobs:
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, surprise its owner, or get in the way of its name."""
         from veille.editing.validation import setting_warnings
-        from veille.health.preflight import blocking_errors, source_errors
+        from veille.health.preflight import blocking_errors, part_errors
 
-        session = self._session
-        found = [
-            str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
-        ]
+        session, settings = self._session, self._session.home.settings()
+        errors = blocking_errors(session.db, job, settings, session.now()) + part_errors(job.spec, settings)
+        found = list(dict.fromkeys(map(str, errors)))
         found += [] if job.unreadable else [*job.edit_warnings, *setting_warnings(job.spec)]
-        if len(job.spec.sources) > 1:
-            found += map(str, source_errors(job.spec, session.home.settings()))
         namesakes = jobs.matching(self._session.db, job.name)
         if any(each.id != job.id and each.name.casefold() == job.name.casefold() for each in namesakes):
             found.append(f"Another job is named {job.name!r}. Call them by id, or rename one with --name.")
@@ -250,7 +247,7 @@ def save_edit(session: Session, job: Job) -> Job:
     if len(job.spec.sources) > 1 or len(session.job(job.id).spec.sources) > 1:
         sources.forget_first_looks(db, job.id)  # no run of several sources shows one, so it would go stale
     job = requests.for_waiting_events(db, job, now)
-    jobs.update(db, job)
+    jobs.update(db, job, now)
     alerts.job_edited(db, session.home.last_resort_settings(), job, now)
     return job
 

@@ -5,15 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from veille.check import pace
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
+from veille.jobs.durations import format_duration
 from veille.jobs.source_edits import edit_entry
 from veille.jobs.source_list import SourceEntry, key_named, position_of, read_entry
 from veille.masking.redact import MASK, redact_source, source_label
 from veille.records import Job
 from veille.records.sources import SourceState, SourceStatus
+from veille.run import progress
 from veille.runtime.session import Session
 from veille.store import sources
+
+SLOTS_COMPARED = 8  # with a pace; enough to hold a weekend
 
 EditJob = Callable[[str, Mapping[str, Any]], Job]
 
@@ -67,8 +72,10 @@ class Sources:
 
     def _statuses(self, job: Job) -> builtins.list[SourceStatus]:
         states, statuses = sources.of_job(self._session.db, job.id), []
+        slots = progress.upcoming(job, SLOTS_COMPARED)
         for entry, source in zip(job.spec.sources, job.spec.all_sources(), strict=True):
             shown, state = redact_source(entry), states.get(source.key) or SourceState()
+            every = pace.between_runs(job, source, state, slots, self._session.now())
             statuses.append(
                 SourceStatus(
                     id=entry.id,
@@ -77,6 +84,7 @@ class Sources:
                     url=shown.address if entry.kind == "url" else None,
                     script=shown.address if entry.kind == "script" else None,
                     options=dict(shown.options),
+                    pace=format_duration(every, units=2) if every else None,
                     last_checked_at=state.checked_at,
                     error=state.error,
                 )

@@ -1,6 +1,6 @@
 """The preflight stage: find all that would stop a run, before anything is spent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from veille.cost.budgets import check_budgets
@@ -67,9 +67,15 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         found += source_errors(spec, settings)
     if spec.script:
         attempt(check_script, spec.script, spec, settings)
-    for target in dict.fromkeys((*spec.deliver, *spec.failure_deliver)):
-        attempt(targets.check, target, settings)
+    broken = _broken(spec.deliver, settings)
+    if targets.LOCAL not in spec.deliver and len(broken) == len(targets.expand(spec.deliver, settings)):
+        found += broken  # no report could reach anyone
     return found
+
+
+def part_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
+    """What is wrong with each source and target, whether or not the job has others to go on with."""
+    return [*source_errors(spec, settings), *target_errors(spec, settings)]
 
 
 def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -81,3 +87,17 @@ def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         except VeilleError as error:
             found[str(error)] = error
     return list(found.values())
+
+
+def target_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
+    return _broken((*spec.deliver, *spec.failure_deliver), settings)
+
+
+def _broken(given: Sequence[str], settings: Settings) -> list[VeilleError]:
+    found: list[VeilleError] = []
+    for target in targets.expand(given, settings):
+        try:
+            targets.check(target, settings)
+        except VeilleError as error:
+            found.append(error)
+    return found

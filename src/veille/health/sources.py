@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from veille.deliver import targets
 from veille.health.incidents import RETRY_SOON, should_alert
-from veille.jobs.durations import format_duration, parse_duration
+from veille.jobs.durations import format_duration
 from veille.masking.redact import source_label
 from veille.records import Job, MessageKind, new_id
 from veille.records.incidents import Incident
@@ -83,7 +83,7 @@ def _counted(known: Incident | None, job: Job, key: str, error: str, now: dateti
 
 
 def _is_checked_soon(job: Job, now: datetime) -> bool:
-    if job.spec.check_every and parse_duration(job.spec.check_every) <= RETRY_SOON:
+    if job.spec.check_period and job.spec.check_period <= RETRY_SOON:
         return True
     return job.next_slot_at is not None and job.next_slot_at - now <= RETRY_SOON
 

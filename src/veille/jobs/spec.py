@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 from veille.errors import InvalidError
 from veille.jobs import options as read
 from veille.jobs import source_list
+from veille.jobs.durations import parse_duration
 from veille.jobs.hours import parse_active_hours
 from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.retries import read_retry
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
 NEVER = "never"  # the schedule of a job that runs only by hand or by a trigger
+OFF = "off"  # the --check-every of a job whose sources only its runs check
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -34,6 +37,15 @@ def _catch_up(value: object) -> str:
         return read.duration(value)
     except InvalidError as error:
         raise InvalidError(f"{value!r} is not known", "Give once, skip or a duration like 2h.") from error
+
+
+def _check_every(value: object) -> str:
+    if (word := str(value).strip().lower()) in ("auto", OFF, "false"):  # YAML reads a bare off as false
+        return "" if word == "auto" else OFF
+    try:
+        return read.duration(value)
+    except InvalidError as error:
+        raise InvalidError(error.cause, f"{error.fix} Or give auto or off.") from error
 
 
 def _split_targets(typed: str) -> list[str]:
@@ -153,8 +165,8 @@ class JobSpec(SourceOptions):
         (), "Monitor", "Watch this page, feed or document too, in one report. May be repeated.",
         source_list.read_sources, "URL", flag="--source", agent="safe sources", secret="source")
     check_every: str | None = option(
-        None, "Monitor", "Also check the sources this often, and keep what is found for the next run.",
-        read.duration, "DURATION", agent="timing")
+        None, "Monitor", "Also check the sources this often between runs, or off. Default: auto, which is as"
+        " often as each feed needs.", _check_every, "DURATION|auto|off", agent="timing")
     expect_change: str | None = option(
         None, "Monitor", "Warn when the source has not changed for this long.",
         read.duration, "DURATION", agent="harmless")
@@ -177,6 +189,11 @@ class JobSpec(SourceOptions):
     @property
     def has_slots(self) -> bool:
         return self.schedule.lower() != NEVER
+
+    @property
+    def check_period(self) -> timedelta | None:
+        """None unless --check-every is a duration."""
+        return parse_duration(self.check_every) if self.check_every and self.check_every != OFF else None
 
     @property
     def uses_model(self) -> bool:

@@ -1,7 +1,7 @@
 """Where a source stands, as the store keeps it and as the API shows it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 
@@ -22,6 +22,25 @@ class BlindSpot:
 
     warning: str
     is_first: bool  # it was so at the first check, so the source may never have worked
+    is_gap: bool = False  # entries may have passed unseen, which no later check can undo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turnover:
+    """What one check saw of how a feed moves."""
+
+    newest: datetime | None  # the date of its newest entry
+    span: timedelta | None  # the time that its entries cover, by their dates
+    share_left: float  # of the entries of the last check
+    is_replaced: bool  # nothing links its entries to those of the last check
+
+
+@dataclass(frozen=True)
+class Cover:
+    """For how long a feed holds an entry. See `check.pace`."""
+
+    shortest: timedelta | None  # None while nothing shows it
+    moved_at: datetime  # when it last gained an entry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +54,9 @@ class SourceState:
     failures: int = 0  # in a row
     not_before: datetime | None = None  # the wait that its server asked for
     blind_spot: BlindSpot | None = None
+    added_at: datetime | None = None
+    claimed_at: datetime | None = None  # when its own pace last started a check
+    cover: Cover | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +69,7 @@ class SourceStatus:
     url: str | None
     script: str | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those that it has for itself
+    pace: str | None = None  # how often it is checked between runs; None if only runs check it
     last_checked_at: datetime | None = None
     error: str | None = None
     warnings: tuple[str, ...] = ()  # from the edit that returned this record

@@ -82,7 +82,7 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
 
 def with_warnings(report: str | None, spots: Iterable[BlindSpot]) -> str | None:
     """The report, followed by the sources that were blind from the start: no other report may ever come."""
-    if not (warnings := [spot.warning for spot in spots if spot.is_first]):
+    if not (warnings := [spot.warning for spot in spots if spot.is_first or spot.is_gap]):
         return report
     lines = [f"- {_inert(warning)}" for warning in warnings[:MAX_SOURCES_NAMED]]
     if others := len(warnings) - len(lines):

@@ -1,10 +1,11 @@
-"""Start runs, and take back those whose process died. Each function is called inside a transaction."""
+"""Start runs, and take back those whose process died or stalled. Call each writer inside a transaction."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from veille.errors import ConflictError, NotFoundError
 from veille.health import alerts
+from veille.jobs.durations import parse_duration
 from veille.records import Job, Run, RunRequest, new_id
 from veille.run import progress
 from veille.settings import Settings
@@ -15,6 +16,11 @@ from veille.store.database import Database
 STOPPED = "veille was stopped during the run"
 UNRECORDED = "the store failed during the run. The log of veille has its error"
 DIED = "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
+STALLED = "its process stood still past the timeout. It may have been suspended, as by Ctrl-Z"
+
+# A run may outlast its timeout while it waits behind others, so its owner gives signs of life.
+ALIVE_SECONDS = 5
+LONGEST_SILENCE = timedelta(seconds=ALIVE_SECONDS * 3)
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,12 @@ def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bo
             f"The job {job.name!r} is already running", f"Wait for it to end; see 'veille runs {job.id}'."
         )
     return Claim(job, run, force)
+
+
+def stalled(db: Database, now: datetime) -> list[Run]:
+    """The runs that are past their timeout, and whose owner has fallen silent."""
+    silent = ((run, jobs.get(db, run.job_id)) for run in runs.silent_since(db, now - LONGEST_SILENCE))
+    return [run for run, job in silent if job and now - run.started_at > parse_duration(job.spec.timeout)]
 
 
 def interrupt(db: Database, settings: Settings, run_id: str, now: datetime, cause: str) -> Run | None:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from veille.check import waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
-from veille.health.preflight import blocking_errors
+from veille.health.preflight import blocking_errors, source_errors, target_errors
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.records import SUCCESSES, Run, Status, Transcript
@@ -64,6 +64,7 @@ class Pipeline:
         self._thinker: Thinker | None = None
         self._checks: CheckRound | None = None
         self._blind_spots: dict[str, BlindSpot] = {}
+        self._warnings: tuple[str, ...] = ()
         self._alerts_sources = False
 
     async def run(self) -> Run:
@@ -84,7 +85,7 @@ class Pipeline:
             self._on_stage(stage)
 
     async def _stages(self, settings: Settings) -> Outcome:
-        self._preflight(settings)
+        await self._preflight(settings)
         checks = await self._sense(settings)
         news = self._choose(checks)
         if checks.is_unchanged(news):
@@ -93,10 +94,17 @@ class Pipeline:
         draft = await self._sift(draft)
         return self._finish(draft, news)
 
-    def _preflight(self, settings: Settings) -> None:
+    async def _preflight(self, settings: Settings) -> None:
+        """A run that is blocked still checks its sources: that costs nothing, and what they show waits."""
         self._enter("preflight")
-        if found := blocking_errors(self._context.db, self._job, settings, self._context.now()):
-            raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
+        if not (found := blocking_errors(self._context.db, self._job, settings, self._context.now())):
+            self._warnings = tuple(map(str, target_errors(self._spec, settings)))
+            return
+        lacks_its_source = len(self._spec.sources) == 1 and source_errors(self._spec, settings)
+        if self._spec.sources and not (self._job.unreadable or lacks_its_source):
+            await self._sense(settings)
+            self._stage = "preflight"
+        raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
 
     async def _sense(self, settings: Settings) -> CheckRound:
         """Check the sources, which commits what they show."""
@@ -108,12 +116,11 @@ class Pipeline:
         script_limit = partial(self._deadline.holding, context.script_runs) if is_single else None
         checks = self._checks = CheckRound(context, job, settings, script_limit)
         self._alerts_sources = has_source_incidents(job)
-        heeds_retry_after = self._alerts_sources and not self._claim.run.is_by_hand
         may_tell = not is_single or findings.waiting(db, job.id, 1)
         await checks.check(
             seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,
             force=self._claim.force,
-            is_due=lambda _, state: not heeds_retry_after or has_waited(state, context.now()),
+            is_due=lambda _, state: self._claim.run.is_by_hand or has_waited(state, context.now()),
         )
         self._blind_spots = waiting.blind_spots(db, job, checks.sources)
         return checks
@@ -238,7 +245,7 @@ class Pipeline:
         context = self._context
         writes = replace(outcome.writes, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
-        warnings = (*meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
+        warnings = (*self._warnings, *meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
         warnings += tuple(spot.warning for spot in self._blind_spots.values())
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]

@@ -1,4 +1,4 @@
-"""Check sources between runs: a new job's at once, and those of a job with --check-every that often.
+"""Check sources between runs: a new job's at once, and then at their own pace or that of --check-every.
 
 These checks make no run. What they find is committed at once. All else that they write may be lost in a
 power cut at no harm, so it waits for no disk.
@@ -10,20 +10,24 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
+from veille.check import pace
 from veille.check.round import CheckRound, has_waited
 from veille.errors import StoreError
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
+from veille.jobs.spec import OFF
 from veille.records import Job
 from veille.records.sources import SourceState
 from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF, UNREADABLE_RECHECK
 from veille.runtime.context import Context, log
 from veille.settings import Settings
-from veille.store import checks, jobs
+from veille.store import checks, jobs, runs, sources
 
 CLAIM_BATCH = 250
 # A run that is this near takes the first snapshots itself.
 RUN_IS_NEAR = timedelta(seconds=1)
+# A job's sources are looked through no more often than this, however many there are.
+PLAN_STEP = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -31,18 +35,20 @@ class DueCheck:
     """The right to check a job's sources once."""
 
     job: Job
-    period: timedelta | None  # None if only first snapshots are to be taken
     due_at: datetime
+    keys: frozenset[str] = frozenset()  # of the sources that are due, if the job has no period
 
-    def wants(self, now: datetime, _: Source, state: SourceState) -> bool:
+    def wants(self, now: datetime, source: Source, state: SourceState) -> bool:
+        if (period := self.job.spec.check_period) is None:
+            return source.key in self.keys
         if state.checked_at is None:
             return True
-        if self.period is None or self.due_at <= state.checked_at <= now:  # a run has just checked it
+        if self.due_at <= state.checked_at <= now:  # a run has just checked it
             return False
         if state.failures < BACK_OFF_FROM:
             return has_waited(state, now)
         doublings = min(state.failures - BACK_OFF_FROM + 1, 12)
-        backoff = min(self.period * 2**doublings, LONGEST_FREE_BACKOFF) - self.period / 2
+        backoff = min(period * 2**doublings, LONGEST_FREE_BACKOFF) - period / 2
         return has_waited(state, now) and abs(now - state.checked_at) >= backoff
 
 
@@ -51,13 +57,13 @@ class Checker:
         self._context = context
         self.rounds: dict[asyncio.Task[None], CheckRound] = {}
 
-    async def start_due(self, due_by: datetime, *, only: str | None = None, repeating: bool = False) -> bool:
+    async def start_due(self, due_by: datetime, *, only: str | None = None) -> bool:
         """Start as many as there is room for, and return at once. False if nothing is due."""
         context = self._context
-        if not checks.due(context.db, due_by, 1, only=only, repeating=repeating):
+        if not checks.due(context.db, due_by, 1, only=only):
             return False
         if (room := context.max_runs - sum(each.unfinished for each in self.rounds.values())) > 0:
-            claim = partial(self._claim, due_by, room, only, repeating)
+            claim = partial(self._claim, due_by, room, only)
             claimed = await context.writer.write(claim, durable=False)
             settings = context.home.last_resort_settings()
             for due in claimed:
@@ -71,8 +77,8 @@ class Checker:
             await self._context.writer.write(partial(checks.postpone, db, job_id, now), durable=False)
 
     async def finish_due(self, due_by: datetime) -> None:
-        """Do every check that --check-every has made due."""
-        while await self.start_due(due_by, repeating=True):
+        """Do every check that is due."""
+        while await self.start_due(due_by):
             if self.rounds:
                 await asyncio.wait(self.rounds, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.gather(*self.rounds)
@@ -80,37 +86,62 @@ class Checker:
     async def check_job(self, job_id: str) -> None:
         """Check one job if it is due. A slow source is waited for only until the next check is due."""
         context = self._context
-        claim = partial(self._claim, context.now(), 1, job_id, False)
+        claim = partial(self._claim, context.now(), 1, job_id)
         for due in await context.writer.write(claim, durable=False):
-            seconds = due.period.total_seconds() if due.period else None
+            seconds = (due.job.spec.check_period or PLAN_STEP).total_seconds()
             await asyncio.wait([self._start(due, context.home.last_resort_settings())], timeout=seconds)
 
-    def _claim(self, due_by: datetime, room: int, only: str | None, repeating: bool) -> list[DueCheck]:
+    def _claim(self, due_by: datetime, room: int, only: str | None) -> list[DueCheck]:
         db, now = self._context.db, self._context.now()
         claimed = []
-        for job_id, due_at in checks.due(db, due_by, CLAIM_BATCH, only=only, repeating=repeating).items():
+        for job_id, due_at in checks.due(db, due_by, CLAIM_BATCH, only=only).items():
             if room <= 0:
                 break
             job = jobs.get(db, job_id)
-            if job is None or job.state != "scheduled":
+            if job is None or job.state != "scheduled" or job.spec.check_every == OFF:
                 checks.cancel(db, job_id)
                 continue
             if job.unreadable:  # an upgrade makes it readable with no edit, which would plan its checks anew
                 checks.postpone(db, job_id, max(now, due_by) + UNREADABLE_RECHECK)
                 continue
-            period = parse_duration(job.spec.check_every) if job.spec.check_every else None
-            if period is None:
-                checks.cancel(db, job_id)
-                if job.next_run_at and job.next_run_at - now <= RUN_IS_NEAR:
-                    continue
-            elif due_at + period > now:
+            if (period := job.spec.check_period) is None:
+                if keys := self._claim_sources(job, max(now, due_by)):
+                    claimed.append(DueCheck(job, due_at, keys))
+                    room -= len(keys)
+                continue
+            if due_at + period > now:
                 checks.postpone(db, job_id, due_at + period)
             else:  # the job is new or edited, or nothing was running: its checks count from now
                 checks.postpone(db, job_id, max(now, due_by) + period)
                 due_at = now - period / 2
-            claimed.append(DueCheck(job, period, due_at))
+            claimed.append(DueCheck(job, due_at))
             room -= len(job.spec.sources) or 1
         return claimed
+
+    def _claim_sources(self, job: Job, now: datetime) -> frozenset[str]:
+        """The keys of the sources that are new, or due at their own pace. The next look is planned too."""
+        db, keys, later = self._context.db, set(), []
+        states = sources.of_job(db, job.id)
+        # A run checks every source, so one that is near or under way stands in.
+        is_running = any(run.status == "running" for run in runs.latest(db, job.id, 1))
+        until_run = timedelta() if is_running else (job.next_run_at or now + pace.LONGEST_COVER) - now
+        for source in job.spec.all_sources():
+            state = states.get(source.key) or SourceState()
+            every = pace.pace_of(source, state, now) if pace.is_paced(job, source) else None
+            wait = pace.until_due(state, every, now) if every else None
+            if not (state.checked_at or state.claimed_at):
+                is_due = until_run > RUN_IS_NEAR
+            else:
+                is_due = wait is not None and wait <= timedelta() and until_run >= pace.FASTEST
+            if is_due:
+                keys.add(source.key)
+            if every and wait is not None:
+                later.append(every if is_due else wait if wait > timedelta() else until_run + PLAN_STEP)
+        sources.note_claimed(db, job.id, keys, now)
+        checks.cancel(db, job.id)
+        if later:
+            checks.due_within(db, job.id, max(min(later), PLAN_STEP), now)
+        return frozenset(keys)
 
     def _start(self, due: DueCheck, settings: Settings) -> asyncio.Task[None]:
         checked = CheckRound(self._context, due.job, settings)
@@ -124,8 +155,8 @@ class Checker:
         with suppress(StoreError):  # the scheduler meets the same error, and tells of it
             seconds = parse_duration(job.spec.timeout).total_seconds()
             await checked.check(seconds=seconds, is_due=partial(due.wants, context.now()), skip_busy=True)
-            # A first snapshot that fails is left to the first run, which alerts.
-            record = partial(checked.record, alert=due.period is not None)
+            # Without a period, a source that goes on failing is left to the next run, which alerts.
+            record = partial(checked.record, alert=bool(job.spec.check_period))
             await context.writer.write(record, durable=checked.is_eventful)
         if checked.found:
             log.info("%s (%s) has %d new findings", job.name, job.id, len(checked.found))

@@ -50,6 +50,7 @@ class Scheduler:
         self._chores = Chores(context)
         self._checker = Checker(context)
         self._courier = Courier(context, self._poll_soon)
+        self._pulse: asyncio.Task[None] | None = None
         self._polled_at = -math.inf  # by the loop's clock
         self._clock_checked_at: datetime | None = None
 
@@ -140,7 +141,7 @@ class Scheduler:
     async def _cancel(self) -> None:
         """Cut off whatever is still under way, while the writer is there to hand its slots back."""
         tasks = [*self._running.values(), *self._courier.sending.values(), *self._chores.tasks.values()]
-        tasks += self._checker.rounds
+        tasks += [*self._checker.rounds, *filter(None, [self._pulse])]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -195,7 +196,19 @@ class Scheduler:
 
     def _start(self, claim: Claim) -> asyncio.Task[Run]:
         task = self._running[claim.run.id] = asyncio.create_task(self._run(claim))
+        if self._pulse is None or self._pulse.done():
+            self._pulse = asyncio.create_task(self._give_signs_of_life())
         return task
+
+    async def _give_signs_of_life(self) -> None:
+        context = self._context
+        await asyncio.sleep(claims.ALIVE_SECONDS)
+        while self._running:
+            with suppress(StoreError):  # the runs meet the same error, and tell of it
+                await context.writer.write(
+                    lambda: runs.note_alive(context.db, context.owner, context.now()), durable=False
+                )
+            await asyncio.sleep(claims.ALIVE_SECONDS)
 
     def _pipeline(self, claim: Claim) -> Pipeline:
         # Only a daemon can wait out an outage: `tick` and `run` must end.
@@ -231,9 +244,10 @@ class Scheduler:
         context, elsewhere = self._context, self._runs_not_here()
         causes = {own: claims.DIED for own in set(elsewhere.values()) if not context.owners.is_alive(own)}
         causes[context.owner] = claims.UNRECORDED
-        ends = (
-            self._interrupt(run_id, causes[owner]) for run_id, owner in elsewhere.items() if owner in causes
-        )
+        stalled = (run for run in claims.stalled(context.db, context.now()) if run.owner != context.owner)
+        found = {run.id: claims.STALLED for run in stalled}
+        found |= {run_id: causes[owner] for run_id, owner in elsewhere.items() if owner in causes}
+        ends = (self._interrupt(run_id, cause) for run_id, cause in found.items())
         for run in filter(None, await asyncio.gather(*ends)):
             log.warning("Run %s of job %s: %s", run.id, run.job_id, run.error)
 

@@ -2,34 +2,37 @@
 
 from datetime import datetime, timedelta
 
-from veille.jobs.durations import parse_duration
+from veille.jobs.spec import OFF
 from veille.records import Job
+from veille.store import sources
 from veille.store.database import Database, moment, stamp
 
+_UPSERT = (
+    "INSERT INTO checks (job_id, due_at, period) VALUES (?, ?, ?)"
+    " ON CONFLICT (job_id) DO UPDATE SET due_at = excluded.due_at, period = excluded.period"
+)
 
-def plan(db: Database, job: Job) -> None:
+
+def plan(db: Database, job: Job, now: datetime) -> None:
     """Make a new or edited job due at once, if it has sources: some may have no snapshot yet."""
-    if job.state != "scheduled" or not job.spec.sources:
+    sources.note_added(db, job.id, (source.key for source in job.spec.all_sources()), now)
+    if job.state != "scheduled" or not job.spec.sources or job.spec.check_every == OFF:
         cancel(db, job.id)
-        return
-    every = job.spec.check_every
-    period = parse_duration(every) // timedelta(microseconds=1) if every else 0
-    db.execute(
-        "INSERT INTO checks (job_id, due_at, period) VALUES (?, 0, ?)"
-        " ON CONFLICT (job_id) DO UPDATE SET due_at = 0, period = excluded.period",
-        *(job.id, period),
-    )
+    else:
+        db.execute(_UPSERT, job.id, 0, _microseconds(job.spec.check_period or timedelta()))
 
 
-def due(
-    db: Database, now: datetime, limit: int, *, only: str | None = None, repeating: bool = False
-) -> dict[str, datetime]:
-    """Since when each job is due, the longest overdue first. `repeating` leaves out first snapshots."""
+def due_within(db: Database, job_id: str, wait: timedelta, now: datetime) -> None:
+    """Make the job due after that wait, unless it is due sooner."""
+    sql = f"{_UPSERT} WHERE excluded.due_at < checks.due_at"
+    db.execute(sql, job_id, stamp(now + wait), _microseconds(wait))
+
+
+def due(db: Database, now: datetime, limit: int, *, only: str | None = None) -> dict[str, datetime]:
+    """Since when each job is due, the longest overdue first."""
     where, values = (" AND job_id = ?", (only,)) if only else ("", ())
-    sql = (
-        f"SELECT job_id, due_at FROM checks WHERE due_at <= ? AND period >= ?{where} ORDER BY due_at LIMIT ?"
-    )
-    return {job_id: moment(at) for job_id, at in db.all(sql, stamp(now), int(repeating), *values, limit)}
+    sql = f"SELECT job_id, due_at FROM checks WHERE due_at <= ?{where} ORDER BY due_at LIMIT ?"
+    return {job_id: moment(at) for job_id, at in db.all(sql, stamp(now), *values, limit)}
 
 
 def put_off(db: Database, now: datetime) -> list[str]:
@@ -43,3 +46,7 @@ def postpone(db: Database, job_id: str, until: datetime) -> None:
 
 def cancel(db: Database, job_id: str) -> None:
     db.execute("DELETE FROM checks WHERE job_id = ?", job_id)
+
+
+def _microseconds(duration: timedelta) -> int:
+    return duration // timedelta(microseconds=1)

@@ -14,7 +14,7 @@ from veille.records.findings import Finding, FindingKind
 from veille.store import search
 from veille.store.database import Columns, Database, Row, stamp
 
-# For this long, a new entry with the link and title of another source's is the same finding.
+# For this long, a new entry with the link and title of another source's may be the same finding.
 TWIN_PERIOD = timedelta(days=30)
 
 _COLUMNS = Columns(Finding, "id, source, source_id, kind, title, link, text, published_at, seen_at")
@@ -28,11 +28,13 @@ _WAITING = "job_id = ? AND run_id IS NULL"
 def add(db: Database, job_id: str, finding: Finding) -> bool:
     """Let a finding wait for the job's next run. False if the job has it already, by id or from elsewhere."""
     twin = _twin(finding)
-    if twin and db.one(
-        "SELECT 1 FROM findings WHERE job_id = ? AND twin = ? AND source_id <> ? AND seen_at > ?",
-        *(job_id, twin, finding.source_id, stamp(finding.seen_at - TWIN_PERIOD)),
-    ):
-        return False
+    if twin:
+        where = "job_id = ? AND twin = ? AND source_id <> ? AND seen_at > ?"
+        others = db.all(
+            f"{_SELECT} WHERE {where}", job_id, twin, finding.source_id, stamp(finding.seen_at - TWIN_PERIOD)
+        )
+        if any(_adds_nothing(finding, _read(row)) for row in others):
+            return False
     details = {name: value for name, usual in _DETAILS.items() if (value := getattr(finding, name)) != usual}
     sql = (
         f"INSERT INTO findings (job_id, twin, details, {_COLUMNS.names})"
@@ -104,6 +106,13 @@ def _twin(finding: Finding) -> str | None:
     if not (finding.kind == "added" and finding.entry_digest and finding.link and finding.title):
         return None
     return hashlib.sha256(f"{finding.link}\n{finding.title.casefold()}".encode()).hexdigest()[:32]
+
+
+def _adds_nothing(finding: Finding, twin: Finding) -> bool:
+    """It says no more, or it has the same id and date. The details, such as a category, differ by feed."""
+    words, known = (each.text if each.summary is None else each.summary for each in (finding, twin))
+    is_same_entry = (finding.entry_id, finding.published_at) == (twin.entry_id, twin.published_at)
+    return words in known or is_same_entry
 
 
 def _read(row: Row) -> Finding:

@@ -48,15 +48,15 @@ _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.sta
 def insert(db: Database, job: Job) -> None:
     sql = f"INSERT INTO jobs (name_key, after_id, {_JOB.names}) VALUES (?, ?, {_JOB.marks})"
     db.execute(sql, job.name.casefold(), job.spec.after, *_JOB.row(job))
-    checks.plan(db, job)
+    checks.plan(db, job, job.created_at)
 
 
-def update(db: Database, job: Job) -> None:
+def update(db: Database, job: Job, now: datetime) -> None:
     spec = write_settings(job.spec, job.unreadable)
     sql = "UPDATE jobs SET name_key = ?, after_id = ?, spec = ? WHERE id = ?"
     db.execute(sql, job.name.casefold(), job.spec.after, spec, job.id)
     update_progress(db, job)
-    checks.plan(db, job)
+    checks.plan(db, job, now)
 
 
 def update_progress(db: Database, job: Job) -> None:

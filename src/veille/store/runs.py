@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
-from veille.store.database import Codec, Columns, Database, marks, moment
+from veille.store.database import Codec, Columns, Database, marks, moment, stamp
 
 
 def _write_list(items: tuple[object, ...]) -> str | None:
@@ -94,6 +94,16 @@ def last_told(db: Database, job_id: str) -> datetime | None:
 def running(db: Database) -> dict[str, str]:
     """The owner of each run in progress, by run id."""
     return dict(db.all("SELECT id, owner FROM runs WHERE status = 'running'"))
+
+
+def note_alive(db: Database, owner: str, now: datetime) -> None:
+    db.execute("UPDATE runs SET alive_at = ? WHERE owner = ? AND status = 'running'", stamp(now), owner)
+
+
+def silent_since(db: Database, then: datetime) -> list[Run]:
+    """The runs in progress whose owner has given no sign of life since then."""
+    where = "status = 'running' AND COALESCE(alive_at, started_at) < ?"
+    return _RUN.all(db, f"{_SELECT} WHERE {where}", stamp(then))
 
 
 def save_transcript(db: Database, run_id: str, transcript: Transcript) -> None:

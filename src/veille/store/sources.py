@@ -3,23 +3,23 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt
-from veille.records.sources import BlindSpot, SourceState
+from veille.records.sources import BlindSpot, Cover, SourceState
 from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
-    "SELECT key, digest, state, value_state,"
-    " version, checked_at, error, failures, not_before, blind_spot FROM sources"
+    "SELECT key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot,"
+    " added_at, claimed_at, cover, moved_at FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
 _RENEW = f"UPDATE sources SET digest = ?, state = ?, value_state = ?, version = ? WHERE {_ONE}"
 
 
 def of_job(db: Database, job_id: str) -> dict[str, SourceState]:
-    """By key. A source that was never checked has no row."""
+    """By key. A source that was never checked may have no row."""
     return {row[0]: _state(row) for row in db.all(f"{_SELECT} WHERE job_id = ?", job_id)}
 
 
@@ -30,6 +30,26 @@ def get(db: Database, job_id: str, key: str) -> SourceState:
 
 def content(db: Database, job_id: str, key: str) -> bytes:
     return bytes(db.value(f"SELECT content FROM source_contents WHERE {_ONE}", job_id, key) or b"")
+
+
+def note_added(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
+    """Those that are known already keep their time."""
+    sql = "INSERT INTO sources (job_id, key, added_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+    db.execute_many(sql, [(job_id, key, stamp(now)) for key in keys])
+
+
+def note_claimed(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
+    sql = (
+        "INSERT INTO sources (job_id, key, claimed_at) VALUES (?, ?, ?)"
+        " ON CONFLICT (job_id, key) DO UPDATE SET claimed_at = excluded.claimed_at"
+    )
+    db.execute_many(sql, [(job_id, key, stamp(now)) for key in keys])
+
+
+def set_cover(db: Database, job_id: str, key: str, cover: Cover) -> None:
+    seconds = None if cover.shortest is None else round(cover.shortest.total_seconds())
+    sql = f"UPDATE sources SET cover = ?, moved_at = ? WHERE {_ONE}"
+    db.execute(sql, seconds, stamp(cover.moved_at), job_id, key)
 
 
 def renew(db: Database, job_id: str, snapshot: Snapshot, version: int) -> bool:
@@ -116,7 +136,8 @@ def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_ve
 
 
 def _state(row: Row) -> SourceState:
-    key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot = row
+    key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot = row[:10]
+    added_at, claimed_at, cover, moved_at = row[10:]
     snapshot = Snapshot(source=key, digest=digest, state=state, value_state=value_state)
     return SourceState(
         snapshot=snapshot if version else None,
@@ -126,6 +147,9 @@ def _state(row: Row) -> SourceState:
         failures=failures,
         not_before=moment(not_before),
         blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
+        added_at=moment(added_at),
+        claimed_at=moment(claimed_at),
+        cover=moved_at and Cover(None if cover is None else timedelta(seconds=cover), moment(moved_at)),
     )
 
 

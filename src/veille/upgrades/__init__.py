@@ -16,3 +16,7 @@ def upgrade(home: Home, db: Database, version: int) -> None:
         format_8.find_carried_edits(db, home.last_resort_settings())
         format_8.give_ledger_headings(db)
         source_ids.seed(db)
+    elif version == 21:
+        from veille.upgrades import feed_covers
+
+        feed_covers.measure(db)

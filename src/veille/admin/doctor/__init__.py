@@ -19,6 +19,7 @@ from veille.records import FAILURES, Job
 from veille.records.admin import Problem
 from veille.records.incidents import Incident
 from veille.records.memory import FILE_NAMES
+from veille.run import claims
 from veille.runtime.context import read_limits
 from veille.runtime.owners import DAEMON_ROLES, Owners, last_tick, watched_jobs
 from veille.runtime.session import owners_at
@@ -116,8 +117,11 @@ class Checkup:
             yield from rules.no_scheduler(sum(job.id not in watched for job in self._scheduled))
         yield from map(rules.ahead_of_clock, ahead_of_clock(db, self._now))
         running = store.running_owners(db)
+        stalled = {run.job_id: run for run in claims.stalled(db, self._now)}
         for job in self._scheduled:
-            if not (job.id in running and owners.is_alive(running[job.id])):
+            if job.id in stalled and owners.is_alive(running.get(job.id, "")):
+                yield rules.stalled(job, stalled[job.id], self._now)
+            elif not (job.id in running and owners.is_alive(running[job.id])):
                 yield from rules.overdue(job, self._now, has_scheduler=scheduler_running or job.id in watched)
 
     def _jobs(self, db: Database) -> Iterator[Problem]:
@@ -140,7 +144,7 @@ class Checkup:
                     yield rules.failing(job, store.last_error(db, job.id), latest.get(job.id), self._now)
                 continue
             yield from rules.quiet_monitor(job, self._now)
-            is_monitor = job.spec.sources and not (len(job.spec.sources) > 1 or job.spec.check_every)
+            is_monitor = job.spec.sources and not (len(job.spec.sources) > 1 or job.spec.check_period)
             if is_monitor and job.last_status in ("reported", "silent"):
                 yield from rules.changes_every_check(
                     job, store.last_checks(db, job.id, rules.CHANGING_CHECKS)
@@ -159,8 +163,7 @@ class Checkup:
         key = job.id if job.unreadable or spec.daily_tokens or spec.daily_cost else tuple(needs.values())
         if key not in self._errors_by_needs:
             self._errors_by_needs[key] = preflight.blocking_errors(db, job, self._settings, self._now)
-            if len(spec.sources) > 1:
-                self._errors_by_needs[key] += preflight.source_errors(spec, self._settings)
+            self._errors_by_needs[key] += preflight.part_errors(spec, self._settings)
         return self._errors_by_needs[key]
 
     def _memory(self, db: Database | None) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ from veille.errors import VeilleError
 from veille.health.incidents import quiet_since
 from veille.jobs.durations import format_duration
 from veille.masking.redact import MIN_SECRET_CHARS, is_secret
-from veille.records import Job
+from veille.records import Job, Run
 from veille.records.admin import Backlog, Problem
 from veille.records.incidents import Incident
 from veille.util.text import counted
@@ -61,6 +61,14 @@ def overdue(job: Job, now: datetime, *, has_scheduler: bool) -> Iterator[Problem
             f"It is overdue by {_since(job.next_run_at, now)}",
             behind if has_scheduler else _HOW_TO_START,
         )
+
+
+def stalled(job: Job, run: Run, now: datetime) -> Problem:
+    return finding(
+        job,
+        f"Its run {run.id} began {_since(run.started_at, now)} ago, and its process stands still",
+        "Resume or end that process. The daemon or `veille tick` takes the run back.",
+    )
 
 
 def ahead_of_clock(job: Job) -> Problem:

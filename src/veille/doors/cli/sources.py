@@ -102,13 +102,14 @@ def _sources_text(listed: Sequence[SourceStatus]) -> str:
             str(number),
             each.id,
             each.name,
+            f"every {each.pace}" if each.pace else "at each run",
             when(each.last_checked_at) if each.last_checked_at else "never",
             each.error or ("ok" if each.last_checked_at else ""),
         )
         for number, each in enumerate(listed, start=1)
     ]
     return (
-        table(("#", "id", "source", "last checked", "state"), rows, fit=True)
+        table(("#", "id", "source", "pace", "last checked", "state"), rows, fit=True)
         if rows
         else "It has no sources."
     )
