@@ -52,7 +52,7 @@ class Rig:
 
 
 @contextmanager
-def watching(content_type: str) -> Iterator[Rig]:
+def fresh_home() -> Iterator[str]:
     # Whoever measures may have a database, a proxy or other settings of their own. None of them may be used.
     neutral = {
         name: value
@@ -62,8 +62,13 @@ def watching(content_type: str) -> Iterator[Rig]:
     with (
         TemporaryDirectory(prefix="veille-benchmark-") as home,
         patch.dict(os.environ, neutral | {"VEILLE_HOME": home, "VEILLE_TIMEZONE": "UTC"}, clear=True),
-        _Page(("127.0.0.1", 0), _Handler) as page,
     ):
+        yield home
+
+
+@contextmanager
+def watching(content_type: str) -> Iterator[Rig]:
+    with fresh_home() as home, _Page(("127.0.0.1", 0), _Handler) as page:
         page.content_type = content_type
         rig = Rig(home, page)
         threading.Thread(target=page.serve_forever, args=(0.01,), daemon=True).start()

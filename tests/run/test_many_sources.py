@@ -5,8 +5,9 @@ import socket
 
 import pytest
 
-from tests.support.feeds import feed, numbers_in
+from tests.support.feeds import feed, numbers_in, rss
 from tests.support.site import Site
+from tests.support.tables import table
 
 pytestmark = pytest.mark.both_databases
 
@@ -122,3 +123,28 @@ def test_a_jobs_headers_do_not_reach_another_origin(veille, site):
         veille.runs.now(job.id)
         assert site.requests[0].headers["X-Key"] == "hush"
         assert "X-Key" not in other.requests[0].headers
+
+
+WARNING = {"title": "Flood warning", "link": "https://weather.example/warnings"}
+NORTH = {"guid": "n1", "pubDate": "Mon, 07 Jan 2019 08:00:00 GMT", "description": "The Tay is rising."}
+SOUTH = {"guid": "s1", "pubDate": "Mon, 07 Jan 2019 09:00:00 GMT", "description": "The Exe is rising."}
+
+
+@table(
+    ("second", "told"),
+    {
+        "another id, date and text": (SOUTH, 2),
+        "another id and text": (SOUTH | {"pubDate": NORTH["pubDate"]}, 2),
+        "the same text": (SOUTH | {"description": NORTH["description"], "category": "Weather"}, 1),
+        "no text": (SOUTH | {"description": ""}, 1),
+        "the same id and date": (NORTH | {"description": "The Tay rises."}, 1),
+    },
+)
+def test_an_entry_with_the_link_and_title_of_another_feeds_is_told_if_it_adds_something(
+    veille, site, hook, second, told
+):
+    job = veille.jobs.create("1h", sources=[site.url(), hook.url()]).id
+    for server, entries in ((site, []), (hook, []), (site, [WARNING | NORTH]), (hook, [WARNING | second])):
+        server.serve(rss(*entries))
+        veille.findings.collect(job)
+    assert len(veille.findings.list(job)) == told

@@ -1,13 +1,16 @@
 """The daemon as a real process."""
 
+import signal
 import subprocess
 from contextlib import suppress
+from datetime import timedelta
 
 import psutil
 import pytest
 
 from tests.support.command import VEILLE, script, started, wait_until
 from tests.support.model import hangs
+from veille.run.claims import LONGEST_SILENCE
 
 pytestmark = pytest.mark.both_databases
 
@@ -95,8 +98,8 @@ def test_sigterm_ends_a_tick_and_hands_its_slot_back(veille, model):
 
 def test_a_slot_given_up_at_its_first_death_alerts(veille, home, hook):
     job = due_now(veille, script=script(home, "s.sh", ""), no_agent=True, deliver=hook.url())
-    for signal in ("TERM", "TERM", "KILL"):
-        script(home, "s.sh", f"kill -{signal} $PPID; exec sleep 1")
+    for name in ("TERM", "TERM", "KILL"):
+        script(home, "s.sh", f"kill -{name} $PPID; exec sleep 1")
         subprocess.run([VEILLE, "tick"], check=False, capture_output=True)
     veille.tick()
 
@@ -118,3 +121,35 @@ def test_a_script_and_its_children_end_when_veille_is_killed(veille, home, tmp_p
         tick.kill()
     with suppress(psutil.NoSuchProcess):
         wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_suspended_run_is_taken_back_after_its_timeout(veille, model, clock):
+    job = veille.jobs.create("1h", "Go.", timeout="10m")
+    model.script(hangs(), "Fine.")
+    with started("run", job.id) as process:
+        assert model.hanging.wait(60)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            clock.skip(minutes=9)
+            veille.tick()
+            assert history(veille, job) == [("running", 1)]
+            clock.skip(minutes=2)
+            assert any("stands still" in each.problem for each in veille.doctor())
+            clock.skip(hours=1)
+            veille.tick()
+        finally:
+            process.kill()
+    assert history(veille, job) == [("interrupted", 1), ("reported", 1)]
+
+
+@pytest.mark.own_store
+def test_a_run_that_waits_behind_others_past_its_timeout_is_left_alone(veille, home, clock, monkeypatch):
+    monkeypatch.setenv("VEILLE_MAX_SCRIPT_RUNS", "1")
+    ahead = due_now(veille, script=script(home, "slow.sh", "exec sleep 90"), no_agent=True)
+    with started("serve", stderr=subprocess.DEVNULL):
+        wait_until(lambda: history(veille, ahead))
+        job = due_now(veille, script=script(home, "quick.sh", "echo hi"), no_agent=True, timeout="2s")
+        [run] = wait_until(lambda: veille.runs.list(job.id))
+        wait_until(lambda: clock() - run.started_at > LONGEST_SILENCE + timedelta(seconds=1))
+        veille.tick()
+        assert history(veille, job) == [("running", 1)]

@@ -215,11 +215,11 @@ def test_a_feed_that_rolled_over_while_veille_was_off_is_named_once(veille, site
     clock.skip(hours=9)
     live(veille, clock, news, hours=3)
     assert len(veille.findings.list(job)) == len(found(veille, job))
-    model.say("The news.")
+    model.script("The news.")
     assert MISSING in veille.runs.now(job).report
-    assert MISSING not in model.requests[0].text
+    assert MISSING not in model.prompts[0]
     live(veille, clock, news, hours=3)
-    model.say("More news.")
+    model.script("More news.")
     assert veille.runs.now(job).report == "More news."
 
 

@@ -1,16 +1,24 @@
 """A store of each earlier format is copied, then migrated."""
 
 import asyncio
+import json
 import subprocess
 from contextlib import closing
+from datetime import timedelta
+from email.utils import format_datetime
 
 import pytest
 
 from tests.support.command import VEILLE
+from tests.support.feeds import entry, rss
 from tests.support.tables import table
 from veille import StoreError, Veille
+from veille.changes.compare import new_baseline
+from veille.jobs.source import Source
 from veille.ledger import sifting
 from veille.report.bullets import bullet
+from veille.sources.fetched import Fetched
+from veille.store.database import stamp
 from veille.store.opening import COPIES_KEPT, VERSION, migrate
 from veille.store.sqlite import SQLite
 
@@ -117,3 +125,30 @@ def test_a_record_that_waited_in_format_18_is_told_by_its_fields(veille, home):
             '{"old_text": "name: Shirt; p: 1; q: 2"}',
         )
     assert [bullet(each) for each in veille.findings.list("old")] == ["- Changed: Shirt: p: 1 → 2"]
+
+
+def test_a_busy_feed_of_an_old_store_is_paced_before_its_job_runs_again(veille, home, site, clock):
+    def hourly(newest):
+        dates = {
+            n: format_datetime(clock() - timedelta(hours=newest - n)) for n in range(newest - 4, newest + 1)
+        }
+        return rss(*(entry(n, pubDate=date) for n, date in dates.items()))
+
+    old_store(home, 20)
+    source = Source(id="cccccccccccc", address=site.url())
+    spec = {"name": "old", "schedule": "every 1d", "timezone": "UTC"}
+    spec["sources"] = [{"id": source.id, "url": source.address}]
+    content = new_baseline(Fetched(hourly(10).encode(), url=site.url()), source).pack()
+    with closing(SQLite(home / "veille.db")) as db:
+        slot, row = stamp(clock() + timedelta(days=1)), ("aaaaaaaaaaaa", source.key)
+        sql = "UPDATE jobs SET spec = ?, state = 'scheduled', slot = ?, next_run_at = ?"
+        db.execute(sql, json.dumps(spec), slot, slot)
+        sql = "INSERT INTO sources (job_id, key, version, checked_at) VALUES (?, ?, 1, ?)"
+        db.execute(sql, *row, stamp(clock()))
+        db.execute("INSERT INTO source_contents (job_id, key, content) VALUES (?, ?, ?)", *row, content)
+    veille.tick()
+    assert site.requests == []
+    clock.skip(hours=2)
+    site.serve(hourly(12))
+    veille.tick()
+    assert len(veille.findings.list("old")) == 2

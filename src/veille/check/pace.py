@@ -21,7 +21,7 @@ LONG_SILENCE = timedelta(days=4)
 LONGEST_COVER = timedelta(days=365)
 # A feed without dates that was wholly replaced is taken to have rolled over this many times.
 UNSEEN_ROLLOVERS = 8
-# Each source's pace is shortened by its own part of this share, so that those of one host drift apart.
+# Paces differ by up to this share, so that the sources of one host drift apart.
 SPREAD = 0.2
 
 
@@ -39,8 +39,8 @@ def pace_of(source: Source, state: SourceState, now: datetime) -> timedelta | No
         return None
     silence = now - state.cover.moved_at
     cover = max(cover, min(silence, LONGEST_COVER)) if silence > LONG_SILENCE else cover
-    own_part = int(source.key[-4:], 16) / 16**4
-    pace = cover / CHECKS_PER_COVER * (1 - SPREAD * own_part)
+    own_part = int(source.key[-4:], 16) / 16**4 - 0.5
+    pace = cover / CHECKS_PER_COVER * (1 + SPREAD * own_part)
     return max(timedelta(minutes=pace // timedelta(minutes=1)), FASTEST)
 
 
