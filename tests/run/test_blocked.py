@@ -21,11 +21,12 @@ def test_a_spent_budget_stops_the_model_and_not_the_checks(veille, model, site, 
     assert set(numbers_in(model.prompts[-1])) == {1, 2, 3}
 
 
-def test_a_job_without_its_model_keeps_what_its_sources_show(veille, site):
+def test_a_job_without_its_model_keeps_what_its_sources_show(veille, site, clock):
     job = veille.jobs.create("1h", "Brief me.", monitor_url=site.url()).id
     for number in (0, 1, 2):
         site.serve(feed(number))
-        assert veille.runs.now(job).status == "blocked"
+        clock.skip(hours=1)
+        assert [run.status for run in veille.tick()] == ["blocked"]
     assert [numbers_in(each.title) for each in veille.findings.list(job)] == [[1], [2]]
 
 
@@ -44,6 +45,9 @@ def test_one_broken_target_stops_no_other(veille, site, hook, unwritable):
     run = veille.runs.now(job)
     assert run.status == "reported"
     assert "cannot be written" in run.warnings[0]
+    assert [post.json["kind"] for post in hook.posts] == ["report"]
+    for _ in range(5):
+        veille.tick()
     assert [post.json["kind"] for post in hook.posts] == ["report", "alert"]
     assert any("cannot be written" in each.problem for each in veille.doctor())
 

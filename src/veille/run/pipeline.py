@@ -100,8 +100,10 @@ class Pipeline:
         if not (found := blocking_errors(self._context.db, self._job, settings, self._context.now())):
             self._warnings = tuple(map(str, target_errors(self._spec, settings)))
             return
+        # Whoever tries a job that has never looked at its sources is told at once what is missing.
+        is_first_try = self._claim.run.is_by_hand and self._job.changed_at is None
         lacks_its_source = len(self._spec.sources) == 1 and source_errors(self._spec, settings)
-        if self._spec.sources and not (self._job.unreadable or lacks_its_source):
+        if self._spec.sources and not (self._job.unreadable or is_first_try or lacks_its_source):
             await self._sense(settings)
             self._stage = "preflight"
         raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
