@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from veille.jobs.spec import OFF
 from veille.records import Job
-from veille.store import sources
 from veille.store.database import Database, moment, stamp
 
 _UPSERT = (
@@ -15,6 +14,8 @@ _UPSERT = (
 
 def plan(db: Database, job: Job, now: datetime) -> None:
     """Make a new or edited job due at once, if it has sources: some may have no snapshot yet."""
+    from veille.store import sources  # `list` and an idle `tick` need none of its records
+
     sources.note_added(db, job.id, (source.key for source in job.spec.all_sources()), now)
     if job.state != "scheduled" or not job.spec.sources or job.spec.check_every == OFF:
         cancel(db, job.id)
