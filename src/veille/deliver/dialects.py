@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from html import escape
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from veille.deliver.markup import Span
@@ -12,6 +12,7 @@ BREAK = "\N{ZERO WIDTH SPACE}"
 
 _MENTION = re.compile(r"((?<![\w/])@\w+)")
 _TELEGRAM_TAGS = {"bold": "b", "italic": "i", "strike": "s", "code": "code"}
+_LIST_NUMBER = re.compile(r"[\s>]*(\d{1,9})\. ")
 _DISCORD_MARKS = {"bold": "**", "italic": "*", "strike": "~~"}
 _DISCORD_SPECIAL = re.compile(r"[\\*_~`|\[\]<]|^ *[-#>]", re.MULTILINE)
 
@@ -50,7 +51,17 @@ def _telegram_span(span: Span) -> str:
 
 
 def discord(spans: Sequence[Span]) -> str:
-    return "".join(map(_discord_span, spans))
+    """Discord numbers a list afresh, so the numbers of one that has gaps are written as text."""
+    numbers = [int(found[1]) for span in spans if (found := _list_number(span))]
+    has_gaps = any(number not in (1, last + 1) for last, number in pairwise(numbers))
+    return "".join(
+        _discord_span(span).replace(".", "\\.") if has_gaps and _list_number(span) else _discord_span(span)
+        for span in spans
+    )
+
+
+def _list_number(span: Span) -> re.Match[str] | None:
+    return _LIST_NUMBER.fullmatch(span.text) if span == Span(span.text) else None
 
 
 def _discord_span(span: Span) -> str:

@@ -47,6 +47,7 @@ class MarkdownParser(MarkdownIt):
             if token.children:
                 _keep_literal_marks(token.children)
                 token.children = list(_joined_texts(token.children))
+        _keep_numbers(tokens)
         return tokens
 
 
@@ -113,6 +114,22 @@ def _inline(tokens: Sequence[Token], styles: list[str]) -> Iterator[Span]:
 def _with_links(span: Span) -> Iterator[Span]:
     for index, piece in enumerate(BARE_LINK.split(span.text)):
         yield replace(span, text=piece, link=piece if index % 2 and len(piece) <= MAX_LINK_CHARS else None)
+
+
+def _keep_numbers(tokens: Sequence[Token]) -> None:
+    """Markdown counts on from a list's first number, so that "1." and "3." would be shown as 1 and 2."""
+    lists: list[list[Token]] = []
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            lists.append([])
+        elif token.type == "list_item_open" and token.info:
+            lists[-1].append(token)
+        elif token.type == "ordered_list_close":
+            items = lists.pop()
+            numbers = [int(item.info) for item in items]
+            if len(set(numbers)) > 1 and numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+                for item, number in zip(items, numbers, strict=True):
+                    item.attrSet("value", number)
 
 
 def _keep_literal_marks(tokens: Sequence[Token]) -> None:
