@@ -88,6 +88,23 @@ def credulous(_: str, question: str) -> str:
     return json.dumps({"repeats": [item["id"] for item in asked]})
 
 
+def knowing(series: Series) -> Answerer:
+    """A judge that knows the labels. It shows what the code allows a perfect one to drop."""
+
+    def answer(_: str, question: str) -> str:
+        asked = json.loads(question.split("\n")[1])
+        day = (datetime.fromisoformat(asked["today"]).date() - START.date()).days
+        labels = [each for each in series.labels if each["report"] == day]
+        repeats = [
+            item["id"]
+            for item in asked["items"]
+            if {each["label"] for each in labels if each["marker"] in item["now"]} == {"repeat"}
+        ]
+        return json.dumps({"repeats": repeats})
+
+    return answer
+
+
 @contextmanager
 def _product(judge: str, clock: Callable[[], datetime]) -> Iterator[tuple[Veille, Any]]:
     """A fresh home, and a scripted model that writes the reports. Providers' keys stay, for a real judge."""
@@ -135,14 +152,8 @@ def replay(series: Series, judge: Answerer | str) -> Replay:
 def count(series: Series, result: Replay) -> Counter[tuple[str, bool]]:
     """How many items of each label were left out, and how many were not."""
     return Counter(
-        (label["label"], _unnumbered(label["marker"]) not in _unnumbered(result.sent[label["report"]]))
-        for label in series.labels
+        (label["label"], label["marker"] not in result.sent[label["report"]]) for label in series.labels
     )
-
-
-def _unnumbered(text: str) -> str:
-    """What is left of a list is numbered again, which is no loss."""
-    return re.sub(r"(?m)^\d+\. +", "", text)
 
 
 def _rows(judge: str, results: Sequence[tuple[Series, Replay]]) -> Iterator[list[str]]:
@@ -205,6 +216,7 @@ def speed(size: int) -> str:
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--verdicts", type=click.Path(file_okay=False, path_type=Path), help=recorded.__doc__)
 @click.option("--model", metavar="PROVIDER:NAME", help="Ask this model, with its key from the environment.")
+@click.option("--labels", is_flag=True, help=knowing.__doc__)
 @click.option("--bad-judges", is_flag=True, help="Also one that calls all a repeat, and one that rambles.")
 @click.option(
     "--sent", type=click.Path(file_okay=False, path_type=Path), help="Keep the sifted reports here."
@@ -214,6 +226,7 @@ def main(
     folder: Path | None,
     verdicts: Path | None,
     model: str | None,
+    labels: bool,
     bad_judges: bool,
     sent: Path | None,
     size: int,
@@ -222,11 +235,12 @@ def main(
     if folder and not everything:
         raise click.ClickException(f"{folder} holds no series. Give a folder of .tar.xz archives.")
     judges: dict[str, Answerer | str] = {"recorded": recorded(verdicts)} if verdicts else {}
+    judges |= {"labels": "labels"} if labels else {}
     judges |= {model: model} if model else {}
     judges |= {"credulous": credulous, "nonsense": lambda *_: "Yes, 1 and 2."} if bad_judges else {}
     rows: list[list[str]] = []
     for name, judge in (judges | {"off": "off"}).items():
-        results = [(series, replay(series, judge)) for series in everything]
+        results = [(each, replay(each, knowing(each) if judge == "labels" else judge)) for each in everything]
         if waiting := sum(result.is_waiting for _, result in results):
             click.echo(f"{waiting} series wait. Write the answers, and run this again.")
             return  # no figure yet, so that whoever answers learns nothing of the labels

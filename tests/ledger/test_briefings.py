@@ -53,11 +53,11 @@ def test_no_news_is_lost_with_a_small_real_model(series, monkeypatch):
     assert left_out(series, "ollama:smol").keys() <= {"repeat"}
 
 
-def test_a_story_goes_with_its_details_and_the_list_closes_up():
+def test_a_story_goes_with_its_details_and_the_rest_keeps_its_number():
     series = SERIES["bullets with details"]
     moves = repeats.replay(series, fair(series)).sent[1].partition("## Moves\n")[2]
     assert moves.strip() == (
-        "1. **Customs software fails in Brenmouth.** Some 400 lorries are waiting at the gate.\n\n"
+        "2. **Customs software fails in Brenmouth.** Some 400 lorries are waiting at the gate.\n\n"
         "   *Why it matters:* drivers' hours run out tonight."
     )
 

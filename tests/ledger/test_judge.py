@@ -241,18 +241,19 @@ def test_the_judge_sees_what_the_source_showed_while_the_model_was_silent(run, m
 
 
 @table(
-    ("pages", "middle", "last"),
+    ("pages", "middle", "model_calls"),
     {
-        "the page came back": (("Auf Lager", "Ausverkauft", "Auf Lager"), "[SILENT]", "It is in stock"),
-        "the page only went on": (("Blue lamp", "Red lamp", "Green lamp"), "It is in stock", None),
+        "the page came back": (("Auf Lager", "Ausverkauft", "Auf Lager"), "[SILENT]", 1),
+        "the page only went on": (("Blue lamp", "Red lamp", "Green lamp"), "It is in stock", 2),
     },
 )
-def test_the_same_words_are_news_if_the_source_shows_the_thing_again(run, model, site, pages, middle, last):
+def test_nobody_is_asked_if_the_source_shows_the_thing_again(run, model, site, pages, middle, model_calls):
+    model.default = judge.careful
     for page, reply in zip(pages, ("It is in stock", middle, "It is in stock"), strict=True):
         site.serve(f"<h1>Lamp</h1><p>{page}</p>")
         latest = run(reply, monitor_url=site.url())
-    assert latest.report == last
-    assert latest.model_calls == 1
+    assert latest.report == "It is in stock"
+    assert latest.model_calls == model_calls
 
 
 @table(

@@ -105,10 +105,16 @@ no empty heading: ## A¶- Rain¶¶## B¶- Fog // ## A¶- Rain¶¶## B¶- Fog¶- 
 a new sub-bullet keeps its parent: - Acme 2¶  - tabs // - Acme 2¶  - tabs¶  - fonts // - Acme 2¶  - fonts
 a new row keeps its header: |a|b|¶|-|-|¶|L|1| // |a|b|¶|-|-|¶|L|1|¶|D|1| // |a|b|¶|-|-|¶|D|1|
 no header without rows: |a|b|¶|-|-|¶|L|1| // |a|b|¶|-|-|¶|L|1|¶¶Fog // Fog
-no gap in a list: - Fog // 1. Rain¶2. Fog¶3. Hail // 1. Rain¶2. Hail
-no gap in headings: ## 1. A¶Fog // ## 1. A¶Fog¶## 2. B¶Hail // ## 1. B¶Hail
-no gap in rows: |#|b|¶|-|-|¶|1|L| // |#|b|¶|-|-|¶|1|L|¶|2|D| // |#|b|¶|-|-|¶|1|D|
-other numbers stay: - Fog // 7. Rain¶8. Fog¶9. Hail // 7. Rain¶9. Hail
+a list keeps its numbers: - Fog // 1. Rain¶2. Fog¶3. Hail // 1. Rain¶3. Hail
+headings keep theirs: ## 1. A¶Fog // ## 1. A¶Fog¶## 2. B¶Hail // ## 2. B¶Hail
+rows keep theirs: |#|b|¶|-|-|¶|1|L| // |#|b|¶|-|-|¶|1|L|¶|2|D| // |#|b|¶|-|-|¶|2|D|
+a count keeps its list: 2 down:¶- a¶- b // 2 down:¶- a¶- c // 2 down:¶- a¶- c
+numbers show the gaps: ## Top 2¶1. a¶2. b // ## Top 2¶1. a¶2. c // ## Top 2¶2. c
+a date is no count: ## 2 May¶- Job 7¶- Job 8 // ## 2 May¶- Job 7¶- Job 9 // ## 2 May¶- Job 9
+a list keeps its sentence: Diese fehlen.¶- a¶- b // Diese fehlen.¶- a¶- c // Diese fehlen.¶- c
+a new sentence keeps its names: Épuisés.¶- Lampe // De retour.¶- Lampe // De retour.¶- Lampe
+a mark keeps its note: Fog [1]¶¶[1] Met Office // Fog [1]¶¶Ice [1]¶¶[1] Met Office // Ice [1]¶¶[1] Met Office
+a row keeps its name: |a|b|¶|-|-|¶|L|1| // |a|b|¶|-|-|¶|L|1|¶||2| // |a|b|¶|-|-|¶|L|1|¶||2|
 no orphan: - Fog¶¶Why it matters: ice // - Fog¶¶Why it matters: ice¶¶- Hail // - Hail
 a detail stays with news: - Fog¶- Why: ice // - Hail¶- Why: ice¶- Fog¶- Why: ice // - Hail¶- Why: ice
 no orphan in any language: A.¶¶Enjeu : x¶¶B.¶¶Enjeu : y // A.¶¶Enjeu : x¶¶C.¶¶Enjeu : y // C.¶¶Enjeu : y

@@ -7,7 +7,7 @@ sends an item to the judge, and never drops it.
 import re
 from functools import lru_cache
 
-from veille.ledger.wording import links, wording
+from veille.ledger.wording import links, without_links, wording
 
 MAX_CHARACTERS = 200
 
@@ -25,6 +25,7 @@ _DATE = re.compile(
     r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b(?:day|week|edition) #?\d+\b",
     re.IGNORECASE,
 )
+_COUNT = re.compile(r"(?<![\dA-Za-z.,])\d{1,3}(?![.,]?\d)")
 _NAMES_A_REPORT = re.compile(
     r"digest|brief|report|news|summary|roundup|updates|highlights|bulletin|revue|bericht|resumen|сводка"
     r"|日报|简报|ニュース|브리핑",
@@ -67,6 +68,11 @@ def is_dated_title(text: str) -> bool:
     if len(text) > MAX_CHARACTERS or links(text) or not wording(_DATE.sub(" ", text)):
         return False
     return bool(_DATE.search(text) and _NAMES_A_REPORT.search(text))
+
+
+def counts(heading: str) -> set[int]:
+    """Its small whole numbers, apart from dates. One of them may say how many items follow."""
+    return set(map(int, _COUNT.findall(_DATE.sub(" ", without_links(heading)))))
 
 
 @lru_cache(256)

@@ -1,7 +1,8 @@
 """Find the items in a report's outline: the units that are sent or dropped whole."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from veille.ledger import framing, outline
 from veille.ledger.outline import Block
@@ -11,17 +12,51 @@ MAX_LABEL_WORDS = 6
 MAX_HEADING_CHARACTERS = 1_000
 
 
+class Place(NamedTuple):
+    """Where something stands in a numbered list or a table."""
+
+    first: Block  # the list's first entry, which tells it from other lists
+    number: int
+
+
 @dataclass(frozen=True, eq=False)
 class ReportItem:
     blocks: tuple[Block, ...]
     text: str  # without bullets or wrapping, as the ledger keeps it
     under: tuple[str, ...]  # the headings, lead-ins and parent bullets above it
     written: str  # its lines as they stand in the report, with a heading that it has to itself
+    place: Place | None = None  # its own, or that of the numbered heading or bullet above it
+    after: Block | None = None  # the sentence just above its list, which may say what the list is
 
 
 def find(report: str, tree: Sequence[Block]) -> list[ReportItem]:
     lines = outline.split(report)
-    return list(_items(tree, (), lines, framed=True)) or list(_items(tree, (), lines, framed=False))
+    found = list(_items(tree, (), lines, framed=True)) or list(_items(tree, (), lines, framed=False))
+    places, sentences = dict(_places(tree, None)), dict(sentences_above(tree))
+    return [
+        replace(each, place=places[each.blocks[0]], after=sentences.get(each.blocks[0])) for each in found
+    ]
+
+
+def sentences_above(blocks: Sequence[Block]) -> Iterator[tuple[Block, Block]]:
+    """Each bullet or table that follows a paragraph without being part of it, and that paragraph."""
+    paragraph = None
+    for block in blocks:
+        if block.kind not in ("bullet", "columns"):
+            paragraph = block if block.kind == "line" and not block.children else None
+        elif paragraph:
+            yield block, paragraph
+        yield from sentences_above(block.children)
+
+
+def _places(blocks: Sequence[Block], inherited: Place | None) -> Iterator[tuple[Block, Place | None]]:
+    last: Place | None = None
+    for row, block in enumerate(blocks, start=1):
+        place = inherited
+        if (number := row if block.kind == "row" else block.number) is not None:
+            place = last = Place(last.first if last and last.number <= number else block, number)
+        yield block, place
+        yield from _places(block.children, place)
 
 
 def _items(

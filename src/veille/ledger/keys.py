@@ -71,7 +71,7 @@ def of_terms(found: dict[str, bool], singles: int, paired: int) -> list[int]:
 
     Names and numbers come first. The rest go by a hash, so that two tellings tend to choose the same.
     """
-    chosen = sorted(found, key=lambda term: (not found[term], _is_slight(term), zlib.crc32(term.encode())))
+    chosen = sorted(found, key=lambda term: (not found[term], is_slight(term), zlib.crc32(term.encode())))
     groups = [*combinations(chosen[:singles], 1), *combinations(chosen[:paired], 2)]
     return [key("terms", *sorted(group)) for group in groups]
 
@@ -87,5 +87,5 @@ def key(*parts: str) -> int:
     return int.from_bytes(blake2b(joined, digest_size=8).digest(), signed=True)
 
 
-def _is_slight(term: str) -> bool:
+def is_slight(term: str) -> bool:
     return term.isascii() and len(term) < 4

@@ -1,29 +1,37 @@
-"""Write a report without some of its items, so that what is left still reads well."""
+"""Write a report without some of its items, so that what is left reads well and means what it meant."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from veille.ledger import framing, outline
-from veille.ledger.items import ReportItem
-from veille.ledger.outline import Block
+from veille.ledger.items import ReportItem, sentences_above
+from veille.ledger.outline import EMPTY_CELL, Block
+from veille.ledger.wording import is_short, links
 
-_NUMBER = re.compile(r"([>#*_( \t]*)(\d{1,3})(?=[.)][\s*]|[、）]|\ufe0f?\u20e3)")
-_ROW_NUMBER = re.compile(r"([| ]*)(\d{1,3})(?= *\|)")
-_COUNTS_ROWS = re.compile(r"[| ]*(?:#|no\.?|№) *\|", re.IGNORECASE)
+MAX_INTRODUCTION_WORDS = 12
+
+_MARK = re.compile(r"\[[^\[\]]{1,40}\](?!\()")
+
+# If any of the first blocks is sent, the second must be too.
+_Need = tuple[Sequence[Block], Sequence[Block]]
 
 
 def gone(tree: Sequence[Block], items: Sequence[ReportItem], repeats: Collection[ReportItem]) -> set[Block]:
     """The blocks to leave out. A repeat stays if news needs it, and a heading goes with its last item."""
     is_repeat = {block: item in repeats for item in items for block in item.blocks}
+    for needed in (_counted(tree, items), _introductions(tree), _footnotes(items), _rows_continued(tree)):
+        for dependents, support in needed:
+            if any(is_repeat.get(block) is False for block in dependents):
+                is_repeat |= {block: False for block in support if block in is_repeat}
     dropped: set[Block] = set()
     _prune(tree, is_repeat, dropped)
     return dropped | _idle_rules(tree, dropped)
 
 
-def without(report: str, tree: Sequence[Block], dropped: Collection[Block]) -> str:
-    """Lists are numbered again. Every other line stays as it was written."""
+def without(report: str, dropped: Collection[Block]) -> str:
+    """Every line that stays is as it was written, with its own number."""
     lines = outline.split(report)
-    _renumber([block for root in tree for block in root.walk()], dropped, lines)
     left_out = {number for block in dropped for number in block.lines}
     kept: list[str] = []
     after_gap = False
@@ -34,6 +42,51 @@ def without(report: str, tree: Sequence[Block], dropped: Collection[Block]) -> s
             kept.append(line)
             after_gap = False
     return "".join(kept).rstrip()
+
+
+def _counted(tree: Sequence[Block], items: Sequence[ReportItem]) -> Iterator[_Need]:
+    """A lead-in such as "3 hosts are down:" needs all three, unless their own numbers show the gaps."""
+    unnumbered = {item.blocks[0] for item in items if not _shows_its_number(item.blocks[0])}
+    for block in _walk(tree):
+        if block.kind in ("title", "heading", "lead-in") and (counts := framing.counts(block.text)):
+            below = _walk(block.children)
+            if len(unnumbered.intersection(below)) in counts - {0}:
+                yield below, below
+
+
+def _introductions(tree: Sequence[Block]) -> Iterator[_Need]:
+    """A list needs a short sentence above it, and a paragraph that parts it from another list."""
+    after_a_list = {block for before, block in pairwise(_walk(tree)) if before.kind == "bullet"}
+    for entry, paragraph in sentences_above(tree):
+        is_label = is_short(paragraph.text, MAX_INTRODUCTION_WORDS) and not links(paragraph.text)
+        if is_label or (paragraph in after_a_list and entry.kind == "bullet"):
+            yield list(entry.walk()), [paragraph]
+
+
+def _footnotes(items: Sequence[ReportItem]) -> Iterator[_Need]:
+    """An item that cites "[1]" needs the line that says what that is."""
+    notes = {mark[0]: item for item in items if (mark := _MARK.match(item.text))}
+    for item in items:
+        for mark in notes.keys() & _MARK.findall(item.text, 1):
+            yield item.blocks, notes[mark].blocks
+
+
+def _rows_continued(tree: Sequence[Block]) -> Iterator[_Need]:
+    """A row whose first cell is empty needs the row above that has filled it."""
+    named: list[Block] = []
+    for block in _walk(tree):
+        if block.kind == "row" and block.text.startswith(EMPTY_CELL):
+            yield [block], named
+        else:
+            named = [block] if block.kind == "row" else []
+
+
+def _shows_its_number(block: Block) -> bool:
+    return block.number is not None or (block.kind == "row" and block.text[0].isdigit())
+
+
+def _walk(tree: Sequence[Block]) -> list[Block]:
+    return [block for root in tree for block in root.walk()]
 
 
 def _prune(blocks: Sequence[Block], is_repeat: dict[Block, bool], dropped: set[Block]) -> bool:
@@ -55,11 +108,10 @@ def _prune(blocks: Sequence[Block], is_repeat: dict[Block, bool], dropped: set[B
 
 def _idle_rules(tree: Sequence[Block], dropped: Collection[Block]) -> set[Block]:
     """The horizontal rules that no longer part anything."""
-    blocks = [block for root in tree for block in root.walk()]
     idle: set[Block] = set()
     last: Block | None = None
     after_gap = False
-    for block in blocks:
+    for block in _walk(tree):
         if block in dropped:
             after_gap = True
         elif block.kind == "rule" and after_gap and (last is None or last.kind in ("rule", "heading")):
@@ -67,20 +119,3 @@ def _idle_rules(tree: Sequence[Block], dropped: Collection[Block]) -> set[Block]
         else:
             last, after_gap = block, False
     return idle | {last} if last and last.kind == "rule" else idle
-
-
-def _renumber(blocks: Sequence[Block], dropped: Collection[Block], lines: list[str]) -> None:
-    """Only a list that counts up from 1: other numbers may be days, or places in a ranking."""
-    lists: dict[tuple[str, int], tuple[int, int]] = {}  # for each level, the last number read and written
-    counted_rows = {row for block in blocks if _COUNTS_ROWS.match(block.text) for row in block.children}
-    for block in blocks:
-        line = lines[block.lines.start]
-        found = (_ROW_NUMBER if block in counted_rows else _NUMBER).match(line)
-        if not found or block.kind == "code" or framing.DAY_OF_MONTH.match(line, found.start(2)):
-            continue
-        level, number = (block.kind, block.rank), int(found[2])
-        read, written = (0, 0) if number == 1 else lists.get(level, (-1, 0))
-        if number == read + 1 and number:
-            written += block not in dropped
-            lists[level] = number, written
-            lines[block.lines.start] = f"{found[1]}{written}{line[found.end() :]}"

@@ -1,5 +1,6 @@
 """Read a report, in Markdown or plain text, as a tree of blocks that remember their lines."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from veille.ledger.wording import is_short, links, without_link_targets, without
 
 MAX_DEPTH = 20  # what is nested deeper is read as if it were at this depth
 MIN_WRAPPED = 50  # a shorter line did not end for lack of room
+EMPTY_CELL = "∅"
 
 Kind = Literal["title", "heading", "lead-in", "line", "bullet", "columns", "row", "code", "rule"]
 
@@ -20,6 +22,7 @@ _BOLD = re.compile(r"[^\w*]{0,4}(\*\*|__)[^*_]*[^*_.!。]\1:?")
 _BULLET = re.compile(
     r"(?:[-*+–—]\s+|[•◦▪‣·・●○]\s*|\(?\d{1,3}[.)]\s+|\d{1,3}[、）]|\d\ufe0f?\u20e3\s*)(?=\S)"
 )
+_OPENS_JSON = re.compile(r"[{\[](?:.*[{\[,])?")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 _RULE = re.compile(r"[-*_=─━—][-*_=─━— ]{2,}")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
@@ -39,6 +42,7 @@ class Block:
     text: str  # on one line, without its bullet or number
     lines: range
     rank: int = _LINE_RANK
+    number: int | None = None  # in a numbered list
     is_detail: bool = False  # like "Why it matters: ...", which means nothing without its story
     is_field: bool = False  # like "Price: $10", right under the line that it belongs to
     children: list["Block"] = field(default_factory=list)
@@ -78,7 +82,8 @@ def _blocks(lines: Sequence[str]) -> Iterator[Block]:
         if not lines[at]:
             at, in_table = at + 1, False
             continue
-        block = _code(lines, at) or _table(lines, at, in_table) or _heading(lines, at) or _prose(lines, at)
+        code = _code(lines, at) or _json(lines, at)
+        block = code or _table(lines, at, in_table) or _heading(lines, at) or _prose(lines, at)
         yield block
         at, in_table = block.lines.stop, block.kind in ("columns", "row")
 
@@ -91,6 +96,19 @@ def _code(lines: Sequence[str], at: int) -> Block | None:
     return Block("code", "\n".join(lines[at : end + 1]).strip(), range(at, end + 1))
 
 
+def _json(lines: Sequence[str], at: int) -> Block | None:
+    """JSON over several lines is one block, since it cannot spare any of them."""
+    if not _OPENS_JSON.fullmatch(lines[at]):
+        return None
+    rest = "\n".join(lines[at:])
+    try:
+        _, length = json.JSONDecoder(strict=False).raw_decode(rest)
+    except (ValueError, RecursionError):
+        return None
+    end = at + rest.count("\n", 0, length) + 1
+    return Block("code", "\n".join(lines[at:end]), range(at, end))
+
+
 def _table(lines: Sequence[str], at: int, in_table: bool) -> Block | None:
     line = lines[at].strip()
     if "|" not in line:
@@ -101,7 +119,8 @@ def _table(lines: Sequence[str], at: int, in_table: bool) -> Block | None:
         return None
     cells = [cell.strip() for cell in line.removeprefix("|").removesuffix("|").split("|")]
     # An empty cell keeps its place, or a tick could change columns unseen.
-    return Block("row", " | ".join(cell if cell.strip("-–—") else "∅" for cell in cells), range(at, at + 1))
+    text = " | ".join(cell if cell.strip("-–—") else EMPTY_CELL for cell in cells)
+    return Block("row", text, range(at, at + 1))
 
 
 def _heading(lines: Sequence[str], at: int) -> Block | None:
@@ -109,14 +128,15 @@ def _heading(lines: Sequence[str], at: int) -> Block | None:
     if _RULE.fullmatch(line.strip()):
         return Block("rule", "", range(at, at + 1))
     if heading := _HEADING.match(line):
-        return Block("heading", _unmarked(heading[2]), range(at, at + 1), len(heading[1]))
+        text, number = _unmarked(heading[2])
+        return Block("heading", text, range(at, at + 1), len(heading[1]), number)
     if _BULLET.match(line.lstrip()):
         return None
     if at + 1 < len(lines) and re.fullmatch(r"={3,}|-{3,}", lines[at + 1]) and not line.endswith(_FULL_STOPS):
         return Block("heading", line, range(at, at + 2), 1 if lines[at + 1][0] == "=" else 2)
     if _BOLD.fullmatch(line):
-        text = f"**{_unmarked(line[2:])}" if line.startswith("**") else line
-        return Block("heading", text, range(at, at + 1), _BOLD_RANK)
+        text, number = _unmarked(line[2:]) if line.startswith("**") else (line[2:], None)
+        return Block("heading", line[:2] + text, range(at, at + 1), _BOLD_RANK, number)
     return None
 
 
@@ -126,18 +146,23 @@ def _prose(lines: Sequence[str], at: int) -> Block:
     end = at + 1
     while end < len(lines) and _continues(lines[end - 1], lines[end], indent if is_bullet else None):
         end += 1
-    text = " ".join([_unmarked(first), *map(str.strip, lines[at + 1 : end])])
+    opening, number = _unmarked(first)
+    text = " ".join([opening, *map(str.strip, lines[at + 1 : end])])
     if is_bullet or indent > 1:
-        return Block("bullet" if is_bullet else "line", text, range(at, end), _BULLET_RANK + indent // 2)
+        rank = _BULLET_RANK + indent // 2
+        return Block("bullet" if is_bullet else "line", text, range(at, end), rank, number)
     if text.rstrip("*_").endswith((":", "：")):
         return Block("lead-in", text, range(at, end), _LEAD_IN_RANK)
     return Block("line", text, range(at, end))
 
 
-def _unmarked(text: str) -> str:
-    """The text after its bullet or number. The number of "3. Mai" is part of the text."""
+def _unmarked(text: str) -> tuple[str, int | None]:
+    """The text after its bullet or number, and the number. That of "3. Mai" is part of the text."""
     bullet = _BULLET.match(text)
-    return text[bullet.end() :] if bullet and not framing.DAY_OF_MONTH.match(text) else text
+    if not bullet or framing.DAY_OF_MONTH.match(text):
+        return text, None
+    number = re.search(r"\d+", bullet[0])
+    return text[bullet.end() :], int(number[0]) if number else None
 
 
 def _continues(before: str, line: str, bullet_indent: int | None) -> bool:

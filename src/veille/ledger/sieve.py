@@ -1,22 +1,26 @@
 """Sort a report's items into certain repeats, certain news and doubts; then say what is sent and kept."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from veille.ledger import candidates, items, keys, layout, outline, rules
+from veille.ledger import candidates, evidence, items, keys, layout, outline, rules
 from veille.ledger.candidates import Candidate, LedgerReader
 from veille.ledger.items import ReportItem
 from veille.ledger.question import Doubt
 from veille.ledger.wording import is_short
 from veille.records import Suppressed
 from veille.records.ledger import Changes, Draft, LedgerEntry, Shown, Sighting
+from veille.util.text import shorten
 
 MAX_SINCE = 5  # of the items told since a candidate, how many the judge is shown
 MAX_COMPARED = 400  # a report's further items are only looked up by their words
 MAX_BETWEEN = 50  # the latest items that are searched for one that ended a state
 MAX_STATE_WORDS = 12
+MAX_NAME_WORDS = 3  # an item of so few words takes its meaning from the sentence above it
+MAX_FINDINGS, MAX_FINDING_CHARACTERS = 3, 300  # quoted to the judge beside an item
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Sieve:
         self._find_duplicates()
         self._repeats: set[ReportItem] = set()
         self._doubts: dict[ReportItem, Doubt] = {}
+        self._evidence: defaultdict[ReportItem, dict[str, str]] = defaultdict(dict)
 
     def sort(self, *, compare: bool = True) -> list[Doubt]:
         """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
@@ -49,16 +54,17 @@ class Sieve:
         held = {entry.id for found in self._told.values() for entry in found}
         self._absent = [entry for entry in self._latest if entry.id not in held]
         self._is_all_told = len(self._told) == len(self._items)
-        for item in self._items:
-            if item in self._duplicates and item not in self._recurrences:
-                self._repeats.add(item)
-            elif item in self._told:
-                self._sort_told(item, self._told[item])
         others = [item for item in self._items if item not in self._told and item not in self._duplicates]
         for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._ledger).items():
             likest = [each.entry for each in found]
             if likest and not (self._came_back(item, likest[0]) or rules.is_another_page(item, likest)):
                 self._doubt(item, found)
+        self._seek_evidence(others)
+        for item in self._items:
+            if item in self._duplicates and item not in self._recurrences:
+                self._repeats.add(item)
+            elif item in self._told:
+                self._sort_told(item, self._told[item])
         return [self._doubts[item] for item in self._items if item in self._doubts]
 
     def finish(self, judged: Collection[Doubt], run_id: str | None, now: datetime) -> Sifted:
@@ -69,7 +75,7 @@ class Sieve:
         news = [item for item in self._items if item not in repeats]
         if not dropped:
             return Sifted(self._report, (), self._changes(news))
-        left = layout.without(self._report, self._tree, gone) if news else None
+        left = layout.without(self._report, gone) if news else None
         suppressed = tuple(self._suppressed(item, run_id, now) for item in dropped)
         return Sifted(left, suppressed, self._changes(news))
 
@@ -90,11 +96,36 @@ class Sieve:
                 self._recurrences[item] = len(earlier)
             earlier.append(at)
 
+    def _seek_evidence(self, new: Sequence[ReportItem]) -> None:
+        """Note what may be new behind each item in old words. Code drops none that has such a note."""
+        old, findings = list(self._told), self._new_findings()
+        behind = dict(evidence.findings_behind(old, new, findings))
+        if findings and all(item in self._doubts for item in new):  # or code might silence the whole report
+            behind = dict.fromkeys(old, findings) | behind
+        for item, found in behind.items():
+            quoted = (shorten(each, MAX_FINDING_CHARACTERS) for each in found[:MAX_FINDINGS])
+            self._evidence[item]["findings"] = " / ".join(quoted)
+        entries = {item: told[0] for item, told in self._told.items()}
+        for item in evidence.reordered(self._items, entries):
+            assert item.place
+            self._evidence[item]["place"] = f"{item.place.number}, was {entries[item].place or 'not known'}"
+        new_blocks = {item.blocks[0] for item in new}
+        for item in old:
+            if item.after and item.after in new_blocks and is_short(item.text, MAX_NAME_WORDS):
+                self._evidence[item]["after"] = shorten(item.after.text, MAX_FINDING_CHARACTERS)
+
+    def _new_findings(self) -> list[str]:
+        """With the lines that the script did not print the last time."""
+        if not self._shown:
+            return []
+        last = set(self._sightings[-1].shown.added if self._sightings else ())
+        return [*self._shown.findings, *(line for line in self._shown.printed if line not in last)]
+
     def _sort_told(self, item: ReportItem, told: Sequence[LedgerEntry]) -> None:
         entry = min(told, key=lambda entry: entry.sent)
         if self._recurrences.get(item, 0) >= entry.times or self._came_back(item, entry):
             return
-        if self._may_have_returned(item, entry):
+        if item in self._evidence or self._may_have_returned(item, entry):
             self._doubt(item, [Candidate(1, each) for each in told])
         else:
             self._repeats.add(item)
@@ -138,8 +169,9 @@ class Sieve:
             successors += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
         if item in self._told:
             successors += since[:2]  # with the very same words, all depends on what came between
+        seen, noted = tuple(self._seen_since(first)), self._evidence.get(item, {})
         self._doubts[item] = Doubt(
-            item, tuple(found), tuple(successors), tuple(since[:MAX_SINCE]), tuple(self._seen_since(first))
+            item, tuple(found), tuple(successors), tuple(since[:MAX_SINCE]), seen, noted
         )
 
     def _suppressed(self, item: ReportItem, run_id: str | None, now: datetime) -> Suppressed:
@@ -169,7 +201,13 @@ class Sieve:
             times[first] = times.get(first, 0) + 1
         return Changes(
             added=tuple(
-                Draft(text=item.text, under=item.under, times=count, keys=keys.stored(item.text, item.under))
+                Draft(
+                    text=item.text,
+                    under=item.under,
+                    times=count,
+                    place=item.place.number if item.place else None,
+                    keys=keys.stored(item.text, item.under),
+                )
                 for item, count in times.items()
                 if item not in self._told
             ),
@@ -177,4 +215,9 @@ class Sieve:
                 {entry.id: item.under for item in times for entry in self._told.get(item, ())}.items()
             ),
             seen=tuple({entry.id: None for found in self._told.values() for entry in found}),
+            placed=tuple(
+                (told[0].id, item.place.number)
+                for item, told in self._told.items()
+                if item.place and (item in times or item in self._repeats)
+            ),
         )

@@ -1,17 +1,22 @@
 """The sift stage: join the ledger's decisions to the store, and to the model that judges."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
 from veille.errors import VeilleError
+from veille.jobs.spec import JobSpec
 from veille.ledger import keys, question
 from veille.ledger.question import Doubt
 from veille.ledger.sieve import Sieve, Sifted
 from veille.ledger.view import MAX_ITEMS, compact
 from veille.ledger.wording import address
+from veille.masking.job_secrets import masker_for
+from veille.records.findings import News
 from veille.records.ledger import Changes, Shown
+from veille.report import listing
+from veille.settings import Settings
 from veille.store import ledger
 from veille.store.database import Database
 from veille.util.text import counted, shorten
@@ -26,14 +31,32 @@ REBUILT_AT_ONCE = 500
 Judge = Callable[[str, str], Awaitable[str]]
 
 
-def shown(added: Iterable[str] = (), removed: Iterable[str] = ()) -> Shown:
-    """What a run's sources showed, in a bounded space."""
+def shown(
+    news: News, taken: Collection[str], output: str | None, spec: JobSpec, settings: Settings
+) -> Shown | None:
+    """What the findings that a run has taken showed, and its script's `output`. None if it saw neither."""
+    if not spec.uses_ledger:
+        return None
+    mask = masker_for(spec, settings).text
 
     def bounded(lines: Iterable[str]) -> tuple[str, ...]:
         kept = [line for line in lines if line.strip()][:MAX_SHOWN_LINES]
-        return tuple(shorten(line, MAX_SHOWN_CHARACTERS) for line in kept)
+        return tuple(shorten(mask(line), MAX_SHOWN_CHARACTERS) for line in kept)
 
-    return Shown(bounded(added), bounded(removed))
+    ids = set(taken)
+    findings = [each for each in news.findings if each.id in ids]
+    if not findings and output is None:
+        return None
+    added, removed = listing.changed_lines(each for each in findings if each.kind != "report")
+    printed = [" ".join(line.split()) for line in mask(output or "").split("\n") if line.strip()]
+    said = tuple(mask(listing.in_brief(each)) for each in findings)
+    return Shown(
+        added=bounded([*(added if added or removed else said), *printed]),
+        removed=bounded(removed),
+        has_events=any(each.kind == "payload" for each in findings),
+        findings=said,
+        printed=tuple(printed) if spec.uses_model else (),
+    )
 
 
 async def sift(
@@ -64,7 +87,7 @@ async def sift(
     if judge and doubts:
         try:
             for asked in await asyncio.to_thread(question.questions, doubts, report, source, now):
-                repeats += asked.repeats(await judge(question.INSTRUCTIONS, asked.text))
+                repeats += asked.repeats(await judge(asked.instructions, asked.text))
         except VeilleError as error:
             repeats = []  # a judge that fails once is not believed at all
             sent = counted(len(doubts), "possible repeat")

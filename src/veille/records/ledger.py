@@ -28,6 +28,7 @@ class LedgerEntry(NamedTuple):
     sent: int  # the last report that sent it
     seen: int  # the last report that held it, sent or not
     times: int  # how often it was sent
+    place: int | None  # its last number in a list, or its row in a table
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Shown:
     added: tuple[str, ...] = ()  # new or changed lines, and a script's output
     removed: tuple[str, ...] = ()  # lines that are gone, and the old forms of the changed ones
     has_events: bool = False  # some came by a hook, so they have just happened, whatever their words
+    findings: tuple[str, ...] = ()  # each new finding as one text; only its own run knows them
+    printed: tuple[str, ...] = ()  # what a script printed for the model, which is news if it has changed
 
     @property
     def is_empty(self) -> bool:
@@ -59,6 +62,7 @@ class Draft:
     text: str
     under: tuple[str, ...]
     times: int
+    place: int | None
     keys: tuple[int, ...]
 
 
@@ -69,5 +73,6 @@ class Changes:
     added: tuple[Draft, ...] = ()
     sent: tuple[tuple[int, tuple[str, ...]], ...] = ()  # sent again, under these headings
     seen: tuple[int, ...] = ()
+    placed: tuple[tuple[int, int], ...] = ()  # now at these places
     shown: Shown | None = None
     was_silent: bool = False

@@ -8,7 +8,7 @@ from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
 from veille.records.findings import Excerpt, Finding, News
-from veille.util.text import counted, local_time, shorten
+from veille.util.text import counted, is_web, local_time, shorten
 
 BATCH_CHARS = 60_000  # of findings in one request, or in one digest
 MAX_PLACE_CHARS = 300
@@ -100,6 +100,15 @@ def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
             added += new.split("\n") if new else ()
             removed += old.split("\n") if old else ()
     return added, removed
+
+
+def in_brief(finding: Finding) -> str:
+    """All that names a finding and all that it says, as one text."""
+    old, new = _sides(finding)
+    said = f"{old} → {new}" if old and new and old != new else new or f"no longer: {old}"
+    moved = "(moved)" if finding.kind == "moved" else ""
+    page = finding.source if is_web(finding.source) and not finding.link else ""
+    return " ".join(filter(None, (_place(finding), said, moved, finding.link or page)))
 
 
 def knows_old_form(finding: Finding) -> bool:

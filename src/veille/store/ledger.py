@@ -10,7 +10,7 @@ from veille.store.database import Columns, Database, Row, marks, moment, stamp
 
 SIGHTINGS_KEPT = 10
 
-_ENTRY = "id, text, headings, run_id, first_reported_at, last_reported_at, sent, seen, times"
+_ENTRY = "id, text, headings, run_id, first_reported_at, last_reported_at, sent, seen, times, place"
 _REPORTED = Columns(Reported, "id, text, first_reported_at, last_reported_at, run_id")
 _BIGINT_MAX = 2**63 - 1
 _IDS_AT_ONCE = 500
@@ -67,12 +67,13 @@ def apply(
 ) -> None:
     """Call it in a transaction. An entry that was forgotten meanwhile stays forgotten."""
     last = db.value("SELECT MAX(sent) FROM ledger WHERE job_id = ?", job_id) or 0
-    if changes.shown and last:
+    if changes.shown:
         _add_sighting(db, job_id, Sighting(now, last, changes.shown, changes.was_silent))
     if not (changes.added or changes.sent):
         return
     number = last + 1
     db.execute_many("UPDATE ledger SET seen = ? WHERE id = ?", [(number, each) for each in changes.seen])
+    db.execute_many("UPDATE ledger SET place = ? WHERE id = ?", [(at, each) for each, at in changes.placed])
     db.execute_many(
         "UPDATE ledger SET sent = ?, last_reported_at = ?, headings = ?, times = times + 1 WHERE id = ?",
         [(number, stamp(now), _json(under), each) for each, under in changes.sent],
@@ -121,11 +122,11 @@ def _insert(
 ) -> int:
     values = (
         *(job_id, run_id, draft.text, _json(draft.under), version),
-        *(stamp(now), stamp(now), number, number, draft.times),
+        *(stamp(now), stamp(now), number, number, draft.times, draft.place),
     )
     entry_id: int = db.value(
         "INSERT INTO ledger (job_id, run_id, text, headings, keys_version, first_reported_at,"
-        f" last_reported_at, sent, seen, times) VALUES ({marks(len(values))}) RETURNING id",
+        f" last_reported_at, sent, seen, times, place) VALUES ({marks(len(values))}) RETURNING id",
         *values,
     )
     return entry_id
