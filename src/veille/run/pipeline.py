@@ -141,7 +141,7 @@ class Pipeline:
             told, writes = (
                 (Report(None), RunWrites()) if spec.uses_model else (replace(everything, waiting=0), writes)
             )
-            return _Draft(told, sifting.shown(), writes)
+            return _Draft(told, Shown(), writes)
         self._enter("think")
         if spec.uses_model:
             told, writes = await self._think(news, output, settings)
@@ -150,7 +150,9 @@ class Pipeline:
         else:
             told = write_digest(news, zone)
         text = without_secrets(told.text or "", spec, settings).strip("\n").rstrip() or None
-        return _Draft(replace(told, text=text), self._shown(news, told, output, settings), writes)
+        return _Draft(
+            replace(told, text=text), sifting.shown(news, told.shown, output, spec, settings), writes
+        )
 
     async def _think(self, news: News, output: str | None, settings: Settings) -> tuple[Report, RunWrites]:
         thinker = self._thinker = Thinker(self._context, self._claim, settings, self._deadline)
@@ -191,18 +193,6 @@ class Pipeline:
         report = with_warnings(report, self._blind_spots.values())
         writes = replace(writes, warned_of=list(self._blind_spots))
         return Outcome("reported" if report else without_report, report, writes=writes)
-
-    def _shown(self, news: News, told: Report, output: str | None, settings: Settings) -> Shown | None:
-        if not self._spec.uses_ledger:
-            return None
-        taken = set(told.shown)
-        added, removed = listing.changed_lines(
-            each for each in news.findings if each.id in taken and each.kind != "report"
-        )
-        printed = without_secrets(output or "", self._spec, settings).split("\n")
-        shown = sifting.shown([*added, *printed], removed)
-        has_events = any(each.id in taken and each.kind == "payload" for each in news.findings)
-        return None if shown.is_empty and output is None else replace(shown, has_events=has_events)
 
     async def _script_output(self, news: News, settings: Settings) -> str | None:
         """What the pre-run script printed; None without one, or if it says that there is nothing to do."""
