@@ -110,6 +110,8 @@ headings keep theirs: ## 1. A¶Fog // ## 1. A¶Fog¶## 2. B¶Hail // ## 2. B¶Ha
 rows keep theirs: |#|b|¶|-|-|¶|1|L| // |#|b|¶|-|-|¶|1|L|¶|2|D| // |#|b|¶|-|-|¶|2|D|
 a count keeps its list: 2 down:¶- a¶- b // 2 down:¶- a¶- c // 2 down:¶- a¶- c
 numbers show the gaps: ## Top 2¶1. a¶2. b // ## Top 2¶1. a¶2. c // ## Top 2¶2. c
+numbers that Markdown counts: 1. a¶1. b¶1. c // 1. a¶1. d¶1. c // 1. a¶1. d
+CSV keeps its header: host,disk¶a,9¶b,7 // host,disk¶a,9¶c,8 // host,disk¶c,8
 a date is no count: ## 2 May¶- Job 7¶- Job 8 // ## 2 May¶- Job 7¶- Job 9 // ## 2 May¶- Job 9
 a list keeps its sentence: Diese fehlen.¶- a¶- b // Diese fehlen.¶- a¶- c // Diese fehlen.¶- c
 a new sentence keeps its names: Épuisés.¶- Lampe // De retour.¶- Lampe // De retour.¶- Lampe

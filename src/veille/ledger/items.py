@@ -54,6 +54,8 @@ def _places(blocks: Sequence[Block], inherited: Place | None) -> Iterator[tuple[
     for row, block in enumerate(blocks, start=1):
         place = inherited
         if (number := row if block.kind == "row" else block.number) is not None:
+            if last and number == 1 == blocks[row - 2].number:  # Markdown counts "1.", "1.", "1." up
+                number = last.number + 1
             place = last = Place(last.first if last and last.number <= number else block, number)
         yield block, place
         yield from _places(block.children, place)

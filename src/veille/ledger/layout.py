@@ -11,6 +11,7 @@ from veille.ledger.wording import is_short, links
 
 MAX_INTRODUCTION_WORDS = 12
 
+_SEPARATOR = re.compile(r"[,;](?! )")
 _MARK = re.compile(r"\[[^\[\]]{1,40}\](?!\()")
 
 # If any of the first blocks is sent, the second must be too.
@@ -20,8 +21,8 @@ _Need = tuple[Sequence[Block], Sequence[Block]]
 def gone(tree: Sequence[Block], items: Sequence[ReportItem], repeats: Collection[ReportItem]) -> set[Block]:
     """The blocks to leave out. A repeat stays if news needs it, and a heading goes with its last item."""
     is_repeat = {block: item in repeats for item in items for block in item.blocks}
-    for needed in (_counted(tree, items), _introductions(tree), _footnotes(items), _rows_continued(tree)):
-        for dependents, support in needed:
+    for needs in (_counted, _numbered_alike, _introductions, _footnotes, _rows_continued, _csv_header):
+        for dependents, support in needs(tree, items):
             if any(is_repeat.get(block) is False for block in dependents):
                 is_repeat |= {block: False for block in support if block in is_repeat}
     dropped: set[Block] = set()
@@ -54,7 +55,14 @@ def _counted(tree: Sequence[Block], items: Sequence[ReportItem]) -> Iterator[_Ne
                 yield below, below
 
 
-def _introductions(tree: Sequence[Block]) -> Iterator[_Need]:
+def _numbered_alike(_: Sequence[Block], items: Sequence[ReportItem]) -> Iterator[_Need]:
+    """In a list that is numbered "1.", "1.", "1.", an entry has its number only from those above it."""
+    for above, item in reversed(list(pairwise(items))):
+        if item.blocks[0].number == 1 and item.place and item.place.number > 1:
+            yield item.blocks, above.blocks
+
+
+def _introductions(tree: Sequence[Block], _: Sequence[ReportItem]) -> Iterator[_Need]:
     """A list needs a short sentence above it, and a paragraph that parts it from another list."""
     after_a_list = {block for before, block in pairwise(_walk(tree)) if before.kind == "bullet"}
     for entry, paragraph in sentences_above(tree):
@@ -63,15 +71,15 @@ def _introductions(tree: Sequence[Block]) -> Iterator[_Need]:
             yield list(entry.walk()), [paragraph]
 
 
-def _footnotes(items: Sequence[ReportItem]) -> Iterator[_Need]:
+def _footnotes(_: Sequence[Block], items: Sequence[ReportItem]) -> Iterator[_Need]:
     """An item that cites "[1]" needs the line that says what that is."""
-    notes = {mark[0]: item for item in items if (mark := _MARK.match(item.text))}
+    notes = {found[0]: item for item in items if (found := _MARK.match(item.text))}
     for item in items:
         for mark in notes.keys() & _MARK.findall(item.text, 1):
             yield item.blocks, notes[mark].blocks
 
 
-def _rows_continued(tree: Sequence[Block]) -> Iterator[_Need]:
+def _rows_continued(tree: Sequence[Block], _: Sequence[ReportItem]) -> Iterator[_Need]:
     """A row whose first cell is empty needs the row above that has filled it."""
     named: list[Block] = []
     for block in _walk(tree):
@@ -79,6 +87,18 @@ def _rows_continued(tree: Sequence[Block]) -> Iterator[_Need]:
             yield [block], named
         else:
             named = [block] if block.kind == "row" else []
+
+
+def _csv_header(tree: Sequence[Block], _: Sequence[ReportItem]) -> Iterator[_Need]:
+    """A report that opens with two lines of as many comma-separated values needs the first."""
+    blocks = _walk(tree)
+    separators = [len(_SEPARATOR.findall(block.text)) for block in blocks[:2] if block.kind == "line"]
+    if (
+        len(separators) == 2
+        and separators[0] == separators[1] > 0
+        and not re.search(r"\d,\d", blocks[0].text)
+    ):
+        yield blocks, blocks[:1]
 
 
 def _shows_its_number(block: Block) -> bool:
