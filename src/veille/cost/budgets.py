@@ -1,7 +1,7 @@
 """Daily budgets, for one job and for all, and the meters that book each call against them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -10,12 +10,13 @@ from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job
-from veille.records.usage import Usage
+from veille.records.usage import COST_RULE, TOKENS_RULE, Usage
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import usage
 from veille.store.database import Database
 from veille.think.conversation import Meter
+from veille.think.providers import CUSTOM, PROVIDERS
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,26 @@ class Budget:
     def __bool__(self) -> bool:
         return bool(self.tokens or self.cost_usd)
 
+    def tokens_left(self, today: Usage) -> int:
+        return (self.tokens or 0) - (today.input_tokens + today.output_tokens + today.estimated_tokens)
+
+    def dollars_left(self, today: Usage) -> float:
+        return (self.cost_usd or 0) - ((today.cost_usd or 0) + today.estimated_cost_usd)
+
     def check(self, today: Usage) -> None:
         """Refuse another model call once the budget is reached."""
-        if self.tokens and today.input_tokens + today.output_tokens >= self.tokens:
-            raise self._spent(f"{self.tokens:,} tokens", self.raised_by[0])
-        if self.cost_usd and (today.cost_usd or 0) >= self.cost_usd:
-            raise self._spent(f"${self.cost_usd:g}", self.raised_by[1])
+        if self.tokens and self.tokens_left(today) <= 0:
+            raise self._spent(
+                f"{self.tokens:,} tokens", self.raised_by[0], today.estimated_tokens, TOKENS_RULE
+            )
+        if self.cost_usd and self.dollars_left(today) <= 0:
+            raise self._spent(f"${self.cost_usd:g}", self.raised_by[1], today.estimated_cost_usd, COST_RULE)
 
-    def _spent(self, amount: str, setting: str) -> BudgetError:
+    def _spent(self, amount: str, setting: str, estimated: float, rule: str) -> BudgetError:
+        basis = f", counting {rule}" if estimated else ""
         return BudgetError(
-            f"{self.name} of {amount} is spent", f"Runs go on after midnight, or once you raise {setting}."
+            f"{self.name} of {amount} is spent{basis}",
+            f"Runs go on after midnight, or once you raise {setting}.",
         )
 
 
@@ -96,26 +107,27 @@ class BookingMeter(Meter):
         super().__init__()
         self._context, self._settings, self._job_id, self._zone = context, settings, job_id, zone
 
-    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
-        if self._limits_cost() and cost_usd is None and self.cost_usd is not None:
-            self.warnings.append(
-                f"The price of {self.model} is not known, so only a token budget can stop it."
-            )
-        await super().charge(input_tokens, output_tokens, cost_usd)
+    async def charge(self, spent: Usage) -> None:
+        self.warnings += [each for each in self._unknowns(spent) if each not in self.warnings]
+        await super().charge(spent)
         now = self._context.now()
-        spent = Usage(
-            day=home_day(self._settings, now),
-            job_id=self._job_id,
-            model_calls=1,
-            unpriced_calls=int(cost_usd is None),
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cost_usd=cost_usd,
-        )
+        spent = replace(spent, day=home_day(self._settings, now), job_id=self._job_id)
         await self._context.writer.write(lambda: usage.add(self._context.db, spent, _day_in(self._zone, now)))
 
-    def _limits_cost(self) -> bool:
-        return bool(overall_budget(self._settings).cost_usd)
+    def _unknowns(self, spent: Usage) -> Iterator[str]:
+        """What a budget needs to know of this answer and does not, and what it counts instead."""
+        budgets = self._budgets()
+        limits_cost = any(each.cost_usd for each in budgets)
+        is_hosted = bool(PROVIDERS[(self.model or CUSTOM).partition(":")[0]].prices)
+        if spent.estimated_tokens and (any(each.tokens for each in budgets) or (limits_cost and is_hosted)):
+            yield f"{self.model} did not count its tokens, so the budget counts {TOKENS_RULE}."
+        if limits_cost and spent.estimated_cost_usd:
+            yield f"The cost of {self.model} is not known, so the budget counts {COST_RULE}."
+        if limits_cost and spent.unpriced_calls and not is_hosted:
+            yield f"The price of {self.model} is not known, so only a token budget can stop it."
+
+    def _budgets(self) -> list[Budget]:
+        return [overall_budget(self._settings)]
 
 
 class BudgetedMeter(BookingMeter):
@@ -129,5 +141,5 @@ class BudgetedMeter(BookingMeter):
         check_budgets(self._context.db, self._job, self._settings, self._context.now())
         await super().begin_call()
 
-    def _limits_cost(self) -> bool:
-        return bool(self._job.spec.daily_cost) or super()._limits_cost()
+    def _budgets(self) -> list[Budget]:
+        return [job_budget(self._job.spec), *super()._budgets()]

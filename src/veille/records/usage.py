@@ -4,10 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+# The estimates are high, so that a budget ends too soon and not too late. Prices are for a million tokens.
+ASSUMED_INPUT_USD, ASSUMED_OUTPUT_USD = 30, 180
+ASSUMED_BYTES_PER_TOKEN = 2
+TOKENS_RULE = f"an estimate of one token for every {ASSUMED_BYTES_PER_TOKEN} bytes of text"
+COST_RULE = (
+    f"an estimate of ${ASSUMED_INPUT_USD} for a million tokens in and ${ASSUMED_OUTPUT_USD} for a million"
+    " out, where a model has no list price"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
-    """`cost_usd` covers the calls whose price is known, and is None if there are only others."""
+    """`cost_usd` covers the calls whose price is known, and is None if there are only others.
+
+    The estimates stand in for what is not known. They are no part of the other figures.
+    """
 
     day: str | None = None
     job_id: str | None = None
@@ -19,6 +31,8 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
+    estimated_tokens: int = 0
+    estimated_cost_usd: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

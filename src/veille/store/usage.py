@@ -6,7 +6,8 @@ from veille.store.database import Database, Row, marks, moment
 Days = tuple[str, str]  # the first and the last
 ALL_DAYS = ("0001-01-01", "9999-12-31")
 
-_COUNTS = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "cost_usd")
+_WHOLE = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "estimated_tokens")
+_COUNTS = (*_WHOLE, "cost_usd", "estimated_cost_usd")
 _SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
 _ADD = (
     f"INSERT INTO usage (day, job_id, job_day, {', '.join(_COUNTS)}) VALUES ({marks(3 + len(_COUNTS))})"
@@ -53,7 +54,8 @@ def _where(days: Days, job_id: str | None) -> tuple[str, tuple[str, ...]]:
 
 
 def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
-    calls, unpriced, saved, tokens_in, tokens_out = (int(each or 0) for each in sums[:-1])
+    calls, unpriced, saved, tokens_in, tokens_out, estimated_tokens = (int(each or 0) for each in sums[:-2])
+    cost, estimated_cost = sums[-2:]
     return Usage(
         day=day,
         job_id=job_id,
@@ -62,7 +64,9 @@ def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
         saved_calls=saved,
         input_tokens=tokens_in,
         output_tokens=tokens_out,
-        cost_usd=sums[-1] or (None if unpriced else 0.0),
+        cost_usd=cost or (None if unpriced else 0.0),
+        estimated_tokens=estimated_tokens,
+        estimated_cost_usd=estimated_cost or 0.0,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from veille.records import ToolCall
+from veille.records.usage import Usage
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelMessage
@@ -32,11 +33,12 @@ class Meter:
         """Count one turn. A meter with a budget refuses it here."""
         self.model_calls += 1
 
-    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
+    async def charge(self, spent: Usage) -> None:
         """Add one answer."""
-        self.input_tokens += input_tokens
-        self.output_tokens += output_tokens
-        self.cost_usd = None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
+        self.input_tokens += spent.input_tokens
+        self.output_tokens += spent.output_tokens
+        known = self.cost_usd
+        self.cost_usd = None if known is None or spent.cost_usd is None else known + spent.cost_usd
 
 
 class History:
