@@ -18,6 +18,7 @@ from veille.masking.redact import redact_known
 from veille.memory.draft import MemoryDraft
 from veille.memory.tools import memory_tools
 from veille.records.chat import CHAT, MAX_MESSAGE, Proposal, Turn
+from veille.records.usage import Usage
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.settings import Settings
@@ -160,6 +161,6 @@ class _ChatMeter(BookingMeter):
         self._timeout.reschedule(asyncio.get_running_loop().time() + ANSWER_SECONDS)
         await super().begin_call()
 
-    async def charge(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
+    async def charge(self, spent: Usage) -> None:
         self._timeout.reschedule(None)
-        await super().charge(input_tokens, output_tokens, cost_usd)
+        await super().charge(spent)

@@ -77,10 +77,10 @@ class Thinker:
         # A character for each token that is left leaves enough for a few turns with tools.
         for budget, today in budgets_today(context.db, job, self._settings, context.now()):
             if budget.tokens:
-                room = min(room, budget.tokens - today.input_tokens - today.output_tokens)
+                room = min(room, budget.tokens_left(today))
             if budget.cost_usd and priced and priced.cost_usd:
                 tokens_per_dollar = (priced.input_tokens + priced.output_tokens) / priced.cost_usd
-                room = min(room, int((budget.cost_usd - (today.cost_usd or 0)) * tokens_per_dollar))
+                room = min(room, int(budget.dollars_left(today) * tokens_per_dollar))
         return max(room, BATCH_CHARS >> MAX_HALVINGS)
 
     def _paid_and_failed(self, run: Run) -> bool:

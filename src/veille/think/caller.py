@@ -16,7 +16,7 @@ from veille.records import ToolCall
 from veille.think import faults, overflow
 from veille.think.clients import COMMON_EFFORT, request_settings
 from veille.think.conversation import Meter
-from veille.think.prices import cost_of
+from veille.think.prices import usage_of
 from veille.think.providers import ModelChoice
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import MAX_NATIVE_SEARCHES
@@ -119,7 +119,7 @@ class ModelCaller:
         except faults.MALFORMED_RESPONSE_ERRORS as error:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
-        await self._meter.charge(usage.input_tokens, usage.output_tokens, cost_of(response, self._choice))
+        await self._meter.charge(usage_of(response, self._choice, messages, parameters.function_tools))
         self._meter.tool_calls.extend(_provider_searches(response))
         overflow.check_read_whole(self._choice, messages, usage.input_tokens)
         return response
