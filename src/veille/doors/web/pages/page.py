@@ -16,6 +16,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
+from veille.cost.wording import unknowns
 from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.masking.redact import redact_setting, redact_spec
@@ -161,6 +162,7 @@ def _environment() -> Environment:
         "setting_text": formatting.setting_text,
         "shorten": shorten,
         "spent": formatting.spent,
+        "unknowns": unknowns,
         "started": formatting.started,
         "took": formatting.took,
         "zoned": formatting.zoned,
