@@ -100,7 +100,7 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
     job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
-    return progress.finished(job, run)
+    return progress.finished(requests.for_stranded_events(db, job, run, now), run)
 
 
 def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:

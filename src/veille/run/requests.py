@@ -8,7 +8,7 @@ arrives during the run waits for the next. A function that is given the store ne
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from veille.jobs.retries import wait_before
+from veille.jobs.retries import OFF, wait_before
 from veille.records import SUCCESSES, Job, Run, RunRequest, Trigger
 from veille.run import progress
 from veille.store import findings, jobs
@@ -18,6 +18,9 @@ from veille.store.database import Database
 EVENT_GAP = timedelta(seconds=2)
 # A blocked run costs nothing, and no slot may come to tell what waits once the budget or the key is back.
 BLOCKED_RECHECK = timedelta(minutes=15)
+# The same for events whose run failed, which may cost something each time.
+FAILED_RECHECK = timedelta(hours=6)
+HARMLESS_TOOLS = frozenset({"web_search", "finish"})
 
 
 def asked(job: Job, trigger: Trigger, now: datetime) -> Job:
@@ -82,6 +85,18 @@ def for_waiting_events(db: Database, job: Job, now: datetime) -> Job:
     """The job, asked to run if events wait for it."""
     has_events = job.state != "completed" and findings.count_waiting(db, job.id, "payload")
     return asked(job, "hook", now) if has_events else job
+
+
+def for_stranded_events(db: Database, job: Job, run: Run, now: datetime) -> Job:
+    """The job after a failure for good: asked to run later, if events wait and no slot will come for them.
+
+    Not if it has a script or tools of the user's, which might do again what they have done.
+    """
+    spec = job.spec
+    is_harmless = not spec.script and set(spec.tools) <= HARMLESS_TOOLS
+    if run.status != "failed" or job.request or job.slot or spec.retry == OFF or not is_harmless:
+        return job
+    return for_waiting_events(db, job, now + FAILED_RECHECK)
 
 
 def start_successors(db: Database, job_id: str, now: datetime) -> None:
