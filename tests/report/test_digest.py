@@ -209,3 +209,15 @@ def test_every_crossing_that_a_silent_run_takes_is_told_however_many():
     ]
     report = with_crossings(None, News(findings=crossings), [each.id for each in crossings], UTC)
     assert report.count("**in stock**") == len(crossings)
+
+
+def test_a_digest_cuts_nothing_that_no_link_leads_to(veille, site):
+    record = {"name": "db1", "log": "word " * 200 + "end", **{f"field{n}": "some value" for n in range(60)}}
+    site.serve('[{"name": "db0", "log": "quiet"}]')
+    job = veille.jobs.create("1h", monitor_url=site.url())
+    veille.runs.now(job.id)
+    site.serve(json.dumps([{"name": "db0", "log": "quiet"}, record]))
+
+    report = veille.runs.now(job.id).report
+    assert "word end" in report
+    assert [n for n in range(60) if f"field{n}:" not in report] == []

@@ -11,9 +11,7 @@ from veille.util.text import is_web, shorten
 
 LABEL_CHARS = 100
 TITLE_CHARS = 200
-EXCERPT_CHARS = 200  # of a feed's entry
-RECORD_CHARS = 600
-CHANGE_CHARS = 2_000  # of what was reworded in an entry
+EXCERPT_CHARS = 200  # of a feed's entry or a record's field, if a link leads to the rest
 CONTEXT_WORDS = 6
 MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
 
@@ -45,20 +43,22 @@ def _entry(finding: Finding) -> str:
     if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
-        return f"{title} — {escape(_opening(excerpt))}" if has_more else title
+        return f"{title} — {escape(_opening(excerpt, finding))}" if has_more else title
     changes = [f"was “{short(finding.old_title, TITLE_CHARS)}”"] if finding.old_title else []
     if finding.old_text is not None:
         old, new = (
             (finding.old_text, finding.text) if finding.old_summary is None else (finding.old_summary, body)
         )
-        changes.append(shorten(_reworded(old, new), CHANGE_CHARS))
+        changes.append(_reworded(old, new))
     elif finding.old_link is not None and not changes:
         changes.append("(its link)")
     return f"{title} — {'; '.join(changes)}" if changes else title
 
 
-def _opening(text: str) -> str:
-    """The start of a text, cut between two words where the language has spaces."""
+def _opening(text: str, finding: Finding) -> str:
+    """The start of a text, cut between two words where it has spaces. With no link to the rest, all of it."""
+    if not is_web(finding.link):
+        return " ".join(text.split())
     cut = shorten(text, EXCERPT_CHARS)
     space = cut.rfind(" ")
     return (
@@ -97,9 +97,9 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
     differing = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     if finding.kind != "changed" or not (old and differing):
         telling = {name: value for name, value in told.items() if not _SAYS_NOTHING.fullmatch(value)} or new
-        said = "; ".join(f"{name}: {_opening(value)}" for name, value in telling.items())
+        said = "; ".join(f"{name}: {_opening(value, finding)}" for name, value in telling.items())
         was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
-        return short(said, RECORD_CHARS) + was
+        return escape(said) + was
     changes = {name: _new_value(old.get(name), new.get(name)) for name in differing}
     if differing == list(told) and len(told) == 1:
         return changes[differing[0]]  # it has no other field to be taken for
@@ -109,7 +109,7 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
 def _new_value(old: str | None, new: str | None) -> str:
     if old and new and max(len(old), len(new)) > LABEL_CHARS // 2:
         return _reworded(old, new)
-    return " → ".join("(none)" if value is None else short(value, RECORD_CHARS) for value in (old, new))
+    return " → ".join("(none)" if value is None else escape(value) for value in (old, new))
 
 
 def _reworded(old: str, new: str) -> str:
