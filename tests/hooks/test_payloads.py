@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 
 from tests.support.events import release
 from tests.support.tables import table
-from veille.hooks.payloads import MAX_TEXT_CHARS, finding_from
+from veille.hooks.payloads import PART_CHARS, findings_from
+from veille.jobs.source import Source
 from veille.util.text import clean
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
@@ -15,14 +16,15 @@ GITHUB = {"x-github-event": "release"}
 
 
 def read(body, headers=None):
-    return finding_from(headers or {}, body, datetime(2030, 1, 1, tzinfo=UTC), lambda text: text)
+    return findings_from(headers or {}, body, datetime(2030, 1, 1, tzinfo=UTC), lambda text: text, Source())
 
 
 def test_a_release_is_summed_up_without_its_plumbing():
-    finding = read(json.dumps(release("v2.0")).encode(), GITHUB)
+    (finding,) = read(json.dumps(release("v2.0")).encode(), GITHUB)
 
     assert finding.title == "release published"
-    assert finding.summary.split("\n") == [
+    assert finding.items[0].split("\n") == [
+        "release published",
         "https://github.com/acme/kettle/releases/tag/v2.0",
         "action: published",
         "repository: acme/kettle",
@@ -50,14 +52,25 @@ def test_a_release_is_summed_up_without_its_plumbing():
     },
 )
 def test_the_forms_of_a_body(body, headers, summary):
-    assert read(body, headers).summary == summary
+    assert read(body, headers)[0].items == [summary]
 
 
-def test_a_large_event_says_what_is_left_out():
-    finding = read(json.dumps({f"key{n}": "x" * 50 for n in range(2_000)}).encode())
+@table(
+    "event",
+    {
+        "many fields": {f"key{n}": "x" * 50 for n in range(2_000)},
+        "one huge field": {"log": "字" * 100_000},
+        "one huge record": [{"log": "a b " * 9_000}],
+        "a huge envelope": {"log": "a b " * 9_000, "alerts": [{"n": 1}, {"n": 2}]},
+        "long labels on short values": {"k" * 90: [1] * 20_000},
+    },
+)
+def test_the_parts_of_an_event_that_records_cannot_divide_join_to_all_of_it(event):
+    parts = read(json.dumps(event).encode())
 
-    assert finding.summary.endswith("and 1,970 more fields")
-    assert finding.text[MAX_TEXT_CHARS:] == " [the rest is left out]"
+    assert json.loads("".join(each.text for each in parts)) == event
+    assert max(len(each.text) for each in parts) <= PART_CHARS
+    assert sum(len(item) for each in parts for item in each.items) < 5 * len(json.dumps(event))
 
 
 def test_any_bytes_give_text_that_can_be_stored():
@@ -68,11 +81,12 @@ def test_any_bytes_give_text_that_can_be_stored():
         b'{"a":' * 900 + b"1" + b"}" * 900,
         b'{"\\ud800": "\\u0000"}',
         b"9" * 9_000,
+        *(b'[{"a":' + b"[" * depth + b"]" * depth + b"}]" for depth in range(900, 1_000)),
     ]
     for _ in range(200):
         at = random.randrange(len(sound))
         bodies.append(sound[:at] + random.randbytes(random.randrange(4)) + sound[at + 1 :])
     for body in bodies:
-        finding = read(body, GITHUB)
-        assert finding.text
-        assert clean(finding.text + finding.summary) == finding.text + finding.summary
+        texts = [text for part in read(body, GITHUB) for text in (part.text, *part.items)]
+        assert texts
+        assert all(text and clean(text) == text for text in texts)

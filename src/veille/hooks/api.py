@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from veille.check.matching import wanted
 from veille.errors import HookRefusedError, InvalidError, NotFoundError
 from veille.hooks import payloads, proofs
 from veille.jobs import options
@@ -75,7 +74,7 @@ class Hooks:
         # Asked twice: here, so that a refusal is quick and waits for no writer, and again where it counts.
         if not self._admits(found, state, keys, settings):
             return Receipt(status="duplicate")
-        finding = _finding(found, state.secret, headers, body, now, settings)
+        parts = _findings(found, state.secret, headers, body, now, settings)
         with session.db.transaction():
             found, current = self._find(found.id)
             if current.secret != state.secret:
@@ -84,11 +83,12 @@ class Hooks:
                 return Receipt(status="duplicate")
             hooks.add_receipts(session.db, found.id, keys, now)
             hooks.save(session.db, found.id, _counted(current, session.now()))
-            if finding is None:
+            if not parts:
                 return Receipt(status="ping" if payloads.is_ping(headers) else "skipped")
-            findings.add(session.db, found.id, finding)
+            for part in parts:
+                findings.add(session.db, found.id, part)
             jobs.update_progress(session.db, requests.asked(found, "hook", session.now()))
-        return Receipt(status="stored", finding_id=finding.id)
+        return Receipt(status="stored", finding_id=parts[-1].id)
 
     def _find(self, job: str) -> tuple[Job, HookState]:
         """A stranger is not told which jobs exist, or which have a hook."""
@@ -113,7 +113,7 @@ class Hooks:
             fix = "Send it again later, or raise VEILLE_HOOK_RATE."
             raise HookRefusedError(f"The hook takes {limit:,} events a minute", fix, 429, retry_after=wait)
         if findings.count_waiting(db, job.id, "payload") >= MAX_WAITING:
-            cause = f"{MAX_WAITING:,} events wait for the job, which is the limit"
+            cause = f"{MAX_WAITING:,} events or parts of events wait for the job, which is the limit"
             raise HookRefusedError(cause, "Send it again once the job has run.", 429, retry_after=60)
         return True
 
@@ -133,19 +133,18 @@ class Hooks:
             ) from error
 
 
-def _finding(
+def _findings(
     job: Job, secret: str, headers: Mapping[str, str], body: bytes, now: datetime, settings: Settings
-) -> Finding | None:
-    """None for an event that is to start nothing."""
+) -> list[Finding]:
+    """There are none for an event that is to start nothing."""
     if payloads.is_ping(headers):
-        return None
+        return []
     key = secret.removeprefix(signatures.SECRET_PREFIX)
 
     def mask(text: str) -> str:
         return without_secrets(text.replace(secret, MASK).replace(key, MASK), job.spec, settings)
 
-    finding = payloads.finding_from(headers, body, now, mask)
-    return finding if wanted([finding], Source(match=job.spec.match, skip=job.spec.skip)) else None
+    return payloads.findings_from(headers, body, now, mask, Source(match=job.spec.match, skip=job.spec.skip))
 
 
 def _counted(state: HookState, now: datetime) -> HookState:

@@ -1,21 +1,24 @@
-"""Turn an event into a finding: its whole text for a model, and a summary for a digest. No I/O."""
+"""Turn an event into findings: all its text for a model, and its items for a digest. No I/O."""
 
 import json
+import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qsl
 
+from veille.check.matching import wanted
+from veille.hooks.records import Record, as_text, put_together, take_apart
+from veille.jobs.source import Source
+from veille.records import new_id
 from veille.records.findings import Finding
-from veille.report.listing import CUT_MARK
-from veille.util.text import clean, counted, decode, shorten
+from veille.util.text import clean, decode, shorten
 
-MAX_TEXT_CHARS = 50_000  # so that one event fits in one request
-MAX_FIELDS = 30
-MAX_VALUE_CHARS = 2_000
-MAX_SUMMARY_CHARS = 6_000
+PART_CHARS = 8_000  # a longer event waits in parts, so that even a small model can read each one whole
+MAX_GROWTH = 4  # if labels make the fields this many times longer than the event, a digest quotes the event
 MAX_LABEL_CHARS = 100
 MAX_LINK_CHARS = 2_000
 
@@ -33,23 +36,105 @@ def is_ping(headers: Mapping[str, str]) -> bool:
     return headers.get("x-github-event") == "ping"
 
 
-def finding_from(headers: Mapping[str, str], body: bytes, now: datetime, mask: Mask) -> Finding:
-    """`mask` takes the secrets out of a text. It is called before any cut, which could leave half of one."""
+def findings_from(
+    headers: Mapping[str, str], body: bytes, now: datetime, mask: Mask, filters: Source
+) -> list[Finding]:
+    """What `filters` let through of the event, in as many parts as it needs.
+
+    `mask` takes the secrets out of a text. It is called before any cut, which could leave half of one.
+    """
     header = next((name for name in _FORGES if name in headers), "")
     text, data = _read(decode(body).strip(), headers.get("content-type", ""), mask)
-    event = mask(clean(headers.get(header, "")))
-    action = data.get("action") if event and isinstance(data, dict) else None
-    summary = _summary(data, is_forge=bool(header)) if data else _cut(text, MAX_VALUE_CHARS)
-    link = _link(data) if header else ""
-    return Finding(
+    name = mask(clean(headers.get(header, "")))
+    action = data.get("action") if name and isinstance(data, dict) else None
+    event = Finding(
         source=_FORGES.get(header, "Webhook"),
         kind="payload",
-        title=shorten(f"{event} {action}" if isinstance(action, str) else event, MAX_LABEL_CHARS),
-        link=link,
-        text=_cut(text, MAX_TEXT_CHARS) or "(an empty event)",
-        summary=f"{link}\n{summary}".strip(),
+        title=shorten(f"{name} {action}" if isinstance(action, str) else name, MAX_LABEL_CHARS),
+        link=_link(data) if header else "",
+        text=text or "(an empty event)",
         seen_at=now,
     )
+    try:
+        return _divided(event, data, filters, is_forge=bool(header))
+    except RecursionError:  # nested so deep that it could only just be read
+        return _divided(event, None, filters, is_forge=False)
+
+
+def _divided(event: Finding, data: Any, filters: Source, *, is_forge: bool) -> list[Finding]:
+    envelope, records = take_apart(data)
+    if records:
+        records = _wanted_records(replace(event, text=as_text(envelope)), records, filters)
+        texts = list(_in_groups(envelope, records))
+    else:
+        texts = [each.text for each in wanted([event], filters)]
+    if not texts:
+        return []
+    items = _items(envelope, records, is_forge=is_forge) if data else []
+    if not any(items) or sum(map(len, items)) > MAX_GROWTH * len(event.text) + PART_CHARS:
+        items = texts.copy()
+    items[0] = "\n".join(filter(None, (event.title, event.link, items[0])))
+    return _in_parts(event, _pieces(texts), _pieces(items))
+
+
+def _wanted_records(envelope: Finding, records: Sequence[Record], filters: Source) -> list[Record]:
+    """A word in the envelope counts for every record."""
+    only_skip = replace(filters, match=())
+    if not wanted([envelope], only_skip):
+        return []
+    own = only_skip if wanted([envelope], filters) else filters
+    if not (own.match or own.skip):
+        return list(records)
+    return [each for each in records if wanted([replace(envelope, text=as_text(each.fields))], own)]
+
+
+def _in_groups(envelope: Any, records: Sequence[Record]) -> Iterator[str]:
+    """The event as JSON, once for each share of its records. A large envelope is not repeated."""
+    room = PART_CHARS - len(as_text(envelope))
+    group: list[Record] = []
+    size = 0
+    for record in records:
+        own = len(as_text(record.fields)) + 2
+        if group and size + own > room > PART_CHARS // 4:
+            yield as_text(put_together(envelope, group))
+            group, size = [], 0
+        group.append(record)
+        size += own
+    if group:
+        yield as_text(put_together(envelope, group))
+
+
+def _pieces(texts: Sequence[str]) -> list[str]:
+    """Each text, cut where it is too long for a part: after a line, or else a field or a word."""
+    pieces = []
+    for text in texts:
+        start = 0
+        while len(text) - start > PART_CHARS:
+            limit = start + PART_CHARS
+            gaps = ((text.rfind(gap, limit - PART_CHARS // 2, limit), gap) for gap in ("\n", '", ', " "))
+            end = next((at + len(gap) for at, gap in gaps if at >= 0), limit)
+            pieces.append(text[start:end])
+            start = end
+        pieces.append(text[start:])
+    return list(filter(None, pieces))
+
+
+def _in_parts(event: Finding, texts: Sequence[str], items: Sequence[str]) -> list[Finding]:
+    """The last part has the event's id, and holds all of it for a script."""
+    count, each = len(texts), math.ceil(len(items) / len(texts))
+    parts = [
+        replace(
+            event,
+            id=new_id(),
+            title=f"{event.title} (part {at + 1} of {count})".lstrip() if count > 1 else event.title,
+            text=text,
+            items=list(items[at * each : (at + 1) * each]),
+            event={},
+        )
+        for at, text in enumerate(texts)
+    ]
+    whole = None if texts == [event.text] else {"title": event.title, "text": event.text}
+    return [*parts[:-1], replace(parts[-1], id=event.id, event=whole)]
 
 
 def _read(text: str, content_type: str, mask: Mask) -> tuple[str, Any]:
@@ -62,7 +147,7 @@ def _read(text: str, content_type: str, mask: Mask) -> tuple[str, Any]:
         text = fields["payload"] if list(fields) == ["payload"] else json.dumps(fields)
     try:
         # Written again without its escapes, behind which a secret would not be found.
-        plain = mask(clean(json.dumps(json.loads(text), ensure_ascii=False)))
+        plain = mask(clean(as_text(json.loads(text))))
     except (ValueError, RecursionError):
         return mask(clean(text)), None
     try:
@@ -72,17 +157,21 @@ def _read(text: str, content_type: str, mask: Mask) -> tuple[str, Any]:
     return plain, data if isinstance(data, dict | list) else None
 
 
-def _summary(data: Any, *, is_forge: bool) -> str:
-    lines: list[str] = []
-    room, left_out = MAX_SUMMARY_CHARS, 0
-    for label, value in _fields(data, is_forge=is_forge):
-        if len(lines) == MAX_FIELDS or room <= 0:
-            left_out += 1
-            continue
-        said = value.strip() if isinstance(value, str) else json.dumps(value)
-        lines.append(clean(f"{label}: {_cut(said, MAX_VALUE_CHARS)}"))
-        room -= len(lines[-1])
-    return "\n".join([*lines, f"and {counted(left_out, 'more field')}"] if left_out else lines)
+def _items(envelope: Any, records: Sequence[Record], *, is_forge: bool) -> list[str]:
+    """The envelope with a line for each field, and then each record on a line of its own."""
+
+    def said(data: Any) -> list[str]:
+        fields = _fields(data, is_forge=is_forge)
+        return [
+            f"{label}: {value.strip() if isinstance(value, str) else as_text(value)}"
+            for label, value in fields
+        ]
+
+    def label(record: Record) -> str:
+        return shorten(".".join([*record.path, str(record.number)]), MAX_LABEL_CHARS)
+
+    lines = ["\n".join(said(envelope)), *(" · ".join([label(each), *said(each.fields)]) for each in records)]
+    return list(map(clean, lines))
 
 
 def _fields(data: Any, *, is_forge: bool) -> Iterator[tuple[str, object]]:
@@ -117,7 +206,3 @@ def _link(data: Any) -> str:
     links += [part.get("html_url") for part in sorted(parts, key=lambda part: bool(_name_of(part)))]
     found = (each for each in links if isinstance(each, str) and len(each) <= MAX_LINK_CHARS)
     return next((clean(each) for each in found if re.fullmatch(r"https?://\S+", each)), "")
-
-
-def _cut(text: str, room: int) -> str:
-    return text if len(text) <= room else text[:room] + CUT_MARK

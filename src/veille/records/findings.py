@@ -49,14 +49,19 @@ class Finding:
     page: str = field(default="", metadata=PRIVATE)
     page_error: str = field(default="", metadata=PRIVATE)
 
-    # What a digest shows in the place of the text, where they differ: the gist of a payload, an entry's words
-    # without its author and tags, or a page's lines without their further links.
+    # What a digest shows in the place of the text, where they differ: an entry's words without its author and
+    # tags, or a page's lines without their further links.
     summary: str | None = field(default=None, metadata=PRIVATE)
     old_summary: str | None = field(default=None, metadata=PRIVATE)
     # A record's fields by their names, and what they were.
     fields: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
     old_fields: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
     is_card: bool = field(default=False, metadata=PRIVATE)  # its title is its own first line
+
+    # A payload's share of its event's items, for a digest.
+    items: list[str] | None = field(default=None, hash=False, metadata=PRIVATE)
+    # The title and text of the whole event, if the payload is less. Only the last of several parts has them.
+    event: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
 
     # From its `EntryKey`. Only a feed's entry has a digest.
     entry_id: str = field(default="", metadata=PRIVATE)

@@ -30,7 +30,7 @@ def write_digest(news: News, zone: tzinfo) -> Report:
             break
         bullets[finding.id] = text
     parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
-    for source, own in by_source(findings[: len(bullets)]).items():
+    for source, own in by_source(each for each in findings if bullets.get(each.id)).items():
         heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
         if is_alone and all(finding.kind == "crossing" for finding in own):
             heading = f"The condition is met at {_name(source)}"
@@ -105,13 +105,22 @@ def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tz
 
 
 def _whole(finding: Finding) -> str:
-    """A report, a payload or a crossing, quoted as text."""
-    lines = filter(None, [finding.title, *(finding.summary or finding.text).split("\n")])
-    inert = [_inert(line) for line in lines]
+    """A report, a payload or a crossing, quoted as text. Each item of a payload is a bullet."""
+    if finding.items is not None:
+        return "\n".join(_quoted(_inert_lines(item)) for item in finding.items)
+    inert = _inert_lines(f"{finding.title}\n{finding.summary or finding.text}")
     if finding.kind == "crossing":
         link = [_name(finding.link)] if finding.link not in ("", finding.source) else []
         inert = [f"**{inert[0]}**", *inert[1:], *link]
-    return "- " + "  \n  ".join(inert)
+    return _quoted(inert)
+
+
+def _quoted(lines: Iterable[str]) -> str:
+    return "- " + "  \n  ".join(lines)
+
+
+def _inert_lines(text: str) -> list[str]:
+    return [_inert(line) for line in text.split("\n") if line]
 
 
 def _inert(line: str) -> str:

@@ -15,8 +15,8 @@ VARIABLE = "VEILLE_EVENTS"
 
 @contextmanager
 def events_for_script(waiting: Sequence[Finding]) -> Iterator[dict[str, str]]:
-    """The variables for the script. Its file has a line of JSON for each event, oldest first."""
-    events = [each for each in waiting if each.kind == "payload"]
+    """The variables for the script. Its file has a line of JSON for each whole event, oldest first."""
+    events = [each for each in waiting if each.kind == "payload" and each.event != {}]
     if not events:
         yield {VARIABLE: os.devnull}
         return
@@ -36,4 +36,4 @@ def events_for_script(waiting: Sequence[Finding]) -> Iterator[dict[str, str]]:
 
 def _line(event: Finding) -> str:
     fields = {"id": event.id, "at": event.seen_at.isoformat(), "title": event.title, "text": event.text}
-    return json.dumps(fields) + "\n"
+    return json.dumps(fields | (event.event or {})) + "\n"
