@@ -76,8 +76,7 @@ class Question:
     @property
     def instructions(self) -> str:
         named = {name for doubt in self.doubts.values() for name in doubt.evidence}
-        rules, _, answer = INSTRUCTIONS.rpartition("\n")
-        return "\n".join([rules, *(text for name, text in _EVIDENCE.items() if name in named), answer])
+        return "\n".join([INSTRUCTIONS, *(text for name, text in _EVIDENCE.items() if name in named)])
 
     def repeats(self, answer: str) -> list[Doubt]:
         """The doubts that the answer calls repeats. Raises `OutsideError` if it cannot be believed."""
