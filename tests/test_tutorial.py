@@ -10,7 +10,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from tests.support.command import VEILLE, wait_until
-from tests.support.judge import careful
+from tests.support.judge import careful, naming
 from tests.support.model import calls
 
 TUTORIAL = Path(__file__).parent.parent / "docs/tutorial.md"
@@ -29,6 +29,7 @@ REPLIES = (
     "- A tram line is approved, with a budget of 42 million.",
     f"{BRIDGE}\n- Seals are back on the sandbank.",
     f"{BRIDGE}\n- A fish market opens on Friday.",
+    naming("Mill Bridge"),
     calls("notepad_set", key="tram_budget", value="51 million"),
     compare_with_note,
     careful,

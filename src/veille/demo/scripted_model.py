@@ -37,7 +37,7 @@ def complete(request: dict[str, Any], site: str) -> dict[str, Any]:
 
 def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
     if INSTRUCTIONS in prompt:
-        return {"content": '{"repeats": []}'}  # it cannot judge, so only code leaves anything out
+        return {"content": json.dumps({"repeats": _repeats(json.loads(prompt.splitlines()[-2]))})}
     news = _section(prompt, "The monitored source")
     stories = [story for story in STORIES if f"/news/{story.slug}" in news]
     if not stories:
@@ -49,6 +49,12 @@ def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
         return {"content": None, "tool_calls": [{"id": "note", "type": "function", "function": function}]}
     budget = _SUM.search(_section(prompt, "Notepad"))
     return {"content": "\n".join(_bullet(story, site, budget[0] if budget else None) for story in stories)}
+
+
+def _repeats(question: dict[str, Any]) -> list[int]:
+    """The items that have the title of a story that was told."""
+    titles = [story.title for story in STORIES if story.title in json.dumps(question["told"])]
+    return [item["id"] for item in question["items"] if any(title in item["now"] for title in titles)]
 
 
 def _section(prompt: str, heading: str) -> str:
