@@ -107,7 +107,7 @@ def test_a_job_with_no_schedule_ends_too_and_stays_so_in_a_job_file(veille, mode
     {
         "after a report": ([FINISH, "It is at the door."], "It is at the door.\n\nThis job has ended"),
         "beside a report": (
-            [beside("It is at the door.", FINISH), "Done."],
+            [beside("<report>It is at the door.</report>", FINISH), "Done."],
             "It is at the door.\n\nThis job",
         ),
         "a silent model": ([FINISH, "[SILENT]"], "This job has ended: The parcel has arrived."),

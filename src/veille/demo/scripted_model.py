@@ -48,7 +48,8 @@ def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
         function = {"name": "notepad_set", "arguments": arguments}
         return {"content": None, "tool_calls": [{"id": "note", "type": "function", "function": function}]}
     budget = _SUM.search(_section(prompt, "Notepad"))
-    return {"content": "\n".join(_bullet(story, site, budget[0] if budget else None) for story in stories)}
+    bullets = [_bullet(story, site, budget[0] if budget else None) for story in stories]
+    return {"content": "\n".join(["<report>", *bullets, "</report>"])}
 
 
 def _section(prompt: str, heading: str) -> str:

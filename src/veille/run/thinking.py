@@ -114,7 +114,9 @@ class Thinker:
         prompt = without_secrets(prompt, self._spec, self._settings)
         self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")
         choice, agents = choose_model(self._spec, self._settings), await self._context.agents()
-        return await agents.ask(choice, self.briefing.system, prompt, [], max_turns=1, meter=self.meter)
+        return await agents.ask(
+            choice, self.briefing.system, prompt, [], max_turns=1, meter=self.meter, in_block=True
+        )
 
     def _unused_fallback(self) -> str | None:
         fallback = self._spec.fallback_model or self._settings.get("fallback_model")
@@ -185,6 +187,7 @@ class Thinker:
                 tools,
                 max_turns=spec.max_turns,
                 meter=self.meter,
+                in_block=True,
                 mask=partial(without_secrets, spec=spec, settings=settings),
                 seconds_left=self._seconds_to_wait,
             )

@@ -6,25 +6,25 @@ call, and the banner and release check of its `Agent` class never run.
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
+    ModelRequestPart,
     ModelResponse,
     NativeToolReturnPart,
     TextPart,
     UserPromptPart,
 )
 
-from veille.errors import OutsideError
+from veille.errors import BudgetError, OutsideError
 from veille.think.caller import ModelCaller
 from veille.think.clients import ModelClient, connect
 from veille.think.conversation import History, Meter
-from veille.think.drafts import Drafts
 from veille.think.providers import ModelChoice
-from veille.think.reply import answer_in, read_reply
+from veille.think.reply import Reply
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import choose_search, only_stores
 from veille.util.text import counted
@@ -32,6 +32,14 @@ from veille.util.text import counted
 LAST_TURN = (
     "This is your last turn, and you can call no more tools. "
     "Give your final answer now from what you have, and say what you could not check."
+)
+CALL_AS_TEXT = (
+    "Your tool call arrived as plain text, and was not carried out. "
+    "Make it again as a real tool call. If you cannot, give your final answer without it."
+)
+ASK_FOR_BLOCK = (
+    "Nothing that you wrote has been delivered yet. Write the whole report now, between a line <report> "
+    "and a line </report>. If there is nothing to report, answer exactly <report></report>."
 )
 
 
@@ -51,12 +59,14 @@ class Agents:
         *,
         max_turns: int,
         meter: Meter,
+        in_block: bool = False,
         history: History | None = None,
         mask: Callable[[str], str] = str,
         seconds_left: Callable[[], float] | None = None,
     ) -> str | None:
-        """The model's report, or None if it has nothing to say. Any failure is an `OutsideError`.
+        """The model's reply, or None if it has nothing to say. Any failure of its is an `OutsideError`.
 
+        `in_block` says that `system` asks for the reply in a `<report>` block.
         The model is shown `history`, which gains this exchange if it succeeds. Tool results pass `mask`.
         Passing failures are waited out within `seconds_left`; without it, only for a moment.
         """
@@ -65,37 +75,13 @@ class Agents:
         toolbox = Toolbox(functions, meter)
         client = await self._client(choice, searches)
         caller = ModelCaller(choice, client.model, toolbox, meter, searches, seconds_left)
-        earlier = history.messages() if history else []
-        messages: list[ModelMessage] = [ModelRequest([UserPromptPart(user)], instructions=system)]
-        drafts = Drafts()
-        for turn in range(1, max_turns + 1):
-            response = await caller.call([*earlier, *messages], with_tools=turn < max_turns)
-            text, calls = _final_text(response), response.tool_calls
-            if response.state == "suspended":  # the provider paused a long search, and goes on if asked
-                messages.append(response)
-                continue
-            if not calls:
-                answer = drafts.final(answer_in(text))
-                reply = read_reply(answer or text, reasoned=bool(response.thinking))
-                if history:
-                    history.add([*messages, response] if text else [*messages, _said(answer)])
-                return reply
-            if all(only_stores(call.tool_name) for call in calls):
-                drafts.add(answer_in(text))
-            elif turn == max_turns:
-                break
-            results = [replace(each, content=mask(str(each.content))) for each in await toolbox.answer(calls)]
-            if turn + 1 == max_turns:
-                # In a tool's result, because some models take no user message after one.
-                results[-1] = replace(results[-1], content=f"{results[-1].content}\n\n{LAST_TURN}")
-                meter.warnings.append(f"The model reached --max-turns {max_turns}, and had to answer.")
-            messages += [response, ModelRequest(results, instructions=system)]
-        if answer := drafts.final(""):
-            return read_reply(answer)
-        raise OutsideError(
-            f"The model was still calling tools at the turn limit ({counted(max_turns, 'turn')})",
-            "Raise --max-turns, or ask for less in the prompt.",
-        )
+        reply = Reply([each.name for each in toolbox.definitions], in_block=in_block)
+        exchange = _Exchange(caller, toolbox, meter, reply, system, mask, max_turns)
+        exchange.earlier = history.messages() if history else []
+        text = await exchange.answer(user)
+        if history:
+            history.add(exchange.messages)
+        return text
 
     async def close(self) -> None:
         while self._clients:
@@ -110,17 +96,106 @@ class Agents:
         return self._clients[key]
 
 
-def _final_text(response: ModelResponse) -> str:
-    """The text after the provider's last search, less its commentary. The rest is like "Let me look"."""
-    text = ""
+@dataclass
+class _Exchange:
+    """One message to the model, and the turns that it takes to answer."""
+
+    caller: ModelCaller
+    toolbox: Toolbox
+    meter: Meter
+    reply: Reply
+    system: str
+    mask: Callable[[str], str]
+    max_turns: int
+    earlier: Sequence[ModelMessage] = ()
+    messages: list[ModelMessage] = field(default_factory=list)
+    turns: int = 0
+
+    async def answer(self, user: str) -> str | None:
+        self._send(UserPromptPart(user))
+        await self._work()
+        if self._is_botched and self.turns < self.max_turns:
+            self._send(UserPromptPart(CALL_AS_TEXT))
+            await self._work()
+        if self._is_botched:
+            raise OutsideError(
+                "The model's tool call came as text, so it could not be carried out",
+                "Turn on the server's parsing of tool calls, or use a model that is better with tools.",
+                transient=True,
+            )
+        if self.reply.ends_with_text_call:
+            self.meter.warnings.append("A tool call came as text, and was not carried out.")
+        if self.reply.is_in_doubt and self.turns < self.max_turns:
+            await self._ask_for_block()
+        return self.reply.text()
+
+    @property
+    def _is_botched(self) -> bool:
+        return self.reply.ends_with_text_call and not self.reply.has_report
+
+    async def _work(self) -> None:
+        """Take turns until the model calls no tool."""
+        while self.turns < self.max_turns:
+            response = await self._turn(with_tools=self.turns + 1 < self.max_turns)
+            if response.state == "suspended":  # the provider paused a long search, and goes on if asked
+                continue
+            if not (calls := response.tool_calls):
+                return
+            if self.turns == self.max_turns and not all(only_stores(call.tool_name) for call in calls):
+                break
+            results = await self.toolbox.answer(calls)
+            results = [replace(each, content=self.mask(str(each.content))) for each in results]
+            if self.turns + 1 == self.max_turns:
+                # In a tool's result, because some models take no user message after one.
+                results[-1] = replace(results[-1], content=f"{results[-1].content}\n\n{LAST_TURN}")
+                self.meter.warnings.append(
+                    f"The model reached --max-turns {self.max_turns}, and had to answer."
+                )
+            self._send(*results)
+        if not self.reply.has_answer:
+            raise OutsideError(
+                f"The model was still calling tools at the turn limit ({counted(self.max_turns, 'turn')})",
+                "Raise --max-turns, or ask for less in the prompt.",
+            )
+
+    async def _ask_for_block(self) -> None:
+        """If this fails, what the model has written so far is still sent."""
+        self._send(UserPromptPart(ASK_FOR_BLOCK))
+        try:
+            await self._turn(with_tools=False)
+        except (OutsideError, BudgetError) as error:
+            self.meter.warnings.append(
+                f"The model could not be asked which text is its report: {error.cause}"
+            )
+
+    async def _turn(self, *, with_tools: bool) -> ModelResponse:
+        self.turns += 1
+        response = await self.caller.call([*self.earlier, *self.messages], with_tools=with_tools)
+        asides, text = _texts(response)
+        calls = [call.tool_name for call in response.tool_calls]
+        if response.state == "suspended":
+            self.reply.add("", ["web_search"], asides=f"{asides}\n{text}")
+        else:
+            self.reply.add(text, calls, asides=asides, reasoned=bool(response.thinking))
+        is_empty = not (text.strip() or calls or response.state == "suspended")
+        # Providers refuse a conversation that holds an empty reply.
+        self.messages.append(ModelResponse([TextPart("(No text.)")]) if is_empty else response)
+        return response
+
+    def _send(self, *parts: ModelRequestPart) -> None:
+        self.messages.append(ModelRequest(parts, instructions=self.system))
+
+
+def _texts(response: ModelResponse) -> tuple[str, str]:
+    """Its commentary with all that came before the provider's last search, and the text after that."""
+    asides, text = [], ""
     for part in response.parts:
-        if isinstance(part, TextPart) and (part.provider_details or {}).get("phase") != "commentary":
-            text += part.content
-        elif isinstance(part, NativeToolReturnPart):
+        if isinstance(part, NativeToolReturnPart):
+            asides.append(text)
             text = ""
-    return text or "".join(part.content for part in response.parts if isinstance(part, TextPart))
-
-
-def _said(text: str) -> ModelResponse:
-    """Providers refuse a history that holds an empty reply."""
-    return ModelResponse([TextPart(text)])
+        elif isinstance(part, TextPart) and (part.provider_details or {}).get("phase") == "commentary":
+            asides.append(part.content)
+        elif isinstance(part, TextPart):
+            text += part.content
+    before = "\n".join(filter(None, asides))
+    return (before, text) if text else ("", before)

@@ -1,12 +1,22 @@
 """Make one run's requests: wait out what passes, and leave out what the server refuses."""
 
 import asyncio
+import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelAPIError, ModelHTTPError, UserError
-from pydantic_ai.messages import ModelMessage, ModelResponse, NativeToolCallPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    NativeToolCallPart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.tools import ToolDefinition
@@ -122,7 +132,7 @@ class ModelCaller:
         await self._meter.charge(usage.input_tokens, usage.output_tokens, cost_of(response, self._choice))
         self._meter.tool_calls.extend(_provider_searches(response))
         overflow.check_read_whole(self._choice, messages, usage.input_tokens)
-        return response
+        return replace(response, parts=list(map(_sendable, response.parts)))
 
     def _leave_out_refused(self, error: AgentRunError) -> bool:
         """Leave out what the server refused, and say so. False if it refused nothing that we can spare."""
@@ -168,6 +178,17 @@ def _refusal(error: AgentRunError) -> str:
     if error.status_code in (400, 422) or (error.status_code in (404, 500) and _UNSUPPORTED.search(said)):
         return said
     return ""
+
+
+def _sendable(value: Any) -> Any:
+    """A part of a reply without half an emoji, which could not be encoded in the next request."""
+    if isinstance(value, TextPart | ThinkingPart):
+        return replace(value, content=_sendable(value.content))
+    if isinstance(value, ToolCallPart):
+        return replace(value, tool_name=_sendable(value.tool_name), args=_sendable(value.args))
+    if isinstance(value, dict):
+        return json.loads(_sendable(json.dumps(value, ensure_ascii=False)))
+    return value.encode(errors="ignore").decode() if isinstance(value, str) else value
 
 
 def _provider_searches(response: ModelResponse) -> list[ToolCall]:

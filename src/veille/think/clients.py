@@ -25,7 +25,7 @@ COMMON_EFFORT = {"minimal": "low", "xhigh": "high", "max": "high", "ultra": "hig
 # Only the run's own timeout limits the wait for an answer.
 _TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS)
 _PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host", "user-agent"}
-# Tags that no reply holds: `read_reply` alone decides what is reasoning.
+# Tags that no reply holds: `reasoning.py` alone decides what is reasoning.
 _NO_TAGS = ("<\0>", "</\0>")
 # The server says when a model is gone; a Python warning about it is only noise on the terminal.
 _NO_DEPRECATION_WARNING = ModelProfile(deprecation=None)
