@@ -28,7 +28,7 @@ from veille.settings import Settings
 from veille.sources.scripts import run_script, wakes_agent, without_gate
 from veille.store import findings
 from veille.think.conversation import Meter
-from veille.think.reply import is_silent
+from veille.think.silence import is_silent
 from veille.util.text import clean, counted
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.

@@ -20,7 +20,7 @@ from veille.settings import Settings
 from veille.sources.fetched import Fetched
 from veille.store import imports, notes, runs, search, sources
 from veille.store.database import Database
-from veille.think.reply import is_silent
+from veille.think.silence import is_silent
 from veille.util.text import shorten
 
 
