@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.feeds import entry, rss
 from tests.support.model import calls, fails, hangs, says
+from tests.support.tables import table
 from veille.report.batches import MAX_BATCHES
 
 pytestmark = pytest.mark.both_databases
@@ -72,6 +73,45 @@ def test_without_a_merge_the_batches_texts_are_sent(veille, model, backlog, merg
     job = backlog(70)
     model.script("First half", "Second half", merge)
     assert veille.runs.now(job).report == "First half\n\nSecond half"
+
+
+TEA = "- Green tea rose to $4 a pound: https://tea.test/green\n- The harvest in Assam is late."
+RICE = "- Brown rice fell to $2 a pound: https://rice.test/brown\n- India has lifted its export ban."
+TEA_ZH, RICE_ZH = (
+    "绿茶价格上涨到每斤四元，阿萨姆的收成推迟了。",
+    "糙米价格下跌到每斤两元，印度取消了出口禁令。",
+)
+
+
+@table(
+    ("parts", "merge", "is_sent"),
+    {
+        "a remark": ((TEA, RICE), "I have merged the reports.", False),
+        "a remark in a block": ((TEA, RICE), "<report>J'ai fusionné les rapports.</report>", False),
+        "a remark with the links": (
+            (TEA, RICE),
+            "Merged: https://tea.test/green https://rice.test/brown",
+            False,
+        ),
+        "a remark on short parts": (("Tea is $4.", "The shop is shut."), "I have merged the reports.", False),
+        "a remark in Chinese": ((TEA_ZH, RICE_ZH), "我已经合并了这些报告。", False),
+        "only one of the parts": ((TEA, RICE), TEA, False),
+        "the links are gone": ((TEA, RICE), "Green tea rose to $4, and brown rice fell to $2.", False),
+        "all of both": ((TEA, RICE), f"## Prices\n{RICE}\n{TEA}", True),
+        "a short choice": (
+            (TEA, RICE),
+            "[Tea](https://tea.test/green) is up at $4, [rice](https://rice.test/brown) fell to $2.",
+            True,
+        ),
+        "a short choice in Chinese": ((TEA_ZH, RICE_ZH), "绿茶上涨到四元，而糙米下跌到两元。", True),
+    },
+)
+def test_a_merge_replaces_the_parts_only_if_it_is_made_of_them(veille, model, backlog, parts, merge, is_sent):
+    job = backlog(70)
+    model.script(*parts, merge)
+    run = veille.runs.now(job)
+    assert run.report == (merge if is_sent else "\n\n".join(parts))
+    assert bool(run.warnings) != is_sent
 
 
 def test_a_silent_batch_adds_nothing_and_needs_no_merge(veille, model, backlog):

@@ -10,11 +10,14 @@ from veille.errors import OutsideError, PromptTooLongError, StoreError, VeilleEr
 from veille.records.findings import Excerpt, Finding, News, Report
 from veille.report import listing
 from veille.report.listing import BATCH_CHARS
+from veille.report.merging import is_merge_of
 from veille.util.text import lines_that_fit, shorten
 
 MAX_BATCHES = 8
 MIN_ROOM = 250  # characters; a model that refuses this little is not helped by less
 TIME_SHARE = 0.8  # of the time left, for a request whose failure must not cost what is already written
+
+_NOT_MERGED = "The batches were not merged"
 
 T = TypeVar("T")
 
@@ -67,11 +70,16 @@ class Batches:
             if len(self._answers) == answered:
                 break
         texts = list(dict.fromkeys(filter(None, self._answers)))
-        merged = None
-        if len(texts) > 1:
-            merged = await self._or_warn(lambda: self._model.merge(texts), "The batches were not merged")
+        merged = await self._merged(texts) if len(texts) > 1 else None
         waiting = len(self._waiting) + self._news.more
         return Report(merged or "\n\n".join(texts) or None, self._shown, waiting)
+
+    async def _merged(self, texts: Sequence[str]) -> str | None:
+        merged = await self._or_warn(lambda: self._model.merge(texts), _NOT_MERGED)
+        if merged and not is_merge_of(texts, merged):
+            self._model.warn(f"{_NOT_MERGED}: the model's answer kept too little of them.")
+            return None
+        return merged
 
     def _has_time(self) -> bool:
         """Whether another batch and the merge would fit, if each is as slow as the slowest so far."""
