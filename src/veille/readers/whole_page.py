@@ -5,10 +5,12 @@ import asyncio
 from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.net import host_of
+from veille.readers.feeds import date_of
 from veille.readers.formats import read_source
 from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, read_in_subprocess
 from veille.sources.walls import refuse_wall
+from veille.util.text import shorten
 
 
 async def page_text(url: str, fetched: Fetched, *, links: bool) -> str:
@@ -26,10 +28,14 @@ def _read(url: str, fetched: Fetched, links: bool) -> str:
         raise OutsideError(error.cause, transient=error.transient) from error
     if not items:
         raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")
-    lines, section = [], ""
+    lines, section, entry = [], "", None
     for item in items:
         if item.section and item.section != section:
             lines.append(f"[{item.section}]")
         section = item.section
-        lines.append(f"{item.text} <{item.link}>" if item.link and links else item.text)
+        line = f"{item.text} <{item.link}>" if item.link and links else item.text
+        if item.entry is not entry and (entry := item.entry) and entry.date:  # a long entry has several items
+            moment = date_of(entry.date)
+            line += f" (published {f'{moment:%Y-%m-%d %H:%M} UTC' if moment else shorten(entry.date, 100)})"
+        lines.append(line)
     return "\n".join(lines)
