@@ -7,9 +7,9 @@ from typing import Literal
 from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
-# Runs fail; a target does not take messages; one source cannot be checked, or
-# a source stays quiet past --expect-change; replies in Telegram cannot be read.
-IncidentKind = Literal["run", "delivery", "quiet", "source", "replies"]
+# Runs fail; a target does not take messages; one source cannot be checked, or a source stays quiet
+# past --expect-change; replies in Telegram cannot be read; every call of one of the model's tools fails.
+IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class Incident:
     error: str  # the latest wording
     alerted_at: datetime | None = None
     resolved_at: datetime | None = None
-    target: str | None = field(default=None, metadata=PRIVATE)
+    target: str | None = field(default=None, metadata=PRIVATE)  # or the tool's name
     stage: str | None = field(default=None, metadata=PRIVATE)  # at which its latest run failed
     signature: str = field(default="", metadata=PRIVATE)
 

@@ -68,6 +68,7 @@ class ToolCall:
     name: str
     arguments: str  # JSON, as the model wrote it
     result: str
+    failure: str | None = field(default=None, compare=False, metadata=PRIVATE)  # known only during its run
 
 
 @dataclass(frozen=True, kw_only=True)

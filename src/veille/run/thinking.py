@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from veille.archive.search import search_own
 from veille.cost.budgets import BudgetedMeter, budgets_today
-from veille.errors import BudgetError, OutsideError, VeilleError
+from veille.errors import BudgetError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
@@ -22,10 +22,12 @@ from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import feedback, runs
+from veille.store import feedback, jobs, runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
+from veille.think.skills import load_skill
 from veille.think.tools import open_tools
+from veille.think.tools.kinds import Tool
 
 MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
@@ -97,7 +99,7 @@ class Thinker:
         self._spare_chars = briefing.spare_chars
         if last is None:
             self.briefing = briefing
-        text = await self._ask(choice, briefing)
+        text = await self._ask(choice, briefing, batch.room)
         self._answered.append(briefing)
         self.briefing = replace(
             briefing,
@@ -115,7 +117,14 @@ class Thinker:
         self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")
         choice, agents = choose_model(self._spec, self._settings), await self._context.agents()
         return await agents.ask(
-            choice, self.briefing.system, prompt, [], max_turns=1, meter=self.meter, in_block=True
+            choice,
+            self.briefing.system,
+            prompt,
+            [],
+            max_turns=1,
+            meter=self.meter,
+            in_block=True,
+            check_wanted=self._check_wanted,
         )
 
     def _unused_fallback(self) -> str | None:
@@ -159,7 +168,13 @@ class Thinker:
             try:
                 async with asyncio.timeout(min(self._deadline.seconds_left() * 0.8, MAX_JUDGE_SECONDS)):
                     answer = await agents.ask(
-                        choice, instructions, question, [], max_turns=1, meter=self.meter
+                        choice,
+                        instructions,
+                        question,
+                        [],
+                        max_turns=1,
+                        meter=self.meter,
+                        check_wanted=self._check_wanted,
                     )
             except TimeoutError:
                 raise OutsideError(f"{choice.label} did not answer in time") from None
@@ -167,7 +182,7 @@ class Thinker:
                 self.meter.model = author
         return answer or ""
 
-    async def _ask(self, choice: ModelChoice, briefing: Briefing) -> str | None:
+    async def _ask(self, choice: ModelChoice, briefing: Briefing, room: int) -> str | None:
         context, job, spec, settings = self._context, self._claim.job, self._spec, self._settings
         agents = await self._deadline.without_counting(context.agents())
         search = partial(search_own, context.db, job, context.now())
@@ -190,7 +205,32 @@ class Thinker:
                 in_block=True,
                 mask=partial(without_secrets, spec=spec, settings=settings),
                 seconds_left=self._seconds_to_wait,
+                without_tools=partial(self._named_pages, granted, room),
+                check_wanted=self._check_wanted,
             )
+
+    async def _named_pages(self, granted: Sequence[Tool], room: int) -> str:
+        """The pages that the job names. If it has nothing else to report on, one of them must be read."""
+        from veille.think.tools.prefetch import addresses_in, read_pages  # an unchanged check does without
+
+        spec, settings = self._spec, self._settings
+        task = spec.prompt or "\n".join(load_skill(name, settings.home).body for name in spec.skills)
+        watched = [without_secrets(source.address, spec, settings) for source in spec.all_sources()]
+        fetch_url = next(tool for tool in granted if getattr(tool, "__name__", "") == "fetch_url")
+        pages = await read_pages(
+            addresses_in(without_secrets(task, spec, settings), watched), fetch_url, room
+        )
+        self.meter.tool_calls += pages.calls
+        self.meter.warnings += pages.warnings
+        self._spare_chars += pages.spare_chars
+        if not (spec.sources or self._given.news.findings or self._given.script_output):
+            pages.check_any_read()
+        return without_secrets(pages.text, spec, settings)
+
+    def _check_wanted(self) -> None:
+        """Any process may remove the job, so the store is asked."""
+        if jobs.get(self._context.db, self._claim.job.id) is None:
+            raise NotFoundError("The job was removed during the run")
 
 
 def _both_failed(first: OutsideError, second: VeilleError) -> OutsideError:

@@ -5,7 +5,7 @@ call, and the banner and release check of its `Agent` class never run.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -63,21 +63,25 @@ class Agents:
         history: History | None = None,
         mask: Callable[[str], str] = str,
         seconds_left: Callable[[], float] | None = None,
+        without_tools: Callable[[], Awaitable[str]] | None = None,
+        check_wanted: Callable[[], None] = lambda: None,
     ) -> str | None:
         """The model's reply, or None if it has nothing to say. Any failure of its is an `OutsideError`.
 
         `in_block` says that `system` asks for the reply in a `<report>` block.
         The model is shown `history`, which gains this exchange if it succeeds. Tool results pass `mask`.
         Passing failures are waited out within `seconds_left`; without it, only for a moment.
+        If the model can be given no tools, `user` gains the text of `without_tools`.
+        `check_wanted` is called before each request and each turn's tool calls, and raises to end the work.
         """
         meter.model = choice.label
         functions, searches = choose_search(tools, choice, meter.warnings)
         toolbox = Toolbox(functions, meter)
         client = await self._client(choice, searches)
-        caller = ModelCaller(choice, client.model, toolbox, meter, searches, seconds_left)
+        caller = ModelCaller(choice, client.model, toolbox, meter, searches, seconds_left, without_tools)
         reply = Reply([each.name for each in toolbox.definitions], in_block=in_block)
-        exchange = _Exchange(caller, toolbox, meter, reply, system, mask, max_turns)
-        exchange.earlier = history.messages() if history else []
+        earlier = history.messages() if history else []
+        exchange = _Exchange(caller, toolbox, meter, reply, system, earlier, mask, check_wanted, max_turns)
         text = await exchange.answer(user)
         if history:
             history.add(exchange.messages)
@@ -105,9 +109,10 @@ class _Exchange:
     meter: Meter
     reply: Reply
     system: str
+    earlier: Sequence[ModelMessage]
     mask: Callable[[str], str]
+    check_wanted: Callable[[], None]
     max_turns: int
-    earlier: Sequence[ModelMessage] = ()
     messages: list[ModelMessage] = field(default_factory=list)
     turns: int = 0
 
@@ -143,6 +148,7 @@ class _Exchange:
                 return
             if self.turns == self.max_turns and not all(only_stores(call.tool_name) for call in calls):
                 break
+            self.check_wanted()
             results = await self.toolbox.answer(calls)
             results = [replace(each, content=self.mask(str(each.content))) for each in results]
             if self.turns + 1 == self.max_turns:
@@ -169,6 +175,7 @@ class _Exchange:
             )
 
     async def _turn(self, *, with_tools: bool) -> ModelResponse:
+        self.check_wanted()
         self.turns += 1
         response = await self.caller.call([*self.earlier, *self.messages], with_tools=with_tools)
         asides, text = _texts(response)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from pydantic_ai.messages import (
     TextPart,
     ThinkingPart,
     ToolCallPart,
+    UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
@@ -58,7 +59,9 @@ class ModelCaller:
         meter: Meter,
         searches: bool,
         seconds_left: Callable[[], float] | None,
+        without_tools: Callable[[], Awaitable[str]] | None,
     ) -> None:
+        self._without_tools = without_tools
         self._choice = choice
         self._model = model
         self._toolbox = toolbox
@@ -76,6 +79,8 @@ class ModelCaller:
         retried = 0
         while True:
             billed = False
+            if not (self._answered or (with_tools and self._tools)):
+                await self._make_up_for_tools(messages[-1])
             try:
                 response = await self._request(messages, with_tools)
                 billed = True
@@ -96,6 +101,14 @@ class ModelCaller:
             retried += 1
             if billed:  # so a budget may refuse the next one
                 await self._meter.begin_call()
+
+    async def _make_up_for_tools(self, request: ModelMessage) -> None:
+        """Add to the first message, once. Some chat templates take no second one in a row."""
+        without_tools, self._without_tools = self._without_tools, None
+        if without_tools and (text := await without_tools()):
+            (prompt,) = request.parts
+            assert isinstance(prompt, UserPromptPart)
+            prompt.content = f"{prompt.content}\n\n{text}"
 
     def _wait_after(self, failure: OutsideError, retried: int) -> float | None:
         retries, longest = RETRIES_WITHOUT_DEADLINE, float(faults.MAX_WAIT_SECONDS)

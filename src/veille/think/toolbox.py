@@ -13,7 +13,7 @@ from pydantic_ai.tools import Tool, ToolDefinition
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.think.conversation import Meter
-from veille.think.tools.kinds import WORKDIR_TOOLS, SchemaTool
+from veille.think.tools.kinds import WORKDIR_TOOLS, Result, SchemaTool
 from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -53,12 +53,14 @@ class Toolbox:
                 arguments = self._read(call)
             except InvalidError as error:
                 mistake, result = error.cause, f"Error: {error}"
+                failure = mistake if call.tool_name in self._tools else None  # a made-up tool is not broken
             else:
                 if call.tool_name in WORKDIR_TOOLS or self.is_from_mcp(call.tool_name):
                     self._meter.may_have_side_effects = True  # before the call, which a timeout may end
-                result = await self._call(call.tool_name, arguments)
+                result, failure = await self._call(call.tool_name, arguments)
+            name, given = clean(call.tool_name), _as_text(call.args or {})
             self._meter.tool_calls.append(
-                ToolCall(name=clean(call.tool_name), arguments=_as_text(call.args or {}), result=result)
+                ToolCall(name=name, arguments=given, result=result, failure=failure)
             )
             returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
         self._malformed_turns = self._malformed_turns + 1 if mistake else 0
@@ -69,16 +71,18 @@ class Toolbox:
             )
         return returns
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> str:
+    async def _call(self, name: str, arguments: dict[str, Any]) -> tuple[str, str | None]:
+        """What the model is told, and why the call failed if it did."""
         function: Callable[..., Any] = self._tools[name].function
         try:
             result = function(**arguments)
-            return str(await result if inspect.isawaitable(result) else result)
+            result = await result if inspect.isawaitable(result) else result
         except VeilleError as error:
             # A model whose search is broken tends to say that there is no news.
             if name == "web_search" and isinstance(error, OutsideError):
                 self._meter.warnings.append(str(error))
-            return f"Error: {error}"
+            return f"Error: {error}", str(error)
+        return str(result), result.failure if isinstance(result, Result) else None
 
     def _read(self, call: ToolCallPart) -> dict[str, Any]:
         if (tool := self._tools.get(call.tool_name)) is None:

@@ -36,7 +36,7 @@ def fetch_tool(
                 latest.clear()
                 latest[url] = text
         except VeilleError as error:  # it may quote the page, or a host that the page redirected to
-            return f"Error:\n{outside.show(str(error))}"
+            return outside.show_failure(str(error))
         return await asyncio.to_thread(partial(outside.show_part, latest[url], part))
 
     return fetch_url

@@ -14,6 +14,13 @@ WORKDIR_TOOLS = ("read_file", "write_file", "list_files", "shell")
 NOTE_TOOLS = ("notepad_set", "notepad_delete", "memory_add", "memory_replace", "memory_remove")
 
 
+class Result(str):
+    """A tool's answer, with what code must know of it. A tool may also answer with a plain text."""
+
+    failure: str | None = None
+    has_more: bool = False  # another part follows
+
+
 @dataclass(frozen=True)
 class SchemaTool:
     """A tool that comes with its own JSON schema, and checks its own arguments."""

@@ -118,8 +118,8 @@ class _McpConnection:
             except TimeoutError:
                 raise OutsideError(f"{name} did not answer within {CALL_SECONDS}s") from None
             except Exception as error:  # noqa: BLE001 (the SDK passes on errors of several libraries)
-                return f"Error:\n{self._outside.show(self._safe(_reason(error)))}"
-            return ("Error:\n" if result.is_error else "") + self._outside.show(_text(result))
+                return self._outside.show_failure(self._safe(_reason(error)))
+            return (self._outside.show_failure if result.is_error else self._outside.show)(_text(result))
 
         description = shorten(self._outside.mask(tool.description or ""), MAX_DESCRIPTION_CHARS)
         return SchemaTool(name, description, {"properties": {}, **tool.input_schema}, call)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from veille.errors import InvalidError
 from veille.think.prompt import fence
-from veille.util.text import counted
+from veille.think.tools.kinds import Result
+from veille.util.text import counted, shorten
 
 MAX_RESULT_CHARS = 16_000
+MAX_FAILURE_CHARS = 600
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,22 @@ class OutsideTextGuard:
         note = f"\n{counted(cut, 'more character')} left out." if cut > 0 else ""
         return self._hand_over(text[:MAX_RESULT_CHARS]) + note
 
-    def show_part(self, text: str, part: int) -> str:
+    def show_part(self, text: str, part: int) -> Result:
         """One part of a long text, counting from 1."""
         parts = split(self.mask(text))
         if not 1 <= part <= len(parts):
             raise InvalidError(f"There is no part {part}", f"It has {counted(len(parts), 'part')}.")
         more = f" Pass part={part + 1} for the next." if part < len(parts) else ""
         note = f"\nPart {part} of {len(parts)}.{more}" if len(parts) > 1 else ""
-        return self._hand_over(parts[part - 1]) + note
+        result = Result(self._hand_over(parts[part - 1]) + note)
+        result.has_more = part < len(parts)
+        return result
+
+    def show_failure(self, error: str) -> Result:
+        """An error that may quote outside text."""
+        result = Result(f"Error:\n{self.show(error)}")
+        result.failure = shorten(self.mask(error), MAX_FAILURE_CHARS) or "It gave no reason."
+        return result
 
     def _hand_over(self, text: str) -> str:
         self.on_text()
