@@ -66,6 +66,27 @@ def test_an_error_worded_anew_each_time_cannot_flood(run_with, hook):
     assert len(hook.posts) == MAX_UNRESOLVED
 
 
+def test_a_new_error_is_told_however_many_others_were_acknowledged(veille, run_with, hook):
+    for letter in "ghijk":
+        run_with(f"fault {letter * 3}")
+    for incident in veille.incidents.list():
+        veille.incidents.ack(incident.id)
+    run_with("disk full")
+    assert "disk full" in hook.posts[-1].json["text"]
+
+
+def test_a_broken_source_is_told_however_many_errors_the_model_has_had(veille, model, site, hook):
+    site.serve("<p>Tea</p>")
+    job = veille.jobs.create("1h", "Go.", monitor_url=site.url(), failure_deliver=hook.url())
+    for letter in "ghijk":
+        model.script(fails(400, f"fault {letter * 3}"))
+        veille.runs.now(job.id)
+    site.serve("Gone", status=404, etag=False)
+    veille.runs.now(job.id)
+    assert len(hook.posts) == MAX_UNRESOLVED + 1
+    assert "404" in hook.posts[-1].json["text"]
+
+
 def test_alerts_go_to_the_failure_targets_and_reports_do_not(veille, model, hook, site):
     job = veille.jobs.create("1h", "Go.", deliver=site.url(), failure_deliver=hook.url())
     model.script(fails(401))

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from veille.deliver import targets
 from veille.health import incidents as rules
-from veille.masking.redact import redact_target
-from veille.records import SUCCESSES, Job, Message, MessageKind, Run
+from veille.masking.redact import redact, redact_target
+from veille.records import SUCCESSES, Job, Message, MessageKind, Run, ToolCall
 from veille.records.incidents import Incident, IncidentKind
 from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
@@ -36,6 +36,23 @@ def run_ended(
         job_alerts.recovered([each for each in cleared if each.kind == kind])
     if complaint := rules.quiet_source_error(job, now):
         job_alerts.failed("quiet", complaint)
+
+
+def tools_called(
+    db: Database, settings: Settings, job: Job, run: Run, calls: Sequence[ToolCall], now: datetime
+) -> None:
+    """A model whose tool is broken still writes a report, so no run fails. The second such run alerts."""
+    if run.status not in SUCCESSES or not run.model_calls:
+        return
+    job_alerts, errors = _JobAlerts(db, settings, job, run.id, now), rules.tool_errors(calls)
+    broken = [each for each in incidents.unresolved(db, job.id) if each.kind == "tool"]
+    for incident in broken:
+        if incident.target not in errors and rules.has_lapsed(incident, run):
+            incidents.save(db, replace(incident, state="resolved", resolved_at=now))
+    job_alerts.recovered([each for each in broken if each.target in errors and not errors[each.target]])
+    for name, error in errors.items():
+        if error:
+            job_alerts.failed("tool", redact(error, settings), target=name, may_clear_itself=True)
 
 
 def delivery_failed(db: Database, settings: Settings, message: Message, now: datetime) -> None:

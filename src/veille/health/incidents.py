@@ -8,14 +8,16 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from veille.jobs.durations import format_duration, parse_duration
-from veille.records import Job, Run, new_id
+from veille.records import Job, Run, ToolCall, new_id
 from veille.records.incidents import Incident, IncidentKind
+from veille.think.tools.kinds import NOTE_TOOLS
 from veille.util.text import counted
 
 REMINDER_INTERVAL = timedelta(days=3)
 # If the next run is this soon, a network error alerts only when it happens a second time.
 RETRY_SOON = timedelta(minutes=10)
-# A job has at most this many open incidents of a kind. Further errors are counted under the newest.
+# A job has at most this many open incidents at one stage of its runs, so that an error that is worded anew
+# each time cannot flood. Further ones are counted under the newest, whose reminders tell of them.
 MAX_UNRESOLVED = 5
 
 _HEADLINES = {
@@ -23,12 +25,14 @@ _HEADLINES = {
     "delivery": "cannot deliver",
     "quiet": "has gone quiet",
     "replies": "cannot take replies",
+    "tool": "cannot use a tool",
 }
 _RECOVERIES = {
     "run": "works again",
     "delivery": "delivers again",
     "quiet": "has seen a change again",
     "replies": "takes replies again",
+    "tool": "can use its tool again",
 }
 
 MAX_CHARS = 2000
@@ -74,8 +78,10 @@ def count_failure(
     known = next(
         (each for each in related if mark in (each.signature, signature(each.error, each.stage))), None
     )
-    joins_newest = len(related) >= MAX_UNRESOLVED or (is_retry and transient)
-    if known := known or (related[-1] if related and joins_newest else None):
+    alike = [each for each in related if each.state == "open" and each.stage == stage]
+    if not known and related and is_retry and transient:
+        known = related[-1]
+    if known := known or (alike[-1] if len(alike) >= MAX_UNRESOLVED else None):
         return replace(known, count=known.count + 1, last_seen_at=now, error=error, stage=stage)
     return Incident(
         id=new_id(8),
@@ -124,6 +130,24 @@ def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
     return True
 
 
+def tool_errors(calls: Sequence[ToolCall]) -> dict[str, str | None]:
+    """For each tool that a run called, the complaint if not one call worked.
+
+    A note that is refused leaves a model no less able to see, and is no sign that the job is broken.
+    """
+    worked = {call.name for call in calls if not call.failure}
+    return {
+        call.name: None if call.name in worked else f"Every call of {call.name} failed. {call.failure}"
+        for call in calls
+        if call.name not in NOTE_TOOLS
+    }
+
+
+def has_lapsed(incident: Incident, run: Run) -> bool:
+    """Whether the model has done without a broken tool for so long that the job no longer needs it."""
+    return run.model_calls > 0 and run.started_at - incident.last_seen_at >= REMINDER_INTERVAL
+
+
 def quiet_since(job: Job, now: datetime) -> datetime | None:
     """When the source last changed, if that is longer ago than --expect-change allows."""
     expected, changed = job.spec.expect_change, job.changed_at or job.created_at
@@ -149,6 +173,7 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
         "delivery": ["`veille outbox retry` sends what waits"],
         "quiet": [],
         "replies": [],
+        "tool": [f"`veille log {run_id}` shows the calls"],
     }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
     since = f"Since {_local(incident.first_seen_at, job)}{times}."
     if incident.kind == "run" and job.request and job.request.retries:
