@@ -70,6 +70,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         writes.checks.record(alert=writes.alerts_sources)
     if not _sources_have_alerted(db, run, writes):
         alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
+    alerts.tools_called(db, settings, job, run, transcript.tool_calls, now)
     if run.report:
         search.add_report(db, run)
         inbox.mark_unread(db, run)

@@ -128,11 +128,13 @@ class Checkup:
             if each.kind == "source":
                 dead.setdefault(each.job_id, []).append(each)
         replies = {each.job_id: each for each in unresolved if each.kind == "replies"}
+        tools = [each for each in unresolved if each.kind == "tool" and each.alerted_at]
         for job in self._scheduled:
             errors = self._blocking_errors(db, job)
             yield from (rules.from_error(error, job) for error in errors)
             if job.id in replies:
                 yield rules.unread_replies(job, replies[job.id])
+            yield from (rules.broken_tool(job, each) for each in tools if each.job_id == job.id)
             if job.id in dead:
                 yield rules.dead_sources(job, dead[job.id])
             if job.last_status in FAILURES:

@@ -91,6 +91,12 @@ def unread_replies(job: Job, incident: Incident) -> Problem:
     return finding(job, incident.error, "Or unset VEILLE_TELEGRAM_USERS, which turns replies off.")
 
 
+def broken_tool(job: Job, incident: Incident) -> Problem:
+    return finding(
+        job, incident.error, f"`veille runs {job.id}` lists its runs, and `veille log` shows the calls."
+    )
+
+
 def quiet_monitor(job: Job, now: datetime) -> Iterator[Problem]:
     if changed := quiet_since(job, now):
         expected = job.spec.expect_change
