@@ -129,14 +129,45 @@ def test_300_entries_that_are_refused_as_too_long_are_each_told_once(veille, mod
     assert [WAITING in run.report for run in runs] == [True] * (len(runs) - 1) + [False]
 
 
-def test_a_single_finding_that_is_too_long_is_cut_and_the_next_is_not(veille, model, site, backlog):
+def lots(text):
+    return [int(number) for number in re.findall(r"lot(\d+)x", text)]
+
+
+def catalogue(count):
+    return " ".join(f"lot{number}x" for number in range(count))
+
+
+def test_a_single_finding_that_is_too_long_is_read_to_its_end_and_the_next_whole(
+    veille, model, site, backlog
+):
     job = backlog(0)
-    site.serve(rss(entry(1, description="Long. " * 3000), entry(2, description="word " * 400 + "end")))
+    site.serve(rss(entry(1, description=catalogue(4000)), entry(2, description="word " * 400 + "end")))
     model.default = small_context(4_000)
-    run = veille.runs.now(job)
-    assert stories(run.report) == [1, 2]
-    assert "word end" in veille.runs.transcript(run.id).diff
-    assert ["Story 1" in warning for warning in run.warnings] == [True]
+    reports = drain(veille, job)
+    shown = "\n".join(veille.runs.transcript(run.id).diff for run in reports)
+    assert lots(shown) == list(range(4000))
+    assert "word " * 400 + "end" in shown
+    assert reports[0].warnings == ()
+
+
+def test_a_finding_of_a_megabyte_is_read_in_one_run(veille, model):
+    source = veille.jobs.create("1h", "Collect.", name="source")
+    chained = veille.jobs.create("1h", "Sum up.", context_from="source")
+    model.script(catalogue(105_000))
+    veille.runs.now(source.id)
+    assert WAITING not in veille.runs.now(chained.id).report
+    assert lots("".join(model.prompts)) == list(range(105_000))
+
+
+def test_the_next_run_goes_on_where_a_finding_was_left(veille, model, site, backlog):
+    job = backlog(0)
+    site.serve(rss(entry(1, description=catalogue(20_000))))
+    model.script("First piece", fails(503))
+    first, second = drain(veille, job)
+    assert WAITING in first.report
+    assert lots("\n".join(veille.runs.transcript(run.id).diff for run in (first, second))) == list(
+        range(20_000)
+    )
 
 
 def test_a_model_that_refuses_every_size_fails_the_run_and_loses_nothing(veille, model, backlog):

@@ -11,9 +11,11 @@ from veille.records.findings import Excerpt, Finding, News, Report
 from veille.report import listing
 from veille.report.listing import BATCH_CHARS
 from veille.report.merging import is_merge_of
-from veille.util.text import lines_that_fit, shorten
+from veille.report.pieces import next_piece
+from veille.util.text import lines_that_fit
 
 MAX_BATCHES = 8
+MAX_BATCHES_TO_FINISH = 32  # a finding that the run has begun to read in pieces
 MIN_ROOM = 250  # characters; a model that refuses this little is not helped by less
 TIME_SHARE = 0.8  # of the time left, for a request whose failure must not cost what is already written
 
@@ -29,6 +31,7 @@ class Batch:
     news: News
     room: int = BATCH_CHARS  # what the findings were fitted to; the job's earlier reports get no more
     is_part: bool = False  # whether other findings come before or after these
+    rest: Finding | None = None  # if it holds a piece of one finding, and not the last
 
 
 class Model(Protocol):
@@ -61,10 +64,11 @@ class Batches:
         self._answers: list[str | None] = []
         self._shown: list[str] = []
         self._slowest = 0.0
+        self._longest = BATCH_CHARS  # of a single finding, which shrinks only once it was refused by itself
 
     async def report(self) -> Report:
         await self._next()
-        while self._waiting and len(self._answers) < MAX_BATCHES and self._has_time():
+        while self._waiting and len(self._answers) < self._most_batches() and self._has_time():
             answered = len(self._answers)
             await self._or_warn(self._next, "Some findings wait for the next run")
             if len(self._answers) == answered:
@@ -72,7 +76,13 @@ class Batches:
         texts = list(dict.fromkeys(filter(None, self._answers)))
         merged = await self._merged(texts) if len(texts) > 1 else None
         waiting = len(self._waiting) + self._news.more
-        return Report(merged or "\n\n".join(texts) or None, self._shown, waiting)
+        return Report(merged or "\n\n".join(texts) or None, self._shown, waiting, self._partly_read())
+
+    def _partly_read(self) -> Finding | None:
+        return self._waiting[0] if self._waiting and self._waiting[0].read_chars else None
+
+    def _most_batches(self) -> int:
+        return MAX_BATCHES_TO_FINISH if self._partly_read() else MAX_BATCHES
 
     async def _merged(self, texts: Sequence[str]) -> str | None:
         merged = await self._or_warn(lambda: self._model.merge(texts), _NOT_MERGED)
@@ -99,29 +109,29 @@ class Batches:
 
     async def _next(self) -> None:
         """Have one batch answered. It shrinks for as long as the model says that it is too long."""
-        longest = BATCH_CHARS  # of a single finding, which is cut only once it was refused by itself
         while True:
-            batch = _fit(self._news, self._waiting, self._room, longest, is_first=not self._answers)
+            batch = _fit(self._news, self._waiting, self._room, self._longest, is_first=not self._answers)
             findings, started = batch.news.findings, time.monotonic()
             try:
                 answer = await self._model.answer(batch)
                 break
             except OutsideError as error:
-                smaller = self._smaller(batch, longest) if isinstance(error, PromptTooLongError) else None
+                smaller = self._smaller(batch) if isinstance(error, PromptTooLongError) else None
                 if not (smaller or self._model.fall_back(error)):
                     raise
-                self._room, longest = smaller or (self._first_room, BATCH_CHARS)
+                self._room, self._longest = smaller or (self._first_room, BATCH_CHARS)
         self._slowest = max(self._slowest, time.monotonic() - started)
-        if findings and findings[0] != self._waiting[0]:
-            name = shorten(findings[0].title or findings[0].text, 60)
-            self._model.warn(f"The finding {name!r} was too long for one request, and was cut.")
         self._answers.append(answer)
+        if batch.rest:
+            self._waiting[0] = batch.rest
+            return
+        self._longest = BATCH_CHARS
         self._shown += (finding.id for finding in findings)
         del self._waiting[: len(findings)]
 
-    def _smaller(self, refused: Batch, longest: int) -> tuple[int, int] | None:
+    def _smaller(self, refused: Batch) -> tuple[int, int] | None:
         """The next room to try, for a batch and for a single finding. None if nothing can be spared."""
-        findings = refused.news.findings
+        findings, longest = refused.news.findings, self._longest
         size = listing.size_of(findings)
         looks = sum(len(line) + 1 for excerpt in refused.news.excerpts for line in excerpt.lines)
         around = min(max(looks, self._model.spare_chars()), self._room)
@@ -134,15 +144,17 @@ class Batches:
 
 
 def _fit(news: News, waiting: Sequence[Finding], room: int, longest: int, *, is_first: bool) -> Batch:
-    findings = listing.findings_that_fit(waiting, room)
-    if len(findings) == 1:
-        findings = [listing.cut_to_fit(findings[0], longest)]
+    findings, rest = listing.findings_that_fit(waiting, room), None
+    is_begun = bool(findings and findings[0].read_chars)
+    if len(findings) == 1 or is_begun:
+        piece, rest = next_piece(findings[0], longest)
+        findings = [piece]
     looks = [each for each in news.excerpts if each.reason != "context"] if is_first else []
     share = room // (len(looks) + bool(findings) or 1)
     excerpts = [replace(each, lines=lines_that_fit(each.lines, share)) for each in looks]
     excerpts += _context(news.excerpts, {finding.source for finding in findings}, room // 2)
-    is_part = not is_first or len(findings) < len(waiting)
-    return Batch(replace(news, findings=list(findings), excerpts=excerpts), room, is_part)
+    is_part = not is_first or is_begun or bool(rest) or len(findings) < len(waiting)
+    return Batch(replace(news, findings=list(findings), excerpts=excerpts), room, is_part, rest)
 
 
 def _context(excerpts: Sequence[Excerpt], sources: set[str], room: int) -> list[Excerpt]:
