@@ -34,6 +34,7 @@ class Finding:
     section: str = ""  # the headings that it stands under
     published_at: datetime | None = None
     seen_at: datetime
+    read_chars: int = field(default=0, metadata=PRIVATE)  # of one that a model reads in pieces: how far it is
 
     # What a changed or moved one replaces. Each is None where it is the same as before.
     old_title: str | None = None
@@ -102,3 +103,4 @@ class Report:
     text: str | None
     shown: Sequence[str] = ()  # the ids of the findings that no longer wait, once the run commits
     waiting: int = 0  # how many still do
+    partly_read: Finding | None = None  # one of those, with how far the model has read it

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
@@ -70,26 +69,6 @@ def size_of(findings: Sequence[Finding]) -> int:
     return sum(len(line) + 1 for line in lines)
 
 
-def cut_to_fit(finding: Finding, room: int) -> Finding:
-    """The finding, with its longest parts cut if it takes more than `room` characters."""
-    if size_of([finding]) <= room:
-        return finding
-    old, new = _differing(finding)
-    title = shorten(finding.title, max(room // 4, 80))
-    left = max(room - len(title) - len(finding.link) - len(finding.source), room // 4)
-    share = left if old is None else left // 2
-    return replace(
-        finding,
-        title=title,
-        old_title=finding.old_title and shorten(finding.old_title, max(room // 4, 80)),
-        text=_cut(new, share),
-        old_text=old and _cut(old, share),
-        page=finding.page and _cut(finding.page, max(left - len(new) - len(old or ""), 0)),
-        before="",
-        after="",
-    )
-
-
 def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
     """The lines that came, and those that went."""
     added: list[str] = []
@@ -105,10 +84,6 @@ def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
 def knows_old_form(finding: Finding) -> bool:
     """False for an entry that left its feed and returned with other words: only its identity was kept."""
     return (finding.old_title, finding.old_link, finding.old_text) != (None, None, None)
-
-
-def _cut(text: str, room: int) -> str:
-    return text if len(text) <= room else text[:room].rstrip() + CUT_MARK
 
 
 def _differences(findings: Sequence[Finding], zone: tzinfo) -> str:
@@ -163,7 +138,7 @@ def _place(finding: Finding) -> str:
 
 def _sides(finding: Finding) -> tuple[str, str]:
     """What it said and what it says. A side that it lacks is empty."""
-    old, new = _differing(finding)
+    old, new = differing(finding)
     old = new if old is None else old
     if finding.entry_digest:
         old_title = finding.title if finding.old_title is None else finding.old_title
@@ -173,7 +148,7 @@ def _sides(finding: Finding) -> tuple[str, str]:
     return (old if finding.kind == "changed" and knows_old_form(finding) else ""), new
 
 
-def _differing(finding: Finding) -> tuple[str | None, str]:
+def differing(finding: Finding) -> tuple[str | None, str]:
     """Its old and new text. Of a long entry, only the sentences that the other side lacks."""
     old, new = finding.old_text, finding.text
     if old is None or not finding.entry_digest or max(len(old), len(new)) <= LONG_ENTRY_CHARS:

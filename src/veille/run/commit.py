@@ -16,7 +16,7 @@ from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
-from veille.records.findings import News
+from veille.records.findings import Finding, News
 from veille.records.usage import Usage
 from veille.run import progress, requests, stopping
 from veille.runtime.context import Context
@@ -30,6 +30,7 @@ class RunWrites:
 
     news: News | None = None  # what it was given to tell
     shown: Sequence[str] = ()  # the ids of the findings that it takes
+    partly_read: Finding | None = None
     warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
@@ -98,7 +99,7 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
         return progress.finished(job, run)
     job = progress.due_again(job, run, now) if writes.redo else job
     job = progress.skipping_until(job, writes.not_before)
-    job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown))
+    job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown or writes.partly_read))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
     return progress.finished(job, run)
@@ -117,6 +118,8 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
         sources.forget_first_looks(db, job.id)
     for key in writes.warned_of:
         sources.set_blind_spot(db, job.id, key, None)
+    if writes.partly_read:
+        findings.set_read_chars(db, writes.partly_read)
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
         notes.write(db, job.id, changes)

@@ -159,6 +159,7 @@ class Pipeline:
         reason = thinker.briefing.finish.reason
         return told, RunWrites(
             news=news,
+            partly_read=told.partly_read,
             notepad=thinker.briefing.notepad,
             memory=thinker.briefing.memory,
             finish=reason and without_secrets(reason, self._spec, settings),

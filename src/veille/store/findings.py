@@ -84,6 +84,12 @@ def take(db: Database, ids: Iterable[str], run_id: str, now: datetime) -> None:
     db.execute_many(sql, [(run_id, stamp(now), each) for each in ids])
 
 
+def set_read_chars(db: Database, finding: Finding) -> None:
+    if stored := db.one("SELECT details FROM findings WHERE id = ?", finding.id):
+        details = json.loads(stored[0]) | {"read_chars": finding.read_chars}
+        db.execute("UPDATE findings SET details = ? WHERE id = ?", json.dumps(details), finding.id)
+
+
 def followers_of(db: Database, followed_id: str) -> list[str]:
     return [each for (each,) in db.all("SELECT job_id FROM followers WHERE followed_id = ?", followed_id)]
 
