@@ -11,11 +11,14 @@ if [[ ! -f $model_file ]]; then
 fi
 
 # So small a model rambles, and a reply that is cut off fails the run. A seed is not enough, because the
-# prompt holds the time. The grammar ends every answer within 162 characters, well short of --n-predict.
+# prompt holds the time. The grammar ends every answer after one sentence, well short of --n-predict.
+# Whether that stands in a <report> block is the model's choice.
+grammar='root ::= sentence | "<report>" "\n"? sentence "\n"? "</report>"
+sentence ::= [A-Z] [a-zA-Z0-9 ,.:]{20,160} "."'
 model_port=$(free_port)
 start_server model "$cache/llama/bin/llama-server" -m "$model_file" --host 127.0.0.1 --port "$model_port" \
     -c 8192 --jinja --parallel 1 --threads 1 --n-predict 512 \
-    --temp 0 --seed 1 --grammar 'root ::= [A-Z] [a-zA-Z0-9 ,.:]{20,160} "."'
+    --temp 0 --seed 1 --grammar "$grammar"
 await_server model curl --fail --silent "http://127.0.0.1:$model_port/health"
 
 export VEILLE_TEST_MODEL_URL=http://127.0.0.1:$model_port/v1

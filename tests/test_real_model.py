@@ -63,6 +63,7 @@ def test_a_change_is_reported_recorded_and_delivered_and_no_change_is_free(veill
 
     assert first["status"] == "reported"
     assert first["error"] is None
+    assert "report>" not in first["report"]
     assert min(first["model_calls"], first["input_tokens"], first["output_tokens"]) > 0
     assert second["status"] == "unchanged"
     assert second["model_calls"] == 0
