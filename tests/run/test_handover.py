@@ -125,6 +125,12 @@ def test_a_report_beside_a_note_in_the_last_turn_is_delivered(run):
     assert run(beside(NEWS, NOTE), max_turns=1).report == NEWS
 
 
+def test_a_remark_is_no_report_from_a_model_that_never_finished(run):
+    done = run(beside("Je note.", NOTE), SEARCH, max_turns=2)
+    assert (done.status, done.report) == ("failed", None)
+    assert "--max-turns" in done.error
+
+
 def test_the_chat_uses_no_block_and_keeps_an_answer_beside_a_memory(veille, model):
     remember = calls("memory_add", target="user", text="Likes tea.")
     model.script(beside("Tea is $3.", remember), "Noté.", f"Like so:\n{block('Tea.')}")

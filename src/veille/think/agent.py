@@ -158,7 +158,9 @@ class _Exchange:
                     f"The model reached --max-turns {self.max_turns}, and had to answer."
                 )
             self._send(*results)
-        if not self.reply.has_answer:
+            if self.turns == self.max_turns and self.reply.has_answer:  # all that it had left was to store
+                return
+        if not self.reply.has_report:
             raise OutsideError(
                 f"The model was still calling tools at the turn limit ({counted(self.max_turns, 'turn')})",
                 "Raise --max-turns, or ask for less in the prompt.",

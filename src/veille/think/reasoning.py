@@ -36,7 +36,7 @@ _SENTENCE_GOES_ON = re.compile(r"[ \t]++\S")
 _END = r"(?:</(?:\w+:)?(?:think|thinking|thought)>|\[/THINK\]|◁/think▷|<channel\|>)"
 # Some templates put the opening token in the prompt. A closing one between two words is being talked about.
 _LONE_END = re.compile(
-    rf"(?:^[ \t]*+|(?<=[.!?。！？]) ?|(?<=[a-z0-9])){_END}(?![ \t]++[^\s<]|[,.;:)`'\"])"
+    rf"(?:^[ \t]*+|(?<=[.!?。！？]) ?){_END}(?![ \t]++[^\s<]|[,.;:)`'\"])|(?<=[a-z0-9]){_END}$"
     rf"|{_END}(?=\s*+<report>)|<\|end\|>(?={_FINAL_CHANNEL})",
     _FLAGS,
 )
