@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.feeds import entry, rss
 from tests.support.model import calls, fails, hangs, says
+from tests.support.tables import table
 from veille.report.batches import MAX_BATCHES
 
 pytestmark = pytest.mark.both_databases
@@ -74,6 +75,45 @@ def test_without_a_merge_the_batches_texts_are_sent(veille, model, backlog, merg
     assert veille.runs.now(job).report == "First half\n\nSecond half"
 
 
+TEA = "- Green tea rose to $4 a pound: https://tea.test/green\n- The harvest in Assam is late."
+RICE = "- Brown rice fell to $2 a pound: https://rice.test/brown\n- India has lifted its export ban."
+TEA_ZH, RICE_ZH = (
+    "绿茶价格上涨到每斤四元，阿萨姆的收成推迟了。",
+    "糙米价格下跌到每斤两元，印度取消了出口禁令。",
+)
+
+
+@table(
+    ("parts", "merge", "is_sent"),
+    {
+        "a remark": ((TEA, RICE), "I have merged the reports.", False),
+        "a remark in a block": ((TEA, RICE), "<report>J'ai fusionné les rapports.</report>", False),
+        "a remark with the links": (
+            (TEA, RICE),
+            "Merged: https://tea.test/green https://rice.test/brown",
+            False,
+        ),
+        "a remark on short parts": (("Tea is $4.", "The shop is shut."), "I have merged the reports.", False),
+        "a remark in Chinese": ((TEA_ZH, RICE_ZH), "我已经合并了这些报告。", False),
+        "only one of the parts": ((TEA, RICE), TEA, False),
+        "the links are gone": ((TEA, RICE), "Green tea rose to $4, and brown rice fell to $2.", False),
+        "all of both": ((TEA, RICE), f"## Prices\n{RICE}\n{TEA}", True),
+        "a short choice": (
+            (TEA, RICE),
+            "[Tea](https://tea.test/green) is up at $4, [rice](https://rice.test/brown) fell to $2.",
+            True,
+        ),
+        "a short choice in Chinese": ((TEA_ZH, RICE_ZH), "绿茶上涨到四元，而糙米下跌到两元。", True),
+    },
+)
+def test_a_merge_replaces_the_parts_only_if_it_is_made_of_them(veille, model, backlog, parts, merge, is_sent):
+    job = backlog(70)
+    model.script(*parts, merge)
+    run = veille.runs.now(job)
+    assert run.report == (merge if is_sent else "\n\n".join(parts))
+    assert bool(run.warnings) != is_sent
+
+
 def test_a_silent_batch_adds_nothing_and_needs_no_merge(veille, model, backlog):
     job = backlog(70)
     model.script("[SILENT]", "Second half")
@@ -89,14 +129,45 @@ def test_300_entries_that_are_refused_as_too_long_are_each_told_once(veille, mod
     assert [WAITING in run.report for run in runs] == [True] * (len(runs) - 1) + [False]
 
 
-def test_a_single_finding_that_is_too_long_is_cut_and_the_next_is_not(veille, model, site, backlog):
+def lots(text):
+    return [int(number) for number in re.findall(r"lot(\d+)x", text)]
+
+
+def catalogue(count):
+    return " ".join(f"lot{number}x" for number in range(count))
+
+
+def test_a_single_finding_that_is_too_long_is_read_to_its_end_and_the_next_whole(
+    veille, model, site, backlog
+):
     job = backlog(0)
-    site.serve(rss(entry(1, description="Long. " * 3000), entry(2, description="word " * 400 + "end")))
+    site.serve(rss(entry(1, description=catalogue(4000)), entry(2, description="word " * 400 + "end")))
     model.default = small_context(4_000)
-    run = veille.runs.now(job)
-    assert stories(run.report) == [1, 2]
-    assert "word end" in veille.runs.transcript(run.id).diff
-    assert ["Story 1" in warning for warning in run.warnings] == [True]
+    reports = drain(veille, job)
+    shown = "\n".join(veille.runs.transcript(run.id).diff for run in reports)
+    assert lots(shown) == list(range(4000))
+    assert "word " * 400 + "end" in shown
+    assert reports[0].warnings == ()
+
+
+def test_a_finding_of_a_megabyte_is_read_in_one_run(veille, model):
+    source = veille.jobs.create("1h", "Collect.", name="source")
+    chained = veille.jobs.create("1h", "Sum up.", context_from="source")
+    model.script(catalogue(105_000))
+    veille.runs.now(source.id)
+    assert WAITING not in veille.runs.now(chained.id).report
+    assert lots("".join(model.prompts)) == list(range(105_000))
+
+
+def test_the_next_run_goes_on_where_a_finding_was_left(veille, model, site, backlog):
+    job = backlog(0)
+    site.serve(rss(entry(1, description=catalogue(20_000))))
+    model.script("First piece", fails(503))
+    first, second = drain(veille, job)
+    assert WAITING in first.report
+    assert lots("\n".join(veille.runs.transcript(run.id).diff for run in (first, second))) == list(
+        range(20_000)
+    )
 
 
 def test_a_model_that_refuses_every_size_fails_the_run_and_loses_nothing(veille, model, backlog):

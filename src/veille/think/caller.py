@@ -1,12 +1,23 @@
 """Make one run's requests: wait out what passes, and leave out what the server refuses."""
 
 import asyncio
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
 
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelAPIError, ModelHTTPError, UserError
-from pydantic_ai.messages import ModelMessage, ModelResponse, NativeToolCallPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    NativeToolCallPart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.tools import ToolDefinition
@@ -48,7 +59,9 @@ class ModelCaller:
         meter: Meter,
         searches: bool,
         seconds_left: Callable[[], float] | None,
+        without_tools: Callable[[], Awaitable[str]] | None,
     ) -> None:
+        self._without_tools = without_tools
         self._choice = choice
         self._model = model
         self._toolbox = toolbox
@@ -66,6 +79,8 @@ class ModelCaller:
         retried = 0
         while True:
             billed = False
+            if not (self._answered or (with_tools and self._tools)):
+                await self._make_up_for_tools(messages[-1])
             try:
                 response = await self._request(messages, with_tools)
                 billed = True
@@ -86,6 +101,14 @@ class ModelCaller:
             retried += 1
             if billed:  # so a budget may refuse the next one
                 await self._meter.begin_call()
+
+    async def _make_up_for_tools(self, request: ModelMessage) -> None:
+        """Add to the first message, once. Some chat templates take no second one in a row."""
+        without_tools, self._without_tools = self._without_tools, None
+        if without_tools and (text := await without_tools()):
+            (prompt,) = request.parts
+            assert isinstance(prompt, UserPromptPart)
+            prompt.content = f"{prompt.content}\n\n{text}"
 
     def _wait_after(self, failure: OutsideError, retried: int) -> float | None:
         retries, longest = RETRIES_WITHOUT_DEADLINE, float(faults.MAX_WAIT_SECONDS)
@@ -122,7 +145,7 @@ class ModelCaller:
         await self._meter.charge(usage_of(response, self._choice, messages, parameters.function_tools))
         self._meter.tool_calls.extend(_provider_searches(response))
         overflow.check_read_whole(self._choice, messages, usage.input_tokens)
-        return response
+        return replace(response, parts=list(map(_sendable, response.parts)))
 
     def _leave_out_refused(self, error: AgentRunError) -> bool:
         """Leave out what the server refused, and say so. False if it refused nothing that we can spare."""
@@ -168,6 +191,17 @@ def _refusal(error: AgentRunError) -> str:
     if error.status_code in (400, 422) or (error.status_code in (404, 500) and _UNSUPPORTED.search(said)):
         return said
     return ""
+
+
+def _sendable(value: Any) -> Any:
+    """A part of a reply without half an emoji, which could not be encoded in the next request."""
+    if isinstance(value, TextPart | ThinkingPart):
+        return replace(value, content=_sendable(value.content))
+    if isinstance(value, ToolCallPart):
+        return replace(value, tool_name=_sendable(value.tool_name), args=_sendable(value.args))
+    if isinstance(value, dict):
+        return json.loads(_sendable(json.dumps(value, ensure_ascii=False)))
+    return value.encode(errors="ignore").decode() if isinstance(value, str) else value
 
 
 def _provider_searches(response: ModelResponse) -> list[ToolCall]:
