@@ -12,7 +12,6 @@ from veille.util.text import counted, is_web, local_time, shorten
 BATCH_CHARS = 60_000  # of findings in one request, or in one digest
 MAX_PLACE_CHARS = 300
 LONG_ENTRY_CHARS = 2_000  # of a longer entry that changed, only the sentences that differ are listed
-CUT_MARK = " [the rest is left out]"
 WHOLE_KINDS = ("report", "payload", "crossing")  # they arrive whole, and are no part of a difference
 
 _LEGEND = (
