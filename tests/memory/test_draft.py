@@ -4,6 +4,7 @@ from tests.support.tables import table
 from veille.errors import InvalidError
 from veille.memory.draft import MemoryDraft
 from veille.records.memory import Author, MemoryEntry
+from veille.think.exposure import Exposure
 
 JOB = Author("agent", "job", "today")
 
@@ -76,7 +77,7 @@ def test_an_entry_that_is_part_of_another_can_be_named():
 )
 def test_after_outside_text_a_run_may_add_but_not_change_what_others_wrote(other):
     draft = draft_of("theirs", by=other)
-    draft.read_outside_text = True
+    draft.exposure.mark()
     draft.add("memory", "theirs")  # which must not make it ours
     with pytest.raises(InvalidError, match="outside text"):
         draft.remove("memory", "theirs")
@@ -87,6 +88,6 @@ def test_after_outside_text_a_run_may_add_but_not_change_what_others_wrote(other
 
 
 def test_after_outside_text_a_run_may_change_what_its_job_wrote():
-    draft = draft_of("ours", by=Author("agent", "job", "yesterday"), read_outside_text=True)
+    draft = draft_of("ours", by=Author("agent", "job", "yesterday"), exposure=Exposure(True))
     draft.remove("memory", "ours")
     assert draft.for_prompt() == ""

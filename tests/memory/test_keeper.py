@@ -12,6 +12,7 @@ from veille.memory.api import Memory
 from veille.memory.keeper import MemoryKeeper
 from veille.settings import MAX_FILE_BYTES, Home
 from veille.store.opening import open_store
+from veille.think.exposure import Exposure
 
 pytestmark = pytest.mark.both_databases
 
@@ -57,7 +58,7 @@ def held(file):
 
 
 def start_run(keeper, job="job", outside=False):
-    return keeper.draft(job_id=job, run_id="run", read_outside_text=outside)
+    return keeper.draft(job_id=job, run_id="run", exposure=Exposure(outside))
 
 
 def commit(keeper, draft):

@@ -15,7 +15,6 @@ from veille.cost.budgets import BookingMeter, check_overall_budget
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import redact_known
-from veille.memory.draft import MemoryDraft
 from veille.memory.tools import memory_tools
 from veille.records.chat import CHAT, MAX_MESSAGE, Proposal, Turn
 from veille.records.usage import Usage
@@ -23,6 +22,7 @@ from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.settings import Settings
 from veille.think.conversation import History
+from veille.think.exposure import Exposure
 from veille.think.providers import choose_model
 from veille.think.tools.kinds import Tool
 from veille.util.text import clean
@@ -61,11 +61,10 @@ class Chat:
         self._session, self._confirm = session, confirm
         self._delegate = Delegate(session, CHAT, allow_scripts)
         self._spec, self._history = spec, History()
-        self._read_outside_text = False
-        self._memory: MemoryDraft | None = None
+        self._exposure = Exposure()  # it holds for the whole chat, whose answers may repeat what it read
         self._subject_tools: list[Tool] = []
         if about:
-            subject = Subject(session, about, self._mark_outside_text)
+            subject = Subject(session, about, self._exposure.mark)
             self._history = History(subject.opening(), said)
             self._subject_tools = subject.tools()
 
@@ -78,19 +77,13 @@ class Chat:
         session = self._session
         proposals = Proposals(session, self._delegate, self._confirm)
         tools = [
-            *reading_tools(session, self._mark_outside_text),
+            *reading_tools(session, self._exposure.mark),
             *self._subject_tools,
             *proposing_tools(proposals, self._delegate.settings_schema()),
         ]
         zone = session.zone()
         turn = session.with_engine(CHAT, lambda context: self._turn(context, text, tools, zone))
         return replace(turn, proposals=tuple(proposals.made))
-
-    def _mark_outside_text(self) -> None:
-        """The model has read outside text. This holds for the whole chat: its answers may repeat it."""
-        self._read_outside_text = True
-        if self._memory:
-            self._memory.read_outside_text = True
 
     async def _turn(self, context: Context, message: str, tools: Sequence[Tool], zone: ZoneInfo) -> Turn:
         """Answer one message, then save what the model did to memory. As in a run, a failure saves none."""
@@ -100,9 +93,7 @@ class Chat:
         now = f"(It is {context.now().astimezone(zone):%A %Y-%m-%d %H:%M}, {zone.key}.)"
         turn = Turn(message=mask(message))
         try:
-            memory = self._memory = context.memory.draft(
-                job_id=CHAT, run_id=None, read_outside_text=self._read_outside_text
-            )
+            memory = context.memory.draft(job_id=CHAT, run_id=None, exposure=self._exposure)
             agents = await context.agents()
             async with meter.answer_timeout():
                 reply = await agents.ask(

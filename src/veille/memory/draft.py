@@ -7,6 +7,8 @@ from veille.errors import ConflictError, InvalidError
 from veille.memory.files import entry_text, join_entries, normalize_entry
 from veille.memory.merge import EntrySet
 from veille.records.memory import FILE_NAMES, Author, MemoryEdit, MemoryEntry, MemoryName, parse_memory_name
+from veille.records.proposals import Ask
+from veille.think.exposure import Exposure
 from veille.util.text import shorten
 
 DEFAULT_LIMITS: dict[MemoryName, int] = {"memory": 8_000, "user": 4_000}
@@ -46,10 +48,11 @@ class MemoryDraft:
         *,
         author: Author,
         limits: Mapping[MemoryName, int] = DEFAULT_LIMITS,
-        read_outside_text: bool = False,
+        exposure: Exposure | None = None,
     ) -> None:
         self.author = author
-        self.read_outside_text = read_outside_text
+        self.exposure = exposure or Exposure()
+        self.asks: list[Ask] = []  # what it was refused, for the owner to decide
         self.operations: list[PendingEdit] = []
         self._limits = limits
         self._entries = {name: _in_given_order(entries.get(name, ())) for name in FILE_NAMES}
@@ -65,6 +68,11 @@ class MemoryDraft:
     def remove(self, target: str, old: str, *, exact: bool = False) -> str:
         where = parse_memory_name(target)
         return self._change(where, MemoryEdit(self._find(where, old, exact), None))
+
+    def owners_texts(self) -> list[str]:
+        """The entries that are not outside text."""
+        entries = (entry for each in self._entries.values() for entry in each.in_order())
+        return [entry.text for entry in entries if entry.author.kind != "agent"]
 
     def for_prompt(self) -> str:
         return "\n\n".join(
@@ -97,7 +105,7 @@ class MemoryDraft:
         return found[0]
 
     def _change(self, memory_name: MemoryName, edit: MemoryEdit) -> str:
-        operation = PendingEdit(memory_name, edit, self.read_outside_text)
+        operation = PendingEdit(memory_name, edit, self.exposure.is_exposed)
         if conflict := operation.conflict(self._entries[memory_name], self.author):
             raise InvalidError(f"The entry {conflict}", "Leave it, and add a new entry if need be.")
         trial = EntrySet(self._entries[memory_name].entries.values())

@@ -20,6 +20,7 @@ from veille.settings import Home
 from veille.store import memory
 from veille.store import memory as store
 from veille.store.database import Database
+from veille.think.exposure import Exposure
 
 SYNC_ATTEMPTS = 5
 PERSON = Author("person")
@@ -62,16 +63,16 @@ class MemoryKeeper:
         """What a sync would leave in the file. Writes nothing."""
         return self._merge(memory_name).rewrite.entries
 
-    def draft(self, *, job_id: str | None, run_id: str | None, read_outside_text: bool) -> MemoryDraft:
+    def draft(self, *, job_id: str | None, run_id: str | None, exposure: Exposure) -> MemoryDraft:
         """Memory for a run to work on. Writes nothing."""
-        return self.draft_by(Author("agent", job_id, run_id), read_outside_text=read_outside_text)
+        return self.draft_by(Author("agent", job_id, run_id), exposure)
 
-    def draft_by(self, author: Author, *, read_outside_text: bool = False) -> MemoryDraft:
+    def draft_by(self, author: Author, exposure: Exposure | None = None) -> MemoryDraft:
         return MemoryDraft(
             {memory_name: self.entries(memory_name) for memory_name in FILE_NAMES},
             author=author,
             limits={memory_name: self.limit(memory_name) for memory_name in FILE_NAMES},
-            read_outside_text=read_outside_text,
+            exposure=exposure,
         )
 
     def apply(self, draft: MemoryDraft, now: datetime) -> list[str]:

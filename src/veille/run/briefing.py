@@ -19,6 +19,7 @@ from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
+from veille.think.exposure import Exposure
 from veille.think.prompt import PromptParts, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
@@ -45,11 +46,7 @@ class Briefing:
     diff: str | None  # what the prompt says of the sources
     spare_chars: int  # how much of the prompt is earlier reports
     finish: FinishDraft
-
-    def mark_outside_text(self) -> None:
-        """The model has read outside text, so it may no longer change what others put in memory."""
-        if self.memory:
-            self.memory.read_outside_text = True
+    exposure: Exposure
 
 
 def brief(
@@ -73,7 +70,8 @@ def brief(
     already_seen = _already_seen(db, job, given.news.findings, batch.room)
     old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
     diff = listing.for_model(news, ZoneInfo(spec.timezone))
-    notepad, memory = deepcopy((after.notepad, after.memory)) if after else _drafts(context, job, run)
+    drafts = deepcopy((after.notepad, after.memory, after.exposure)) if after else _drafts(context, job, run)
+    notepad, memory, exposure = drafts
     parts = PromptParts(
         skills=skills,
         memory=memory.for_prompt() if memory else "",
@@ -99,18 +97,18 @@ def brief(
         for text in (system_prompt(job, parts), user_prompt(job, run, parts), diff or "")
     )
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
-    briefing = Briefing(system, user, tools, notepad, memory, diff or None, spare, finish)
+    briefing = Briefing(system, user, tools, notepad, memory, diff or None, spare, finish, exposure)
     has_items = any(each.kind != "wish" for each in parts.feedback)
     if has_items or diff or news.findings or news.unchecked or given.script_output or old_reports:
-        briefing.mark_outside_text()
+        exposure.mark()
     return briefing
 
 
-def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft | None]:
-    notepad = Notepad(notes.read(context.db, job.id))
+def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft | None, Exposure]:
+    notepad, exposure = Notepad(notes.read(context.db, job.id)), Exposure()
     if job.spec.memory == "off":
-        return notepad, None
-    return notepad, context.memory.draft(job_id=job.id, run_id=run.id, read_outside_text=False)
+        return notepad, None, exposure
+    return notepad, context.memory.draft(job_id=job.id, run_id=run.id, exposure=exposure), exposure
 
 
 def _already_seen(

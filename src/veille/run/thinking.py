@@ -15,6 +15,7 @@ from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.records import FAILURES, Run
 from veille.records.findings import News, Report
+from veille.records.proposals import Ask
 from veille.report.batches import Batch, Batches
 from veille.report.listing import BATCH_CHARS
 from veille.run.briefing import Briefing, SourceInput, brief
@@ -43,6 +44,7 @@ class Thinker:
         self._context, self._claim, self._settings, self._deadline = context, claim, settings, deadline
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
+        self.asks: list[Ask] = []  # sites that it was refused
         self._spec = claim.job.spec  # with the fallback's name, once it stands in
         self._first_error: OutsideError | None = None  # why it does
         self._given = SourceInput()
@@ -191,7 +193,7 @@ class Thinker:
             settings,
             http=context.http,
             past_reports=search,
-            on_outside_text=briefing.mark_outside_text,
+            on_outside_text=briefing.exposure.mark,
             first_told=partial(sifting.first_told, context.db, job.id) if spec.uses_ledger else None,
         ) as granted:
             tools = [*briefing.tools, *granted]
