@@ -69,7 +69,7 @@ def test_no_sequence_of_edits_loses_a_change_or_tells_one_twice(veille, site, se
         if len(listed()) > 1:
             veille.findings.collect(job)  # and up to its last
             veille.sources.remove(job, chance.choice(veille.sources.list(job)).id)
-            veille.findings.collect(job)  # which forgets its snapshot
+            veille.findings.collect(job)
 
     def edit_one(label):
         change = chance.choice([{"name": label}, {"name": ""}, {"skip": label}, {"exclude": f"#{label}"}])

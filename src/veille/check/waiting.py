@@ -51,8 +51,8 @@ def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, 
 def pass_on(db: Database, job: Job, run: Run) -> None:
     """Let a run's report wait for each job that follows this one. Call in the run's commit."""
     for follower_id in findings.followers_of(db, job.id):
-        follower = jobs.get(db, follower_id)
-        if follower and (follower.unreadable or job.id in _followed(follower)):
+        follower = jobs.get(db, follower_id)  # None while it is in the trash, from which it may come back
+        if follower is None or follower.unreadable or job.id in _followed(follower):
             findings.add(db, follower_id, _report_finding(job, run))
         else:
             findings.unfollow(db, follower_id, job.id)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
 from veille.store.database import Codec, Columns, Database, marks, moment
+from veille.store.trash import NOT_REMOVED
 
 
 def _write_list(items: tuple[object, ...]) -> str | None:
@@ -31,7 +32,7 @@ _RESULT = Columns(
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"
 _RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_LISTS)
-_SELECT = f"SELECT {_RUN.names} FROM runs"
+_SELECT = f"SELECT {_RUN.names} FROM (SELECT * FROM runs WHERE job_id {NOT_REMOVED}) AS runs"
 
 
 def claim(db: Database, run: Run) -> bool:
@@ -94,6 +95,10 @@ def last_told(db: Database, job_id: str) -> datetime | None:
 def running(db: Database) -> dict[str, str]:
     """The owner of each run in progress, by run id."""
     return dict(db.all("SELECT id, owner FROM runs WHERE status = 'running'"))
+
+
+def running_of(db: Database, job_id: str) -> Run | None:
+    return _RUN.one(db, f"{_SELECT} WHERE job_id = ? AND status = 'running'", job_id)
 
 
 def save_transcript(db: Database, run_id: str, transcript: Transcript) -> None:

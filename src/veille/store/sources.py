@@ -92,7 +92,10 @@ def set_blind_spot(db: Database, job_id: str, key: str, spot: BlindSpot | None) 
 
 
 def delete(db: Database, job_id: str, keys: Iterable[str]) -> None:
-    db.execute_many(f"DELETE FROM sources WHERE {_ONE}", [(job_id, key) for key in keys])
+    """Those of a source in the trash are spared."""
+    trashed = "SELECT 1 FROM trash WHERE trash.job_id = sources.job_id AND source_key = sources.key"
+    sql = f"DELETE FROM sources WHERE {_ONE} AND NOT EXISTS ({trashed})"
+    db.execute_many(sql, [(job_id, key) for key in keys])
 
 
 def whole(db: Database, job_id: str, key: str) -> Excerpt | None:

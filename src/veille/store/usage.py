@@ -2,6 +2,8 @@
 
 from veille.records.usage import Tallies, Usage
 from veille.store.database import Database, Row, marks, moment
+from veille.store.jobs import PRESENT
+from veille.store.trash import NOT_REMOVED
 
 Days = tuple[str, str]  # the first and the last
 ALL_DAYS = ("0001-01-01", "9999-12-31")
@@ -67,11 +69,12 @@ def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
 
 
 def tallies(db: Database) -> Tallies:
-    statuses = "SELECT last_status, COUNT(*) FROM jobs WHERE last_status IS NOT NULL GROUP BY last_status"
-    latest: int | None = db.value("SELECT MAX(last_run_at) FROM jobs")
+    statuses = f"SELECT last_status, COUNT(*) FROM {PRESENT} WHERE last_status IS NOT NULL GROUP BY 1"
+    incidents = f"SELECT state, COUNT(*) FROM incidents WHERE job_id {NOT_REMOVED} GROUP BY state"
+    latest: int | None = db.value(f"SELECT MAX(last_run_at) FROM {PRESENT}")
     return Tallies(
         last_statuses=dict(db.all(statuses)),
-        incidents=dict(db.all("SELECT state, COUNT(*) FROM incidents GROUP BY state")),
+        incidents=dict(db.all(incidents)),
         last_run_at=moment(latest),
         usage=total(db, ALL_DAYS, None),
     )
