@@ -6,6 +6,7 @@ from datetime import datetime
 
 from veille.deliver import targets
 from veille.health import incidents as rules
+from veille.health.inputs import missing_inputs
 from veille.masking.redact import redact_target
 from veille.records import SUCCESSES, Job, Message, MessageKind, Run
 from veille.records.incidents import Incident, IncidentKind
@@ -36,6 +37,10 @@ def run_ended(
         job_alerts.recovered([each for each in cleared if each.kind == kind])
     if complaint := rules.quiet_source_error(job, now):
         job_alerts.failed("quiet", complaint)
+    if missing := missing_inputs(db, job):
+        job_alerts.failed("input", str(missing))
+    else:
+        job_alerts.recovered([each for each in unresolved if each.kind == "input"])
 
 
 def delivery_failed(db: Database, settings: Settings, message: Message, now: datetime) -> None:

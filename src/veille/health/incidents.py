@@ -20,12 +20,14 @@ MAX_UNRESOLVED = 5
 
 _HEADLINES = {
     "run": "is failing",
+    "input": "runs without a job that it names",
     "delivery": "cannot deliver",
     "quiet": "has gone quiet",
     "replies": "cannot take replies",
 }
 _RECOVERIES = {
     "run": "works again",
+    "input": "no longer names a job that is missing",
     "delivery": "delivers again",
     "quiet": "has seen a change again",
     "replies": "takes replies again",
@@ -146,6 +148,7 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
     times = f", {incident.count:,} times" if incident.count > 1 else ""
     steps = {
         "run": [f"`veille log {run_id}` shows the run", f"`veille run {job.id}` tries again"],
+        "input": [],
         "delivery": ["`veille outbox retry` sends what waits"],
         "quiet": [],
         "replies": [],
@@ -160,7 +163,9 @@ def recovery_text(job: Job, cleared: Sequence[Incident], now: datetime) -> str:
     first = cleared[0]
     lasted = format_duration(max(now - first.first_seen_at, timedelta()), units=2)
     failures = (
-        "" if first.kind == "quiet" else f" and {counted(sum(each.count for each in cleared), 'failure')}"
+        ""
+        if first.kind in ("quiet", "input")
+        else f" and {counted(sum(each.count for each in cleared), 'failure')}"
     )
     return f'"{job.name}" {_RECOVERIES[first.kind]}, after {lasted}{failures}.'
 

@@ -5,14 +5,14 @@ from datetime import datetime
 
 from veille.cost.budgets import check_budgets
 from veille.deliver import targets
-from veille.errors import BlockedError, VeilleError
+from veille.errors import VeilleError
+from veille.health.inputs import has_nothing_left, missing_inputs
 from veille.jobs.spec import JobSpec
 from veille.jobs.stored import unreadable_error
 from veille.records import Job
 from veille.settings import Settings
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.scripts import check_script
-from veille.store import jobs
 from veille.store.database import Database
 from veille.think.providers import choose_model
 from veille.think.skills import load_skill
@@ -24,28 +24,14 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
     if job.unreadable:
         return [unreadable_error(job.id, job.unreadable)]
     found = setup_errors(job.spec, settings)
-    if job.spec.after and not jobs.exists(db, job.spec.after):
-        cause = f"The job {job.spec.after} of --after was removed"
-        found.append(BlockedError(cause, "Name another, or clear it with ''."))
+    if has_nothing_left(db, job) and (missing := missing_inputs(db, job)):
+        found.append(missing)
     if job.spec.uses_model:
-        found += (
-            BlockedError(
-                f"The job {_removed(db, source)} of --context-from was removed",
-                "Name another, or clear it with ''.",
-            )
-            for source in job.spec.context_from
-            if jobs.get(db, source) is None
-        )
         try:
             check_budgets(db, job, settings, now)
         except VeilleError as error:
             found.append(error)
     return found
-
-
-def _removed(db: Database, job_id: str) -> str:
-    name = jobs.removed_name(db, job_id)
-    return repr(name) if name else job_id
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:

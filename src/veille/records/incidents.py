@@ -8,8 +8,9 @@ from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
 # Runs fail; a target does not take messages; one source cannot be checked, or
-# a source stays quiet past --expect-change; replies in Telegram cannot be read.
-IncidentKind = Literal["run", "delivery", "quiet", "source", "replies"]
+# a source stays quiet past --expect-change; replies in Telegram cannot be read;
+# a job of --after or --context-from was removed.
+IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "input"]
 
 
 @dataclass(frozen=True, kw_only=True)
