@@ -64,15 +64,17 @@ SETTINGS = {
     ),
     "What is kept": (
         Setting("keep_runs", 100, "Each job's runs without a report."),
-        Setting("keep_reports", 2_000, "Each job's reports."),
-        Setting("keep_report_days", 365, "Days to keep a report."),
+        Setting("keep_reports", "all", "Each job's reports."),
+        Setting("keep_report_days", "no limit", "Days to keep a report."),
         Setting("keep_transcripts", 30, "Each job's reports that keep their prompt and tool calls."),
         Setting("keep_findings", 20_000, "Each job's findings that runs have taken."),
         Setting("keep_finding_days", 365, "Days to keep those findings."),
         Setting("keep_values", 50_000, "Each job's changes of its values."),
-        Setting("keep_message_days", 30, "Days to keep a sent or failed message."),
+        Setting("keep_message_days", "30, and no limit for a report that was never delivered",
+                "Days to keep a sent or failed message."),
         Setting("keep_incident_days", 90, "Days to keep a resolved incident."),
-        Setting("keep_journal_days", 90, "Days in which a change to memory can be undone."),
+        Setting("keep_journal_days", "90, and no limit for a text that a model took out",
+                "Days in which a change to memory can be undone."),
     ),
 }
 # fmt: on

@@ -118,7 +118,23 @@ def test_a_wait_set_by_a_clock_that_was_ahead_is_not_kept(veille, say, hook, clo
     assert taken(hook) == ["one"]
 
 
-def test_a_failed_message_is_pruned_after_a_month_and_its_report_stays(veille, refused, hook, clock):
+def test_a_refused_report_is_still_sent_when_its_target_works_a_year_later(veille, say, hook, clock):
+    hook.post_status = 404
+    report = say(hook.url())
+    job = veille.jobs.pause(report("one").job_id)
+    for days in (4, 365):
+        clock.skip(days=days)
+        veille.tick()
+    hook.post_status = 200
+    assert [each.job_id for each in veille.outbox.list()] == [job.id]
+    report("two")
+    assert sorted(taken(hook)) == ["one", "two"]
+
+
+def test_a_failed_message_is_pruned_at_the_users_limit_and_its_report_stays(
+    veille, refused, hook, clock, home
+):
+    (home / "config.toml").write_text("keep_message_days = 30")
     hook.post_status = 404
     for days, left in ((29, 1), (2, 0)):
         clock.skip(days=days)

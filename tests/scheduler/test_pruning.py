@@ -67,15 +67,42 @@ def test_only_the_last_runs_without_a_report_are_kept(history, status):
     assert history.ids() == history.ids("transcripts", "run_id") == set(kept)
 
 
-def test_reports_are_capped_and_fewer_keep_a_transcript(history):
+def test_reports_are_kept_until_the_user_sets_a_limit(history, veille, model, clock):
+    job = history.job()
+    model.script("Old news.")
+    unread = veille.runs.now(job)
+    clock.skip(days=400)
+    made = history.add(job, "reported", 2100)
+    veille.tick()
+    assert history.ids() == {unread.id, *made}
+    assert [run.report for run in veille.inbox.list(unread=True)] == ["Old news."]
+
+
+def test_a_text_that_a_model_took_out_of_memory_is_kept_until_the_user_sets_a_limit(history, veille, home):
+    history.add(history.job(), "unchanged")
+    veille.memory.add("Likes tea."), veille.memory.add("Lives in Oslo.")
+    veille.memory.remove("Oslo")
+    veille.delegate("bot").change_memory(lambda draft: draft.remove("memory", "tea"))
+    history.clock.skip(days=400)
+    veille.tick()
+    assert [change.before for change in veille.memory.log()] == ["Likes tea."]
+
+    (home / "config.toml").write_text("keep_journal_days = 90")
+    history.tidy()
+    assert veille.memory.log() == []
+
+
+def test_reports_are_capped_and_fewer_keep_a_transcript(history, home):
+    (home / "config.toml").write_text("keep_reports = 2000")
     made = history.add(history.job(), "reported", 2700, message="sent")
     history.tidy()
     assert history.ids() == history.ids("outbox") == set(made[-2000:])
     assert history.ids("transcripts", "run_id") == set(made[-30:])
 
 
-def test_reports_age_out_also_for_an_idle_job_but_not_those_that_prompts_show(history, clock):
+def test_reports_age_out_also_for_an_idle_job_but_not_those_that_prompts_show(history, clock, home):
     made = history.add(history.job(), "reported", 150)
+    (home / "config.toml").write_text("keep_report_days = 365")
     history.tidy()
     assert history.ids() == set(made)
     clock.skip(days=366)
@@ -113,7 +140,8 @@ def test_what_is_still_needed_outlives_any_setting(history, home):
     assert runs.last_answered(history.db, job) == answered
 
 
-def test_the_ledger_and_usage_outlive_their_run(veille, history, model, clock):
+def test_the_ledger_and_usage_outlive_their_run(veille, history, model, clock, home):
+    (home / "config.toml").write_text("keep_report_days = 365")
     job = veille.jobs.create("1h", "Go.", continuity=True, paused=True)
     model.script("- Version 2.4.0 is out", "- Version 2.4.0 is out")
     first = veille.runs.now(job.id)

@@ -28,7 +28,8 @@ def when_due(db: Database, settings: Settings, now: datetime) -> None:
 
 def after_success(db: Database, settings: Settings, sent: Message) -> None:
     """The target works, so give it the earlier messages that it, or a target that it replaced, refused."""
-    for message in outbox.failed_before(db, sent):
+    job = jobs.get(db, sent.job_id)
+    for message in outbox.failed_before(db, sent, job.spec.deliver if job else ()):
         if sent.target in (places := _places(db, settings, message)):
             _revive(db, message, places)
 
@@ -38,7 +39,7 @@ def _revive(db: Database, message: Message, places: Sequence[str]) -> None:
         outbox.delete(db, message.id)
     elif places:
         _store(db, [retries.revived(message, target) for target in places])
-    else:  # it stays on view until the user discards it, or it is pruned
+    else:  # it stays on view until the user discards it
         outbox.update(db, replace(message, next_attempt_at=None))
 
 

@@ -9,8 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from veille.errors import VeilleError
+from veille.records.trash import TRASH_DAYS
 from veille.settings import Settings
-from veille.store import retention
+from veille.store import retention, trash
 from veille.store.database import Database
 from veille.store.retention import Policy
 
@@ -45,10 +46,8 @@ async def tidy(context: "Context") -> None:
 
 
 def read_policy(settings: Settings) -> Policy:
-    given = {
-        each.name: settings.number(f"keep_{each.name}", getattr(Policy, each.name)) for each in fields(Policy)
-    }
-    return Policy(**{name: min(number, MAX_KEPT) for name, number in given.items()})
+    given = {each.name: settings.number(f"keep_{each.name}", 0) for each in fields(Policy)}
+    return Policy(**{name: min(number, MAX_KEPT) for name, number in given.items() if number})
 
 
 def _claim_pruning(db: Database, now: datetime) -> bool:
@@ -65,7 +64,16 @@ async def _prune(context: "Context", policy: Policy, now: datetime) -> None:
         del waiting[:finished]
     while await write(lambda: retention.prune_shared(db, policy, now, BATCH_ROWS)) >= BATCH_ROWS:
         pass
+    while await write(lambda: _prune_trash(db, now)):
+        pass
     await write(lambda: retention.complete(db, now))
+
+
+def _prune_trash(db: Database, now: datetime) -> bool:
+    """Delete one thing that has had its days there, if there is one."""
+    if item := trash.oldest_before(db, now - timedelta(days=TRASH_DAYS)):
+        trash.delete_for_good(db, item)
+    return item is not None
 
 
 def _jobs_to_visit(db: Database, now: datetime) -> list[str]:

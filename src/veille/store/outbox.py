@@ -50,11 +50,16 @@ def failed_and_due(db: Database, now: datetime) -> list[Message]:
     return _MESSAGE.all(db, sql, stamp(now), stamp(now + _FARTHEST_TRY))
 
 
-def failed_before(db: Database, message: Message) -> list[Message]:
-    """The failed ones that are older than this one, and have its target or its job."""
+def failed_before(db: Database, message: Message, still_its_own: Sequence[str]) -> list[Message]:
+    """The failed ones that are older than this one, and have its target or its job.
+
+    Its job's reports to the targets that are `still_its_own` are left out: there may be very many.
+    """
     older = "position < (SELECT position FROM outbox WHERE id = ?)"
-    sql = f"{_SELECT} WHERE {_FAILED} AND (target = ? OR job_id = ?) AND {older} ORDER BY position"
-    return _MESSAGE.all(db, sql, message.target, message.job_id, message.id)
+    staying = f"kind = 'report' AND target IN ({marks(len(still_its_own)) or 'NULL'})"
+    related = f"target = ? OR (job_id = ? AND ({staying}) IS NOT TRUE)"
+    sql = f"{_SELECT} WHERE {_FAILED} AND ({related}) AND {older} ORDER BY position"
+    return _MESSAGE.all(db, sql, message.target, message.job_id, *still_its_own, message.id)
 
 
 def has_later_alert(db: Database, message: Message) -> bool:

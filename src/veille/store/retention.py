@@ -8,36 +8,49 @@ from datetime import datetime
 
 from veille.store import runs
 from veille.store.database import Database, moment, stamp
+from veille.store.trash import NOT_REMOVED
 
 # Spelled as in the partial indexes, or those would not be used.
 _REPORTED = "status = 'reported'"
 _UNREPORTED = "status <> 'reported'"
 _GIVEN_UP = "state <> 'sent' AND state = 'failed' AND next_attempt_at IS NULL"
 
+# The journal has the only copy of a text that a model removed or replaced, unless that was undone.
+_ONLY_COPY = (
+    "author = 'agent' AND text_before IS NOT NULL"
+    " AND NOT EXISTS (SELECT 1 FROM memory_journal AS later WHERE later.undoes = memory_journal.id)"
+)
 _UNSENT = "SELECT 1 FROM outbox WHERE outbox.run_id = runs.id AND outbox.state <> 'sent'"
 _DAY = 86_400_000_000
+
+# Without a setting, these hold for all but what would be lost: an undelivered report, and the only copy.
+MESSAGE_DAYS = 30
+JOURNAL_DAYS = 90
 
 
 @dataclass(frozen=True)
 class Policy:
-    """How much to keep. Counts are for each job, and each field is the setting `keep_` + its name."""
+    """How much to keep. Counts are for each job, and each field is the setting `keep_` + its name.
+
+    None is a limit that the user has not set.
+    """
 
     runs: int = 100  # without a report
-    reports: int = 2000
-    report_days: int = 365
+    reports: int | None = None
+    report_days: int | None = None
     transcripts: int = 30  # of reports; another run keeps its transcript while it is kept
     findings: int = 20_000  # that runs have taken; one that waits is never pruned
     finding_days: int = 365
     values: int = 50_000  # changes of followed values
-    message_days: int = 30
+    message_days: int | None = None
     incident_days: int = 90
-    journal_days: int = 90
+    journal_days: int | None = None
 
 
 def last_began(db: Database) -> datetime | None:
     """When tidying last began; before the first time, when history did."""
-    first_run = "SELECT MIN(started_at) FROM runs"
-    stored: int | None = db.value(f"SELECT COALESCE(began_at, ({first_run})) FROM housekeeping")
+    history = "(SELECT MIN(started_at) FROM runs), (SELECT MIN(removed_at) FROM trash)"
+    stored: int | None = db.value(f"SELECT COALESCE(began_at, {history}) FROM housekeeping")
     return moment(stored)
 
 
@@ -55,8 +68,8 @@ def complete(db: Database, began: datetime) -> None:
 
 
 def job_ids(db: Database, ran_since: datetime | None) -> list[str]:
-    where, values = ("WHERE last_run_at >= ?", (stamp(ran_since),)) if ran_since else ("", ())
-    return [job_id for (job_id,) in db.all(f"SELECT id FROM jobs {where}", *values)]
+    where, values = ("AND last_run_at >= ?", (stamp(ran_since),)) if ran_since else ("", ())
+    return [job_id for (job_id,) in db.all(f"SELECT id FROM jobs WHERE id {NOT_REMOVED} {where}", *values)]
 
 
 def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: int, limit: int) -> int:
@@ -75,17 +88,14 @@ def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: 
 
 def prune_shared(db: Database, policy: Policy, now: datetime, limit: int) -> int:
     """Prune old messages, resolved incidents and the memory journal. Less than `limit` is all."""
-    done = 0
+    done, message_days = 0, policy.message_days or MESSAGE_DAYS
+    given_up = _GIVEN_UP if policy.message_days else f"{_GIVEN_UP} AND kind <> 'report'"
+    changes = "TRUE" if policy.journal_days else f"NOT ({_ONLY_COPY})"
     for table, key, old, days in (
-        ("outbox", "position", "state = 'sent' AND created_at < ?", policy.message_days),
-        (
-            "outbox",
-            "position",
-            f"{_GIVEN_UP} AND COALESCE(failing_since, created_at) < ?",
-            policy.message_days,
-        ),
+        ("outbox", "position", "state = 'sent' AND created_at < ?", message_days),
+        ("outbox", "position", f"{given_up} AND COALESCE(failing_since, created_at) < ?", message_days),
         ("incidents", "id", "state = 'resolved' AND resolved_at < ?", policy.incident_days),
-        ("memory_journal", "id", "changed_at < ?", policy.journal_days),
+        ("memory_journal", "id", f"changed_at < ? AND {changes}", policy.journal_days or JOURNAL_DAYS),
     ):
         sql = f"DELETE FROM {table} WHERE {key} IN (SELECT {key} FROM {table} WHERE {old} LIMIT ?)"
         done += db.execute(sql, stamp(now) - days * _DAY, limit - done)
@@ -100,10 +110,11 @@ def _edge(db: Database, job_id: str, kind: str, keep: int) -> int | None:
 
 
 def _report_edge(db: Database, job_id: str, policy: Policy, now: datetime, needed: int) -> int | None:
-    if (floor := _edge(db, job_id, _REPORTED, needed)) is None:
-        return None
-    by_age = stamp(now) - policy.report_days * _DAY
-    return min(floor, max(by_age, _edge(db, job_id, _REPORTED, policy.reports) or by_age))
+    by_age = policy.report_days and stamp(now) - policy.report_days * _DAY
+    by_count = policy.reports and _edge(db, job_id, _REPORTED, policy.reports)
+    edge = max(filter(None, (by_age, by_count)), default=None)
+    floor = edge and _edge(db, job_id, _REPORTED, needed)
+    return min(edge, floor) if edge and floor else None
 
 
 def _prune_runs(db: Database, job_id: str, kind: str, before: int | None, limit: int) -> int:
