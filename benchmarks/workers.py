@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +19,6 @@ import psutil
 from benchmarks.load import Load, fill, site
 from benchmarks.table import table
 from veille import Veille
-from veille.store import jobs
-from veille.store.opening import open_store
 
 CHECKS = 2000
 GIVE_UP_SECONDS = 300
@@ -92,9 +90,9 @@ def _wait_until(condition: Callable[[], object]) -> None:
 
 
 def _remove_jobs(veille: Veille) -> None:
-    with closing(open_store(veille.home)) as db, db.transaction():
-        for job in jobs.every(db):
-            jobs.delete(db, job.id)
+    for job in veille.jobs.list(all=True):
+        veille.jobs.remove(job.id)
+    veille.trash.empty()
 
 
 @click.command()

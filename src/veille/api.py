@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from veille.editing.job_files import JobFiles
     from veille.editing.pointing.api import Filters
     from veille.editing.sources import Sources
+    from veille.editing.trash import Trash
     from veille.health.api import Incidents
     from veille.hooks.api import Hooks
     from veille.ledger.api import Ledger
@@ -134,6 +135,12 @@ class Veille:
         from veille.editing.sources import Sources
 
         return Sources(self._session)
+
+    @cached_property
+    def trash(self) -> "Trash":
+        from veille.editing.trash import Trash
+
+        return Trash(self._session)
 
     @cached_property
     def filters(self) -> "Filters":

@@ -44,8 +44,9 @@ def test_what_is_missing_is_indexed_once(veille, news):
 
 
 @pytest.mark.both_databases
-def test_a_removed_job_leaves_nothing(veille, news):
+def test_a_job_that_is_deleted_for_good_leaves_nothing(veille, news):
     veille.jobs.remove(news.id)
+    veille.trash.empty()
     assert_no_trace(veille._session.db)
 
 
@@ -56,7 +57,7 @@ def test_what_is_pruned_is_not_found(veille, news, clock):
     clock.skip(days=400)
     news.reports("Coffee")
     with db.transaction():
-        retention.prune_job(db, news.id, retention.Policy(), veille.now(), needed=1, limit=100)
+        retention.prune_job(db, news.id, retention.Policy(report_days=365), veille.now(), needed=1, limit=100)
     assert kinds(veille) == []
     assert kinds(veille, "coffee") == ["report"]
     assert db.value("SELECT COUNT(*) FROM archive") == 1

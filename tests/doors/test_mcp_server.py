@@ -61,7 +61,9 @@ async def test_a_job_from_its_making_to_its_removal(veille, model):
         assert await agent("get_notepad", job="news") == {"notes": {}}
         await agent("remove_memory", old="coffee", target="user")
         assert [each["entries"] for each in (await agent("get_memory"))["files"]] == [[], []]
-        await agent("remove_job", job="news")
+        assert f"trash restore {job['id']}" in (await agent("remove_job", job="news"))["warnings"][0]
+        assert [name for name in await agent.tools() if "trash" in name] == []
+    assert [each.name for each in veille.trash.list()] == ["news"]
     assert veille.jobs.list() == []
     assert {each.job_id for each in veille.memory.log()} == {"mcp"}
 

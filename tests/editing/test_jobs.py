@@ -71,5 +71,20 @@ def test_watch_finds_its_job_again(veille):
     assert veille.jobs.watch("https://example.com/a", "Another question.").id != first.id
 
 
+def test_watch_leaves_a_job_of_another_name_alone(veille):
+    cheap = veille.jobs.watch("https://example.com/a", name="cheap", when="price < 300")
+    back = veille.jobs.watch("https://example.com/a", name="back", when="in stock")
+    assert veille.jobs.list() == [cheap, back]
+    assert veille.jobs.watch("https://example.com/a", name="Back").id == back.id
+
+
+def test_watch_names_each_setting_that_it_replaces(veille):
+    veille.jobs.watch("https://example.com/a", select=["h1", "main"], headers="X-Key: open-sesame-1234")
+    job = veille.jobs.watch("https://example.com/a", select="main", headers="X-Key: other", skip="ad")
+    select, header = veille.jobs.warnings(job)
+    assert "no longer has --select 'h1'" in select
+    assert "no longer has --header 'X-Key: ***'" in header
+
+
 async def test_the_api_works_inside_a_running_event_loop(veille, model):
     assert veille.runs.now(veille.jobs.create("1h", "Go.").id).status == "reported"

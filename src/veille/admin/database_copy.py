@@ -8,7 +8,7 @@ from veille.records.admin import Copied
 from veille.runtime.owners import LocalOwners
 from veille.runtime.session import Session
 from veille.settings import Home
-from veille.store import checkup, memory, transfer
+from veille.store import checkup, jobs, memory, transfer
 from veille.store.opening import postgres
 
 
@@ -33,7 +33,8 @@ class Databases:
                 # Keep the record of the last sync. Without it, stale entries in the files look like edits.
                 memory.rename_home(destination, "", home_key(home))
                 _require_idle(home)
-            return Copied(target=str(destination.server), jobs=rows["jobs"], rows=rows)
+            count = sum(jobs.count_by_state(destination).values())
+            return Copied(target=str(destination.server), jobs=count, rows=rows)
 
 
 def _require_idle(home: Home) -> None:

@@ -73,7 +73,7 @@ class Proposals:
             request = {**request, "schedule": job.spec.schedule}
         proposal = Proposal(action=action, job=job, before=before, request=request)
         if action in ("pause", "remove"):
-            return proposal
+            return replace(proposal, warnings=job.edit_warnings)
         return replace(
             proposal, next_runs=tuple(self._jobs.upcoming(job)), warnings=tuple(self._jobs.warnings(job))
         )

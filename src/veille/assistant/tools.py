@@ -99,7 +99,7 @@ def proposing_tools(proposals: Proposals, settings: dict[str, dict[str, Any]]) -
         return await propose("resume", job, {})
 
     async def remove_job(job: str) -> str:
-        """Propose to delete a job, with its runs and notes."""
+        """Propose to move a job to the trash."""
         return await propose("remove", job, {})
 
     # The settings are explained once: every request pays for these schemas.

@@ -15,7 +15,7 @@ def question(action: Action) -> str:
 
 
 def done(action: Action, job: Job) -> str:
-    return f"{_DONE[action]} job: {job.id} ({job.name})"
+    return "\n".join([f"{_DONE[action]} job: {job.id} ({job.name})", *job.edit_warnings])
 
 
 def not_done(action: Action, job_name: str) -> str:

@@ -13,7 +13,7 @@ from veille.editing.chains import check_no_cycle
 from veille.errors import InvalidError
 from veille.jobs import options
 from veille.jobs.source_edits import Warn
-from veille.jobs.spec import JobSpec
+from veille.jobs.spec import JobSpec, flag
 from veille.jobs.stored import EVERYTHING
 from veille.records import Job, new_id
 from veille.run import progress
@@ -22,6 +22,7 @@ from veille.store import jobs
 
 if TYPE_CHECKING:
     from veille.cost.forecast import Forecast
+    from veille.records.trash import Trashed
 
 DEFAULT_WATCH = "every 1h"
 
@@ -30,7 +31,7 @@ MAX_TIMES = 10_000
 
 
 class Jobs:
-    """`job` is an id, the start of an id, or a name in any letter case. Settings are those of `JobSpec`."""
+    """`job` is a name in any letter case, an id, or four characters of one. Settings are `JobSpec`'s."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -84,21 +85,29 @@ class Jobs:
             check_no_cycle(replace(old, spec=spec), partial(jobs.get, self._session.db))
             return with_new_spec(_without_unreadable(old, wanted), spec, now, paused, paused_reason)
 
-        return replace(self._change(job, change), edit_warnings=tuple(warnings))
+        return self._change(job, change, warnings)
 
     def watch(
         self, url: str, prompt: str | None = None, *, every: str | None = None, **settings: object
     ) -> Job:
-        """The job that watches only `url`, with this prompt. It is made, or else brought up to date."""
+        """The job that watches only `url`, with this prompt. It is made, or else brought up to date.
+
+        A job that was given another name is left alone.
+        """
+        from veille.editing.validation import default_name
+
         if every:
             settings["schedule"] = f"every {every}" if _is_duration(every) else every
         wanted = JobSpec().changed({"monitor_url": url, "prompt": prompt})
+        name = options.line(settings["name"] or "").casefold() if "name" in settings else ""
         with self._session.db.transaction():
-            for job in self.list(all=True):
+            for job in sorted(self.list(all=True), key=lambda each: each.name.casefold() != name):
                 watched = [each.address for each in job.spec.sources]
-                if (watched, job.spec.prompt) == ([wanted.monitor_url], wanted.prompt):
+                is_another = name not in ("", job.name.casefold()) and job.name != default_name(job.spec)
+                if (watched, job.spec.prompt) == ([wanted.monitor_url], wanted.prompt) and not is_another:
                     edited = self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
-                    return self.resume(job.id) if edited.ended_reason else edited
+                    edited = self.resume(job.id) if edited.ended_reason else edited
+                    return replace(edited, edit_warnings=_replaced_settings(job.spec, edited.spec))
             defaults = {"schedule": DEFAULT_WATCH, "continuity": bool(prompt)}
             return self.create(monitor_url=url, prompt=prompt, **defaults | settings)  # type: ignore[arg-type]
 
@@ -148,22 +157,22 @@ class Jobs:
         return [each for each in self.list(all=True) if job_id in each.spec.context_from]
 
     def remove(self, job: str, *, unlink: bool = False) -> Job:
-        """Delete a job with its runs and notes. Messages that wait are still sent.
+        """Move a job to the trash, with all its history. Messages that wait are still sent.
 
-        Its `readers` are blocked from then on, unless `unlink` takes it out of their settings.
+        Its `readers` alert that it is missing, unless `unlink` takes it out of their settings.
         """
-        from veille.run import requests
+        from veille.editing.removal import trash_job
 
         with self._session.db.transaction():
             found = self._session.job(job)
-            for reader in self.readers(found.id) if unlink else ():
-                self._change(reader.id, lambda old, _: _no_longer_reading(old, found.id))
-            jobs.delete(self._session.db, found.id)
-            requests.start_successors(self._session.db, found.id, self._session.now())  # to be told of it
-        return found
+            unlinked = [reader.id for reader in self.readers(found.id)] if unlink else []
+            for reader in unlinked:
+                self._change(reader, lambda old, _: _no_longer_reading(old, found.id))
+            item = trash_job(self._session.db, self._session.job(found.id), self._session.now(), unlinked)
+        return replace(found, edit_warnings=(item.note,))
 
     def removed_name(self, job_id: str) -> str | None:
-        """What a deleted job was called."""
+        """What a removed job was called."""
         return jobs.removed_name(self._session.db, job_id)
 
     def next_runs(
@@ -197,13 +206,16 @@ class Jobs:
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, surprise its owner, or get in the way of its name."""
         from veille.editing.validation import setting_warnings
+        from veille.health.inputs import missing_inputs
         from veille.health.preflight import blocking_errors, source_errors
 
         session = self._session
         found = [
             str(error) for error in blocking_errors(session.db, job, session.home.settings(), session.now())
         ]
-        found += [] if job.unreadable else [*job.edit_warnings, *setting_warnings(job.spec)]
+        if (missing := missing_inputs(session.db, job)) and str(missing) not in found:
+            found.append(str(missing))
+        found += [*job.edit_warnings, *([] if job.unreadable else setting_warnings(job.spec))]
         if len(job.spec.sources) > 1:
             found += map(str, source_errors(job.spec, session.home.settings()))
         namesakes = jobs.matching(self._session.db, job.name)
@@ -235,24 +247,32 @@ class Jobs:
             changes = changes | {"after": self._session.job(ref).id}
         return resolve_spec(old, changes, pin, self._session.home.settings(), self._session.now(), warn)
 
-    def _change(self, job: str, change: Callable[[Job, datetime], Job]) -> Job:
+    def _change(self, job: str, change: Callable[[Job, datetime], Job], warnings: Sequence[str] = ()) -> Job:
         with self._session.db.transaction():
-            return save_edit(self._session, change(self._session.job(job), self._session.now()))
+            return save_edit(self._session, change(self._session.job(job), self._session.now()), warnings)
 
 
-def save_edit(session: Session, job: Job) -> Job:
-    """Store an edited job, with all that follows from the edit. Call inside a transaction."""
+def save_edit(
+    session: Session, job: Job, warnings: Sequence[str] = (), *, restoring: "Trashed | None" = None
+) -> Job:
+    """Store an edited job, with all that follows from the edit. Call inside a transaction.
+
+    Its `edit_warnings` are `warnings`, and a note on each source that has gone to the trash.
+    `restoring` is the removed source that the edit puts back.
+    """
+    from veille.editing.removal import trash_sources
     from veille.health import alerts
     from veille.run import requests
     from veille.store import sources
 
-    db, now = session.db, session.now()
-    if len(job.spec.sources) > 1 or len(session.job(job.id).spec.sources) > 1:
+    db, now, old = session.db, session.now(), session.job(job.id)
+    notes = [each.note for each in trash_sources(db, old, job, now, restoring)]
+    if len(job.spec.sources) > 1 or len(old.spec.sources) > 1:
         sources.forget_first_looks(db, job.id)  # no run of several sources shows one, so it would go stale
     job = requests.for_waiting_events(db, job, now)
     jobs.update(db, job)
     alerts.job_edited(db, session.home.last_resort_settings(), job, now)
-    return job
+    return replace(job, edit_warnings=(*warnings, *notes))
 
 
 def with_first_slot(job: Job, now: datetime) -> Job:
@@ -274,6 +294,22 @@ def with_new_spec(
     if paused is False and new.state == "paused":
         return _resumed(new, None, now)
     return new if paused_reason is None else replace(new, paused_reason=None)
+
+
+def _replaced_settings(old: JobSpec, new: JobSpec) -> tuple[str, ...]:
+    """A warning for each value of `old` that is gone, so that it can be given again."""
+    from veille.masking.redact import redact_spec
+    from veille.masking.restoring import as_list
+
+    shown = redact_spec(old)
+    return tuple(
+        f"The job {old.name!r} already watched this, and no longer has {flag(name)} {str(masked)!r}."
+        " To keep two watches of one page, give each a --name."
+        for name in old.differences()
+        if name != "name" and getattr(old, name) != getattr(new, name)
+        for value, masked in zip(as_list(getattr(old, name)), as_list(getattr(shown, name)), strict=True)
+        if value not in as_list(getattr(new, name))
+    )
 
 
 def _no_longer_reading(job: Job, removed_id: str) -> Job:

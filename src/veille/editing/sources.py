@@ -32,7 +32,7 @@ class Sources:
         return self._statuses(self._session.job(job))
 
     def add(self, job: str, url: str | None = None, **settings: object) -> SourceStatus:
-        """Add a source, unless the job has the very same one. Its first check is quiet."""
+        """Add a source, unless the job has the very same one. A new one's first check is quiet."""
         entry = read_entry(_named({"url": url} | settings))
         with self._session.db.transaction():
             found = self._session.job(job)
@@ -52,13 +52,13 @@ class Sources:
             return self._save(found, [*entries[:at], entry, *entries[at:]], at)
 
     def remove(self, job: str, source: str) -> SourceStatus:
-        """What it has found still waits for the job's next run."""
+        """Move it to the trash. What it has found still waits for the job's next run."""
         with self._session.db.transaction():
             found = self._session.job(job)
             entries, at = found.spec.sources, position_of(found.spec.sources, source)
             removed = self._statuses(found)[at]
-            self._edit_job(found.id, {"sources": entries[:at] + entries[at + 1 :]})
-        return removed
+            saved = self._edit_job(found.id, {"sources": entries[:at] + entries[at + 1 :]})
+        return replace(removed, warnings=saved.edit_warnings)
 
     def _save(self, job: Job, entries: Sequence[SourceEntry], at: int) -> SourceStatus:
         saved = self._edit_job(job.id, {"sources": entries})

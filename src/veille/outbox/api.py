@@ -8,7 +8,7 @@ from veille.health import alerts
 from veille.masking.redact import redact_target
 from veille.outbox import requeue
 from veille.records import Message
-from veille.runtime.session import MAX_CANDIDATES, Session, one_by_id
+from veille.runtime.session import MAX_CANDIDATES, MIN_ID_CHARS, Session, one_by_id
 from veille.settings import Settings
 from veille.store import outbox
 from veille.util.text import clean, shorten
@@ -64,7 +64,7 @@ class Outbox:
             job_id = self._session.job(ref).id
         except NotFoundError:
             job_id = typed  # messages outlive their job
-            by_id = [message for message in unsent if typed and message.id.startswith(typed)]
+            by_id = [each for each in unsent if len(typed) >= MIN_ID_CHARS and each.id.startswith(typed)]
             if len(by_id) > 1:
                 raise InvalidError(
                     f"{typed!r} matches {len(by_id)} messages", "Give more of the id."
@@ -74,7 +74,7 @@ class Outbox:
             if all(message.job_id != job_id for message in unsent):
                 raise NotFoundError(
                     f"There is no job or unsent message {shorten(typed, 80)!r}",
-                    "See the messages with 'veille outbox'.",
+                    f"See them with 'veille outbox', and give at least {MIN_ID_CHARS} characters of an id.",
                 ) from None
         return [message for message in unsent if message.job_id == job_id]
 

@@ -83,3 +83,4 @@ class Applied:
     name: str
     changes: tuple[SettingChange, ...] = ()  # of an updated job
     warnings: tuple[str, ...] = ()  # where the job does not do what the file seems to say
+    notes: tuple[str, ...] = ()  # on what went to the trash, or came back from it

@@ -27,6 +27,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound="Run | Incident | Message")
 
 MAX_CANDIDATES = 10
+MIN_ID_CHARS = 4  # a shorter start of an id is more likely a slip, and would often match something
 
 
 class Session:
@@ -76,15 +77,22 @@ class Session:
         found = jobs.matching(self.db, typed) if typed else []
         by_id = [job for job in found if job.id == typed.lower()]
         by_name = [job for job in found if job.name.casefold() == typed.casefold()]
-        found = by_id or by_name or found
+        found = by_id or by_name or (found if len(typed) >= MIN_ID_CHARS else [])
         if not found:
-            raise NotFoundError(
-                f"There is no job {shorten(typed, 80)!r}", "See them with 'veille list --all'."
-            )
+            raise NotFoundError(f"There is no job {shorten(typed, 80)!r}", self._where_to_look(typed))
         if len(found) > 1:
             candidates = ", ".join(f"{job.id} ({job.name})" for job in found[:MAX_CANDIDATES])
             raise InvalidError(f"{typed!r} matches {len(found)} jobs: {candidates}", "Give the id of one.")
         return found[0]
+
+    def _where_to_look(self, typed: str) -> str:
+        from veille.store import trash
+
+        for each in trash.every(self.db):
+            if each.kind == "job" and typed.casefold() in (each.id, each.name.casefold()):
+                return f"It is in the trash. Put it back with 'veille trash restore {each.id}'."
+        too_short = f" Give a name, or at least {MIN_ID_CHARS} characters of an id."
+        return "See them with 'veille list --all'." + (too_short if len(typed) < MIN_ID_CHARS else "")
 
     def run(self, ref: str) -> "Run":
         """Find a run by its id, or by the start of it."""
@@ -106,11 +114,12 @@ class Session:
 def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]]) -> R:
     """The one run, incident or message whose id starts like `ref`."""
     typed = clean(ref).strip().lower()
-    found = matching(typed) if typed else []
+    found = matching(typed) if len(typed) >= MIN_ID_CHARS else []
     if not found:
         command = "outbox" if noun == "message" else f"{noun}s"
         raise NotFoundError(
-            f"There is no {noun} {shorten(typed, 80)!r}", f"See them with 'veille {command}'."
+            f"There is no {noun} {shorten(typed, 80)!r}",
+            f"See them with 'veille {command}', and give at least {MIN_ID_CHARS} characters of an id.",
         )
     if len(found) > 1:
         candidates = ", ".join(each.id for each in found[:MAX_CANDIDATES])

@@ -86,7 +86,7 @@ def check_file_in_use(db: Database) -> None:
 
 def jobs_fingerprint(db: Database) -> object:
     """A value that changes when a job is made, paused or removed, and with nearly every edit."""
-    sql = "SELECT COUNT(*), MAX(created_at), SUM(LENGTH(spec)) FROM jobs WHERE state = 'scheduled'"
+    sql = f"SELECT COUNT(*), MAX(created_at), SUM(LENGTH(spec)) FROM {jobs.PRESENT} WHERE state = 'scheduled'"
     return db.one(sql)
 
 

@@ -9,6 +9,7 @@ from veille.records import Run
 from veille.records.archive import Unread
 from veille.store import runs
 from veille.store.database import Database, Row, marks, stamp
+from veille.store.trash import NOT_REMOVED
 
 BATCH_ROWS = 500
 
@@ -40,8 +41,9 @@ def unread_among(db: Database, run_ids: Sequence[str]) -> set[str]:
 def count_unread(db: Database, job_id: str | None) -> Unread:
     # Positions follow the order of commits, and are never used again. Times are neither.
     through = db.value("SELECT MAX(position) FROM unread") or 0
-    where, values = ("WHERE job_id = ?", (job_id,)) if job_id else ("", ())
-    return Unread(count=int(db.value(f"SELECT COUNT(*) FROM unread {where}", *values)), through=through)
+    where, values = _of_job(job_id)
+    count = db.value(f"SELECT COUNT(*) FROM unread WHERE {where}", *values)
+    return Unread(count=int(count), through=through)
 
 
 def mark_unread(db: Database, run: Run) -> bool:
@@ -56,23 +58,29 @@ def mark_read(db: Database, run: Run) -> bool:
 
 
 def mark_all_read(db: Database, job_id: str | None, through: int) -> int:
-    where, values = ("AND job_id = ?", (job_id,)) if job_id else ("", ())
-    return db.execute(f"DELETE FROM unread WHERE position <= ? {where}", through, *values)
+    where, values = _of_job(job_id)
+    return db.execute(f"DELETE FROM unread WHERE position <= ? AND {where}", through, *values)
 
 
 def job_names(db: Database, limit: int) -> dict[str, str]:
     """The jobs that have run, by id, in the order of their names."""
-    rows = db.all("SELECT id, spec FROM jobs WHERE last_run_at IS NOT NULL ORDER BY name_key LIMIT ?", limit)
+    sql = f"SELECT id, spec FROM jobs WHERE last_run_at IS NOT NULL AND id {NOT_REMOVED}"
+    rows = db.all(f"{sql} ORDER BY name_key LIMIT ?", limit)
     return {job_id: json.loads(spec).get("name", job_id) for job_id, spec in rows}
+
+
+def _of_job(job_id: str | None) -> tuple[str, Row]:
+    """The condition for one job, or for all that are not in the trash."""
+    return ("job_id = ?", (job_id,)) if job_id else (f"job_id {NOT_REMOVED}", ())
 
 
 def _ids(db: Database, only: InboxFilter, start: Run | None, limit: int, *, older: bool) -> list[str]:
     """The two tables have the same indexes, so the few unread among many are as quick to list as all."""
     table, key, where = ("unread", "run_id", "TRUE") if only.unread else ("runs", "id", "status = 'reported'")
     sign, direction = ("<", "DESC") if older else (">", "ASC")
-    values: Row = ()
+    whose, values = _of_job(only.job_id)
+    where += f" AND {whose}"
     for condition, value in (
-        ("job_id = ?", only.job_id),
         ("finished_at >= ?", stamp(only.since)),
         ("finished_at < ?", stamp(only.until)),
     ):

@@ -1,4 +1,4 @@
-"""The `jobs` table."""
+"""The `jobs` table. No query here finds a job that is in the trash."""
 
 import json
 from dataclasses import replace
@@ -8,6 +8,7 @@ from veille.jobs.stored import read_settings, write_settings
 from veille.records import FAILURES, Job, RunRequest
 from veille.store import checks
 from veille.store.database import Codec, Columns, Database, Row, marks, moment, stamp
+from veille.store.trash import NOT_REMOVED
 
 # Clocks that differ by less than this, as those of two machines may, are both taken to be right.
 CLOCK_TOLERANCE = timedelta(minutes=5)
@@ -41,7 +42,8 @@ _PROGRESS = Columns(
     request=_REQUEST_CODEC,
 )
 _JOB = _JobColumns(Job, f"id, spec, created_at, {_PROGRESS.names}", request=_REQUEST_CODEC)
-_SELECT = f"SELECT {_JOB.names} FROM jobs"
+PRESENT = f"(SELECT * FROM jobs WHERE id {NOT_REMOVED}) AS jobs"
+_SELECT = f"SELECT {_JOB.names} FROM {PRESENT}"
 _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.status = 'running')"
 
 
@@ -70,15 +72,7 @@ def note_change(db: Database, job_id: str, now: datetime) -> None:
 
 
 def exists(db: Database, job_id: str) -> bool:
-    return db.one("SELECT 1 FROM jobs WHERE id = ?", job_id) is not None
-
-
-def delete(db: Database, job_id: str) -> None:
-    """Only its name is kept, for what still speaks of it: its spending, and the jobs that read it."""
-    if job := get(db, job_id):
-        sql = "INSERT INTO removed_jobs (id, name) VALUES (?, ?)"
-        db.execute(f"{sql} ON CONFLICT (id) DO UPDATE SET name = excluded.name", job_id, job.name)
-    db.execute("DELETE FROM jobs WHERE id = ?", job_id)
+    return db.one(f"SELECT 1 FROM {PRESENT} WHERE id = ?", job_id) is not None
 
 
 def removed_name(db: Database, job_id: str) -> str | None:
@@ -116,7 +110,7 @@ def due(db: Database, now: datetime, limit: int, only: str | None = None) -> lis
 def next_due(db: Database, only: str | None = None) -> datetime | None:
     """When the next job that is not running is due."""
     where, values = _only(only)
-    sql = f"SELECT next_run_at FROM jobs WHERE next_run_at IS NOT NULL AND {_IDLE}{where}"
+    sql = f"SELECT next_run_at FROM {PRESENT} WHERE next_run_at IS NOT NULL AND {_IDLE}{where}"
     stored: int | None = db.value(f"{sql} ORDER BY next_run_at LIMIT 1", *values)
     return moment(stored)
 
@@ -130,12 +124,12 @@ def ahead_of_clock(db: Database, now: datetime) -> list[Job]:
 
 
 def count_by_state(db: Database) -> dict[str, int]:
-    return dict(db.all("SELECT state, COUNT(*) FROM jobs GROUP BY state"))
+    return dict(db.all(f"SELECT state, COUNT(*) FROM {PRESENT} GROUP BY state"))
 
 
 def count_failing(db: Database) -> int:
-    sql = f"SELECT COUNT(*) FROM jobs WHERE state = 'scheduled' AND last_status IN ({marks(len(FAILURES))})"
-    return int(db.value(sql, *FAILURES))
+    failing = f"state = 'scheduled' AND last_status IN ({marks(len(FAILURES))})"
+    return int(db.value(f"SELECT COUNT(*) FROM {PRESENT} WHERE {failing}", *FAILURES))
 
 
 def _only(job_id: str | None) -> tuple[str, tuple[str, ...]]:
@@ -144,6 +138,5 @@ def _only(job_id: str | None) -> tuple[str, tuple[str, ...]]:
 
 def due_job_ids(db: Database, now: datetime, limit: int) -> list[str]:
     """Up to `limit` jobs that are due and not running, longest overdue first."""
-    idle = "NOT EXISTS (SELECT 1 FROM runs WHERE job_id = jobs.id AND status = 'running')"
-    sql = f"SELECT id FROM jobs WHERE next_run_at <= ? AND {idle} ORDER BY next_run_at, id LIMIT ?"
+    sql = f"SELECT id FROM {PRESENT} WHERE next_run_at <= ? AND {_IDLE} ORDER BY next_run_at, id LIMIT ?"
     return [row[0] for row in db.all(sql, stamp(now), limit)]

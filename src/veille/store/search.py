@@ -12,6 +12,7 @@ from datetime import datetime
 from veille.records import Run
 from veille.records.archive import Hit, HitKind
 from veille.store.database import Database, Row, moment, stamp
+from veille.store.trash import NOT_REMOVED
 from veille.util.words import Phrase, Term, words_of
 
 MAX_INDEXED_BYTES = 900_000  # of one row's words: PostgreSQL's limit is a megabyte
@@ -121,6 +122,8 @@ def _scope_conditions(scope: Scope, key: str) -> Iterator[Row]:
         yield f"{key} >= ? AND archive.at >= ?", _first_id(stamp(scope.since)), stamp(scope.since)
     if scope.job_id:
         yield "archive.job_id = ?", scope.job_id
+    else:
+        yield (f"archive.job_id {NOT_REMOVED}",)
     if scope.kind:
         yield "archive.kind = ?", scope.kind
     if not scope.with_waiting:

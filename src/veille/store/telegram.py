@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from veille.records import Message
 from veille.records.telegram import Original, TelegramReply
 from veille.store.database import Columns, Database, stamp
+from veille.store.trash import NOT_REMOVED
 
 # Telegram offers an update for a day at most, so after this long it cannot come again.
 REMEMBERED_FOR = timedelta(days=3)
@@ -29,8 +30,8 @@ def add_receipts(db: Database, message: Message) -> None:
 
 
 def original(db: Database, reply: TelegramReply) -> Original | None:
-    sql = f"SELECT outbox_id, run_id FROM telegram_sent WHERE {_ONE}"
-    row = db.one(sql, reply.bot_id, reply.chat_id, reply.replied_to)
+    sql = f"SELECT outbox_id, run_id FROM telegram_sent JOIN runs ON runs.id = run_id WHERE {_ONE}"
+    row = db.one(f"{sql} AND job_id {NOT_REMOVED}", reply.bot_id, reply.chat_id, reply.replied_to)
     return Original(*row) if row else None
 
 

@@ -1,5 +1,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import pytest
@@ -38,7 +39,7 @@ def test_a_job_is_made_read_edited_and_removed(api, veille):
     assert edited["repeat"] is None
     assert edited["schedule"] == "every 2h"
     assert api.get("/api/jobs").json() == [edited]
-    assert api.delete("/api/jobs/été").json() == edited
+    assert api.delete("/api/jobs/été").json() == edited | {"warnings": [ANY]}
     assert api.get("/api/jobs/été").status_code == 404
 
 

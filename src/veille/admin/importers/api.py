@@ -21,7 +21,7 @@ from veille.records.imports import Bundle, ForeignJob, Imported, ImportedJob, Om
 from veille.records.memory import FILE_NAMES
 from veille.runtime.session import Session
 from veille.settings import Settings, read_file, write_file
-from veille.store import imports, jobs
+from veille.store import imports, jobs, trash
 from veille.think.skills import load_skill
 
 
@@ -160,6 +160,11 @@ class _Importer:
             with self._or_omit(foreign.label):
                 if jobs.get(self._db, foreign.id):
                     continue
+                if trash.get(self._db, foreign.id):
+                    raise NotFoundError(
+                        "It was imported before, and removed here since",
+                        f"Put it back with 'veille trash restore {foreign.id}'.",
+                    )
                 if imports.has(self._db, "job", foreign.id):
                     raise NotFoundError("It was imported before, and removed here since")
                 converter = JobConverter(foreign, settings, self._now)

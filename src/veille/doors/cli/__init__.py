@@ -32,6 +32,7 @@ SECTIONS = {
         "pause": "veille.doors.cli.editing:pause",
         "resume": "veille.doors.cli.editing:resume",
         "remove rm delete": "veille.doors.cli.editing:remove",
+        "trash": "veille.doors.cli.trash:trash",
         "next": "veille.doors.cli.jobs:next_times",
         "import": "veille.doors.cli.importers:import_",
         "export": "veille.doors.cli.job_files:export",
@@ -162,7 +163,7 @@ def _as_text(arg: str) -> str:
 def main(ctx: click.Context) -> None:
     """Scheduled agents that remember: nothing twice, nothing lost, no bill for no change.
 
-    JOB is an id, the start of one, or a name. `veille cron X` is the same as `veille X`.
+    JOB is a name, an id, or four characters or more of one. `veille cron X` is the same as `veille X`.
     """
     if os.environ.get("NO_COLOR"):
         ctx.color = False

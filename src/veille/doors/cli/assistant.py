@@ -82,7 +82,9 @@ def _show(turn: Turn, veille: Veille) -> None:
         _note(text)
     for each in turn.proposals:
         action, job = each.action, each.job
-        _note(wording.done(action, job) if each.applied else wording.not_done(action, job.name))
+        outcome = wording.done(action, job) if each.applied else wording.not_done(action, job.name)
+        for text in outcome.split("\n"):
+            _note(text)
     if any(each.applied and each.next_runs for each in turn.proposals) and not veille.daemon_running():
         warn(NO_DAEMON)
     warn(*turn.warnings)

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -90,6 +90,13 @@ def emit(value: object, text: str | Callable[[], str]) -> None:
         click.echo(json.dumps(to_json(value), indent=2 if sys.stdout.isatty() else None))
     else:
         click.echo(text if isinstance(text, str) else text())
+
+
+def emit_removal(value: object, text: str, notes: Sequence[str]) -> None:
+    """Print what was removed, and the way back. Under `--json`, that goes to standard error."""
+    emit(value, text)
+    for note in notes:
+        click.echo(safe(note), err=wants_json())
 
 
 def warn(*messages: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from veille import Veille
-from veille.doors.cli.common import NO_DAEMON, Command, emit, warn
+from veille.doors.cli.common import NO_DAEMON, Command, emit, emit_removal, warn
 from veille.doors.cli.display import State, details, line, when
 from veille.doors.cli.flags import given, job_flags
 from veille.records import Job
@@ -88,13 +88,13 @@ def resume(job: str, at: str | None, run_now: bool) -> None:
 @click.argument("job")
 @click.option("--unlink", is_flag=True, help="Also take it out of the jobs that read it with --context-from.")
 def remove(job: str, unlink: bool) -> None:
-    """Delete a job, with its runs and notes."""
+    """Move a job to the trash, with its runs and notes."""
     with Veille() as veille:
-        blocked = [] if unlink else veille.jobs.readers(job)
+        readers = [] if unlink else veille.jobs.readers(job)
         removed = veille.jobs.remove(job, unlink=unlink)
-    emit(removed, f"Removed job: {removed.id} ({line(removed.name)})")
-    for reader in blocked:
-        warn(f"{line(reader.name)} reads this job, and is blocked until you change its --context-from.")
+    emit_removal(removed, f"Removed job: {removed.id} ({line(removed.name)})", removed.edit_warnings)
+    for reader in readers:
+        warn(f"{line(reader.name)} reads this job, and will miss it until you change its --context-from.")
 
 
 def _print_job_change(veille: Veille, verb: str, job: Job) -> None:

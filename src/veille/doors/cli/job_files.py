@@ -40,7 +40,7 @@ def export(jobs: tuple[str, ...]) -> None:
 )
 @click.argument("file")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
-@click.option("--prune", is_flag=True, help="Remove the jobs that are not in the file, with their runs.")
+@click.option("--prune", is_flag=True, help="Move the jobs that are not in the file to the trash.")
 def apply(file: str, dry_run: bool, prune: bool) -> None:
     """Make the jobs what a file says.
 
@@ -68,6 +68,7 @@ def _applied_text(results: list[Applied], dry_run: bool) -> str:
     for each in results:
         lines.append(f"{each.action:<9}  {each.id}  {line(each.name)}")
         lines += [f"    {one.setting}: {_shown(one.old)} → {_shown(one.new)}" for one in each.changes]
+        lines += [f"    {line(note)}" for note in each.notes]
     counts = Counter(each.action for each in results)
     total = ", ".join(f"{count:,} {action}" for action, count in counts.items()) or "No jobs"
     return "\n".join(
@@ -76,7 +77,6 @@ def _applied_text(results: list[Applied], dry_run: bool) -> str:
 
 
 def _shown(value: object) -> str:
-    text = ", ".join(value) if isinstance(value, list) else value
-    if text is None or text == "":
-        return "(none)"
-    return line(shorten(text if isinstance(text, str) else json.dumps(text), VALUE_WIDTH))
+    entries = value if isinstance(value, list) else [] if value is None else [value]
+    text = ", ".join(each if isinstance(each, str) else json.dumps(each) for each in entries)
+    return line(shorten(text, VALUE_WIDTH)) or "(none)"

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from veille import Veille
-from veille.doors.cli.common import Command, emit, spinner, warn
+from veille.doors.cli.common import Command, emit, emit_removal, spinner, warn
 from veille.doors.cli.display import line, table, when
 from veille.doors.cli.flags import given, setting_flags
 from veille.jobs.source_options import SOURCE_OPTIONS
@@ -54,12 +54,15 @@ def source(ctx: click.Context, /, job: str, action: str, which: str | None, **fl
             listed = veille.sources.list(job)
             emit(listed, lambda: _sources_text(listed))
             return
+        if action == "remove":
+            removed = veille.sources.remove(job, str(which))
+            emit_removal(removed, f"Removed source: {line(removed.name)}", removed.warnings)
+            warn(*veille.jobs.warnings(veille.jobs.get(job)))
+            return
         if action == "add":
             verb, changed = "Added", veille.sources.add(job, **{"url": which} | settings)
-        elif action == "edit":
-            verb, changed = "Updated", veille.sources.edit(job, str(which), **settings)
         else:
-            verb, changed = "Removed", veille.sources.remove(job, str(which))
+            verb, changed = "Updated", veille.sources.edit(job, str(which), **settings)
         emit(changed, f"{verb} source: {line(changed.name)}")
         warn(*changed.warnings, *veille.jobs.warnings(veille.jobs.get(job)))
 

@@ -55,8 +55,9 @@ def job_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         return described(veille.jobs.resume(job))
 
     def remove_job(job: JobRef) -> object:
-        """Delete a job, with its runs and notes."""
-        return veille.jobs.remove(job)
+        """Move a job to the trash, with its runs and notes. The user can put it back."""
+        removed = veille.jobs.remove(job)
+        return {**to_json(removed), "warnings": removed.edit_warnings}
 
     def described(job: Job) -> object:
         warnings = veille.jobs.warnings(job)
@@ -126,7 +127,7 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         return delegate.sources.edit(job, source, **keys_named(options or {}))
 
     def remove_source(job: JobRef, source: SourceRef) -> object:
-        """Stop watching a source. What it has found still waits."""
+        """Move a source to the trash. What it has found still waits."""
         return delegate.sources.remove(job, source)
 
     def collect(job: JobRef) -> object:

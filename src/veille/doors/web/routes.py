@@ -24,9 +24,9 @@ async def _veille(request: Request) -> Veille:
 
 
 Api = Annotated[Veille, Depends(_veille)]
-JobRef = Annotated[str, Path(description="An id, the start of one, or a name in any letter case.")]
+JobRef = Annotated[str, Path(description="A name in any letter case, an id, or four characters of one.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_RUNS)]
-SAVED_JOB = ref("SavedJob")
+SAVED_JOB, TRASHED = ref("SavedJob"), ref("Trashed")
 JOB, RUN, NOTE, MESSAGE = ref("Job"), ref("Run"), ref("Note"), ref("Message")
 NOTE_VALUE = optional() | {"properties": {"value": TEXT, "key": {}}, "required": ["value"]}
 
@@ -38,7 +38,7 @@ def _answer(value: object, status: int = 200) -> JSONResponse:
 
 
 def _saved(job: Job) -> dict[str, object]:
-    warnings = [] if job.unreadable else [*job.edit_warnings, *setting_warnings(job.spec)]
+    warnings = [*job.edit_warnings, *([] if job.unreadable else setting_warnings(job.spec))]
     return {**to_json(job), **({"warnings": warnings} if warnings else {})}
 
 
@@ -68,10 +68,11 @@ def edit_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
     return JSONResponse(_saved(veille.jobs.edit(found.id, **changes) if changes else found))
 
 
-@router.delete("/jobs/{job}", **described(JOB, 404))
+@router.delete("/jobs/{job}", **described(SAVED_JOB, 404))
 def remove_job(veille: Api, job: JobRef, unlink: bool = False) -> JSONResponse:
-    """With its runs and notes. `unlink` also takes it out of the jobs that read it."""
-    return _answer(veille.jobs.remove(job, unlink=unlink))
+    """Move it to the trash. `unlink` also takes it out of the jobs that read it."""
+    removed = veille.jobs.remove(job, unlink=unlink)
+    return _answer({**to_json(removed), "warnings": removed.edit_warnings})
 
 
 @router.post("/jobs/{job}/pause", **described(JOB, 404, body=optional(reason=str)))
@@ -177,6 +178,24 @@ def retry_message(veille: Api, id: str) -> JSONResponse:
 @router.delete("/outbox/{id}", **described(MESSAGE, 404, 409))
 def discard_message(veille: Api, id: str) -> JSONResponse:
     return _answer(veille.outbox.discard(veille.outbox.get(id).id)[0])
+
+
+@router.get("/trash", **described(array(TRASHED)))
+def list_trash(veille: Api) -> JSONResponse:
+    """The removed jobs and sources, the latest first."""
+    return _answer(veille.trash.list())
+
+
+@router.post("/trash/{id}/restore", **described(TRASHED, 404, 409))
+def restore_from_trash(veille: Api, id: str) -> JSONResponse:
+    """Put back a job with its history, or a source with its snapshot."""
+    return _answer(veille.trash.restore(id))
+
+
+@router.delete("/trash", **described(array(TRASHED)))
+def empty_trash(veille: Api) -> JSONResponse:
+    """Delete all of it for good. The answer lists what that was."""
+    return _answer(veille.trash.empty())
 
 
 @router.get("/status", **described(ref("Overview")))

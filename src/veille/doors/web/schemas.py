@@ -13,6 +13,7 @@ from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcr
 from veille.records.findings import Finding
 from veille.records.incidents import Incident
 from veille.records.sources import SourceStatus
+from veille.records.trash import Trashed
 from veille.records.usage import UsageReport
 from veille.records.values import RecordedValue
 
@@ -34,7 +35,7 @@ _REFUSALS = {
     401: "The token is missing or wrong.",
     403: "The request comes from another site.",
     404: "There is no such job, run, note, incident or message.",
-    409: "Not now: the job is running, or the message is being sent.",
+    409: "Not now: the job is running, the message is being sent, or something is in the way.",
     410: "The job has ended.",
     413: "The body is too large.",
     415: "The body is compressed.",
@@ -109,7 +110,18 @@ def _source_settings() -> Schema:
 
 
 def components() -> Schema:
-    records = (Job, Run, SourceStatus, Finding, RecordedValue, Incident, Message, Overview, UsageReport)
+    records = (
+        Job,
+        Run,
+        SourceStatus,
+        Finding,
+        RecordedValue,
+        Incident,
+        Message,
+        Overview,
+        UsageReport,
+        Trashed,
+    )
     return {
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "schemas": {record.__name__: schema_of(record) for record in records}

@@ -41,7 +41,7 @@ def edit_source(veille: Api, job: JobRef, source: SourceRef, body: Body) -> JSON
 
 @router.delete("/sources/{source:path}", **described(SOURCE, 404))
 def remove_source(veille: Api, job: JobRef, source: SourceRef) -> JSONResponse:
-    """What it has found still waits."""
+    """Move it to the trash. What it has found still waits."""
     return JSONResponse(to_json(veille.sources.remove(job, source)))
 
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,16 +13,17 @@ from veille.editing.api import save_edit
 from veille.editing.job_files.entries import read_entries
 from veille.editing.job_files.plan import JobFilePlanner
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
+from veille.editing.removal import trash_job
 from veille.editing.validation import default_name
 from veille.errors import InvalidError
+from veille.jobs.source_edits import with_ids
 from veille.masking.files import masked
 from veille.masking.redact import redact
 from veille.records import Job
 from veille.records.admin import Applied
-from veille.run import requests
 from veille.runtime.session import Session
 from veille.settings import Settings
-from veille.store import jobs
+from veille.store import jobs, trash
 from veille.util.text import decode
 
 
@@ -43,7 +45,7 @@ class JobFiles:
     def apply(
         self, file: str | os.PathLike[str] | BinaryIO, *, dry_run: bool = False, prune: bool = False
     ) -> list[Applied]:
-        """Make the jobs what the file says: all of them, or none. `prune` removes those that it lacks.
+        """Make the jobs what the file says: all of them, or none. `prune` trashes those that it lacks.
 
         Relative paths start at the file's folder; for a stream, at the current one.
         """
@@ -51,28 +53,47 @@ class JobFiles:
         label, folder, text = _read(file)
         try:
             entries = read_entries(text)
-            with session.db.transaction():
+            with session.db.rehearsal() if dry_run else session.db.transaction():
                 planner = JobFilePlanner(
                     jobs.every(session.db), folder, session.home.settings(), session.now()
                 )
-                steps = planner.plan(entries, prune=prune)
-                for job, applied in () if dry_run else steps:
-                    self._write(job, applied)
-                for job, applied in () if dry_run else steps:
-                    if applied.action == "removed":  # the jobs that it leaves waiting are to tell of it
-                        requests.start_successors(session.db, job.id, session.now())
+                results = [
+                    replace(applied, notes=self._write(job, applied))
+                    for job, applied in planner.plan(entries, prune=prune)
+                ]
         except LineError as error:
             cause = redact(error.cause, session.home.settings())
             raise InvalidError(f"{label}, line {error.line}: {cause}", error.fix) from None
-        return [applied for _, applied in steps]
+        return results
 
-    def _write(self, job: Job, applied: Applied) -> None:
+    def _write(self, job: Job, applied: Applied) -> tuple[str, ...]:
+        """Returns what the user is to be told of the trash."""
+        session, db = self._session, self._session.db
+        if applied.action == "removed":
+            return (trash_job(db, session.job(job.id), session.now()).note,)
+        if applied.action == "updated":
+            return save_edit(session, job).edit_warnings
+        if applied.action == "created" and (item := trash.get(db, job.id)):
+            if item.kind != "job":
+                raise InvalidError(f"The id {job.id} is that of a source in the trash", "Leave the id out.")
+            trash.take_out(db, item)
+            back = ["It was in the trash, and is back with its history."]
+            return save_edit(session, _with_history(job, session.job(job.id)), back).edit_warnings
         if applied.action == "created":
-            jobs.insert(self._session.db, job)
-        elif applied.action == "updated":
-            save_edit(self._session, job)
-        elif applied.action == "removed":
-            jobs.delete(self._session.db, job.id)
+            jobs.insert(db, job)
+        return ()
+
+
+def _with_history(job: Job, removed: Job) -> Job:
+    """A new job that has the id of a removed one. Its sources go on from that one's snapshots."""
+    sources = with_ids(removed.spec.sources, [replace(each, id="") for each in job.spec.sources])
+    return replace(
+        job,
+        spec=replace(job.spec, sources=sources),
+        last_run_at=removed.last_run_at,
+        last_status=removed.last_status,
+        changed_at=removed.changed_at,
+    )
 
 
 def _read(file: str | os.PathLike[str] | BinaryIO) -> tuple[str, Path, str]:

@@ -23,6 +23,7 @@ from veille.masking.restoring import as_list
 from veille.records import Job, new_id
 from veille.records.admin import Applied, SettingChange
 from veille.run import progress
+from veille.runtime.session import MIN_ID_CHARS
 from veille.settings import Settings
 from veille.util.text import shorten
 
@@ -227,7 +228,7 @@ def _find(setting: str, ref: str, names: dict[str, str]) -> str:
     if key in names:
         return key
     found = [each for each, name in names.items() if name.casefold() == key]
-    if found := found or [each for each in names if each.startswith(key)]:
+    if found := found or [each for each in names if len(key) >= MIN_ID_CHARS and each.startswith(key)]:
         return _only(ref, found)
     raise NotFoundError(
         f"{setting}: There will be no job {shorten(ref, 80)!r}", "Add it to the file, or correct the name."

@@ -17,6 +17,7 @@ from veille.doors.web.pages import (
     running,
     setup,
     sources,
+    trash,
     usage,
 )
 
@@ -37,6 +38,7 @@ for _part in (
     running,
     setup,
     sources,
+    trash,
     usage,
 ):
     router.include_router(_part.router)

@@ -13,6 +13,7 @@ BY_FLAG = {each: name for name, option in OPTIONS.items() for each in option.fla
 _ON_THE_PAGE = {
     r"with 'veille list[^']*'": "under Jobs",
     r"with 'veille outbox'": "under Incidents",
+    r"with 'veille trash[^']*'": "in the trash, under Jobs",
     r"with 'veille edit[^']*'": "in the job's form",
     r"with 'veille check[^']*'": "with “Look at the page”, in the job's form",
     r"'veille memory log'": "the journal",

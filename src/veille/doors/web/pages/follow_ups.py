@@ -33,5 +33,5 @@ def decide(page: CurrentPage, run: str, proposal: str, form: Form) -> Response:
     try:
         page.veille.runs.get(run_id)
     except NotFoundError:  # it went with its job
-        return redirect("/jobs")
+        return redirect(f"/jobs?removed={decided.job_id}")
     return redirect(f"/runs/{run_id}#proposal-{decided.id}")

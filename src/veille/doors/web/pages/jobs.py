@@ -95,8 +95,8 @@ def ask_to_delete(page: CurrentPage, job: str) -> Response:
 
 @router.post("/jobs/{job}/delete")
 def delete(page: CurrentPage, job: str, form: Form) -> Response:
-    page.veille.jobs.remove(job, unlink="unlink" in form)
-    return redirect("/jobs")
+    removed = page.veille.jobs.remove(job, unlink="unlink" in form)
+    return redirect(f"/jobs?removed={removed.id}")
 
 
 @router.post("/jobs/{job}/notepad")

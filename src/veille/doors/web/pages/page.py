@@ -20,10 +20,12 @@ from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.masking.redact import redact_setting, redact_spec
 from veille.records import Job
+from veille.records.trash import TRASH_DAYS, Trashed
 from veille.util.text import clean, counted, shorten
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
+MAX_JUST_REMOVED = 10
 
 _STATUS_CODES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
@@ -56,6 +58,7 @@ class Page:
             now=self.veille.now(),
             open_incidents=len(self.veille.incidents.list()),
             unread=self.veille.inbox.unread().count,
+            just_removed=self._just_removed(),
             error=error,
             ticket=self._ticket(),
             **values,
@@ -74,6 +77,12 @@ class Page:
             return JobLabel.of(self.veille.jobs.get(job_id))
         except NotFoundError:
             return JobLabel(self.veille.jobs.removed_name(job_id) or "")
+
+    def _just_removed(self) -> list[Trashed]:
+        """What the trash last got from a job. A removal leads to a page with `?removed=JOB`."""
+        job_id = self._request.query_params.get("removed")
+        items = [each for each in self.veille.trash.list() if each.job_id == job_id] if job_id else []
+        return [each for each in items if each.removed_at == items[0].removed_at][:MAX_JUST_REMOVED]
 
     def _ticket(self) -> str:
         """A refused form comes back with the ticket that it was sent with."""
@@ -165,5 +174,5 @@ def _environment() -> Environment:
         "took": formatting.took,
         "zoned": formatting.zoned,
     }
-    environment.globals["MEANINGS"] = formatting.MEANINGS
+    environment.globals |= {"MEANINGS": formatting.MEANINGS, "TRASH_DAYS": TRASH_DAYS}
     return environment

@@ -80,7 +80,8 @@ def remove(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> R
         return _sources_page(page, job, error=stale)
     except InvalidError as error:
         return _sources_page(page, job, error=error)
-    return _return_to(back, page, job)
+    job_id = page.veille.jobs.get(job).id
+    return redirect(f"/jobs/{job_id}{'' if back == 'job' else '/sources'}?removed={job_id}")
 
 
 @router.post("/jobs/{job}/sources/check")
