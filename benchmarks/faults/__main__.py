@@ -1,4 +1,4 @@
-"""Kill the daemon with SIGKILL while the site changes and the model and the webhook fail.
+"""Kill the daemon with SIGKILL while the site changes, the model and the webhook fail, and the trash is used.
 
     python -m benchmarks.faults --kills 1000 --seed 1 [--postgres URL]
 

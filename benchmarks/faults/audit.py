@@ -3,6 +3,7 @@
 The store is read with plain SQL, not through the product.
 """
 
+import json
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ NOTE_ASTRAY = "note ahead of or behind its report"
 MEMORY_ASTRAY = "memory entry ahead of or behind its report"
 MESSAGE_ASTRAY = "message ahead of or behind its report"
 SLOT_TWICE = "slot committed twice"
+TRASH_ASTRAY = "job or source half in the trash, or gone"
 DAMAGED = "store damaged"
 CRASHED = "unexpected error"
 RULES = (
@@ -31,6 +33,7 @@ RULES = (
     MEMORY_ASTRAY,
     MESSAGE_ASTRAY,
     SLOT_TWICE,
+    TRASH_ASTRAY,
     DAMAGED,
     CRASHED,
 )
@@ -59,6 +62,7 @@ def audit(
             found.update(
                 _received(job, [post for post in posts if post.job == job], newest if settled else 0)
             )
+        found.update(_trash(query, published))
         found.update(_memory(query, store.home, entries, settled=settled))
     return found
 
@@ -79,6 +83,20 @@ def _runs(query: Query) -> Iterator[Violation]:
             yield Violation(CRASHED, error)
     for (error,) in query("SELECT error FROM sources WHERE error IS NOT NULL"):
         yield Violation(CRASHED, error)
+
+
+def _trash(query: Query, names: Iterable[str]) -> Iterator[Violation]:
+    """A job is either scheduled or in the trash, and a source either in its job or in the trash."""
+    stored = {name: rest for name, *rest in query("SELECT name_key, id, spec, next_run_at FROM jobs")}
+    trashed = query("SELECT job_id, kind FROM trash")
+    for name in names:
+        job, spec, next_run_at = stored.get(name, (None, "{}", None))
+        if (next_run_at is None) != ((job, "job") in trashed):
+            yield Violation(TRASH_ASTRAY, f"the job {name}")
+        if bool(json.loads(spec).get("sources")) == (
+            (job, "source") in trashed
+        ):  # only a sole source is removed
+            yield Violation(TRASH_ASTRAY, f"the source of {name}")
 
 
 def _reports(job: str, reported: list[int], noted: int) -> Iterator[Violation]:

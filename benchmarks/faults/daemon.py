@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from benchmarks.faults import probes
+from benchmarks.faults import person, probes
 from benchmarks.stores import Store
 from veille.doors.cli import main
 
@@ -49,11 +49,11 @@ class Setup:
 
 
 class Daemon:
-    def __init__(self, setup: Setup, fatal: str | None) -> None:
+    def __init__(self, setup: Setup, fatal: str | None, meddling: str | None) -> None:
         self._setup, self._fatal = setup, fatal
         setup.log.write_text("")
         self._trace, theirs = _FORKS.Pipe(duplex=False)
-        self._process = _FORKS.Process(target=_serve, args=(setup, fatal, theirs))
+        self._process = _FORKS.Process(target=_serve, args=(setup, fatal, meddling, theirs))
         with theirs, _POLLING:
             self._process.start()
         self._deadline = time.monotonic() + PATIENCE
@@ -105,16 +105,16 @@ class Daemon:
 
 
 @contextmanager
-def started(setup: Setup, fatal: str | None = None) -> Iterator[Daemon]:
-    """A daemon that kills itself at the point `fatal`, if one is given."""
-    daemon = Daemon(setup, fatal)
+def started(setup: Setup, fatal: str | None = None, *, meddling: str | None = None) -> Iterator[Daemon]:
+    """A daemon that kills itself at the point `fatal`, if one is given. `meddling` is the person's seed."""
+    daemon = Daemon(setup, fatal, meddling)
     try:
         yield daemon
     finally:
         daemon.close()
 
 
-def _serve(setup: Setup, fatal: str | None, trace: Connection) -> None:
+def _serve(setup: Setup, fatal: str | None, meddling: str | None, trace: Connection) -> None:
     with setup.log.open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
@@ -130,4 +130,6 @@ def _serve(setup: Setup, fatal: str | None, trace: Connection) -> None:
         probes.wrap(*probes.SPLITS[setup.split])
     probes.Probes(trace.fileno(), fatal).install()
     os.write(trace.fileno(), b"started\n")
+    if meddling:
+        threading.Thread(target=person.meddle, args=(meddling,), daemon=True).start()
     main(["serve"])

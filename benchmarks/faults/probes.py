@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from veille.changes.result import CheckResult
 from veille.check.round import CheckRound
 from veille.records import Message, Run
+from veille.records.trash import Trashed
 from veille.run.commit import RunWrites
 from veille.runtime.context import Context
 from veille.store import findings, notes
@@ -23,6 +24,9 @@ from veille.store import findings, notes
 T = TypeVar("T")
 
 STAGES = ("preflight", "sense", "commit of a check", "think", "sift", "commit", "deliver")
+TRASH_POINTS = tuple(
+    f"inside the {deed} of a {kind}" for deed in ("removal", "restoring") for kind in ("job", "source")
+)
 POINTS = (
     "after claim",
     "after preflight",
@@ -39,8 +43,10 @@ POINTS = (
     "after the memory file is written",
     "before sending",
     "after sending",
+    *TRASH_POINTS,
 )
 COMMIT = "veille.run.pipeline:commit"
+TAKE_OUT = "veille.store.trash:take_out"
 CHECK = "check"  # starts the name of a task that checks between runs
 
 _task: ContextVar[str] = ContextVar("task")
@@ -66,6 +72,8 @@ class Probes:
         wrap("veille.runtime.writer:StoreWriter.write", self._write)
         wrap("veille.memory.files:write_if_unchanged", self._write_memory)
         wrap("veille.outbox.courier:Courier._attempt", self._send)
+        wrap("veille.store.trash:add", partial(self._trash, "removal"))
+        wrap(TAKE_OUT, partial(self._trash, "restoring"))
 
     def _enter(self, stage: str) -> None:
         os.write(self._trace, f"{_task.get()} {stage}\n".encode())
@@ -152,6 +160,10 @@ class Probes:
         self._reach("after the memory file is written", written)
         return written
 
+    def _trash(self, deed: str, real: Any, *args: Any) -> None:
+        real(*args)
+        self._reach(f"inside the {deed} of a {_the(Trashed, args).kind}")
+
     async def _send(self, real: Any, *args: Any, **options: Any) -> Any:
         is_report = _the(Message, args).kind == "report"
         _task.set(str(next(self._tasks)))
@@ -175,11 +187,11 @@ def _split_run(real: Any, *args: Any, **options: Any) -> Any:
     return real(*args, **options)
 
 
-def _split_check(real: Any, *args: Any, **options: Any) -> Any:
-    """Another: a snapshot is committed before its findings."""
-    is_saved = real(*args, **options)
+def _split_after(real: Any, *args: Any, **options: Any) -> Any:
+    """Others: a snapshot is committed before its findings, or a thing leaves the trash before it is back."""
+    result = real(*args, **options)
     _commit_halfway(args[0])
-    return is_saved
+    return result
 
 
 def _commit_halfway(db: Any) -> None:
@@ -189,7 +201,11 @@ def _commit_halfway(db: Any) -> None:
     db.execute("SAVEPOINT level1")
 
 
-SPLITS = {"check": ("veille.store.sources:save", _split_check), "run": (COMMIT, _split_run)}
+SPLITS = {
+    "check": ("veille.store.sources:save", _split_after),
+    "run": (COMMIT, _split_run),
+    "trash": (TAKE_OUT, _split_after),
+}
 
 
 def wrap(name: str, wrapper: Callable[..., Any]) -> None:

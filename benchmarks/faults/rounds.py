@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from benchmarks.faults import daemon, world
-from benchmarks.faults.audit import Violation, audit
-from benchmarks.faults.probes import POINTS
+from benchmarks.faults import daemon, person, world
+from benchmarks.faults.audit import TRASH_ASTRAY, Violation, audit
+from benchmarks.faults.probes import POINTS, TRASH_POINTS
 from benchmarks.stores import fresh_store
 from veille import Veille
 
@@ -44,32 +44,39 @@ class Round:
         self.tally = Tally()
 
     def kill_at(self, point: str) -> None:
-        with daemon.started(self._setup, point) as life:
+        with daemon.started(self._setup, point, meddling=point if point in TRASH_POINTS else None) as life:
             life.end(None)
         self.tally.points[point] += 1
         self._audit(f"the kill {point}")
 
     def kill_at_random(self) -> None:
         steps = 0 if self._random.random() < EARLY_RATE else self._random.randint(1, MOST_STEPS)
-        with daemon.started(self._setup) as life:
+        with daemon.started(self._setup, meddling=str(self._random.random())) as life:
             life.follow(steps)
             time.sleep(self._random.uniform(0, LONGEST_PAUSE))
             stages = life.end(signal.SIGKILL)
         self.tally.landings.update(stages)
         self.tally.counts["random kills"] += 1
         self.tally.counts["random kills inside a run or a check"] += bool(stages - OUTSIDE)
+        with self._setup.store.reading() as query:
+            self.tally.counts["random kills with something in the trash"] += bool(
+                query("SELECT 1 FROM trash")
+            )
         self._audit(f"random kill {self.tally.counts['random kills']}")
 
     def settle(self) -> None:
         """Let a daemon work in peace until every job finds nothing new and the outbox is empty."""
+        if any(each.rule == TRASH_ASTRAY for each in self.tally.violations):
+            return  # a job that is stuck, or has lost its source, never would
         self._world.calm()
+        with Veille(self._setup.store.home, clock=self._setup.now) as veille:
+            person.restore_all(veille)
         calm_since = self._setup.now().timestamp() * 1e6
         with daemon.started(self._setup) as life:
             while life.listen() and not self._is_settled(calm_since):
                 pass
             life.end(signal.SIGTERM)
         self._audit("settling", settled=True)
-        self._count()
 
     def _is_settled(self, since: float) -> bool:
         with self._setup.store.reading() as query:
@@ -84,10 +91,13 @@ class Round:
         for violation in sorted(audit(self._setup.store, published, posts, settled=settled)):
             self.tally.violations.setdefault(violation, f"round {self._seed}, after {moment}")
 
-    def _count(self) -> None:
+    def count(self) -> None:
         counts, posts = self.tally.counts, self._world.posts
         with self._setup.store.reading() as query:
             counts.update(f"runs {status}" for (status,) in query("SELECT status FROM runs"))
+            counts["runs whose job was removed meanwhile"] = len(
+                query("SELECT 1 FROM runs WHERE error = 'Interrupted: the job was removed during the run.'")
+            )
         counts["changes published"] = sum(self._world.published.values())
         counts["entries that left their feed before a run showed them"] = len(self._world.rolled_off)
         counts["reports received again, under the same key"] = len(posts) - len({post.key for post in posts})
@@ -104,6 +114,7 @@ def play(seed: str, kills: int, *, server: str | None, split: str | None) -> Tal
         for _ in range(kills):
             this.kill_at_random()
         this.settle()
+        this.count()
         return this.tally
 
 

@@ -60,6 +60,14 @@ def test_the_harness_fails_when_the_commit_of_a_check_is_split_in_two(store):
     assert figures["Violations"][audit.LOST] > 0
 
 
+def test_the_harness_fails_when_restoring_is_split_in_two(store):
+    done, figures = harness("--kills", "0", "--split", "trash", *store)
+
+    assert done.returncode == 1
+    assert figures["Violations"][audit.TRASH_ASTRAY] > 0
+    assert "after the kill inside the restoring of a job)" in done.stderr
+
+
 def test_a_name_that_is_gone_cannot_be_wrapped():
     with pytest.raises(AttributeError, match="renamed"):
         probes.wrap("veille.run.pipeline:Pipeline.renamed", print)
@@ -96,6 +104,8 @@ def broken(home, posts, *, settled=True):
         "missing memory": ("DELETE FROM memory_entries", audit.MEMORY_ASTRAY),
         "missing message": ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
         "slot run twice": ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
+        "job that never runs again": ("UPDATE jobs SET next_run_at = NULL", audit.TRASH_ASTRAY),
+        "source gone for good": ("UPDATE jobs SET spec = '{}'", audit.TRASH_ASTRAY),
         "orphaned snapshot": ("UPDATE sources SET job_id = 'gone'", audit.DAMAGED),
         "failed check": ("UPDATE sources SET error = 'Unexpected KeyError'", audit.CRASHED),
         "crashed run": (
