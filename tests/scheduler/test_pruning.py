@@ -100,6 +100,13 @@ def test_reports_are_capped_and_fewer_keep_a_transcript(history, home):
     assert history.ids("transcripts", "run_id") == set(made[-30:])
 
 
+def test_the_users_limit_holds_for_reports_that_were_never_delivered(history, home):
+    (home / "config.toml").write_text("keep_reports = 100")
+    made = history.add(history.job(), "reported", 120, message="failed")
+    history.tidy()
+    assert history.ids() == history.ids("outbox") == set(made[-100:])
+
+
 def test_reports_age_out_also_for_an_idle_job_but_not_those_that_prompts_show(history, clock, home):
     made = history.add(history.job(), "reported", 150)
     (home / "config.toml").write_text("keep_report_days = 365")

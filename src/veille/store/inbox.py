@@ -41,8 +41,11 @@ def unread_among(db: Database, run_ids: Sequence[str]) -> set[str]:
 def count_unread(db: Database, job_id: str | None) -> Unread:
     # Positions follow the order of commits, and are never used again. Times are neither.
     through = db.value("SELECT MAX(position) FROM unread") or 0
-    where, values = _of_job(job_id)
-    count = db.value(f"SELECT COUNT(*) FROM unread WHERE {where}", *values)
+    every = "SELECT COUNT(*) FROM unread"
+    if job_id:
+        count = db.value(f"{every} WHERE job_id = ?", job_id)
+    else:  # a whole table is counted without reading its rows
+        count = db.value(f"SELECT ({every}) - ({every} WHERE job_id IN (SELECT id FROM trash))")
     return Unread(count=int(count), through=through)
 
 

@@ -120,9 +120,11 @@ def _report_edge(db: Database, job_id: str, policy: Policy, now: datetime, neede
 def _prune_runs(db: Database, job_id: str, kind: str, before: int | None, limit: int) -> int:
     if before is None:
         return 0
+    # A report that was given up waits without end, so it must not outlast the user's limit on reports.
+    unsent = f"{_UNSENT} AND NOT ({_GIVEN_UP})" if kind == _REPORTED else _UNSENT
     old = db.all(
         f"SELECT id, started_at, status, model_calls FROM runs WHERE job_id = ? AND {kind} AND started_at < ?"
-        f" AND status <> 'running' AND NOT EXISTS ({_UNSENT}) ORDER BY started_at LIMIT ?",
+        f" AND status <> 'running' AND NOT EXISTS ({unsent}) ORDER BY started_at LIMIT ?",
         job_id,
         before,
         limit + 1,  # one may be spared below
