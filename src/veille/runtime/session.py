@@ -12,7 +12,7 @@ from veille.jobs.zones import parse_zone, system_zone
 from veille.records import Job
 from veille.runtime.owners import LocalOwners, Owners
 from veille.settings import Home
-from veille.store import jobs
+from veille.store import jobs, trash
 from veille.store.database import Database
 from veille.store.opening import Upgrade, database_url, open_store, postgres
 from veille.util.text import clean, shorten
@@ -86,11 +86,8 @@ class Session:
         return found[0]
 
     def _where_to_look(self, typed: str) -> str:
-        from veille.store import trash
-
-        for each in trash.every(self.db):
-            if each.kind == "job" and typed.casefold() in (each.id, each.name.casefold()):
-                return f"It is in the trash. Put it back with 'veille trash restore {each.id}'."
+        if removed := trash.job_called(self.db, typed):
+            return f"It is in the trash. Put it back with 'veille trash restore {removed.id}'."
         too_short = f" Give a name, or at least {MIN_ID_CHARS} characters of an id."
         return "See them with 'veille list --all'." + (too_short if len(typed) < MIN_ID_CHARS else "")
 

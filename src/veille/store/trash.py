@@ -31,6 +31,12 @@ def get(db: Database, item_id: str) -> Trashed | None:
     return _TRASHED.one(db, f"{_SELECT} WHERE id = ?", item_id)
 
 
+def job_called(db: Database, ref: str) -> Trashed | None:
+    """The last job to be removed that has this id or name."""
+    called = "SELECT id FROM jobs WHERE id = ? OR name_key = ?"
+    return _TRASHED.one(db, f"{_SELECT} WHERE id IN ({called}) {_LATEST_FIRST}", ref.lower(), ref.casefold())
+
+
 def sources_of(db: Database, job_id: str) -> list[Trashed]:
     return _TRASHED.all(db, f"{_SELECT} WHERE job_id = ? AND kind = 'source' {_LATEST_FIRST}", job_id)
 
