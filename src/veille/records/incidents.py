@@ -7,9 +7,9 @@ from typing import Literal
 from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
-# Runs fail; a target does not take messages; one source cannot be checked, or a source stays quiet
-# past --expect-change; replies in Telegram cannot be read; every call of one of the model's tools fails.
-IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool"]
+# Runs fail; a target does not take messages; a source stays quiet past --expect-change; one cannot be
+# checked; replies in Telegram cannot be read; every call of a tool fails; a followed job was removed.
+IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool", "input"]
 
 
 @dataclass(frozen=True, kw_only=True)
