@@ -1,6 +1,7 @@
 """The daemon as a real process."""
 
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 from datetime import timedelta
@@ -10,6 +11,7 @@ import pytest
 
 from tests.support.command import VEILLE, script, started, wait_until
 from tests.support.model import hangs
+from tests.support.site import Site
 from veille.run.claims import LONGEST_SILENCE
 
 pytestmark = pytest.mark.both_databases
@@ -153,3 +155,18 @@ def test_a_run_that_waits_behind_others_past_its_timeout_is_left_alone(veille, h
         wait_until(lambda: clock() - run.started_at > LONGEST_SILENCE + timedelta(seconds=1))
         veille.tick()
         assert history(veille, job) == [("running", 1)]
+
+
+def test_a_message_that_a_suspended_process_was_sending_is_sent_by_another(veille, model, clock):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1]
+        job = veille.jobs.create("30d", "Go.", deliver=f"http://127.0.0.1:{port}/")
+        silent.settimeout(60)
+        with started("run", job.id) as process, silent.accept()[0]:
+            process.send_signal(signal.SIGSTOP)
+            silent.close()
+            with Site(port) as hook:
+                clock.skip(minutes=31)
+                veille.tick()
+            process.kill()
+    assert [post.json["kind"] for post in hook.posts] == ["report"]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from veille.deliver import sending, targets
@@ -15,6 +16,8 @@ from veille.runtime.context import Context, log
 from veille.store import outbox, telegram
 
 # How long `drain` waits for another process that is sending to the same target.
+# A process that has had a message for this long is suspended or hangs, and must not hold up its target.
+LONGEST_SENDING = timedelta(minutes=30)
 OTHER_SENDER_WAIT_SECONDS = 10
 # Among the tasks by target, the key of the one that puts failed messages back in the queue.
 _REVIVAL = ""
@@ -83,7 +86,7 @@ class Courier:
     def _take(self, message: Message) -> bool:
         """Reserve the message for sending. One that has gone stale while it waited is dropped."""
         db = self._context.db
-        if not outbox.take(db, message, self._context.owner):
+        if not outbox.take(db, message, self._context.owner, self._context.now()):
             return False
         if stale := alerts.is_stale(db, message):
             outbox.delete(db, message.id)
@@ -92,7 +95,10 @@ class Courier:
     def _is_taken(self, message: Message) -> bool:
         context = self._context
         elsewhere = (
-            message.owner and message.owner != context.owner and context.owners.is_alive(message.owner)
+            message.owner
+            and message.owner != context.owner
+            and context.owners.is_alive(message.owner)
+            and not outbox.was_taken_before(context.db, message.id, context.now() - LONGEST_SENDING)
         )
         return message.target in self.sending or bool(elsewhere)
 

@@ -89,11 +89,16 @@ def delete(db: Database, message_id: str) -> None:
     db.execute("DELETE FROM outbox WHERE id = ?", message_id)
 
 
-def take(db: Database, message: Message, owner: str) -> bool:
+def take(db: Database, message: Message, owner: str, now: datetime) -> bool:
     """Reserve a message for sending, unless someone has touched it since it was read."""
-    sql = "UPDATE outbox SET owner = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
-    values = (owner, message.id, message.attempts, message.parts_sent, message.target, message.owner or "")
-    return db.execute(f"{sql} AND parts_sent = ? AND target = ? AND COALESCE(owner, '') = ?", *values) == 1
+    sql = "UPDATE outbox SET owner = ?, taken_at = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
+    sql += " AND parts_sent = ? AND target = ? AND COALESCE(owner, '') = ?"
+    as_read = message.attempts, message.parts_sent, message.target, message.owner or ""
+    return db.execute(sql, owner, stamp(now), message.id, *as_read) == 1
+
+
+def was_taken_before(db: Database, message_id: str, time: datetime) -> bool:
+    return bool(db.one("SELECT 1 FROM outbox WHERE id = ? AND taken_at < ?", message_id, stamp(time)))
 
 
 def update(db: Database, message: Message) -> None:

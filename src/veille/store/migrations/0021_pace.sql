@@ -7,3 +7,6 @@ ALTER TABLE sources ADD COLUMN moved_at BIGINT;
 
 -- The last sign of life from the owner of a run that takes long.
 ALTER TABLE runs ADD COLUMN alive_at BIGINT;
+
+-- When its owner began to send it.
+ALTER TABLE outbox ADD COLUMN taken_at BIGINT;
