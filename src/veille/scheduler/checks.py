@@ -123,7 +123,7 @@ class Checker:
         db, keys, later = self._context.db, set(), []
         states = sources.of_job(db, job.id)
         # A run checks every source, so one that is near or under way stands in.
-        is_running = any(run.status == "running" for run in runs.latest(db, job.id, 1))
+        is_running = runs.running_of(db, job.id) is not None
         until_run = timedelta() if is_running else (job.next_run_at or now + pace.LONGEST_COVER) - now
         for source in job.spec.all_sources():
             state = states.get(source.key) or SourceState()

@@ -50,11 +50,16 @@ def failed_and_due(db: Database, now: datetime) -> list[Message]:
     return _MESSAGE.all(db, sql, stamp(now), stamp(now + _FARTHEST_TRY))
 
 
-def failed_before(db: Database, message: Message) -> list[Message]:
-    """The failed ones that are older than this one, and have its target or its job."""
+def failed_before(db: Database, message: Message, still_its_own: Sequence[str]) -> list[Message]:
+    """The failed ones that are older than this one, and have its target or its job.
+
+    Its job's reports to the targets that are `still_its_own` are left out: there may be very many.
+    """
     older = "position < (SELECT position FROM outbox WHERE id = ?)"
-    sql = f"{_SELECT} WHERE {_FAILED} AND (target = ? OR job_id = ?) AND {older} ORDER BY position"
-    return _MESSAGE.all(db, sql, message.target, message.job_id, message.id)
+    staying = f"kind = 'report' AND target IN ({marks(len(still_its_own)) or 'NULL'})"
+    related = f"target = ? OR (job_id = ? AND ({staying}) IS NOT TRUE)"
+    sql = f"{_SELECT} WHERE {_FAILED} AND ({related}) AND {older} ORDER BY position"
+    return _MESSAGE.all(db, sql, message.target, message.job_id, *still_its_own, message.id)
 
 
 def has_later_alert(db: Database, message: Message) -> bool:
@@ -84,11 +89,16 @@ def delete(db: Database, message_id: str) -> None:
     db.execute("DELETE FROM outbox WHERE id = ?", message_id)
 
 
-def take(db: Database, message: Message, owner: str) -> bool:
+def take(db: Database, message: Message, owner: str, now: datetime) -> bool:
     """Reserve a message for sending, unless someone has touched it since it was read."""
-    sql = "UPDATE outbox SET owner = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
-    values = (owner, message.id, message.attempts, message.parts_sent, message.target, message.owner or "")
-    return db.execute(f"{sql} AND parts_sent = ? AND target = ? AND COALESCE(owner, '') = ?", *values) == 1
+    sql = "UPDATE outbox SET owner = ?, taken_at = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
+    sql += " AND parts_sent = ? AND target = ? AND COALESCE(owner, '') = ?"
+    as_read = message.attempts, message.parts_sent, message.target, message.owner or ""
+    return db.execute(sql, owner, stamp(now), message.id, *as_read) == 1
+
+
+def was_taken_before(db: Database, message_id: str, time: datetime) -> bool:
+    return bool(db.one("SELECT 1 FROM outbox WHERE id = ? AND taken_at < ?", message_id, stamp(time)))
 
 
 def update(db: Database, message: Message) -> None:
