@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from veille.assistant.chat import Chat
     from veille.assistant.delegate import Delegate
     from veille.assistant.follow_ups import FollowUps
+    from veille.assistant.proposals import Proposals
     from veille.check.api import Findings
     from veille.check.inspection import Monitors
     from veille.editing.api import Jobs
@@ -189,6 +190,12 @@ class Veille:
         from veille.assistant.follow_ups import FollowUps
 
         return FollowUps(self._session)
+
+    @cached_property
+    def proposals(self) -> "Proposals":
+        from veille.assistant.proposals import Proposals
+
+        return Proposals(self._session)
 
     @cached_property
     def incidents(self) -> "Incidents":

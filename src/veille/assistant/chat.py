@@ -8,7 +8,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from veille.assistant.delegate import Delegate
-from veille.assistant.proposals import Proposals
+from veille.assistant.job_changes import JobChanges
 from veille.assistant.subject import Subject
 from veille.assistant.tools import proposing_tools, reading_tools
 from veille.cost.budgets import BookingMeter, check_overall_budget
@@ -17,10 +17,12 @@ from veille.jobs.spec import JobSpec
 from veille.masking.redact import redact_known
 from veille.memory.tools import memory_tools
 from veille.records.chat import CHAT, MAX_MESSAGE, Proposal, Turn
+from veille.records.proposals import MAX_OPEN
 from veille.records.usage import Usage
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.settings import Settings
+from veille.store import proposals as stored
 from veille.think.conversation import History
 from veille.think.exposure import Exposure
 from veille.think.providers import choose_model
@@ -59,7 +61,7 @@ class Chat:
         spec = JobSpec().changed({"model": model or (about and session.job(about.job_id).spec.model)})
         self.model = choose_model(spec, session.home.settings()).label
         self._session, self._confirm = session, confirm
-        self._delegate = Delegate(session, CHAT, allow_scripts)
+        self._delegate = Delegate(session, CHAT, allow_scripts, is_confirmed=True)
         self._spec, self._history = spec, History()
         self._exposure = Exposure()  # it holds for the whole chat, whose answers may repeat what it read
         self._subject_tools: list[Tool] = []
@@ -75,7 +77,7 @@ class Chat:
         if not (text := clean(message).strip()):
             raise InvalidError("The message is empty", "Say something.")
         session = self._session
-        proposals = Proposals(session, self._delegate, self._confirm)
+        proposals = JobChanges(session, self._delegate, self._confirm)
         tools = [
             *reading_tools(session, self._exposure.mark),
             *self._subject_tools,
@@ -83,6 +85,9 @@ class Chat:
         ]
         zone = session.zone()
         turn = session.with_engine(CHAT, lambda context: self._turn(context, text, tools, zone))
+        if turn.waiting and not proposals.are_deferred:  # a follow-up stores its own
+            with session.db.transaction():
+                stored.add(session.db, turn.waiting)
         return replace(turn, proposals=tuple(proposals.made))
 
     async def _turn(self, context: Context, message: str, tools: Sequence[Tool], zone: ZoneInfo) -> Turn:
@@ -112,6 +117,7 @@ class Chat:
             edits = [operation.edit for operation in memory.operations]
             turn = replace(
                 turn,
+                waiting=tuple(ask.stored(CHAT, CHAT, context.now()) for ask in memory.asks[:MAX_OPEN]),
                 remembered=tuple(mask(edit.after) for edit in edits if edit.after),
                 forgotten=tuple(mask(edit.before) for edit in edits if edit.before),
             )

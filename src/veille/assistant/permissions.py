@@ -3,7 +3,7 @@
 Each option says what an agent may do with it. A setting, tool or target that does not say is refused.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from veille.deliver import destinations
@@ -12,6 +12,8 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
+from veille.net import host_of
+from veille.net.reach import Reach, literal
 from veille.util.text import is_web
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
@@ -85,6 +87,27 @@ def check_not_risky(spec: JobSpec) -> None:
         raise InvalidError(
             f"The job has {' and '.join(found)}, so an agent may change only its name and timing", _FIX
         )
+
+
+def needs_a_yes(old: JobSpec, new: JobSpec, in_use: Collection[str], reach: Reach) -> list[str]:
+    """The recipients and private hosts that the change adds. `in_use` are the targets of all jobs."""
+    targets = dict.fromkeys((*new.deliver, *new.failure_deliver))
+    watched = {source.url for source in old.all_sources()}
+    hosts = (host_of(each.url) for each in new.all_sources() if each.url and each.url not in watched)
+    return [
+        *(f"send to {each}" for each in targets if each not in in_use and not _is_named(each)),
+        *(f"watch the private host {host}" for host in dict.fromkeys(hosts) if _is_private(host, reach)),
+    ]
+
+
+def _is_named(target: str) -> bool:
+    """A name in config.toml, or a service's default address: the owner has said where it leads."""
+    return ":" not in target
+
+
+def _is_private(host: str, reach: Reach) -> bool:
+    """By its looks. What a name leads to is checked at each request."""
+    return reach.refuses(host, [*filter(None, [literal(host)])])
 
 
 def settings_schema(*, allow_scripts: bool) -> dict[str, dict[str, Any]]:

@@ -1,97 +1,86 @@
-"""Changes that the chat proposes. Each is rehearsed and shown, and just what was shown is stored."""
+"""`Veille().proposals`: what waits for the owner, and the owner's yes or no. No agent has a way here."""
 
-import json
-from collections.abc import Callable, Mapping
+import builtins
 from dataclasses import replace
-from hashlib import sha256
-from typing import Any
+from datetime import timedelta
+from functools import partial
+from typing import Literal
 
+from veille.assistant import wording
 from veille.assistant.delegate import Delegate
+from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
-from veille.errors import ConflictError, InvalidError
-from veille.records import Job
-from veille.records.chat import Action, Proposal
-from veille.runtime.session import Session
-from veille.store import jobs
+from veille.errors import InvalidError, StoreError, VeilleError
+from veille.memory.keeper import MemoryKeeper
+from veille.records.chat import CHAT
+from veille.records.proposals import StoredProposal
+from veille.runtime.session import Session, one_by_id
+from veille.store import proposals
 
-MAX_DEFERRED = 10  # in one turn
+CONVERSATION_LIFE = timedelta(days=1)  # of a proposal that came up in a conversation
 
 
 class Proposals:
-    """A change that would be refused raises before the user is asked. `made` holds the others.
+    """`proposal` is an id, or the start of one. The first decision stands, and `outcome` tells it."""
 
-    Without `confirm` they are only gathered, for the user to decide on after the turn.
-    """
+    def __init__(self, session: Session) -> None:
+        self._session, self._memory = session, MemoryKeeper(session.home, session.db)
 
-    def __init__(
-        self, session: Session, delegate: Delegate, confirm: Callable[[Proposal], bool] | None = None
-    ) -> None:
-        self._session, self._delegate, self._confirm = session, delegate, confirm
-        self._jobs = Jobs(session)
-        self.made: list[Proposal] = []
+    def list(self) -> builtins.list[StoredProposal]:
+        """Those that wait, oldest first."""
+        return [each for each in proposals.waiting(self._session.db) if not self._has_lapsed(each)]
 
-    @property
-    def are_deferred(self) -> bool:
-        return self._confirm is None
+    def accept(self, proposal: str) -> StoredProposal:
+        """Make the change, as the owner's own. If that can no longer be done, the `state` is "failed"."""
+        decided = self._decide(proposal, agree=True)
+        if decided.kind == "memory":
+            self._memory.sync(self._session.now())
+        return decided
 
-    def propose(self, action: Action, job: str | None, request: Mapping[str, Any]) -> Proposal:
-        """`request` holds the settings to create or edit with, or the `reason` to pause."""
-        if self.are_deferred and len(self.made) >= MAX_DEFERRED:
-            raise InvalidError(f"The limit is {MAX_DEFERRED} proposals at once", "Answer the user now.")
-        proposal = self._rehearse(action, None if job is None else self._session.job(job), request)
-        self.made.append(proposal)
-        if self._confirm and self._confirm(proposal):
-            self.made[-1] = replace(proposal, job=self._store(proposal), applied=True)
-        return self.made[-1]
+    def decline(self, proposal: str) -> StoredProposal:
+        """No run or MCP client proposes the same again."""
+        return self._decide(proposal, agree=False)
 
-    def carry_out(self, action: Action, job_id: str, request: Mapping[str, Any], shown: str) -> Job:
-        """Make a change that the user has agreed to. `shown` is the `fingerprint` of its rehearsal."""
-        with self._session.db.transaction():
-            job = self._change(action, job_id, request)
-            if fingerprint(job) != shown:
-                raise ConflictError(
-                    "The job was edited while the user was being asked, so nothing was changed",
-                    "Look at it, and propose again.",
-                )
-        return job
+    def _decide(self, ref: str, *, agree: bool) -> StoredProposal:
+        db = self._session.db
+        with db.transaction():
+            found = one_by_id("proposal", ref, partial(proposals.matching, db))
+            if found.state != "open":
+                return found
+            try:
+                with db.transaction():
+                    decided = self._applied(found) if agree else _ended(found, "declined")
+            except StoreError:
+                raise
+            except VeilleError as error:
+                decided = _ended(found, "failed", error)
+            proposals.decide(db, decided)
+        return decided
 
-    def _store(self, proposal: Proposal) -> Job:
-        if proposal.action != "create":
-            return self.carry_out(
-                proposal.action, proposal.job.id, proposal.request, fingerprint(proposal.job)
-            )
-        with self._session.db.transaction():
-            jobs.insert(self._session.db, proposal.job)  # with the id and the slots that were shown
-        return proposal.job
+    def _has_lapsed(self, proposal: StoredProposal) -> bool:
+        return bool(proposal.follow_up_id) and self._session.now() - proposal.proposed_at > CONVERSATION_LIFE
 
-    def _rehearse(self, action: Action, before: Job | None, request: Mapping[str, Any]) -> Proposal:
-        """Make the real change and take it back, so that what is shown cannot differ from what is done."""
-        with self._session.db.rehearsal():
-            job = self._change(action, before.id if before else "", request)
-        if "schedule" in request:
-            # "in 30m" must mean the time that the user was shown, however long the answer takes.
-            request = {**request, "schedule": job.spec.schedule}
-        proposal = Proposal(action=action, job=job, before=before, request=request)
-        if action in ("pause", "remove"):
-            return replace(proposal, warnings=job.edit_warnings)
-        return replace(
-            proposal, next_runs=tuple(self._jobs.upcoming(job)), warnings=tuple(self._jobs.warnings(job))
-        )
-
-    def _change(self, action: Action, job_id: str, request: Mapping[str, Any]) -> Job:
-        match action:
-            case "create":
-                return self._delegate.create(request)
-            case "edit":
-                return self._delegate.edit(job_id, request)
-            case "pause":
-                return self._jobs.pause(job_id, request.get("reason"))
-            case "resume":
-                return self._jobs.resume(job_id)
-            case "remove":
-                return self._jobs.remove(job_id)
+    def _applied(self, proposal: StoredProposal) -> StoredProposal:
+        session, done = self._session, partial(replace, proposal, state="applied")
+        if self._has_lapsed(proposal):
+            raise InvalidError("The proposal is more than a day old", "Ask again.")
+        if proposal.kind == "memory":
+            return done(outcome=self._memory.accept(proposal.request, session.now()))
+        if proposal.kind == "fetch":
+            job, origin = session.job(proposal.job_id), proposal.request["origin"]
+            Jobs(session).edit(job.id, fetch=[*dict.fromkeys([*job.spec.fetch, origin])])
+            return done(outcome=wording.fetch_allowed(job, origin))
+        changes = JobChanges(session, Delegate(session, CHAT, allow_scripts=False, is_confirmed=True))
+        job = changes.carry_out(proposal.action, proposal.job_id, proposal.request, proposal.fingerprint)
+        return done(job_id=job.id, outcome=wording.done(proposal.action, job))
 
 
-def fingerprint(job: Job) -> str:
-    """A digest of the job's settings."""
-    return sha256(json.dumps(job.spec.differences(), sort_keys=True, default=str).encode()).hexdigest()
+def _ended(
+    proposal: StoredProposal, state: Literal["declined", "failed"], why: object = None
+) -> StoredProposal:
+    said = (
+        wording.not_done(proposal.action, proposal.job_name)
+        if proposal.kind == "job"
+        else "Nothing was changed"
+    )
+    return replace(proposal, state=state, outcome=f"{said}. {why}" if why else said)

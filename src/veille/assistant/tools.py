@@ -10,12 +10,13 @@ from functools import partial
 from typing import Any
 
 from veille.archive.search import scope_of, search_for_model
-from veille.assistant.proposals import Proposals
+from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
 from veille.masking.redact import redact_known
 from veille.records import Run, to_json
-from veille.records.chat import Action, Proposal
+from veille.records.chat import Proposal
+from veille.records.proposals import Action
 from veille.runtime.session import Session
 from veille.store import inbox, jobs, runs
 from veille.think.prompt import fence
@@ -77,7 +78,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
     return [list_jobs, show_job, recent_reports, recent_runs, search_archive]
 
 
-def proposing_tools(proposals: Proposals, settings: dict[str, dict[str, Any]]) -> list[Tool]:
+def proposing_tools(proposals: JobChanges, settings: dict[str, dict[str, Any]]) -> list[Tool]:
     async def propose(action: Action, job: str | None, request: Mapping[str, Any]) -> str:
         proposal = proposals.propose(action, job, request)
         return _DEFERRED if proposals.are_deferred else await _outcome(proposal)

@@ -3,7 +3,9 @@
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import redact_setting, redact_source, redact_spec
 from veille.records import Job
-from veille.records.chat import Action, Proposal, Turn
+from veille.records.chat import Proposal, Turn
+from veille.records.proposals import MAX_OPEN, Action, StoredProposal
+from veille.util.text import spelled_out
 
 _DONE = {"create": "Created", "edit": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
 _ALWAYS_SHOWN = ("name", "schedule", "timezone", "deliver")
@@ -20,6 +22,22 @@ def done(action: Action, job: Job) -> str:
 
 def not_done(action: Action, job_name: str) -> str:
     return f"Did not {action} job ({job_name})"
+
+
+def way_on(proposal: StoredProposal | None) -> str:
+    """What an agent is told of its proposal. There is none if too many wait."""
+    if proposal is None:
+        return f"{MAX_OPEN} proposals wait already. Ask the user to go through `veille proposals`."
+    if proposal.state == "declined":
+        return "The user has declined it before."
+    return f"It waits as a proposal. The user can agree with `veille proposals accept {proposal.id[:8]}`."
+
+
+def fetch_allowed(job: Job, origin: str) -> str:
+    return (
+        f"The model of {job.name!r} may now fetch, and link to, any address at {origin}. So that site can be"
+        f" told what the job knows. `veille edit {job.id} --fetch ''` takes back all such leave."
+    )
 
 
 def memory_notes(turn: Turn) -> list[str]:
@@ -62,6 +80,4 @@ def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> obj
 def _value(value: object) -> str:
     if value is None or value == ():
         return "(none)"
-    text = "\n".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    # A model reads characters that a terminal does not show, so they are spelled out.
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    return spelled_out("\n".join(map(str, value)) if isinstance(value, tuple) else str(value))

@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from veille.records import PRIVATE, Job, ToolCall
+from veille.records.proposals import Action, StoredProposal
 
 MAX_MESSAGE = 20_000  # characters
 CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
-
-Action = Literal["create", "edit", "pause", "resume", "remove"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +33,7 @@ class Turn:
     reply: str | None = None
     error: str | None = None
     proposals: tuple[Proposal, ...] = ()
+    waiting: tuple[StoredProposal, ...] = ()  # what it would remember, once it has read outside text
     remembered: tuple[str, ...] = ()  # the entries of memory that it wrote
     forgotten: tuple[str, ...] = ()  # and those that it replaced or removed
     tool_calls: tuple[ToolCall, ...] = ()
@@ -43,24 +43,6 @@ class Turn:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoredProposal:
-    """A proposal that is decided on after its turn has ended, perhaps by another process."""
-
-    id: str
-    action: Action
-    job_id: str  # a new job gets its lasting id when it is created
-    job_name: str
-    question: str
-    details: dict[str, str] = field(hash=False)  # the job as it would be, setting by setting
-    warnings: tuple[str, ...] = ()
-    proposed_at: datetime
-    state: Literal["open", "applied", "declined", "failed"] = "open"
-    outcome: str | None = None
-    request: Mapping[str, Any] = field(hash=False, repr=False, metadata=PRIVATE)
-    fingerprint: str = field(metadata=PRIVATE)  # of the settings that were shown
 
 
 @dataclass(frozen=True, kw_only=True)

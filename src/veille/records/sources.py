@@ -57,6 +57,7 @@ class SourceState:
     added_at: datetime | None = None
     claimed_at: datetime | None = None  # when its own pace last started a check
     cover: Cover | None = None
+    is_agents: bool = False  # an agent added it alone, so even its own host must be public
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,10 +17,11 @@ from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import Finding, News
+from veille.records.proposals import Ask
 from veille.records.usage import Usage
-from veille.run import progress, requests, stopping
+from veille.run import progress, proposing, requests, stopping
 from veille.runtime.context import Context
-from veille.store import findings, inbox, jobs, notes, outbox, runs, search, sources, usage
+from veille.store import findings, inbox, jobs, notes, outbox, proposals, runs, search, sources, usage
 from veille.store.database import Database
 
 
@@ -38,6 +39,7 @@ class RunWrites:
     counts_as_report: bool = False  # for --stop-after
     finish: str | None = None  # the reason that its model gave for ending the job
     # All that a run that failed leaves behind:
+    asks: Sequence[Ask] = ()
     checks: CheckRound | None = None  # how each went; what they found is already committed
     alerts_sources: bool = False  # whether a source that failed gets an incident of its own
     not_before: datetime | None = None  # the wait that its source asked for
@@ -51,12 +53,14 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     job = jobs.get(db, run.job_id)
+    proposed = proposing.new_proposals(db, job, run, writes.asks) if job else []
     if job:
-        job, run = _with_ending(db, job, run, writes)
+        job, run = _with_ending(db, job, proposing.with_note(db, run, proposed), writes)
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, stage=None, error=error)
+    proposals.add(db, proposed)
     findings.take(db, writes.shown, run.id, now)
     job = _moved_on(db, job, run, writes, now)
     jobs.update_progress(db, job)

@@ -236,7 +236,9 @@ class Pipeline:
 
     async def _commit(self, outcome: Outcome) -> Run:
         context = self._context
-        writes = replace(outcome.writes, checks=self._checks, alerts_sources=self._alerts_sources)
+        memory = outcome.writes.memory
+        asks = [*(self._thinker.asks if self._thinker else ()), *(memory.asks if memory else ())]
+        writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
         warnings = (*self._warnings, *meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
         warnings += tuple(spot.warning for spot in self._blind_spots.values())

@@ -20,11 +20,12 @@ from veille.util.text import clean, shorten
 if TYPE_CHECKING:
     from veille.records import Message, Run
     from veille.records.incidents import Incident
+    from veille.records.proposals import StoredProposal
     from veille.runtime.context import Context
 
 
 T = TypeVar("T")
-R = TypeVar("R", bound="Run | Incident | Message")
+R = TypeVar("R", bound="Run | Incident | Message | StoredProposal")
 
 MAX_CANDIDATES = 10
 MIN_ID_CHARS = 4  # a shorter start of an id is more likely a slip, and would often match something
@@ -109,7 +110,7 @@ class Session:
 
 
 def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]]) -> R:
-    """The one run, incident or message whose id starts like `ref`."""
+    """The one run, incident, message or proposal whose id starts like `ref`."""
     typed = clean(ref).strip().lower()
     found = matching(typed) if len(typed) >= MIN_ID_CHARS else []
     if not found:

@@ -12,7 +12,7 @@ from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
     "SELECT key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot,"
-    " added_at, claimed_at, cover, moved_at FROM sources"
+    " added_at, claimed_at, cover, moved_at, is_agents FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
 _RENEW = f"UPDATE sources SET digest = ?, state = ?, value_state = ?, version = ? WHERE {_ONE}"
@@ -36,6 +36,10 @@ def note_added(db: Database, job_id: str, keys: Iterable[str], now: datetime) ->
     """Those that are known already keep their time."""
     sql = "INSERT INTO sources (job_id, key, added_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
     db.execute_many(sql, [(job_id, key, stamp(now)) for key in keys])
+
+
+def note_agents(db: Database, job_id: str, keys: Iterable[str]) -> None:
+    db.execute_many(f"UPDATE sources SET is_agents = 1 WHERE {_ONE}", [(job_id, key) for key in keys])
 
 
 def note_claimed(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
@@ -140,7 +144,7 @@ def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_ve
 
 def _state(row: Row) -> SourceState:
     key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot = row[:10]
-    added_at, claimed_at, cover, moved_at = row[10:]
+    added_at, claimed_at, cover, moved_at, is_agents = row[10:]
     snapshot = Snapshot(source=key, digest=digest, state=state, value_state=value_state)
     return SourceState(
         snapshot=snapshot if version else None,
@@ -152,6 +156,7 @@ def _state(row: Row) -> SourceState:
         blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
         added_at=moment(added_at),
         claimed_at=moment(claimed_at),
+        is_agents=bool(is_agents),
         cover=moved_at and Cover(None if cover is None else timedelta(seconds=cover), moment(moved_at)),
     )
 

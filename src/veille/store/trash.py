@@ -54,6 +54,7 @@ def take_out(db: Database, item: Trashed) -> None:
 def delete_for_good(db: Database, item: Trashed) -> None:
     if item.kind == "job":
         db.execute("DELETE FROM jobs WHERE id = ?", item.id)
+        db.execute("DELETE FROM proposals WHERE job_id = ? AND follow_up_id IS NULL", item.id)
     else:
         db.execute("DELETE FROM sources WHERE job_id = ? AND key = ?", item.job_id, item.source_key)
         db.execute("DELETE FROM trash WHERE id = ?", item.id)

@@ -69,7 +69,7 @@ class Reply:
             return self._block or None
         if self._texts:
             told = self._told()
-            return next(filter(_is_json, reversed(told)), "\n\n".join(told)) or None
+            return next(filter(is_json, reversed(told)), "\n\n".join(told)) or None
         if self._has_reasoned:
             raise OutsideError(
                 "The model gave only reasoning and no answer",
@@ -102,7 +102,7 @@ class Reply:
         ]
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     with suppress(ValueError, RecursionError):
         return isinstance(json.loads(unfenced(text)), dict | list)
     return False

@@ -69,3 +69,8 @@ def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
             break
         kept.append(line)
     return kept
+
+
+def spelled_out(text: str) -> str:
+    """For a person who is to agree to a text: a model reads characters that a screen does not show."""
+    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)

@@ -10,12 +10,13 @@ from veille.assistant.follow_ups import FollowUps, answer
 from veille.deliver.destinations import ChatChannel, telegram_bot_id
 from veille.errors import StoreError, VeilleError
 from veille.records import Message, new_id
-from veille.records.chat import FollowUp, StoredProposal
+from veille.records.chat import FollowUp
+from veille.records.proposals import StoredProposal
 from veille.records.telegram import Original, TelegramReply
 from veille.runtime.context import Context, log
 from veille.runtime.haltable import HaltableSession
 from veille.runtime.session import Session
-from veille.store import follow_ups, jobs, outbox, runs, telegram
+from veille.store import follow_ups, jobs, outbox, proposals, runs, telegram
 from veille.think.prompt import fence
 
 MAX_ATTEMPTS = 3
@@ -82,8 +83,8 @@ class Answerer:
 
     async def _go_on(self, reply: TelegramReply, original: Original) -> None:
         word = reply.text.casefold().rstrip(".! ")
-        proposal = follow_ups.proposal(self._db, original.message_id)
-        beside = follow_ups.proposals_of(self._db, original.message_id)
+        proposal = proposals.get(self._db, original.message_id)
+        beside = proposals.of_follow_up(self._db, original.message_id)
         if not reply.text:
             await self._say(reply, _NO_TEXT)
         elif proposal and word in (*YES, *NO):
@@ -170,11 +171,13 @@ def _refusal(error: str) -> str:
 
 def _proposal_text(proposal: StoredProposal) -> str:
     """The settings are in a fence, so that Markdown in them can hide nothing."""
-    lines = (f"{name}: {value}".replace("\n", "\n    ") for name, value in proposal.details.items())
+    lines = [f"{name}: {value}".replace("\n", "\n    ") for name, value in proposal.details.items()]
     return "\n\n".join(
         [
-            f"**Proposed: {proposal.action} job**",
-            fence("\n".join([*lines, *(f"warning: {each}" for each in proposal.warnings)])),
+            f"**Proposed: {proposal.action} job**" if proposal.kind == "job" else "**Proposed**",
+            fence(
+                "\n".join([*(lines or [proposal.text]), *(f"warning: {each}" for each in proposal.warnings)])
+            ),
             f"{proposal.question} Reply yes or no to this message.",
         ]
     )

@@ -62,6 +62,7 @@ SECTIONS = {
     },
     "Agents": {
         "chat": "veille.doors.cli.assistant:chat",
+        "proposals": "veille.doors.cli.proposals:proposals",
         "mcp": "veille.doors.cli.assistant:mcp",
     },
     "Health": {

@@ -49,6 +49,7 @@ def chat(words: tuple[str, ...], run: str | None, model: str | None, allow_scrip
             for turn in [talk.say(" ".join(words))] if words else _converse(talk, keyboard):
                 turns.append(turn)
                 _show(turn, veille)
+                _ask_to_remember(turn, veille, keyboard)
         finally:
             if wants_json() and (turns or not words):
                 emit(turns[0] if words else turns, "")
@@ -90,6 +91,13 @@ def _show(turn: Turn, veille: Veille) -> None:
     warn(*turn.warnings)
     if turn.error:
         print_error(turn.error)
+
+
+def _ask_to_remember(turn: Turn, veille: Veille, keyboard: Keyboard) -> None:
+    for each in turn.waiting:
+        click.echo(f"{click.style('Proposed:', bold=True)} {safe(each.text)}", err=True)
+        decide = veille.proposals.accept if keyboard.agrees(each.question) else veille.proposals.decline
+        _note(decide(each.id).outcome or "")
 
 
 def _note(text: str) -> None:

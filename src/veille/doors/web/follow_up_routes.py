@@ -1,4 +1,4 @@
-"""The routes under /api for the stored conversation about a run."""
+"""The routes under /api for the stored conversation about a run, and for proposals."""
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
@@ -8,7 +8,8 @@ from veille.doors.web.routes import Api
 from veille.doors.web.schemas import TEXT, array, described, schema_of
 from veille.jobs import options
 from veille.records import to_json
-from veille.records.chat import MAX_MESSAGE, FollowUp, StoredProposal
+from veille.records.chat import MAX_MESSAGE, FollowUp
+from veille.records.proposals import StoredProposal
 
 FOLLOW_UP, PROPOSAL = schema_of(FollowUp), schema_of(StoredProposal)
 QUESTION = {"type": "object", "properties": {"message": TEXT}, "required": ["message"]}
@@ -32,12 +33,18 @@ def ask_follow_up(veille: Api, run: str, body: Body) -> JSONResponse:
     return JSONResponse(to_json(veille.follow_ups.ask(run, message)), 201)
 
 
+@router.get("/proposals", **described(array(PROPOSAL)))
+def list_proposals(veille: Api) -> JSONResponse:
+    """What waits for a yes or a no, oldest first."""
+    return JSONResponse(to_json(veille.proposals.list()))
+
+
 @router.post("/proposals/{id}/accept", **described(PROPOSAL, 404))
 def accept_proposal(veille: Api, id: str) -> JSONResponse:
     """Make the change. The first decision stands, and `state` and `outcome` tell it."""
-    return JSONResponse(to_json(veille.follow_ups.decide(id, agree=True)))
+    return JSONResponse(to_json(veille.proposals.accept(id)))
 
 
 @router.post("/proposals/{id}/decline", **described(PROPOSAL, 404))
 def decline_proposal(veille: Api, id: str) -> JSONResponse:
-    return JSONResponse(to_json(veille.follow_ups.decide(id, agree=False)))
+    return JSONResponse(to_json(veille.proposals.decline(id)))

@@ -33,6 +33,7 @@ def front(page: CurrentPage) -> Response:
         overview=veille.status(),
         fresh=f"{MAX_COUNTED}+" if fresh > MAX_COUNTED else fresh,
         reports=reports,
+        proposals=len(veille.proposals.list()),
         incidents=incidents,
         acknowledged=len(acknowledged),
         obstacles=obstacles[:FAULTS],
