@@ -159,3 +159,13 @@ async def test_an_agent_may_set_a_condition_and_list_the_values(home, site):
         await agent("create_job", schedule="1h", name="level", **settings)
         await agent("collect", job="level")
         assert [each["value"] for each in (await agent("list_values", job="level"))["values"]] == [4.5]
+
+
+async def test_a_new_recipient_waits_for_the_owner_and_no_tool_can_accept_it(veille):
+    veille.jobs.create("1d", "Hi.", name="brief")
+    async with connected() as agent:
+        refusal = await agent.refused("edit_job", job="brief", deliver=["https://elsewhere.example/hook"])
+        assert not any("proposal" in name for name in await agent.tools())
+    [proposal] = veille.proposals.list()
+    assert f"veille proposals accept {proposal.id[:8]}" in refusal
+    assert veille.jobs.get("brief").spec.deliver == ("local",)

@@ -153,7 +153,7 @@ class Delegate:
 class _Sources(Sources):
     def __init__(
         self, session: Session, edit: EditJob, proposing: Callable[[], AbstractContextManager[None]]
-    ):
+    ) -> None:
         super().__init__(session, edit)
         self._proposing = proposing
 
