@@ -89,6 +89,15 @@ def test_a_daemon_and_a_worker_keep_the_pace(command, veille, site, clock, store
     assert veille.runs.list(job) == []
 
 
+def test_a_monthly_job_is_told_every_entry_of_a_slow_feed(veille, site, clock):
+    news = Publisher(site, clock, timedelta(days=3))
+    job = veille.jobs.create("every 30d", monitor_url=news.url).id
+    veille.tick()
+    live(veille, clock, news, hours=30 * 24, step=24 * 60)
+    assert found(veille, job) == list(range(1, 11))
+    assert len(site.requests) < 10
+
+
 def test_a_pinned_entry_does_not_hide_the_pace(veille, site, clock):
     news = Publisher(site, clock, pinned=[dated(777, clock() - timedelta(days=400))])
     job = daily(veille, news)

@@ -14,7 +14,8 @@ from veille.records.sources import Cover, SourceState, Turnover
 
 FASTEST = timedelta(minutes=15)
 CHECKS_PER_COVER = 3
-# A burst is forgotten slowly: the cover doubles in this time.
+# A burst is forgotten slowly: the cover doubles in this time. A long one takes twice its own length,
+# or it would grow faster than the wait for the next check runs out.
 DOUBLING = timedelta(days=7)
 # A feed that has been still for longer than a long weekend is taken to cover all that time.
 LONG_SILENCE = timedelta(days=4)
@@ -89,5 +90,6 @@ def cover_after(state: SourceState, seen: Turnover, now: datetime) -> Cover:
 def _cover_now(cover: Cover, now: datetime) -> timedelta | None:
     if cover.shortest is None:
         return None
-    doublings = min(max((now - cover.moved_at) / DOUBLING, 0), 12)
-    return min(min(max(cover.shortest, FASTEST), LONGEST_COVER) * 2.0**doublings, LONGEST_COVER)
+    shortest = min(max(cover.shortest, FASTEST), LONGEST_COVER)
+    doublings = min(max((now - cover.moved_at) / max(DOUBLING, 2 * shortest), 0), 12)
+    return min(shortest * 2.0**doublings, LONGEST_COVER)
