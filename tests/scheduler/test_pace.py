@@ -24,10 +24,10 @@ def dated(number, at):
 class Publisher:
     """A feed of five entries that gains one at each interval. Entry 0 is the newest at the start."""
 
-    def __init__(self, site, clock, every=HOUR, *, path="/", has_dates=True, pinned=()):
+    def __init__(self, site, clock, every=HOUR, *, path="/", has_dates=True, pinned=(), ahead=0):
         self.site, self.clock, self.every, self.path = site, clock, every, path
         self.has_dates, self.pinned, self.start = has_dates, pinned, clock() - timedelta(seconds=2)
-        self.url = site.url(path)
+        self.url, self.first_date = site.url(path), self.start + ahead * HOUR
         self.publish()
 
     @property
@@ -36,7 +36,7 @@ class Publisher:
 
     def publish(self):
         numbers = range(self.newest, self.newest - 5 + len(self.pinned), -1)
-        entries = (dated(n % 1000, self.has_dates and self.start + n * self.every) for n in numbers)
+        entries = (dated(n % 1000, self.has_dates and self.first_date + n * self.every) for n in numbers)
         self.site.serve(rss(*self.pinned, *entries), self.path)
 
 
@@ -96,6 +96,13 @@ def test_a_monthly_job_is_told_every_entry_of_a_slow_feed(veille, site, clock):
     live(veille, clock, news, hours=30 * 24, step=24 * 60)
     assert found(veille, job) == list(range(1, 11))
     assert len(site.requests) < 10
+
+
+def test_a_feed_that_calls_its_local_time_utc_is_paced(veille, site, clock):
+    news = Publisher(site, clock, ahead=8)
+    job = daily(veille, news)
+    live(veille, clock, news, hours=24, step=30)
+    assert found(veille, job) == list(range(1, 25))
 
 
 def test_a_pinned_entry_does_not_hide_the_pace(veille, site, clock):

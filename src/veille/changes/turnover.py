@@ -10,7 +10,9 @@ from veille.readers.feeds import EMPTY, date_of
 from veille.records.findings import EntryKey
 from veille.records.sources import Turnover
 
-CLOCK_SKEW = timedelta(minutes=5)  # a date that is further ahead is an event's, and not the entry's
+CLOCK_SKEW = timedelta(minutes=5)
+# Some feeds call their local time UTC. A date that is further ahead is an event's, and not the entry's.
+WRONG_ZONE = timedelta(hours=14)
 # Dates that are closer together say when the whole feed was written, and not how fast it moves.
 SAME_MOMENT = timedelta(minutes=1)
 MAY_BE_PINNED = 0.2  # this share of the entries, the oldest, may stay while newer ones come and go
@@ -27,7 +29,7 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
     reaches_back = has_span and bool(old_dates) and dates[-1] <= old_dates[0]
     is_replaced = min(len(before), len(after)) > 1 and _absent(was_passing, passing) == len(was_passing)
     return Turnover(
-        newest=dates[0] if dates else None,
+        newest=min(dates[0], now) if dates else None,
         span=(dates[0] - dates[-1]) / (len(dates) - 1) * len(after) if has_span else None,
         share_left=_absent(before, after) / len(before) if before else 0,
         is_replaced=is_replaced and not reaches_back,
@@ -59,7 +61,7 @@ def _absent(entries: Sequence[EntryKey], others: Sequence[EntryKey]) -> int:
 
 def _passing(entries: Sequence[EntryKey], now: datetime) -> tuple[list[EntryKey], list[datetime]]:
     """The entries without those that may be pinned, and their dates, newest first."""
-    dates = {each: date for each in entries if (date := date_of(each.date)) and date <= now + CLOCK_SKEW}
+    dates = {each: date for each in entries if (date := date_of(each.date)) and date <= now + WRONG_ZONE}
     oldest_first = sorted(dates, key=dates.__getitem__)
     pinned = set(oldest_first[: int(len(dates) * MAY_BE_PINNED)])
     passing = [each for each in entries if each not in pinned]

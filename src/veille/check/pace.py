@@ -78,7 +78,7 @@ def has_gap(state: SourceState, seen: Turnover, now: datetime) -> bool:
 def cover_after(state: SourceState, seen: Turnover, now: datetime) -> Cover:
     """A feed's cover once a check has found new entries in it."""
     if state.cover is None:
-        return Cover(seen.span, min(seen.newest or now, now))
+        return Cover(seen.span, seen.newest or now)
     covers = [_cover_now(state.cover, now), seen.span]
     if seen.share_left * CHECKS_PER_COVER >= 1:  # less says too little, and calls for no faster pace
         covers.append((now - state.cover.moved_at) / seen.share_left)
