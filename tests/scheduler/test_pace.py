@@ -239,6 +239,16 @@ def test_a_feed_that_rolled_over_while_veille_was_off_is_named_once(veille, site
     assert veille.runs.now(job).report == "More news."
 
 
+def test_no_entry_is_missing_while_one_of_the_last_check_is_left(veille, site, clock):
+    news = Publisher(site, clock)
+    job = daily(veille, news)
+    clock.skip(hours=4)
+    news.publish()
+    report = veille.runs.now(job).report
+    assert found(veille, job) == [1, 2, 3, 4]
+    assert MISSING not in report
+
+
 def test_an_entry_since_create_is_news_at_the_first_look(veille, site, clock):
     site.serve("<p>Open</p>", "/page")
     job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id

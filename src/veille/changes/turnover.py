@@ -23,11 +23,11 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
     before, after = _entries(old) if old else [], _entries(new)
     if not _absent(after, before):
         return None
-    passing, dates = _passing(after, now)
+    _, dates = _passing(after, now)
     was_passing, old_dates = _passing(before, now)
     has_span = bool(dates) and dates[0] - dates[-1] >= SAME_MOMENT
     reaches_back = has_span and bool(old_dates) and dates[-1] <= old_dates[0]
-    is_replaced = min(len(before), len(after)) > 1 and _absent(was_passing, passing) == len(was_passing)
+    is_replaced = min(len(before), len(after)) > 1 and _absent(was_passing, after) == len(was_passing)
     return Turnover(
         newest=min(dates[0], now) if dates else None,
         span=(dates[0] - dates[-1]) / (len(dates) - 1) * len(after) if has_span else None,
