@@ -132,6 +132,23 @@ def test_a_daily_edition_is_not_taken_for_a_gap_each_day(veille, site, clock):
     assert [MISSING in run.report for run in veille.runs.list(job)] == [False, False, True]
 
 
+def test_a_daily_edition_with_the_dates_of_its_stories_is_no_gap(veille, site, clock):
+    job = veille.jobs.create("every 1d", monitor_url=site.url()).id
+    for day in range(4):
+        site.serve(rss(*(dated(day * 10 + n, clock() - (2 * n + 1) * HOUR) for n in range(10))))
+        for _ in range(12):
+            veille.tick()
+            clock.skip(hours=2)
+    assert [MISSING in run.report for run in veille.runs.list(job)] == [False, False, False]
+
+
+def test_a_burst_between_two_checks_is_a_gap(veille, site, clock):
+    job = daily(veille, Publisher(site, clock))
+    clock.skip(hours=1)
+    site.serve(rss(*(dated(100 + n, clock() - timedelta(minutes=n)) for n in range(5))))
+    assert MISSING in veille.runs.now(job).report
+
+
 @pytest.mark.parametrize(
     "every",
     [timedelta(days=7), timedelta(days=1), None],

@@ -30,6 +30,7 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
     is_replaced = min(len(before), len(after)) > 1 and _absent(was_passing, after) == len(was_passing)
     return Turnover(
         newest=min(dates[0], now) if dates else None,
+        oldest=dates[-1] if has_span else None,
         span=(dates[0] - dates[-1]) / (len(dates) - 1) * len(after) if has_span else None,
         share_left=_absent(before, after) / len(before) if before else 0,
         is_replaced=is_replaced and not reaches_back,

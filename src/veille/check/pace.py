@@ -67,10 +67,12 @@ def has_gap(state: SourceState, seen: Turnover, now: datetime) -> bool:
     """Whether entries may have come and gone since the last check.
 
     Some feeds replace all their entries at once, as a daily edition. One that stood still at its last check,
-    and is checked again within its cover, has skipped none.
+    and is checked again within its cover, has skipped none, unless its dates show a burst since then.
     """
-    if not seen.is_replaced or seen.span or not (state.cover and state.checked_at) or state.failures:
+    if not (seen.is_replaced and state.cover and state.checked_at) or state.failures:
         return seen.is_replaced
+    if seen.oldest and seen.oldest > state.checked_at:
+        return True
     has_stood_still = state.checked_at > state.cover.moved_at
     return not (has_stood_still and now - state.checked_at < (_cover_now(state.cover, now) or timedelta()))
 

@@ -30,6 +30,7 @@ class Turnover:
     """What one check saw of how a feed moves."""
 
     newest: datetime | None  # the date of its newest entry
+    oldest: datetime | None  # that of its oldest, if the dates differ
     span: timedelta | None  # the time that its entries cover, by their dates
     share_left: float  # of the entries of the last check
     is_replaced: bool  # nothing links its entries to those of the last check
