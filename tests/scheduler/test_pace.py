@@ -285,6 +285,15 @@ def test_a_source_that_is_added_later_counts_from_then(veille, site, clock):
     assert numbers_in(veille.runs.now(job).report) == [1]
 
 
+def test_an_edition_since_create_is_news_at_the_first_look(veille, site, clock):
+    site.serve("<p>Open</p>", "/page")
+    job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id
+    published = clock() + HOUR
+    clock.skip(hours=2)
+    site.serve(rss(*(dated(n, published) for n in range(5))))
+    assert numbers_in(veille.runs.now(job).report) == [0, 1, 2, 3, 4]
+
+
 def test_a_feed_that_dates_everything_now_is_quiet_at_the_first_look(veille, site, clock):
     site.serve("<p>Open</p>", "/page")
     job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id

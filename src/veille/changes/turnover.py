@@ -40,8 +40,8 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
 def added_since(feed: ComparableSource, since: datetime, now: datetime) -> list[Edit]:
     """The entries that are dated between then and now."""
     dates = {item.entry: date_of(item.entry.date) for item in feed.items if item.entry}
-    if len(dates) > 2 and len(set(dates.values())) == 1:  # it dates them all afresh at each request
-        return []
+    if len(dates) > 2 and all(date and abs(now - date) <= CLOCK_SKEW for date in dates.values()):
+        return []  # it dates them all afresh at each request
     recent = {entry for entry, date in dates.items() if date and since <= date <= now + CLOCK_SKEW}
     return [Edit(None, item) for item in feed.items if item.entry in recent]
 
