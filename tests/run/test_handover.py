@@ -121,6 +121,18 @@ def test_asking_once_more_stays_within_the_turn_limit(run):
     assert (done.report, done.model_calls) == (f"{NEWS}\n\n{REMARK}", 2)
 
 
+def test_a_block_beside_a_note_is_delivered_when_the_budget_ends_with_it(run):
+    done = run(beside(block(NEWS), NOTE), daily_tokens=1)
+    assert (done.report, done.model_calls) == (NEWS, 1)
+    assert "budget" in done.warnings[0]
+
+
+@pytest.mark.parametrize("turn", [beside("Je note.", NOTE), beside(block("A draft."), SEARCH)])
+def test_unfinished_work_is_not_delivered_when_the_budget_ends(run, turn):
+    done = run(turn, daily_tokens=1)
+    assert (done.status, done.report) == ("failed", None)
+
+
 def test_a_report_beside_a_note_in_the_last_turn_is_delivered(run):
     assert run(beside(NEWS, NOTE), max_turns=1).report == NEWS
 

@@ -140,13 +140,21 @@ class _Exchange:
 
     async def _work(self) -> None:
         """Take turns until the model calls no tool."""
+        only_stored = False
         while self.turns < self.max_turns:
-            response = await self._turn(with_tools=self.turns + 1 < self.max_turns)
+            try:
+                response = await self._turn(with_tools=self.turns + 1 < self.max_turns)
+            except BudgetError as error:
+                if not (only_stored and self.reply.has_report):
+                    raise
+                self.meter.warnings.append(f"The model was stopped after its report: {error.cause}")
+                return
             if response.state == "suspended":  # the provider paused a long search, and goes on if asked
                 continue
             if not (calls := response.tool_calls):
                 return
-            if self.turns == self.max_turns and not all(only_stores(call.tool_name) for call in calls):
+            only_stored = all(only_stores(call.tool_name) for call in calls)
+            if self.turns == self.max_turns and not only_stored:
                 break
             self.check_wanted()
             results = await self.toolbox.answer(calls)
