@@ -72,6 +72,7 @@ def test_news_beside_a_note_is_asked_for_once_more_and_the_remark_is_not_sent(ru
         "JSON is sent alone": ([beside('{"tea": 3}', NOTE), REMARK, REMARK], '{"tea": 3}'),
         "JSON in a block": ([f"Voici :\n{block('[3, 4]')}"], "[3, 4]"),
         "a call as text is asked for again": ([TEXT_CALL, SEARCH, NEWS], NEWS),
+        "an invented call after a remark": (['Je lis. <tool_call>{"name": "lire"}</tool_call>', NEWS], NEWS),
         "reasoning": ([f"<thought>Hm.</thought>\n<final>{NEWS}</final>"], NEWS),
         "the marker between two remarks": (["J'ai vérifié.\n[SILENT]\nÀ demain."], None),
         "a stray tag": (["Tea.\nvLLM fixes a stray </think> tag"], "Tea.\nvLLM fixes a stray </think> tag"),

@@ -15,6 +15,8 @@ _TOKEN = (
 )
 # At the start of a line, and not the first word of a sentence.
 _OPENS_LINE = re.compile(rf"^[ \t]*+{_TOKEN}(?=[ \t]*+(?:[\[{{<\n]|\Z)|[\"a-z])", _FLAGS)
+# Inside a line, with any name, if it is the last thing written.
+_ENDS_TEXT = re.compile(rf'(?<!`){_TOKEN}\s*+\[?\{{\s*+"name"\s*+:(?=.*\}}\]?\s*+(?:<[^<>\s]++>)?\Z)', _FLAGS)
 _FENCE = r"(?:```\w*+\s*+)?"
 _ARGUMENTS = r'"(?:arguments|parameters|args|input|action_input)"\s*+:'
 _NAME = r'"(?:name|tool|tool_name|function|action)"\s*+:\s*+'
@@ -32,6 +34,7 @@ def call_in(text: str, tools: Collection[str]) -> TextCall | None:
     outside = without_code(text)
     found = [
         _OPENS_LINE.search(outside),
+        _ENDS_TEXT.search(outside),
         re.search(rf"(?<!`){_TOKEN}.{{0,80}}?\b(?:{names})\b\s*+[\"(\[{{<>]", outside, _FLAGS),
         _ANY_JSON_CALL.match(unfenced(text)),
     ]
