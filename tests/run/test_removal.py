@@ -33,6 +33,18 @@ def test_a_removed_job_stops_at_the_next_turn(veille, model, hook, tmp_path):
     assert hook.posts == []
 
 
+def test_a_job_that_is_put_back_at_once_does_not_go_on_with_its_run(veille, model):
+    job = veille.jobs.create("1h", "Go.")
+
+    def answer(_):
+        for command in (["remove"], ["trash", "restore"]):
+            subprocess.run([VEILLE, *command, job.id], check=True, capture_output=True)
+        return calls("notepad_set", key="seen", value="1")
+
+    model.script(answer)
+    assert (veille.runs.now(job.id).status, len(model.requests)) == ("interrupted", 1)
+
+
 def test_the_fallback_is_not_asked_for_a_removed_job(veille, model):
     job = veille.jobs.create("1h", "Go.", fallback_model="spare")
     model.script(removing(job, fails(500)))

@@ -22,7 +22,7 @@ from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import feedback, jobs, runs
+from veille.store import feedback, runs
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.skills import load_skill
@@ -228,9 +228,9 @@ class Thinker:
         return without_secrets(pages.text, spec, settings)
 
     def _check_wanted(self) -> None:
-        """Any process may remove the job, so the store is asked."""
-        if jobs.get(self._context.db, self._claim.job.id) is None:
-            raise NotFoundError("The job was removed during the run")
+        """Any process may remove the job or take the run back, so the store is asked."""
+        if self._claim.run.id not in runs.running(self._context.db):
+            raise NotFoundError("The run was ended by another process")
 
 
 def _both_failed(first: OutsideError, second: VeilleError) -> OutsideError:
