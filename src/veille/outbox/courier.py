@@ -15,9 +15,9 @@ from veille.records import Message
 from veille.runtime.context import Context, log
 from veille.store import outbox, telegram
 
-# How long `drain` waits for another process that is sending to the same target.
 # A process that has had a message for this long is suspended or hangs, and must not hold up its target.
 LONGEST_SENDING = timedelta(minutes=30)
+# How long `drain` waits for another process that is sending to the same target.
 OTHER_SENDER_WAIT_SECONDS = 10
 # Among the tasks by target, the key of the one that puts failed messages back in the queue.
 _REVIVAL = ""
