@@ -135,6 +135,7 @@ SOUTH = {"guid": "s1", "pubDate": "Mon, 07 Jan 2019 09:00:00 GMT", "description"
     {
         "another id, date and text": (SOUTH, 2),
         "another id and text": (SOUTH | {"pubDate": NORTH["pubDate"]}, 2),
+        "a text that is part of the other": (SOUTH | {"description": "The Tay"}, 2),
         "the same text": (SOUTH | {"description": NORTH["description"], "category": "Weather"}, 1),
         "no text": (SOUTH | {"description": ""}, 1),
         "the same id and date": (NORTH | {"description": "The Tay rises."}, 1),

@@ -115,10 +115,10 @@ def _twin(finding: Finding) -> str | None:
 
 
 def _adds_nothing(finding: Finding, twin: Finding) -> bool:
-    """It says no more, or it has the same id and date. The details, such as a category, differ by feed."""
+    """It has no words of its own, or the same id and date. Details such as a category differ by feed."""
     words, known = (each.text if each.summary is None else each.summary for each in (finding, twin))
     is_same_entry = (finding.entry_id, finding.published_at) == (twin.entry_id, twin.published_at)
-    return words in known or is_same_entry
+    return words in ("", known) or is_same_entry
 
 
 def _read(row: Row) -> Finding:
