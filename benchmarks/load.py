@@ -128,7 +128,7 @@ def fill(veille: Veille, url: str, load: Load, idle_seconds: int) -> datetime:
         for number, job in enumerate(active):
             slot = start + load.offset(number)
             if load.checked:
-                checks.plan(db, job)
+                checks.plan(db, job, job.created_at)
                 checks.postpone(db, job.id, slot)
             else:
                 anchored = replace(job, anchor=slot - timedelta(seconds=load.period))
