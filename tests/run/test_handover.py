@@ -72,6 +72,7 @@ def test_news_beside_a_note_is_asked_for_once_more_and_the_remark_is_not_sent(ru
         "JSON is sent alone": ([beside('{"tea": 3}', NOTE), REMARK, REMARK], '{"tea": 3}'),
         "JSON in a block": ([f"Voici :\n{block('[3, 4]')}"], "[3, 4]"),
         "a call as text is asked for again": ([TEXT_CALL, SEARCH, NEWS], NEWS),
+        "an invented call after a remark": (['Je lis. <tool_call>{"name": "lire"}</tool_call>', NEWS], NEWS),
         "reasoning": ([f"<thought>Hm.</thought>\n<final>{NEWS}</final>"], NEWS),
         "the marker between two remarks": (["J'ai vérifié.\n[SILENT]\nÀ demain."], None),
         "a stray tag": (["Tea.\nvLLM fixes a stray </think> tag"], "Tea.\nvLLM fixes a stray </think> tag"),
@@ -119,6 +120,18 @@ def test_the_last_turn_has_no_tools_and_asks_for_the_answer(run, model, wire):
 def test_asking_once_more_stays_within_the_turn_limit(run):
     done = run(beside(NEWS, NOTE), REMARK, max_turns=2)
     assert (done.report, done.model_calls) == (f"{NEWS}\n\n{REMARK}", 2)
+
+
+def test_a_block_beside_a_note_is_delivered_when_the_budget_ends_with_it(run):
+    done = run(beside(block(NEWS), NOTE), daily_tokens=1)
+    assert (done.report, done.model_calls) == (NEWS, 1)
+    assert "budget" in done.warnings[0]
+
+
+@pytest.mark.parametrize("turn", [beside("Je note.", NOTE), beside(block("A draft."), SEARCH)])
+def test_unfinished_work_is_not_delivered_when_the_budget_ends(run, turn):
+    done = run(turn, daily_tokens=1)
+    assert (done.status, done.report) == ("failed", None)
 
 
 def test_a_report_beside_a_note_in_the_last_turn_is_delivered(run):

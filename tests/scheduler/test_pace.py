@@ -24,10 +24,10 @@ def dated(number, at):
 class Publisher:
     """A feed of five entries that gains one at each interval. Entry 0 is the newest at the start."""
 
-    def __init__(self, site, clock, every=HOUR, *, path="/", has_dates=True, pinned=()):
+    def __init__(self, site, clock, every=HOUR, *, path="/", has_dates=True, pinned=(), ahead=0):
         self.site, self.clock, self.every, self.path = site, clock, every, path
         self.has_dates, self.pinned, self.start = has_dates, pinned, clock() - timedelta(seconds=2)
-        self.url = site.url(path)
+        self.url, self.first_date = site.url(path), self.start + ahead * HOUR
         self.publish()
 
     @property
@@ -36,7 +36,7 @@ class Publisher:
 
     def publish(self):
         numbers = range(self.newest, self.newest - 5 + len(self.pinned), -1)
-        entries = (dated(n % 1000, self.has_dates and self.start + n * self.every) for n in numbers)
+        entries = (dated(n % 1000, self.has_dates and self.first_date + n * self.every) for n in numbers)
         self.site.serve(rss(*self.pinned, *entries), self.path)
 
 
@@ -89,6 +89,22 @@ def test_a_daemon_and_a_worker_keep_the_pace(command, veille, site, clock, store
     assert veille.runs.list(job) == []
 
 
+def test_a_monthly_job_is_told_every_entry_of_a_slow_feed(veille, site, clock):
+    news = Publisher(site, clock, timedelta(days=3))
+    job = veille.jobs.create("every 30d", monitor_url=news.url).id
+    veille.tick()
+    live(veille, clock, news, hours=30 * 24, step=24 * 60)
+    assert found(veille, job) == list(range(1, 11))
+    assert len(site.requests) < 10
+
+
+def test_a_feed_that_calls_its_local_time_utc_is_paced(veille, site, clock):
+    news = Publisher(site, clock, ahead=8)
+    job = daily(veille, news)
+    live(veille, clock, news, hours=24, step=30)
+    assert found(veille, job) == list(range(1, 25))
+
+
 def test_a_pinned_entry_does_not_hide_the_pace(veille, site, clock):
     news = Publisher(site, clock, pinned=[dated(777, clock() - timedelta(days=400))])
     job = daily(veille, news)
@@ -114,6 +130,23 @@ def test_a_daily_edition_is_not_taken_for_a_gap_each_day(veille, site, clock):
             veille.tick()
             clock.skip(hours=2)
     assert [MISSING in run.report for run in veille.runs.list(job)] == [False, False, True]
+
+
+def test_a_daily_edition_with_the_dates_of_its_stories_is_no_gap(veille, site, clock):
+    job = veille.jobs.create("every 1d", monitor_url=site.url()).id
+    for day in range(4):
+        site.serve(rss(*(dated(day * 10 + n, clock() - (2 * n + 1) * HOUR) for n in range(10))))
+        for _ in range(12):
+            veille.tick()
+            clock.skip(hours=2)
+    assert [MISSING in run.report for run in veille.runs.list(job)] == [False, False, False]
+
+
+def test_a_burst_between_two_checks_is_a_gap(veille, site, clock):
+    job = daily(veille, Publisher(site, clock))
+    clock.skip(hours=1)
+    site.serve(rss(*(dated(100 + n, clock() - timedelta(minutes=n)) for n in range(5))))
+    assert MISSING in veille.runs.now(job).report
 
 
 @pytest.mark.parametrize(
@@ -223,6 +256,16 @@ def test_a_feed_that_rolled_over_while_veille_was_off_is_named_once(veille, site
     assert veille.runs.now(job).report == "More news."
 
 
+def test_no_entry_is_missing_while_one_of_the_last_check_is_left(veille, site, clock):
+    news = Publisher(site, clock)
+    job = daily(veille, news)
+    clock.skip(hours=4)
+    news.publish()
+    report = veille.runs.now(job).report
+    assert found(veille, job) == [1, 2, 3, 4]
+    assert MISSING not in report
+
+
 def test_an_entry_since_create_is_news_at_the_first_look(veille, site, clock):
     site.serve("<p>Open</p>", "/page")
     job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id
@@ -240,6 +283,15 @@ def test_a_source_that_is_added_later_counts_from_then(veille, site, clock):
     veille.jobs.edit(job, name="renamed")
     site.serve(rss(dated(1, clock() - HOUR), dated(2, clock() - 3 * HOUR)))
     assert numbers_in(veille.runs.now(job).report) == [1]
+
+
+def test_an_edition_since_create_is_news_at_the_first_look(veille, site, clock):
+    site.serve("<p>Open</p>", "/page")
+    job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id
+    published = clock() + HOUR
+    clock.skip(hours=2)
+    site.serve(rss(*(dated(n, published) for n in range(5))))
+    assert numbers_in(veille.runs.now(job).report) == [0, 1, 2, 3, 4]
 
 
 def test_a_feed_that_dates_everything_now_is_quiet_at_the_first_look(veille, site, clock):

@@ -14,7 +14,8 @@ from veille.records.sources import Cover, SourceState, Turnover
 
 FASTEST = timedelta(minutes=15)
 CHECKS_PER_COVER = 3
-# A burst is forgotten slowly: the cover doubles in this time.
+# A burst is forgotten slowly: the cover doubles in this time. A long one takes twice its own length,
+# or it would grow faster than the wait for the next check runs out.
 DOUBLING = timedelta(days=7)
 # A feed that has been still for longer than a long weekend is taken to cover all that time.
 LONG_SILENCE = timedelta(days=4)
@@ -66,10 +67,12 @@ def has_gap(state: SourceState, seen: Turnover, now: datetime) -> bool:
     """Whether entries may have come and gone since the last check.
 
     Some feeds replace all their entries at once, as a daily edition. One that stood still at its last check,
-    and is checked again within its cover, has skipped none.
+    and is checked again within its cover, has skipped none, unless its dates show a burst since then.
     """
-    if not seen.is_replaced or seen.span or not (state.cover and state.checked_at) or state.failures:
+    if not (seen.is_replaced and state.cover and state.checked_at) or state.failures:
         return seen.is_replaced
+    if seen.oldest and seen.oldest > state.checked_at:
+        return True
     has_stood_still = state.checked_at > state.cover.moved_at
     return not (has_stood_still and now - state.checked_at < (_cover_now(state.cover, now) or timedelta()))
 
@@ -77,7 +80,7 @@ def has_gap(state: SourceState, seen: Turnover, now: datetime) -> bool:
 def cover_after(state: SourceState, seen: Turnover, now: datetime) -> Cover:
     """A feed's cover once a check has found new entries in it."""
     if state.cover is None:
-        return Cover(seen.span, min(seen.newest or now, now))
+        return Cover(seen.span, seen.newest or now)
     covers = [_cover_now(state.cover, now), seen.span]
     if seen.share_left * CHECKS_PER_COVER >= 1:  # less says too little, and calls for no faster pace
         covers.append((now - state.cover.moved_at) / seen.share_left)
@@ -89,5 +92,6 @@ def cover_after(state: SourceState, seen: Turnover, now: datetime) -> Cover:
 def _cover_now(cover: Cover, now: datetime) -> timedelta | None:
     if cover.shortest is None:
         return None
-    doublings = min(max((now - cover.moved_at) / DOUBLING, 0), 12)
-    return min(min(max(cover.shortest, FASTEST), LONGEST_COVER) * 2.0**doublings, LONGEST_COVER)
+    shortest = min(max(cover.shortest, FASTEST), LONGEST_COVER)
+    doublings = min(max((now - cover.moved_at) / max(DOUBLING, 2 * shortest), 0), 12)
+    return min(shortest * 2.0**doublings, LONGEST_COVER)
