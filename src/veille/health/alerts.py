@@ -8,8 +8,10 @@ from veille.deliver import targets
 from veille.health import incidents as rules
 from veille.health.inputs import missing_inputs
 from veille.masking.redact import redact, redact_target
+from veille.memory.draft import MemoryDraft
 from veille.records import SUCCESSES, Job, Message, MessageKind, Run, ToolCall
 from veille.records.incidents import Incident, IncidentKind
+from veille.records.memory import parse_memory_name
 from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
 from veille.store.database import Database
@@ -58,6 +60,27 @@ def tools_called(
     for name, error in errors.items():
         if error:
             job_alerts.failed("tool", redact(error, settings), target=name, may_clear_itself=True)
+
+
+def memory_used(
+    db: Database, settings: Settings, job: Job, run: Run, memory: MemoryDraft | None, now: datetime
+) -> None:
+    """A full memory is one fault. Of the jobs that alert the same targets, the first has the incident."""
+    if memory is None:
+        return
+    booked_on: dict[str, Job] = {}
+    for incident in incidents.unresolved_of_kind(db, "memory"):
+        name, first = parse_memory_name(incident.target or ""), jobs.get(db, incident.job_id) or job
+        if name in memory.room_needed:
+            if _alert_targets(first) == _alert_targets(job):
+                booked_on[name] = first
+        elif memory.room(name) >= (incident.room_needed or 0) or (
+            first.id == job.id and memory.has_added_to(name)
+        ):
+            _JobAlerts(db, settings, first, run.id, now).recovered([incident])
+    for name, needed in memory.room_needed.items():
+        job_alerts = _JobAlerts(db, settings, booked_on.get(name, job), run.id, now)
+        job_alerts.failed("memory", rules.full_memory_error(name), target=name, room_needed=needed)
 
 
 def delivery_failed(db: Database, settings: Settings, message: Message, now: datetime) -> None:
@@ -120,6 +143,10 @@ def is_stale(db: Database, message: Message) -> bool:
     return False
 
 
+def _alert_targets(job: Job) -> Sequence[str]:
+    return job.spec.failure_deliver or job.spec.deliver
+
+
 def _delivery_incidents(db: Database, job_id: str) -> list[Incident]:
     return [each for each in incidents.unresolved(db, job_id) if each.kind == "delivery"]
 
@@ -144,6 +171,7 @@ class _JobAlerts:
         transient: bool = False,
         is_retry: bool = False,
         may_clear_itself: bool = False,
+        room_needed: int | None = None,
     ) -> None:
         unresolved = incidents.unresolved(self.db, self.job.id)
         related = [each for each in unresolved if (each.kind, each.target) == (kind, target)]
@@ -161,7 +189,7 @@ class _JobAlerts:
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
             self._queue("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
             incident = replace(incident, alerted_at=self.now)
-        incidents.save(self.db, incident)
+        incidents.save(self.db, replace(incident, room_needed=room_needed))
 
     def recovered(self, cleared: Sequence[Incident], text: str | None = None) -> None:
         """Resolve the incidents. Send one recovery message, and only if one of them was alerted."""
@@ -192,7 +220,6 @@ class _JobAlerts:
         )
 
     def _queue(self, kind: MessageKind, text: str, about: Sequence[Incident]) -> None:
-        spec = self.job.spec
-        for message in self.messages_for(spec.failure_deliver or spec.deliver, kind, text):
+        for message in self.messages_for(_alert_targets(self.job), kind, text):
             if all(message.target != incident.target for incident in about):  # not to the broken target
                 outbox.add(self.db, message)

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from veille.jobs.durations import format_duration, parse_duration
 from veille.records import Job, Run, ToolCall, new_id
 from veille.records.incidents import Incident, IncidentKind
+from veille.records.memory import FILE_NAMES, MemoryName
 from veille.think.tools.kinds import NOTE_TOOLS
 from veille.util.text import counted
 
@@ -27,6 +28,7 @@ _HEADLINES = {
     "quiet": "has gone quiet",
     "replies": "cannot take replies",
     "tool": "cannot use a tool",
+    "memory": "cannot save to memory",
 }
 _RECOVERIES = {
     "run": "works again",
@@ -35,6 +37,7 @@ _RECOVERIES = {
     "quiet": "has seen a change again",
     "replies": "takes replies again",
     "tool": "can use its tool again",
+    "memory": "can save to memory again",
 }
 
 MAX_CHARS = 2000
@@ -166,6 +169,13 @@ def quiet_source_error(job: Job, now: datetime) -> str | None:
     )
 
 
+def full_memory_error(memory_name: MemoryName) -> str:
+    return (
+        f"{FILE_NAMES[memory_name]} is full. Shorten or remove entries with `veille memory`, accept a "
+        f"model's shortening in `veille proposals`, or raise VEILLE_{memory_name.upper()}_LIMIT."
+    )
+
+
 def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
     """What failed, since when, and what to do."""
     headline = f'{"Reminder: " if incident.alerted_at else ""}"{job.name}" {_HEADLINES[incident.kind]}.'
@@ -177,6 +187,7 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
         "quiet": [],
         "replies": [],
         "tool": [f"`veille log {run_id}` shows the calls"],
+        "memory": [f"`veille log {run_id}` shows what was not saved"],
     }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
     since = f"Since {_local(incident.first_seen_at, job)}{times}."
     if incident.kind == "run" and job.request and job.request.retries:

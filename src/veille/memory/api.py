@@ -7,10 +7,10 @@ from types import EllipsisType
 from veille.errors import ConflictError
 from veille.memory.draft import MemoryDraft
 from veille.memory.files import join_entries
-from veille.memory.keeper import PERSON, MemoryKeeper
+from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.records import Job, bounded_limit
-from veille.records.memory import FILE_NAMES, MemoryChange, MemoryPage, parse_memory_name
+from veille.records.memory import FILE_NAMES, PERSON, MemoryChange, MemoryPage, Origin, parse_memory_name
 from veille.settings import Home
 from veille.store import memory as store
 from veille.store import notes
@@ -25,19 +25,25 @@ class Memory:
     A method that changes memory returns its line of the journal, or None if it was already so.
     """
 
-    def __init__(self, home: Home, db: Database) -> None:
-        self._db = db
+    def __init__(
+        self, home: Home, db: Database, now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    ) -> None:
+        self._db, self._now = db, now
         self._keeper = MemoryKeeper(home, db)
 
     def show(self, target: str | None = None) -> list[MemoryPage]:
         """Both files, or one, as the next run will see them. Writes nothing."""
         pages = []
         for each in FILE_NAMES if target is None else [parse_memory_name(target)]:
-            entries = tuple(entry.text for entry in self._keeper.entries(each))
-            path, limit = str(self._keeper.path(each)), self._keeper.limit(each)
+            entries = self._keeper.entries(each)
             pages.append(
                 MemoryPage(
-                    target=each, path=path, size=len(join_entries(entries)), limit=limit, entries=entries
+                    target=each,
+                    path=str(self._keeper.path(each)),
+                    size=len(join_entries(entry.text for entry in entries)),
+                    limit=self._keeper.limit(each),
+                    entries=tuple(entry.text for entry in entries),
+                    outside=tuple(entry.text for entry in entries if entry.is_outside),
                 )
             )
         return pages
@@ -48,29 +54,36 @@ class Memory:
     def replace(
         self, old: str, text: str, target: str = "memory", *, exact: bool = False
     ) -> MemoryChange | None:
-        """Put `text` in place of the one entry that contains `old`, or with `exact`, that is `old`."""
+        """Put `text` in place of the one entry that contains `old`, or with `exact`, that is `old`.
+
+        In an entry of several clauses, a `text` that only swaps the words of `old` leaves the rest.
+        """
         return self._change(lambda draft: draft.replace(target, old, text, exact=exact))
 
     def remove(self, old: str, target: str = "memory", *, exact: bool = False) -> MemoryChange | None:
         """Remove the one entry that contains `old`, or with `exact`, that is `old`."""
         return self._change(lambda draft: draft.remove(target, old, exact=exact))
 
+    def accept(self, old: str, target: str = "memory") -> MemoryChange | None:
+        """Make the one entry that contains `old` the owner's, as it is."""
+        return self._change(lambda draft: draft.restate(target, old))
+
     def log(self, limit: int = 20) -> list[MemoryChange]:
         """The latest changes, newest first. Edits to the files are journalled first, to give them ids."""
         limit = bounded_limit(limit)
-        self._keeper.sync(datetime.now(UTC))
+        self._keeper.sync(self._now())
         return store.journal(self._db, limit)
 
     def undo(self, id: int | None = None) -> MemoryChange:
         """Take back a change. Without an id, each call goes one change further back."""
-        now = datetime.now(UTC)
+        now = self._now()
         change = self._keeper.undo(id, now)
         self._keeper.sync(now)
         return change
 
     def _change(self, ask: Callable[[MemoryDraft], str]) -> MemoryChange | None:
         with self._db.transaction():
-            now = datetime.now(UTC)
+            now = self._now()
             draft = self._keeper.draft_by(PERSON)
             ask(draft)
             if warnings := self._keeper.apply(draft, now):
@@ -81,8 +94,8 @@ class Memory:
 
 
 class Notepads:
-    def __init__(self, db: Database, find_job: Callable[[str], Job]) -> None:
-        self._db, self._find_job = db, find_job
+    def __init__(self, db: Database, find_job: Callable[[str], Job], origin: Origin = "owner") -> None:
+        self._db, self._find_job, self._origin = db, find_job, origin
 
     def list(self, job: str) -> dict[str, str]:
         return notes.read(self._db, self._find_job(job).id)
@@ -108,4 +121,4 @@ class Notepads:
                 notepad.delete(key)
             else:
                 notepad.set(key, value)
-            notes.write(db, job_id, notepad.changes)
+            notes.write(db, job_id, notepad.changes, dict.fromkeys(notepad.changes, self._origin))

@@ -7,6 +7,7 @@ import codecs
 import os
 import stat
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
@@ -107,6 +108,9 @@ def _split_blocks(data: bytes) -> list[_EntryBlock]:
 
 
 def _decode_entry(data: bytes) -> str:
+    # No guess for what veille wrote: an entry that read back as another text would pass for a person's edit.
+    with suppress(UnicodeDecodeError):
+        return normalize_entry(data.decode())
     # The line end keeps stray bytes in the middle of a file from being taken for the mark of UTF-16.
     return normalize_entry(decode(b"\n" + data))
 

@@ -5,25 +5,38 @@ crash in between leaves the file behind the store, which the next `sync` repairs
 """
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.memory import files
 from veille.memory.draft import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, PendingEdit
 from veille.memory.files import MemoryFile
-from veille.memory.merge import FILE_AUTHOR, EntrySet, FileRewrite, MergeBase, apply_hand_edits, plan_rewrite
-from veille.records.memory import FILE_NAMES, Author, MemoryChange, MemoryEdit, MemoryEntry, MemoryName
+from veille.memory.merge import EntrySet, FileRewrite, MergeBase, apply_hand_edits, plan_rewrite
+from veille.memory.wording import quote
+from veille.records.memory import (
+    FILE_AUTHOR,
+    FILE_NAMES,
+    PERSON,
+    UNKNOWN_AUTHOR,
+    Author,
+    MemoryChange,
+    MemoryEdit,
+    MemoryEntry,
+    MemoryName,
+    parse_memory_name,
+)
 from veille.settings import Home
-from veille.store import memory
 from veille.store import memory as store
 from veille.store.database import Database
 from veille.think.exposure import Exposure
 
 SYNC_ATTEMPTS = 5
-PERSON = Author("person")
 
 
 @dataclass(frozen=True)
@@ -63,17 +76,29 @@ class MemoryKeeper:
         """What a sync would leave in the file. Writes nothing."""
         return self._merge(memory_name).rewrite.entries
 
-    def draft(self, *, job_id: str | None, run_id: str | None, exposure: Exposure) -> MemoryDraft:
-        """Memory for a run to work on. Writes nothing."""
-        return self.draft_by(Author("agent", job_id, run_id), exposure)
-
-    def draft_by(self, author: Author, exposure: Exposure | None = None) -> MemoryDraft:
+    def draft(
+        self,
+        *,
+        job_id: str | None,
+        run_id: str | None,
+        exposure: Exposure,
+        now: datetime | None = None,
+        hides_outside: bool = False,
+        asks_first: bool = False,
+    ) -> MemoryDraft:
+        """Memory for a model to work on. Outside text in it marks `exposure`. Writes nothing."""
         return MemoryDraft(
-            {memory_name: self.entries(memory_name) for memory_name in FILE_NAMES},
-            author=author,
-            limits={memory_name: self.limit(memory_name) for memory_name in FILE_NAMES},
+            self._all_entries(),
+            author=Author("agent", job_id, run_id, "model"),
+            limits=self._limits(),
             exposure=exposure,
+            now=now,
+            hides_outside=hides_outside,
+            asks_first=asks_first,
         )
+
+    def draft_by(self, author: Author) -> MemoryDraft:
+        return MemoryDraft(self._all_entries(), author=author, limits=self._limits())
 
     def apply(self, draft: MemoryDraft, now: datetime) -> list[str]:
         """Do a draft's operations to the store as it is now. Return a warning for each that no longer fits.
@@ -89,11 +114,33 @@ class MemoryKeeper:
                 with suppress(InvalidError):
                     self._save_hand_edits(memory_name, now)
             for operation in draft.operations:
-                if conflict := operation.conflict(self._stored_entries(operation.memory_name), draft.author):
+                name, author = operation.memory_name, operation.author
+                stored = self._stored_entries(name)
+                if conflict := operation.conflict(stored):
                     warnings.append(_not_applied(operation, conflict))
-                else:
-                    self._edit(operation.memory_name, operation.edit, draft.author, now)
+                    continue
+                edit = stored.without_twin(operation.edit, author)
+                if made := stored.apply(edit, author, now, protect=draft.has_changed_others):
+                    store.save_entries(self._db, name, stored.in_order())
+                    store.record(self._db, name, made, author, now)
         return warnings
+
+    def accept(self, request: Mapping[str, Any], now: datetime) -> str:
+        """Make a proposed change as the owner's, and say what was done. `sync` after the transaction."""
+        target, before, after = parse_memory_name(request["target"]), request["before"], request["after"]
+        draft, name = self.draft_by(PERSON), FILE_NAMES[target]
+        if before is None:
+            draft.add(target, after)
+            done = f"Added to {name}: {quote(after)}"
+        elif after is None:
+            draft.remove(target, before, exact=True)
+            done = f"Removed from {name}: {quote(before)}"
+        else:
+            draft.replace(target, before, after, exact=True)
+            done = f"{'Made your own' if before == after else 'Replaced'} in {name}: {quote(after)}"
+        if warnings := self.apply(draft, now):
+            raise ConflictError(warnings[0], "Try again.")
+        return done if draft.operations else f"Already in {name}: {quote(after)}"
 
     def undo(self, change_id: int | None, now: datetime) -> MemoryChange:
         """Take back a change in the store; by default the latest that is still in effect."""
@@ -103,9 +150,21 @@ class MemoryKeeper:
             change = self._last_reversible() if change_id is None else self._reversible(change_id)
             # To undo an undo is to make the change afresh, so that it can be undone again.
             undoes = None if change.undoes else change.id
-            made = self._edit(change.target, MemoryEdit(change.after, change.before), PERSON, now, undoes)
-        assert made is not None
-        return made
+            stored = self._stored_entries(change.target)
+            written = store.last_written(self._db, change.target, change.before or "")
+            made = stored.apply(
+                MemoryEdit(change.after, change.before), PERSON, written[1] if written else now
+            )
+            assert made is not None
+            store.save_entries(self._db, change.target, stored.in_order())
+            return store.record(self._db, change.target, made, PERSON, now, undoes)
+
+    def distrust_files(self, now: datetime) -> None:
+        """For a store that is older than the files: what they have gained since may be anybody's."""
+        with self._db.transaction():
+            for memory_name in FILE_NAMES:
+                with suppress(InvalidError):
+                    self._save_hand_edits(memory_name, now, UNKNOWN_AUTHOR)
 
     def sync(self, now: datetime) -> None:
         """Adopt what people changed in the files, and write what changed in the store.
@@ -133,39 +192,50 @@ class MemoryKeeper:
             elif files.read_memory_file(self.path(memory_name)) != old:
                 raise _FileMovedError
 
-    def _merge(self, memory_name: MemoryName) -> _Merge:
+    def _merge(self, memory_name: MemoryName, editor: Author = FILE_AUTHOR) -> _Merge:
         # Read in the opposite order to a writer's, so that without a lock its work is not misread.
         last = store.base(self._db, self._home_key(), memory_name)
         document = MemoryFile(files.read_memory_file(self.path(memory_name)))
         stored = self._stored_entries(memory_name)
-        hand_edits, base = apply_hand_edits(last, document.entries, stored)
+        writer = partial(self._writer, memory_name, dict(stored.entries), editor)
+        hand_edits, base = apply_hand_edits(last, document.entries, stored, writer)
         moved = list(base.items()) != list(last.items())
         return _Merge(document, hand_edits, stored, base, moved, plan_rewrite(base, stored))
 
-    def _save_hand_edits(self, memory_name: MemoryName, now: datetime) -> _Merge:
-        merge = self._merge(memory_name)
+    def _writer(
+        self, memory_name: MemoryName, held: Mapping[str, MemoryEntry], editor: Author, edit: MemoryEdit
+    ) -> tuple[Author, datetime | None]:
+        """Whoever edits the file writes its new texts, but not a model's words that only turn up again.
+
+        An editor tidies their spaces, and an old copy of the file brings back those that have gone since.
+        """
+        text, old = edit.after or "", held.get(edit.before or "")
+        if old and old.text.split() == text.split():
+            return old.author, old.written_at
+        if (known := store.last_written(self._db, memory_name, text)) and known[0].kind == "agent":
+            return known
+        try:
+            return editor, datetime.fromtimestamp(self.path(memory_name).stat().st_mtime, UTC)
+        except OSError:
+            return editor, None
+
+    def _save_hand_edits(
+        self, memory_name: MemoryName, now: datetime, editor: Author = FILE_AUTHOR
+    ) -> _Merge:
+        merge = self._merge(memory_name, editor)
         if merge.hand_edits:
             store.save_entries(self._db, memory_name, merge.stored.in_order())
         for edit in merge.hand_edits:
-            store.record(self._db, memory_name, edit, FILE_AUTHOR, now)
+            store.record(self._db, memory_name, edit, editor, now)
         if merge.base_moved:
             store.save_base(self._db, self._home_key(), memory_name, merge.base)
         return merge
 
-    def _edit(
-        self,
-        memory_name: MemoryName,
-        edit: MemoryEdit,
-        author: Author,
-        now: datetime,
-        undoes: int | None = None,
-    ) -> MemoryChange | None:
-        stored = self._stored_entries(memory_name)
-        made = stored.apply(edit, author)
-        if made is None:
-            return None
-        store.save_entries(self._db, memory_name, stored.in_order())
-        return store.record(self._db, memory_name, made, author, now, undoes)
+    def _all_entries(self) -> dict[MemoryName, list[MemoryEntry]]:
+        return {memory_name: self.entries(memory_name) for memory_name in FILE_NAMES}
+
+    def _limits(self) -> dict[MemoryName, int]:
+        return {memory_name: self.limit(memory_name) for memory_name in FILE_NAMES}
 
     def _reversible(self, change_id: int) -> MemoryChange:
         change = store.change(self._db, change_id)
@@ -217,5 +287,5 @@ def forget_missing_files(home: Home, db: Database) -> None:
     """
     for memory_name, name in FILE_NAMES.items():
         is_missing = not os.path.lexists(home.path / "memories" / name)
-        if is_missing and memory.base(db, home_key(home), memory_name):
-            memory.save_base(db, home_key(home), memory_name, {})
+        if is_missing and store.base(db, home_key(home), memory_name):
+            store.save_base(db, home_key(home), memory_name, {})

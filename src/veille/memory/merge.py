@@ -5,16 +5,18 @@ person edited it; where the store differs from the base, the file is behind.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import zip_longest
 
+from veille.memory.rewording import same_fact_key
 from veille.records.memory import Author, MemoryEdit, MemoryEntry
 
 # The entries of a file, in its order, each with its position in the store.
 MergeBase = Mapping[str, int]
-
-FILE_AUTHOR = Author("file")
+# Who wrote the new text of an edit that was found in a file, and when.
+Writer = Callable[[MemoryEdit], tuple[Author, datetime | None]]
 
 
 class EntrySet:
@@ -27,16 +29,36 @@ class EntrySet:
     def in_order(self) -> list[MemoryEntry]:
         return sorted(self.entries.values(), key=lambda entry: entry.position)
 
-    def apply(self, edit: MemoryEdit, author: Author) -> MemoryEdit | None:
-        """Apply the part of an edit that is not yet in effect, and return that part."""
-        if edit.before == edit.after:
-            return None
-        old = None if edit.before is None else self.entries.pop(edit.before, None)
-        new = None if edit.after in self.entries else edit.after
-        if new is not None:
+    def apply(
+        self, edit: MemoryEdit, author: Author, when: datetime | None, *, protect: bool = False
+    ) -> MemoryEdit | None:
+        """Apply the part of an edit that is not yet in effect, and return that part.
+
+        A person who writes a model's entry again makes it the owner's. A file that holds it does not.
+        """
+        old = None if edit.before in (None, edit.after) else self.entries.pop(edit.before or "", None)
+        new, same = edit.after, self.entries.get(edit.after or "")
+        if same and author.kind == "person" and same.author.kind == "agent":
+            self.entries[same.text] = replace(same, author=author, is_protected=False)
+        elif same:
+            new = None
+        elif new is not None:
             self._last += old is None
-            self.entries[new] = MemoryEntry(new, old.position if old else self._last, author)
+            protect = author.kind == "agent" and (protect or bool(old and not old.belongs_to(author)))
+            self.entries[new] = MemoryEntry(new, old.position if old else self._last, author, when, protect)
         return MemoryEdit(old.text if old else None, new) if old or new else None
+
+    def without_twin(self, edit: MemoryEdit, author: Author) -> MemoryEdit:
+        """The edit, changed so that it does not add a fact that another entry already states."""
+        key = same_fact_key(edit.after or "")
+        twin = next(
+            (text for text in self.entries if text != edit.before and same_fact_key(text) == key), None
+        )
+        if twin is None or edit.after in self.entries:
+            return edit
+        if edit.before is None and author.kind == "person" and self.entries[twin].author.kind == "agent":
+            return MemoryEdit(twin, edit.after)
+        return MemoryEdit(edit.before, twin)
 
 
 @dataclass(frozen=True)
@@ -53,13 +75,14 @@ class FileRewrite:
 
 
 def apply_hand_edits(
-    base: MergeBase, file: Sequence[str], stored: EntrySet
+    base: MergeBase, file: Sequence[str], stored: EntrySet, writer: Writer
 ) -> tuple[list[MemoryEdit], MergeBase]:
     """Apply a person's edits of the file to `stored`. Return those that changed it, and the new base.
 
     If the file and the store each reworded an entry, both wordings are kept.
     """
-    edits = [made for edit in _edits_between(base, file) if (made := stored.apply(edit, FILE_AUTHOR))]
+    found = _edits_between(base, file)
+    edits = [made for edit in found if (made := stored.apply(edit, *writer(edit), protect=True))]
     return edits, {
         text: stored.entries[text].position if text in stored.entries else base[text] for text in file
     }

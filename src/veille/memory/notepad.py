@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
+from veille.records.memory import Origin
+from veille.think.exposure import Exposure
 from veille.util.text import clean, shorten
 
 MAX_KEY = 256  # characters
@@ -11,15 +13,30 @@ MAX_TOTAL = 128 * 1024  # bytes, keys included
 
 
 class Notepad:
-    """The notes as they were read, and the changes that are pending on them."""
+    """The notes as they were read, and the changes that are pending on them.
 
-    def __init__(self, notes: Mapping[str, str]) -> None:
-        self._read = dict(notes)
+    A model reads every note, so one that is outside text marks its `exposure`.
+    """
+
+    def __init__(
+        self,
+        notes: Mapping[str, str],
+        origins: Mapping[str, Origin] | None = None,
+        exposure: Exposure | None = None,
+    ) -> None:
+        self._read, self._exposure = dict(notes), exposure or Exposure()
         self.changes: dict[str, str | None] = {}  # None deletes
+        self.origins: dict[str, Origin] = {key: (origins or {}).get(key, "outside") for key in notes}
+        if "outside" in self.origins.values():
+            self._exposure.mark()
 
     @property
     def notes(self) -> dict[str, str]:
         return {key: value for key, value in (self._read | self.changes).items() if value is not None}
+
+    def owners_texts(self) -> list[str]:
+        """The values that the owner wrote. None that a model wrote is among them."""
+        return [value for key, value in self.notes.items() if self.origins[key] == "owner"]
 
     def get(self, key: str) -> str:
         if (value := self.notes.get(clean(key).strip())) is None:
@@ -41,6 +58,8 @@ class Notepad:
             raise InvalidError(
                 f"The notepad would hold {total:,} bytes", f"The limit is {MAX_TOTAL:,}; delete notes first."
             )
+        if value != self.notes.get(key):
+            self.origins[key] = "outside" if self._exposure.is_exposed else "model"
         self.changes[key] = value
 
     def delete(self, key: str) -> None:

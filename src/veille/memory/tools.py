@@ -32,7 +32,7 @@ def memory_tools(memory: MemoryDraft) -> list[Tool]:
         return memory.add(target, text)
 
     def memory_replace(target: MemoryName, old: str, text: str) -> str:
-        """Replace the one entry that contains `old`."""
+        """Reword the one entry that contains `old`. `text` replaces `old`, or is the whole new entry."""
         return memory.replace(target, old, text)
 
     def memory_remove(target: MemoryName, old: str) -> str:

@@ -8,8 +8,9 @@ from veille.records import PRIVATE
 
 IncidentState = Literal["open", "acknowledged", "resolved"]
 # Runs fail; a target does not take messages; a source stays quiet past --expect-change; one cannot be
-# checked; replies in Telegram cannot be read; every call of a tool fails; a followed job was removed.
-IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool", "input"]
+# checked; replies in Telegram cannot be read; every call of a tool fails; a followed job was removed;
+# memory is full.
+IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool", "input", "memory"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +25,9 @@ class Incident:
     error: str  # the latest wording
     alerted_at: datetime | None = None
     resolved_at: datetime | None = None
-    target: str | None = field(default=None, metadata=PRIVATE)  # or the tool's name
+    target: str | None = field(default=None, metadata=PRIVATE)  # or the tool's name, or the memory's
     stage: str | None = field(default=None, metadata=PRIVATE)  # at which its latest run failed
+    room_needed: int | None = field(default=None, metadata=PRIVATE)  # in a memory that is full
     signature: str = field(default="", metadata=PRIVATE)
 
 

@@ -10,6 +10,8 @@ from veille.util.text import shorten
 MemoryName = Literal["memory", "user"]  # the API, JSON and the store call this `target`
 # "agent" is a model's tool call, "person" the command line or the API, "file" an edit to the file.
 AuthorKind = Literal["agent", "person", "file"]
+# Whose words a text is: the owner's, those of a model that had read no outside text, or outside text.
+Origin = Literal["owner", "model", "outside"]
 
 FILE_NAMES: dict[MemoryName, str] = {"memory": "MEMORY.md", "user": "USER.md"}
 
@@ -26,9 +28,15 @@ class Author:
     kind: AuthorKind
     job_id: str | None = None
     run_id: str | None = None
+    origin: Origin = "outside"
 
     def same_job(self, other: "Author") -> bool:
         return (self.kind, self.job_id) == (other.kind, other.job_id)
+
+
+PERSON = Author("person", origin="owner")
+FILE_AUTHOR = Author("file", origin="owner")
+UNKNOWN_AUTHOR = Author("agent")
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,15 @@ class MemoryEntry:
     text: str
     position: int
     author: Author
+    written_at: datetime | None = None
+    is_protected: bool = False  # it may hold somebody else's facts, in its author's words
+
+    @property
+    def is_outside(self) -> bool:
+        return self.author.origin == "outside"
+
+    def belongs_to(self, author: Author) -> bool:
+        return self.author.same_job(author) and not self.is_protected
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,7 @@ class MemoryChange:
     author: AuthorKind
     job_id: str | None
     run_id: str | None
+    origin: Origin
     undoes: int | None  # the change that this one took back
 
 
@@ -79,3 +97,4 @@ class MemoryPage:
     size: int
     limit: int
     entries: tuple[str, ...]
+    outside: tuple[str, ...]  # those of the entries that are outside text

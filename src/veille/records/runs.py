@@ -51,6 +51,7 @@ class Run:
     cost_usd: float | None = 0.0  # None where the model's price is not known
     suppressed: tuple[Suppressed, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
+    is_outside: bool = field(default=True, metadata=PRIVATE)  # unless a model that read none wrote its report
     owner: str = field(default="", metadata=PRIVATE)
 
     @property

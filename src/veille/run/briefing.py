@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
+from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.memory import continuity
@@ -23,6 +24,7 @@ from veille.think.exposure import Exposure
 from veille.think.prompt import PromptParts, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
+from veille.think.tools.grants import DEFAULT_TOOLS, granted_names
 from veille.think.tools.kinds import Tool
 
 
@@ -69,12 +71,13 @@ def brief(
     ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
     already_seen = _already_seen(db, job, given.news.findings, batch.room)
     old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
-    diff = listing.for_model(news, ZoneInfo(spec.timezone))
+    zone = ZoneInfo(spec.timezone)
+    diff = listing.for_model(news, zone)
     drafts = deepcopy((after.notepad, after.memory, after.exposure)) if after else _drafts(context, job, run)
     notepad, memory, exposure = drafts
     parts = PromptParts(
         skills=skills,
-        memory=memory.for_prompt() if memory else "",
+        memory=memory.for_prompt(zone, _job_names(db, spec, memory)) if memory else "",
         feedback=feedback.of_job(db, job.id),
         notes=notepad.notes,
         ledger=ledger,
@@ -99,16 +102,34 @@ def brief(
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
     briefing = Briefing(system, user, tools, notepad, memory, diff or None, spare, finish, exposure)
     has_items = any(each.kind != "wish" for each in parts.feedback)
-    if has_items or diff or news.findings or news.unchecked or given.script_output or old_reports:
+    has_news = diff or news.findings or news.unchecked or given.script_output or already_seen
+    # Any of its reports counts, since the ledger's items may be older than those that are shown.
+    if has_items or has_news or (earlier and runs.has_outside_report(db, job.id)):
         exposure.mark()
     return briefing
 
 
 def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft | None, Exposure]:
-    notepad, exposure = Notepad(notes.read(context.db, job.id)), Exposure()
+    """Outside text in the notepad or in memory marks the exposure that they share."""
+    exposure = Exposure()
+    notepad = Notepad(notes.read(context.db, job.id), notes.origins(context.db, job.id), exposure)
     if job.spec.memory == "off":
         return notepad, None, exposure
-    return notepad, context.memory.draft(job_id=job.id, run_id=run.id, exposure=exposure), exposure
+    memory = context.memory.draft(
+        job_id=job.id, run_id=run.id, exposure=exposure, now=run.started_at, hides_outside=_can_act(job.spec)
+    )
+    return notepad, memory, exposure
+
+
+def _can_act(spec: JobSpec) -> bool:
+    """Whether the job has a shell, files or an MCP server."""
+    return bool(granted_names(spec).keys() - {*DEFAULT_TOOLS, "web_search", "finish"})
+
+
+def _job_names(db: Database, spec: JobSpec, memory: MemoryDraft) -> dict[str, str]:
+    """An agent may rename any job, so a job that can act knows the authors of memory by their ids."""
+    found = () if _can_act(spec) else (jobs.get(db, job_id) for job_id in memory.job_ids())
+    return {job.id: job.name for job in found if job}
 
 
 def _already_seen(

@@ -5,20 +5,21 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from veille.records.memory import Author, MemoryChange, MemoryEdit, MemoryEntry, MemoryName
-from veille.store.database import Columns, Database, marks, stamp
+from veille.store.database import Columns, Database, Row, marks, moment, stamp
 
-_CHANGE = "changed_at, target, operation, text_before, text_after, author, job_id, run_id, undoes"
-_JOURNAL = Columns(MemoryChange, "id, time, target, operation, before, after, author, job_id, run_id, undoes")
+_AUTHOR = "author, job_id, run_id, origin"
+_ENTRY = f"text, position, written_at, is_protected, {_AUTHOR}"
+_CHANGE = f"changed_at, target, operation, text_before, text_after, {_AUTHOR}, undoes"
+_JOURNAL = Columns(MemoryChange, f"id, time, target, operation, before, after, {_AUTHOR}, undoes")
 _BIGINT_MAX = 2**63 - 1
 
 
 def entries(db: Database, memory_name: MemoryName) -> list[MemoryEntry]:
-    rows = db.all(
-        "SELECT text, position, author, job_id, run_id FROM memory_entries"
-        " WHERE target = ? ORDER BY position",
-        memory_name,
-    )
-    return [MemoryEntry(text, position, Author(*author)) for text, position, *author in rows]
+    rows = db.all(f"SELECT {_ENTRY} FROM memory_entries WHERE target = ? ORDER BY position", memory_name)
+    return [
+        MemoryEntry(text, position, Author(*author), moment(written_at), bool(is_protected))
+        for text, position, written_at, is_protected, *author in rows
+    ]
 
 
 def save_entries(db: Database, memory_name: MemoryName, wanted: Iterable[MemoryEntry]) -> None:
@@ -29,8 +30,8 @@ def save_entries(db: Database, memory_name: MemoryName, wanted: Iterable[MemoryE
         [(memory_name, entry.position) for entry in old - new],
     )
     db.execute_many(
-        f"INSERT INTO memory_entries (target, position, text, author, job_id, run_id) VALUES ({marks(6)})",
-        [(memory_name, entry.position, entry.text, *_signature(entry.author)) for entry in new - old],
+        f"INSERT INTO memory_entries (target, {_ENTRY}) VALUES ({marks(9)})",
+        [(memory_name, *_row(entry)) for entry in new - old],
     )
 
 
@@ -62,7 +63,7 @@ def record(
     undoes: int | None = None,
 ) -> MemoryChange:
     values = (stamp(now), memory_name, edit.operation, edit.before, edit.after, *_signature(author), undoes)
-    change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(9)}) RETURNING id", *values)
+    change_id = db.value(f"INSERT INTO memory_journal ({_CHANGE}) VALUES ({marks(10)}) RETURNING id", *values)
     return _JOURNAL.read((change_id, *values))
 
 
@@ -88,5 +89,20 @@ def last_standing(db: Database, below: int = _BIGINT_MAX) -> MemoryChange | None
     return _JOURNAL.one(db, sql, below)
 
 
-def _signature(author: Author) -> tuple[str, str | None, str | None]:
-    return author.kind, author.job_id, author.run_id
+def last_written(db: Database, memory_name: MemoryName, text: str) -> tuple[Author, datetime] | None:
+    """Who last wrote this very text, other than by editing a file, and when."""
+    sql = (
+        f"SELECT changed_at, {_AUTHOR} FROM memory_journal"
+        " WHERE target = ? AND text_after = ? AND author <> 'file' ORDER BY id DESC LIMIT 1"
+    )
+    row = db.one(sql, memory_name, text)
+    return (Author(*row[1:]), moment(row[0])) if row else None
+
+
+def _row(entry: MemoryEntry) -> Row:
+    written = stamp(entry.written_at), int(entry.is_protected)
+    return entry.text, entry.position, *written, *_signature(entry.author)
+
+
+def _signature(author: Author) -> Row:
+    return author.kind, author.job_id, author.run_id, author.origin

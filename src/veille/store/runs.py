@@ -20,18 +20,19 @@ def _read_suppressed(stored: str | None) -> tuple[Suppressed, ...]:
     )
 
 
-_LISTS: dict[str, Codec] = {
+_CODECS: dict[str, Codec] = {
+    "is_outside": (int, bool),
     "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
     "suppressed": (_write_list, _read_suppressed),
 }
 _RESULT = Columns(
     Run,
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
-    ", suppressed, stage",
-    **_LISTS,
+    ", suppressed, stage, is_outside",
+    **_CODECS,
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"
-_RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_LISTS)
+_RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_CODECS)
 _SELECT = f"SELECT {_RUN.names} FROM (SELECT * FROM runs WHERE job_id {NOT_REMOVED}) AS runs"
 
 
@@ -72,6 +73,11 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     """A job's latest runs that have a report, newest first."""
     sql = f"{_SELECT} WHERE job_id = ? AND status = 'reported' ORDER BY started_at DESC LIMIT ?"
     return _RUN.all(db, sql, job_id, limit)
+
+
+def has_outside_report(db: Database, job_id: str) -> bool:
+    sql = "SELECT 1 FROM runs WHERE job_id = ? AND status = 'reported' AND is_outside = 1 LIMIT 1"
+    return db.one(sql, job_id) is not None
 
 
 def by_ids(db: Database, run_ids: Sequence[str]) -> list[Run]:

@@ -96,7 +96,10 @@ def add(text: str) -> None:
 @click.argument("text", callback=_entry_argument)
 @_chooses_file
 def replace(old: str, text: str) -> None:
-    """Put TEXT in place of the one entry that contains OLD."""
+    """Put TEXT in place of the one entry that contains OLD.
+
+    In an entry with several facts, a TEXT that only swaps the words of OLD leaves the other facts.
+    """
     with Veille() as veille:
         _report(veille.memory.replace(old, text, _chosen() or "memory"))
 
@@ -108,6 +111,16 @@ def remove(old: str) -> None:
     """Remove the one entry that contains OLD."""
     with Veille() as veille:
         _report(veille.memory.remove(old, _chosen() or "memory"))
+
+
+@memory.command(context_settings=_TAKES_TEXT, examples="veille memory accept 'ships on Tuesdays'")
+@click.argument("old", callback=_entry_argument)
+@_chooses_file
+def accept(old: str) -> None:
+    """Make the one entry that contains OLD your own, so that every job trusts it."""
+    with Veille() as veille:
+        change = veille.memory.accept(old, _chosen() or "memory")
+    emit(change, f"Made your own: {_texts(change)}" if change else "It is already your own.")
 
 
 @memory.command(examples="veille memory log --limit 5")
@@ -157,7 +170,8 @@ def _texts(change: MemoryChange) -> str:
 
 def _page(page: MemoryPage) -> str:
     title = f"{line(page.path)} ({page.size:,} of {page.limit:,} characters)"
-    return section(title, "\n§\n".join(page.entries) or "(empty)")
+    entries = (f"[outside text] {text}" if text in page.outside else text for text in page.entries)
+    return section(title, "\n§\n".join(entries) or "(empty)")
 
 
 @click.command(
