@@ -122,7 +122,7 @@ class Veille:
     def memory(self) -> "Memory":
         from veille.memory.api import Memory
 
-        return Memory(self.home, self._session.db)
+        return Memory(self.home, self._session.db, self._session.now)
 
     @cached_property
     def monitors(self) -> "Monitors":

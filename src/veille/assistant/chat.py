@@ -93,12 +93,12 @@ class Chat:
         now = f"(It is {context.now().astimezone(zone):%A %Y-%m-%d %H:%M}, {zone.key}.)"
         turn = Turn(message=mask(message))
         try:
-            memory = context.memory.draft(job_id=CHAT, run_id=None, exposure=self._exposure)
+            memory = context.memory.draft(job_id=CHAT, run_id=None, exposure=self._exposure, asks_first=True)
             agents = await context.agents()
             async with meter.answer_timeout():
                 reply = await agents.ask(
                     choose_model(self._spec, settings),
-                    mask(f"{_CHAT_RULES}\n\n{memory.for_prompt()}".strip()),
+                    mask(f"{_CHAT_RULES}\n\n{memory.for_prompt(zone)}".strip()),
                     f"{turn.message}\n\n{now}",
                     [*memory_tools(memory), *tools],
                     max_turns=self._spec.max_turns,

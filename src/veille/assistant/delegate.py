@@ -22,7 +22,7 @@ class Delegate:
     """`name` stands where a job's id would in the journal of memory."""
 
     def __init__(self, session: Session, name: str, allow_scripts: bool) -> None:
-        self._session, self._author = session, Author("agent", name)
+        self._session, self._author = session, Author("agent", name, origin="outside")
         self.allow_scripts = allow_scripts or _allows_scripts(session.home.settings())
         self.sources = Sources(session, self.edit)
 
@@ -45,7 +45,7 @@ class Delegate:
     def set_note(self, job: str, key: str, value: str | None) -> None:
         """Set a note, or with None delete it. Notes are part of a job's prompt."""
         with self._session.db.transaction():
-            found, notepads = self._session.job(job), Notepads(self._session.db, self._session.job)
+            found, notepads = self._session.job(job), Notepads(self._session.db, self._session.job, "outside")
             if not self.allow_scripts:
                 permissions.check_not_risky(found.spec)
             if value is None:

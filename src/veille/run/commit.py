@@ -72,6 +72,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     if not _sources_have_alerted(db, run, writes):
         alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
     alerts.tools_called(db, settings, job, run, transcript.tool_calls, now)
+    alerts.memory_used(db, settings, job, run, writes.memory, now)
     if run.report:
         search.add_report(db, run)
         inbox.mark_unread(db, run)
@@ -122,11 +123,11 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
         findings.set_read_chars(db, writes.partly_read)
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
-        notes.write(db, job.id, changes)
+        notes.write(db, job.id, changes, writes.notepad.origins)
     if writes.sifted:
         sifting.record(db, job.id, run.id, writes.sifted, run.finished_at)
     elif run.report and job.spec.uses_ledger:
         sifting.remember(db, job.id, run.report, run.finished_at, run.id)
-    if writes.memory and writes.memory.operations:
-        warnings += memory.apply(writes.memory, run.finished_at)
+    if writes.memory:
+        warnings += [*memory.apply(writes.memory, run.finished_at), *writes.memory.warnings]
     return warnings

@@ -249,6 +249,7 @@ class Pipeline:
             finished_at=context.now(),
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
+            is_outside=briefing is None or briefing.exposure.is_exposed,
             stage=outcome.stage,
             error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
             warnings=tuple(map(context.redact, warnings)),

@@ -54,7 +54,7 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         prompt=briefing.user,
         tools=(*(tool.__name__ for tool in briefing.tools), *tool_names(spec, settings)),
         targets=targets,
-        notes=tuple(notes),
+        notes=(*notes, *(briefing.memory.warnings if briefing.memory else ())),
     )
 
 

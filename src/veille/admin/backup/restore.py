@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from veille.admin.backup.archive import WORK_PREFIX, cannot_restore, is_backup, is_reserved, unpack
 from veille.errors import ConflictError, StoreError
 from veille.memory.files import flush_folder
+from veille.memory.keeper import MemoryKeeper
 from veille.records.admin import Restored
 from veille.run import claims
 from veille.runtime.owners import LocalOwners
@@ -37,6 +38,9 @@ def restore(home: Home, archive: Path, now: datetime, close_store: Callable[[], 
         with TemporaryDirectory(prefix=WORK_PREFIX, dir=home.path) as work:
             whole = _unpack_aside(archive, Path(work))
             count = _prepare_store(archive, Path(work) / STORE, now)
+            if not whole:
+                with closing(SQLite(Path(work) / STORE)) as db:
+                    MemoryKeeper(home, db).distrust_files(now)
             former = _HomeSwap(home, Path(work), now, whole=whole).run(close_store)
     except OSError as error:
         raise StoreError(

@@ -10,12 +10,12 @@ from veille.ledger import sifting
 from veille.masking.redact import redact_known
 from veille.memory.draft import MemoryDraft
 from veille.memory.files import MemoryFile
-from veille.memory.keeper import PERSON, MemoryKeeper
+from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.readers.links import bare_url
 from veille.records import Job, Run, Snapshot, new_id
 from veille.records.imports import ForeignJob, Omission
-from veille.records.memory import MemoryName
+from veille.records.memory import PERSON, MemoryName
 from veille.settings import Settings
 from veille.sources.fetched import Fetched
 from veille.store import imports, notes, runs, search, sources
