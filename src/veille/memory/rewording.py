@@ -6,14 +6,14 @@ which. No language is assumed, and the clauses that it does not account for stay
 """
 
 import re
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from veille.errors import InvalidError
 from veille.util.words import LETTER
 
 MAX_PLACES = 20  # at which the named words are tried
 MAX_WIDENING = 200  # words on either side of them
-MAX_WORDS_LOST = 5  # of a clause, to a shorter text that does not repeat them. More may be other facts
+MAX_WORDS_LOST = 5  # at a clause's ends, beyond all that a shorter text repeats. More may be other facts
 
 _STOPS = ".!\u3002\uff01\uff0e\u0964\u06d4\u0589\u1362"
 _SPACED_MARKS = f"{_STOPS}?,;\u060c\u061b\u061f"  # these end a clause only before a space
@@ -88,7 +88,8 @@ def _put(entry: str, start: int, end: int, text: str, prefers_whole: bool) -> st
         return text
     if is_phrase:
         return _joined(entry[:start], named, text, entry[end:])
-    if len(_missing(f"{lead} {trail}", text)) > max(MAX_WORDS_LOST, len(_words(text))):
+    ends = (takewhile(lambda word: word not in new, side) for side in (_words(lead), _words(trail)[::-1]))
+    if len({word for each in ends for word in each}) > max(MAX_WORDS_LOST, len(new)):
         return None
     before = "".join(other for at, other in kept.items() if at < first)
     after = "".join(other for at, other in kept.items() if at > first)
@@ -98,16 +99,18 @@ def _put(entry: str, start: int, end: int, text: str, prefers_whole: bool) -> st
 def _is_phrase(text: str, lead: str, named: str, trail: str) -> bool:
     """Whether the text stands for the named words alone, and not for the clause around them."""
     old, new, around = _words(named), _words(text), _words(f"{lead} {trail}")
-    if around and len(new) > len(old) + 1 and 2 * len(_missing(" ".join(around), text)) <= len(around):
+    repeated = len(around) - len(_missing(f"{lead} {trail}", text))
+    if repeated and len(new) > len(old) + 1 and 2 * repeated >= len(around):
         return False  # it repeats the rest of the clause
     starts_alike = old[:1] == new[:1]
     if text[-1] in _STOPS and named[-1] not in _STOPS:
         # A sentence that only swaps a word, as "We run 17." does in "We run 16 and like it."
         has_same_length = len(new) <= len(old) + 1 and (len(new) <= len(old) or len(_words(trail)) != 1)
         return has_same_length and bool(_missing(named, text)) and (starts_alike or len(new) == 1)
-    is_long = len(new) > len(old) + 2 and not lead[:1].isupper()
-    has_own_start = not starts_alike and (text[0].isupper() or is_long)
-    return not (has_own_start and len(new) >= len(old) + len(around) > len(old))
+    is_long = len(new) > len(old) + 2
+    starts_a_clause = not starts_alike and (text[0].isupper() or (is_long and not lead[:1].isupper()))
+    fills_a_clause = len(new) >= len(old) + len(around) or (is_long and repeated)
+    return not (around and starts_a_clause and fills_a_clause)
 
 
 def _retells(new: set[str], other: str, clause: set[str]) -> bool:
