@@ -129,9 +129,11 @@ def test_a_turn_makes_only_so_many_proposals(veille, model, report):
     assert len(veille.follow_ups.ask(run.id, "Pause it").proposals) == MAX_DEFERRED
 
 
-def test_what_happened_to_memory_is_noted(veille, model, report):
+def test_a_follow_up_saves_nothing_to_memory_unasked(veille, model, report):
     model.script(calls("memory_add", target="user", text="Buys from Acme."), "Noted.")
-    assert veille.follow_ups.ask(report().id, "We buy there").notes == ("Remembered: Buys from Acme.",)
+    veille.follow_ups.ask(report().id, "We buy there")
+    assert "waits for the user's yes" in model.prompts[-1]
+    assert veille.memory.show("user")[0].entries == ()
 
 
 @table(

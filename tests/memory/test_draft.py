@@ -6,7 +6,7 @@ from veille.memory.draft import MemoryDraft
 from veille.records.memory import Author, MemoryEntry
 from veille.think.exposure import Exposure
 
-JOB = Author("agent", "job", "today")
+JOB = Author("agent", "job", "today", "model")
 
 
 def draft_of(*texts, by=JOB, limit=100, **options):
@@ -24,8 +24,9 @@ def test_the_prompt_holds_both_files_with_pending_changes():
     draft.remove("Memory", "TW")
     draft.add("USER.md", "Ada")
     assert draft.for_prompt() == (
-        "## What you remember (MEMORY.md, 9 of 100 characters)\n1\n§\nthree\n\n"
-        "## What you know about the user (USER.md, 3 of 100 characters)\nAda"
+        "## What you remember (MEMORY.md, 9 of 100 characters)\n"
+        "[undated, by the job 'job'] 1\n§\n[undated, by the job 'job'] three\n\n"
+        "## What you know about the user (USER.md, 3 of 100 characters)\n[undated, by the job 'job'] Ada"
     )
 
 
@@ -40,8 +41,8 @@ def test_full_memory_asks_to_consolidate_and_then_has_room():
     with pytest.raises(InvalidError, match=r"12 of 15 characters.*Consolidate"):
         draft.add("memory", "more")
     assert not draft.operations
-    draft.replace("memory", "long", "short")
-    assert draft.add("memory", "more") == "Added to MEMORY.md (12 of 15 characters)."
+    draft.replace("memory", "long entry", "a short")
+    assert draft.add("memory", "more") == "Added to MEMORY.md (14 of 15 characters)."
 
 
 def test_memory_over_its_limit_may_shrink_but_not_grow():
@@ -68,7 +69,7 @@ def test_a_change_must_name_one_entry(target, old, message):
 def test_an_entry_that_is_part_of_another_can_be_named():
     draft = draft_of("tea", "green tea")
     draft.remove("memory", "tea")
-    assert draft.for_prompt().endswith(")\ngreen tea")
+    assert draft.for_prompt().endswith(")\n[undated, by the job 'job'] green tea")
 
 
 @table(

@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -207,7 +208,7 @@ def test_looking_and_an_idle_sync_write_nothing(keeper, memory, db, file):
     assert file.stat().st_mtime_ns == written
     save(file, "two", "new", "one")
     assert memory.show("memory")[0].entries == ("two", "new", "one")
-    assert start_run(keeper).for_prompt().endswith("two\n§\nnew\n§\none")
+    assert re.findall("by the user] (.*)", start_run(keeper).for_prompt()) == ["two", "new", "one"]
 
 
 def test_a_linked_file_stays_linked_and_keeps_its_mode(memory, file, tmp_path):

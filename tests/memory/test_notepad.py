@@ -32,3 +32,10 @@ def test_a_full_notepad_refuses_more_but_lets_a_note_be_replaced():
 def test_a_missing_key_names_those_that_exist():
     with pytest.raises(NotFoundError, match="version"):
         Notepad({"version": "1"}).delete("vresion")
+
+
+def test_a_note_is_the_owners_until_a_model_writes_another_value():
+    notepad = Notepad({"a": "1", "b": "2", "c": "3"}, {"a": "owner", "b": "owner", "c": "model"})
+    notepad.set("a", "1")
+    notepad.set("b", "two")
+    assert notepad.owners_texts() == ["1"]

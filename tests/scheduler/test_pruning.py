@@ -80,7 +80,8 @@ def test_reports_are_kept_until_the_user_sets_a_limit(history, veille, model, cl
 
 def test_a_text_that_a_model_took_out_of_memory_is_kept_until_the_user_sets_a_limit(history, veille, home):
     history.add(history.job(), "unchanged")
-    veille.memory.add("Likes tea."), veille.memory.add("Lives in Oslo.")
+    veille.delegate("bot").change_memory(lambda draft: draft.add("memory", "Likes tea."))
+    veille.memory.add("Lives in Oslo.")
     veille.memory.remove("Oslo")
     veille.delegate("bot").change_memory(lambda draft: draft.remove("memory", "tea"))
     history.clock.skip(days=400)
