@@ -42,7 +42,7 @@ class Delegate:
     def __init__(
         self, session: Session, name: str, allow_scripts: bool, *, is_confirmed: bool = False
     ) -> None:
-        self._session, self._name, self._author = session, name, Author("agent", name)
+        self._session, self._name, self._author = session, name, Author("agent", name, origin="outside")
         self.allow_scripts = allow_scripts or _allows_scripts(session.home.settings())
         self._acts_alone = not (is_confirmed or self.allow_scripts)
         self.sources = _Sources(session, self._edit, self._proposing)
@@ -73,7 +73,7 @@ class Delegate:
     def set_note(self, job: str, key: str, value: str | None) -> None:
         """Set a note, or with None delete it. Notes are part of a job's prompt."""
         with self._session.db.transaction():
-            found, notepads = self._session.job(job), Notepads(self._session.db, self._session.job)
+            found, notepads = self._session.job(job), Notepads(self._session.db, self._session.job, "outside")
             if not self.allow_scripts:
                 permissions.check_not_risky(found.spec)
             if value is None:
