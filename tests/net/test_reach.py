@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import InvalidError
-from veille.net.reach import is_public, literal, read_reach
+from veille.net import lookup
+from veille.net.reach import are_neighbours, is_public, literal, read_reach
 from veille.settings import Settings
 
 NOT_PUBLIC = """
@@ -62,3 +63,32 @@ def test_the_variable_beats_the_file(tmp_path):
 def test_a_wrong_entry_is_refused(tmp_path, value):
     with pytest.raises(InvalidError, match="not a host or a network"):
         read_reach(Settings(tmp_path, config={"allow_private_fetch": value}))
+
+
+@table(
+    ("source", "address", "host", "are"),
+    {
+        "under its parent": ("wiki.corp.lan", "10.0.0.1", "a.SSO.corp.lan.", True),
+        "its parent": ("wiki.corp.example", "10.0.0.1", "corp.example", True),
+        "under a private top-level name": ("wiki.lan", "10.0.0.1", "sso.lan", True),
+        "known as private by its name alone": ("wiki.corp.lan", None, "sso.corp.lan", True),
+        "below a domain": ("corp.com", "10.0.0.1", "sso.corp.com", True),
+        "under a public top-level name": ("corp.com", "10.0.0.1", "other.com", False),
+        "under its grandparent": ("wiki.corp.lan", "10.0.0.1", "nas.lan", False),
+        "the end of another name": ("wiki.corp.lan", "10.0.0.1", "sso.mycorp.lan", False),
+        "of a public source": ("www.corp.example", "8.8.8.8", "sso.corp.example", False),
+        "of a source that is not known to be private": ("www.corp.example", None, "sso.corp.example", False),
+        "an address has no parent": ("10.0.0.1", "10.0.0.1", "127.0.0.1", False),
+    },
+)
+def test_the_neighbours_of_a_private_source(source, address, host, are):
+    assert are_neighbours(source, [literal(address)] if address else [], host) == are
+
+
+def test_an_address_is_private_if_known_to_be_and_not_allowed(home, monkeypatch):
+    known = {"wiki.test": ["10.0.0.1"], "nas.test": ["10.0.0.2"], "news.test": ["8.8.8.8"]}
+    monkeypatch.setattr(lookup, "resolve", lambda name: known.get(name, []))
+    settings = Settings(home, config={"allow_private_fetch": ["nas.test"]})
+    hosts = [*known, "unknown.test", "unknown.lan", "printer", "a.localhost", "127.1", "[::1]", "["]
+    private = [host for host in hosts if lookup.is_private(f"http://{host}/", settings)]
+    assert private == ["wiki.test", "unknown.lan", "printer", "a.localhost", "127.1", "[::1]"]

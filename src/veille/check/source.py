@@ -73,6 +73,7 @@ async def _compared(
     # The readers are slow to load, and a check that ends sooner needs none.
     from veille.changes.detector import ChangeDetector
     from veille.check.conditions import can_be_judged_alone
+    from veille.sources.rendered import with_refusal
 
     seen = replace(seen, digest="", value_state="")
     detector = ChangeDetector(source, fetched, seen, digests, asking.force, asking.now, since)
@@ -81,9 +82,9 @@ async def _compared(
             nullcontext() if is_heavy(fetched.body) else unread_pages_limit()
         ):  # heavy ones queue apart
             return await detector.run(load_content)
-    except OutsideError:
+    except OutsideError as error:
         if not await can_be_judged_alone(fetched, source):
-            raise
+            raise with_refusal(error, fetched.body) if source.render else error from None
         return CheckResult(seen)
 
 

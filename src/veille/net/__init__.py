@@ -26,7 +26,8 @@ __all__ = ["Credentials", "Http", "Response", "host_of", "parse_date", "same_ori
 MAX_BODY_BYTES = 20 << 20
 MAX_HEADER_BYTES = 64 << 10
 
-# Gives the IP addresses at which a host may be reached, in the order to try them; or raises to refuse it.
+# Gives the IP addresses at which a host may be reached, in the order to try them, or none to go by
+# its name; or raises to refuse it.
 Locator = Callable[["URL"], Awaitable[Sequence[str]]]
 
 
@@ -94,7 +95,7 @@ class Http:
             await self._sessions.popitem()[1].close()
 
     @cached_property
-    def _proxies(self) -> Proxies:
+    def proxies(self) -> Proxies:
         """aiohttp's `trust_env` would cost two thread hops a request, and send ~/.netrc."""
         return read_proxies()
 
@@ -117,7 +118,7 @@ class Http:
 
         bare = hop.url.with_user(None) if hop.has_login else hop.url
         url = str(bare)
-        proxy = self._proxies.choose(url)
+        proxy = self.proxies.choose(url)
         socks = proxy if proxy and proxy.startswith("socks") else None
         if socks and hop.url.scheme == "https":
             # The SOCKS connector would check the certificate against the address. Checked against the name,

@@ -22,10 +22,8 @@ class Proxies:
 
     def choose(self, url: str) -> str | None:
         """The proxy's address, or None to connect directly. A SOCKS proxy comes as socks5://HOST:PORT."""
-        return None if not self.by_scheme or self._is_excepted(url) else self.named_for(url)
-
-    def named_for(self, url: str) -> str | None:
-        """The proxy for addresses of this scheme, whatever NO_PROXY says."""
+        if not self.by_scheme or self._is_excepted(url):
+            return None
         for scheme in (url.partition(":")[0].lower(), "all"):
             if scheme in self.by_scheme:
                 return _proxy_address(self.by_scheme[scheme], f"{scheme.upper()}_PROXY")

@@ -1,11 +1,12 @@
-"""Which addresses a model may reach. Nothing here does I/O."""
+"""The rule of reach: which hosts a model, a link or a source may lead to. Nothing here does I/O."""
 
 import re
 import socket
+from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from veille.errors import InvalidError
+from veille.errors import InvalidError, OutsideError
 from veille.settings import Settings
 
 Address = IPv4Address | IPv6Address
@@ -21,8 +22,19 @@ _SPECIAL = tuple(
         ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23", "2002::/16", "3fff::/20"),
     )
 )
+# Top-level names that no public host has. Most are listed in RFC 6762, appendix G.
+_PRIVATE_ZONE = re.compile("localhost|localdomain|local|internal|intranet|private|corp|home|lan|arpa")
 _NUMERIC = re.compile(r"(?:(?:0x[0-9a-f]*|[0-9]+)\.){0,3}(?:0x[0-9a-f]*|[0-9]+)")
 _HOST_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+
+
+class OutOfReachError(OutsideError):
+    """A host is private, and nothing was sent to it."""
+
+
+def out_of_reach(host: str) -> OutOfReachError:
+    fix = f"Only the user can allow it, with the setting {SETTING} (VEILLE_{SETTING.upper()})."
+    return OutOfReachError(f"{host} is not a public address", fix)
 
 
 def literal(host: str) -> Address | None:
@@ -60,6 +72,29 @@ class Reach:
     def allows(self, host: str, address: Address) -> bool:
         return self.trusts(host) or is_public(address) or any(address in net for net in self.networks)
 
+    def refuses(self, host: str, addresses: Sequence[Address]) -> bool:
+        """One address that is not allowed refuses them all. With none known, the name decides."""
+        if not addresses:
+            return _is_private_name(host) and not self.trusts(host)
+        return not all(self.allows(host, address) for address in addresses)
+
+
+def is_same_host(one: str, other: str) -> bool:
+    return one == other or (literal(one) or _plain(one)) == (literal(other) or _plain(other))
+
+
+def are_neighbours(source: str, addresses: Sequence[Address], host: str) -> bool:
+    """Whether `source`, at `addresses`, is private and has `host` under its parent domain.
+
+    wiki.corp.lan has sso.corp.lan, and wiki.lan has sso.lan. But "com" is nobody's parent.
+    """
+    is_private = not any(map(is_public, addresses)) if addresses else _is_private_name(source)
+    if not is_private or literal(source) or literal(host):
+        return False
+    parent = _plain(source).partition(".")[2]
+    domain = parent if "." in parent or _PRIVATE_ZONE.fullmatch(parent) else _plain(source)
+    return f".{_plain(host)}".endswith(f".{domain}")
+
 
 def read_reach(settings: Settings) -> Reach:
     """The setting `allow_private_fetch`: true, false, or a list of hosts and networks."""
@@ -86,6 +121,11 @@ def _host_name(entry: str) -> str:
             'Give true, or a list like ["wiki.lan", "10.0.0.0/8"], without schemes or ports.',
         )
     return entry
+
+
+def _is_private_name(host: str) -> bool:
+    below, _, top = _plain(host).rpartition(".")
+    return not below or bool(_PRIVATE_ZONE.fullmatch(top))
 
 
 def _plain(host: str) -> str:

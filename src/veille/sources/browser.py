@@ -9,6 +9,7 @@ from pathlib import Path
 
 from veille.errors import BlockedError
 from veille.net import Response
+from veille.net.lookup import SourceReach
 from veille.settings import Settings
 from veille.sources.scripts import child_environment
 
@@ -45,13 +46,13 @@ def find_browser(settings: Settings) -> str | None:
 
 
 async def render(
-    url: str, headers: Mapping[str, str], settings: Settings, waits: Sequence[float]
+    url: str, headers: Mapping[str, str], reach: SourceReach, settings: Settings, waits: Sequence[float]
 ) -> Response:
     """The page as it stands once its scripts have settled. A transient error is retried after each wait."""
     program = find_browser(settings)
     from veille.sources.rendering import load_in_browser
 
-    return await load_in_browser(url, headers, program, child_environment(settings), waits)
+    return await load_in_browser(url, headers, reach, program, child_environment(settings), waits)
 
 
 def _has_own_browser(settings: Settings) -> bool:

@@ -11,6 +11,7 @@ from veille.jobs.source import Source
 from veille.masking.redact import MASK
 from veille.net import Credentials, Http, Response, host_of, parse_date
 from veille.net.cookies import Cookies
+from veille.net.lookup import SourceReach
 from veille.settings import Settings
 from veille.sources.browser import MAX_BROWSERS, find_browser, render
 from veille.sources.fetched import Asking, Fetched
@@ -101,12 +102,13 @@ async def _ask(
     spec: Source, conditions: dict[str, str], cookies: Cookies, http: Http, settings: Settings
 ) -> Response:
     url, headers = spec.url, headers_of(spec, settings)
+    reach = SourceReach(url, settings, http.proxies)
     async with http.host_limiter(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
         async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
             async with limiter("the browser", settings.number("max_browsers", MAX_BROWSERS)):
-                return await render(url, headers, settings, _waits(settings))
+                return await render(url, headers, reach, settings, _waits(settings))
         content_type = headers.setdefault("Content-Type", type_of(spec.body)) if spec.body else ""
         return await http.request(
             method_of(spec),
@@ -117,6 +119,7 @@ async def _ask(
             cookies=cookies,
             timeout=FETCH_SECONDS,
             follow_refresh=True,
+            locate=reach.locate,
         )
 
 

@@ -5,10 +5,11 @@ Nothing here needs the browser.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from veille.errors import OutsideError
+from veille.net.reach import out_of_reach
 
 CONTENT_TYPE = "text/html; charset=utf-8; rendered=2"
 MARKS = {"start": "<!--veille:added-->", "end": "<!--/veille:added-->", "hidden": ' hidden="veille"'}
@@ -26,6 +27,7 @@ class PageRequests(NamedTuple):
 
     needed: list[str]  # the page's own host, and every host that answered
     failed: list[tuple[str, str]]  # such as ("api.example.org", "HTTP 503")
+    refused: Sequence[str] = ()  # the hosts that were out of reach
 
     def as_comment(self) -> bytes:
         return _REQUESTS + json.dumps(self).replace(">", r"\u003e").encode() + b"-->"
@@ -60,10 +62,19 @@ def refuse_half_loaded(body: bytes, last_body: bytes, texts: Iterable[str]) -> N
         )
 
 
+def with_refusal(error: OutsideError, body: bytes) -> OutsideError:
+    """Why a rendered page is not accepted, with the host that it was kept from, if there is one."""
+    if not (refused := _requests_in(body).refused):
+        return error
+    refusal = out_of_reach(refused[0])
+    cause = f"{error.cause.rstrip('.')}. One of its requests was refused, as {refusal.cause}"
+    return OutsideError(cause, f"{refusal.fix} {error.fix}".strip(), transient=error.transient)
+
+
 def _requests_in(body: bytes) -> PageRequests:
     _, found, comment = body.rpartition(_REQUESTS)
     try:
-        needed, failed = json.loads(comment.removesuffix(b"-->")) if found else ([], [])
-        return PageRequests(list(needed), [(host, outcome) for host, outcome in failed])
+        needed, failed, *rest = json.loads(comment.removesuffix(b"-->")) if found else ([], [])
+        return PageRequests(list(needed), [(host, outcome) for host, outcome in failed], *rest)
     except (ValueError, TypeError):  # a page that was not rendered holds the same words
         return PageRequests([], [])

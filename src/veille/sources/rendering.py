@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from playwright import async_api as playwright
 
 from veille.errors import OutsideError
 from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agent
-from veille.net.proxies import read_proxies
+from veille.net.browser_proxy import BrowserProxy
+from veille.net.lookup import SourceReach
 from veille.sources import rendered
 
 RENDER_SECONDS = 60
@@ -29,6 +29,14 @@ _CHROMIUM_FLAGS = (
     "--disable-sync",
     "--no-pings",
     "--blink-settings=imagesEnabled=false",
+    # WebRTC would send its packets past the proxy. Chrome reads the first, its headless shell the second.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+# How Chromium says that it runs as root, or that the kernel or the container allows no sandbox.
+_NO_SANDBOX = re.compile(
+    r"sandboxing failed|No usable sandbox|as root without --no-sandbox|Failed to move to new namespace"
+    r"|SUID sandbox helper binary was found, but"
 )
 _AWAITED_REQUESTS = ("document", "script", "stylesheet", "xhr", "fetch")
 _TEXT_HASH = """() => {
@@ -56,6 +64,7 @@ class _Traffic:
     def __init__(self, page: playwright.Page) -> None:
         self.pending: set[playwright.Request] = set()
         self.document: playwright.Response | None = None
+        self.lost_at = ""  # the address at which the page itself last failed to load
         self._page = page
         self._failures: dict[str, str | None] = {}  # by address, so a second try that works undoes the first
         page.on("request", self._started)
@@ -63,11 +72,11 @@ class _Traffic:
         page.on("requestfailed", self._failed)
         page.on("response", self._answered)
 
-    def outcomes(self) -> rendered.PageRequests:
+    def outcomes(self, refused: list[str]) -> rendered.PageRequests:
         failures = self._failures | {request.url: "no answer" for request in self.pending}
         answered = {host_of(url) for url, failure in failures.items() if not failure}
         failed = {(host_of(url), failure) for url, failure in failures.items() if failure}
-        return rendered.PageRequests(sorted({host_of(self._page.url), *answered}), sorted(failed))
+        return rendered.PageRequests(sorted({host_of(self._page.url), *answered}), sorted(failed), refused)
 
     def _started(self, request: playwright.Request) -> None:
         if request.resource_type in _AWAITED_REQUESTS:
@@ -77,6 +86,8 @@ class _Traffic:
         self.pending.discard(request)
 
     def _failed(self, request: playwright.Request) -> None:
+        if request.is_navigation_request() and request.frame == self._page.main_frame:
+            self.lost_at = request.url
         # A page aborts the requests that it no longer needs.
         if request in self.pending and "ERR_ABORTED" not in (request.failure or ""):
             self._failures[request.url] = _network_reason(request.failure or "") or "no answer"
@@ -95,6 +106,7 @@ class _Traffic:
 async def load_in_browser(
     url: str,
     headers: Mapping[str, str],
+    reach: SourceReach,
     program: str | None,
     environment: Mapping[str, str],
     waits: Sequence[float],
@@ -104,30 +116,35 @@ async def load_in_browser(
         async with asyncio.timeout(RENDER_SECONDS), _browser(program, environment) as browser:
             for wait in waits:
                 try:
-                    return await _load(browser, url, headers)
+                    return await _load(browser, url, headers, BrowserProxy(reach))
                 except OutsideError as error:
                     if not error.transient or error.retry_after:
                         raise
                 await asyncio.sleep(wait)
-            return await _load(browser, url, headers)
+            return await _load(browser, url, headers, BrowserProxy(reach))
     # Playwright's messages hold the whole URL, so they are neither quoted nor chained.
     except TimeoutError:
         cause = f"{host_of(url)} did not load in the browser within {RENDER_SECONDS:g}s"
         raise OutsideError(cause, transient=True) from None
 
 
-async def _load(browser: playwright.Browser, url: str, headers: Mapping[str, str]) -> Response:
+async def _load(
+    browser: playwright.Browser, url: str, headers: Mapping[str, str], proxy: BrowserProxy
+) -> Response:
     try:
-        async with await browser.new_page(
-            user_agent=headers.get("User-Agent") or user_agent(),
-            proxy=_proxy(url),
-            accept_downloads=False,
-            service_workers="block",
-        ) as page:
+        async with (
+            proxy.listening() as address,
+            await browser.new_page(
+                user_agent=headers.get("User-Agent") or user_agent(),
+                proxy={"server": address, "bypass": "<-loopback>"},  # not even loopback goes past it
+                accept_downloads=False,
+                service_workers="block",
+            ) as page,
+        ):
             await page.add_init_script(_OPEN_SHADOW_ROOTS)
             if headers:
                 await _send_headers_to_origin(page, url, headers)
-            response = await _visit(page, url)
+            response = await _visit(page, url, proxy)
     except playwright.Error as error:
         raise _browser_error(error, host_of(url)) from None
     response.raise_for_status()
@@ -148,33 +165,18 @@ async def _browser(program: str | None, environment: Mapping[str, str]) -> Async
 async def _launch(
     driver: playwright.Playwright, program: str | None, environment: Mapping[str, str]
 ) -> playwright.Browser:
-    # The sandbox cannot start as root or in most containers.
     for sandbox in (True, False):
-        with suppress(playwright.Error):
+        try:
             return await driver.chromium.launch(
                 executable_path=program, args=_CHROMIUM_FLAGS, env={**environment}, chromium_sandbox=sandbox
             )
+        except playwright.Error as error:
+            if not _NO_SANDBOX.search(error.message):
+                break
     raise OutsideError(
         f"Cannot start the browser {program or 'that Playwright installed'}",
         "Check that it runs, or name another Chromium in the setting 'browser'.",
     )
-
-
-def _proxy(url: str) -> playwright.ProxySettings | None:
-    """Chromium reads these variables only on some desktops, and never takes a password from them."""
-    proxies = read_proxies()
-    if not (address := proxies.named_for(url)) or "*" in proxies.exceptions:
-        return None
-    parts = urlsplit(address)
-    if parts.scheme == "socks5" and parts.username:
-        raise OutsideError("A browser cannot sign in to a SOCKS proxy", "Name an HTTP proxy in HTTPS_PROXY.")
-    direct = [name.lstrip("*.") for name in proxies.exceptions]
-    return {
-        "server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
-        "username": unquote(parts.username or ""),
-        "password": unquote(parts.password or ""),
-        "bypass": ",".join(name if "/" in name else f"{name},.{name}" for name in direct),
-    }
 
 
 async def _send_headers_to_origin(page: playwright.Page, url: str, headers: Mapping[str, str]) -> None:
@@ -193,11 +195,13 @@ async def _send_headers_to_origin(page: playwright.Page, url: str, headers: Mapp
     await session.send("Fetch.enable")
 
 
-async def _visit(page: playwright.Page, url: str) -> Response:
+async def _visit(page: playwright.Page, url: str, proxy: BrowserProxy) -> Response:
     traffic = _Traffic(page)
     try:
         await page.goto(url, wait_until="domcontentloaded", timeout=0)
     except playwright.Error:
+        if error := proxy.error_at(traffic.lost_at):
+            raise error from None
         # Chromium gives up on an error status without a body, and the status says more than it does.
         if traffic.document is None or traffic.document.status < 400:
             raise
@@ -207,7 +211,8 @@ async def _visit(page: playwright.Page, url: str) -> Response:
     if document and not document.ok:
         return Response(status=document.status, headers=document.headers, body=b"", url=document.url)
     if not page.url.startswith("http"):
-        raise OutsideError(f"{host_of(url)} sent the browser to a page that does not load", transient=True)
+        cause = f"{host_of(url)} sent the browser to a page that does not load"
+        raise proxy.error_at(traffic.lost_at) or OutsideError(cause, transient=True)
     if len(page.frames) > MAX_FRAMES:
         raise OutsideError(
             f"The page at {host_of(url)} is over the limit of {MAX_FRAMES} frames",
@@ -219,7 +224,7 @@ async def _visit(page: playwright.Page, url: str) -> Response:
             f"The page at {host_of(url)} is over the limit of {MAX_BODY_BYTES:,} bytes",
             "Use an address with less content.",
         )
-    body += traffic.outcomes().as_comment()
+    body += traffic.outcomes(proxy.refused_hosts()).as_comment()
     return Response(status=200, headers={"content-type": rendered.CONTENT_TYPE}, body=body, url=page.url)
 
 

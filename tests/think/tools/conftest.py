@@ -4,10 +4,9 @@ import pytest
 
 from tests.support.loopback import confine
 from veille.jobs.spec import JobSpec
-from veille.net import Http
+from veille.net import Http, lookup
 from veille.records.archive import Results
 from veille.settings import Settings
-from veille.sources import public
 from veille.think.tools import open_tools
 
 
@@ -16,12 +15,12 @@ def names(home, monkeypatch):
     """The fake resolver's table. No test here asks a real one, or connects to anything but 127.0.0.1."""
     table = {}
 
-    async def resolve(host):
+    def resolve(host):
         if host not in table:
             raise OSError("no such name")
         return table[host]() if callable(table[host]) else table[host]
 
-    monkeypatch.setattr(public, "resolve", resolve)
+    monkeypatch.setattr(lookup, "resolve", resolve)
     refused = confine(monkeypatch)
     yield table
     assert refused == []
