@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -69,7 +70,7 @@ class Home:
         self.known_settings: list[Settings] = []
 
     def create(self) -> None:
-        """Make whatever is missing, private to the user."""
+        """Make whatever is missing, and make the home private to the user, however it was made."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             for folder in ("memories", "scripts", "skills", "locks"):
@@ -79,6 +80,8 @@ class Home:
                 f"Cannot make the home {self.path}: {error.strerror}",
                 "Point VEILLE_HOME to a folder that you can write to.",
             ) from error
+        for path in (self.path, self._files[0]):
+            _make_private(path)
 
     def settings(self) -> Settings:
         """The current settings. The files are read again only when they have changed."""
@@ -105,6 +108,14 @@ class Home:
         with suppress(InvalidError):
             readable = replace(readable, config=_read_config(self._files[1]))
         return readable
+
+
+def _make_private(path: Path) -> None:
+    """What is another user's, or is everybody's as /tmp is, stays as it is. `doctor` tells of it."""
+    with suppress(OSError):
+        status = path.stat()
+        if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
+            path.chmod(status.st_mode & 0o700)
 
 
 def _stamp(file: Path) -> tuple[int, int, int] | None:

@@ -150,6 +150,8 @@ class Service:
         with self._changing_files():
             for file in filter(None, (service.file, service.log)):
                 file.parent.mkdir(parents=True, exist_ok=True)
+            if service.log:  # launchd would make it readable to all
+                service.log.touch(0o600)
             service.file.write_text(service.text, encoding="utf-8")
         before = self.status()
         if before.active:
