@@ -72,13 +72,13 @@ class Jobs:
         **changes: object,
     ) -> Job:
         """Change the settings that are given; None or "" restores a default. The job keeps its state."""
-        from veille.editing.validation import default_name
+        from veille.editing.validation import has_default_name
 
         warnings: builtins.list[str] = []
 
         def change(old: Job, now: datetime) -> Job:
             wanted = changes | _skill_changes(old.spec, changes, add_skills, remove_skills)
-            if old.name == default_name(old.spec):
+            if has_default_name(old.spec):
                 wanted = {"name": None} | wanted  # a name that nobody chose follows what it was made from
             spec = self._resolve_spec(old.spec, wanted, pin, old.id, warnings.append)
             check_no_cycle(replace(old, spec=spec), partial(jobs.get, self._session.db))

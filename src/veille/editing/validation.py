@@ -20,7 +20,7 @@ from veille.jobs.source_edits import Warn, with_paths
 from veille.jobs.spec import NEVER, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
-from veille.masking.redact import redact_url
+from veille.masking.redact import redact_prompt, redact_url
 from veille.settings import Settings
 from veille.sources.scripts import find_script
 from veille.think.providers import check_model, model_label
@@ -139,9 +139,14 @@ def _check_conditions(spec: JobSpec, changes: Collection[str], about: SettingCon
             selectors_of(source.values, source.when)
 
 
+def has_default_name(spec: JobSpec) -> bool:
+    """Whether nobody chose the name. A stored one may have been cut from the prompt with its secrets."""
+    return spec.name in (default_name(spec), shorten(spec.prompt or "", NAME_WIDTH))
+
+
 def default_name(spec: JobSpec) -> str:
     if spec.prompt:
-        return shorten(spec.prompt, NAME_WIDTH)
+        return shorten(redact_prompt(spec.prompt), NAME_WIDTH)
     if spec.skills:
         return shorten(spec.skills[0], NAME_WIDTH)
     if spec.monitor_url:

@@ -8,8 +8,8 @@ from typing import Any
 from veille.errors import InvalidError
 from veille.jobs.source_list import SourceEntry
 from veille.jobs.spec import SECRETS
-from veille.masking.redact import MASK, redact_known, redact_setting
-from veille.masking.restoring import as_list, not_stored, restored
+from veille.masking.redact import MASK, redact_known, redact_prompt, redact_setting
+from veille.masking.restoring import as_list, restored, restored_prompt
 from veille.settings import Settings
 
 KEPT = "<kept secret>"  # not `***`, which a prompt in Markdown may well hold
@@ -28,6 +28,8 @@ def _masked_text(name: str, text: str, settings: Settings) -> str:
     shown = redact_known(text, settings)
     if name in SECRETS:
         shown = redact_setting(name, shown)
+    elif name == "prompt":
+        shown = redact_prompt(shown)
     if shown != text:
         shown = shown.replace(MASK, KEPT)
     return _VARIABLE.sub(r"$\g<0>", shown) if name in _EXPANDED else shown
@@ -49,7 +51,7 @@ def _each_text(name: str, value: Any, change: Callable[[str, str], str]) -> Any:
 def unmasked(name: str, value: Any, stored: Any, settings: Settings) -> Any:
     """A file's value with its variables read, and its masks filled from what the job has `stored`."""
     if name == "prompt" and stored and KEPT in value:
-        return _filled_prompt(value, stored, settings)
+        return restored_prompt(value, masked(name, stored, settings), stored, KEPT)
     given, known = value if isinstance(value, list) else [value], as_list(stored)
     if name in SECRETS and any(MASK in str(each) and each not in known for each in given):
         # Copied from `show`: storing it would overwrite the secret with its mask.
@@ -63,15 +65,6 @@ def unmasked(name: str, value: Any, stored: Any, settings: Settings) -> Any:
         for old, new in zip(given, whole, strict=True)
     ]
     return read if isinstance(value, list) else read[0]
-
-
-def _filled_prompt(text: str, stored: str, settings: Settings) -> str:
-    """The words around a prompt's secrets may be edited: the secrets go back in, in their order."""
-    around, edited = masked("prompt", stored, settings).split(KEPT), text.split(KEPT)
-    found = re.fullmatch("(.+?)".join(map(re.escape, around)), stored, re.DOTALL)
-    if not found or len(around) != len(edited):
-        raise not_stored("prompt", KEPT, has_value=True)
-    return "".join(part + secret for part, secret in zip(edited, (*found.groups(), ""), strict=True))
 
 
 def _expanded(name: str, text: str, settings: Settings) -> str:

@@ -56,17 +56,19 @@ _KEY_SHAPE = re.compile(
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=]*"
 )
 _IN_URLS = (_URL_PASSWORD, _URL_TOKEN_AS_USER, _QUERY_TOKEN, _WEBHOOK_PATH, _KEY_SHAPE)
+_IN_TEXT = (*_IN_URLS, _AUTHORIZATION, _ASSIGNMENT)
 _RANDOM_WORD = re.compile(r"()(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
 _WORD_AS_KEY = re.compile(
     r".(?!.*(?:api|access|auth|secret))[\w.-]*(?:key|code)=[a-z_-]{1,15}", re.IGNORECASE
 )
 _NAMES_VARIABLE = re.compile(r"(?:^|[\s=])(?:\$\{?|env:)[A-Za-z_]\w*\}?$")
+_ADDRESS = re.compile(r"://[^\s\"'<>]+")
 _UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 def redact(text: str, settings: Settings) -> str:
     """For errors and logs: mask the known secrets, and whatever looks like one."""
-    return _mask(redact_known(text, settings), *_IN_URLS, _AUTHORIZATION, _ASSIGNMENT)
+    return _mask(redact_known(text, settings), *_IN_TEXT)
 
 
 def redact_known(text: str, settings: Settings) -> str:
@@ -85,16 +87,37 @@ def redact_url(url: str) -> str:
 
 def address_masker(url: str) -> Callable[[str], str] | None:
     """Masks what `redact_url` hides of an address, where a page repeats it. None if it hides nothing."""
+    return _masker(_found(url, *_IN_URLS, _RANDOM_WORD, _UUID))
+
+
+def redact_prompt(prompt: str) -> str:
+    """A job's prompt fit for display: without what a log would hide of it, or of an address in it."""
+    return without_prompt_secrets(prompt, prompt)
+
+
+def without_prompt_secrets(text: str, prompt: str | None) -> str:
+    """A text that quotes a job's prompt, fit for display. Nothing else in it is guessed at."""
+    if not prompt:
+        return text
+    addresses = " ".join(_ADDRESS.findall(prompt))
+    mask = _masker(_found(prompt, *_IN_TEXT) + _found(addresses, _RANDOM_WORD, _UUID))
+    return mask(text) if mask else text
+
+
+def _found(text: str, *patterns: re.Pattern[str]) -> list[re.Match[str]]:
+    return [match for pattern in patterns for match in pattern.finditer(text)]
+
+
+def _masker(matches: list[re.Match[str]]) -> Callable[[str], str] | None:
     hidden: dict[str, str] = {}
-    for pattern in (*_IN_URLS, _RANDOM_WORD, _UUID):
-        for match in pattern.finditer(url):
-            lead = match[1] or ""
-            secret = match[0][len(lead) :]
-            # "abc" of "?key=abc" and "price" of "?field_key=price" are words, and mean no more elsewhere.
-            is_word = len(secret) < MIN_SECRET_CHARS or _WORD_AS_KEY.fullmatch(match[0])
-            lead = lead.lstrip("?&;#") if is_word else ""
-            for form in (secret, unquote(secret), quote(unquote(secret), safe="", errors="replace")):
-                hidden[lead + form] = lead + MASK
+    for match in matches:
+        lead = match[1] or ""
+        secret = match[0][len(lead) :]
+        # "abc" of "?key=abc" and "price" of "?field_key=price" are words, and mean no more elsewhere.
+        is_word = len(secret) < MIN_SECRET_CHARS or _WORD_AS_KEY.fullmatch(match[0])
+        lead = lead.lstrip("?&;#") if is_word else ""
+        for form in (secret, unquote(secret), quote(unquote(secret), safe="", errors="replace")):
+            hidden[lead + form] = lead + MASK
     if not hidden:
         return None
     any_hidden = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
@@ -125,9 +148,7 @@ def redact_source(entry: SourceEntry) -> SourceEntry:
     own = {
         name: redact_setting(name, each) for name, each in entry.options.items() if name in SECRETS and each
     }
-    return SourceEntry.of(
-        {**entry.settings(), **own, entry.kind: _mask(entry.address, *_IN_URLS), "id": entry.id}
-    )
+    return SourceEntry.of({**entry.settings(), **own, entry.kind: redact_url(entry.address), "id": entry.id})
 
 
 def source_label(source: Source) -> str:
@@ -137,7 +158,7 @@ def source_label(source: Source) -> str:
 
 _MASKERS: dict[str, Callable[[Any], Any]] = {
     "whole": lambda _: MASK,
-    "url": lambda url: _mask(url, *_IN_URLS),
+    "url": redact_url,
     "header": redact_header,
     "body": lambda body: _mask(body, _BODY_SECRET, _KEY_SHAPE),
     "target": redact_target,
@@ -155,6 +176,7 @@ def redact_spec(spec: JobSpec) -> JobSpec:
     """A job's settings fit for display."""
     names = SECRETS.keys() - SHORTHAND
     shown = {name: redact_setting(name, value) for name in names if (value := getattr(spec, name))}
+    shown |= {"prompt": spec.prompt and redact_prompt(spec.prompt)}
     return spec if shown.items() <= vars(spec).items() else replace(spec, **shown)
 
 

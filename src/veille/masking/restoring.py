@@ -1,6 +1,7 @@
 """Put a secret back when its mask returns, from a form, a request or a job file. A mask is never stored."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +27,19 @@ def restored(
         if mask in text and times != len(behind[text]):
             raise not_stored(setting, mask, has_value=bool(stored))
     return [behind[text].pop(0) if mask in text else each for each, text in zip(given, texts, strict=True)]
+
+
+def restored_prompt(given: str, shown: str, stored: str, mask: str = MASK) -> str:
+    """The owner may edit the words around a prompt's secrets: the secrets go back in, in their order."""
+    if given == shown:
+        return stored
+    if mask not in given or (mask == MASK and shown == stored):  # stars are then Markdown
+        return given
+    around, edited = shown.split(mask), given.split(mask)
+    found = re.fullmatch("(.+?)".join(map(re.escape, around)), stored, re.DOTALL)
+    if not found or len(around) != len(edited):
+        raise not_stored("prompt", mask, has_value=True)
+    return "".join(part + secret for part, secret in zip(edited, (*found.groups(), ""), strict=True))
 
 
 def not_stored(setting: str, mask: str, *, has_value: bool) -> InvalidError:

@@ -9,7 +9,7 @@ from veille.deliver.targets import LOCAL, expand
 from veille.health.preflight import blocking_errors
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
-from veille.masking.redact import redact_target, source_label
+from veille.masking.redact import redact_target, source_label, without_prompt_secrets
 from veille.records import Job, Preview, Run
 from veille.records.findings import Excerpt, News, Report
 from veille.records.sources import BlindSpot
@@ -51,7 +51,7 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         job_id=job.id,
         model=model_label(spec, settings),
         system_prompt=briefing.system,
-        prompt=briefing.user,
+        prompt=without_prompt_secrets(briefing.user, spec.prompt),
         tools=(*(tool.__name__ for tool in briefing.tools), *tool_names(spec, settings)),
         targets=targets,
         notes=tuple(notes),

@@ -12,7 +12,7 @@ from veille.editing.api import save_edit
 from veille.editing.job_files.entries import read_entries
 from veille.editing.job_files.plan import JobFilePlanner
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
-from veille.editing.validation import default_name
+from veille.editing.validation import has_default_name
 from veille.errors import InvalidError
 from veille.masking.files import masked
 from veille.masking.redact import redact
@@ -108,14 +108,14 @@ def _references(every: list[Job], settings: Settings) -> dict[str, str]:
 
 def _name_leaks_secret(job: Job, settings: Settings) -> bool:
     """Whether the name holds a secret, or was cut from a prompt that does and so may hold a part of it."""
-    if job.spec.prompt and job.name == default_name(job.spec):
+    if job.spec.prompt and has_default_name(job.spec):
         return bool(masked("prompt", job.spec.prompt, settings) != job.spec.prompt)
     return bool(masked("name", job.name, settings) != job.name)
 
 
 def _exported(job: Job, references: dict[str, str], settings: Settings) -> dict[str, Any]:
     values = {"name": job.name, "id": job.id} | job.spec.differences() | job.unreadable
-    if job.name == default_name(job.spec) and _name_leaks_secret(job, settings):
+    if has_default_name(job.spec) and _name_leaks_secret(job, settings):
         del values["name"]
     values["context_from"] = [
         references[each] for each in job.spec.context_from if each in references

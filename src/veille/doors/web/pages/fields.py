@@ -11,7 +11,7 @@ from veille.jobs.options import Kept
 from veille.jobs.source_list import SHORTHAND
 from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.masking.redact import MASK, redact_spec
-from veille.masking.restoring import restored
+from veille.masking.restoring import restored, restored_prompt
 
 MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
 _SOURCE_FIELDS = {"sources", *SHORTHAND}
@@ -124,6 +124,8 @@ def _value(name: str, text: str, spec: JobSpec) -> object:
     kind = OPTIONS[name].kind
     if kind == "switch":
         return text == ON if text else None
+    if name == "prompt" and spec.prompt:
+        return restored_prompt(text, texts(spec)[name], spec.prompt)
     lines = text.split("\n")
     if kind == "list":
         lines = [line.strip() for line in lines if line.strip()]
