@@ -8,7 +8,7 @@ from veille.editing.api import Jobs
 from veille.editing.sources import Sources
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.spec import SECRETS, JobSpec
-from veille.masking.redact import MASK
+from veille.masking.redact import MASK, redact_prompt
 from veille.memory.api import Notepads
 from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
@@ -69,7 +69,8 @@ class Delegate:
         left_behind: list[str] = []
         new = old.changed(changes, left_behind.append)
         # An agent is shown these with their secrets masked, and tends to send back what it was shown.
-        if masked := [name for name in SECRETS if MASK in str(changes.get(name))]:
+        hidden = [*SECRETS, "prompt"] if old.prompt and redact_prompt(old.prompt) != old.prompt else SECRETS
+        if masked := [name for name in hidden if MASK in str(changes.get(name))]:
             raise InvalidError(
                 f"{masked[0]} holds {MASK}, which stands for a secret that you were not shown",
                 "Leave the setting out to keep it, or give it in full.",

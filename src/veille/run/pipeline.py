@@ -11,6 +11,7 @@ from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import blocking_errors, source_errors, target_errors
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
+from veille.masking.redact import without_prompt_secrets
 from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
@@ -259,7 +260,7 @@ class Pipeline:
         )
         transcript = Transcript(
             system_prompt=briefing.system if briefing else None,
-            prompt=briefing.user if briefing else None,
+            prompt=without_prompt_secrets(briefing.user, self._job.spec.prompt) if briefing else None,
             diff=self._thinker.diff if self._thinker else self._diff,
             tool_calls=tuple(meter.tool_calls),
         )
