@@ -48,7 +48,7 @@ SETTINGS = {
         Setting("memory_limit", 8_000, "The most characters in `MEMORY.md`, up to 200,000."),
         Setting("user_limit", 4_000, "The same for `USER.md`."),
         Setting("searxng_url", None, "A SearXNG server, for web search."),
-        Setting("allow_private_fetch", "false", "The private addresses that a model may fetch."),
+        Setting("allow_private_fetch", "false", "The private hosts that a page or a model may lead to."),
         Setting("allow_scripts", "false", "Whether the chat and MCP clients may make jobs that run scripts."),
         Setting("telegram_users", None, "The ids of the Telegram users whose replies are answered."),
     ),
