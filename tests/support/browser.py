@@ -25,6 +25,12 @@ def chromium(home):
         pytest.skip(str(error))
 
 
+def _is_harmless(message):
+    """Chromium's advice; or the refusal of an address without the base, from which the browser goes on."""
+    is_typed_address = "status of 401" in message.text and "/s/" not in message.location["url"]
+    return message.type == "verbose" or is_typed_address
+
+
 @contextmanager
 def new_tab(program, url, *arguments, **options):
     expect.set_options(timeout=PATIENCE_MS)
@@ -32,8 +38,7 @@ def new_tab(program, url, *arguments, **options):
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=[*ARGUMENTS, *arguments])
         tab = browser.new_page(base_url=url, **options)
-        # "verbose" is Chromium's advice, such as to put a user name beside each password field.
-        tab.on("console", lambda message: message.type == "verbose" or faults.append(message.text))
+        tab.on("console", lambda message: _is_harmless(message) or faults.append(message.text))
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("request", lambda asked: asked.url.startswith(f"{url}/") or faults.append(asked.url))
         yield tab

@@ -26,11 +26,12 @@ class Served:
     token: str
     process: subprocess.Popen
     log_file: Path
+    home: Home
 
     @property
     def link(self):
-        """The address that signs a browser in."""
-        return sign_in_link(self.url, self.token)
+        """A new address that signs a browser in."""
+        return sign_in_link(self.home, self.url, self.token)
 
     @property
     def log(self):
@@ -52,7 +53,12 @@ def served(*flags, home=None):
     ):
         address = re.search(r"http://[^\s/]+", process.stdout.readline())
         assert address, Path(log.name).read_text()
-        yield Served(address[0], load_token(home), process, Path(log.name))
+        yield Served(address[0], load_token(home), process, Path(log.name), home)
+
+
+def sign_in(client):
+    """Follow a new link to an `app_client`'s server. Returns the answer, whose location is the base."""
+    return client.get(sign_in_link(Home(), "", TOKEN), follow_redirects=False)
 
 
 @contextmanager

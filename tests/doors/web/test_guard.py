@@ -1,7 +1,7 @@
 import re
 
 from tests.support.tables import table
-from tests.support.web import BEARER, TOKEN
+from tests.support.web import BEARER, TOKEN, sign_in
 from veille.doors.web.access import derive_key
 from veille.doors.web.guard import MAX_BODY_BYTES
 
@@ -28,14 +28,33 @@ def test_only_the_whole_token_as_a_bearer_is_taken(stranger):
     assert status(f"bearer  {TOKEN}") == 200
 
 
-def test_the_link_sets_a_strict_cookie_and_leaves_a_clean_address(stranger):
-    answer = stranger.get("/", params={"token": TOKEN})
+def test_the_link_sets_a_strict_cookie_for_a_secret_path_and_leaves_a_clean_address(stranger):
+    answer = sign_in(stranger)
     assert answer.status_code == 303
-    assert answer.headers["location"] == "/"
-    cookie = answer.headers["set-cookie"]
-    assert {"httponly", "samesite=strict"} <= set(cookie.lower().split("; "))
+    base, cookie = answer.headers["location"], answer.headers["set-cookie"]
+    assert re.fullmatch("/s/[0-9a-f]{24}/", base)
+    assert {"httponly", "samesite=strict", f"path={base[:-1]}"} <= set(cookie.lower().split("; "))
     assert TOKEN not in cookie
-    assert stranger.get("/api/jobs").status_code == 200
+    assert stranger.get(f"{base}api/jobs").status_code == 200
+
+
+def test_neither_the_cookie_nor_its_path_opens_anything_alone(stranger):
+    headers = sign_in(stranger).headers
+    stranger.cookies.clear()
+    assert stranger.get(headers["location"]).status_code == 401
+    for path in ("/", "/api/jobs", f"/s/{'0' * 24}/"):
+        assert stranger.get(path, headers={"Cookie": headers["set-cookie"].split(";")[0]}).status_code == 401
+
+
+def test_a_link_on_a_page_leads_back_under_that_pages_base(stranger):
+    base = sign_in(stranger).headers["location"]
+    answer = stranger.post("/jobs/a%2Fb?x=%26", headers={"Referer": f"{origin(stranger)}{base}jobs"})
+    assert (answer.status_code, answer.headers["location"]) == (307, f"{base}jobs/a%2Fb?x=%26")
+    assert stranger.get("/", headers={"Referer": f"{origin(stranger)}/jobs"}).status_code == 401
+
+
+def test_the_token_in_an_address_signs_nobody_in(stranger):
+    assert stranger.get("/", params={"token": TOKEN}).status_code == 401
 
 
 def test_a_browser_that_is_not_signed_in_is_told_how(stranger):
@@ -47,11 +66,11 @@ def test_a_browser_that_is_not_signed_in_is_told_how(stranger):
 
 def test_the_cookie_changes_things_only_from_our_own_origin(stranger, shell_job, veille):
     shell_job()
-    stranger.get("/", params={"token": TOKEN})
+    pause = f"{sign_in(stranger).headers['location']}api/jobs/greet/pause"
     for other in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "http://other.test"}):
-        assert stranger.post("/api/jobs/greet/pause", headers=other).status_code == 403
+        assert stranger.post(pause, headers=other).status_code == 403
     assert veille.jobs.get("greet").state == "scheduled"
-    answer = stranger.post("/api/jobs/greet/pause", headers={"Origin": origin(stranger)})
+    answer = stranger.post(pause, headers={"Origin": origin(stranger)})
     assert answer.json()["state"] == "paused"
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.model import ScriptedModel, fails
 from tests.support.pages import found, submit, texts
-from tests.support.web import TOKEN, app_client
-from veille.doors.web.access import derive_key, sign_in_code
+from tests.support.web import TOKEN, app_client, sign_in
+from veille.doors.web.access import derive_key, sign_in_link
 
 KEY = "a-key-for-tests-only"
 
@@ -58,19 +58,21 @@ def test_the_page_says_what_the_environment_overrides(web, monkeypatch):
 
 @pytest.fixture
 def browsers(stranger):
-    """The cookies of two browsers that have signed in."""
-    return [stranger.get("/", params={"token": TOKEN}).headers["set-cookie"].split(";")[0] for _ in "ab"]
+    """The base and the cookie of two browsers that have signed in."""
+    answers = [sign_in(stranger).headers for _ in "ab"]
+    return [(each["location"], each["set-cookie"].split(";")[0]) for each in answers]
 
 
-def is_in(server, cookie):
-    return httpx2.get(
-        server.base_url.join("/api/jobs"), headers={"Cookie": cookie}, trust_env=False
-    ).is_success
+def is_in(server, browser):
+    base, cookie = browser
+    url = server.base_url.join(f"{base}api/jobs")
+    return httpx2.get(url, headers={"Cookie": cookie}, trust_env=False).is_success
 
 
-def sign_out(server, cookie, **form):
+def sign_out(server, browser, **form):
+    base, cookie = browser
     headers = {"Cookie": cookie, "Origin": str(server.base_url).rstrip("/")}
-    httpx2.post(server.base_url.join("/sign-out"), data=form, headers=headers, trust_env=False)
+    httpx2.post(server.base_url.join(f"{base}sign-out"), data=form, headers=headers, trust_env=False)
 
 
 def test_signing_out_ends_that_cookie_alone(api, browsers):
@@ -84,13 +86,18 @@ def test_signing_out_everywhere_ends_every_cookie_also_after_a_restart(api, brow
         assert not any(is_in(server, each) for server in (api, restarted) for each in browsers)
 
 
-def test_signing_out_everywhere_ends_short_links_and_leaves_the_token(api, stranger, browsers):
-    code = sign_in_code(TOKEN, time.time())
+def test_signing_out_everywhere_ends_unused_links_and_leaves_the_token(api, stranger, browsers, veille):
+    link = sign_in_link(veille.home, "", TOKEN)
     sign_out(api, browsers[0], everywhere="yes")
-    assert stranger.get("/", params={"token": code}).status_code == 401
-    stranger.get("/", params={"token": TOKEN})
-    assert stranger.get("/api/jobs").is_success
+    assert stranger.get(link).status_code == 401
+    assert api.get("/api/jobs").is_success
+    base = sign_in(stranger).headers["location"]
+    assert base != browsers[0][0]
+    assert stranger.get(base).is_success
 
 
-def test_the_first_releases_shared_cookie_signs_nobody_in(api):
-    assert not is_in(api, f"veille-{derive_key(TOKEN, 'cookie')[:8]}={derive_key(TOKEN, 'session')}")
+def test_the_cookies_of_earlier_releases_sign_nobody_in(api, browsers):
+    session = f"{int(time.time())}-{'0' * 16}"
+    for value in (derive_key(TOKEN, "session"), f"{session}.{derive_key(TOKEN, f'session {session} ')}"):
+        for name in ("veille", f"veille-{derive_key(TOKEN, 'cookie')[:8]}"):
+            assert not any(is_in(api, (base, f"{name}={value}")) for base in ("/", browsers[0][0]))

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -14,13 +15,12 @@ import psutil
 import pytest
 
 from tests.support.command import VEILLE, started, wait_until
-from tests.support.web import served
+from tests.support.web import TOKEN, served
 from veille.doors.web.access import (
     SIGN_IN_CODE_SECONDS,
     configured_hosts,
-    is_sign_in_code,
     load_token,
-    sign_in_code,
+    sign_in_link,
 )
 from veille.doors.web.connections import MAX_CONNECTIONS
 from veille.doors.web.server import DEFAULT_PORT
@@ -52,25 +52,31 @@ def test_hosts_are_a_list_or_a_comma_list(home, monkeypatch):
         configured_hosts(Home().settings())
 
 
-def test_link_signs_in_and_the_token_reaches_no_log(home, cli):
-    with served("--verbose") as web, web.client(signed=False) as browser:
+def test_link_signs_in_once_and_the_token_reaches_no_log(home, cli):
+    with served("--verbose") as web, web.client(signed=False) as browser, web.client(signed=False) as other:
         assert browser.get(cli("link", "--feed").stdout.strip()).status_code == 200
-        assert browser.get(cli("link").stdout.strip()).status_code == 303
-        assert browser.get("/api/status").json()["daemon_running"]
+        link, links = cli("link").stdout.strip(), cli.json("link")
+        assert links["token"] == web.token
+        assert web.token not in link + links["link"]
+        assert other.head(link).status_code == 401  # a preview does not spend it
+        assert browser.get(link, follow_redirects=True).status_code == 200
+        assert other.get(link, follow_redirects=True).status_code == 401
+        code = links["link"].partition("=")[2]
+        assert other.get("/api/jobs", headers={"Authorization": f"Bearer {code}"}).status_code == 401
         web.process.send_signal(signal.SIGTERM)
         assert web.process.wait(30) == 0
         assert web.token not in web.log + web.process.stdout.read()
     assert "veille serve" in cli("link", exits=1).stderr
 
 
-def test_only_a_terminal_is_shown_the_token(home):
+def test_a_terminal_is_shown_a_link_that_signs_in(home):
     ours, theirs = pty.openpty()
     with started("serve", "--port", "0", stdout=theirs), os.fdopen(ours) as terminal:
         os.close(theirs)
-        assert f"/?token={load_token(Home())}" in terminal.readline()
-    with started("serve", "--port", "0", stdout=subprocess.PIPE) as daemon:
-        line = daemon.stdout.readline()
-    assert load_token(Home()) not in line
+        link = terminal.readline().split()[2]
+        assert load_token(Home()) not in link
+        with httpx2.Client(trust_env=False, timeout=60) as browser:
+            assert browser.get(link, follow_redirects=True).status_code == 200
 
 
 def test_a_taken_default_port_gives_way_to_a_free_one(home):
@@ -139,25 +145,24 @@ def test_clients_that_hang_hold_up_neither_jobs_nor_the_stop(veille, shell_job):
         assert web.process.wait(30) == 0
 
 
-def test_the_link_printed_to_a_pipe_signs_in_but_is_no_token(home):
+def test_a_log_is_shown_no_way_in(home):
     with started("serve", "--port", "0", stdout=subprocess.PIPE) as daemon:
-        link = daemon.stdout.readline().split()[2]
-        url, _, printed = link.partition("/?token=")
-        with httpx2.Client(base_url=url, trust_env=False, timeout=60) as browser:
-            assert browser.get("/api/jobs", headers={"Authorization": f"Bearer {printed}"}).status_code == 401
-            assert browser.get(link, follow_redirects=True).status_code == 200
+        line = daemon.stdout.readline()
+    assert re.fullmatch(r"Web page: http://127.0.0.1:\d+/ \('veille link' signs you in\)\n", line)
 
 
-def test_a_pass_expires_and_cannot_be_prolonged():
-    given = sign_in_code("token", 1000)
-    prolonged = given.replace(str(1000 + SIGN_IN_CODE_SECONDS), "9999", 1)
-    assert [is_sign_in_code(given, "token", now) for now in (1001, 1000 + SIGN_IN_CODE_SECONDS)] == [
-        True,
-        False,
-    ]
-    assert not any(
-        is_sign_in_code(each, "token", 1001) for each in (prolonged, sign_in_code("other", 1000), "", ".")
-    )
+def test_a_link_expires(stranger, home):
+    link, long_ago = sign_in_link(Home(), "", TOKEN), time.time() - SIGN_IN_CODE_SECONDS - 1
+    [file] = (home / "web.codes").iterdir()
+    os.utime(file, (long_ago, long_ago))
+    assert stranger.get(link).status_code == 401
+
+
+def test_a_link_ends_with_the_token_and_works_for_one_of_many(api, stranger):
+    assert stranger.get(sign_in_link(Home(), "", "an-earlier-token")).status_code == 401
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(stranger.get, [sign_in_link(Home(), "", TOKEN)] * 8))
+    assert sorted(answer.status_code for answer in answers) == [303] + [401] * 7
 
 
 def test_a_connection_that_asks_once_and_then_sends_one_byte_is_closed(home):

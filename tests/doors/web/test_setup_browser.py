@@ -34,7 +34,7 @@ def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook
             program, url, f"--host-resolver-rules=MAP {HOST} 127.0.0.1", ignore_https_errors=True
         ) as page,
     ):
-        page.goto(sign_in_link(url, server.token))
+        page.goto(sign_in_link(server.home, url, server.token))
         [cookie] = page.context.cookies()
         assert cookie["secure"]
         press(page, "link", "Get a briefing")
@@ -69,7 +69,7 @@ def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook
         assert not page.context.cookies()
         stale = {"Cookie": f"{cookie['name']}={cookie['value']}"}
         with server.client(signed=False) as client:
-            assert client.get("/api/jobs", headers=stale).status_code == 401
+            assert client.get(f"{cookie['path']}/api/jobs", headers=stale).status_code == 401
         assert KEY not in server.log
 
 

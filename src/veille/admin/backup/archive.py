@@ -38,7 +38,7 @@ class ArchiveMember:
 
 def is_reserved(name: str) -> bool:
     """Whether an entry at the top of the home is veille's own machinery, and not content."""
-    return name.lower() in ("locks", "backups", *STORE_FILES) or name.startswith(WORK_PREFIX)
+    return name.lower() in ("locks", "backups", "web.codes", *STORE_FILES) or name.startswith(WORK_PREFIX)
 
 
 def is_backup(path: Path) -> bool:

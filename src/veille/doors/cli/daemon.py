@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -80,18 +80,16 @@ def _bind(home: Home, host: str | None, port: int | None) -> "WebServer | None":
 
 
 def _print_web_address(web: "WebServer") -> None:
-    """What is not a terminal is likely a log, which must not hold the token."""
+    """What is not a terminal is likely a log, which must hold no way in."""
     from veille.doors.cli.logs import log
-    from veille.doors.web.access import SIGN_IN_CODE_SECONDS, sign_in_code, sign_in_link
 
+    news = f"Web page: {web.url}/ ('veille link' signs you in)"
     if wants_json():
-        log.info("Web page: %s/ ('veille link' signs you in)", web.url)
+        log.info("%s", news)
         return
     if sys.stdout and sys.stdout.isatty():
-        news = f"Web page: {sign_in_link(web.url, web.token)}"
-    else:
-        link = sign_in_link(web.url, sign_in_code(web.token, time.time()))
-        news = f"Web page: {link} (for {SIGN_IN_CODE_SECONDS // 60} minutes; after that, see 'veille link')"
+        with suppress(StoreError):  # a full disk
+            news = f"Web page: {web.link()} (for one use; 'veille link' makes another)"
     try:
         click.echo(news)
     except OSError:  # nobody reads it, which is no reason to stop
@@ -111,9 +109,9 @@ def _discard_output() -> None:
 )
 @click.option("--feed", is_flag=True, help="Print the address of the Atom feed, which can only read reports.")
 def link(feed: bool) -> None:
-    """Print the link that signs you in to the web page.
+    """Print a link that signs you in to the web page.
 
-    Whoever has the link can do all that you can. With --json: also the address and the API's token.
+    It works once, within an hour. With --json: also the address and the API's token.
     """
     from veille.doors.web.access import feed_link, load_token, sign_in_link
 
@@ -121,8 +119,8 @@ def link(feed: bool) -> None:
         if not ((url := veille.home.published_url()) and veille.daemon_running()):
             raise ConflictError("No daemon serves the web page", "Start `veille serve`.")
         token = load_token(veille.home)
-    links = {"url": url, "link": sign_in_link(url, token), "feed": feed_link(url, token), "token": token}
-    emit(links, links["feed" if feed else "link"])
+    sign_in, atom = sign_in_link(veille.home, url, token), feed_link(url, token)
+    emit({"url": url, "link": sign_in, "feed": atom, "token": token}, atom if feed else sign_in)
 
 
 @click.command(

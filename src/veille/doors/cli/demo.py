@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import time
 from typing import TYPE_CHECKING
 
 import click
@@ -89,16 +88,15 @@ def _has_desktop() -> bool:
 
 
 def _serve(opened: "Demo", *, opens_browser: bool) -> None:
-    from veille.doors.web.access import sign_in_code, sign_in_link
     from veille.doors.web.server import WebServer
 
     def announce() -> None:
-        click.echo(f"\nThe inbox: {sign_in_link(web.url, web.token, INBOX)}")
+        click.echo(f"\nThe inbox: {web.link(INBOX)}")
         click.echo(
             "The ferry's failure is under Incidents, as resolved. Ctrl-C stops the demo and removes it."
         )
-        if opens_browser:  # other users can read a command line, so it gets a code that expires
-            click.launch(sign_in_link(web.url, sign_in_code(web.token, time.time()), INBOX))
+        if opens_browser:
+            click.launch(web.link(INBOX))
 
     with Veille(opened.home) as veille:
         web = WebServer(veille.home, None, 0)

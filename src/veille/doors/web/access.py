@@ -1,21 +1,22 @@
-"""Who may come in, and where: the token, the keys made from it, and the daemon's address."""
+"""Who may come in, and where: the token, the keys made from it, and the codes that sign a browser in."""
 
 import hmac
+import math
 import os
 import re
 import secrets
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from veille.errors import InvalidError, StoreError
 from veille.settings import Home, Settings, read_file
-from veille.util.signatures import matches
 from veille.util.text import decode
 
 TOKEN_FILE = "web.token"
-SIGN_IN_CODE_SECONDS = 600
+CODES_FOLDER = "web.codes"  # an empty file for each code that has not been used
+SIGN_IN_CODE_SECONDS = 3600
 
 
 def load_token(home: Home) -> str:
@@ -54,20 +55,39 @@ def derive_key(token: str, purpose: str) -> str:
     return hmac.new(token.encode(), purpose.encode(), "sha256").hexdigest()
 
 
-def sign_in_link(url: str, token: str, path: str = "/") -> str:
-    return f"{url}{path}?token={quote(token, safe='')}"
+def sign_in_link(home: Home, url: str, token: str, path: str = "/") -> str:
+    """A link with a new code, which signs one browser in."""
+    code, folder = secrets.token_urlsafe(24), home.path / CODES_FOLDER
+    home.create()
+    forget_codes(home, made_before=time.time() - SIGN_IN_CODE_SECONDS)
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _code_file(home, token, code).touch(0o600)
+    except OSError as error:
+        raise StoreError(f"Cannot write in {folder}: {error.strerror}") from error
+    return f"{url}{path}?token={code}"
 
 
-def sign_in_code(token: str, now: float) -> str:
-    """A short-lived code that only signs a browser in. Unlike the token, it may end up in a log."""
-    expiry = int(now) + SIGN_IN_CODE_SECONDS
-    return f"{expiry}.{derive_key(token, f'pass {expiry}')}"
+def spend_code(home: Home, token: str, code: str) -> bool:
+    """Whether the code is new and young. Of all who try it at once, only one can delete its file."""
+    file = _code_file(home, token, code)
+    try:
+        age = time.time() - file.stat().st_mtime
+        file.unlink()
+    except OSError:
+        return False
+    return age < SIGN_IN_CODE_SECONDS
 
 
-def is_sign_in_code(given: str, token: str, now: float) -> bool:
-    expiry, _, proof = given.partition(".")
-    is_time = re.fullmatch("[0-9]{1,12}", expiry) is not None
-    return is_time and matches(proof, derive_key(token, f"pass {expiry}")) and now < int(expiry)
+def forget_codes(home: Home, made_before: float = math.inf) -> None:
+    for file in (home.path / CODES_FOLDER).glob("*"):
+        with suppress(OSError):  # it has just been used
+            if file.stat().st_mtime < made_before:
+                file.unlink()
+
+
+def _code_file(home: Home, token: str, code: str) -> Path:
+    return home.path / CODES_FOLDER / derive_key(token, f"code {code}")
 
 
 def feed_link(url: str, token: str) -> str:

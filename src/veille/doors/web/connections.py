@@ -70,7 +70,7 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
         backlog=BACKLOG,
         timeout_keep_alive=IDLE_SECONDS,
         log_config=None,
-        access_log=False,  # a sign-in link holds the token
+        access_log=False,  # an address may hold a code, a base or the feed's token
         server_header=False,
     )
     return uvicorn.Server(config)

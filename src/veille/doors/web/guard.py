@@ -3,7 +3,7 @@
 import base64
 import logging
 from collections.abc import Iterable
-from urllib.parse import quote
+from urllib.parse import urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from veille.doors.web.access import derive_key, host_name
 from veille.doors.web.pages.page import render
 from veille.doors.web.problems import problem, refusal, wants_page
-from veille.doors.web.sessions import Sessions
+from veille.doors.web.sessions import Sessions, base_of
 from veille.records.hooks import MAX_EVENT_BYTES
 from veille.util.signatures import matches
 
@@ -28,7 +28,7 @@ HEADERS = {
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
-    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send `Origin: null`
+    "Referrer-Policy": "same-origin",  # our own pages need their base and origin, and no other may have them
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
@@ -58,7 +58,10 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
+        base = base_of(scope["path"])
+        scope = {**scope, "path": scope["path"].removeprefix(base)}
         request = Request(scope, receive)
+        request.state.base = base
         try:
             await self._handle(request, send_with_headers)
         except ClientDisconnect:
@@ -93,14 +96,14 @@ class Guard:
             return refusal(request, 403, "The request comes from another site", "Use veille's own page.")
         if reads and (path == "/healthz" or path.startswith("/static/")):
             return None
-        if reads and path in SIGN_IN_PATHS and "token" in request.query_params:
+        if request.method == "GET" and path in SIGN_IN_PATHS and "token" in request.query_params:
             return self._sign_in(request, path)
         if matches(_credentials(request, "bearer"), self._token):
             return None
         if reads and path == FEED and self._may_read_feed(request):
             return None
         if not self._sessions.of(request):
-            return _unauthorized(request)
+            return _back_under_base(request, host) or _unauthorized(request)
         if reads or origin:
             return None
         return problem(403, "A change made with the cookie needs an Origin header", "Send the token instead.")
@@ -111,13 +114,13 @@ class Guard:
         return (name := host_name(host)) is not None and (name in self._hosts or name == reached_at)
 
     def _sign_in(self, request: Request, path: str) -> Response:
-        if not self._sessions.accepts(request.query_params["token"]):
-            return _unauthorized(request)
         rest = [(key, value) for key, value in request.query_params.multi_items() if key != "token"]
-        query = "&".join(f"{quote(key)}={quote(value)}" for key, value in rest)
-        answer = RedirectResponse(f"{path}?{query}" if query else path, 303)
-        self._sessions.sign_in(request, answer)
-        return answer
+        target = f"{path}?{urlencode(rest)}" if rest else path
+        if answer := self._sessions.sign_in(request, request.query_params["token"], target):
+            return answer
+        if self._sessions.of(request):  # it is the link that this browser has used
+            return RedirectResponse(request.state.base + target, 303)
+        return _unauthorized(request)
 
     def _may_read_feed(self, request: Request) -> bool:
         """Feed readers send no bearer header. Only the read-only token may stand in an address."""
@@ -127,6 +130,15 @@ class Guard:
             or matches(password, self._feed_token)
             or matches(password, self._token)
         )
+
+
+def _back_under_base(request: Request, host: str) -> Response | None:
+    """The pages' links and forms name no base, so it is taken from the page that they are on."""
+    base = base_of(request.headers.get("referer", "").partition(f"://{host}")[2])
+    if request.state.base or not base:
+        return None
+    path, query = (request.scope[part].decode("latin-1") for part in ("raw_path", "query_string"))
+    return RedirectResponse(f"{base}{path}?{query}" if query else base + path, 307)
 
 
 def _credentials(request: Request, scheme: str) -> str | None:

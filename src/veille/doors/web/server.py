@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from veille.api import Hosted
-from veille.doors.web.access import configured_hosts, load_token
+from veille.doors.web.access import configured_hosts, load_token, sign_in_link
 from veille.errors import InvalidError, VeilleError
 from veille.settings import ADDRESS_FILE, DEFAULT_HOST, DEFAULT_PORT, Home
 
@@ -26,13 +26,17 @@ class WebServer:
     """It shares neither a loop nor a connection with the scheduler, so it cannot hold up or end it."""
 
     def __init__(self, home: Home, host: str | None, port: int | None) -> None:
-        self.token = load_token(home)
+        self._token = load_token(home)
         self._hosts = [host or DEFAULT_HOST, *configured_hosts(home.settings())]
         self._veille = Hosted(home.path)
         self._listener = _listen(host or DEFAULT_HOST, port)
         self.url = _url(host or DEFAULT_HOST, self._listener.getsockname()[1])
         self._stopping = threading.Event()
         self._server: uvicorn.Server | None = None
+
+    def link(self, path: str = "/") -> str:
+        """A new link that signs one browser in."""
+        return sign_in_link(self._veille.home, self.url, self._token, path)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -70,7 +74,7 @@ class WebServer:
         from veille.doors.web.app import create_app
         from veille.doors.web.connections import http_server
 
-        return http_server(create_app(self._veille, self.token, self._hosts))
+        return http_server(create_app(self._veille, self._token, self._hosts))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def sign_out(request: Request, form: Form) -> Response:
     sessions, everywhere = request.app.state.sessions, bool(form.get("everywhere"))
     answer = HTMLResponse(render("signed_out.html", everywhere=everywhere))
     if everywhere:
-        sessions.sign_out_everywhere(answer)
+        sessions.sign_out_everywhere(request, answer)
     else:
         sessions.sign_out(request, answer)
     return answer

@@ -12,6 +12,16 @@ export async function post(path, form, submitter) {
   return response;
 }
 
+// For resume.js. Unlike a cookie, this storage is closed to the host's other ports.
+export function rememberBase() {
+  const [base] = location.pathname.match(/^\/s\/\w+/) ?? [];
+  try {
+    if (base) localStorage.setItem("base", base);
+  } catch {
+    // Only an address with the base then opens the page.
+  }
+}
+
 // What this tab remembers from page to page. A browser may refuse storage, and then it is nothing.
 export const tab = {
   get(key) {

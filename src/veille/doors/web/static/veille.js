@@ -2,13 +2,14 @@
 
 import { keepDrafts } from "./drafts.js";
 import { listenForKeys } from "./keys.js";
-import { $ } from "./page.js";
+import { $, rememberBase } from "./page.js";
 import { lookAfterSaving, preview, suggestZone } from "./previews.js";
 import { runLive } from "./running.js";
 import { limitUploads } from "./uploads.js";
 
 const RELOAD_MS = 2000;
 
+if ($("nav[aria-label=Main]")) rememberBase();
 if ($("#job")) suggestZone($("#job"));
 keepDrafts();
 limitUploads();
