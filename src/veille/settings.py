@@ -80,8 +80,7 @@ class Home:
                 f"Cannot make the home {self.path}: {error.strerror}",
                 "Point VEILLE_HOME to a folder that you can write to.",
             ) from error
-        for path in (self.path, self._files[0]):
-            _make_private(path)
+        _make_private(self.path)
 
     def settings(self) -> Settings:
         """The current settings. The files are read again only when they have changed."""
@@ -110,12 +109,13 @@ class Home:
         return readable
 
 
-def _make_private(path: Path) -> None:
+def _make_private(home: Path) -> None:
     """What is another user's, or is everybody's as /tmp is, stays as it is. `doctor` tells of it."""
     with suppress(OSError):
-        status = path.stat()
-        if status.st_mode & 0o077 and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
-            path.chmod(status.st_mode & 0o700)
+        for path in (home, home / ".env") if home.stat().st_mode & 0o077 else ():
+            status = path.stat()
+            if status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
+                path.chmod(status.st_mode & 0o700)
 
 
 def _stamp(file: Path) -> tuple[int, int, int] | None:
