@@ -94,8 +94,8 @@ def job_changes(body: Mapping[str, Any], job: Job | None = None) -> dict[str, An
     for name in settings.keys() & SECRETS.keys():
         stored = getattr(job.spec, name) if job else None
         settings[name] = _unmasked(name, settings[name], shown.get(name), stored)
-    if job and job.spec.prompt and isinstance(settings.get("prompt"), str):
-        settings["prompt"] = restored_prompt(settings["prompt"], shown["prompt"], job.spec.prompt)
+    if job and job.spec.prompt and isinstance(prompt := wanted.get("prompt"), str):
+        settings["prompt"] = restored_prompt(prompt, shown["prompt"], job.spec.prompt)
     controls = read_fields({name: wanted[name] for name in wanted.keys() & CONTROLS}, **CONTROLS)
     if body.get("state") in ("paused", "scheduled") and body["state"] != shown.get("state"):
         controls.setdefault("paused", body["state"] == "paused")
