@@ -234,7 +234,14 @@ class CheckRound:
         """Compare a source with its stored snapshot. No secret is left in the result."""
         context, job, settings = self._context, self._job, self._settings
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
-        asking = Asking(context.http, settings, context.now(), force=self._force, new_session=is_stuck)
+        asking = Asking(
+            context.http,
+            settings,
+            context.now(),
+            force=self._force,
+            new_session=is_stuck,
+            is_owners=not state.is_agents,
+        )
         content = partial(sources.content, context.db, job.id, source.key)
         since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None
         seen = await check_for_change(

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from veille.errors import OutsideError
-from veille.net.proxies import Proxies, read_proxies
+from veille.net.proxies import Proxies
 from veille.net.reach import (
     Address,
     Reach,
@@ -29,10 +29,13 @@ PROXIED_LOOKUP_SECONDS = 3  # behind a proxy, there may be no name server that a
 
 
 class SourceReach:
-    """Where one fetch of a source may lead. Each name is looked up once, so it cannot move once checked."""
+    """Where one fetch of a source may lead. Each name is looked up once, so it cannot move once checked.
 
-    def __init__(self, url: str, settings: Settings, proxies: Proxies) -> None:
-        self.proxies = proxies
+    Only a source that `is_owners` may be private itself.
+    """
+
+    def __init__(self, url: str, settings: Settings, proxies: Proxies, *, is_owners: bool = True) -> None:
+        self.proxies, self._is_owners = proxies, is_owners
         self._url, self._settings = url, settings
         self._found: dict[str, list[Address]] = {}
 
@@ -58,10 +61,11 @@ class SourceReach:
         return read_reach(self._settings)
 
     def _is_own(self, url: "URL") -> bool:
-        return is_same_host(url.host or "", self._source.host or "")
+        return self._is_owners and is_same_host(url.host or "", self._source.host or "")
 
     async def _is_neighbour(self, url: "URL") -> bool:
-        return are_neighbours(self._source.host or "", await self._look_up(self._source), url.host or "")
+        addresses = await self._look_up(self._source)
+        return self._is_owners and are_neighbours(self._source.host or "", addresses, url.host or "")
 
     async def _look_up(self, url: "URL") -> list[Address]:
         host, proxy = url.raw_host or "", self.proxies.choose(str(url))
@@ -80,16 +84,6 @@ async def locate_public(reach: Reach, url: "URL") -> list[str]:
     if addresses and reach.refuses(url.host or "", addresses):
         raise out_of_reach(url.raw_host or "")
     return _to_try(url, addresses)
-
-
-def is_private(address: str, settings: Settings) -> bool:
-    """Whether a web address is known to be private, and the owner has not allowed it. It waits for DNS."""
-    try:
-        url = parse_url(address)
-    except ValueError:
-        return False
-    addresses = _addresses_of(url.raw_host or "", read_proxies().choose(address))
-    return read_reach(settings).refuses(url.host or "", addresses)
 
 
 def resolve(host: str) -> list[str]:

@@ -18,6 +18,7 @@ class Asking:
     whole: bool = False  # no "unchanged" from a cache will do, since there is nothing to fall back on
     force: bool = False  # a person wants to see it, even if the source itself says that nothing is new
     new_session: bool = False  # its cookies may be stale, or belong to another account
+    is_owners: bool = True  # not if an agent added it alone
 
 
 @dataclass(frozen=True)
