@@ -4,7 +4,6 @@ import pytest
 
 from tests.support.tables import table
 from veille.errors import InvalidError
-from veille.net import lookup
 from veille.net.reach import are_neighbours, is_public, literal, read_reach
 from veille.settings import Settings
 
@@ -85,10 +84,7 @@ def test_the_neighbours_of_a_private_source(source, address, host, are):
     assert are_neighbours(source, [literal(address)] if address else [], host) == are
 
 
-def test_an_address_is_private_if_known_to_be_and_not_allowed(home, monkeypatch):
-    known = {"wiki.test": ["10.0.0.1"], "nas.test": ["10.0.0.2"], "news.test": ["8.8.8.8"]}
-    monkeypatch.setattr(lookup, "resolve", lambda name: known.get(name, []))
-    settings = Settings(home, config={"allow_private_fetch": ["nas.test"]})
-    hosts = [*known, "unknown.test", "unknown.lan", "printer", "a.localhost", "127.1", "[::1]", "["]
-    private = [host for host in hosts if lookup.is_private(f"http://{host}/", settings)]
-    assert private == ["wiki.test", "unknown.lan", "printer", "a.localhost", "127.1", "[::1]"]
+def test_a_name_without_addresses_is_refused_if_no_public_host_could_have_it(home):
+    allowed = read_reach(Settings(home, config={"allow_private_fetch": ["nas.lan"]}))
+    hosts = ["nas.lan", "unknown.test", "unknown.lan", "printer", "a.localhost"]
+    assert [host for host in hosts if allowed.refuses(host, [])] == ["unknown.lan", "printer", "a.localhost"]

@@ -237,3 +237,13 @@ def test_the_sandbox_is_dropped_only_where_there_can_be_none(
     monkeypatch.setenv("VEILLE_BROWSER", os.fspath(program))
     assert "Cannot start the browser" in render(site.url()).error
     assert ["--no-sandbox" in line for line in starts.read_text().splitlines()] == unsandboxed
+
+
+def test_a_name_that_an_agent_gave_must_be_public_at_every_check(veille, site, monkeypatch):
+    monkeypatch.setattr(lookup, "resolve", lambda _: ["127.0.0.1"])
+    site.serve(PAYROLL)
+    job = veille.delegate("mcp").create({"schedule": "1h", "monitor_url": at(site, "news.test")}).id
+    assert SETTING in veille.runs.now(job).error
+    assert site.requests == []
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "news.test")
+    assert "payroll" in veille.runs.now(job).report

@@ -9,7 +9,7 @@ from functools import partial
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.masking.redact import MASK
-from veille.net import Credentials, Http, Response, host_of, parse_date
+from veille.net import Credentials, Response, host_of, parse_date
 from veille.net.cookies import Cookies
 from veille.net.lookup import SourceReach
 from veille.settings import Settings
@@ -54,7 +54,7 @@ async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | N
     visit = unpack_visit("" if asking.new_session else state, asking.now)
     if asking.whole:
         visit.etag = visit.last_modified = ""
-    once = partial(_fetch_once, source, asking.http, asking.settings, visit)
+    once = partial(_fetch_once, source, asking, visit)
     for wait in () if source.render else _waits(asking.settings):  # the browser tries again by itself
         try:
             return await once(), visit.pack()
@@ -80,15 +80,15 @@ def _waits(settings: Settings) -> tuple[float, ...]:
     return RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]
 
 
-async def _fetch_once(spec: Source, http: Http, settings: Settings, visit: Visit) -> Fetched | None:
+async def _fetch_once(spec: Source, asking: Asking, visit: Visit) -> Fetched | None:
     # A rendered page can change while its HTML stays the same, and a condition on a POST means another thing.
     can_validate = not (spec.render or spec.body) and method_of(spec) == "GET"
     conditions = visit.conditions() if can_validate else {}
     had_cookies = bool(visit.cookies.saved())
-    response = await _ask(spec, conditions, visit.cookies, http, settings)
+    response = await _ask(spec, conditions, visit.cookies, asking)
     if had_cookies and response.status in _STALE_SESSION:
         visit.cookies = Cookies()
-        response = await _ask(spec, conditions, visit.cookies, http, settings)
+        response = await _ask(spec, conditions, visit.cookies, asking)
     if response.status == 304 and conditions:
         return None
     page = page_in(response, visit.cookies)
@@ -98,11 +98,10 @@ async def _fetch_once(spec: Source, http: Http, settings: Settings, visit: Visit
     return page
 
 
-async def _ask(
-    spec: Source, conditions: dict[str, str], cookies: Cookies, http: Http, settings: Settings
-) -> Response:
+async def _ask(spec: Source, conditions: dict[str, str], cookies: Cookies, asking: Asking) -> Response:
+    http, settings = asking.http, asking.settings
     url, headers = spec.url, headers_of(spec, settings)
-    reach = SourceReach(url, settings, http.proxies)
+    reach = SourceReach(url, settings, http.proxies, is_owners=asking.is_owners)
     async with http.host_limiter(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
         async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
