@@ -3,7 +3,7 @@ import pytest
 from tests.support.model import calls, fails
 from tests.support.tables import table
 from veille import NotFoundError, Veille
-from veille.assistant.proposals import MAX_DEFERRED
+from veille.assistant.job_changes import MAX_DEFERRED
 from veille.think import conversation
 
 pytestmark = pytest.mark.both_databases
