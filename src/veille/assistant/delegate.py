@@ -13,9 +13,11 @@ from veille.memory.api import Notepads
 from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.records import Job
+from veille.records.chat import CHAT
 from veille.records.memory import Author
 from veille.runtime.session import Session
 from veille.settings import Settings
+from veille.store import addresses
 
 
 class Delegate:
@@ -32,7 +34,8 @@ class Delegate:
 
     def create(self, settings: Mapping[str, Any], *, paused: bool = False) -> Job:
         self._check(JobSpec(), settings)
-        return Jobs(self._session).create(paused=paused, **settings)
+        with self._session.db.transaction():
+            return self._signed(Jobs(self._session).create(paused=paused, **settings), None)
 
     def edit(self, job: str, changes: Mapping[str, Any]) -> Job:
         if not changes:
@@ -40,7 +43,7 @@ class Delegate:
         with self._session.db.transaction():
             found = self._session.job(job)
             self._check(found.spec, changes)
-            return Jobs(self._session).edit(found.id, **changes)
+            return self._signed(Jobs(self._session).edit(found.id, **changes), found.spec.prompt)
 
     def set_note(self, job: str, key: str, value: str | None) -> None:
         """Set a note, or with None delete it. Notes are part of a job's prompt."""
@@ -64,6 +67,12 @@ class Delegate:
                 raise ConflictError(warnings[0], "Try again.")
         keeper.sync(session.now())
         return outcome
+
+    def _signed(self, job: Job, old_prompt: str | None) -> Job:
+        """Note who wrote a new prompt. The chat's is the owner's, who was shown it and said yes."""
+        if job.spec.prompt != old_prompt:
+            addresses.set_prompt_author(self._session.db, job, is_agent=self._author.job_id != CHAT)
+        return job
 
     def _check(self, old: JobSpec, changes: Mapping[str, Any]) -> None:
         left_behind: list[str] = []

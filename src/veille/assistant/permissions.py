@@ -48,7 +48,7 @@ def _risky(settings: Mapping[str, Any]) -> list[str]:
             is_harmless, otherwise = _BY_ENTRY[agent]
             if not all(map(is_harmless, value)):
                 found.append(f"{name} {otherwise}")
-        elif agent not in ("harmless", "timing"):
+        elif agent not in ("harmless", "timing", "owner"):
             found.append(name)
     return list(dict.fromkeys(found))
 
@@ -64,10 +64,12 @@ def _requests(sources: list[Source]) -> set[tuple[str, str]]:
 
 def check_change(old: JobSpec, new: JobSpec) -> None:
     """Refuse to add a risky setting, or to change more than the timing of a job that has one."""
-    if all(OPTIONS[name].agent == "timing" for name in OPTIONS if getattr(old, name) != getattr(new, name)):
+    changed = [name for name in OPTIONS if getattr(old, name) != getattr(new, name)]
+    if all(OPTIONS[name].agent == "timing" for name in changed):
         return
     found = risky_settings(new)
-    if gained := [each for each in found if each not in risky_settings(old)]:
+    gained = [each for each in found if each not in risky_settings(old)]
+    if gained := gained + [name for name in changed if OPTIONS[name].agent == "owner"]:
         raise InvalidError(f"An agent may not set {' or '.join(gained)}", _FIX)
     if found:
         check_not_risky(new)
@@ -89,7 +91,7 @@ def check_not_risky(spec: JobSpec) -> None:
 
 def settings_schema(*, allow_scripts: bool) -> dict[str, dict[str, Any]]:
     """The JSON schema of each setting that an agent is offered."""
-    offered = (name for name in OPTIONS if allow_scripts or OPTIONS[name].agent != "never")
+    offered = (name for name in OPTIONS if allow_scripts or OPTIONS[name].agent not in ("never", "owner"))
     return {name: _schema(name, allow_scripts) for name in offered}
 
 

@@ -51,8 +51,9 @@ class Option:
     _: KW_ONLY
     # What an agent may set without the user's leave. "timing" is for a setting that does not change what a
     # job does, and so is allowed even on a job that runs scripts. The "safe" ones are tested entry by entry.
+    # An agent may not set an "owner" one either, but may still edit the rest of a job that has it.
     agent: Literal[
-        "never", "harmless", "timing", "safe tools", "safe headers", "safe targets", "safe sources"
+        "never", "owner", "harmless", "timing", "safe tools", "safe headers", "safe targets", "safe sources"
     ] = "never"
     # How the value is masked wherever it is shown, if it may hold a secret.
     secret: Literal["whole", "url", "header", "body", "target", "source"] | None = None
