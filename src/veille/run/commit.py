@@ -20,7 +20,7 @@ from veille.records.findings import Finding, News
 from veille.records.usage import Usage
 from veille.run import progress, requests, stopping
 from veille.runtime.context import Context
-from veille.store import findings, inbox, jobs, notes, outbox, runs, search, sources, usage
+from veille.store import addresses, findings, inbox, jobs, notes, outbox, runs, search, sources, usage
 from veille.store.database import Database
 
 
@@ -37,6 +37,8 @@ class RunWrites:
     sifted: Sifted | None = None
     counts_as_report: bool = False  # for --stop-after
     finish: str | None = None  # the reason that its model gave for ending the job
+    fetched: Sequence[str] = ()  # the addresses that it chose before it had read outside text
+    has_unchecked_links: bool = False
     # All that a run that failed leaves behind:
     checks: CheckRound | None = None  # how each went; what they found is already committed
     alerts_sources: bool = False  # whether a source that failed gets an incident of its own
@@ -120,6 +122,10 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
         sources.set_blind_spot(db, job.id, key, None)
     if writes.partly_read:
         findings.set_read_chars(db, writes.partly_read)
+    if writes.fetched:
+        addresses.add_fetched(db, job.id, writes.fetched)
+    if writes.has_unchecked_links:
+        addresses.mark_unchecked(db, run.id)
     if writes.notepad and writes.notepad.changes:
         changes, warnings = writes.notepad.rebased(notes.read(db, job.id))
         notes.write(db, job.id, changes)
