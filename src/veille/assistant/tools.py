@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from veille.addresses.shown import ShownAddresses
 from veille.archive.search import scope_of, search_for_model
 from veille.assistant.proposals import Proposals
 from veille.editing.api import Jobs
@@ -30,7 +31,9 @@ _DEFERRED = "Nothing is changed yet. The user is shown the proposal below your a
 _LISTED = ("id", "name", "schedule", "state", "next_run_at", "last_status")
 
 
-def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list[Tool]:
+def reading_tools(
+    session: Session, on_outside_text: Callable[[], None], addresses: ShownAddresses
+) -> list[Tool]:
     def list_jobs(containing: str = "") -> str:
         """List the jobs, or those whose name contains this text."""
         found = [job for job in Jobs(session).list(all=True) if containing.casefold() in job.name.casefold()]
@@ -40,7 +43,9 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
 
     def show_job(job: str) -> str:
         """Show a job's settings. `job` is its id or name."""
-        return fence(_json({name: value for name, value in to_json(session.job(job)).items() if value}))
+        found = session.job(job)
+        addresses.add_job(found.spec)
+        return fence(_json({name: value for name, value in to_json(found).items() if value}))
 
     def recent_reports(job: str = "", limit: int = 5, before: str = "") -> str:
         """The latest reports of one job, or of all, newest first."""
@@ -63,6 +68,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         if not results.hits:
             return NO_HITS
         on_outside_text()
+        addresses.add_hits(results.hits)
         found = (fence(f"{hit.job_name}, {described_hit(hit, session.zone())}") for hit in results.hits)
         return "\n\n".join(found) + paging(results)
 
