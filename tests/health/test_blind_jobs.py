@@ -23,7 +23,8 @@ def reachable(home, monkeypatch):
 @pytest.fixture
 def read(veille, model, site, hook):
     """Run a job whose model fetches these paths, and then says that it could not."""
-    job = veille.jobs.create("1h", "Read the pages.", name="tea", continuity=True, failure_deliver=hook.url())
+    prompt = f"Read the pages, such as {site.url('/up')}"
+    job = veille.jobs.create("1h", prompt, name="tea", continuity=True, failure_deliver=hook.url())
 
     def read(*paths):
         model.script(*(calls("fetch_url", url=site.url(path)) for path in paths), "I could not read it.")

@@ -108,6 +108,7 @@ TEA_ZH, RICE_ZH = (
 )
 def test_a_merge_replaces_the_parts_only_if_it_is_made_of_them(veille, model, backlog, parts, merge, is_sent):
     job = backlog(70)
+    veille.jobs.edit(job, fetch=["tea.test", "rice.test"])
     model.script(*parts, merge)
     run = veille.runs.now(job)
     assert run.report == (merge if is_sent else "\n\n".join(parts))

@@ -84,7 +84,7 @@ def test_the_turns_make_one_report(run, turns, report):
 
 
 def test_a_model_whose_calls_keep_coming_as_text_fails_the_run_and_the_finding_waits(veille, model, site):
-    job = veille.jobs.create("1h", "What is new?", monitor_url=site.url())
+    job = veille.jobs.create("1h", "What is new?", monitor_url=site.url(), fetch="tea.test")
     model.script("[SILENT]", TEXT_CALL, TEXT_CALL, NEWS)
     site.serve(rss(entry(1)))
     veille.runs.now(job.id)

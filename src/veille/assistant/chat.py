@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from veille.addresses.shown import ShownAddresses
 from veille.assistant.delegate import Delegate
 from veille.assistant.proposals import Proposals
 from veille.assistant.subject import Subject
@@ -21,6 +22,7 @@ from veille.records.usage import Usage
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.settings import Settings
+from veille.store import addresses
 from veille.think.conversation import History
 from veille.think.exposure import Exposure
 from veille.think.providers import choose_model
@@ -62,9 +64,15 @@ class Chat:
         self._delegate = Delegate(session, CHAT, allow_scripts)
         self._spec, self._history = spec, History()
         self._exposure = Exposure()  # it holds for the whole chat, whose answers may repeat what it read
+        self._shown = ShownAddresses(
+            lambda: self._exposure.is_exposed,
+            session.job(about.job_id).spec.fetch if about else (),
+            partial(addresses.checked_reports, session.db),
+        )
+        self._shown.add_instructions("\n".join(message for message, _ in said))
         self._subject_tools: list[Tool] = []
         if about:
-            subject = Subject(session, about, self._exposure.mark)
+            subject = Subject(session, about, self._exposure.mark, self._shown)
             self._history = History(subject.opening(), said)
             self._subject_tools = subject.tools()
 
@@ -75,15 +83,22 @@ class Chat:
         if not (text := clean(message).strip()):
             raise InvalidError("The message is empty", "Say something.")
         session = self._session
-        proposals = Proposals(session, self._delegate, self._confirm)
+        proposals = Proposals(session, self._delegate, self._confirm and self._agrees)
         tools = [
-            *reading_tools(session, self._exposure.mark),
+            *reading_tools(session, self._exposure.mark, self._shown),
             *self._subject_tools,
             *proposing_tools(proposals, self._delegate.settings_schema()),
         ]
         zone = session.zone()
         turn = session.with_engine(CHAT, lambda context: self._turn(context, text, tools, zone))
         return replace(turn, proposals=tuple(proposals.made))
+
+    def _agrees(self, proposal: Proposal) -> bool:
+        """The answer may name the addresses of a job that the user has agreed to."""
+        assert self._confirm
+        if agreed := self._confirm(proposal):
+            self._shown.add_job(proposal.job.spec)
+        return agreed
 
     async def _turn(self, context: Context, message: str, tools: Sequence[Tool], zone: ZoneInfo) -> Turn:
         """Answer one message, then save what the model did to memory. As in a run, a failure saves none."""
@@ -94,6 +109,8 @@ class Chat:
         turn = Turn(message=mask(message))
         try:
             memory = context.memory.draft(job_id=CHAT, run_id=None, exposure=self._exposure)
+            self._shown.forget_reports()
+            self._shown.add_instructions(mask("\n".join([message, *memory.owners_texts()])))
             agents = await context.agents()
             async with meter.answer_timeout():
                 reply = await agents.ask(
@@ -104,9 +121,11 @@ class Chat:
                     max_turns=self._spec.max_turns,
                     meter=meter,
                     history=self._history,
+                    shown=self._shown,
                     mask=mask,
                 )
-            turn = replace(turn, reply=mask(reply or ""))
+            reply = await asyncio.to_thread(self._shown.checked, mask(reply or ""), meter.warnings.append)
+            turn = replace(turn, reply=reply)
             meter.warnings += await context.writer.write(lambda: context.memory.apply(memory, context.now()))
             meter.warnings += filter(None, [await context.sync_memory()])
             edits = [operation.edit for operation in memory.operations]

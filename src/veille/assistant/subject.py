@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Literal
 
+from veille.addresses.shown import ShownAddresses
 from veille.masking.job_secrets import masker_for
 from veille.records import Run
 from veille.records.findings import News
 from veille.report import listing
+from veille.run.shown_addresses import add_news
 from veille.runtime.session import Session
 from veille.store import findings, runs
 from veille.think.tools.kinds import Tool
@@ -17,11 +19,14 @@ MAX_FINDINGS = 5_000
 
 
 class Subject:
-    def __init__(self, session: Session, run: Run, on_outside_text: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, run: Run, on_outside_text: Callable[[], None], addresses: ShownAddresses
+    ) -> None:
         self._session, self._run = session, run
         self._job, settings = session.job(run.job_id), session.home.settings()
         self._guard = OutsideTextGuard(masker_for(self._job.spec, settings).text, on_outside_text)
-        self._texts = {"report": run.report or run.error or "", "findings": self._findings()}
+        self._texts = {"report": run.report or run.error or "", "findings": self._findings(addresses)}
+        addresses.add_job(self._job.spec)
 
     def opening(self) -> str:
         """What the conversation begins with. Of a long text it holds the first part."""
@@ -41,12 +46,15 @@ class Subject:
 
         return [read_more]
 
-    def _findings(self) -> str:
+    def _findings(self, addresses: ShownAddresses) -> str:
         db = self._session.db
         found = findings.taken_by(db, self._run, MAX_FINDINGS + 1)
         if not found:  # a first look has none, and nor has a run from before findings were stored
-            return runs.transcript(db, self._run.id).diff or ""
+            diff = runs.transcript(db, self._run.id).diff or ""
+            addresses.add_text(diff)
+            return diff
         shown = found[:MAX_FINDINGS]
+        add_news(addresses, self._job, News(findings=shown))
         texts = [listing.for_model(News(findings=shown), self._session.zone())]
         texts += [
             "\n".join(filter(None, [f"A {each.kind} from {each.source}:", each.title, each.link, each.text]))

@@ -26,6 +26,7 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 TARGET_WORDS = ("local", "all", "telegram", "discord", "slack", "email", "ntfy")
 NEVER = "never"  # the schedule of a job that runs only by hand or by a trigger
 OFF = "off"  # the --check-every of a job whose sources only its runs check
+ANY = "any"  # the --fetch that allows every address
 MAX_PROMPT = 100_000
 MAX_NAME = 200
 
@@ -46,6 +47,17 @@ def _check_every(value: object) -> str:
         return read.duration(value)
     except InvalidError as error:
         raise InvalidError(error.cause, f"{error.fix} Or give auto or off.") from error
+
+
+def _fetch_prefix(value: object) -> str:
+    if read.line(value).lower() == ANY:
+        return ANY
+    prefix = read.page_url(value)
+    if re.search(r"[*#]|^\w+://[^/?]*@", prefix):
+        raise InvalidError(
+            "A prefix holds no *, no # and no login", "Give the start of an address, like example.com/docs/."
+        )
+    return prefix
 
 
 def _split_targets(typed: str) -> list[str]:
@@ -151,6 +163,9 @@ class JobSpec(SourceOptions):
     tools: tuple[str, ...] = option(
         (), "Model", "Grant more tools, as a comma list: web_search, files, shell, finish, an MCP server.",
         read.several(lambda name: read.line(name).lower(), read.at_commas), "A,B", agent="safe tools")
+    fetch: tuple[str, ...] = option(
+        (), "Model", "The model may also fetch and cite addresses that start so, or any. May be repeated.",
+        read.several(_fetch_prefix), "PREFIX", agent="owner", label="May also fetch")
     skills: tuple[str, ...] = option(
         (), "Model", "Put this skill from the home's skills/ in the prompt. May be repeated.",
         read.several(read.line, read.at_commas), "NAME", flag="--skill", agent="harmless")

@@ -168,12 +168,14 @@ class Pipeline:
         told = await thinker.tell(news, output)
         assert thinker.briefing
         reason = thinker.briefing.finish.reason
-        return told, RunWrites(
+        return replace(told, text=await thinker.checked(told.text)), RunWrites(
             news=news,
             partly_read=told.partly_read,
             notepad=thinker.briefing.notepad,
             memory=thinker.briefing.memory,
-            finish=reason and without_secrets(reason, self._spec, settings),
+            finish=await thinker.checked(reason and " ".join(reason.split())),  # one line, so with no code
+            fetched=thinker.shown.freely_fetched,
+            has_unchecked_links=thinker.shown.has_hidden_results,
         )
 
     async def _sift(self, draft: _Draft) -> _Draft:

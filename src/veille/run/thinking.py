@@ -18,12 +18,14 @@ from veille.records.findings import News, Report
 from veille.records.proposals import Ask
 from veille.report.batches import Batch, Batches
 from veille.report.listing import BATCH_CHARS
+from veille.run import shown_addresses
 from veille.run.briefing import Briefing, SourceInput, brief
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import feedback, jobs, runs
+from veille.think.exposure import Exposure
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model
 from veille.think.skills import load_skill
@@ -34,6 +36,7 @@ MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
 RECENT_RUNS = 50  # among which the last ones that asked a model are looked for
+MAX_ASKS = 20
 MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
 
 
@@ -45,6 +48,8 @@ class Thinker:
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
         self.asks: list[Ask] = []  # sites that it was refused
+        self._exposure = Exposure()  # that of the latest briefing
+        self.shown = shown_addresses.list_for(context.db, claim.job, lambda: self._exposure.is_exposed)
         self._spec = claim.job.spec  # with the fallback's name, once it stands in
         self._first_error: OutsideError | None = None  # why it does
         self._given = SourceInput()
@@ -54,6 +59,7 @@ class Thinker:
     async def tell(self, news: News, script_output: str | None) -> Report:
         """One report on as much of the news as the run has room, time and budget for."""
         self._given = SourceInput(script_output=script_output, news=news)
+        self.shown.add_text(without_secrets(script_output or "", self._spec, self._settings))
         batches = Batches(news, self, self._deadline.seconds_left, self._room(news))
         async with self._deadline.holding(self._context.model_runs):
             try:
@@ -64,6 +70,13 @@ class Thinker:
                 raise _both_failed(first, second) from None
             finally:
                 self.meter.warnings[:] = dict.fromkeys(self.meter.warnings)
+
+    async def checked(self, text: str | None) -> str | None:
+        """What the model wrote, without secrets and without the links that it was not shown."""
+        if not text:
+            return text
+        text = without_secrets(text, self._spec, self._settings)
+        return await asyncio.to_thread(self.shown.checked, text, self.warn)
 
     @property
     def diff(self) -> str | None:
@@ -98,7 +111,9 @@ class Thinker:
         choice = choose_model(self._spec, self._settings)
         last = self._answered[-1] if self._answered else None
         briefing = brief(context, claim.job, claim.run, self._settings, self._given, batch, last)
-        self._spare_chars = briefing.spare_chars
+        self._spare_chars, self._exposure = briefing.spare_chars, briefing.exposure
+        shown_addresses.add_briefing(self.shown, context.db, claim.job, briefing, self._settings)
+        shown_addresses.add_news(self.shown, claim.job, batch.news)
         if last is None:
             self.briefing = briefing
         text = await self._ask(choice, briefing, batch.room)
@@ -150,7 +165,12 @@ class Thinker:
         return self._spare_chars
 
     def warn(self, warning: str) -> None:
-        self.meter.warnings.append(warning)
+        if warning not in self.meter.warnings:
+            self.meter.warnings.append(warning)
+
+    def _propose(self, ask: Ask) -> None:
+        if ask not in self.asks and len(self.asks) < MAX_ASKS:
+            self.asks.append(ask)
 
     @property
     def judge(self) -> sifting.Judge | None:
@@ -194,6 +214,8 @@ class Thinker:
             http=context.http,
             past_reports=search,
             on_outside_text=briefing.exposure.mark,
+            shown=self.shown,
+            propose=self._propose,
             first_told=partial(sifting.first_told, context.db, job.id) if spec.uses_ledger else None,
         ) as granted:
             tools = [*briefing.tools, *granted]
@@ -205,6 +227,7 @@ class Thinker:
                 max_turns=spec.max_turns,
                 meter=self.meter,
                 in_block=True,
+                shown=self.shown,
                 mask=partial(without_secrets, spec=spec, settings=settings),
                 seconds_left=self._seconds_to_wait,
                 without_tools=partial(self._named_pages, granted, room),
@@ -219,6 +242,7 @@ class Thinker:
         task = spec.prompt or "\n".join(load_skill(name, settings.home).body for name in spec.skills)
         watched = [without_secrets(source.address, spec, settings) for source in spec.all_sources()]
         fetch_url = next(tool for tool in granted if getattr(tool, "__name__", "") == "fetch_url")
+        self.shown.pages_fetched = 0  # each batch needs these pages, and the model does not choose them
         pages = await read_pages(
             addresses_in(without_secrets(task, spec, settings), watched), fetch_url, room
         )

@@ -5,7 +5,7 @@ call, and the banner and release check of its `Agent` class never run.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,8 +17,10 @@ from pydantic_ai.messages import (
     NativeToolReturnPart,
     TextPart,
     UserPromptPart,
+    WebCitationSource,
 )
 
+from veille.addresses.shown import ShownAddresses
 from veille.errors import BudgetError, OutsideError
 from veille.think.caller import ModelCaller
 from veille.think.clients import ModelClient, connect
@@ -26,7 +28,7 @@ from veille.think.conversation import History, Meter
 from veille.think.providers import ModelChoice
 from veille.think.reply import Reply
 from veille.think.toolbox import Toolbox
-from veille.think.tools.kinds import choose_search, only_stores
+from veille.think.tools.kinds import choose_search, hides_search_results, only_stores
 from veille.util.text import counted
 
 LAST_TURN = (
@@ -61,6 +63,7 @@ class Agents:
         meter: Meter,
         in_block: bool = False,
         history: History | None = None,
+        shown: ShownAddresses | None = None,
         mask: Callable[[str], str] = str,
         seconds_left: Callable[[], float] | None = None,
         without_tools: Callable[[], Awaitable[str]] | None = None,
@@ -70,19 +73,24 @@ class Agents:
 
         `in_block` says that `system` asks for the reply in a `<report>` block.
         The model is shown `history`, which gains this exchange if it succeeds. Tool results pass `mask`.
+        `shown` gains the addresses that tools return; the caller checks the reply against it.
         Passing failures are waited out within `seconds_left`; without it, only for a moment.
         If the model can be given no tools, `user` gains the text of `without_tools`.
         `check_wanted` is called before each request and each turn's tool calls, and raises to end the work.
         """
         meter.model = choice.label
         functions, searches = choose_search(tools, choice, meter.warnings)
-        toolbox = Toolbox(functions, meter)
+        shown = shown or ShownAddresses(lambda: False)
+        toolbox = Toolbox(functions, meter, shown)
         client = await self._client(choice, searches)
         caller = ModelCaller(choice, client.model, toolbox, meter, searches, seconds_left, without_tools)
         reply = Reply([each.name for each in toolbox.definitions], in_block=in_block)
         earlier = history.messages() if history else []
-        exchange = _Exchange(caller, toolbox, meter, reply, system, earlier, mask, check_wanted, max_turns)
+        exchange = _Exchange(
+            caller, toolbox, meter, reply, shown, system, earlier, mask, check_wanted, max_turns
+        )
         text = await exchange.answer(user)
+        shown.has_hidden_results |= searches and hides_search_results(choice.provider)
         if history:
             history.add(exchange.messages)
         return text
@@ -108,6 +116,7 @@ class _Exchange:
     toolbox: Toolbox
     meter: Meter
     reply: Reply
+    shown: ShownAddresses
     system: str
     earlier: Sequence[ModelMessage]
     mask: Callable[[str], str]
@@ -180,6 +189,9 @@ class _Exchange:
         self.check_wanted()
         self.turns += 1
         response = await self.caller.call([*self.earlier, *self.messages], with_tools=with_tools)
+        self.shown.begin_turn()
+        for address in _search_results(response):
+            self.shown.add(address)
         asides, text = _texts(response)
         calls = [call.tool_name for call in response.tool_calls]
         if response.state == "suspended":
@@ -193,6 +205,16 @@ class _Exchange:
 
     def _send(self, *parts: ModelRequestPart) -> None:
         self.messages.append(ModelRequest(parts, instructions=self.system))
+
+
+def _search_results(response: ModelResponse) -> Iterator[str]:
+    """The addresses that the provider's own search returned, as far as it tells."""
+    for part in response.parts:
+        if isinstance(part, NativeToolReturnPart) and isinstance(part.content, list):
+            yield from (str(each["url"]) for each in part.content if isinstance(each, dict) and "url" in each)
+        elif isinstance(part, TextPart):
+            cited = (source for citation in part.citations or () for source in citation.sources)
+            yield from (source.url for source in cited if isinstance(source, WebCitationSource))
 
 
 def _texts(response: ModelResponse) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Offer plain functions to a model, and carry out its calls to them."""
 
+import asyncio
 import inspect
 import json
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_ai.messages import ToolCallPart, ToolReturnPart
 from pydantic_ai.tools import Tool, ToolDefinition
 
+from veille.addresses.shown import ShownAddresses
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.think.conversation import Meter
@@ -30,10 +32,10 @@ _schemas: dict[tuple[str, str | None, str], "FunctionSchema"] = {}
 class Toolbox:
     """The tools of one run. They are called in order on the event loop, so a slow one must be async."""
 
-    def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter) -> None:
+    def __init__(self, functions: Sequence[Callable[..., Any]], meter: Meter, shown: ShownAddresses) -> None:
         self._tools = {tool.name: tool for tool in map(_as_sdk_tool, functions)}
         self._from_mcp = {each.name for each in functions if isinstance(each, SchemaTool)}
-        self._meter = meter
+        self._meter, self._shown = meter, shown
         self._malformed_turns = 0
         self.definitions: list[ToolDefinition] = [tool.tool_def for tool in self._tools.values()]
 
@@ -52,12 +54,16 @@ class Toolbox:
             try:
                 arguments = self._read(call)
             except InvalidError as error:
-                mistake, result = error.cause, f"Error: {error}"
+                mistake, result = await self._without_links(error.cause), f"Error: {error}"
                 failure = mistake if call.tool_name in self._tools else None  # a made-up tool is not broken
             else:
                 if call.tool_name in WORKDIR_TOOLS or self.is_from_mcp(call.tool_name):
                     self._meter.may_have_side_effects = True  # before the call, which a timeout may end
                 result, failure = await self._call(call.tool_name, arguments)
+                if failure:
+                    failure = await self._without_links(failure)
+                else:
+                    self._note_addresses(call.tool_name, arguments, result)
             name, given = clean(call.tool_name), _as_text(call.args or {})
             self._meter.tool_calls.append(
                 ToolCall(name=name, arguments=given, result=result, failure=failure)
@@ -70,6 +76,17 @@ class Toolbox:
                 "Use a model that is better with tools.",
             )
         return returns
+
+    async def _without_links(self, error: str) -> str:
+        """An error may quote the model, and an alert may quote the error."""
+        return await asyncio.to_thread(self._shown.checked, error.replace("\n", " "))
+
+    def _note_addresses(self, name: str, arguments: dict[str, Any], result: str) -> None:
+        """Not those of tools that return a model's texts. `fetch_url` and `search_reports` add their own."""
+        if name == "skill_file":
+            self._shown.add_instructions(result)
+        elif name in (*WORKDIR_TOOLS, "web_search") or self.is_from_mcp(name):
+            self._shown.add_result(arguments.values(), result)
 
     async def _call(self, name: str, arguments: dict[str, Any]) -> tuple[str, str | None]:
         """What the model is told, and why the call failed if it did."""

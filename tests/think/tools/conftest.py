@@ -3,6 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tests.support.loopback import confine
+from veille.addresses.shown import ShownAddresses
 from veille.jobs.spec import JobSpec
 from veille.net import Http
 from veille.records.archive import Results
@@ -34,19 +35,24 @@ def read_outside():
 
 @pytest.fixture
 async def grant(home, read_outside):
-    """Open a job's tools, and return them by name."""
+    """Open a job's tools, and return them by name. They fetch as under --fetch any."""
     home.mkdir()
     async with AsyncExitStack() as stack:
         http = Http()
         stack.push_async_callback(http.close)
 
         async def grant(*tools, config=None, environ=None, monitor_url=None, **fields):
+            spec = JobSpec(tools=tools, **fields).changed({"monitor_url": monitor_url})
+            shown = ShownAddresses(lambda: bool(read_outside), ["any"])
+            shown.add_sources(spec.all_sources())
             opened = open_tools(
-                JobSpec(tools=tools, **fields).changed({"monitor_url": monitor_url}),
+                spec,
                 Settings(home, environ or {}, {}, config or {}),
                 http=http,
                 past_reports=lambda *_: Results(),
                 on_outside_text=lambda: read_outside.append(True),
+                shown=shown,
+                propose=[].append,
             )
             found = await stack.enter_async_context(opened)
             return {

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.model import calls
 from tests.support.tables import table
+from veille.addresses.shown import ShownAddresses
 from veille.errors import OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http
@@ -66,7 +67,13 @@ async def test_a_failed_run_keeps_its_error_and_stops_the_server(tmp_path):
 
     async def run():
         spec = JobSpec(tools=("shop",))
-        async with open_tools(spec, settings, http=Http(), past_reports=list, on_outside_text=list) as tools:
+        unused = {
+            "past_reports": list,
+            "on_outside_text": list,
+            "shown": ShownAddresses(bool),
+            "propose": list,
+        }
+        async with open_tools(spec, settings, http=Http(), **unused) as tools:
             said = await next(tool for tool in tools[2:] if tool.name == "shop_pid")()
             pids.append(int(said.split()[1]))
             raise OutsideError("The model failed")

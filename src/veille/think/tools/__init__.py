@@ -3,9 +3,11 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from veille.addresses.shown import ShownAddresses
 from veille.jobs.spec import JobSpec
 from veille.masking.job_secrets import Masker, header_secrets, header_variables
 from veille.net import Http
+from veille.records.proposals import Ask
 from veille.settings import Settings
 from veille.think.tools.fetch import fetch_tool
 from veille.think.tools.grants import read_grants
@@ -35,6 +37,8 @@ async def open_tools(
     http: Http,
     past_reports: PastReports,
     on_outside_text: Callable[[], None],
+    shown: ShownAddresses,
+    propose: Callable[[Ask], None],
     first_told: FirstTold | None = None,
 ) -> AsyncIterator[list[Tool]]:
     """One run's tools. Its MCP servers run until the block ends; `past_reports` is called in a thread."""
@@ -42,8 +46,8 @@ async def open_tools(
     secrets = header_secrets(spec, settings).union(*(server.secrets for server in grants.servers))
     outside = OutsideTextGuard(Masker(settings, secrets).text, on_outside_text)
     tools = [
-        fetch_tool(http, grants.reach, spec.all_sources(), settings, outside),
-        reports_tool(past_reports, spec, outside),
+        fetch_tool(http, grants.reach, spec.all_sources(), settings, outside, shown, propose),
+        reports_tool(past_reports, spec, outside, shown),
     ]
     searxng = searxng_tool(grants.searxng, http, outside, first_told) if grants.searxng else None
     if search := NativeSearch(searxng, on_outside_text) if grants.native_search else searxng:

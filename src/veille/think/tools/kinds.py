@@ -59,6 +59,11 @@ def has_native_search(provider: str, name: str) -> bool:
     return provider in ("anthropic", "openai") or (provider == "openrouter" and "/" in name)
 
 
+def hides_search_results(provider: str) -> bool:
+    """The others name only the pages that the model cites, if any."""
+    return provider != "anthropic"
+
+
 def choose_search(tools: Sequence[Tool], choice: ModelChoice, warnings: list[str]) -> tuple[list[Tool], bool]:
     """The tools that we carry out for this model, and whether its provider searches for it."""
     functions, searches = [], False

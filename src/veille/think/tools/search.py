@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from veille.addresses.shown import ShownAddresses
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of
@@ -29,12 +30,15 @@ PastReports = Callable[[str, str, str, int | None, Callable[[str], str]], Result
 FirstTold = Callable[[str], datetime | None]
 
 
-def reports_tool(past_reports: PastReports, spec: JobSpec, outside: OutsideTextGuard) -> Tool:
+def reports_tool(
+    past_reports: PastReports, spec: JobSpec, outside: OutsideTextGuard, shown: ShownAddresses
+) -> Tool:
     async def search_reports(query: str, since: str = "", until: str = "", before: int = 0) -> str:
         """Find this job's past reports and findings that hold all these words. Dates are YYYY-MM-DD."""
         results = await asyncio.to_thread(past_reports, query, since, until, before or None, outside.mask)
         if not results.hits:
             return NO_HITS
+        shown.add_hits(results.hits)
         zone = ZoneInfo(spec.timezone or "UTC")
         return outside.show("\n\n".join(described_hit(hit, zone) for hit in results.hits)) + paging(results)
 
