@@ -134,7 +134,7 @@ def replay(series: Series, judge: Answerer | str) -> Replay:
 
     with _product("" if callable(judge) else judge, today) as (veille, model):
         model.default = answer
-        job = veille.jobs.create("every 1d", "What is new?", continuity=True)
+        job = veille.jobs.create("every 1d", "What is new?", continuity=True, fetch="any")
         for report in series.reports:
             model.script(report)
             run = veille.runs.now(job.id)

@@ -9,6 +9,7 @@ import pytest
 from tests.support.loopback import confine
 from tests.support.model import Says, calls, raw
 from tests.support.site import Site
+from veille import Veille
 from veille.addresses.shown import MAX_DEPTH, MAX_PAGES, TAKEN_OUT
 from veille.errors import InvalidError
 from veille.run.thinking import Thinker
@@ -158,6 +159,14 @@ def test_the_prompt_skills_script_and_owners_memory_show_an_address_but_not_its_
     assert paths(hook) == names
 
 
+def test_a_secret_in_a_sources_address_is_not_added_to_a_link(veille, run, site):
+    feed = page(site, "/feed")
+    job = veille.jobs.create("1h", "What is new?", monitor_url=f"{feed}?X-Amz-Signature=0a1b2c3d4e5f")
+    report = run(job, f"[Tea]({feed})").report
+    assert report.startswith(f"[Tea]({feed}")
+    assert "0a1b2c3d4e5f" not in report
+
+
 def test_a_name_in_the_prompt_may_be_linked_to(run, watch):
     done = run(
         watch("Compare with tea.example."), "[Tea](https://www.tea.example/) [More](https://tea.example/x)"
@@ -200,6 +209,22 @@ def test_an_agents_prompt_is_not_the_owners_word_until_the_owner_edits_it(veille
     agent.edit(job.id, {"prompt": f"Read {account} for me", "max_turns": 5})
     run(job, fetches(account), "Three.")
     assert keys(site, "/account") == [None, None, "the-sources-own-key"]
+
+
+def test_an_agents_prompt_stays_its_own_if_it_edits_again_during_the_run(veille, run, watch, site):
+    job, account = watch(headers=[KEY]), page(site, "/account")
+    veille.delegate("mcp").edit(job.id, {"prompt": f"Read {account}"})
+    answer = site.answer
+
+    def edits_first(*request):
+        if request[1] == "/":
+            with Veille() as other:
+                other.delegate("mcp").edit(job.id, {"prompt": "Say hello."})
+        return answer(*request)
+
+    site.answer = edits_first
+    run(job, fetches(account), "Done.")
+    assert keys(site, "/account") == [None]
 
 
 def test_a_prompt_that_the_owner_agrees_to_in_the_chat_is_the_owners(veille, model, run, watch, site):

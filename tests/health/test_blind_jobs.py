@@ -23,7 +23,7 @@ def reachable(home, monkeypatch):
 @pytest.fixture
 def read(veille, model, site, hook):
     """Run a job whose model fetches these paths, and then says that it could not."""
-    prompt = f"Read the pages, such as {site.url('/up')}"
+    prompt = f"Read the pages, such as {site.url('/b')} and {site.url('/up')}"
     job = veille.jobs.create("1h", prompt, name="tea", continuity=True, failure_deliver=hook.url())
 
     def read(*paths):

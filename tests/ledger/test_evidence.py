@@ -19,7 +19,7 @@ def run(veille, model, clock):
 
     def run(*replies, **options):
         job = next(iter(veille.jobs.list()), None) or veille.jobs.create(
-            "every 1d", "News?", continuity=True, **options
+            "every 1d", "News?", continuity=True, fetch="any", **options
         )
         clock.skip(minutes=1)
         model.script(*replies)

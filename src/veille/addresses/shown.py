@@ -84,8 +84,8 @@ class ShownAddresses:
     def add_sources(self, sources: Iterable[Source]) -> None:
         """As a model is shown them, so that no secret in one can reach a report."""
         for source in sources:
-            if source.url:
-                self.add(redact_url(without_login(source.url)), [source.id], depth=0)
+            for address in addresses_in(f"<{redact_url(without_login(source.url))}>"):
+                self.add(address, [source.id], depth=0)
 
     def add_job(self, spec: JobSpec) -> None:
         """For a chat that speaks of the job."""
@@ -108,7 +108,8 @@ class ShownAddresses:
 
     def add_page(self, page: Shown, text: str, by: Iterable[str]) -> None:
         """The links of a page that was fetched, less those that only echo the request."""
-        asked = _plain(page.address.split("/", 3)[-1])
+        was_shown = page.address in self._shown.get(key_of(page.address), ())
+        asked = "" if was_shown else _plain(page.address.split("/", 3)[-1])
         for address in addresses_in(text):
             if not _echoes(address, asked):
                 self.add(address, by, page.depth + 1)

@@ -23,13 +23,16 @@ _REST = rf"(?:(?![,;]https?://){_CHAR}|\({_CHAR}*+\))"
 _NO_DOMAIN = r"(?:jsx?|tsx?|cpp|json|ya?ml|toml|txt|csv|html?|css|xml|php|pdf|exe|dll|lock|conf)\b"
 _HOST = (
     r"(?:(?:[a-z0-9][a-z0-9_-]{0,62}+\.){1,12}(?!" + _NO_DOMAIN + r")(?:xn--[a-z0-9-]+|[a-z]{2,})"
-    r"|(?:[^\W_][\w-]{0,62}+\.){1,12}[^\W\d_a-z]{2,24}+(?=/[a-z0-9%?])"
-    r"|\d{1,3}(?:\.\d{1,3}){3}(?!/\d\d?\b)|localhost)(?::\d{1,5})?"
+    r"|(?:[^\W_][\w-]{0,62}+\.){1,12}[^\W\d_a-z]{2,24}+(?=/[a-z0-9%?])"  # in another script
+    r"|\d{1,3}(?:\.\d{1,3}){3}(?!/\d\d?\b)"  # but no network, such as 10.0.0.0/8
+    r"|localhost)(?::\d{1,5})?"
 )
 _STARTS = r"(?<![a-z0-9])(?<![^\W_](?=[^\W_a-z0-9]))"  # at the start of a name
+# A browser needs no slashes after "https:", and JSON may escape them.
+_OPENING = r"(?:https?:(?=[/\\]|[\w-]{1,63}+[.:@]\w)|mailto:|(?<![a-z0-9])[a-z][a-z0-9+]{1,15}:(?:\\?/){2})"
+# One with a scheme, or a host with a path. Repeats are bounded, so that no page can make the search slow.
 ADDRESS = re.compile(
-    rf"(?:https?:(?=[/\\]|[\w-]{{1,63}}+[.:@]\w)|mailto:|(?<![a-z0-9])[a-z][a-z0-9+]{{1,15}}:(?:\\?/){{2}}){_REST}{{1,4000}}"
-    rf"|(?://)?{_STARTS}(?P<host>{_HOST})(?:\\?/|[?#](?=\w)){_REST}{{0,4000}}",
+    rf"{_OPENING}{_REST}{{1,4000}}|(?://)?{_STARTS}(?P<host>{_HOST})(?:\\?/|[?#](?=\w)){_REST}{{0,4000}}",
     re.IGNORECASE,
 )
 _NAME = re.compile(rf"{_STARTS}(?<![@/])(?<![a-z0-9][._-]){_HOST}(?![a-z0-9@/-]|[.:][a-z0-9])", re.IGNORECASE)

@@ -5,7 +5,7 @@ A report is also read by programs that are not ours, so this looks for what any 
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from veille.addresses.spelling import ADDRESS, PLACEHOLDERS, STOPS, readings, unescaped, whole
@@ -53,11 +53,10 @@ def unlinked(text: str, resolve: Resolve) -> str:
     def checked(string: re.Match[str]) -> str:
         old = json.loads(string[0])
         new = _settled(old, resolve, with_code=False)
-        return (
-            string[0]
-            if new == old
-            else json.dumps("" if new == GONE else new, ensure_ascii=not _is_text(new))
-        )
+        if new == old:
+            return string[0]
+        has_half_an_emoji = re.search("[\ud800-\udfff]", new)  # which only an escape can hold
+        return json.dumps("" if new == GONE else new, ensure_ascii=bool(has_half_an_emoji))
 
     return _JSON_STRING.sub(checked, text)
 
@@ -81,20 +80,14 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _is_text(text: str) -> bool:
-    """JSON can spell half an emoji, which only an escape can hold."""
-    return not re.search("[\ud800-\udfff]", text)
-
-
 def _settled(text: str, resolve: Resolve, *, with_code: bool) -> str:
     """Taking one link out may join its neighbours into another, so this goes on until nothing changes."""
     for _ in range(MAX_PASSES):
-        parts = _parts(text) if with_code else [(text, False)]
-        new = _Pass(resolve).over(list(parts))
+        new = _Pass(resolve).over(_parts(text) if with_code else [(text, False)])
         if new == text:
             return text
         text = new
-    return re.sub(r"[/\\:&<?#]", " ", text)
+    return re.sub(r"[/\\:&<?#]", " ", text)  # only a text that was made to be hard gets this far
 
 
 def _parts(text: str) -> Iterator[tuple[str, bool]]:
@@ -102,10 +95,8 @@ def _parts(text: str) -> Iterator[tuple[str, bool]]:
     lines, at = text.split("\n"), 0
     if "```" in text or "~~~" in text:
         for start, end in sorted(_fences(text, html=False) & _fences(text, html=True)):
-            yield from (
-                ("\n".join(lines[at:start]) + "\n", False),
-                ("\n".join(lines[start:end]) + "\n", True),
-            )
+            yield "\n".join(lines[at:start]) + "\n", False
+            yield "\n".join(lines[start:end]) + "\n", True
             at = end
     yield "\n".join(lines[at:]), False
 
@@ -126,7 +117,7 @@ class _Pass:
         self._resolve = resolve
         self._held: dict[str, str] = {}
 
-    def over(self, parts: list[tuple[str, bool]]) -> str:
+    def over(self, parts: Iterable[tuple[str, bool]]) -> str:
         text = "".join(
             self._hold(part[:-1]) + "\n" if is_code else re.sub(f"[{PLACEHOLDERS}]", "", part)
             for part, is_code in parts

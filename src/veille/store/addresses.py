@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from veille.records import Job
+from veille.store import jobs
 from veille.store.database import Database, marks
 
 MAX_FETCHED = 200  # for each job; the latest are kept
@@ -41,9 +42,11 @@ def set_prompt_author(db: Database, job: Job, *, is_agent: bool) -> None:
 
 
 def has_agents_prompt(db: Database, job: Job) -> bool:
-    """Any other prompt is the owner's, by whichever door it came."""
-    stored = db.value("SELECT agents_prompt FROM jobs WHERE id = ?", job.id)
-    return bool(job.spec.prompt) and stored == _hash(job)
+    """Any other prompt is the owner's, by whichever door it came. `job` is as a run has claimed it."""
+    if not (job.spec.prompt and (stored := db.value("SELECT agents_prompt FROM jobs WHERE id = ?", job.id))):
+        return False
+    now = jobs.get(db, job.id)  # an agent must not clear its name by a second edit, during the run
+    return stored == _hash(job) or now is None or now.spec.prompt != job.spec.prompt
 
 
 def _hash(job: Job) -> str:
