@@ -65,8 +65,8 @@ def test_a_header_does_not_follow_the_job_to_another_address(veille, agent, site
     assert agent.edit(job.id, {"monitor_url": hook.url(), "headers": None}).spec.headers == ()
 
 
-def test_a_masked_value_is_not_stored_over_the_real_one(agent):
-    job = agent.create(PLAIN | {"deliver": "ntfy:my-topic"})
+def test_a_masked_value_is_not_stored_over_the_real_one(veille, agent):
+    job = veille.jobs.create(**PLAIN, deliver="ntfy:my-topic")
     with pytest.raises(InvalidError, match="stands for a secret"):
         agent.edit(job.id, {"deliver": ["ntfy:my***"]})
 

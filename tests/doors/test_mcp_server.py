@@ -137,7 +137,8 @@ def test_without_the_extra_it_says_what_to_install(cli, monkeypatch):
     assert "pip install '.[mcp]'" in output.stderr
 
 
-async def test_sources_and_their_findings(veille, site):
+async def test_sources_and_their_findings(veille, site, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
     site.serve("<p>One</p>")
     veille.jobs.create("every 1h", "News?", name="news")
     async with connected() as agent:
@@ -152,7 +153,8 @@ async def test_sources_and_their_findings(veille, site):
         assert await agent("list_sources", job="news") == {"sources": []}
 
 
-async def test_an_agent_may_set_a_condition_and_list_the_values(home, site):
+async def test_an_agent_may_set_a_condition_and_list_the_values(home, site, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
     site.serve("<p>4.5</p>")
     async with connected() as agent:
         settings = {"monitor_url": site.url(), "values": ["n=p"], "when": ["n > 9"]}

@@ -22,7 +22,7 @@ from veille.records.memory import Author
 from veille.records.sources import SourceStatus
 from veille.runtime.session import Session
 from veille.settings import Settings
-from veille.store import jobs, proposals, sources
+from veille.store import addresses, jobs, proposals, sources
 from veille.util.text import spelled_out
 
 
@@ -44,6 +44,7 @@ class Delegate:
     ) -> None:
         self._session, self._name, self._author = session, name, Author("agent", name, origin="outside")
         self.allow_scripts = allow_scripts or _allows_scripts(session.home.settings())
+        self._is_confirmed = is_confirmed
         self._acts_alone = not (is_confirmed or self.allow_scripts)
         self.sources = _Sources(session, self._edit, self._proposing)
 
@@ -55,7 +56,7 @@ class Delegate:
         with self._proposing(), self._session.db.transaction():
             self._check(JobSpec(), settings)
             self._check_alone(None, {**settings, "paused": paused}, JobSpec().changed(settings))
-            return self._with_sources_marked(JobSpec(), Jobs(self._session).create(paused=paused, **settings))
+            return self._signed(JobSpec(), Jobs(self._session).create(paused=paused, **settings))
 
     def edit(self, job: str, changes: Mapping[str, Any]) -> Job:
         with self._proposing():
@@ -68,7 +69,7 @@ class Delegate:
             found = self._session.job(job)
             self._check(found.spec, changes)
             self._check_alone(found, changes, found.spec.changed(changes))
-            return self._with_sources_marked(found.spec, Jobs(self._session).edit(found.id, **changes))
+            return self._signed(found.spec, Jobs(self._session).edit(found.id, **changes))
 
     def set_note(self, job: str, key: str, value: str | None) -> None:
         """Set a note, or with None delete it. Notes are part of a job's prompt."""
@@ -123,7 +124,10 @@ class Delegate:
         if reasons := permissions.needs_a_yes(old, new, in_use, reach):
             raise _NeedsYesError(job.id if job else None, request, reasons)
 
-    def _with_sources_marked(self, old: JobSpec, job: Job) -> Job:
+    def _signed(self, old: JobSpec, job: Job) -> Job:
+        """Record which prompt and which sources are an agent's word, and not the owner's."""
+        if job.spec.prompt != old.prompt:
+            addresses.set_prompt_author(self._session.db, job, is_agent=not self._is_confirmed)
         if self._acts_alone:
             added = {each.key for each in job.spec.all_sources()} - {each.key for each in old.all_sources()}
             sources.note_agents(self._session.db, job.id, added)

@@ -5,6 +5,7 @@ Each option says what an agent may do with it. A setting, tool or target that do
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from veille.deliver import destinations
 from veille.errors import InvalidError
@@ -12,8 +13,7 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
-from veille.net import host_of
-from veille.net.reach import Reach, literal
+from veille.net.reach import Reach
 from veille.util.text import is_web
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
@@ -50,7 +50,7 @@ def _risky(settings: Mapping[str, Any]) -> list[str]:
             is_harmless, otherwise = _BY_ENTRY[agent]
             if not all(map(is_harmless, value)):
                 found.append(f"{name} {otherwise}")
-        elif agent not in ("harmless", "timing"):
+        elif agent not in ("harmless", "timing", "owner"):
             found.append(name)
     return list(dict.fromkeys(found))
 
@@ -66,10 +66,12 @@ def _requests(sources: list[Source]) -> set[tuple[str, str]]:
 
 def check_change(old: JobSpec, new: JobSpec) -> None:
     """Refuse to add a risky setting, or to change more than the timing of a job that has one."""
-    if all(OPTIONS[name].agent == "timing" for name in OPTIONS if getattr(old, name) != getattr(new, name)):
+    changed = [name for name in OPTIONS if getattr(old, name) != getattr(new, name)]
+    if all(OPTIONS[name].agent == "timing" for name in changed):
         return
     found = risky_settings(new)
-    if gained := [each for each in found if each not in risky_settings(old)]:
+    gained = [each for each in found if each not in risky_settings(old)]
+    if gained := gained + [name for name in changed if OPTIONS[name].agent == "owner"]:
         raise InvalidError(f"An agent may not set {' or '.join(gained)}", _FIX)
     if found:
         check_not_risky(new)
@@ -93,10 +95,11 @@ def needs_a_yes(old: JobSpec, new: JobSpec, in_use: Collection[str], reach: Reac
     """The recipients and private hosts that the change adds. `in_use` are the targets of all jobs."""
     targets = dict.fromkeys((*new.deliver, *new.failure_deliver))
     watched = {source.url for source in old.all_sources()}
-    hosts = (host_of(each.url) for each in new.all_sources() if each.url and each.url not in watched)
+    added = (each.url for each in new.all_sources() if each.url and each.url not in watched)
+    hosts = (urlsplit(url).hostname or "" for url in added)
     return [
         *(f"send to {each}" for each in targets if each not in in_use and not _is_named(each)),
-        *(f"watch the private host {host}" for host in dict.fromkeys(hosts) if _is_private(host, reach)),
+        *(f"watch the private host {host}" for host in dict.fromkeys(hosts) if reach.refuses_by_looks(host)),
     ]
 
 
@@ -105,14 +108,9 @@ def _is_named(target: str) -> bool:
     return ":" not in target
 
 
-def _is_private(host: str, reach: Reach) -> bool:
-    """By its looks. What a name leads to is checked at each request."""
-    return reach.refuses(host, [*filter(None, [literal(host)])])
-
-
 def settings_schema(*, allow_scripts: bool) -> dict[str, dict[str, Any]]:
     """The JSON schema of each setting that an agent is offered."""
-    offered = (name for name in OPTIONS if allow_scripts or OPTIONS[name].agent != "never")
+    offered = (name for name in OPTIONS if allow_scripts or OPTIONS[name].agent not in ("never", "owner"))
     return {name: _schema(name, allow_scripts) for name in offered}
 
 

@@ -9,16 +9,18 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from veille.addresses.shown import ShownAddresses
 from veille.archive.search import scope_of, search_for_model
 from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
 from veille.masking.redact import redact_known
-from veille.records import Run, to_json
+from veille.records import Job, Run, to_json
 from veille.records.chat import Proposal
 from veille.records.proposals import Action
 from veille.runtime.session import Session
 from veille.store import inbox, jobs, runs
+from veille.store.addresses import has_agents_prompt
 from veille.think.prompt import fence
 from veille.think.tools.kinds import SchemaTool, Tool
 from veille.think.tools.search import NO_HITS, described_hit, paging
@@ -31,7 +33,9 @@ _DEFERRED = "Nothing is changed yet. The user is shown the proposal below your a
 _LISTED = ("id", "name", "schedule", "state", "next_run_at", "last_status")
 
 
-def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list[Tool]:
+def reading_tools(
+    session: Session, on_outside_text: Callable[[], None], addresses: ShownAddresses
+) -> list[Tool]:
     def list_jobs(containing: str = "") -> str:
         """List the jobs, or those whose name contains this text."""
         found = [job for job in Jobs(session).list(all=True) if containing.casefold() in job.name.casefold()]
@@ -41,7 +45,9 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
 
     def show_job(job: str) -> str:
         """Show a job's settings. `job` is its id or name."""
-        return fence(_json({name: value for name, value in to_json(session.job(job)).items() if value}))
+        found = session.job(job)
+        addresses.add_job(found.spec)
+        return _settings(session, found, on_outside_text)
 
     def recent_reports(job: str = "", limit: int = 5, before: str = "") -> str:
         """The latest reports of one job, or of all, newest first."""
@@ -64,6 +70,7 @@ def reading_tools(session: Session, on_outside_text: Callable[[], None]) -> list
         if not results.hits:
             return NO_HITS
         on_outside_text()
+        addresses.add_hits(results.hits)
         found = (fence(f"{hit.job_name}, {described_hit(hit, session.zone())}") for hit in results.hits)
         return "\n\n".join(found) + paging(results)
 
@@ -130,6 +137,12 @@ async def _outcome(proposal: Proposal) -> str:
         return "The user said no. Nothing was changed. Do not propose it again unless asked."
     facts = {"id": proposal.job.id, "next_runs": proposal.next_runs, "warnings": proposal.warnings}
     return f"The user said yes, and it is done. {_json(to_json(facts))}"
+
+
+def _settings(session: Session, job: Job, on_outside_text: Callable[[], None]) -> str:
+    if job.ended_reason or has_agents_prompt(session.db, job):  # a page may have chosen those words
+        on_outside_text()
+    return fence(_json({name: value for name, value in to_json(job).items() if value}))
 
 
 def _run(session: Session, run: Run) -> str:

@@ -78,6 +78,10 @@ class Reach:
             return _is_private_name(host) and not self.trusts(host)
         return not all(self.allows(host, address) for address in addresses)
 
+    def refuses_by_looks(self, host: str) -> bool:
+        """Without looking the name up, which would tell it to a stranger's name server."""
+        return self.refuses(host, [*filter(None, [literal(host)])])
+
 
 def is_same_host(one: str, other: str) -> bool:
     return one == other or (literal(one) or _plain(one)) == (literal(other) or _plain(other))
