@@ -266,6 +266,17 @@ def test_no_entry_is_missing_while_one_of_the_last_check_is_left(veille, site, c
     assert MISSING not in report
 
 
+def test_a_json_report_stays_json_after_a_rollover(veille, site, clock, model):
+    news = Publisher(site, clock)
+    job = daily(veille, news, prompt="Answer in JSON.")
+    clock.skip(hours=9)
+    news.publish()
+    model.script('{"stories": 5}')
+    run = veille.runs.now(job)
+    assert run.report == '{"stories": 5}'
+    assert MISSING in run.warnings[0]
+
+
 def test_an_entry_since_create_is_news_at_the_first_look(veille, site, clock):
     site.serve("<p>Open</p>", "/page")
     job = veille.jobs.create("every 1d", sources=[site.url(), site.url("/page")]).id

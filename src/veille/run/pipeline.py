@@ -29,6 +29,7 @@ from veille.settings import Settings
 from veille.sources.scripts import run_script, wakes_agent, without_gate
 from veille.store import findings
 from veille.think.conversation import Meter
+from veille.think.reply import is_json
 from veille.think.silence import is_silent
 from veille.util.text import clean, counted
 
@@ -203,7 +204,8 @@ class Pipeline:
         return self._ending("silent", with_notes(report, news, told.waiting), writes)
 
     def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:
-        report = with_warnings(report, self._blind_spots.values())
+        if not (report and is_json(report)):  # a program may read that, and the run has them as warnings
+            report = with_warnings(report, self._blind_spots.values())
         writes = replace(writes, warned_of=list(self._blind_spots))
         return Outcome("reported" if report else without_report, report, writes=writes)
 
