@@ -200,6 +200,17 @@ def test_a_yes_drops_no_source_that_was_added_meanwhile(veille):
     assert len(veille.sources.list("brief")) == 2
 
 
+def test_a_proposed_source_shows_no_key_of_the_jobs_other_sources(veille, cli):
+    calendar = {"url": f"https://cal.example/private-{'ab12' * 8}/", "headers": ["X-Key: the-owners-own-key"]}
+    veille.jobs.create("1d", name="brief", sources=[calendar, "https://shop.example/"])
+    with pytest.raises(InvalidError):
+        veille.delegate("mcp").sources.add("brief", "http://localhost:9/?token=written-by-the-agent")
+    shown = cli("proposals").stdout
+    assert "written-by-the-agent" in shown
+    assert "ab12ab12" not in shown
+    assert "the-owners-own-key" not in shown
+
+
 def test_an_agents_change_to_the_owners_memory_waits_for_a_yes(veille):
     veille.memory.add(OLD)
     with suppress(InvalidError):
