@@ -124,6 +124,22 @@ def test_a_proposal_shows_what_a_screen_would_hide(veille, cli, exposed_run):
     assert "\n0badc0de" not in shown
 
 
+def test_a_proposal_quotes_no_secret_of_an_entry_and_a_yes_keeps_it(veille, model, exposed_run, monkeypatch):
+    secret = "correct-horse-battery"
+    monkeypatch.setenv("SHOP_TOKEN", secret)
+    veille.memory.add(f"The key is {secret}. {OLD}")
+    run = exposed_run(correction(), "News.")
+    model.script(calls("memory_remove", target="memory", old=OLD), "Noted.")
+    veille.follow_ups.ask(run.id, "Forget that.")
+    with suppress(InvalidError):
+        veille.delegate("mcp").change_memory(lambda draft: draft.remove("memory", OLD))
+
+    decided = [veille.proposals.accept(each.id) for each in veille.proposals.list()]
+    assert [each.state for each in decided] == ["applied", "failed", "failed"]
+    assert secret not in str(decided)
+    assert entries(veille) == (f"The key is {secret}. {NEW}",)
+
+
 def test_the_proposals_of_a_removed_job_go_with_it(veille, exposed_run):
     veille.memory.add(OLD)
     exposed_run(correction(), "News.")

@@ -136,7 +136,7 @@ class Chat:
             edits = [operation.edit for operation in memory.operations]
             turn = replace(
                 turn,
-                waiting=tuple(ask.stored(CHAT, CHAT, context.now()) for ask in memory.asks[:MAX_OPEN]),
+                waiting=tuple(ask.stored(CHAT, CHAT, context.now(), mask) for ask in memory.asks[:MAX_OPEN]),
                 remembered=tuple(mask(edit.after) for edit in edits if edit.after),
                 forgotten=tuple(mask(edit.before) for edit in edits if edit.before),
             )

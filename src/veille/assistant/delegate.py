@@ -12,6 +12,7 @@ from veille.editing.api import Jobs
 from veille.editing.sources import EditJob, Sources
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.spec import SECRETS, JobSpec
+from veille.masking.job_secrets import Masker
 from veille.masking.redact import MASK, redact_prompt
 from veille.memory.api import Notepads
 from veille.memory.draft import MemoryDraft
@@ -94,7 +95,8 @@ class Delegate:
                 if warnings := keeper.apply(draft, session.now()):
                     raise ConflictError(warnings[0], "Try again.")
         finally:  # what was refused waits
-            asked = [ask.stored(self._name, self._name, session.now()) for ask in draft.asks] if draft else []
+            name, mask = self._name, Masker(session.home.settings()).text
+            asked = [ask.stored(name, name, session.now(), mask) for ask in draft.asks] if draft else []
             with session.db.transaction():
                 proposals.add(session.db, proposals.only_new(session.db, asked))
         keeper.sync(session.now())

@@ -11,6 +11,7 @@ from veille.assistant.delegate import Delegate
 from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
 from veille.errors import InvalidError, StoreError, VeilleError
+from veille.masking.redact import redact_known
 from veille.memory.keeper import MemoryKeeper
 from veille.records.chat import CHAT
 from veille.records.proposals import StoredProposal
@@ -53,7 +54,7 @@ class Proposals:
             except StoreError:
                 raise
             except VeilleError as error:
-                decided = _ended(found, "failed", error)
+                decided = _ended(found, "failed", redact_known(str(error), self._session.home.settings()))
             proposals.decide(db, decided)
         return decided
 
@@ -75,9 +76,7 @@ class Proposals:
         return done(job_id=job.id, outcome=wording.done(proposal.action, job))
 
 
-def _ended(
-    proposal: StoredProposal, state: Literal["declined", "failed"], why: object = None
-) -> StoredProposal:
+def _ended(proposal: StoredProposal, state: Literal["declined", "failed"], why: str = "") -> StoredProposal:
     said = (
         wording.not_done(proposal.action, proposal.job_name)
         if proposal.kind == "job"

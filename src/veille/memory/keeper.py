@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
+from veille.masking.redact import redact_known
 from veille.memory import files
 from veille.memory.draft import DEFAULT_LIMITS, MAX_LIMIT, MemoryDraft, PendingEdit
 from veille.memory.files import MemoryFile
@@ -129,18 +130,19 @@ class MemoryKeeper:
         """Make a proposed change as the owner's, and say what was done. `sync` after the transaction."""
         target, before, after = parse_memory_name(request["target"]), request["before"], request["after"]
         draft, name = self.draft_by(PERSON), FILE_NAMES[target]
+        entry = quote(redact_known(after or before, self._home.settings()))  # it may be sent to Telegram
         if before is None:
             draft.add(target, after)
-            done = f"Added to {name}: {quote(after)}"
+            done = f"Added to {name}: {entry}"
         elif after is None:
             draft.remove(target, before, exact=True)
-            done = f"Removed from {name}: {quote(before)}"
+            done = f"Removed from {name}: {entry}"
         else:
             draft.replace(target, before, after, exact=True)
-            done = f"{'Made your own' if before == after else 'Replaced'} in {name}: {quote(after)}"
+            done = f"{'Made your own' if before == after else 'Replaced'} in {name}: {entry}"
         if warnings := self.apply(draft, now):
             raise ConflictError(warnings[0], "Try again.")
-        return done if draft.operations else f"Already in {name}: {quote(after)}"
+        return done if draft.operations else f"Already in {name}: {entry}"
 
     def undo(self, change_id: int | None, now: datetime) -> MemoryChange:
         """Take back a change in the store; by default the latest that is still in effect."""

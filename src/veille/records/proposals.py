@@ -1,6 +1,6 @@
 """What an agent was not allowed to do by itself, and waits for the owner."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -22,10 +22,13 @@ class Ask:
     text: str  # what a yes would do, in a sentence. It may quote outside text
     request: Mapping[str, Any] = field(hash=False)  # what is needed to do it, fit for JSON
 
-    def stored(self, job_id: str, job_name: str, now: datetime) -> "StoredProposal":
+    def stored(
+        self, job_id: str, job_name: str, now: datetime, mask: Callable[[str], str]
+    ) -> "StoredProposal":
+        """The text passes `mask`, since it may quote an entry that holds a secret."""
         return StoredProposal(
             kind=self.kind,
-            text=spelled_out(self.text),
+            text=spelled_out(mask(self.text)),
             job_id=job_id,
             job_name=job_name,
             proposed_at=now,

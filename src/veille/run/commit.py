@@ -67,7 +67,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     job = jobs.get(db, run.job_id)
-    proposed = proposing.new_proposals(db, job, run, writes.asks) if job else []
+    proposed = proposing.new_proposals(db, settings, job, run, writes.asks) if job else []
     if job:
         job, run = _with_ending(db, job, proposing.with_note(db, run, proposed), writes)
     if job is None or not runs.finish(db, run):

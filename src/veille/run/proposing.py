@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from veille.masking.job_secrets import masker_for
 from veille.records import Job, Run
 from veille.records.proposals import Ask, StoredProposal
+from veille.settings import Settings
 from veille.store import proposals, runs
 from veille.store.database import Database
 from veille.think.reply import is_json
 from veille.util.text import counted
 
 
-def new_proposals(db: Database, job: Job, run: Run, asks: Sequence[Ask]) -> list[StoredProposal]:
-    return proposals.only_new(
-        db, (ask.stored(job.id, job.name, run.finished_at or run.started_at) for ask in asks)
-    )
+def new_proposals(
+    db: Database, settings: Settings, job: Job, run: Run, asks: Sequence[Ask]
+) -> list[StoredProposal]:
+    now, mask = run.finished_at or run.started_at, masker_for(job.spec, settings).text
+    return proposals.only_new(db, (ask.stored(job.id, job.name, now, mask) for ask in asks))
 
 
 def with_note(db: Database, run: Run, new: Sequence[StoredProposal]) -> Run:
