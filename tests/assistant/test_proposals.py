@@ -151,6 +151,16 @@ def test_the_proposals_of_a_removed_job_go_with_it(veille, exposed_run):
         veille.proposals.accept(proposal.id)
 
 
+def test_a_proposal_in_the_trash_does_not_silence_another_job(veille, model, site, exposed_run):
+    veille.memory.add(OLD)
+    exposed_run(correction(), "News.")
+    veille.jobs.remove("brief")
+    other = veille.jobs.create("1d", "Brief me.", name="other", monitor_url=site.url())
+    model.script(correction(), "News.")
+    veille.runs.now(other.id)
+    assert [each.job_id for each in veille.proposals.list()] == [other.id]
+
+
 @table(
     ("change", "named"),
     {

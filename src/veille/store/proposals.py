@@ -19,6 +19,7 @@ _PROPOSAL = Columns(
     request=_OBJECT,
 )
 _SELECT = f"SELECT {_PROPOSAL.names} FROM proposals"
+_WAITS = f"state = 'open' AND job_id {NOT_REMOVED}"
 _UNASKED = "job_id = ? AND state = 'open' AND follow_up_id IS NULL"
 
 
@@ -35,7 +36,7 @@ def only_new(db: Database, proposals: Iterable[StoredProposal]) -> list[StoredPr
 
 def same_as(db: Database, proposal: StoredProposal) -> StoredProposal | None:
     """One that asks the same, and waits or was declined."""
-    where = "digest = ? AND follow_up_id IS NULL AND state IN ('open', 'declined')"
+    where = f"digest = ? AND follow_up_id IS NULL AND (state = 'declined' OR {_WAITS})"
     return _PROPOSAL.one(db, f"{_SELECT} WHERE {where}", _digest(proposal))
 
 
@@ -46,7 +47,7 @@ def count_open(db: Database, job_id: str, since: datetime | None = None) -> int:
 
 def waiting(db: Database) -> list[StoredProposal]:
     """Oldest first."""
-    return _PROPOSAL.all(db, f"{_SELECT} WHERE state = 'open' AND job_id {NOT_REMOVED} ORDER BY position")
+    return _PROPOSAL.all(db, f"{_SELECT} WHERE {_WAITS} ORDER BY position")
 
 
 def of_follow_up(db: Database, follow_up_id: str) -> list[StoredProposal]:
