@@ -112,8 +112,47 @@ def test_a_site_to_fetch_is_proposed_by_its_origin_and_a_yes_requests_nothing(
 def test_a_page_cannot_flood_the_list(veille, exposed_run):
     veille.memory.add(OLD)
     for run in range(3):
-        exposed_run(*(correction(new=f"We run PostgreSQL {run}{n}.") for n in range(10)), "News.")
+        last = exposed_run(*(correction(new=f"We run PostgreSQL {run}{n}.") for n in range(10)), "News.")
     assert len(veille.proposals.list()) == 20
+    assert any("Not all that was refused is proposed" in each for each in last.warnings)
+
+
+@pytest.fixture
+def shell_run(veille, model, tmp_path):
+    job = veille.jobs.create("1d", "Tidy up.", tools="shell", workdir=str(tmp_path)).id
+
+    def run(*replies):
+        model.script(*replies, "Done.")
+        return veille.runs.now(job)
+
+    return run
+
+
+def test_a_hidden_entry_that_has_changed_is_no_longer_proposed(veille, shell_run):
+    agent = veille.delegate("mcp")
+    agent.change_memory(lambda draft: draft.add("memory", OLD))
+    shell_run()
+    agent.change_memory(lambda draft: draft.replace("memory", OLD, NEW))
+    shell_run()
+    [proposal] = veille.proposals.list()
+    assert NEW in proposal.text
+    assert shell_run().report == "Done."
+    assert veille.proposals.list() == [proposal]
+
+    veille.memory.accept(NEW)
+    shell_run()
+    assert veille.proposals.list() == []
+
+
+def test_hidden_entries_leave_room_for_a_refused_correction(veille, shell_run):
+    veille.memory.add(OLD)
+    for number in range(25):
+        veille.delegate("mcp").change_memory(lambda draft, n=number: draft.add("memory", f"Fact {n}."))
+    shell_run()
+    assert len(veille.proposals.list()) == 20
+    assert "1 new proposal" in shell_run(calls("shell", command="echo 17"), correction()).report
+    waiting = veille.proposals.list()
+    assert (len(waiting), NEW in waiting[-1].text) == (20, True)
 
 
 def test_a_proposal_shows_what_a_screen_would_hide(veille, cli, exposed_run):

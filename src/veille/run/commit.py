@@ -17,7 +17,7 @@ from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import Finding, News
-from veille.records.proposals import Ask
+from veille.records.proposals import Ask, StoredProposal
 from veille.records.usage import Usage
 from veille.run import progress, proposing, requests, stopping
 from veille.runtime.context import Context
@@ -67,9 +67,12 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     job = jobs.get(db, run.job_id)
-    proposed = proposing.new_proposals(db, settings, job, run, writes.asks) if job else []
+    proposed: list[StoredProposal] = []
     if job:
-        job, run = _with_ending(db, job, proposing.with_note(db, run, proposed), writes)
+        run, proposed = proposing.new_proposals(
+            db, settings, job, run, writes.asks, has_read_memory=writes.memory is not None
+        )
+        job, run = _with_ending(db, job, run, writes)
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."

@@ -30,8 +30,12 @@ def add(db: Database, proposals: Iterable[StoredProposal]) -> None:
 
 def only_new(db: Database, proposals: Iterable[StoredProposal]) -> list[StoredProposal]:
     """Of one job's proposals, those that neither wait nor were declined, as far as it has room for more."""
-    new = [each for each in {_digest(each): each for each in proposals}.values() if not same_as(db, each)]
+    new = unheard_of(db, proposals)
     return new[: max(MAX_OPEN - count_open(db, new[0].job_id), 0)] if new else []
+
+
+def unheard_of(db: Database, proposals: Iterable[StoredProposal]) -> list[StoredProposal]:
+    return [each for each in {_digest(each): each for each in proposals}.values() if not same_as(db, each)]
 
 
 def same_as(db: Database, proposal: StoredProposal) -> StoredProposal | None:
@@ -43,6 +47,15 @@ def same_as(db: Database, proposal: StoredProposal) -> StoredProposal | None:
 def count_open(db: Database, job_id: str, since: datetime | None = None) -> int:
     sql = f"SELECT COUNT(*) FROM proposals WHERE {_UNASKED} AND proposed_at > ?"
     return int(db.value(sql, job_id, stamp(since) or 0))
+
+
+def open_of(db: Database, job_id: str) -> list[StoredProposal]:
+    """Newest first."""
+    return _PROPOSAL.all(db, f"{_SELECT} WHERE {_UNASKED} ORDER BY position DESC", job_id)
+
+
+def withdraw(db: Database, proposals: Iterable[StoredProposal]) -> None:
+    db.execute_many("DELETE FROM proposals WHERE id = ?", [(each.id,) for each in proposals])
 
 
 def waiting(db: Database) -> list[StoredProposal]:
