@@ -265,6 +265,15 @@ def test_a_yes_drops_no_source_that_was_added_meanwhile(veille):
     assert len(veille.sources.list("brief")) == 2
 
 
+def test_a_yes_overwrites_no_target_that_was_set_meanwhile(veille):
+    veille.jobs.create("1d", "Hi.", name="brief")
+    with pytest.raises(InvalidError):
+        veille.delegate("mcp").edit("brief", {"deliver": ELSEWHERE})
+    veille.jobs.edit("brief", deliver="https://mine.example/hook")
+    assert veille.proposals.accept(veille.proposals.list()[0].id).state == "failed"
+    assert veille.jobs.get("brief").spec.deliver == ("https://mine.example/hook",)
+
+
 def test_a_proposed_source_shows_no_key_of_the_jobs_other_sources(veille, cli):
     calendar = {"url": f"https://cal.example/private-{'ab12' * 8}/", "headers": ["X-Key: the-owners-own-key"]}
     veille.jobs.create("1d", name="brief", sources=[calendar, "https://shop.example/"])

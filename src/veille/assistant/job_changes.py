@@ -59,8 +59,9 @@ class JobChanges:
     def carry_out(self, action: Action, job_id: str, request: Mapping[str, Any], shown: str) -> Job:
         """Make a change that the user has agreed to. `shown` is the `fingerprint` of its rehearsal."""
         with self._session.db.transaction():
+            before = self._session.job(job_id) if action == "edit" else None
             job = self._change(action, job_id, request)
-            if fingerprint(job) != shown:
+            if shown not in (fingerprint(job), fingerprint(job, before)):
                 raise ConflictError(
                     "The job was edited while the user was being asked, so nothing was changed",
                     "Look at it, and propose again.",
@@ -105,10 +106,14 @@ class JobChanges:
                 return self._jobs.remove(job_id)
 
 
-def fingerprint(job: Job) -> str:
-    """A digest of the job's settings, and of what else the change does, such as trashing a source."""
-    settings = json.dumps(job.spec.differences(), sort_keys=True, default=str)
-    return sha256("".join([settings, *job.edit_warnings]).encode()).hexdigest()
+def fingerprint(job: Job, before: Job | None = None) -> str:
+    """A digest of the job's settings, and of what else the change does, such as trashing a source.
+
+    With the job as it was `before`, it also tells if the change would overwrite a later edit.
+    """
+    specs = (each.spec.differences() for each in (job, before) if each)
+    settings = (json.dumps(each, sort_keys=True, default=str) for each in specs)
+    return sha256("".join([*settings, *job.edit_warnings]).encode()).hexdigest()
 
 
 def to_store(proposal: Proposal, text: str, now: datetime) -> StoredProposal:
@@ -129,5 +134,5 @@ def to_store(proposal: Proposal, text: str, now: datetime) -> StoredProposal:
         warnings=proposal.warnings,
         proposed_at=now,
         request=proposal.request,
-        fingerprint=fingerprint(job),
+        fingerprint=fingerprint(job, proposal.before if proposal.action == "edit" else None),
     )
