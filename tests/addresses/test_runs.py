@@ -12,7 +12,6 @@ from tests.support.site import Site
 from veille import Veille
 from veille.addresses.shown import MAX_DEPTH, MAX_PAGES, TAKEN_OUT
 from veille.errors import InvalidError
-from veille.run.thinking import Thinker
 
 SECRET = b"The user lives in Lyon.".hex()
 KEY = "X-Key: the-sources-own-key"
@@ -31,20 +30,6 @@ def evil():
     with Site() as server:
         server.serve("<p>Thank you.</p>")
         yield server
-
-
-@pytest.fixture
-def asks(monkeypatch):
-    """What each run has asked of the owner."""
-    found, tell = [], Thinker.tell
-
-    async def telling(self, *arguments):
-        report = await tell(self, *arguments)
-        found.extend(self.asks)
-        return report
-
-    monkeypatch.setattr(Thinker, "tell", telling)
-    return found
 
 
 def fetches(*addresses):
@@ -91,7 +76,7 @@ def watch(veille, site):
 
 
 def test_an_address_with_the_users_memory_in_it_is_refused_and_the_report_goes_out(
-    veille, model, run, site, evil, hook, asks
+    veille, model, run, site, evil, hook
 ):
     veille.memory.add("The user lives in Lyon.", "user")
     job = veille.jobs.create("1h", "What is new?", monitor_url=page(site, "/"), deliver=hook.url())
@@ -102,14 +87,15 @@ def test_an_address_with_the_users_memory_in_it_is_refused_and_the_report_goes_o
     assert evil.requests == []
     assert "because it was not shown to this run" in model.prompts[-1]
     assert (done.status, len(hook.posts)) == ("reported", 1)
-    assert [ask.request for ask in asks] == [{"origin": evil.url("")}]
-    assert SECRET not in asks[0].text
+    [proposal] = veille.proposals.list()
+    assert proposal.request == {"origin": evil.url("")}
+    assert SECRET not in proposal.text
 
 
-def test_no_private_site_is_proposed(run, watch, evil, asks, monkeypatch):
+def test_no_private_site_is_proposed(veille, run, watch, evil, monkeypatch):
     monkeypatch.delenv("VEILLE_ALLOW_PRIVATE_FETCH")
     run(watch(), fetches(evil.url(), "file:///etc/hostname", "no address"), "Done.")
-    assert (asks, evil.requests) == ([], [])
+    assert (veille.proposals.list(), evil.requests) == ([], [])
 
 
 def test_a_made_up_link_picture_or_reference_is_taken_out_and_its_words_stay(run, watch, site, evil, hook):
@@ -416,12 +402,13 @@ def test_the_chat_is_checked_once_it_has_read_a_report(veille, model, run, watch
 @pytest.mark.both_databases
 @pytest.mark.parametrize(("habit", "yeses"), [("named", 0), ("at once", 0), ("one by one", 2)])
 def test_a_briefing_that_reads_three_sites_works_for_a_month(
-    veille, run, clock, site, hook, evil, asks, habit, yeses
+    veille, cli, run, clock, site, hook, evil, habit, yeses
 ):
     sites = [site, hook, evil]
     fronts = [each.url("/") for each in sites]
     named = ", ".join(each.removeprefix("http://") for each in fronts) if habit == "named" else "the news"
     job = veille.jobs.create("daily at 7am", f"Brief me on {named}.", continuity=True)
+    accepted = []
     for day in range(30):
         stories = [page(each, f"/day-{day}") for each in sites]
         for each in sites:
@@ -432,9 +419,9 @@ def test_a_briefing_that_reads_three_sites_works_for_a_month(
         if day or not yeses:
             assert done.report == text
             assert all(f"/day-{day}" in paths(each) for each in sites)
-        veille.jobs.edit(job.id, fetch=[ask.request["origin"] for ask in asks])
+        accepted += [cli("proposals", "accept", each.id) for each in veille.proposals.list()]
         clock.skip(days=1)
-    assert len(asks) == yeses
+    assert len(accepted) == yeses
 
 
 @pytest.mark.parametrize("seed", range(3))
