@@ -112,8 +112,47 @@ def test_a_site_to_fetch_is_proposed_by_its_origin_and_a_yes_requests_nothing(
 def test_a_page_cannot_flood_the_list(veille, exposed_run):
     veille.memory.add(OLD)
     for run in range(3):
-        exposed_run(*(correction(new=f"We run PostgreSQL {run}{n}.") for n in range(10)), "News.")
+        last = exposed_run(*(correction(new=f"We run PostgreSQL {run}{n}.") for n in range(10)), "News.")
     assert len(veille.proposals.list()) == 20
+    assert any("Not all that was refused is proposed" in each for each in last.warnings)
+
+
+@pytest.fixture
+def shell_run(veille, model, tmp_path):
+    job = veille.jobs.create("1d", "Tidy up.", tools="shell", workdir=str(tmp_path)).id
+
+    def run(*replies):
+        model.script(*replies, "Done.")
+        return veille.runs.now(job)
+
+    return run
+
+
+def test_a_hidden_entry_that_has_changed_is_no_longer_proposed(veille, shell_run):
+    agent = veille.delegate("mcp")
+    agent.change_memory(lambda draft: draft.add("memory", OLD))
+    shell_run()
+    agent.change_memory(lambda draft: draft.replace("memory", OLD, NEW))
+    shell_run()
+    [proposal] = veille.proposals.list()
+    assert NEW in proposal.text
+    assert shell_run().report == "Done."
+    assert veille.proposals.list() == [proposal]
+
+    veille.memory.accept(NEW)
+    shell_run()
+    assert veille.proposals.list() == []
+
+
+def test_hidden_entries_leave_room_for_a_refused_correction(veille, shell_run):
+    veille.memory.add(OLD)
+    for number in range(25):
+        veille.delegate("mcp").change_memory(lambda draft, n=number: draft.add("memory", f"Fact {n}."))
+    shell_run()
+    assert len(veille.proposals.list()) == 20
+    assert "1 new proposal" in shell_run(calls("shell", command="echo 17"), correction()).report
+    waiting = veille.proposals.list()
+    assert (len(waiting), NEW in waiting[-1].text) == (20, True)
 
 
 def test_a_proposal_shows_what_a_screen_would_hide(veille, cli, exposed_run):
@@ -122,6 +161,22 @@ def test_a_proposal_shows_what_a_screen_would_hide(veille, cli, exposed_run):
     shown = cli("proposals").stdout
     assert "\U000e0041" not in shown
     assert "\n0badc0de" not in shown
+
+
+def test_a_proposal_quotes_no_secret_of_an_entry_and_a_yes_keeps_it(veille, model, exposed_run, monkeypatch):
+    secret = "correct-horse-battery"
+    monkeypatch.setenv("SHOP_TOKEN", secret)
+    veille.memory.add(f"The key is {secret}. {OLD}")
+    run = exposed_run(correction(), "News.")
+    model.script(calls("memory_remove", target="memory", old=OLD), "Noted.")
+    veille.follow_ups.ask(run.id, "Forget that.")
+    with suppress(InvalidError):
+        veille.delegate("mcp").change_memory(lambda draft: draft.remove("memory", OLD))
+
+    decided = [veille.proposals.accept(each.id) for each in veille.proposals.list()]
+    assert [each.state for each in decided] == ["applied", "failed", "failed"]
+    assert secret not in str(decided)
+    assert entries(veille) == (f"The key is {secret}. {NEW}",)
 
 
 def test_the_proposals_of_a_removed_job_go_with_it(veille, exposed_run):
@@ -133,6 +188,16 @@ def test_the_proposals_of_a_removed_job_go_with_it(veille, exposed_run):
     veille.trash.empty()
     with pytest.raises(NotFoundError):
         veille.proposals.accept(proposal.id)
+
+
+def test_a_proposal_in_the_trash_does_not_silence_another_job(veille, model, site, exposed_run):
+    veille.memory.add(OLD)
+    exposed_run(correction(), "News.")
+    veille.jobs.remove("brief")
+    other = veille.jobs.create("1d", "Brief me.", name="other", monitor_url=site.url())
+    model.script(correction(), "News.")
+    veille.runs.now(other.id)
+    assert [each.job_id for each in veille.proposals.list()] == [other.id]
 
 
 @table(
@@ -198,6 +263,26 @@ def test_a_yes_drops_no_source_that_was_added_meanwhile(veille):
     veille.sources.add("brief", "https://mine.example/")
     assert veille.proposals.accept(veille.proposals.list()[0].id).state == "failed"
     assert len(veille.sources.list("brief")) == 2
+
+
+def test_a_yes_overwrites_no_target_that_was_set_meanwhile(veille):
+    veille.jobs.create("1d", "Hi.", name="brief")
+    with pytest.raises(InvalidError):
+        veille.delegate("mcp").edit("brief", {"deliver": ELSEWHERE})
+    veille.jobs.edit("brief", deliver="https://mine.example/hook")
+    assert veille.proposals.accept(veille.proposals.list()[0].id).state == "failed"
+    assert veille.jobs.get("brief").spec.deliver == ("https://mine.example/hook",)
+
+
+def test_a_proposed_source_shows_no_key_of_the_jobs_other_sources(veille, cli):
+    calendar = {"url": f"https://cal.example/private-{'ab12' * 8}/", "headers": ["X-Key: the-owners-own-key"]}
+    veille.jobs.create("1d", name="brief", sources=[calendar, "https://shop.example/"])
+    with pytest.raises(InvalidError):
+        veille.delegate("mcp").sources.add("brief", "http://localhost:9/?token=written-by-the-agent")
+    shown = cli("proposals").stdout
+    assert "written-by-the-agent" in shown
+    assert "ab12ab12" not in shown
+    assert "the-owners-own-key" not in shown
 
 
 def test_an_agents_change_to_the_owners_memory_waits_for_a_yes(veille):

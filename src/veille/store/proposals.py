@@ -19,6 +19,7 @@ _PROPOSAL = Columns(
     request=_OBJECT,
 )
 _SELECT = f"SELECT {_PROPOSAL.names} FROM proposals"
+_WAITS = f"state = 'open' AND job_id {NOT_REMOVED}"
 _UNASKED = "job_id = ? AND state = 'open' AND follow_up_id IS NULL"
 
 
@@ -29,13 +30,17 @@ def add(db: Database, proposals: Iterable[StoredProposal]) -> None:
 
 def only_new(db: Database, proposals: Iterable[StoredProposal]) -> list[StoredProposal]:
     """Of one job's proposals, those that neither wait nor were declined, as far as it has room for more."""
-    new = [each for each in {_digest(each): each for each in proposals}.values() if not same_as(db, each)]
+    new = unheard_of(db, proposals)
     return new[: max(MAX_OPEN - count_open(db, new[0].job_id), 0)] if new else []
+
+
+def unheard_of(db: Database, proposals: Iterable[StoredProposal]) -> list[StoredProposal]:
+    return [each for each in {_digest(each): each for each in proposals}.values() if not same_as(db, each)]
 
 
 def same_as(db: Database, proposal: StoredProposal) -> StoredProposal | None:
     """One that asks the same, and waits or was declined."""
-    where = "digest = ? AND follow_up_id IS NULL AND state IN ('open', 'declined')"
+    where = f"digest = ? AND follow_up_id IS NULL AND (state = 'declined' OR {_WAITS})"
     return _PROPOSAL.one(db, f"{_SELECT} WHERE {where}", _digest(proposal))
 
 
@@ -44,9 +49,18 @@ def count_open(db: Database, job_id: str, since: datetime | None = None) -> int:
     return int(db.value(sql, job_id, stamp(since) or 0))
 
 
+def open_of(db: Database, job_id: str) -> list[StoredProposal]:
+    """Newest first."""
+    return _PROPOSAL.all(db, f"{_SELECT} WHERE {_UNASKED} ORDER BY position DESC", job_id)
+
+
+def withdraw(db: Database, proposals: Iterable[StoredProposal]) -> None:
+    db.execute_many("DELETE FROM proposals WHERE id = ?", [(each.id,) for each in proposals])
+
+
 def waiting(db: Database) -> list[StoredProposal]:
     """Oldest first."""
-    return _PROPOSAL.all(db, f"{_SELECT} WHERE state = 'open' AND job_id {NOT_REMOVED} ORDER BY position")
+    return _PROPOSAL.all(db, f"{_SELECT} WHERE {_WAITS} ORDER BY position")
 
 
 def of_follow_up(db: Database, follow_up_id: str) -> list[StoredProposal]:
