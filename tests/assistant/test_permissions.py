@@ -58,7 +58,8 @@ def test_a_job_with_powers_can_be_retimed_but_not_given_notes(veille, agent):
         agent.set_note(job.id, "next", "Do something else")
 
 
-def test_a_header_does_not_follow_the_job_to_another_address(veille, agent, site, hook):
+def test_a_header_does_not_follow_the_job_to_another_address(veille, agent, site, hook, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
     job = veille.jobs.create("every 1h", monitor_url=site.url(), headers=["Authorization: Bearer abc123"])
     with pytest.raises(InvalidError, match="Clear headers"):
         agent.edit(job.id, {"monitor_url": hook.url()})

@@ -169,7 +169,7 @@ def test_a_jobs_own_secrets_are_masked_wherever_it_is_shown(veille):
 
     assert not any("s3cret" in text for text in shown)
     assert json.loads(shown[1])["headers"] == ["Authorization: ***", "X-Key: $NAMED", "Accept: text/html"]
-    assert json.loads(shown[1])["monitor_url"].endswith("/0123456789abcdef0123456789?token=***&page=2")
+    assert json.loads(shown[1])["monitor_url"] == "https://me:***@example.com/***?token=***&page=2"
 
 
 def test_the_daemon_and_tick_send_the_heartbeat(veille, site, monkeypatch):

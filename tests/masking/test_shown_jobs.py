@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.doors.test_mcp_server import connected
+from tests.support.model import calls
 from tests.support.pages import edit
 from tests.support.web import app_client
 
@@ -109,3 +110,11 @@ def test_a_name_that_was_cut_from_the_whole_prompt_is_not_exported_and_goes_at_a
     job = veille.jobs.create("every 1h", TOKEN, name=TOKEN)
     assert not leaks(cli("export").stdout)
     assert not leaks(veille.jobs.edit(job.id, max_turns=3).name)
+
+
+def test_the_log_masks_a_key_of_the_prompt_in_the_models_calls(veille, cli, site, model):
+    job = veille.jobs.create("every 1h", f"Read {(url := site.url(f'/private-{OTHER_KEY}/a.ics'))}")
+    model.script(calls("fetch_url", url=url), "Nothing is planned.")
+    log = cli("log", veille.runs.now(job.id).id, "--json").stdout
+    assert "fetch_url" in log
+    assert not leaks(log)

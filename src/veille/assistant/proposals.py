@@ -77,9 +77,6 @@ class Proposals:
 
 
 def _ended(proposal: StoredProposal, state: Literal["declined", "failed"], why: str = "") -> StoredProposal:
-    said = (
-        wording.not_done(proposal.action, proposal.job_name)
-        if proposal.kind == "job"
-        else "Nothing was changed"
-    )
+    is_job = proposal.kind == "job"
+    said = wording.not_done(proposal.action, proposal.job_name) if is_job else "Nothing was changed"
     return replace(proposal, state=state, outcome=f"{said}. {why}" if why else said)

@@ -72,10 +72,8 @@ def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> obj
         return value
     written = [JobSpec().changed({each: proposal.request.get(each)}) for each in ("sources", "monitor_url")]
     if isinstance(value, tuple):
-        held = map(
-            str, proposal.before.spec.sources if proposal.before else ()
-        )  # a request may list them all
-        entries = {str(entry) for spec in written for entry in spec.sources}.difference(held)
+        held = proposal.before.spec.sources if proposal.before else ()  # a request may list them all
+        entries = {str(entry) for spec in written for entry in spec.sources} - set(map(str, held))
         return tuple(each if str(each) in entries else redact_source(each) for each in value)
     return value if any(value == spec.monitor_url for spec in written) else redact_setting(name, value)
 

@@ -266,11 +266,15 @@ class Pipeline:
             output_tokens=meter.output_tokens,
             cost_usd=meter.cost_usd,
         )
+        hide = partial(without_prompt_secrets, prompt=self._spec.prompt)
         transcript = Transcript(
             system_prompt=briefing.system if briefing else None,
-            prompt=without_prompt_secrets(briefing.user, self._job.spec.prompt) if briefing else None,
+            prompt=hide(briefing.user) if briefing else None,
             diff=self._thinker.diff if self._thinker else self._diff,
-            tool_calls=tuple(meter.tool_calls),
+            tool_calls=tuple(
+                replace(call, arguments=hide(call.arguments), result=hide(call.result))
+                for call in meter.tool_calls
+            ),
         )
         run = await context.writer.write(lambda: commit(context, run, transcript, writes))
         if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
