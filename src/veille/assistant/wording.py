@@ -36,7 +36,7 @@ def way_on(proposal: StoredProposal | None) -> str:
 def fetch_allowed(job: Job, origin: str) -> str:
     return (
         f"The model of {job.name!r} may now fetch, and link to, any address at {origin}. So that site can be"
-        f" told what the job knows. `veille edit {job.id} --fetch ''` takes back all such leave."
+        f" told what the job knows. `veille edit {job.id} --fetch ''` clears its list of such sites."
     )
 
 
