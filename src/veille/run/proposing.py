@@ -21,6 +21,8 @@ def new_proposals(
     Every run offers its hidden memory entries again. So an offer is withdrawn once its entry is no longer
     hidden, or a refusal needs its place.
     """
+    if not (asks or has_read_memory):
+        return _with_note(db, run, ()), []
     now, mask = run.finished_at or run.started_at, masker_for(job.spec, settings).text
     new = proposals.unheard_of(db, (ask.stored(job.id, job.name, now, mask) for ask in asks))
     refusals = [each for each in new if not _is_offer(each)]
