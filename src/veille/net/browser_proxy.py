@@ -111,7 +111,8 @@ async def _directly(addresses: list[str], url: "URL") -> _Streams:
     failure: OSError = ConnectionError()
     for address in addresses:
         try:
-            return await asyncio.wait_for(asyncio.open_connection(address, url.port), CONNECT_SECONDS)
+            async with asyncio.timeout(CONNECT_SECONDS):
+                return await asyncio.open_connection(address, url.port)
         except OSError as error:
             failure = error
     raise explain(failure, host_of(str(url)))

@@ -70,8 +70,9 @@ class Scheduler:
                         log.error("%s", cause)
                     pause, trouble = 1.0, cause
                 self._chores.start(trouble or self._context.writer.trouble)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), pause)
+                with suppress(TimeoutError):  # in Python 3.11, `wait_for` loses a cancel that meets a wake
+                    async with asyncio.timeout(pause):
+                        await self._wake.wait()
             if tasks := [*self._running.values(), *self._courier.sending.values()]:
                 await asyncio.wait(tasks, timeout=STOP_SECONDS)
         finally:
