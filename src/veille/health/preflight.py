@@ -1,7 +1,8 @@
 """The preflight stage: find all that would stop a run, before anything is spent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
+from typing import NamedTuple
 
 from veille.cost.budgets import check_budgets
 from veille.deliver import targets
@@ -19,11 +20,24 @@ from veille.think.skills import load_skill
 from veille.think.tools.grants import read_grants
 
 
+class Preflight(NamedTuple):
+    blocking: list[VeilleError]
+    broken_targets: list[VeilleError]  # whether or not the job has others
+
+
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
     """One error for each thing that would block a run of the job now."""
+    return preflight(db, job, settings, now).blocking
+
+
+def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Preflight:
     if job.unreadable:
-        return [unreadable_error(job.id, job.unreadable)]
-    found = setup_errors(job.spec, settings)
+        return Preflight([unreadable_error(job.id, job.unreadable)], [])
+    found, broken = setup_errors(job.spec, settings), _broken_targets(job.spec, settings)
+    if broken and targets.LOCAL not in job.spec.deliver:
+        for_reports = targets.expand(job.spec.deliver, settings)
+        if broken.keys() >= set(for_reports):  # no report could reach anyone
+            found += (broken[each] for each in for_reports)
     if has_nothing_left(db, job) and (missing := missing_inputs(db, job)):
         found.append(missing)
     if job.spec.uses_model:
@@ -31,7 +45,7 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
             check_budgets(db, job, settings, now)
         except VeilleError as error:
             found.append(error)
-    return found
+    return Preflight(found, list(broken.values()))
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -53,15 +67,12 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
         found += source_errors(spec, settings)
     if spec.script:
         attempt(check_script, spec.script, spec, settings)
-    broken = _broken(spec.deliver, settings)
-    if targets.LOCAL not in spec.deliver and len(broken) == len(targets.expand(spec.deliver, settings)):
-        found += broken  # no report could reach anyone
     return found
 
 
 def part_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     """What is wrong with each source and target, whether or not the job has others to go on with."""
-    return [*source_errors(spec, settings), *target_errors(spec, settings)]
+    return [*source_errors(spec, settings), *_broken_targets(spec, settings).values()]
 
 
 def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -75,15 +86,11 @@ def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     return list(found.values())
 
 
-def target_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
-    return _broken((*spec.deliver, *spec.failure_deliver), settings)
-
-
-def _broken(given: Sequence[str], settings: Settings) -> list[VeilleError]:
-    found: list[VeilleError] = []
-    for target in targets.expand(given, settings):
+def _broken_targets(spec: JobSpec, settings: Settings) -> dict[str, VeilleError]:
+    found: dict[str, VeilleError] = {}
+    for target in targets.expand((*spec.deliver, *spec.failure_deliver), settings):
         try:
             targets.check(target, settings)
         except VeilleError as error:
-            found.append(error)
+            found[target] = error
     return found

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from veille.check import waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
-from veille.health.preflight import blocking_errors, source_errors, target_errors
+from veille.health.preflight import preflight, source_errors
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.masking.redact import without_prompt_secrets
@@ -99,8 +99,9 @@ class Pipeline:
     async def _preflight(self, settings: Settings) -> None:
         """A run that is blocked still checks its sources: that costs nothing, and what they show waits."""
         self._enter("preflight")
-        if not (found := blocking_errors(self._context.db, self._job, settings, self._context.now())):
-            self._warnings = tuple(map(str, target_errors(self._spec, settings)))
+        found, broken_targets = preflight(self._context.db, self._job, settings, self._context.now())
+        if not found:
+            self._warnings = tuple(map(str, broken_targets))
             return
         # Whoever tries a job that has never looked at its sources is told at once what is missing.
         is_first_try = self._claim.run.is_by_hand and self._job.changed_at is None
