@@ -15,7 +15,7 @@ from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.records import FAILURES, Run
 from veille.records.findings import News, Report
-from veille.records.proposals import Ask
+from veille.records.proposals import MAX_OPEN, Ask
 from veille.report.batches import Batch, Batches
 from veille.report.listing import BATCH_CHARS
 from veille.run import shown_addresses
@@ -36,7 +36,6 @@ MAX_JUDGE_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
 RECENT_RUNS = 50  # among which the last ones that asked a model are looked for
-MAX_ASKS = 20
 MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
 
 
@@ -169,7 +168,7 @@ class Thinker:
             self.meter.warnings.append(warning)
 
     def _propose(self, ask: Ask) -> None:
-        if ask not in self.asks and len(self.asks) < MAX_ASKS:
+        if ask not in self.asks and len(self.asks) < MAX_OPEN:
             self.asks.append(ask)
 
     @property
@@ -255,7 +254,8 @@ class Thinker:
 
     def _check_wanted(self) -> None:
         """Any process may remove the job or take the run back, so the store is asked."""
-        if self._claim.run.id not in runs.running(self._context.db):
+        running = runs.running_of(self._context.db, self._claim.job.id)
+        if running is None or running.id != self._claim.run.id:
             raise NotFoundError("The run was ended by another process")
 
 
