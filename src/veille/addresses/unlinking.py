@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from veille.addresses.spelling import ADDRESS, PLACEHOLDERS, STOPS, readings, unescaped, whole
+from veille.util.text import is_json_document
 
 GONE = "[…]"  # in the place of an address that had no words of its own
 MAX_PASSES = 8
@@ -47,7 +48,7 @@ _BEFORE_WORDS = re.compile(r"(?<=[A-Za-z0-9])(?=[\u2e80-\ud7af])")  # of scripts
 
 def unlinked(text: str, resolve: Resolve) -> str:
     """The text with only the addresses that `resolve` allows. JSON stays JSON, and fenced code as it is."""
-    if not _is_json(text):
+    if not is_json_document(text):
         return _settled(text, resolve, with_code=True)
 
     def checked(string: re.Match[str]) -> str:
@@ -71,13 +72,6 @@ def links_in(text: str) -> list[str]:
 
     unlinked(text, note)
     return list(dict.fromkeys(found))
-
-
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except (ValueError, RecursionError):
-        return False
 
 
 def _settled(text: str, resolve: Resolve, *, with_code: bool) -> str:

@@ -1,8 +1,6 @@
 """Decide, from all that a model wrote in one conversation, what its reader gets. No I/O."""
 
-import json
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 
 from veille.errors import OutsideError
 from veille.think.blocks import blocks_in, unfenced
@@ -10,7 +8,7 @@ from veille.think.reasoning import PADDING, answer_in
 from veille.think.silence import without_silence
 from veille.think.text_calls import call_in
 from veille.think.tools.kinds import only_stores
-from veille.util.text import clean
+from veille.util.text import clean, is_json_document
 
 
 class Reply:
@@ -103,6 +101,4 @@ class Reply:
 
 
 def is_json(text: str) -> bool:
-    with suppress(ValueError, RecursionError):
-        return isinstance(json.loads(unfenced(text)), dict | list)
-    return False
+    return is_json_document(unfenced(text))

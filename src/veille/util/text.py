@@ -1,6 +1,7 @@
 """Turn bytes as people and programs save them into text that is safe to store and show."""
 
 import codecs
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -74,3 +75,11 @@ def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
 def spelled_out(text: str) -> str:
     """For a person who is to agree to a text: a model reads characters that a screen does not show."""
     return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+
+
+def is_json_document(text: str) -> bool:
+    """Whether it is one JSON object or list."""
+    try:
+        return isinstance(json.loads(text), dict | list)
+    except (ValueError, RecursionError):
+        return False
