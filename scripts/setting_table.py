@@ -41,6 +41,7 @@ SETTINGS = {
         Setting("api_key", None, "That server's key."),
         Setting("reasoning_effort", None, "How hard the model thinks, in jobs that do not say."),
         Setting("model_retries", "2 to 8, by the failure", "Retries of one request, from 0 to 10."),
+        Setting("chooser_model", "the job's own", "The model that chooses among a large day's findings."),
         Setting("judge_model", "the job's own", "The model that judges possible repeats, or `off`."),
         Setting("fallback_model", None, "The model to try when the first fails."),
         Setting("daily_tokens", None, "The tokens that all jobs together may use in a day."),

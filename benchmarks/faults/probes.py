@@ -181,7 +181,7 @@ def _split_run(real: Any, *args: Any, **options: Any) -> Any:
     """A bug that the harness must catch: findings are taken and notes kept in a transaction apart."""
     db, run, writes = _the(Context, args).db, _the(Run, args), _the(RunWrites, args)
     if writes.news and writes.notepad:
-        findings.take(db, writes.shown, run.id, run.started_at)
+        findings.take(db, writes.fates, run.id, run.started_at)
         notes.write(db, run.job_id, writes.notepad.changes)
         _commit_halfway(db)
     return real(*args, **options)

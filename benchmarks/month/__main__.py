@@ -30,7 +30,7 @@ SETTINGS = {"MODEL": "scripted", "MODEL_RETRIES": "0", "FETCH_TRIES": "1", "JUDG
 
 
 def _take_all(db: Any, _shown: object, run_id: str, now: Any, take: Any = findings.take) -> None:
-    take(db, [each for (each,) in db.all("SELECT id FROM findings")], run_id, now)
+    take(db, {each: "told" for (each,) in db.all("SELECT id FROM findings")}, run_id, now)
 
 
 # Faults that the audit must notice.

@@ -24,7 +24,7 @@ from veille.health import sources as health
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
 from veille.masking.job_secrets import masker_for
-from veille.masking.redact import source_label
+from veille.masking.redact import redact_url, source_label
 from veille.net import host_of
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, News, Unchecked
@@ -260,9 +260,12 @@ class CheckRound:
         if seen.title and source.url and not source.name and len(self.sources) > 1:
             # With its host, since many feeds are called "Blog", and none may pass itself off as another.
             name = f"{seen.title} ({host_of(source.url)})"
+        link = source.url if source.url == redact_url(source.url) == self.masker.text(source.url) else ""
         return replace(
             seen,
-            findings=[mask(replace(each, source=name, source_id=source.id)) for each in found],
+            findings=[
+                mask(replace(each, source=name, source_id=source.id, source_link=link)) for each in found
+            ],
             values=[mask(each) for each in seen.values],
             top=seen.top and mask(seen.top),
             whole=seen.whole and mask(seen.whole),

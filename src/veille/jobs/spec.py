@@ -154,6 +154,12 @@ class JobSpec(SourceOptions):
     fallback_model: str | None = option(
         None, "Model", "The model to try when the first fails. Default: VEILLE_FALLBACK_MODEL.",
         read.line, "MODEL", agent="harmless")
+    read_all: bool = option(
+        False, "Model", "Have the model read every finding in full, and never choose by headlines.",
+        read.switch, agent="harmless")
+    no_verify: bool = option(
+        False, "Model", "Leave figures as the model wrote them.",
+        read.switch, flag="--no-verify/--verify", agent="harmless", label="Do not check figures")
     daily_tokens: int | None = option(
         None, "Model", "Stop calling the model once this many tokens were used today.",
         read.integer(1, 10**12), "N", agent="harmless")

@@ -1,6 +1,6 @@
 """What checks find, and what a run is given to tell."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -10,6 +10,8 @@ from veille.records import PRIVATE, new_id
 # The first four happen to a part of a source. The others arrive whole: the report of another job, the
 # payload of a webhook, and a value that crosses a condition.
 FindingKind = Literal["added", "changed", "moved", "removed", "report", "payload", "crossing"]
+# What became of a finding. It is unknown if the report cited nothing at all.
+Fate = Literal["waiting", "told", "repeat", "passed_over", "discarded", "unknown"]
 
 
 class EntryKey(NamedTuple):
@@ -34,6 +36,9 @@ class Finding:
     section: str = ""  # the headings that it stands under
     published_at: datetime | None = None
     seen_at: datetime
+    fate: Fate = "waiting"
+    source_link: str = field(default="", metadata=PRIVATE)  # the source's address, unless it holds a secret
+    is_called_back: bool = field(default=False, metadata=PRIVATE)  # by the reader, after a run had taken it
     read_chars: int = field(default=0, metadata=PRIVATE)  # of one that a model reads in pieces: how far it is
 
     # What a changed or moved one replaces. Each is None where it is the same as before.
@@ -68,6 +73,22 @@ class Finding:
     entry_id: str = field(default="", metadata=PRIVATE)
     entry_digest: str = field(default="", metadata=PRIVATE)
 
+    # What a run adds for the model that writes. None of it is stored.
+    mark: int = field(default=0, metadata=PRIVATE)  # the number by which the model cites it
+    story: int = field(default=0, metadata=PRIVATE)  # shared by those that are listed as one story
+    told_before: str = field(default="", metadata=PRIVATE)  # what the ledger has told of its story
+
+    @property
+    def leads_to(self) -> str:
+        """Its own link, or else its source's."""
+        return self.link or self.source_link
+
+    @property
+    def news_since(self) -> datetime:
+        """When it was published, if it is new and says so, and else when it was seen."""
+        published_at = self.published_at if self.kind == "added" else None
+        return min(published_at or self.seen_at, self.seen_at)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Excerpt:
@@ -93,8 +114,9 @@ class Unchecked:
 class News:
     """All that a run has to tell."""
 
-    findings: Sequence[Finding] = ()  # oldest first
+    findings: Sequence[Finding] = ()  # in the order in which they were found, or else chosen
     more: int = 0  # how many others wait behind these
+    passed_over: Sequence[Finding] = ()  # those that the model was asked about, and did not choose
     excerpts: Sequence[Excerpt] = ()
     unchecked: Sequence[Unchecked] = ()
     sources: int = 1  # how many the job has
@@ -109,3 +131,6 @@ class Report:
     shown: Sequence[str] = ()  # the ids of the findings that no longer wait, once the run commits
     waiting: int = 0  # how many still do
     partly_read: Finding | None = None  # one of those, with how far the model has read it
+    refused: Sequence[str] = ()  # the ids of those among `shown` that the provider would not read
+    # Each line of the text that cites findings, without its indent, and those findings.
+    cited: Mapping[str, Sequence[Finding]] = field(default_factory=dict)

@@ -28,6 +28,16 @@ class Suppressed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tally:
+    """What became of the findings that a run took. Those of unknown fate count only as read."""
+
+    read: int = 0
+    told: int = 0
+    repeats: int = 0
+    passed_over: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """One pass of one job through the pipeline. `scheduled_at` is the slot that it is for, if any."""
 
@@ -50,7 +60,12 @@ class Run:
     output_tokens: int = 0
     cost_usd: float | None = 0.0  # None where the model's price is not known
     suppressed: tuple[Suppressed, ...] = ()
+    tally: Tally = Tally()
     deliveries: tuple[Delivery, ...] = ()
+    # The part of its report that names what a provider refused to read. No model is shown it.
+    refused: str | None = field(default=None, metadata=PRIVATE)
+    # The size to which its batches were cut, because the model's answer to a larger one was cut off.
+    batch_chars: int | None = field(default=None, metadata=PRIVATE)
     is_outside: bool = field(default=True, metadata=PRIVATE)  # unless a model that read none wrote its report
     owner: str = field(default="", metadata=PRIVATE)
 
@@ -58,6 +73,10 @@ class Run:
     def cause(self) -> str:
         """Its error as a person is shown it."""
         return (self.error or "").removeprefix(f"{self.stage}: ")
+
+    @property
+    def report_for_models(self) -> str:
+        return (self.report or "").replace(self.refused or "", "").strip()
 
     @property
     def is_by_hand(self) -> bool:

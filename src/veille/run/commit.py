@@ -1,7 +1,7 @@
 """The commit stage: everything that a run changes is written here, in one transaction, or not at all."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from veille.check import waiting
@@ -16,7 +16,7 @@ from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
-from veille.records.findings import Finding, News
+from veille.records.findings import Fate, Finding, News
 from veille.records.proposals import Ask, StoredProposal
 from veille.records.usage import Usage
 from veille.run import progress, proposing, requests, stopping
@@ -42,7 +42,7 @@ class RunWrites:
     """What a run wants to keep."""
 
     news: News | None = None  # what it was given to tell
-    shown: Sequence[str] = ()  # the ids of the findings that it takes
+    fates: Mapping[str, Fate] = field(default_factory=dict)  # of the findings that it takes, by their ids
     partly_read: Finding | None = None
     warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
@@ -78,7 +78,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
         return replace(run, status="interrupted", report=None, stage=None, error=error)
     proposals.add(db, proposed)
-    findings.take(db, writes.shown, run.id, now)
+    findings.take(db, writes.fates, run.id, now)
     job = _moved_on(db, job, run, writes, now)
     jobs.update_progress(db, job)
     if warnings := _apply_writes(db, context.memory, job, run, writes):
@@ -111,7 +111,7 @@ def _with_ending(db: Database, job: Job, run: Run, writes: RunWrites) -> tuple[J
     reason = stopping.reason_to_end(job, has_reported=writes.counts_as_report, finish=writes.finish)
     if reason is None:
         return job, run
-    untold = findings.count_waiting(db, job.id) - len(writes.shown)
+    untold = findings.count_waiting(db, job.id) - len(writes.fates)
     return progress.ended(job, reason), stopping.as_last_report(run, reason, untold)
 
 
@@ -121,7 +121,7 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
         return progress.finished(job, run)
     job = progress.due_again(job, run, now) if writes.redo else job
     job = progress.skipping_until(job, writes.not_before)
-    job = requests.after_run(db, job, run, now, took_findings=bool(writes.shown or writes.partly_read))
+    job = requests.after_run(db, job, run, now, took_findings=bool(writes.fates or writes.partly_read))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
     return progress.finished(requests.for_stranded_events(db, job, run, now), run)

@@ -201,7 +201,7 @@ class Pipeline:
             report = with_crossings(report, news, told.shown, ZoneInfo(spec.timezone))
         # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
         counts = bool(report and (news.findings or not spec.sources))
-        writes = replace(draft.writes, shown=told.shown, counts_as_report=counts)
+        writes = replace(draft.writes, fates=dict.fromkeys(told.shown, "unknown"), counts_as_report=counts)
         return self._ending("silent", with_notes(report, news, told.waiting), writes)
 
     def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:

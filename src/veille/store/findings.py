@@ -5,19 +5,19 @@ A finding waits until a run takes it. From then on it is history, and only then 
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
 from veille.records import Run
-from veille.records.findings import Finding, FindingKind
+from veille.records.findings import Fate, Finding, FindingKind
 from veille.store import search
 from veille.store.database import Columns, Database, Row, stamp
 
 # For this long, a new entry with the link and title of another source's may be the same finding.
 TWIN_PERIOD = timedelta(days=30)
 
-_COLUMNS = Columns(Finding, "id, source, source_id, kind, title, link, text, published_at, seen_at")
+_COLUMNS = Columns(Finding, "id, source, source_id, kind, title, link, text, published_at, seen_at, fate")
 _DETAILS = {
     each.name: each.default for each in fields(Finding) if each.name not in _COLUMNS.names.split(", ")
 }
@@ -81,9 +81,10 @@ def waiting_sources(db: Database, job_id: str) -> set[str]:
     return {source_id for (source_id,) in rows if source_id}
 
 
-def take(db: Database, ids: Iterable[str], run_id: str, now: datetime) -> None:
-    sql = "UPDATE findings SET run_id = ?, taken_at = ? WHERE id = ? AND run_id IS NULL"
-    db.execute_many(sql, [(run_id, stamp(now), each) for each in ids])
+def take(db: Database, fates: Mapping[str, Fate], run_id: str, now: datetime) -> None:
+    """End the wait of each finding, by its id, with its fate."""
+    sql = "UPDATE findings SET run_id = ?, taken_at = ?, fate = ? WHERE id = ? AND run_id IS NULL"
+    db.execute_many(sql, [(run_id, stamp(now), fate, each) for each, fate in fates.items()])
 
 
 def set_read_chars(db: Database, finding: Finding) -> None:

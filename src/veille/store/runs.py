@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
+from veille.records.runs import Tally
 from veille.store.database import Codec, Columns, Database, marks, moment, stamp
 from veille.store.trash import NOT_REMOVED
 
@@ -24,11 +25,15 @@ _CODECS: dict[str, Codec] = {
     "is_outside": (int, bool),
     "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
     "suppressed": (_write_list, _read_suppressed),
+    "tally": (
+        lambda tally: json.dumps(to_json(tally)) if tally.read else None,
+        lambda stored: Tally(**json.loads(stored or "{}")),
+    ),
 }
 _RESULT = Columns(
     Run,
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
-    ", suppressed, stage, is_outside",
+    ", suppressed, stage, is_outside, tally, refused, batch_chars",
     **_CODECS,
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"
