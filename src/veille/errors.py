@@ -64,3 +64,11 @@ class OutsideError(VeilleError):
 
 class PromptTooLongError(OutsideError):
     """A request does not fit in the model's context: the provider refused it, or read only a part of it."""
+
+
+class FilteredError(OutsideError):
+    """The provider's filter, or the model, refused a request for its content. A part of it may pass."""
+
+
+class CutOffError(OutsideError):
+    """An answer reached the model's limit before its end. A shorter one may not."""

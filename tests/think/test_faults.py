@@ -13,7 +13,7 @@ from tests.support.providers import (
     openrouter_error,
 )
 from tests.support.tables import table
-from veille.errors import OutsideError, PromptTooLongError
+from veille.errors import CutOffError, FilteredError, OutsideError, PromptTooLongError
 from veille.think.providers import PROVIDERS
 from veille.think.tools.kinds import SchemaTool
 
@@ -44,6 +44,7 @@ LONG_PROMPT = "The harbour office publishes a revised timetable for the ferries.
             "groq:x",
             Raw(*openai_error(400, "tool call validation failed: unknown tool", "tool_use_failed")),
         ),
+        "a filter that is down": ("custom:x", fails(503, "The moderation service is unavailable")),
         "Groq without capacity": ("groq:x", fails(498)),
         "an error under status 200": ("custom:x", raw({"error": {"message": "Overloaded"}})),
         "a Go server's timeout": ("ollama:x", fails(500, "context deadline exceeded")),
@@ -59,9 +60,6 @@ async def test_a_passing_failure_is_asked_again_with_the_tools(ask, server, note
 @table(
     ("model", "failure", "told"),
     {
-        "Mistral's full context": ("mistral:x", Says("Half", finish="model_length"), "cut off.*model_length"),
-        "Claude's full context": (CLAUDE, Says("Half", finish="model_context_window_exceeded"), "cut off"),
-        "Claude's refusal": (CLAUDE, Says("Half", finish="refusal"), "refused"),
         "Gemini's recitation": (GEMINI, Says("Half", finish="content_filter: RECITATION"), "RECITATION"),
         "an end that nobody knows": ("custom:x", Says("Half", finish="other"), r"cut off.*\(other\)"),
         "Gemini's bad key": (
@@ -97,7 +95,7 @@ async def test_a_passing_failure_is_asked_again_with_the_tools(ask, server, note
             Raw(*openrouter_error(*anthropic_error(400, "The image is broken"))),
             "Provider returned error: The image is broken",
         ),
-        "OpenRouter's moderation": (ROUTED, fails(403, "Your input was flagged"), "content filter"),
+        "a flagged account": ("custom:x", fails(403, "Your account was flagged"), "VEILLE_API_KEY"),
         "a redirect": ("custom:x", fails(308), "HTTP 308.*VEILLE_BASE_URL"),
         "a schema that points at no tool": ("custom:x", fails(400, "Unsupported tool schema"), "--tools"),
         "a remark about tools": ("custom:x", fails(400, "The tool message is misplaced"), "misplaced"),
@@ -107,6 +105,75 @@ async def test_a_lasting_failure_fails_at_once_with_its_cause(ask, server, note,
     server.script(failure)
     with pytest.raises(OutsideError, match=told) as raised:
         await ask(model, tools=[note], **AS_A_RUN)
+    assert raised.value.transient is False
+    assert len(server.requests) == 1
+
+
+def ended(finish, **choice):
+    usage = {"prompt_tokens": 100, "completion_tokens": 0, "total_tokens": 100}
+    return raw({"choices": [{"finish_reason": finish, **choice}], "usage": usage})
+
+
+def rejected(message, code=None, status=400):
+    return Raw(*openai_error(status, message, code))
+
+
+@table(
+    ("model", "refusal", "tokens"),
+    {
+        "a filter's finish reason": ("openai:x", Says("Half", finish="content_filter"), 100),
+        "OpenAI's refusal": ("openai:x", ended("stop", message={"refusal": "I cannot help."}), 100),
+        "Claude's refusal": (CLAUDE, Says("Half", finish="refusal"), 100),
+        "Gemini's, with no message": (GEMINI, ended("content_filter: PROHIBITED_CONTENT"), 100),
+        "OpenRouter's, with no message": (ROUTED, ended("content_filter", message=None), 100),
+        "Zhipu's finish reason": ("custom:x", Says("Half", finish="sensitive"), 100),
+        "DeepSeek": ("deepseek:x", rejected("Content Exists Risk"), 0),
+        "Azure, by its code alone": ("custom:x", rejected("La réponse a été bloquée", "content_filter"), 0),
+        "OpenAI's safety system": ("openai:x", rejected("Rejected", "content_policy_violation"), 0),
+        "OpenAI's reasoning models": ("openai:o3", rejected("Your prompt was flagged. See /reasoning"), 0),
+        "Anthropic": (CLAUDE, Raw(*anthropic_error(400, "Output blocked by content filtering policy")), 0),
+        "Alibaba": ("custom:x", rejected("Rejected", "data_inspection_failed"), 0),
+        "xAI": ("xai:x", Raw(403, {"error": "Content violates usage guidelines."}), 0),
+        "OpenRouter's moderation": (ROUTED, fails(403, "Your input was flagged"), 0),
+        "another's filter behind OpenRouter": (
+            ROUTED,
+            Raw(*openrouter_error(*openai_error(400, "Content Exists Risk"))),
+            0,
+        ),
+        "under status 500": ("custom:x", rejected("input new_sensitive (1026)", status=500), 0),
+        "under status 200": ("custom:x", raw({"error": {"message": "Content Exists Risk"}}), 0),
+    },
+)
+async def test_a_filter_is_asked_once_and_called_a_filter(ask, server, meter, note, model, refusal, tokens):
+    server.script(refusal)
+    with pytest.raises(FilteredError, match="content filter") as raised:
+        await ask(model, tools=[note], effort="low", **AS_A_RUN)
+    assert raised.value.transient is False
+    assert (len(server.requests), meter.input_tokens) == (1, tokens)
+
+
+def test_a_blocked_answer_is_booked(veille, model):
+    model.script(ended("content_filter: PROHIBITED_CONTENT"))
+    run = veille.runs.now(veille.jobs.create("1h", "What is new?").id)
+    assert "content filter" in run.error
+    assert (run.model_calls, run.input_tokens, len(model.requests)) == (1, 100, 1)
+    assert veille.usage().input_tokens == 100
+
+
+@table(
+    ("model", "reply"),
+    {
+        "the output limit": ("custom:x", Says("Half", finish="length")),
+        "Gemini's, with no message": (GEMINI, ended("length")),
+        "Claude's output limit": (CLAUDE, Says("Half", finish="max_tokens")),
+        "Claude's full context": (CLAUDE, Says("Half", finish="model_context_window_exceeded")),
+        "Mistral's full context": ("mistral:x", Says("Half", finish="model_length")),
+    },
+)
+async def test_an_answer_that_reached_a_limit_is_cut_off(ask, server, model, reply):
+    server.script(reply)
+    with pytest.raises(CutOffError, match="cut off by its token limit") as raised:
+        await ask(model, **AS_A_RUN)
     assert raised.value.transient is False
     assert len(server.requests) == 1
 

@@ -182,7 +182,9 @@ class ModelCaller:
 
 def _refusal(error: AgentRunError) -> str:
     """The server's words, if they may refuse a part of the request."""
-    if not isinstance(error, ModelHTTPError) or faults.is_botched_call(error) or faults.is_too_long(error):
+    if not isinstance(error, ModelHTTPError):
+        return ""
+    if faults.is_botched_call(error) or faults.is_too_long(error) or faults.is_filtered(error):
         return ""
     param = error.body.get("param") if isinstance(error.body, dict) else None
     # A model's own name may hold the word, as in `qwen3-thinking`.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pydantic_ai import exceptions as sdk
 from pydantic_ai.messages import ModelResponse
 
-from veille.errors import OutsideError, PromptTooLongError
+from veille.errors import CutOffError, FilteredError, OutsideError, PromptTooLongError
 from veille.think import overflow
 from veille.think.providers import ModelChoice
 from veille.util.text import clean, shorten
@@ -47,7 +47,16 @@ _BAD_KEY = _words(r"(invalid|incorrect|valid|missing) api.key|api.key.(is )?(not
 _WRONG_REGION = _words(
     r"location is not supported|unsupported_country|not available in your (country|region)"
 )
-_FILTERED = _words(r"content.?(filter|policy|management)|moderation|flagged")
+# A filter's verdict under any status, and words that may also say that the filter itself is down.
+_FILTER_VERDICT = _words(
+    r"content exists risk|prohibited.content|data.?inspection.?failed|(in|out)put new_sensitive"
+    r"|(inappropriate|sensitive|unsafe) content|considered high risk|敏感内容"
+    r"|(input|prompt|content|request|message) (was|is|has been) flagged|violat\w+ (our )?usage (polic|guideline)"
+)
+_FILTER_NAMED = _words(
+    r"content.?(filter|policy|management)|moderation|safety.(system|reasons|check)|guardrail.intervened"
+)
+_FILTER_FIX = "Reword the prompt, or use another model."
 _LASTING_CONNECTION_FAULT = _words(r"certificate|wrong.version.number|over the limit")
 _NAMED_WAIT = _words(r"(?:retryDelay\W+|(?:try again|retry) in )(\d{1,6}(?:\.\d+)?)s\b")
 
@@ -94,12 +103,12 @@ def check_finished(response: ModelResponse) -> None:
             f"The model botched a tool call{named}", "Use a model that is better with tools.", transient=True
         )
     if _ENDED_BY_LENGTH.search(reasons):
-        raise OutsideError(
+        raise CutOffError(
             f"The model's reply was cut off by its token limit{named}",
             "Ask for a shorter report, lower --reasoning-effort, or give the server a larger context.",
         )
     if _ENDED_BY_FILTER.search(reasons):
-        raise OutsideError(f"The model refused, or a content filter stopped it{named}", "Reword the prompt.")
+        raise FilteredError(f"The model refused, or a content filter stopped it{named}", _FILTER_FIX)
     if _ENDED_BY_ERROR.search(reasons):
         raise OutsideError(
             f"The model's reply was cut off by an error{named}", "Try again later.", transient=True
@@ -123,6 +132,8 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
     cause += f": {detail}" if detail else ""
     if is_botched_call(error):
         return OutsideError(cause, "Use a model that is better with tools.", transient=True)
+    if is_filtered(error):
+        return FilteredError(cause, f"A content filter refused the request. {_FILTER_FIX}")
     if is_too_long(error):
         return PromptTooLongError(cause, overflow.advice(choice))
     if fix := _lasting_fix(error, choice):
@@ -140,6 +151,19 @@ def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
 def is_botched_call(error: sdk.AgentRunError) -> bool:
     """Some servers check the model's tool calls, and answer a bad one as if the request were wrong."""
     return bool(_BOTCHED_CALL.search(_everything(error)))
+
+
+def is_filtered(error: sdk.AgentRunError) -> bool:
+    """By the error's message and code alone: the rest of a body may list the filters that were passed."""
+    body = getattr(error, "body", None)
+    inner = (body.get("error") or body) if isinstance(body, dict) else None
+    if not (_status(error) or (isinstance(body, dict) and body.get("error"))):
+        return False  # the words are the library's, and may quote a reply
+    words = (
+        f"{said(error)} {inner.get('code')} {inner.get('type')}" if isinstance(inner, dict) else said(error)
+    )
+    is_lasting = _status(error) not in _PASSING_STATUSES
+    return bool(_FILTER_VERDICT.search(words) or (is_lasting and _FILTER_NAMED.search(words)))
 
 
 def is_too_long(error: sdk.AgentRunError) -> bool:
@@ -174,8 +198,6 @@ def _lasting_fix(error: sdk.AgentRunError, choice: ModelChoice) -> str | None:
         return None
     if _WRONG_REGION.search(everything):
         return "The provider does not serve this region. Use another one."
-    if status and _FILTERED.search(said(error)):
-        return "A content filter refused the request. Reword the prompt, or use another model."
     if status in (401, 403) or _BAD_KEY.search(everything):
         return f"Check {choice.variable('API_KEY')}."
     if status and "schema" in said(error).lower():

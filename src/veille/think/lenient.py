@@ -34,6 +34,8 @@ def _fill_missing_fields(body: dict[str, Any], model: str) -> None:
         _count_as_openai_does(usage)
     for index, choice in enumerate(body["choices"]):
         _set_defaults(choice, index=index)
+        if choice.get("finish_reason") != "stop":  # Gemini sends no message with an answer that it blocked
+            _set_defaults(choice, message={})
         _set_defaults(choice["message"], role="assistant")
         for call in choice["message"].get("tool_calls") or ():
             _set_defaults(call, id="", type="function")
