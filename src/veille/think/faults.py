@@ -51,7 +51,8 @@ _WRONG_REGION = _words(
 _FILTER_VERDICT = _words(
     r"content exists risk|prohibited.content|data.?inspection.?failed|(in|out)put new_sensitive"
     r"|(inappropriate|sensitive|unsafe) content|considered high risk|敏感内容"
-    r"|(input|prompt|content|request|message) (was|is|has been) flagged|violat\w+ (our )?usage (polic|guideline)"
+    r"|(input|prompt|content|request|message) (was|is|has been) flagged"
+    r"|violat\w+ (our )?usage (polic|guideline)"
 )
 _FILTER_NAMED = _words(
     r"content.?(filter|policy|management)|moderation|safety.(system|reasons|check)|guardrail.intervened"

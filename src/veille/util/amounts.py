@@ -21,16 +21,17 @@ _POWERS = {
     12: "trillion",
 }
 _SCALES = {word: power for power, words in _POWERS.items() for word in words.split()}
-_MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12}
+_MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 _BELOW_MYRIAD = {"千": 3, "천": 3, "百": 2, "백": 2}
 _EASTERN = "".join([*_MYRIADS, *_BELOW_MYRIAD])
-_CURRENCY = r"[$€£¥₹₩₪₽₺฿]"
+CURRENCY = r"[$€£¥₹₩₪₽₺฿]"
 
-_FIGURES = r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.,])(?=\.[0-9]))(?:[.,][0-9]+)*"
+DIGITS = r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.,])(?=\.[0-9]))(?:[.,][0-9]+)*"
+IN_MYRIADS = rf" ?[{_EASTERN}](?:[{_EASTERN}]|[0-9][0-9,]*| (?=[0-9,]+[{_EASTERN}]))*"  # after the digits
 _NUMBER = re.compile(
-    rf"(?P<minus>(?<![\w-])-(?:{_CURRENCY} ?|[A-Z]{{3}} ?)?)?(?P<figures>{_FIGURES})"
+    rf"(?P<minus>(?<![\w-])-(?:{CURRENCY} ?|[A-Z]{{3}} ?)?)?(?P<figures>{DIGITS})"
     rf"(?:(?P<power>[eE][-+]?[0-9]{{1,2}})\b"
-    rf"|(?P<eastern> ?[{_EASTERN}](?:[{_EASTERN}]|[0-9][0-9,]*| (?=[0-9,]+[{_EASTERN}]))*)"
+    rf"|(?P<eastern>{IN_MYRIADS})"
     rf"|(?P<scale>[kKMB]| ?(?i:{'|'.join(word for word in _SCALES if len(word) > 1)}))\b)?"
 )
 _EASTERN_PART = re.compile(rf"[0-9][0-9,.]*|[{_EASTERN}]")
@@ -44,12 +45,12 @@ _COMMA_THOUSANDS = re.compile(
     r"(?:(?<!R)\$|[£¥₹₩₪฿]|\b(?:USD|GBP|JPY|INR|Rs\.?)) ?-?[0-9]|[0-9] ?(?:[円元원]|JPY)"
 )
 # Accounts write a debt as (12.50) or 12.50-. A bare (12) is a count.
-_DEBT = re.compile(rf"\((?=.*(?:{_CURRENCY}|[.,]))[^()a-z]+\)|[0-9., ]*[0-9]-")
-_UNIT = rf"(?:[A-Z]{{0,2}}{_CURRENCY}|[A-Z]{{3}}|%|°[CF]?|[円元원]|kr\.?|zł|Kč|[-+() ]|[.,]-+)"
+_DEBT = re.compile(rf"\((?=.*(?:{CURRENCY}|[.,]))[^()a-z]+\)|[0-9., ]*[0-9]-")
+_UNIT = rf"(?:[A-Z]{{0,2}}{CURRENCY}|[A-Z]{{3}}|%|°[CF]?|[円元원]|kr\.?|zł|Kč|[-+() ]|[.,]-+)"
 _ONLY_UNITS = re.compile(rf"{_UNIT}{{0,6}}")
 # The figures in #DIV/0!, K-200, Error 503 and model5 name something. Those in EUR299 and kr299 do not.
 _CODE_BEFORE = re.compile(r"(?:[A-Za-z][-/_]|[a-z]{3}|\b(?i:err|error|http):? ?)$")
-_MONEY_IN_MILLIONS = re.compile(rf"({_CURRENCY} ?[0-9][0-9.,]{{0,20}})m\b")  # 5m alone may be metres
+_MONEY_IN_MILLIONS = re.compile(rf"({CURRENCY} ?[0-9][0-9.,]{{0,20}})m\b")  # 5m alone may be metres
 _RAISED_CENTS = re.compile(r"(?<=[0-9])[.,]?(?=[⁰¹²³⁴-⁹]{2})")
 _RAISED_ALONE = re.compile(r"(?<![⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹](?![⁰¹²³⁴-⁹])")  # a footnote, or m²
 _PLAIN = str.maketrans("\u2212\u2013\u2019\u066b\u066c", "--'.'")
