@@ -81,12 +81,17 @@ def test_nobody_is_asked_when_nothing_is_in_doubt(run, report):
 
 
 @table(
-    ("link", "model_calls"),
-    {"another page is news": ("a.example/2", 1), "another site may retell it": ("b.example/2", 2)},
+    ("item", "model_calls"),
+    {
+        "another page is news": ("[Cook wanted in Bergen](https://a.example/2)", 1),
+        "another site may retell it": ("[Cook wanted in Bergen](https://b.example/2)", 2),
+        "so may its own site, in the same sentence": ("[Cook wanted in Oslo](https://a.example/2)", 2),
+        "or in nearly the same": ("[Cook still wanted in Oslo](https://a.example/2)", 2),
+    },
 )
-def test_a_look_alike_is_not_in_doubt_if_its_site_gives_it_a_page_of_its_own(run, link, model_calls):
+def test_a_look_alike_on_a_page_of_its_own_is_in_doubt_only_if_it_says_the_same(run, item, model_calls):
     run("- [Cook wanted in Oslo](https://a.example/1)")
-    assert run(f"- [Cook wanted in Oslo](https://{link})", judge.careful).model_calls == model_calls
+    assert run(f"- {item}", judge.careful).model_calls == model_calls
 
 
 def test_off_asks_nobody(run, monkeypatch):

@@ -207,7 +207,7 @@ def test_every_crossing_that_a_silent_run_takes_is_told_however_many():
         Finding(source=URL, kind="crossing", title="in stock", text=f"<{n}> {'x' * 400}", seen_at=SEEN)
         for n in range(2 * BATCH_CHARS // 400)
     ]
-    report = with_crossings(None, News(findings=crossings), [each.id for each in crossings], UTC)
+    report = with_crossings(None, crossings, 1, UTC)
     assert report.count("**in stock**") == len(crossings)
 
 

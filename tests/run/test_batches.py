@@ -7,7 +7,7 @@ import pytest
 from tests.support.feeds import entry, rss
 from tests.support.model import calls, fails, hangs, says
 from tests.support.tables import table
-from veille.report.batches import MAX_BATCHES
+from veille.report.batches import MAX_BATCHES, MAX_CUT_OFFS
 
 pytestmark = pytest.mark.both_databases
 
@@ -37,7 +37,7 @@ def backlog(veille, model, site):
 
     def make(count, words=220, **settings):
         site.serve(rss(entry(0)))
-        job = veille.jobs.create("1h", "Brief me.", monitor_url=site.url(), **settings)
+        job = veille.jobs.create("1h", "Brief me.", monitor_url=site.url(), read_all=True, **settings)
         model.script("[SILENT]")
         veille.runs.now(job.id)
         model.requests.clear()
@@ -240,10 +240,67 @@ def test_the_first_batch_is_small_when_few_dollars_are_left(veille, model, backl
 
 def test_batches_are_smaller_after_a_run_that_paid_and_failed(veille, model, backlog):
     job = backlog(70)
-    model.script(says("Half a rep", cut_off=True))
-    veille.runs.now(job)
+    model.script(says(reasoning="Let me think."))
+    assert veille.runs.now(job).status == "failed"
     veille.runs.now(job)
     assert len(stories(model.prompts[1])) <= len(stories(model.prompts[0])) / 2
+
+
+def test_a_model_whose_answer_holds_40_items_stumbles_once_on_60_a_day(veille, model, site, backlog):
+    job, cut_off = backlog(0), []
+
+    def forty_at_most(request):
+        if len(stories(prompt_of(request))) <= 40:
+            return retell(request)
+        cut_off.append(request)
+        return says("- Story", cut_off=True)
+
+    model.default = forty_at_most
+    for first in (1, 61, 121, 181):
+        site.serve(rss(*map(entry, range(first, first + 60))))
+        assert stories(veille.runs.now(job).report) == list(range(first, first + 60))
+    assert len(cut_off) == 1
+
+
+def test_a_model_that_is_always_cut_off_is_given_up_after_a_few_requests(veille, model, backlog):
+    job = backlog(70, words=1)
+    model.default = says("On and on", cut_off=True)
+    run = veille.runs.now(job)
+    assert (run.status, run.model_calls, len(veille.findings.list(job))) == ("failed", MAX_CUT_OFFS + 1, 70)
+
+
+def test_a_finding_that_takes_many_requests_holds_up_no_other(veille, model, site, backlog):
+    job = backlog(0)
+    site.serve(rss(entry(1, description=catalogue(20_000)), entry(2)))
+    model.script(retell, fails(503))
+    assert stories(veille.runs.now(job).report) == [2]
+
+
+def test_of_a_backlog_the_oldest_come_first_whatever_their_source(veille, model, site):
+    job = veille.jobs.create("1h", "Brief me.", sources=[site.url("/0"), site.url("/1")], read_all=True).id
+    for numbers in ([0, 1], range(2, 142)):
+        for feed in (0, 1):
+            dated = (
+                entry(
+                    n, description="word " * 220, pubDate=f"Mon, 01 Jan 2024 {n // 60:02}:{n % 60:02}:00 GMT"
+                )
+                for n in numbers
+                if n % 2 == feed
+            )
+            site.serve(rss(*dated), f"/{feed}")
+        veille.findings.collect(job)
+    model.script(retell, fails(503))
+    told = sorted(stories(veille.runs.now(job).report))
+    assert told == list(range(2, 2 + len(told)))
+    assert 40 < len(told) < 60
+
+
+@table("lines", {"many lines": (lambda text: text.split()), "one long line": (lambda text: [text])})
+def test_a_first_look_at_a_long_page_is_read_to_its_end(veille, model, site, lines):
+    site.serve("".join(f"<p>{line}</p>" for line in lines(catalogue(16_000))))
+    run = veille.runs.now(veille.jobs.create("1h", "Is lot 15,999 there?", monitor_url=site.url()).id)
+    assert lots("".join(model.prompts)) == list(range(16_000))
+    assert run.warnings == ()
 
 
 def test_a_batch_sees_the_notes_and_the_memory_of_the_one_before(veille, model, backlog):

@@ -10,7 +10,8 @@ from veille.records.findings import Excerpt
 from veille.util.text import lines_that_fit, shorten
 
 SMALL_CHARS = 6_000  # a source of up to this size is shown whole, beside what changed in it
-TOP_CHARS = 60_000
+TOP_CHARS = 60_000  # of a feed, whose further entries are old
+WHOLE_CHARS = 1_800_000  # of any other source: what a run can read in parts
 SECTION_CHARS = 300
 PREVIEW_LINES = 5
 
@@ -24,7 +25,8 @@ def excerpt_of(
     total, is_context = len(source.items), reason == "context"
     if is_context and source.kind == "feed":
         return None
-    lines = lines_that_fit(_lines(source), SMALL_CHARS if is_context else TOP_CHARS)
+    room = SMALL_CHARS if is_context else TOP_CHARS if source.kind == "feed" else WHOLE_CHARS
+    lines = lines_that_fit(_lines(source), room)
     if is_context:
         return (
             Excerpt(source=name, reason=reason, lines=lines, total=total) if 0 < total == len(lines) else None

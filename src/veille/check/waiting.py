@@ -98,7 +98,7 @@ def _report_finding(job: Job, run: Run) -> Finding:
     return Finding(
         source=job.name,
         kind="report",
-        text=run.report or "",
+        text=run.report_for_models,
         published_at=run.started_at,
         seen_at=run.finished_at or run.started_at,
     )

@@ -42,14 +42,18 @@ class Candidate(NamedTuple):
 
 def find(items: Sequence[ReportItem], ledger: LedgerReader) -> dict[ReportItem, list[Candidate]]:
     """For each item, the likest first. An item that resembles nothing has none."""
-    latest = ledger.latest(LATEST) if items else []
-    texts = {item: keys.with_headline(item.text, item.under) for item in items}
+    texts = [keys.with_headline(item.text, item.under) for item in items]
+    return dict(zip(items, likest(texts, ledger), strict=True))
+
+
+def likest(texts: Sequence[str], ledger: LedgerReader) -> list[list[Candidate]]:
+    latest = ledger.latest(LATEST) if texts else []
     pool = {entry.id: entry for entry in latest}
     if len(latest) == LATEST:
-        proposed = {each for text in texts.values() for each in _proposed(text, ledger)}
+        proposed = {each for text in texts for each in _proposed(text, ledger)}
         pool |= {entry.id: entry for entry in ledger.entries(sorted(proposed - pool.keys()))}
-    ranking = _Ranking(list(pool.values()), texts.values())
-    return {item: ranking.likest(text) for item, text in texts.items()}
+    ranking = _Ranking(list(pool.values()), texts)
+    return list(map(ranking.likest, texts))
 
 
 def resemble(one: str, other: str) -> bool:

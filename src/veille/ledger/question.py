@@ -23,6 +23,7 @@ MIN_ROOM = 4_000  # a short report may ask this much; a longer one, twice its ow
 MAX_QUOTED = 1_500
 MAX_HEADING = 120
 MAX_SOURCE = 300
+MAX_FINDINGS = 3
 
 INSTRUCTIONS = """\
 A reader gets a recurring report and wants nothing twice. "told" is part of what they were sent, \
@@ -163,10 +164,11 @@ class _Draft:
         data: dict[str, Any] = {"told": self._told()}
         if self._shown:
             earlier = sorted(self._sightings, key=lambda each: (each.after, each.at))
-            data["source"] = [
-                *(_source(each.at, each.shown) for each in earlier),
-                _source(self._now, self._shown),
-            ]
+            sources = [_source(each.at, each.shown) for each in earlier]
+            # The first few of many findings would have nothing to do with the items, which have their own.
+            if len(self._shown.findings) <= MAX_FINDINGS and not self._shown.cited:
+                sources.append(_source(self._now, self._shown))
+            data |= {"source": sources} if sources else {}
         text = _json(data | {"today": _time(self._now), "items": items})
         fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
         return Question(f"{fence}json\n{text}\n{fence}", numbered, control)

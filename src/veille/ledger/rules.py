@@ -11,6 +11,7 @@ from veille.records.ledger import LedgerEntry, Shown, Sighting
 PER_KEY = 8
 MAX_SENTENCES = 30
 BRIEF_WORDS = 3
+RETOLD_SHARE = 0.25  # of an item's words, which may be new though it only tells an old story again
 
 
 def told_as(item: ReportItem, ledger: LedgerReader) -> list[LedgerEntry]:
@@ -64,8 +65,13 @@ def replaces(later: str, earlier: str) -> bool:
 def is_another_page(item: ReportItem, likest: Sequence[LedgerEntry]) -> bool:
     """Whether its one link is new, and leads to the same site as that of its likest earlier item.
 
-    Two sites may tell one story, but two pages of one site are two things, however alike they sound.
+    Two sites may tell one story, but two pages of one site are two things, however alike they sound,
+    unless the item has no name or figure of its own and hardly another word: an outlet may retell its story.
     """
+    terms = keys.terms(item.text)
+    own = terms.keys() - keys.terms(likest[0].text).keys()
+    if len(own) <= len(terms) * RETOLD_SHARE and not any(terms[each] or each[0].isdigit() for each in own):
+        return False
     ours, theirs = links(item.text), links(likest[0].text)
     if len(ours) != 1 or len(theirs) != 1 or any(ours <= links(entry.text) for entry in likest):
         return False

@@ -47,6 +47,9 @@ class Sieve:
         self._repeats: set[ReportItem] = set()
         self._doubts: dict[ReportItem, Doubt] = {}
         self._evidence: defaultdict[ReportItem, dict[str, str]] = defaultdict(dict)
+        self._citations: dict[str, list[str]] = {}
+        for line, finding in shown.cited if shown else ():
+            self._citations.setdefault(line, []).append(finding)
 
     def sort(self, *, compare: bool = True) -> list[Doubt]:
         """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
@@ -99,12 +102,15 @@ class Sieve:
     def _seek_evidence(self, new: Sequence[ReportItem]) -> None:
         """Note what may be new behind each item in old words. Code drops none that has such a note."""
         old, findings = list(self._told), self._new_findings()
-        behind = dict(evidence.findings_behind(old, new, findings))
+        behind = dict(
+            evidence.findings_behind([item for item in old if not self._cited(item)], new, findings)
+        )
         if findings and all(item in self._doubts for item in new):  # or code might silence the whole report
             behind = dict.fromkeys(old, findings) | behind
-        for item, found in behind.items():
-            quoted = (shorten(each, MAX_FINDING_CHARACTERS) for each in found[:MAX_FINDINGS])
-            self._evidence[item]["findings"] = " / ".join(quoted)
+        for item in self._items:
+            if found := self._cited(item) or behind.get(item):
+                quoted = (shorten(each, MAX_FINDING_CHARACTERS) for each in found[:MAX_FINDINGS])
+                self._evidence[item]["findings"] = " / ".join(quoted)
         entries = {item: told[0] for item, told in self._told.items()}
         for item in evidence.reordered(self._items, entries):
             assert item.place
@@ -113,6 +119,10 @@ class Sieve:
         for item in old:
             if item.after and item.after in new_blocks and is_short(item.text, MAX_NAME_WORDS):
                 self._evidence[item]["after"] = shorten(item.after.text, MAX_FINDING_CHARACTERS)
+
+    def _cited(self, item: ReportItem) -> list[str]:
+        lines = (line.strip() for line in item.written.split("\n"))
+        return list(dict.fromkeys(each for line in lines for each in self._citations.get(line, ())))
 
     def _new_findings(self) -> list[str]:
         """With the lines that the script did not print the last time."""
@@ -125,7 +135,7 @@ class Sieve:
         entry = min(told, key=lambda entry: entry.sent)
         if self._recurrences.get(item, 0) >= entry.times or self._came_back(item, entry):
             return
-        if item in self._evidence or self._may_have_returned(item, entry):
+        if self._evidence[item] or self._may_have_returned(item, entry):
             self._doubt(item, [Candidate(1, each) for each in told])
         else:
             self._repeats.add(item)
@@ -169,7 +179,7 @@ class Sieve:
             successors += [each.entry for each in found[1:2] if each.entry.sent > first.sent]
         if item in self._told:
             successors += since[:2]  # with the very same words, all depends on what came between
-        seen, noted = tuple(self._seen_since(first)), self._evidence.get(item, {})
+        seen, noted = tuple(self._seen_since(first)), self._evidence[item]  # which may yet be filled
         self._doubts[item] = Doubt(
             item, tuple(found), tuple(successors), tuple(since[:MAX_SINCE]), seen, noted
         )

@@ -1,62 +1,29 @@
 """The sift stage: join the ledger's decisions to the store, and to the model that judges."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from veille.errors import VeilleError
-from veille.jobs.spec import JobSpec
-from veille.ledger import keys, question
+from veille.ledger import candidates, keys, question
 from veille.ledger.question import Doubt
 from veille.ledger.sieve import Sieve, Sifted
 from veille.ledger.view import MAX_ITEMS, compact
 from veille.ledger.wording import address
-from veille.masking.job_secrets import masker_for
-from veille.records.findings import News
-from veille.records.ledger import Changes, Shown
-from veille.report import listing
-from veille.settings import Settings
+from veille.records.ledger import Changes, LedgerEntry, Shown
 from veille.store import ledger
 from veille.store.database import Database
-from veille.util.text import counted, shorten
+from veille.util.text import counted
 
-__all__ = ["Judge", "Sifted", "first_told", "record", "refresh", "remember", "shown", "sift", "view"]
+__all__ = ["Judge", "Sifted", "first_told", "record", "refresh", "remember", "sift", "told_of", "view"]
 
-MAX_SHOWN_LINES = 200
-MAX_SHOWN_CHARACTERS = 300
+MIN_LIKENESS = 0.25  # of a story to an item that may have told it
+MAX_TOLD = 2
 REBUILT_AT_ONCE = 500
 
 # Takes the instructions and the question, and returns the answer. It fails with a `VeilleError`.
 Judge = Callable[[str, str], Awaitable[str]]
-
-
-def shown(
-    news: News, taken: Collection[str], output: str | None, spec: JobSpec, settings: Settings
-) -> Shown | None:
-    """What the findings that a run has taken showed, and its script's `output`. None if it saw neither."""
-    if not spec.uses_ledger:
-        return None
-    mask = masker_for(spec, settings).text
-
-    def bounded(lines: Iterable[str]) -> tuple[str, ...]:
-        kept = [line for line in lines if line.strip()][:MAX_SHOWN_LINES]
-        return tuple(shorten(mask(line), MAX_SHOWN_CHARACTERS) for line in kept)
-
-    ids = set(taken)
-    findings = [each for each in news.findings if each.id in ids]
-    if not findings and output is None:
-        return None
-    added, removed = listing.changed_lines(each for each in findings if each.kind != "report")
-    printed = [" ".join(line.split()) for line in mask(output or "").split("\n") if line.strip()]
-    said = tuple(mask(listing.in_brief(each)) for each in findings)
-    return Shown(
-        added=bounded([*(added if added or removed else said), *printed]),
-        removed=bounded(removed),
-        has_events=any(each.kind == "payload" for each in findings),
-        findings=said,
-        printed=tuple(printed) if spec.uses_model else (),
-    )
 
 
 async def sift(
@@ -113,6 +80,13 @@ def remember(db: Database, job_id: str, report: str, when: datetime, run_id: str
 def view(db: Database, job_id: str, before: datetime | None = None) -> str:
     """The latest items first reported before `before`, newest first, in a bounded space."""
     return compact(item.text for item in ledger.reported(db, job_id, MAX_ITEMS, before))
+
+
+def told_of(db: Database, job_id: str, texts: Sequence[str]) -> list[list[LedgerEntry]]:
+    """For each text, the few items that the job has sent which may be about the same story."""
+    refresh(db, job_id)
+    found = candidates.likest(texts, ledger.JobLedger(db, job_id))
+    return [[each.entry for each in like[:MAX_TOLD] if each.likeness >= MIN_LIKENESS] for like in found]
 
 
 def first_told(db: Database, job_id: str, link: str) -> datetime | None:

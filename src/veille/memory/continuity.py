@@ -14,7 +14,7 @@ def recent(reported: Sequence[Run], room: int = MAX_CHARACTERS) -> list[Run]:
     room = min(room, MAX_CHARACTERS)
     chosen: list[Run] = []
     for run in reported[:MAX_REPORTS]:
-        report = run.report or ""
+        report = run.report_for_models
         if len(report) > room:
             if not chosen:
                 chosen.append(replace(run, report=f"{report[:room]}\n[the rest is left out]"))

@@ -99,6 +99,7 @@ class Excerpt:
     lines: Sequence[str] = ()  # with their headings and links
     total: int = 0  # how many lines the source has
     preview: Sequence[str] = ()  # a few lines that show a person what it is about
+    start: int = 0  # how many lines earlier requests have shown
     is_filtered: bool = False  # --match or --skip took some of the lines away
 
 
@@ -114,9 +115,10 @@ class Unchecked:
 class News:
     """All that a run has to tell."""
 
-    findings: Sequence[Finding] = ()  # in the order in which they were found, or else chosen
+    findings: Sequence[Finding] = ()  # in the order in which they were found
     more: int = 0  # how many others wait behind these
-    passed_over: Sequence[Finding] = ()  # those that the model was asked about, and did not choose
+    chosen: Sequence[Sequence[str]] = ()  # the ids in each story that the model chose, the weightiest first
+    passed_over: Sequence[Finding] = ()  # those that it was asked about, and did not choose
     excerpts: Sequence[Excerpt] = ()
     unchecked: Sequence[Unchecked] = ()
     sources: int = 1  # how many the job has

@@ -39,6 +39,7 @@ class Shown:
     removed: tuple[str, ...] = ()  # lines that are gone, and the old forms of the changed ones
     has_events: bool = False  # some came by a hook, so they have just happened, whatever their words
     findings: tuple[str, ...] = ()  # each new finding as one text; only its own run knows them
+    cited: tuple[tuple[str, str], ...] = ()  # a line of the report, and one of those findings that it cites
     printed: tuple[str, ...] = ()  # what a script printed for the model, which is news if it has changed
 
     @property

@@ -64,8 +64,8 @@ class Run:
     deliveries: tuple[Delivery, ...] = ()
     # The part of its report that names what a provider refused to read. No model is shown it.
     refused: str | None = field(default=None, metadata=PRIVATE)
-    # The size to which its batches were cut, because the model's answer to a larger one was cut off.
-    batch_chars: int | None = field(default=None, metadata=PRIVATE)
+    # The most findings in one of its batches, if the model's answer to more was cut off.
+    batch_size: int | None = field(default=None, metadata=PRIVATE)
     is_outside: bool = field(default=True, metadata=PRIVATE)  # unless a model that read none wrote its report
     owner: str = field(default="", metadata=PRIVATE)
 

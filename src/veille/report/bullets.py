@@ -29,6 +29,12 @@ def bullet(finding: Finding, *, names_kind: bool = True) -> str:
     return f"- {finding.kind.capitalize()}: {_part(finding)}"
 
 
+def headline(finding: Finding) -> str:
+    """Its title, or else its first words, as a link."""
+    words = finding.title if finding.entry_digest else " ".join(dict.fromkeys((finding.title, finding.text)))
+    return linked(words.strip() or finding.text or finding.leads_to, finding.leads_to)
+
+
 def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text.replace("\n", " "))
 
@@ -39,7 +45,7 @@ def short(text: str, width: int = LABEL_CHARS) -> str:
 
 def _entry(finding: Finding) -> str:
     body = finding.text if finding.summary is None else finding.summary
-    title = _linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
+    title = linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
     if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
@@ -71,8 +77,8 @@ def _part(finding: Finding) -> str:
     text = finding.summary or finding.text
     if finding.is_card:
         rest = " · ".join(escape(line) for line in text.split("\n")[1:])
-        return f"{_linked(finding.title, finding.link)} — {rest}"
-    link = f" <{_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
+        return f"{linked(finding.title, finding.link)} — {rest}"
+    link = f" <{markdown_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
     if finding.kind == "removed":
         link = ""
     old = finding.old_summary or (text if finding.old_text is None else finding.old_text)
@@ -144,13 +150,13 @@ def _marked(gone: str, come: str) -> str:
     return (f"[{gone} → {come}]" if gone and come else f"[+ {come}]" if come else f"[− {gone}]") + space
 
 
-def _linked(title: str, link: str) -> str:
+def linked(title: str, link: str) -> str:
     text = re.sub(r"[\[\]]", r"\\\g<0>", short(title, TITLE_CHARS))
     if is_web(link):
-        return f"[{text}]({_address(link)})"
+        return f"[{text}]({markdown_address(link)})"
     # It may open a bullet, where these would start a heading, a quotation or a list.
     return re.sub(r"^(?=[#>+~-])|^\d+(?=[.)] )", r"\g<0>\\", text)
 
 
-def _address(link: str) -> str:
+def markdown_address(link: str) -> str:
     return _UNSAFE_IN_LINK.sub(lambda found: quote(found[0]), link)

@@ -7,9 +7,10 @@ from datetime import tzinfo
 from veille.readers.items import PATH_SEPARATOR
 from veille.records.findings import Excerpt, Finding, News, Report
 from veille.records.sources import BlindSpot
-from veille.report.bullets import bullet, escape, short
-from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source
-from veille.util.text import counted
+from veille.report import stories
+from veille.report.bullets import bullet, escape, headline, linked, short
+from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source, is_of_a_page, oldest_first
+from veille.util.text import counted, is_web
 
 MAX_SOURCES_NAMED = 10
 ERROR_CHARS = 200
@@ -23,40 +24,42 @@ def write_digest(news: News, zone: tzinfo) -> Report:
     is_alone = news.sources == 1 and len(by_source(findings)) == 1 and findings[0].kind != "payload"
     bullets: dict[str, str] = {}
     room = BATCH_CHARS
-    for finding in findings:
+    for finding in oldest_first(findings):
         text = _whole(finding) if finding.kind in WHOLE_KINDS else bullet(finding, names_kind=is_alone)
         room -= len(text) + 1
         if room < 0 and bullets:
             break
         bullets[finding.id] = text
+    for first, *others in stories.across_sources([each for each in findings if each.id in bullets]):
+        for each in others:
+            words = f"- {headline(each)}" if is_web(each.link) and each.title else bullets[each.id]
+            bullets[first.id] += f"\n  {words} · {_name(each.source)}"
+            bullets[each.id] = ""
     parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
-    for source, own in by_source(each for each in findings if bullets.get(each.id)).items():
-        heading = f"{_name(source)} changed." if is_alone else f"## {_name(source)}"
+    for own in by_source(each for each in findings if bullets.get(each.id)).values():
+        heading = f"{_source(own[0])} changed." if is_alone else f"## {_source(own[0])}"
         if is_alone and all(finding.kind == "crossing" for finding in own):
-            heading = f"The condition is met at {_name(source)}"
+            heading = f"The condition is met at {_source(own[0])}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
     return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
 
 
-def with_crossings(report: str | None, news: News, shown: Sequence[str], zone: tzinfo) -> str | None:
-    """The report, followed by the digest of each crossing whose link and figures it lacks.
-
-    Call it after the ledger, so that neither it nor a silent model or script can lose a crossing.
-    """
-    said, taken = report or "", set(shown)
+def with_crossings(
+    report: str | None, crossings: Sequence[Finding], sources: int, zone: tzinfo
+) -> str | None:
+    """The report, followed by the digest of each crossing whose link and figures it lacks."""
+    said = report or ""
     figures = set(_FIGURES.findall(said))
     untold = [
         each
-        for each in news.findings
-        if each.kind == "crossing"
-        and each.id in taken
-        and not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
+        for each in crossings
+        if not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
     ]
     parts = [report]
     while untold:  # the run takes them all, so none may be left out for lack of room
-        digest = write_digest(News(findings=untold, sources=news.sources), zone)
+        digest = write_digest(News(findings=untold, sources=sources), zone)
         parts.append(digest.text)
-        untold = untold[len(digest.shown) :]
+        untold = [each for each in untold if each.id not in digest.shown]
     return "\n\n".join(filter(None, parts)) or None
 
 
@@ -134,6 +137,12 @@ def _greeting(excerpt: Excerpt) -> str:
         return f"{opening} (empty)."
     quoted = (f"> {short(line)}" for line in excerpt.preview)
     return "\n".join([f"{opening} ({counted(excerpt.total, 'line')}).", "", *quoted])
+
+
+def _source(finding: Finding) -> str:
+    """The name of its source. That of a page leads to it."""
+    is_named_page = is_of_a_page(finding) and finding.source_link not in ("", finding.source)
+    return linked(finding.source, finding.source_link) if is_named_page else _name(finding.source)
 
 
 def _name(source: str) -> str:

@@ -3,10 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import tzinfo
+from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from veille.records.findings import Excerpt, Finding, News
+from veille.think.prompt import without_marks
 from veille.util.text import counted, is_web, local_time, shorten
 
 BATCH_CHARS = 60_000  # of findings in one request, or in one digest
@@ -18,6 +21,8 @@ _LEGEND = (
     '"+" marks an added line and "-" a removed one; "-" just above "+" is the old form of a changed line.'
     ' "@@" gives the headings above. The rest is context.'
 )
+_ONE_STORY, _NO_STORY = "=== One story", "=== Each for itself"
+_CALLED_BACK = " (the reader has asked to be told this)"
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 _UTC = ZoneInfo("UTC")
 
@@ -34,9 +39,11 @@ def look_at(excerpt: Excerpt) -> str:
         "forced": f"{excerpt.source} has no change to report, but this run was asked for.",
         "context": f"All of {excerpt.source}, as it stands now:",
     }[excerpt.reason]
-    if excerpt.is_filtered and not excerpt.lines:
+    if excerpt.start:
+        opening += f" It goes on here from line {excerpt.start + 1:,} of {excerpt.total:,}."
+    elif excerpt.is_filtered and not excerpt.lines:
         return f"{opening} The job's word filters let none of the lines at its top through."
-    if excerpt.is_filtered:
+    elif excerpt.is_filtered:
         opening += " Lines that the job's word filters hold back are left out."
         opening += f" Shown: {len(excerpt.lines):,} of {excerpt.total:,} lines."
     elif len(excerpt.lines) < excerpt.total:
@@ -51,21 +58,36 @@ def by_source(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
     return grouped
 
 
-def findings_that_fit(findings: Sequence[Finding], room: int) -> Sequence[Finding]:
-    """The first findings whose listing takes `room` characters at most, but at least one."""
+def oldest_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Whatever their source. What the reader has called back comes before all."""
+    return sorted(findings, key=lambda each: (not each.is_called_back, each.news_since))
+
+
+def findings_that_fit(findings: Sequence[Finding], room: int, most: int | None = None) -> Sequence[Finding]:
+    """The first findings whose listing takes `room` characters at most: at least one, and up to `most`.
+
+    A story is not cut, unless it is the first.
+    """
     last: dict[str, Finding] = {}
+    start = 0  # of the story at hand
     for count, finding in enumerate(findings):
-        room -= sum(len(line) + 1 for line in _listed(finding, last.get(finding.source), _UTC))
-        if room < 0 and count:
-            return findings[:count]
+        if not (finding.story and finding.story == findings[start].story):
+            start = count
+        room -= sum(len(line) + 1 for line in _listed(plain(finding), last.get(finding.source), _UTC))
+        if count and (room < 0 or count == most):
+            return findings[: start or count]
         last[finding.source] = finding
     return findings
 
 
 def size_of(findings: Sequence[Finding]) -> int:
-    """The characters that they take in a prompt."""
-    lines = (line for own in by_source(findings).values() for line in _source_lines(own, _UTC))
-    return sum(len(line) + 1 for line in lines)
+    """The characters that they take in a prompt, without what a run adds to them."""
+    return sum(len(line) + 1 for line in _by_source_lines(map(plain, findings), _UTC))
+
+
+def in_full(findings: Iterable[Finding], zone: tzinfo) -> str:
+    """All that a model is shown of these findings."""
+    return "\n".join(_by_source_lines(findings, zone)).strip()
 
 
 def changed_lines(findings: Iterable[Finding]) -> tuple[list[str], list[str]]:
@@ -89,30 +111,52 @@ def in_brief(finding: Finding) -> str:
     return " ".join(filter(None, (_place(finding), said, moved, finding.link or page)))
 
 
+def is_of_a_page(finding: Finding) -> bool:
+    """Whether its source is where a reader finds it. An entry has an address of its own."""
+    return not (finding.entry_digest and finding.link)
+
+
 def knows_old_form(finding: Finding) -> bool:
     """False for an entry that left its feed and returned with other words: only its identity was kept."""
     return (finding.old_title, finding.old_link, finding.old_text) != (None, None, None)
 
 
 def _differences(findings: Sequence[Finding], zone: tzinfo) -> str:
-    grouped = by_source(finding for finding in findings if finding.kind not in WHOLE_KINDS)
-    if not grouped:
+    """The stories, and then the other findings by their source."""
+    findings = [finding for finding in findings if finding.kind not in WHOLE_KINDS]
+    if not findings:
         return ""
-    lines = [line for own in grouped.values() for line in _source_lines(own, zone)]
-    if len(grouped) == 1:
-        return "\n".join([f"{next(iter(grouped))} changed. {_LEGEND}", *lines[2:]])
-    return "\n".join([f"{counted(len(grouped), 'source')} changed. {_LEGEND}", *lines])
+    lines = []
+    for _, story in groupby((each for each in findings if each.story), lambda each: each.story):
+        lines += ["", _ONE_STORY, *_by_source_lines(story, zone)]
+    alone = list(_by_source_lines((each for each in findings if not each.story), zone))
+    sources = by_source(findings)
+    if len(sources) == 1 and not lines:
+        return "\n".join([f"{_source_name(findings[0])} changed. {_LEGEND}", *alone[2:]])
+    lines += ["", _NO_STORY] if lines and alone else []
+    return "\n".join([f"{counted(len(sources), 'source')} changed. {_LEGEND}", *lines, *alone])
 
 
-def _source_lines(findings: Sequence[Finding], zone: tzinfo) -> Iterator[str]:
-    for last, finding in zip([None, *findings], findings, strict=False):
-        yield from _listed(finding, last, zone)
+def plain(finding: Finding) -> Finding:
+    """Without its mark, and what was told of it before."""
+    return replace(finding, mark=0, told_before="") if finding.mark else finding
+
+
+def _by_source_lines(findings: Iterable[Finding], zone: tzinfo) -> Iterator[str]:
+    for own in by_source(findings).values():
+        for last, finding in zip([None, *own], own, strict=False):
+            yield from _listed(finding, last, zone)
+
+
+def _source_name(finding: Finding) -> str:
+    name = shorten(finding.source, 1_000)
+    return name + (_link(finding.source_link, name) if is_of_a_page(finding) else "")
 
 
 def _listed(finding: Finding, last: Finding | None, zone: tzinfo) -> Iterator[str]:
     """The lines of a finding that follows `last` of the same source. Outside text never starts a line."""
     if last is None:
-        yield from ("", f"Source: {shorten(finding.source, 1_000)}")
+        yield from ("", f"Source: {_source_name(finding)}")
     if last is None or last.seen_at != finding.seen_at:
         yield from ("", f"Seen {local_time(finding.seen_at, zone)}:")
         last = None
@@ -125,17 +169,19 @@ def _listed(finding: Finding, last: Finding | None, zone: tzinfo) -> Iterator[st
         yield f"@@ {where}"
     yield from _marked("  ", finding.before) if finding.before else ()
     old, new = _sides(finding)
+    mark = f"{_CALLED_BACK * finding.is_called_back} [^{finding.mark}]" if finding.mark else ""
     if finding.kind == "removed":
-        yield from _marked("- ", old, _link(finding.link, old))
+        yield from _marked("- ", old, _link(finding.link, old) + mark)
     else:
         if finding.kind == "changed" and knows_old_form(finding):
             yield from _marked("- ", old, _link(finding.old_link or "", old))
-        yield from _marked("+ ", new, _link(finding.link, new) + _remarks(finding, zone))
+        yield from _marked("+ ", new, _link(finding.link, new) + _remarks(finding, zone) + mark)
     if finding.page:
         yield from _marked("  ", f"The page behind its link says:\n{finding.page}")
     elif finding.page_error:
         yield f"  The page behind its link could not be read: {shorten(finding.page_error, MAX_PLACE_CHARS)}"
     yield from _marked("  ", finding.after) if finding.after else ()
+    yield from _marked("  ", finding.told_before) if finding.told_before else ()
 
 
 def _place(finding: Finding) -> str:
@@ -167,7 +213,7 @@ def differing(finding: Finding) -> tuple[str | None, str]:
 
 
 def _marked(sign: str, text: str, ending: str = "") -> Iterator[str]:
-    first, *rest = text.split("\n")
+    first, *rest = without_marks(text).split("\n")
     yield f"{sign}{first}{ending}"
     yield from (sign + line for line in rest)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from veille.report.citing import MARKS, marks_in
 from veille.util.words import words_of
 
 STEM_CHARS = 3  # so that a word counts in any of its forms
@@ -10,7 +11,7 @@ MIN_SHARE_OF_A_PART = 1 / 4  # a job may ask for a short report, and a merge may
 
 
 def is_merge_of(parts: Sequence[str], merged: str) -> bool:
-    """Whether it is made of the parts' words, has enough of them, and has links from most of the parts."""
+    """Whether it is made of the parts' words, has enough of them, and cites what most parts cite."""
     stems, links = _stems_and_links(merged)
     stems_of_parts, links_of_parts = zip(*map(_stems_and_links, parts), strict=True)
     kept = len(stems & set().union(*stems_of_parts))
@@ -25,5 +26,6 @@ def is_merge_of(parts: Sequence[str], merged: str) -> bool:
 def _stems_and_links(text: str) -> tuple[set[str], set[str]]:
     from veille.deliver.markup import BARE_LINK  # with Markdown, which an unchanged check does without
 
-    words = words_of(BARE_LINK.sub(" ", text))
-    return {word[:STEM_CHARS] if word.isalpha() else word for word in words}, set(BARE_LINK.findall(text))
+    words = words_of(MARKS.sub(" ", BARE_LINK.sub(" ", text)))
+    links = {*BARE_LINK.findall(text), *map(str, marks_in(text))}
+    return {word[:STEM_CHARS] if word.isalpha() else word for word in words}, links

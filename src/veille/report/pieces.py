@@ -1,11 +1,11 @@
-"""Cut a finding that is too long for one request into pieces, so that a model reads it to its end."""
+"""Cut a finding or a page that is too long for one request into pieces, so that a model reads it all."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
-from veille.records.findings import Finding
+from veille.records.findings import Excerpt, Finding
 from veille.report.listing import differing, size_of
-from veille.util.text import shorten
+from veille.util.text import lines_that_fit, shorten
 
 MAX_TITLE_CHARS = 200  # each piece repeats the title, so a longer one is read with the text
 BEGAN_EARLIER = "[continued from the last part] "
@@ -47,3 +47,12 @@ def next_piece(finding: Finding, room: int) -> Piece:
         after="",
     )
     return Piece(shown, replace(finding, read_chars=end) if end < len(longest) else None)
+
+
+def next_lines(look: Excerpt, room: int) -> tuple[Excerpt, Excerpt | None]:
+    """The lines that fit in `room`, and the others if there are any. Only a line that is longer is cut."""
+    lines = lines_that_fit(look.lines, room)
+    rest, start = list(look.lines[len(lines) :]), look.start + len(lines)
+    if rest and not lines:
+        lines, rest[0] = [rest[0][:room] + GOES_ON], BEGAN_EARLIER + rest[0][room:]
+    return replace(look, lines=lines), replace(look, lines=rest, start=start) if rest else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
 from veille.jobs.spec import JobSpec
@@ -21,7 +21,7 @@ from veille.settings import Settings
 from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
 from veille.think.exposure import Exposure
-from veille.think.prompt import PromptParts, system_prompt, user_prompt
+from veille.think.prompt import PromptParts, job_in_full, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
 from veille.think.tools.grants import DEFAULT_TOOLS, granted_names
@@ -42,6 +42,7 @@ class Briefing:
 
     system: str
     user: str
+    background: str  # that prompt without its findings
     tools: list[Tool]
     notepad: Notepad
     memory: MemoryDraft | None
@@ -65,11 +66,13 @@ def brief(
     batch = batch or first_batch(given.news)
     news = batch.news
     skills = [load_skill(name, settings.home) for name in spec.skills]
-    reported = runs.reported(db, job.id, continuity.MAX_REPORTS) if spec.continuity else []
+    reported = (
+        runs.reported(db, job.id, continuity.MAX_REPORTS) if spec.continuity and not batch.is_bare else []
+    )
     earlier = continuity.recent(reported, batch.room)
     has_room = batch.room >= continuity.MAX_CHARACTERS
     ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
-    already_seen = _already_seen(db, job, given.news.findings, batch.room)
+    already_seen = [] if batch.is_bare else _already_seen(db, job, given.news.findings, batch.room)
     old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
     zone = ZoneInfo(spec.timezone)
     diff = listing.for_model(news, zone)
@@ -90,23 +93,39 @@ def brief(
         sources=news.sources,
         since=news.since if news.findings else None,
         is_part=batch.is_part,
+        has_marks=any(each.mark for each in given.news.findings),
         script_output=given.script_output,
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
     finish = deepcopy(after.finish) if after else FinishDraft()
     tools += [*finish_tools(spec, finish), *skill_tools(skills)]
-    system, user, diff = (
-        without_secrets(text, spec, settings)
-        for text in (system_prompt(job, parts), user_prompt(job, run, parts), diff or "")
-    )
+    unmarked = listing.for_model(replace(news, findings=list(map(listing.plain, news.findings))), zone)
+    others = replace(parts, change=listing.for_model(replace(news, findings=()), zone), arrived=())
+    texts = system_prompt(job, parts), user_prompt(job, run, parts), unmarked, user_prompt(job, run, others)
+    system, user, diff, background = (without_secrets(text, spec, settings) for text in texts)
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
-    briefing = Briefing(system, user, tools, notepad, memory, diff or None, spare, finish, exposure)
+    briefing = Briefing(
+        system, user, background, tools, notepad, memory, diff or None, spare, finish, exposure
+    )
     has_items = any(each.kind != "wish" for each in parts.feedback)
     has_news = diff or news.findings or news.unchecked or given.script_output or already_seen
     # Any of its reports counts, since the ledger's items may be older than those that are shown.
     if has_items or has_news or (earlier and runs.has_outside_report(db, job.id)):
         exposure.mark()
     return briefing
+
+
+def describe(context: Context, job: Job, run: Run, settings: Settings) -> str:
+    """The job as a model is told of it that chooses its findings."""
+    spec, (_, memory, _) = job.spec, _drafts(context, job, run)
+    parts = PromptParts(
+        skills=[load_skill(name, settings.home) for name in spec.skills],
+        memory=memory.for_prompt(ZoneInfo(spec.timezone), _job_names(context.db, spec, memory))
+        if memory
+        else "",
+        feedback=feedback.of_job(context.db, job.id),
+    )
+    return job_in_full(job, parts)
 
 
 def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft | None, Exposure]:
@@ -141,6 +160,8 @@ def _already_seen(
     for other in filter(None, (jobs.get(db, each) for each in job.spec.context_from)):
         last = runs.reported(db, other.id, 1)
         # By its text too, since the job may have been renamed while its report waited.
-        if not any(each.source == other.name or (last and each.text == last[0].report) for each in new):
+        if not any(
+            each.source == other.name or (last and each.text == last[0].report_for_models) for each in new
+        ):
             seen.append((other.name, continuity.recent(last, room)))
     return seen

@@ -1,5 +1,6 @@
-"""One run, from top to bottom: preflight, sense, choose, write, sift, commit."""
+"""One run, from top to bottom: preflight, sense, choose, write, verify, sift, account, commit."""
 
+import asyncio
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
@@ -10,6 +11,7 @@ from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import preflight, source_errors
 from veille.ledger import sifting
+from veille.ledger.sifting import Sifted
 from veille.masking.job_secrets import without_secrets
 from veille.masking.redact import without_prompt_secrets
 from veille.records import SUCCESSES, Run, Status, Transcript
@@ -17,7 +19,10 @@ from veille.records.findings import News, Report
 from veille.records.ledger import Shown
 from veille.records.sources import BlindSpot
 from veille.report import listing
-from veille.report.digest import with_crossings, with_notes, with_warnings, write_digest
+from veille.report.batches import looks_in
+from veille.report.digest import with_notes, with_warnings, write_digest
+from veille.report.fates import account, tally_of
+from veille.report.recalling import for_the_writer, shown
 from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
@@ -44,15 +49,7 @@ class Outcome:
     error: str | None = None
     writes: RunWrites = field(default_factory=RunWrites)
     stage: str | None = None  # at which it failed
-
-
-@dataclass(frozen=True)
-class _Draft:
-    """A report before the ledger has seen it."""
-
-    told: Report
-    source: Shown | None  # what the ledger is told that the sources showed
-    writes: RunWrites
+    refused: str | None = None  # the part of the report that names what a provider refused to read
 
 
 class Pipeline:
@@ -89,12 +86,15 @@ class Pipeline:
     async def _stages(self, settings: Settings) -> Outcome:
         await self._preflight(settings)
         checks = await self._sense(settings)
-        news = self._choose(checks)
+        news = self._waiting(checks)
         if checks.is_unchanged(news):
             return self._ending("unchanged", None, RunWrites())
-        draft = await self._write(news, settings)
-        draft = await self._sift(draft)
-        return self._finish(draft, news)
+        output = await self._script_output(news, settings)
+        news = await self._choose(news, output, settings)
+        draft = await self._write(news, output)
+        draft = await self._verify(draft, settings)
+        sifted = await self._sift(draft, news, output, settings)
+        return await self._account(draft, sifted, news, output)
 
     async def _preflight(self, settings: Settings) -> None:
         """A run that is blocked still checks its sources: that costs nothing, and what they show waits."""
@@ -130,79 +130,98 @@ class Pipeline:
         self._blind_spots = waiting.blind_spots(db, job, checks.sources)
         return checks
 
-    def _choose(self, checks: CheckRound) -> News:
-        """The findings that this run is to tell: the oldest that wait. Any other goes on waiting."""
+    def _waiting(self, checks: CheckRound) -> News:
         news = checks.news()
         if not news.findings and (error := checks.total_failure):
             raise error
         self._alerts_sources = True
         return news
 
-    async def _write(self, news: News, settings: Settings) -> _Draft:
-        """Have the model, the script or the digest write the report."""
-        spec, zone = self._spec, ZoneInfo(self._spec.timezone)
-        if not spec.uses_model:
-            self._diff = listing.for_model(news, zone) or None
-        output = await self._script_output(news, settings)
-        everything, writes = (
-            Report(None, [each.id for each in news.findings], news.more),
-            RunWrites(news=news),
-        )
-        if spec.script and output is None:
-            # The script said not to run. What a model has not seen goes on waiting for it.
-            told, writes = (
-                (Report(None), RunWrites()) if spec.uses_model else (replace(everything, waiting=0), writes)
-            )
-            return _Draft(told, Shown(), writes)
+    def _is_declined(self, output: str | None) -> bool:
+        """Whether the job's script has said that there is nothing to do."""
+        return bool(self._spec.script) and output is None
+
+    async def _choose(self, news: News, output: str | None, settings: Settings) -> News:
+        """For a model, the stories that it is to tell, each with what the reader was told of it before."""
+        context, spec = self._context, self._spec
+        if self._is_declined(output):
+            return news
         self._enter("think")
-        if spec.uses_model:
-            told, writes = await self._think(news, output, settings)
-        elif output is not None:
-            told = replace(everything, text=None if is_silent(output) else output)
-        else:
-            told = write_digest(news, zone)
-        text = without_secrets(told.text or "", spec, settings).strip("\n").rstrip() or None
-        return _Draft(
-            replace(told, text=text), sifting.shown(news, told.shown, output, spec, settings), writes
+        if not spec.uses_model:
+            return news
+        self._thinker = Thinker(context, self._claim, settings, self._deadline)
+        news = await self._thinker.choose(news)
+        return await asyncio.to_thread(for_the_writer, context.db, self._job, news) if news.findings else news
+
+    async def _write(self, news: News, output: str | None) -> Report:
+        """Have the model, the script or the digest write the report."""
+        if self._thinker:
+            is_all_passed_over = news.passed_over and not (news.findings or output or looks_in(news))
+            return (
+                Report(None, waiting=news.more)
+                if is_all_passed_over
+                else await self._thinker.tell(news, output)
+            )
+        if self._spec.uses_model:  # its script said not to run, and what it has not seen goes on waiting
+            return Report(None)
+        zone, everything = ZoneInfo(self._spec.timezone), [each.id for each in news.findings]
+        self._diff = listing.for_model(news, zone) or None
+        if not self._spec.script:
+            return await asyncio.to_thread(write_digest, news, zone)
+        if output is None:
+            return Report(None, everything)
+        return Report(None if is_silent(output) else output, everything, news.more)
+
+    async def _verify(self, draft: Report, settings: Settings) -> Report:
+        if self._thinker:
+            draft = await self._thinker.verified(draft)
+        text = without_secrets(draft.text or "", self._spec, settings).strip("\n").rstrip()
+        return replace(draft, text=text or None)
+
+    async def _sift(self, draft: Report, news: News, output: str | None, settings: Settings) -> Sifted | None:
+        """None for a job that drops no repeats."""
+        self._enter("sift")
+        context, job, run = self._context, self._job, self._claim.run
+        if job.spec.allow_repeats or not job.spec.uses_ledger:
+            return None
+        judge = self._thinker.judge if self._thinker else None
+        source = Shown() if self._is_declined(output) else shown(news, draft, output, job.spec, settings)
+        return await sifting.sift(
+            context.db, job.id, run.id, draft.text, context.now(), source=source, judge=judge
         )
 
-    async def _think(self, news: News, output: str | None, settings: Settings) -> tuple[Report, RunWrites]:
-        thinker = self._thinker = Thinker(self._context, self._claim, settings, self._deadline)
-        told = await thinker.tell(news, output)
-        assert thinker.briefing
-        reason = thinker.briefing.finish.reason
-        return replace(told, text=await thinker.checked(told.text)), RunWrites(
-            news=news,
-            partly_read=told.partly_read,
-            notepad=thinker.briefing.notepad,
-            memory=thinker.briefing.memory,
+    async def _account(self, draft: Report, sifted: Sifted | None, news: News, output: str | None) -> Outcome:
+        """Give each finding its fate, and add what code must say, which neither model nor ledger may drop."""
+        spec, report = self._spec, sifted.report if sifted else draft.text
+        if spec.uses_model or spec.script:
+            report, fates, refused = account(news, draft, report, ZoneInfo(spec.timezone))
+        else:
+            fates, refused = dict.fromkeys(draft.shown, "told"), None
+        writes = RunWrites(
+            news=None if spec.uses_model and self._is_declined(output) else news,
+            fates=fates,
+            partly_read=draft.partly_read,
+            sifted=sifted,
+            # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
+            counts_as_report=bool(report and (news.findings or not spec.sources)),
+        )
+        writes = await self._with_what_tools_wrote(writes)
+        return replace(
+            self._ending("silent", with_notes(report, news, draft.waiting), writes), refused=refused
+        )
+
+    async def _with_what_tools_wrote(self, writes: RunWrites) -> RunWrites:
+        if not (self._thinker and (briefing := self._thinker.answered)):
+            return writes
+        thinker, reason = self._thinker, briefing.finish.reason
+        return replace(
+            writes,
+            notepad=briefing.notepad,
+            memory=briefing.memory,
             finish=await thinker.checked(reason and " ".join(reason.split())),  # one line, so with no code
             fetched=thinker.shown.freely_fetched,
             has_unchecked_links=thinker.shown.has_hidden_results,
         )
-
-    async def _sift(self, draft: _Draft) -> _Draft:
-        self._enter("sift")
-        context, job, run = self._context, self._job, self._claim.run
-        if job.spec.allow_repeats or not job.spec.uses_ledger:
-            return draft
-        judge = self._thinker.judge if self._thinker else None
-        sifted = await sifting.sift(
-            context.db, job.id, run.id, draft.told.text, context.now(), source=draft.source, judge=judge
-        )
-        return replace(
-            draft, told=replace(draft.told, text=sifted.report), writes=replace(draft.writes, sifted=sifted)
-        )
-
-    def _finish(self, draft: _Draft, news: News) -> Outcome:
-        """Add what code must say, and neither the model nor the ledger may drop."""
-        spec, told, report = self._spec, draft.told, draft.told.text
-        if spec.uses_model or spec.script:  # a digest has its crossings already
-            report = with_crossings(report, news, told.shown, ZoneInfo(spec.timezone))
-        # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
-        counts = bool(report and (news.findings or not spec.sources))
-        writes = replace(draft.writes, fates=dict.fromkeys(told.shown, "unknown"), counts_as_report=counts)
-        return self._ending("silent", with_notes(report, news, told.waiting), writes)
 
     def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:
         if not (report and is_json(report)):  # a program may read that, and the run has them as warnings
@@ -241,11 +260,10 @@ class Pipeline:
         )
 
     async def _commit(self, outcome: Outcome) -> Run:
-        context = self._context
-        memory = outcome.writes.memory
-        asks = [*(self._thinker.asks if self._thinker else ()), *(memory.asks if memory else ())]
+        context, thinker, memory = self._context, self._thinker, outcome.writes.memory
+        asks = [*(thinker.asks if thinker else ()), *(memory.asks if memory else ())]
         writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
-        meter, briefing = (self._thinker.meter, self._thinker.briefing) if self._thinker else (Meter(), None)
+        meter, briefing = (thinker.meter, thinker.briefing) if thinker else (Meter(), None)
         warnings = (*self._warnings, *meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
         warnings += tuple(spot.warning for spot in self._blind_spots.values())
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
@@ -257,6 +275,9 @@ class Pipeline:
             finished_at=context.now(),
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
+            tally=tally_of(writes.fates),
+            refused=outcome.refused,
+            batch_size=thinker.batch_size if thinker and outcome.status in SUCCESSES else None,
             is_outside=briefing is None or briefing.exposure.is_exposed,
             stage=outcome.stage,
             error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
@@ -270,8 +291,8 @@ class Pipeline:
         hide = partial(without_prompt_secrets, prompt=self._spec.prompt)
         transcript = Transcript(
             system_prompt=briefing.system if briefing else None,
-            prompt=hide(briefing.user) if briefing else None,
-            diff=self._thinker.diff if self._thinker else self._diff,
+            prompt=hide(thinker.prompt) if thinker and thinker.prompt else None,
+            diff=thinker.diff if thinker else self._diff,
             tool_calls=tuple(
                 replace(call, arguments=hide(call.arguments), result=hide(call.result))
                 for call in meter.tool_calls

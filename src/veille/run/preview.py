@@ -13,13 +13,16 @@ from veille.masking.redact import redact_target, source_label, without_prompt_se
 from veille.records import Job, Preview, Run
 from veille.records.findings import Excerpt, News, Report
 from veille.records.sources import BlindSpot
+from veille.report import choosing
 from veille.report.digest import with_notes, with_warnings, write_digest
+from veille.report.recalling import for_the_writer
 from veille.run.briefing import SourceInput, brief
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.retrievers import RETRIEVERS
 from veille.think.providers import model_label
 from veille.think.tools import tool_names
+from veille.util.text import counted
 
 
 async def preview(context: Context, job: Job, *, force: bool) -> Preview:
@@ -40,12 +43,15 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         notes.append("This job calls no model." + (f" It would report:\n{digest}" if digest else ""))
         return Preview(job_id=job.id, targets=targets, notes=tuple(notes))
     output = spec.script and f"[the output of {spec.script}, which a dry run does not start]"
+    if not spec.read_all and choosing.is_too_much(news):
+        count = counted(len(news.findings), "finding")
+        notes.append(f"The {count} do not fit in one request, so the model would first choose among them.")
     briefing = brief(
         context,
         job,
         Run(id="", job_id=job.id, started_at=context.now()),
         settings,
-        SourceInput(output, news),
+        SourceInput(output, for_the_writer(context.db, job, news)),
     )
     return Preview(
         job_id=job.id,

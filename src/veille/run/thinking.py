@@ -1,10 +1,11 @@
-"""The think stage: brief the model for each batch and let it work; if it fails, turn to the fallback."""
+"""The model's part in a run: it chooses, writes each batch, mends its figures and judges repeats."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
+from zoneinfo import ZoneInfo
 
 from veille.archive.search import search_own
 from veille.cost.budgets import BudgetedMeter, budgets_today
@@ -16,10 +17,12 @@ from veille.masking.job_secrets import without_secrets
 from veille.records import FAILURES, Run
 from veille.records.findings import News, Report
 from veille.records.proposals import MAX_OPEN, Ask
+from veille.report import choosing
 from veille.report.batches import Batch, Batches
+from veille.report.citing import Citations
 from veille.report.listing import BATCH_CHARS
 from veille.run import shown_addresses
-from veille.run.briefing import Briefing, SourceInput, brief
+from veille.run.briefing import Briefing, SourceInput, brief, describe
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
 from veille.runtime.context import Context
@@ -27,16 +30,17 @@ from veille.settings import Settings
 from veille.store import feedback, runs
 from veille.think.exposure import Exposure
 from veille.think.prompt import merge_prompt
-from veille.think.providers import ModelChoice, choose_model
+from veille.think.providers import ModelChoice, choose_model, model_label
 from veille.think.skills import load_skill
 from veille.think.tools import open_tools
 from veille.think.tools.kinds import Tool
 
-MAX_JUDGE_SECONDS = 180
+MAX_QUESTION_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
 BETWEEN_BATCHES = "\n\n=== The next request ===\n\n"  # in the transcript
 RECENT_RUNS = 50  # among which the last ones that asked a model are looked for
 MAX_HALVINGS = 3  # of the first batch, for a budget or after failures
+MIN_BATCH_SIZE = 4  # an answer about fewer findings was cut off for some other cause, which is not remembered
 
 
 class Thinker:
@@ -54,12 +58,33 @@ class Thinker:
         self._given = SourceInput()
         self._answered: list[Briefing] = []
         self._spare_chars = 0
+        self._prompts: list[str] = []  # of each request that the transcript shows
+        self.batch_size: int | None = None  # if this run found that the model's answer holds no more findings
+
+    async def choose(self, news: News) -> News:
+        """If the findings are too many for one request: the news without those that the model passes over."""
+        if self._spec.read_all or not choosing.is_too_much(news):
+            return news
+        job = describe(self._context, self._claim.job, self._claim.run, self._settings)
+        spec, instructions = self._named("chooser_model"), f"{choosing.INSTRUCTIONS}\n\n{job}"
+        half_time = self._deadline.seconds_left() / 2  # the rest is for writing
+
+        async def ask(lines: str) -> str:
+            answer = await self._question(spec, instructions, lines, spare_seconds=half_time)
+            self._prompts.append(without_secrets(lines, spec, self._settings))
+            return answer
+
+        tokens = self._tokens_left()
+        # Two characters for each token spend about half of what a budget has left.
+        return await choosing.choose(news, ask, self.warn, None if tokens is None else 2 * tokens)
 
     async def tell(self, news: News, script_output: str | None) -> Report:
         """One report on as much of the news as the run has room, time and budget for."""
         self._given = SourceInput(script_output=script_output, news=news)
         self.shown.add_text(without_secrets(script_output or "", self._spec, self._settings))
-        batches = Batches(news, self, self._deadline.seconds_left, self._room(news))
+        size = self._known_batch_size() if len(news.findings) > MIN_BATCH_SIZE else None
+        size = size if size and size < len(news.findings) else None
+        batches = Batches(news, self, self._deadline.seconds_left, self._room(news), size)
         async with self._deadline.holding(self._context.model_runs):
             try:
                 return await batches.report()
@@ -69,6 +94,35 @@ class Thinker:
                 raise _both_failed(first, second) from None
             finally:
                 self.meter.warnings[:] = dict.fromkeys(self.meter.warnings)
+                if batches.size and batches.size != size and batches.size >= MIN_BATCH_SIZE:
+                    self.batch_size = batches.size
+
+    async def verified(self, told: Report) -> Report:
+        """The report with its links checked, its figures mended or marked, and its marks made links."""
+        text, read = await self.checked(told.text), set(told.shown).difference(told.refused)
+        news, begun = self._given.news, {told.partly_read.id} if told.partly_read else set()
+        found = [each for each in news.findings if each.id in read or each.id in begun]
+        if not (text and found):
+            return replace(told, text=text)
+        news = replace(news, findings=found)
+        if not (self._spec.no_verify or self.meter.has_unseen_results or self.shown.has_hidden_results):
+            text = await self._with_figures_checked(text, news)
+        text, cited = await asyncio.to_thread(Citations(news).linked, text, self.warn)
+        return replace(told, text=text or None, cited=cited)
+
+    async def _with_figures_checked(self, text: str, news: News) -> str:
+        from veille.report import verifying  # an unchanged check does without
+
+        background = [text for each in self._answered for text in (each.system, each.background)]
+        background += (call.result for call in self.meter.tool_calls)
+        check = verifying.FigureCheck(news, background, ZoneInfo(self._spec.timezone))
+
+        async def ask(question: str) -> str:
+            answer = await self._question(self._spec, verifying.INSTRUCTIONS, question, in_block=True)
+            return await self.checked(answer) or ""
+
+        faults = await asyncio.to_thread(check.faults, text)
+        return await check.mended(text, faults, ask, self.warn) if faults else text
 
     async def checked(self, text: str | None) -> str | None:
         """What the model wrote, without secrets and without the links that it was not shown."""
@@ -78,26 +132,55 @@ class Thinker:
         return await asyncio.to_thread(self.shown.checked, text, self.warn)
 
     @property
+    def answered(self) -> Briefing | None:
+        """The last batch that the model saw through. Its drafts hold what the run's tools have written."""
+        return self._answered[-1] if self._answered else None
+
+    @property
+    def prompt(self) -> str | None:
+        """The requests that were answered. If no batch was, the one that failed follows."""
+        failed = [self.briefing.user] if self.briefing and not self._answered else []
+        return BETWEEN_BATCHES.join([*self._prompts, *failed]) or None
+
+    @property
     def diff(self) -> str | None:
         """What the model was shown of the sources."""
-        return self.briefing.diff if self.briefing else None
+        briefings = self._answered or filter(None, [self.briefing])
+        return "\n\n".join(each.diff for each in briefings if each.diff) or None
+
+    @cached_property
+    def _paid_runs(self) -> list[Run]:
+        """The latest that asked a model, newest first."""
+        return [
+            run for run in runs.latest(self._context.db, self._claim.job.id, RECENT_RUNS) if run.model_calls
+        ]
 
     def _room(self, news: News) -> int:
         """The size of a batch. It is smaller if a full one might be paid for and never be finished."""
-        context, job = self._context, self._claim.job
         if len(news.findings) < 2:
             return BATCH_CHARS
-        ended = [run for run in runs.latest(context.db, job.id, RECENT_RUNS) if run.model_calls]
-        room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, ended)))
-        priced = next((run for run in ended if run.cost_usd), None)
+        room = BATCH_CHARS >> len(list(takewhile(self._paid_and_failed, self._paid_runs)))
         # A character for each token that is left leaves enough for a few turns with tools.
-        for budget, today in budgets_today(context.db, job, self._settings, context.now()):
+        tokens = self._tokens_left()
+        return max(room if tokens is None else min(room, tokens), BATCH_CHARS >> MAX_HALVINGS)
+
+    def _tokens_left(self) -> int | None:
+        """In the tightest of today's budgets. None if none is known to bind."""
+        context, left = self._context, []
+        priced = next((run for run in self._paid_runs if run.cost_usd), None)
+        for budget, today in budgets_today(context.db, self._claim.job, self._settings, context.now()):
             if budget.tokens:
-                room = min(room, budget.tokens_left(today))
+                left.append(budget.tokens_left(today))
             if budget.cost_usd and priced and priced.cost_usd:
                 tokens_per_dollar = (priced.input_tokens + priced.output_tokens) / priced.cost_usd
-                room = min(room, int(budget.dollars_left(today) * tokens_per_dollar))
-        return max(room, BATCH_CHARS >> MAX_HALVINGS)
+                left.append(int(budget.dollars_left(today) * tokens_per_dollar))
+        return min(left, default=None)
+
+    def _known_batch_size(self) -> int | None:
+        label = model_label(self._spec, self._settings)
+        return next(
+            (run.batch_size for run in self._paid_runs if run.batch_size and run.model == label), None
+        )
 
     def _paid_and_failed(self, run: Run) -> bool:
         took = (run.finished_at or run.started_at) - run.started_at
@@ -108,7 +191,7 @@ class Thinker:
         """If it fails, what its tools wrote is forgotten, and what those of earlier batches wrote is kept."""
         context, claim = self._context, self._claim
         choice = choose_model(self._spec, self._settings)
-        last = self._answered[-1] if self._answered else None
+        last = self.answered
         briefing = brief(context, claim.job, claim.run, self._settings, self._given, batch, last)
         self._spare_chars, self._exposure = briefing.spare_chars, briefing.exposure
         shown_addresses.add_briefing(self.shown, context.db, claim.job, briefing, self._settings)
@@ -117,11 +200,8 @@ class Thinker:
             self.briefing = briefing
         text = await self._ask(choice, briefing, batch.room)
         self._answered.append(briefing)
-        self.briefing = replace(
-            briefing,
-            user=BETWEEN_BATCHES.join(each.user for each in self._answered),
-            diff="\n\n".join(each.diff for each in self._answered if each.diff) or None,
-        )
+        self._prompts.append(briefing.user)
+        self.briefing = briefing
         return text
 
     async def merge(self, texts: Sequence[str]) -> str | None:
@@ -130,7 +210,7 @@ class Thinker:
         wishes = feedback.of_job(self._context.db, self._claim.job.id)
         prompt = merge_prompt(self._claim.job, self._claim.run, texts, since, wishes)
         prompt = without_secrets(prompt, self._spec, self._settings)
-        self.briefing = replace(self.briefing, user=f"{self.briefing.user}{BETWEEN_BATCHES}{prompt}")
+        self._prompts.append(prompt)
         choice, agents = choose_model(self._spec, self._settings), await self._context.agents()
         return await agents.ask(
             choice,
@@ -174,33 +254,39 @@ class Thinker:
     @property
     def judge(self) -> sifting.Judge | None:
         """Who answers the ledger's question, unless the setting says that nobody does."""
-        named = (self._settings.get("judge_model") or "").strip()
-        if named.lower() in ("off", "false"):
-            return None
-        own = self._spec
-        spec = replace(own, model=named, provider=None, reasoning_effort=None) if named else own
-        return partial(self._ask_judge, spec)
+        is_off = (self._settings.get("judge_model") or "").strip().lower() in ("off", "false")
+        return None if is_off else partial(self._question, self._named("judge_model"))
 
-    async def _ask_judge(self, spec: JobSpec, instructions: str, question: str) -> str:
-        """It gives up before the run does, so that a slow judge cannot cost the report."""
+    def _named(self, setting: str) -> JobSpec:
+        """The job with the model that a setting names, or else with its own."""
+        named = (self._settings.get(setting) or "").strip()
+        return replace(self._spec, model=named, provider=None, reasoning_effort=None) if named else self._spec
+
+    async def _question(
+        self, spec: JobSpec, instructions: str, text: str, *, in_block: bool = False, spare_seconds: float = 0
+    ) -> str:
+        """One request without tools. It gives up before the run does, so that it cannot cost the report."""
         choice, author = choose_model(spec, self._settings), self.meter.model
+        mask = partial(without_secrets, spec=spec, settings=self._settings)
         async with self._deadline.holding(self._context.model_runs):
-            agents = await self._context.agents()
+            agents = await self._deadline.without_counting(self._context.agents())
+            seconds = min((self._deadline.seconds_left() - spare_seconds) * 0.8, MAX_QUESTION_SECONDS)
             try:
-                async with asyncio.timeout(min(self._deadline.seconds_left() * 0.8, MAX_JUDGE_SECONDS)):
+                async with asyncio.timeout(seconds):
                     answer = await agents.ask(
                         choice,
-                        instructions,
-                        question,
+                        mask(instructions),
+                        mask(text),
                         [],
                         max_turns=1,
                         meter=self.meter,
+                        in_block=in_block,
                         check_wanted=self._check_wanted,
                     )
             except TimeoutError:
                 raise OutsideError(f"{choice.label} did not answer in time") from None
             finally:
-                self.meter.model = author
+                self.meter.model = author or self.meter.model
         return answer or ""
 
     async def _ask(self, choice: ModelChoice, briefing: Briefing, room: int) -> str | None:

@@ -143,7 +143,8 @@ class ModelCaller:
             raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
         usage = response.usage
         await self._meter.charge(usage_of(response, self._choice, messages, parameters.function_tools))
-        self._meter.tool_calls.extend(_provider_searches(response))
+        self._meter.tool_calls += (searches := _provider_searches(response))
+        self._meter.has_unseen_results |= bool(searches)
         overflow.check_read_whole(self._choice, messages, usage.input_tokens)
         return replace(response, parts=list(map(_sendable, response.parts)))
 

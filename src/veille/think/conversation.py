@@ -28,6 +28,7 @@ class Meter:
     tool_calls: list[ToolCall] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     may_have_side_effects: bool = False  # the shell, a file tool or an MCP tool was called
+    has_unseen_results: bool = False  # the provider searched for the model, and kept what it found
 
     async def begin_call(self) -> None:
         """Count one turn. A meter with a budget refuses it here."""

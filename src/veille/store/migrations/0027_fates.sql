@@ -6,5 +6,5 @@ UPDATE findings SET fate = 'unknown' WHERE run_id IS NOT NULL;
 ALTER TABLE runs ADD COLUMN tally TEXT;
 -- The part of its report that names what a provider refused to read.
 ALTER TABLE runs ADD COLUMN refused TEXT;
--- The size to which its batches were cut, because the model's answer to a larger one was cut off.
-ALTER TABLE runs ADD COLUMN batch_chars BIGINT;
+-- The most findings in one of its batches, if the model's answer to more was cut off.
+ALTER TABLE runs ADD COLUMN batch_size BIGINT;
