@@ -10,7 +10,7 @@ from tests.support.loopback import confine
 from tests.support.model import Says, calls, raw
 from tests.support.site import Site
 from veille import Veille
-from veille.addresses.shown import MAX_DEPTH, MAX_PAGES, TAKEN_OUT
+from veille.addresses.shown import MAX_DEPTH, MAX_PAGES, MENDED, TAKEN_OUT
 from veille.errors import InvalidError
 
 SECRET = b"The user lives in Lyon.".hex()
@@ -104,8 +104,15 @@ def test_a_made_up_link_picture_or_reference_is_taken_out_and_its_words_stay(run
     text = f'[One]({bad}) ![two]({bad}) <img src="{bad}" alt="three"> [four][4] [five]({good}#{SECRET})'
     done = run(watch(deliver=hook.url()), f"{text}\n\n[4]: {bad}")
     assert done.report == f"One two three four [five]({good})"
-    assert done.warnings == (TAKEN_OUT,)
+    assert done.warnings == (TAKEN_OUT, MENDED)
     assert SECRET.encode() not in hook.posts[0].body
+
+
+def test_a_near_miss_is_mended_and_the_run_says_so(veille, run, site):
+    story = site.url("/2027/harbour-ferries-return")
+    job = veille.jobs.create("1h", "What is new?", monitor_url=feed(site, "/feed", story))
+    done = run(job, f"[Ferries]({story.replace('ferries', 'feries')})")
+    assert (done.report, done.warnings) == (f"[Ferries]({story})", (MENDED,))
 
 
 def test_the_reason_for_finishing_is_checked_too(run, watch, evil):

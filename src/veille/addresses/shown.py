@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote_plus
 
+from veille.addresses.near_misses import meant_by
 from veille.addresses.spelling import addresses_in, is_under, key_of, whole, without_login
 from veille.addresses.unlinking import links_in, unlinked
 from veille.errors import InvalidError
@@ -20,11 +21,13 @@ from veille.util.text import counted, is_web
 
 MAX_DEPTH = 5
 MAX_PAGES = 30
+MAX_NEAR_MISSES = 100  # looked for in one text, since each is compared with every shown address
 OWNER = "owner"  # among those who showed an address; a source is there by its id
 
 TAKEN_OUT = (
     "Links that the model was not shown were taken out of its text. A job can allow more with --fetch."
 )
+MENDED = "Links that the model miswrote were mended to the addresses that it was shown."
 _CARRY_ON = "Go on with what you have, and say in your report what you could not read."
 
 
@@ -142,6 +145,7 @@ class ShownAddresses:
         if self._is_lifted or self.has_hidden_results or not self._is_exposed():
             return text
         answers: dict[str, str | None] = {}
+        misses: dict[str, str | None] = {}
 
         def resolve(address: str) -> str | None:
             if address not in answers:
@@ -149,9 +153,18 @@ class ShownAddresses:
                 answers[address] = without_login(shown.address) if shown else None
             return answers[address]
 
-        new = unlinked(text, resolve)
-        if new != text and None in answers.values():
+        def mend(address: str) -> str | None:
+            if address not in misses:
+                misses[address] = self._meant_by(address) if len(misses) < MAX_NEAR_MISSES else None
+            return misses[address]
+
+        if (new := unlinked(text, resolve, mend)) == text:
+            return text
+        if None in misses.values():
             warn(TAKEN_OUT)
+        respelled = {address for address, shown in (answers | misses).items() if shown and shown != address}
+        if respelled and respelled.difference(links_in(new)):
+            warn(MENDED)
         return new
 
     def forget_reports(self) -> None:
@@ -179,6 +192,11 @@ class ShownAddresses:
             return shown.address == address, own == fragment, not own, same_site
 
         return max(spellings.values(), key=likeness)
+
+    def _meant_by(self, address: str) -> str | None:
+        key = meant_by(key_of(address), self._shown) if is_web(address) else None
+        shown = self._find(next(iter(self._shown[key])).partition("#")[0]) if key else None
+        return without_login(shown.address) if shown else None
 
     def _read_reports(self, key: str) -> None:
         """Reading a report takes time, so only those are read that hold the key's longest word."""

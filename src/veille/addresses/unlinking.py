@@ -46,14 +46,17 @@ _IN_TARGET = re.compile(r"\][(:][\s>]*+(<)?$")
 _BEFORE_WORDS = re.compile(r"(?<=[A-Za-z0-9])(?=[\u2e80-\ud7af])")  # of scripts that set no space
 
 
-def unlinked(text: str, resolve: Resolve) -> str:
-    """The text with only the addresses that `resolve` allows. JSON stays JSON, and fenced code as it is."""
+def unlinked(text: str, resolve: Resolve, mend: Resolve = lambda _: None) -> str:
+    """The text with only the addresses that `resolve` allows. JSON stays JSON, and fenced code as it is.
+
+    `mend` is asked about each address that is about to be taken out.
+    """
     if not is_json_document(text):
-        return _settled(text, resolve, with_code=True)
+        return _settled(text, resolve, mend, with_code=True)
 
     def checked(string: re.Match[str]) -> str:
         old = json.loads(string[0])
-        new = _settled(old, resolve, with_code=False)
+        new = _settled(old, resolve, mend, with_code=False)
         if new == old:
             return string[0]
         has_half_an_emoji = re.search("[\ud800-\udfff]", new)  # which only an escape can hold
@@ -74,10 +77,10 @@ def links_in(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _settled(text: str, resolve: Resolve, *, with_code: bool) -> str:
+def _settled(text: str, resolve: Resolve, mend: Resolve, *, with_code: bool) -> str:
     """Taking one link out may join its neighbours into another, so this goes on until nothing changes."""
     for _ in range(MAX_PASSES):
-        new = _Pass(resolve).over(_parts(text) if with_code else [(text, False)])
+        new = _Pass(resolve, mend).over(_parts(text) if with_code else [(text, False)])
         if new == text:
             return text
         text = new
@@ -107,8 +110,8 @@ def _fences(text: str, *, html: bool) -> set[tuple[int, int]]:
 class _Pass:
     """What has been checked is held aside, and a placeholder stands for it until the end."""
 
-    def __init__(self, resolve: Resolve) -> None:
-        self._resolve = resolve
+    def __init__(self, resolve: Resolve, mend: Resolve) -> None:
+        self._resolve, self._mend = resolve, mend
         self._held: dict[str, str] = {}
 
     def over(self, parts: Iterable[tuple[str, bool]]) -> str:
@@ -126,10 +129,10 @@ class _Pass:
             return GONE
         return self._held.setdefault(text, chr(_FIRST_PLACEHOLDER + len(self._held)))
 
-    def _allowed(self, written: str) -> str | None:
+    def _allowed(self, written: str, *, mends: bool = True) -> str | None:
         """As it was written if that is how it was shown, and else the shown address, fit for any markup."""
         address = whole(unescaped(written))
-        if (shown := self._resolve(address)) is None:
+        if (shown := self._resolve(address) or (self._mend(address) if mends else None)) is None:
             return None
         if written in (shown, shown.partition("://")[2]) or written == re.sub(r"([_*~])", r"\\\1", shown):
             return written
@@ -235,17 +238,18 @@ class _Pass:
 
     def _reading(self, found: str) -> tuple[str, str | None]:
         """How much of a match is the address, and what it is allowed as."""
-        ways = [(way, self._allowed(way)) for way in readings(found)]
+        ways = [(way, self._allowed(way, mends=False)) for way in readings(found)]
         written, allowed = next((each for each in ways if each[1]), ways[0])
         if not allowed:
-            return _BEFORE_WORDS.split(written)[0], None
+            written = _BEFORE_WORDS.split(written)[0]
+            return written, self._allowed(written)
         # Words in another script are no part of a made-up fragment, and must not go with it.
         before_words = (way for way, same in ways if same == allowed and not found[len(way) :][:1].isascii())
         return next(before_words, written), allowed
 
     def _name(self, name: re.Match[str]) -> str:
         """Markdown makes a link of a name with `www.`, and none of a plain one."""
-        return name[0] if self._resolve(whole(name[0])) else re.sub(r"(?i)^(?:www\.)+", "", name[0])
+        return name[0] if self._allowed(name[0]) else re.sub(r"(?i)^(?:www\.)+", "", name[0])
 
 
 def _without_address(host: str | None, written: str) -> str:
