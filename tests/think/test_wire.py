@@ -74,11 +74,39 @@ async def test_anthropics_thinking_budget_leaves_room_for_the_answer(ask, server
 
 
 @pytest.mark.parametrize("model", ["anthropic:claude-sonnet-4-5", "openrouter:anthropic/claude-sonnet-4.5"])
-async def test_claude_is_asked_to_cache_the_system_prompt(ask, server, model):
-    await ask(model)
+async def test_claude_is_asked_to_cache_the_system_prompt(ask, server, note, model):
+    await ask(model, tools=[note])
     body = server.requests[0]
     system = body.get("system") or body["messages"][0]["content"]
     assert system[-1]["cache_control"]["type"] == "ephemeral"
+
+
+@pytest.mark.parametrize("model", ["anthropic:claude-sonnet-4-5", "openrouter:anthropic/claude-sonnet-4.5"])
+async def test_a_request_that_none_follows_writes_no_cache(ask, server, note, model):
+    await ask(model)
+    await ask(model, tools=[note], max_turns=1)
+    assert len(server.requests) == 2
+    assert "cache_control" not in json.dumps(server.requests)
+
+
+def test_of_a_runs_requests_to_claude_the_merge_writes_no_cache(veille, model, site, monkeypatch):
+    def publish(count):
+        items = (
+            f"<item><title>Story {n}</title><description>{n} {'tea ' * 200}</description></item>"
+            for n in range(count)
+        )
+        site.serve(f"<rss><channel>{''.join(items)}</channel></rss>", content_type="application/rss+xml")
+
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    model.default = lambda _: f"- Tea is up, says request {len(model.requests)}."
+    publish(1)
+    job = veille.jobs.create("1h", "Sum up.", monitor_url=site.url(), model="anthropic:claude-sonnet-4-5")
+    veille.runs.now(job.id)
+    publish(100)
+    veille.runs.now(job.id)
+    offered_and_cached = {("tools" in each, "cache_control" in json.dumps(each)) for each in model.requests}
+    assert offered_and_cached == {(True, True), (False, False)}
 
 
 async def test_googles_thought_signature_is_sent_back(ask, server, note):

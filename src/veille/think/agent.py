@@ -83,7 +83,11 @@ class Agents:
         shown = shown or ShownAddresses(lambda: False)
         toolbox = Toolbox(functions, meter, shown)
         client = await self._client(choice, searches)
-        caller = ModelCaller(choice, client.model, toolbox, meter, searches, seconds_left, without_tools)
+        # Writing to Claude's cache costs extra, which only a later request can earn back.
+        goes_on = history is not None or (max_turns > 1 and bool(functions or searches))
+        caller = ModelCaller(
+            choice, client.model, toolbox, meter, searches, seconds_left, without_tools, caches=goes_on
+        )
         reply = Reply([each.name for each in toolbox.definitions], in_block=in_block)
         earlier = history.messages() if history else []
         exchange = _Exchange(

@@ -60,7 +60,10 @@ class ModelCaller:
         searches: bool,
         seconds_left: Callable[[], float] | None,
         without_tools: Callable[[], Awaitable[str]] | None,
+        *,
+        caches: bool,
     ) -> None:
+        self._caches = caches
         self._without_tools = without_tools
         self._choice = choice
         self._model = model
@@ -119,7 +122,7 @@ class ModelCaller:
         return faults.wait_before_retry(failure, retried, retries, longest)
 
     async def _request(self, messages: list[ModelMessage], with_tools: bool) -> ModelResponse:
-        settings = request_settings(self._choice, self._model, self._effort)
+        settings = request_settings(self._choice, self._model, self._effort, caches=self._caches)
         parameters = ModelRequestParameters(function_tools=self._tools if with_tools else [])
         if not with_tools and self._answered and self._tools and self._choice.provider == "anthropic":
             # Anthropic wants the tools that the conversation has used, and has a switch to forbid them.

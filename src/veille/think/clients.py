@@ -56,14 +56,14 @@ def connect(choice: ModelChoice, *, searches: bool = False) -> ModelClient:
     return ModelClient(model, http)
 
 
-def request_settings(choice: ModelChoice, model: Model, effort: str | None) -> ModelSettings:
+def request_settings(choice: ModelChoice, model: Model, effort: str | None, *, caches: bool) -> ModelSettings:
     """The settings of one request: prompt caching, and `effort` in the form that this model takes."""
     # The library would add a kilobyte of its own to the system prompt of some models.
     settings: dict[str, Any] = {"framing_announcement": "never"}
     if choice.provider == "anthropic":
-        settings |= {"max_tokens": ANTHROPIC_MAX_TOKENS, "anthropic_cache_instructions": True}
-        settings |= {"anthropic_cache_messages": True}
-    elif model.system == "openrouter" and choice.name.startswith("anthropic/"):
+        settings |= {"max_tokens": ANTHROPIC_MAX_TOKENS}
+        settings |= {"anthropic_cache_instructions": caches, "anthropic_cache_messages": caches}
+    elif caches and model.system == "openrouter" and choice.name.startswith("anthropic/"):
         settings |= {"openrouter_cache_instructions": True, "openrouter_cache_messages": True}
     if effort:
         level = "max" if effort == "ultra" else effort
