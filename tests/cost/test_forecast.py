@@ -1,5 +1,8 @@
 """What a job is likely to cost in a month."""
 
+from datetime import timedelta
+from email.utils import format_datetime
+
 import pytest
 
 from tests.support.cli import InProcess
@@ -55,6 +58,42 @@ def test_a_job_that_has_run_is_priced_from_its_runs(veille, model):
 
 def test_a_monitor_is_priced_as_if_it_always_changed(veille):
     assert "30 runs, if each finds a change" in str(forecast(veille, monitor_url="https://example.org/"))
+
+
+def feeds(site, now, count, a_day):
+    """Each holds two days of entries, which take about 370 characters each in a prompt."""
+    for feed in range(count):
+        items = "".join(
+            f"<item><title>Story {feed}.{n}</title><link>{site.url(f'/{feed}/{n}')}</link>"
+            f"<description>{'Tea is up. ' * 26}</description>"
+            f"<pubDate>{format_datetime(now - timedelta(days=n / a_day))}</pubDate></item>"
+            for n in range(2 * a_day)
+        )
+        site.serve(f"<rss><channel>{items}</channel></rss>", f"/{feed}", content_type="application/rss+xml")
+    return [site.url(f"/{feed}") for feed in range(count)]
+
+
+def test_sources_that_were_never_checked_are_taken_for_busy_feeds(veille):
+    ahead = forecast(veille, sources=[f"https://example.org/{n}" for n in range(16)])
+    assert ahead.cost_usd == pytest.approx(2.1, rel=0.1)
+    assert "taking 16 sources for busy feeds" in str(ahead)
+
+
+@table(
+    ("schedule", "a_day", "dollars"),
+    {
+        "quiet feeds": ("every 1d", 1, 0.5),
+        "a day that fits in one request": ("every 1d", 8, 1.4),
+        "a day that is chosen from": ("every 1d", 40, 4.5),
+        "a week of them": ("every 7d", 8, 0.9),
+    },
+)
+def test_checked_feeds_are_priced_by_what_they_publish(veille, site, clock, schedule, a_day, dollars):
+    job = veille.jobs.create(schedule, "Hi", sources=feeds(site, clock(), 16, a_day), model=PRICED)
+    veille.findings.collect(job.id)
+    ahead = veille.jobs.forecast(veille.jobs.get(job.id))
+    assert ahead.cost_usd == pytest.approx(dollars, rel=0.1)
+    assert ahead.unknown_sources == 0
 
 
 def test_create_and_show_say_what_a_month_costs(home):
