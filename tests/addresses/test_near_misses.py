@@ -12,6 +12,7 @@ SITE = "https://news.test"
 STORY = f"{SITE}/2027/01/iran-ferries-return-to-the-harbour"
 BY_ID, BY_QUERY, PAGED = f"{SITE}/a/123456/tea", f"{SITE}/item?id=8", f"{SITE}/prices.html?lang=en"
 SHOWN = [f"{SITE}/", STORY, BY_ID, BY_QUERY, PAGED, f"{SITE}/view", f"{SITE}/the-long-strike-of-1926"]
+SHOWN += [f"{SITE}/phone-17-pro-max"]
 SHOWN += [f"{SITE}/tea-prices-rise-again-in-{month}" for month in ("march", "may")]
 
 
@@ -55,6 +56,7 @@ def test_a_near_miss_of_one_address_is_mended(written, meant):
         "cut inside a number": f"{SITE}/the-long-strike-of-19",
         "cut back to a section": f"{SITE}/2027/01",
         "the start of two": f"{SITE}/tea-prices-rise-again-in-ma",
+        "another product": f"{SITE}/phone-17-pro",
         "a short name": f"{SITE}/views",
         "another site": STORY.replace("news.test", "new.test"),
     },

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 MIN_SLUG_WORDS = 3
+MIN_HEADLINE_WORDS = 4
 MAX_TYPOS = 2
 
 _ID = re.compile(r"[0-9]{5}")
@@ -53,6 +54,9 @@ def _is_cut_from(path: str, whole: str) -> bool:
     lost = whole[len(path) :]
     if "/" in lost:  # /12345/its-title
         return lost.rfind("/") == 0 and bool(_ID.search(path.rpartition("/")[2]))
+    words = _WORDS.findall(path.rpartition("/")[2])
+    if re.match(r"[-_][^\W\d]", lost) and sum(map(str.isalpha, words)) < MIN_HEADLINE_WORDS:
+        return bool(_ID.fullmatch("".join(words)[-5:]))  # /phone-17-pro is not /phone-17-pro-max
     is_in_number = path[-1].isdigit() and bool(re.match(r"[.-]?[0-9]", lost))
     return not is_in_number and bool(_names_article(path) or _FILE_ENDING.fullmatch(lost))
 
