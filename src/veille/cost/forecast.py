@@ -76,7 +76,7 @@ def month_ahead(db: Database, job: Job, settings: Settings, now: datetime) -> Fo
 def _tokens(spec: JobSpec, daily: Volume, days: float) -> tuple[float, float]:
     """Those that one run reads and writes, if it has the findings of so many days."""
     chars = daily.chars * days
-    chooses = chars > BATCH_CHARS
+    chooses = chars > BATCH_CHARS and not spec.read_all
     written_from = chars * CHOSEN_SHARE if chooses else chars
     lines = daily.findings * days * LINE_CHARS if chooses else 0
     batches = max(ceil(written_from / BATCH_CHARS), 1)
