@@ -1,7 +1,9 @@
 """A fresh store of either kind for a benchmark, and a way to read it that does not go through the product."""
 
+import json
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -62,3 +64,15 @@ def forget_own_settings() -> None:
         if name.startswith("VEILLE_") or name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")):
             del os.environ[name]
     os.environ["VEILLE_TIMEZONE"] = "UTC"
+
+
+def miscounted_runs(query: Query) -> list[str]:
+    """Those whose tally differs from the fates of the findings that they took."""
+    fates = Counter(query("SELECT run_id, fate FROM findings"))
+    read = Counter(run for run, _ in fates.elements())
+    return [
+        run
+        for run, stored in query("SELECT id, tally FROM runs")
+        if [json.loads(stored or "{}").get(name, 0) for name in ("read", "told", "repeats", "passed_over")]
+        != [read[run], *(fates[run, fate] for fate in ("told", "repeat", "passed_over"))]
+    ]

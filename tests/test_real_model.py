@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.support.feeds import entry, rss
 from tests.support.site import Site
 from veille.errors import PromptTooLongError
 from veille.think.agent import Agents
@@ -110,3 +111,18 @@ def test_a_change_that_never_fits_the_context_fails_and_is_told_once_the_prompt_
     assert refused["status"] == "failed"
     assert "context size" in refused["error"]
     assert told["status"] == "reported"
+
+
+def test_a_large_day_is_read_in_batches_by_a_model_that_can_neither_choose_nor_cite(veille):
+    with Site() as site:
+        site.serve(rss(entry(0)))
+        job = veille("create", "every 1h", "In one sentence, what is new?", f"--monitor-url={site.url()}")
+        veille("run", job["id"])
+        # Long words make many characters of few tokens, which this model reads slowly.
+        site.serve(rss(*(entry(number, description="responsibilities " * 900) for number in range(1, 5))))
+        run = veille("run", job["id"])
+
+    assert run["status"] == "reported"
+    assert "did not choose" in run["warnings"][0]
+    assert run["tally"] == {"read": 4, "told": 0, "repeats": 0, "passed_over": 0}
+    assert "not found in the sources" not in run["report"]

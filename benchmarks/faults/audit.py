@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.faults.world import NOTE, Post, change, numbers
-from benchmarks.stores import Query, Store
+from benchmarks.stores import Query, Store, miscounted_runs
 
 H = TypeVar("H", bound=Hashable)
 
@@ -21,6 +21,7 @@ TWO_REPORTS = "change in two reports"
 NOTE_ASTRAY = "note ahead of or behind its report"
 MEMORY_ASTRAY = "memory entry ahead of or behind its report"
 MESSAGE_ASTRAY = "message ahead of or behind its report"
+FATE_ASTRAY = "fate or tally out of step with its report"
 SLOT_TWICE = "slot committed twice"
 TRASH_ASTRAY = "job or source half in the trash, or gone"
 DAMAGED = "store damaged"
@@ -32,6 +33,7 @@ RULES = (
     NOTE_ASTRAY,
     MEMORY_ASTRAY,
     MESSAGE_ASTRAY,
+    FATE_ASTRAY,
     SLOT_TWICE,
     TRASH_ASTRAY,
     DAMAGED,
@@ -50,7 +52,12 @@ def audit(
 ) -> set[Violation]:
     """What is wrong while no daemon runs. Until things have `settled`, work may still be waiting."""
     with store.reading() as query:
-        found = {*_runs(query), *_messages(query, posts), *(() if store.url else _file(query))}
+        found = {
+            *_runs(query),
+            *_fates(query),
+            *_messages(query, posts),
+            *(() if store.url else _file(query)),
+        }
         told = query("SELECT name_key, report FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''")
         notes = query("SELECT name_key, key, value FROM notes JOIN jobs ON jobs.id = job_id")
         noted = {job: numbers(value)[0] for job, key, value in notes if key == NOTE}
@@ -83,6 +90,17 @@ def _runs(query: Query) -> Iterator[Violation]:
             yield Violation(CRASHED, error)
     for (error,) in query("SELECT error FROM sources WHERE error IS NOT NULL"):
         yield Violation(CRASHED, error)
+
+
+def _fates(query: Query) -> Iterator[Violation]:
+    """The model cites all that it is shown. So a finding waits, or the run that took it has told it."""
+    sql = "SELECT title, text, run_id, fate, report FROM findings LEFT JOIN runs ON runs.id = run_id"
+    for title, text, run, fate, report in query(sql):
+        is_told = set(numbers(f"{title} {text}")) <= set(numbers(report or ""))
+        if not (fate == "waiting" if run is None else fate == "told" and is_told):
+            yield Violation(FATE_ASTRAY, f"{title or text} is {fate}")
+    for run in miscounted_runs(query):
+        yield Violation(FATE_ASTRAY, f"the tally of run {run}")
 
 
 def _trash(query: Query, names: Iterable[str]) -> Iterator[Violation]:

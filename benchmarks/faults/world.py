@@ -17,6 +17,7 @@ MODEL_FAULT_RATE = 0.1  # of requests; a run makes two
 WEBHOOK_FAULT_RATE = 0.25
 LONGEST_DELAY = 0.02  # seconds before an answer
 NOTE = "newest"
+_CHANGE = r"Release \S+ is out\."
 
 Answer = tuple[int, bytes] | None  # None drops the connection
 
@@ -91,7 +92,7 @@ class World(ThreadingHTTPServer):
         if self._happens(MODEL_FAULT_RATE):
             return self._fail("model")
         message = _reply(request["messages"])
-        self._reported.update(line.removeprefix("- ") for line in message.get("content", "").split("\n"))
+        self._reported.update(re.findall(_CHANGE, message.get("content", "")))
         reason = "tool_calls" if "tool_calls" in message else "stop"
         completion = {
             "id": "chat",
@@ -124,12 +125,12 @@ def _reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
     """Note and remember the newest change in the prompt, then report them all. The model has no state."""
     prompt = next(message["content"] for message in messages if message["role"] == "user")
     source = prompt.partition("## The monitored source")[2].partition("## For reference")[0]
-    # A line of a first look has no mark, an added one has "+", and one that is only context is indented.
-    seen = re.findall(r"^(?:\+ )?(Release \S+ is out\.)", source, re.MULTILINE)
+    # A line of a first look has no sign or mark, an added one has both, and context is indented.
+    seen = dict(re.findall(rf"^(?:\+ )?({_CHANGE}).*?( \[\^\d+\])?$", source, re.MULTILINE))
     if not seen:
         return {"content": "[SILENT]"}
     if any(message["role"] == "tool" for message in messages):
-        return {"content": "\n".join(f"- {line}" for line in seen)}
+        return {"content": "\n".join(f"- {line}{mark}" for line, mark in seen.items())}
     newest = max(seen, key=numbers)
     calls = {
         "notepad_set": {"key": NOTE, "value": newest},

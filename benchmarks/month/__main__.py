@@ -1,5 +1,7 @@
 """Replay a month of one briefing, and check that each entry reaches the model in exactly one committed run.
 
+A headline that the model passes over counts as reaching it. Each finding must also end with the right fate.
+
     python -m benchmarks.month [--days 30] [--seed 1] [--postgres URL]
 
 The status is 1 if a rule was broken.
@@ -17,7 +19,7 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.month import wire
-from benchmarks.month.audit import HIDDEN, Audit
+from benchmarks.month.audit import HIDDEN, Audit, fate_violations
 from benchmarks.month.publishers import START, Publisher, Version, publishers
 from benchmarks.stores import Store, forget_own_settings, fresh_store
 from benchmarks.table import table
@@ -36,6 +38,9 @@ def _take_all(db: Any, _shown: object, run_id: str, now: Any, take: Any = findin
 # Faults that the audit must notice.
 BUGS: dict[str, Any] = {
     "forget-entries": patch("veille.changes.entries.remembered", lambda *_: []),
+    "hide-passed-over": patch(
+        "veille.report.fates._fates", lambda draft, _: dict.fromkeys(draft.shown, "told")
+    ),
     "take-unshown": patch("veille.store.findings.take", _take_all),
 }
 
@@ -83,10 +88,12 @@ class Replay:
     def figures(self) -> tuple[dict[str, dict[str, int]], dict[str, list[str]]]:
         with self._store.reading() as query:
             statuses = dict(query("SELECT id, status FROM runs"))
+            fates = dict(query("SELECT fate, COUNT(*) FROM findings GROUP BY fate"))
+            wrong_fates = fate_violations(query)
         committed = [run for run in self._prompts if statuses[run] in ("reported", "silent")]
         offered = self._offered()
-        audit = Audit((each for run in committed for each in self._prompts[run]), offered, self._at_first)
-        violations = audit.violations() | {HIDDEN: self._hiding}
+        audit = Audit([each for run in committed for each in self._prompts[run]], offered, self._at_first)
+        violations = audit.violations() | {HIDDEN: self._hiding} | wrong_fates
         published = {name for source in self._sources for name in source.published}
         figures = {
             "Entries": {
@@ -95,6 +102,7 @@ class Replay:
                 "edits": len(audit.edits),
                 "edits also told as undone": len(audit.told_back_and_forth()),
             },
+            "Fates": fates,
             "Wrong answers": dict(sum((source.faults for source in self._sources), Counter[str]())),
             "Model requests": dict(self._wire.counts),
             "Runs": dict(Counter(statuses.values())),

@@ -133,6 +133,7 @@ class Publisher:
         for _ in range(count if self.entries else self._length):
             self.published.append(f"{self.name}-{len(self.published) + 1}")
             title, summary = (" ".join(random.sample(WORDS.split(), size)) for size in (5, 14))
+            title = f"Paper {self.published[-1]} on {title}"
             entry = Entry(self.published[-1], title.capitalize(), summary, START + timedelta(hours=hour))
             self.entries = [entry, *self.entries][: self._length]
         if hour and self.is_edited and random.random() < EDIT_RATE:

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 from typing import Any
 
+from benchmarks.month import reader
 from benchmarks.month.publishers import Publisher
 
 CONTEXT_CHARS = 32_000  # about 8,000 tokens
@@ -38,8 +39,9 @@ class Wire(ThreadingHTTPServer):
             self.counts["refused as too long"] += 1
             return 400, {"error": {"message": "prompt is too long", "code": "context_length_exceeded"}}
         self.counts["answered"] += 1
+        self.counts["of those, asked to choose"] += reader.is_choosing(prompt)
         self.answered.append(prompt)
-        message = {"role": "assistant", "content": f"This is answer {self.counts['answered']}."}
+        message = {"role": "assistant", "content": reader.answer(prompt)}
         return 200, {
             "id": "chat",
             "object": "chat.completion",

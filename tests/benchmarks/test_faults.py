@@ -103,6 +103,8 @@ def broken(home, posts, *, settled=True):
         "missing note": ("DELETE FROM notes", audit.NOTE_ASTRAY),
         "missing memory": ("DELETE FROM memory_entries", audit.MEMORY_ASTRAY),
         "missing message": ("DELETE FROM outbox", audit.MESSAGE_ASTRAY),
+        "wrong fate": ("UPDATE findings SET fate = 'passed_over'", audit.FATE_ASTRAY),
+        "wrong tally": ("UPDATE runs SET tally = NULL", audit.FATE_ASTRAY),
         "slot run twice": ("UPDATE runs SET scheduled_at = 1, attempt = rowid", audit.SLOT_TWICE),
         "job that never runs again": ("UPDATE jobs SET next_run_at = NULL", audit.TRASH_ASTRAY),
         "source gone for good": ("UPDATE jobs SET spec = '{}'", audit.TRASH_ASTRAY),

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.month.audit import ARCHIVE, EDIT_LOST, LOST, RULES, TWICE, Audit
+from benchmarks.month.audit import ARCHIVE, EDIT_LOST, LOST, RULES, TWICE, WRONG_FATE, Audit
 from tests.support.tables import table
 
 
@@ -18,19 +18,25 @@ def replay(*arguments):
 
 
 def test_every_entry_reaches_the_model_in_exactly_one_committed_run():
-    done, figures = replay()
+    done, figures = replay("--feeds", "24", "--context", "20000")
 
     assert figures["Violations"] == dict.fromkeys(RULES, 0), done.stderr
     assert done.returncode == 0
     assert figures["Entries"]["new entries that a source offered"] > 100
     assert figures["Wrong answers"].keys() >= {"stale copies", "empty feeds", "hours of the dead source"}
     assert figures["Model requests"]["refused as too long"] > 0
+    assert figures["Fates"].keys() == {"told", "passed_over"}
+    assert figures["Model requests"]["of those, asked to choose"] > 0
     assert figures["Runs"]["failed"] > 0
 
 
 @table(
     ("bug", "rule"),
-    {"entries are forgotten": ("forget-entries", TWICE), "too much is taken": ("take-unshown", LOST)},
+    {
+        "entries are forgotten": ("forget-entries", TWICE),
+        "too much is taken": ("take-unshown", LOST),
+        "all counts as told": ("hide-passed-over", WRONG_FATE),
+    },
 )
 def test_the_replay_fails_when_a_bug_is_planted(bug, rule):
     done, figures = replay("--bug", bug)
