@@ -19,3 +19,15 @@ def compare(*bodies, top="<h1>Acme</h1>", force=False, **options):
 
 def wakes(*bodies, **options):
     return [bool(comparison.edits) for comparison in compare(*bodies, **options)]
+
+
+def reports(veille, site, *bodies, content_type="text/html", **options):
+    """What a job without a model reports at each body after the first."""
+    site.serve(bodies[0], content_type=content_type)
+    job = veille.jobs.create("1d", monitor_url=site.url(), **options).id
+    runs = []
+    for body in bodies:
+        site.serve(body, content_type=content_type)
+        runs.append(veille.runs.now(job))
+    assert [run.error for run in runs if run.error] == []
+    return [run.report for run in runs[1:]]

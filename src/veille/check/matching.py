@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import zip_longest
 
 from veille.changes.result import CheckResult
 from veille.jobs.source import Source
@@ -12,7 +13,7 @@ from veille.util.word_match import fold_words, has_phrase
 def only_wanted(seen: CheckResult, source: Source) -> CheckResult:
     """A check's result without what is held back. A small source stays whole but for --skip, as context."""
     if not (source.match or source.skip):
-        return seen
+        return replace(seen, top=seen.top and replace(seen.top, headings=()))
     return replace(
         seen,
         findings=wanted(seen.findings, source),
@@ -22,7 +23,10 @@ def only_wanted(seen: CheckResult, source: Source) -> CheckResult:
 
 
 def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
-    """The findings that hold one of the source's --match texts, if it has any, and none of its --skip."""
+    """The findings that hold one of the source's --match texts, if it has any, and none of its --skip.
+
+    The headings above a finding count for --match only. One word in a page's title must not skip all of it.
+    """
     return [finding for finding in findings if finding.kind == "crossing" or _is_wanted(finding, source)]
 
 
@@ -31,17 +35,21 @@ def _is_wanted(finding: Finding, source: Source) -> bool:
     if _holds(now, source.skip):
         return False
     # That a line no longer says the words is news about them too.
-    before = [fold_words(text) for text in (finding.old_title, finding.old_text) if text]
-    return not source.match or _holds([*now, *before], source.match)
+    others = (finding.old_title, finding.old_text, finding.section, finding.old_section)
+    return not source.match or _holds([*now, *(fold_words(text) for text in others if text)], source.match)
 
 
 def _wanted_lines(excerpt: Excerpt, match: tuple[str, ...], skip: tuple[str, ...]) -> Excerpt:
-    def is_wanted(line: str) -> bool:
+    def is_wanted(line: str, headings: str = "") -> bool:
         texts = [fold_words(line)]
-        return not _holds(texts, skip) and (not match or _holds(texts, match))
+        return not _holds(texts, skip) and (not match or _holds([*texts, fold_words(headings)], match))
 
-    lines, preview = (list(filter(is_wanted, each)) for each in (excerpt.lines, excerpt.preview))
-    return replace(excerpt, lines=lines, preview=preview, is_filtered=len(lines) < len(excerpt.lines))
+    placed = zip_longest(excerpt.lines, excerpt.headings[: len(excerpt.lines)], fillvalue="")
+    lines = [line for line, headings in placed if is_wanted(line, headings)]
+    preview = [line for line in excerpt.preview if is_wanted(line) or line in lines]
+    return replace(
+        excerpt, lines=lines, preview=preview, headings=(), is_filtered=len(lines) < len(excerpt.lines)
+    )
 
 
 def _holds(texts: list[str], phrases: tuple[str, ...]) -> bool:
