@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from veille.changes.diff import heading_path
 from veille.changes.findings import with_links
 from veille.changes.normalise import ComparableSource
 from veille.readers.items import Item
@@ -33,7 +34,10 @@ def excerpt_of(
     start = next((max(at - 1, 0) for at, item in enumerate(source.items) if item.section), 0)
     preview = [_readable(item).text for item in source.items[start : start + PREVIEW_LINES]]
     more = ["…"] if start + PREVIEW_LINES < total else []
-    return Excerpt(source=name, reason=reason, lines=lines, total=total, preview=[*preview, *more])
+    headings = [heading_path(item) for item in source.items[: len(lines)]]
+    return Excerpt(
+        source=name, reason=reason, lines=lines, total=total, preview=[*preview, *more], headings=headings
+    )
 
 
 def _lines(source: ComparableSource) -> Iterator[str]:

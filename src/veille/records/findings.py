@@ -79,6 +79,7 @@ class Excerpt:
     total: int = 0  # how many lines the source has
     preview: Sequence[str] = ()  # a few lines that show a person what it is about
     is_filtered: bool = False  # --match or --skip took some of the lines away
+    headings: Sequence[str] = ()  # those above each line of a first look, for --match
 
 
 @dataclass(frozen=True)
