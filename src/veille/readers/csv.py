@@ -14,6 +14,7 @@ from veille.readers.items import MAX_ITEMS, Item, Reading, cut_long_items
 from veille.readers.json import narrow, selected_fields
 from veille.readers.records import MAX_VALUES, label, over_limit, read_records
 from veille.readers.stamps import normalize_field_name
+from veille.util.amounts import COMMA
 from veille.util.text import shorten
 
 SNIFF_ROWS = 50
@@ -22,8 +23,10 @@ MAX_TITLE_ROWS = 5  # above a table that nothing declares
 MAX_NAME_WORDS = 4
 
 _DELIMITERS = "\t;,|"
+_END = "end"
 _HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[$€£]? ?\d[\d.,:/ -]*[%$€£]?")
+_WITH_COMMA = re.compile(r"[-+]?\d+,\d+ ?\D{0,3}")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _PROSE = re.compile(r"^(?:[-*+•#]+|\d+[.)]) |[.!?:]$")
 
@@ -34,6 +37,17 @@ class Table(NamedTuple):
     titles: list[Row]  # the rows above it
     header: Row  # empty if it has none
     records: list[dict[str, str]]
+    delimiter: str
+
+    def decimal_mark(self) -> str | None:
+        """The one that its numbers show. Else a comma, if semicolons part a column that always has one."""
+        from veille.readers.queries import mark_shown_by
+
+        cells = [cell for record in self.records for cell in record.items()]
+        if (mark := mark_shown_by(text for _, text in cells)) or self.delimiter != ";":
+            return mark
+        others = {name for name, text in cells if not _WITH_COMMA.fullmatch(text)}
+        return COMMA if any(name not in others for name, _ in cells) else None
 
 
 def read_table(text: str, declared: bool, spec: Source) -> Reading | None:
@@ -42,7 +56,9 @@ def read_table(text: str, declared: bool, spec: Source) -> Reading | None:
         return None
     if (table := parse_table(text, declared, selected_fields(spec))) is None:
         return None
-    parts, excluded = narrow(table.records, spec)
+    parts, excluded = narrow(
+        table.records, spec, table.decimal_mark() if spec.select or spec.exclude else None
+    )
     reading = read_records("csv", parts, spec)
     titles = [] if spec.select else [Item(" ".join(" ".join(row).split())) for row in table.titles]
     if table.header and not (spec.select or spec.exclude):
@@ -71,7 +87,19 @@ def parse_table(text: str, declared: bool, wanted: set[str]) -> Table | None:
     has_header = _is_header(rows[top]) or bool(_count_named(rows[top], wanted))
     header = rows[top] if has_header else []
     names = _names(header, max(map(len, rows)), wanted)
-    return Table(rows[:top], header, [_record(names, row) for row in rows[top + has_header :]])
+    return Table(rows[:top], header, [_record(names, row) for row in rows[top + has_header :]], delimiter)
+
+
+def ends_inside_row(text: str) -> bool:
+    """Whether a table stops inside a quoted cell, or in a row that lacks cells and a line end."""
+    sample = text[:TABLE_SNIFF_CHARS]
+    if (delimiter := _delimiter(sample, _DELIMITERS, declared=True, wanted=set())) is None:
+        return False
+    # A line that is added is a row of its own, unless a quotation is still open.
+    rows = _rows(f"{text}\n{_END}", delimiter, MAX_ITEMS + 2)
+    if rows[-1:] != [[_END]]:
+        return bool(rows)
+    return not text.endswith("\n") and len(rows) > 1 and len(rows[-2]) < _usual_width(rows)[0]
 
 
 def _delimiter(sample: str, delimiters: str, declared: bool, wanted: set[str]) -> str | None:
