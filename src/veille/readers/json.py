@@ -12,6 +12,7 @@ from veille.readers.feeds import read_json_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
 from veille.readers.stamps import FieldPosition, normalize_field_name, rule_for
+from veille.util.amounts import COMMA, POINT
 from veille.util.text import clean, shorten
 
 MAX_NUMBER_DIGITS = 300
@@ -129,10 +130,14 @@ def check_json_selector(text: str) -> bool:
     return True
 
 
-def narrow(data: Any, spec: Source) -> tuple[list[tuple[str, Any]], list[Ignored]]:
+def narrow(
+    data: Any, spec: Source, decimal_mark: str | None = None
+) -> tuple[list[tuple[str, Any]], list[Ignored]]:
     """Remove what is excluded from the data, in place, and give each selector with its value."""
-    ignored = [gone for selector in spec.exclude for gone in _exclude(data, selector)]
-    return [(selector, _select(data, selector)) for selector in spec.select] or [("", data)], ignored
+    marks = {"point": POINT, "comma": COMMA}.get(spec.decimal or ""), decimal_mark
+    ignored = [gone for each in spec.exclude for gone in _exclude(_query(each, data, *marks), data, each)]
+    parts = [(each, _select(_query(each, data, *marks), data, each)) for each in spec.select]
+    return parts or [("", data)], ignored
 
 
 def selected_fields(spec: Source) -> set[str]:
@@ -147,7 +152,13 @@ def fields_read(selectors: Sequence[str]) -> set[str]:
 
 
 def search(data: Any, selector: str) -> Any:
-    return _search(_compile(selector), data, selector)
+    return _search(_query(selector, data), data, selector)
+
+
+def _query(selector: str, data: Any, given_mark: str | None = None, default_mark: str | None = None) -> Any:
+    from veille.readers.queries import with_decimal_marks
+
+    return with_decimal_marks(_compile(selector), data, given_mark, default_mark)
 
 
 def _compile(selector: str) -> Any:
@@ -172,8 +183,7 @@ def _search(node: Any, data: Any, selector: str) -> Any:
         raise OutsideError(cause, "Correct the selector.") from error
 
 
-def _select(data: Any, selector: str) -> Any:
-    node = _compile(selector)
+def _select(node: Any, data: Any, selector: str) -> Any:
     value = _search(node, data, selector)
     # An empty list, or a filter that no record passes, is a state. A field that no record has is a mistake.
     misses = value == [] and node["type"].endswith("projection") and _projects_over_any(node, data, selector)
@@ -197,8 +207,8 @@ def _projects_over_any(node: Any, data: Any, selector: str) -> bool:
     return bool(_search(bare, data, selector))
 
 
-def _exclude(data: Any, selector: str) -> list[Ignored]:
-    locations = _locations(_compile(selector), [([data], 0)], selector)
+def _exclude(node: Any, data: Any, selector: str) -> list[Ignored]:
+    locations = _locations(node, [([data], 0)], selector)
     ignored = [
         Ignored(shorten(clean(str(holder[at])), 200), f"--exclude {selector}") for holder, at in locations
     ]
