@@ -76,6 +76,10 @@ def read_calendar(text: str, spec: Source) -> Reading | None:
     return Reading("calendar", cut_long_items(items), [*excluded, *ignored])
 
 
+def events_in(text: str) -> list[Event]:
+    return [_event(properties, []) for properties in _entries(text)]
+
+
 def _entries(text: str) -> Iterator[list[_Property]]:
     """The properties of each entry, without those of its alarms."""
     inside: list[str] = []
