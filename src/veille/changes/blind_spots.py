@@ -2,18 +2,28 @@
 
 import re
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from veille.jobs.source import Source
+from veille.records.sources import BlindSpot
+from veille.util.text import shorten
 
 if TYPE_CHECKING:
     from veille.changes.normalise import ComparableSource
 
+MIN_CHARS = 200  # a page with less text says next to nothing
+QUOTED_CHARS = 60
+
+_SCRIPT = re.compile(rb"<script", re.IGNORECASE)
 # At the end of the path, or of a value in the query: `/prices.xlsx`, `/export?format=xlsx`.
 _OFFICE_FILE = re.compile(r"[.=](xls[xmb]?|doc[xm]?|ppt[xm]?|od[tsp]|epub|zip)(?=$|[?&#])", re.IGNORECASE)
 _ONLY_A_DIGEST = (
     "so only its digest is watched: a report says that the file changed, and not how, and saving it again"
     " counts as a change. Watch an export as CSV, text or PDF, or convert it with --monitor-script."
+)
+_ONLY_PICTURES = (
+    "The page has pictures and no text, so its changes may go unseen."
+    " If JavaScript builds it, add --render, or watch its feed."
 )
 
 
@@ -26,16 +36,68 @@ def address_warnings(source: Source) -> list[str]:
     return []
 
 
-def reading_warnings(read: "ComparableSource", source: Source) -> list[str]:
+def reading_warnings(read: "ComparableSource", source: Source, body: bytes) -> list[str]:
     """What a reading tells."""
+    warning = _blindness(read, source, body) or _idleness(read, source)
+    return [warning] if warning else []
+
+
+def blind_spot_in(
+    read: "ComparableSource", old: "ComparableSource | None", source: Source, body: bytes, *, has_edits: bool
+) -> BlindSpot | None:
+    """What a check has to warn of. `old` is None at a first check."""
+    blindness = _blindness(read, source, body)
+    if blindness == _ONLY_PICTURES or (blindness and old and not read.kind == old.kind == "binary"):
+        return BlindSpot(blindness, is_first=False, is_lasting=True)
+    if warning := blindness or _idleness(read, source):
+        return None if has_edits else BlindSpot(warning, is_first=old is None)
+    # Many a page is short, so this is never put in a report.
+    short = [] if old else shortness_warnings(read, source)
+    return BlindSpot(short[0], is_first=False) if short else None
+
+
+def _blindness(read: "ComparableSource", source: Source, body: bytes) -> str:
     if read.kind == "binary":
-        return address_warnings(source) or [f"veille cannot read this file, {_ONLY_A_DIGEST}"]
+        return next(iter(address_warnings(source)), f"veille cannot read this file, {_ONLY_A_DIGEST}")
+    if _is_narrowed(source):
+        return ""
+    if (source.ignore or source.exclude) and read.ignored and not read.items:
+        return "--ignore and --exclude leave nothing of this source. Narrow them, or no change is seen."
+    return _ONLY_PICTURES if _shows_only_pictures(read, source) and _SCRIPT.search(body) else ""
+
+
+def _shows_only_pictures(read: "ComparableSource", source: Source) -> bool:
+    """A few words in its margins, such as a copyright, are no content. Under --exact a picture is."""
+    words = [item for item in read.items if not item.text.startswith("(picture")]
+    if read.kind != "html" or source.exact or len(words) == len(read.items):
+        return False
+    return all(item.marginal for item in words) and sum(len(item.text) for item in words) < MIN_CHARS
+
+
+def _idleness(read: "ComparableSource", source: Source) -> str:
+    """A list may be empty for a time, so this is no fault."""
     if source.select and all(item.text.endswith(": []") for item in read.items):
-        return [
+        return (
             f"The selector {source.select[0]} finds nothing at present. If it should, correct it:"
             " until it does, no change is seen."
-        ]
-    # A source may be watched for its values alone, which no rule hides.
-    if (source.ignore or source.exclude) and read.ignored and not (read.items or source.values):
-        return ["--ignore and --exclude leave nothing of this source. Narrow them, or no change is seen."]
-    return []
+        )
+    return ""
+
+
+def shortness_warnings(read: "ComparableSource", source: Source) -> list[str]:
+    """A refusal may be in any language, but it is always short."""
+    is_page = read.kind == "html" or (
+        read.kind == "text" and not urlsplit(source.url).path.endswith((".txt", ".md"))
+    )
+    texts = [item.text for item in read.items[:MIN_CHARS]]
+    if not (is_page and source.url and 0 < sum(map(len, texts)) < MIN_CHARS) or _is_narrowed(source):
+        return []
+    return [
+        f"The page holds next to nothing: “{shorten(' '.join(texts), QUOTED_CHARS)}”. If you expected more,"
+        " the site may have refused veille, or the page may need --render."
+    ]
+
+
+def _is_narrowed(source: Source) -> bool:
+    """Whether only a part or some values are watched, so that little or no text is as it should be."""
+    return bool(source.select or source.values or source.when)

@@ -1,4 +1,4 @@
-"""Keep an incident for each source that cannot be checked, and tell of many in one message."""
+"""Keep an incident for each source that cannot be checked or is blind, and tell of many in one message."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +9,9 @@ from veille.health.incidents import RETRY_SOON, should_alert
 from veille.jobs.durations import format_duration
 from veille.masking.redact import source_label
 from veille.records import Job, MessageKind, new_id
-from veille.records.incidents import Incident
+from veille.records.incidents import Incident, IncidentKind
 from veille.settings import Settings
-from veille.store import incidents, outbox
+from veille.store import incidents, outbox, sources
 from veille.store.database import Database
 from veille.util.text import counted, shorten
 
@@ -22,10 +22,25 @@ OUTAGE_PERIOD = timedelta(hours=1)
 MAX_NAMED = 10
 MAX_ERROR_CHARS = 600
 
+_VERBS = {"source": "check", "blind": "see changes in"}
 
-def open_incidents(db: Database, job_id: str) -> dict[str, Incident]:
+
+def open_incidents(db: Database, job_id: str, kind: IncidentKind = "source") -> dict[str, Incident]:
     """By the key of their source."""
-    return {each.signature: each for each in incidents.unresolved(db, job_id) if each.kind == "source"}
+    return {each.signature: each for each in incidents.unresolved(db, job_id) if each.kind == kind}
+
+
+def sources_read(
+    db: Database, settings: Settings, job: Job, now: datetime, *, worked: Collection[str]
+) -> None:
+    """Record which of the sources that could be checked are blind. Call inside a transaction.
+
+    These are incidents of their own kind, so that one that is acknowledged hides no later failure.
+    """
+    states = sources.of_job(db, job.id)
+    blind = {key: why for key in worked if key in states and (why := states[key].blindness)}
+    seeing = set(worked) - blind.keys()
+    sources_checked(db, settings, job, now, worked=seeing, errors=blind, transient=(), kind="blind")
 
 
 def sources_checked(
@@ -37,9 +52,10 @@ def sources_checked(
     worked: Collection[str],
     errors: Mapping[str, str],
     transient: Collection[str],
+    kind: IncidentKind = "source",
 ) -> None:
     """Record one round of checks, by the keys of the sources. Call inside a transaction."""
-    known = open_incidents(db, job.id)
+    known = open_incidents(db, job.id, kind)
     if not (known or errors):
         return
     names = {source.key: source_label(source) for source in job.spec.all_sources()}
@@ -49,7 +65,7 @@ def sources_checked(
     recovery = _recovery(job, [each for each in ended if each.signature in names], known, names, now)
 
     failing = [
-        _counted(known.get(key), job, key, f"{names[key]}: {error}", now)
+        _counted(known.get(key), job, kind, key, f"{names[key]}: {error}", now)
         for key, error in errors.items()
         if key in names
     ]
@@ -68,13 +84,15 @@ def sources_checked(
         _queue(db, settings, job, "recovery", recovery, now)
 
 
-def _counted(known: Incident | None, job: Job, key: str, error: str, now: datetime) -> Incident:
+def _counted(
+    known: Incident | None, job: Job, kind: IncidentKind, key: str, error: str, now: datetime
+) -> Incident:
     if known:
         return replace(known, count=known.count + 1, last_seen_at=now, error=error)
     return Incident(
         id=new_id(8),
         job_id=job.id,
-        kind="source",
+        kind=kind,
         signature=key,
         first_seen_at=now,
         last_seen_at=now,
@@ -95,7 +113,7 @@ def _alert(job: Job, failing: Sequence[Incident], total: int) -> str:
     ack = f"`veille incidents ack {failing[0].id}` stops reminders"
     ack = ack if len(failing) == 1 else "`veille incidents` lists them, to stop their reminders"
     steps = f"`veille source {job.id} list` shows each source; `veille collect {job.id}` tries again; {ack}."
-    return f'{reminder}"{job.name}" cannot check {which}.\n\n{errors}\n\n{steps}'
+    return f'{reminder}"{job.name}" cannot {_VERBS[failing[0].kind]} {which}.\n\n{errors}\n\n{steps}'
 
 
 def _recovery(
@@ -109,7 +127,7 @@ def _recovery(
     lasted = format_duration(now - told[0].first_seen_at, units=2)
     which = names[told[0].signature] if len(told) == 1 else counted(len(told), "source")
     rest = f" Still failing: {counted(len(left), 'source')}." if left else ""
-    return f'"{job.name}" can check {which} again, after {lasted}.{rest}'
+    return f'"{job.name}" can {_VERBS[told[0].kind]} {which} again, after {lasted}.{rest}'
 
 
 def _listed(lines: Sequence[str]) -> str:
