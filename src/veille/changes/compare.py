@@ -6,13 +6,15 @@ from datetime import datetime
 from functools import cached_property
 
 from veille.changes import entries, kept_reading, turnover
-from veille.changes.blind_spots import reading_warnings
+from veille.changes.blind_spots import blind_spot_in, reading_warnings
+from veille.changes.cut_short import awaiting_rest
 from veille.changes.diff import Edit, compare
 from veille.changes.excerpt import excerpt_of
 from veille.changes.findings import entry_keys, findings_from
 from veille.changes.flapping import drop_flapping
 from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
+from veille.changes.past_events import without_past_events
 from veille.changes.result import CheckResult
 from veille.changes.snapshot import Baseline, unpack_baseline
 from veille.errors import OutsideError, VeilleError
@@ -38,6 +40,7 @@ class Comparison:
     ignored_edits: Sequence[Ignored] = ()  # differences that wake nobody, and why
     is_settled: bool = True  # False if the next check has work to do even on the same source
     is_first: bool = False
+    is_cut_short: bool = False
     old: ComparableSource | None = None
     known_entries: Sequence[str] = ()  # that had left the feed before this check
 
@@ -121,7 +124,7 @@ class ParsedSource:
     def comparable(self) -> ComparableSource:
         return self._normalizer.normalize(self.reading)
 
-    def compare_with(self, stored: bytes, *, force: bool = False) -> Comparison:
+    def compare_with(self, stored: bytes, *, force: bool = False, now: datetime | None = None) -> Comparison:
         """Compare with a snapshot's content. If there is none, this source becomes the baseline."""
         baseline = unpack_baseline(stored)
         try:
@@ -131,6 +134,14 @@ class ParsedSource:
             raise
         old = self._read_baseline(baseline)
         self._refuse_wall(new, old, force=force)
+        if (
+            baseline
+            and old
+            and not force
+            and (kept := awaiting_rest(baseline, old.kind, self._source, self.spec))
+        ):
+            cut = Ignored("The source is cut short", "awaits the next check")
+            return Comparison(kept, ignored_edits=[cut], is_settled=False, is_cut_short=True)
         if baseline and old and self.spec.url and not force:
             refuse_loss(Version(baseline.source, old), Version(self._source, new), self.spec)
         if rendered.has_additions(self._source.content_type):
@@ -141,6 +152,8 @@ class ParsedSource:
         # The entries of a feed cannot be compared with what was accepted in its place.
         if not (baseline and old) or (force and old.ages_out and not new.ages_out):
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
+        if now and old.kind == new.kind == "calendar" and not is_exact(self.spec):
+            old = self._read_baseline(without_past_events(baseline, self._source, now)) or old
         return compare_with_baseline(baseline, old, self._source, new, self.spec)
 
     def result(
@@ -163,7 +176,9 @@ class ParsedSource:
         if comparison.is_first or force:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced")
         whole = excerpt_of(new, name, "context")
-        warnings = reading_warnings(new, self.spec)
+        old, body = comparison.old, self._source.body
+        is_kept = bool(old or comparison.is_first)  # and not held until another check confirms it
+        spot = blind_spot_in(new, old, self.spec, body, has_edits=bool(comparison.edits)) if is_kept else None
         title = self._normalizer.without_secrets(self.reading.title)
         return CheckResult(
             findings=found,
@@ -171,8 +186,9 @@ class ParsedSource:
             whole=whole,
             title=title,
             turnover=turnover.measure(comparison.old, new, now) if found or comparison.is_first else None,
-            warning="" if comparison.edits else " ".join(warnings),
-            is_legible=not warnings,
+            blind_spot=spot,
+            is_legible=is_kept and not reading_warnings(new, self.spec, body),
+            is_cut_short=comparison.is_cut_short,
         )
 
     def pack(self, baseline: Baseline) -> bytes:

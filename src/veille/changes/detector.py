@@ -90,7 +90,7 @@ class ChangeDetector:
         return bool(digests.meaning) and digests.meaning == self.last.meaning
 
     def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
-        comparison = parsed.compare_with(stored, force=self.force)
+        comparison = parsed.compare_with(stored, force=self.force, now=self.now)
         # Without digests, the next check cannot end early.
         seen = digests.stored_in(self.seen) if comparison.is_settled else self.seen
         result = parsed.result(comparison, self.now, force=self.force, since=self.since)

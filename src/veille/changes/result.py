@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt, Finding
-from veille.records.sources import Turnover
+from veille.records.sources import BlindSpot, Turnover
 from veille.records.values import RecordedValue
 from veille.sources.fetched import Fetched
 
@@ -26,7 +26,8 @@ class CheckResult:
     fetched: Fetched | None = None  # only where it was asked for
     title: str = ""  # what a feed calls itself
     turnover: Turnover | None = None  # of a feed that has gained entries
-    warning: str = ""  # that the watch cannot see a change, or cannot tell what it is
+    blind_spot: BlindSpot | None = None
+    is_cut_short: bool = False  # nothing that it holds is believed until the next check
     is_legible: bool = False  # it was read in full, and gave no cause for a warning
     values: Sequence[RecordedValue] = ()  # those that changed
     has_new_value_state: bool = False  # the snapshot must then commit at once, with or without content

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
-from veille.changes.blind_spots import reading_warnings
+from veille.changes.blind_spots import reading_warnings, shortness_warnings
 from veille.changes.compare import ParsedSource
 from veille.changes.normalise import ComparableSource, check_filters
 from veille.check.round import CheckRound
@@ -114,8 +114,8 @@ def _reading(source: Source, fetched: Fetched | None, content: bytes) -> tuple[C
     except OutsideError:  # the check has worked, so its conditions could do without its text
         return ComparableSource("html", [], []), []
     read = parsed.comparable
-    warnings = [*reading_warnings(read, source), *_idle_exclusions(source, fetched, read)]
-    return replace(read, ignored=[*read.ignored, *ignored]), warnings
+    warnings = [*reading_warnings(read, source, fetched.body), *_idle_exclusions(source, fetched, read)]
+    return replace(read, ignored=[*read.ignored, *ignored]), warnings or shortness_warnings(read, source)
 
 
 def _values(

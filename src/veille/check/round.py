@@ -78,7 +78,7 @@ class CheckRound:
         self.found: list[Finding] = []
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
-        self._force = self._keep_fetched = False
+        self._force = self._keep_fetched = self._has_gone_blind = False
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -161,7 +161,8 @@ class CheckRound:
     @property
     def is_eventful(self) -> bool:
         """Whether `record` may open or resolve an incident. If not, nothing depends on its commit."""
-        return bool(self._failed) or any(state.error for state in self._states.values())
+        was_broken = any(state.error or state.blindness for state in self._states.values())
+        return bool(self._failed) or self._has_gone_blind or was_broken
 
     def record(self, *, alert: bool = True) -> None:
         """Write how each check went. Without `alert`, a failure opens no incident."""
@@ -187,6 +188,7 @@ class CheckRound:
             errors=errors if alert else {},
             transient=transient,
         )
+        health.sources_read(db, self._settings, job, now, worked=self._worked)
 
     async def _check_one(
         self, source: Source, state: SourceState, lock: asyncio.Semaphore, seconds: float | None
@@ -269,7 +271,7 @@ class CheckRound:
         )
 
     async def _keep(self, source: Source, seen: CheckResult, state: SourceState) -> bool:
-        if seen.snapshot and not (seen.snapshot.content or seen.has_new_value_state or seen.warning):
+        if seen.snapshot and not (seen.snapshot.content or seen.has_new_value_state or seen.blind_spot):
             self._renewed.append((seen.snapshot, state.version))
         elif seen.snapshot:
             added = await self._context.writer.write(partial(self._commit, source, seen, state))
@@ -286,7 +288,7 @@ class CheckRound:
         greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
         if not sources.save(db, job.id, seen.snapshot, state.version, whole=seen.whole, first_look=greeting):
             return None
-        self._keep_blind_spot(seen, source.key, state.version)
+        self._keep_blind_spot(seen, source.key)
         if seen.turnover:
             self._keep_pace(source, seen.turnover, replace(state, snapshot=seen.snapshot))
         values.add(db, job.id, seen.values)
@@ -300,13 +302,17 @@ class CheckRound:
             )
         return [each for each in seen.findings if findings.add(db, job.id, each)]
 
-    def _keep_blind_spot(self, seen: CheckResult, key: str, version: int) -> None:
+    def _keep_blind_spot(self, seen: CheckResult, key: str) -> None:
         """A warning waits for the next run, unless a later check shows that it no longer holds."""
         db, job_id = self._context.db, self._job.id
         untold = sources.get(db, job_id, key).blind_spot
-        if seen.warning:
-            is_first = seen.is_first or not version or bool(untold and (untold.is_first or untold.is_gap))
-            sources.set_blind_spot(db, job_id, key, BlindSpot(self._context.redact(seen.warning), is_first))
+        if spot := seen.blind_spot:
+            spot = replace(spot, warning=self._context.redact(self.masker.text(spot.warning)))
+            if untold and (untold.is_first or untold.is_gap) and not spot.is_lasting:
+                spot = replace(spot, is_first=True)
+            if not (untold and untold.is_lasting and untold.warning == spot.warning):
+                sources.set_blind_spot(db, job_id, key, spot)
+            self._has_gone_blind |= spot.is_lasting
         elif untold and seen.is_legible and not untold.is_gap:
             sources.set_blind_spot(db, job_id, key, None)
 

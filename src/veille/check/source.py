@@ -55,7 +55,7 @@ async def check_for_change(
         from veille.check.conditions import facts_in, judged
 
         # Values are read from all new bytes, since they may change where the comparison does not look.
-        facts = await facts_in(fetched, source) if fetched and is_new else None
+        facts = await facts_in(fetched, source) if fetched and is_new and not found.is_cut_short else None
         found = judged(found, facts, source, previous, asking.now)
     found = CheckResult() if found == CheckResult(previous) else found
     return replace(found, fetched=fetched) if keep_fetched else found
