@@ -39,7 +39,8 @@ def fetches(*addresses):
 
 
 def page(site, path, *links):
-    site.serve(f"<p>About {path}.</p>" + "".join(f'<p><a href="{to}">On {to}</a></p>' for to in links), path)
+    about = f"<p>About {path}.</p><p>{'It has enough text not to be taken for a refusal. ' * 5}</p>"
+    site.serve(about + "".join(f'<p><a href="{to}">On {to}</a></p>' for to in links), path)
     return site.url(path)
 
 

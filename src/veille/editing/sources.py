@@ -86,7 +86,7 @@ class Sources:
                     options=dict(shown.options),
                     pace=format_duration(every, units=2) if every else None,
                     last_checked_at=state.checked_at,
-                    error=state.error,
+                    error=state.error or state.blindness,
                 )
             )
         return statuses

@@ -23,6 +23,7 @@ class BlindSpot:
     warning: str
     is_first: bool  # it was so at the first check, so the source may never have worked
     is_gap: bool = False  # entries may have passed unseen, which no later check can undo
+    is_lasting: bool = False  # it is an incident, and stays until a check shows that it no longer holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,10 @@ class SourceState:
     claimed_at: datetime | None = None  # when its own pace last started a check
     cover: Cover | None = None
     is_agents: bool = False  # an agent added it alone, so even its own host must be public
+
+    @property
+    def blindness(self) -> str | None:
+        return self.blind_spot.warning if self.blind_spot and self.blind_spot.is_lasting else None
 
 
 @dataclass(frozen=True, kw_only=True)

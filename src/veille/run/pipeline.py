@@ -207,7 +207,9 @@ class Pipeline:
     def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:
         if not (report and is_json(report)):  # a program may read that, and the run has them as warnings
             report = with_warnings(report, self._blind_spots.values())
-        writes = replace(writes, warned_of=list(self._blind_spots))
+        writes = replace(
+            writes, warned_of=[key for key, spot in self._blind_spots.items() if not spot.is_lasting]
+        )
         return Outcome("reported" if report else without_report, report, writes=writes)
 
     async def _script_output(self, news: News, settings: Settings) -> str | None:

@@ -129,7 +129,7 @@ class Checkup:
         latest = {each.job_id: each for each in reversed(unresolved) if each.kind == "run"}
         dead: dict[str, list[Incident]] = {}
         for each in unresolved:
-            if each.kind == "source":
+            if each.kind in ("source", "blind"):
                 dead.setdefault(each.job_id, []).append(each)
         replies = {each.job_id: each for each in unresolved if each.kind == "replies"}
         tools = [each for each in unresolved if each.kind == "tool" and each.alerted_at]
