@@ -39,7 +39,7 @@ def short(text: str, width: int = LABEL_CHARS) -> str:
 
 def _entry(finding: Finding) -> str:
     body = finding.text if finding.summary is None else finding.summary
-    title = _linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
+    title = linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
     if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
@@ -71,7 +71,7 @@ def _part(finding: Finding) -> str:
     text = finding.summary or finding.text
     if finding.is_card:
         rest = " · ".join(escape(line) for line in text.split("\n")[1:])
-        return f"{_linked(finding.title, finding.link)} — {rest}"
+        return f"{linked(finding.title, finding.link)} — {rest}"
     link = f" <{_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
     if finding.kind == "removed":
         link = ""
@@ -100,13 +100,13 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
         said = "; ".join(f"{name}: {_opening(value, finding)}" for name, value in telling.items())
         was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
         return escape(said) + was
-    changes = {name: _new_value(old.get(name), new.get(name)) for name in differing}
+    changes = {name: new_value(old.get(name), new.get(name)) for name in differing}
     if differing == list(told) and len(told) == 1:
         return changes[differing[0]]  # it has no other field to be taken for
     return "; ".join(f"{short(name)}: {change}" for name, change in changes.items())
 
 
-def _new_value(old: str | None, new: str | None) -> str:
+def new_value(old: str | None, new: str | None) -> str:
     if old and new and max(len(old), len(new)) > LABEL_CHARS // 2:
         return _reworded(old, new)
     return " → ".join("(none)" if value is None else escape(value) for value in (old, new))
@@ -144,7 +144,7 @@ def _marked(gone: str, come: str) -> str:
     return (f"[{gone} → {come}]" if gone and come else f"[+ {come}]" if come else f"[− {gone}]") + space
 
 
-def _linked(title: str, link: str) -> str:
+def linked(title: str, link: str) -> str:
     text = re.sub(r"[\[\]]", r"\\\g<0>", short(title, TITLE_CHARS))
     if is_web(link):
         return f"[{text}]({_address(link)})"

@@ -9,6 +9,7 @@ from veille.records.findings import Excerpt, Finding, News, Report
 from veille.records.sources import BlindSpot
 from veille.report.bullets import bullet, escape, short
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source
+from veille.report.shared_edits import fold_shared_edits
 from veille.util.text import counted
 
 MAX_SOURCES_NAMED = 10
@@ -19,12 +20,13 @@ _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 def write_digest(news: News, zone: tzinfo) -> Report:
     """The oldest findings, grouped by source, in about `BATCH_CHARS` at most. The others go on waiting."""
-    findings = news.findings
+    findings, shared = fold_shared_edits(news.findings)
     is_alone = news.sources == 1 and len(by_source(findings)) == 1 and findings[0].kind != "payload"
     bullets: dict[str, str] = {}
     room = BATCH_CHARS
     for finding in findings:
         text = _whole(finding) if finding.kind in WHOLE_KINDS else bullet(finding, names_kind=is_alone)
+        text = shared[finding.id].bullet if finding.id in shared else text
         room -= len(text) + 1
         if room < 0 and bullets:
             break
@@ -35,7 +37,8 @@ def write_digest(news: News, zone: tzinfo) -> Report:
         if is_alone and all(finding.kind == "crossing" for finding in own):
             heading = f"The condition is met at {_name(source)}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
-    return Report("\n\n".join(parts) or None, list(bullets), len(findings) - len(bullets) + news.more)
+    shown = [each for key in bullets for each in (shared[key].finding_ids if key in shared else [key])]
+    return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
 
 
 def with_crossings(report: str | None, news: News, shown: Sequence[str], zone: tzinfo) -> str | None:
