@@ -101,6 +101,7 @@ class Excerpt:
     preview: Sequence[str] = ()  # a few lines that show a person what it is about
     start: int = 0  # how many lines earlier requests have shown
     is_filtered: bool = False  # --match or --skip took some of the lines away
+    headings: Sequence[str] = ()  # those above each line of a first look, for --match
 
 
 @dataclass(frozen=True)

@@ -106,13 +106,13 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
         said = "; ".join(f"{name}: {_opening(value, finding)}" for name, value in telling.items())
         was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
         return escape(said) + was
-    changes = {name: _new_value(old.get(name), new.get(name)) for name in differing}
+    changes = {name: new_value(old.get(name), new.get(name)) for name in differing}
     if differing == list(told) and len(told) == 1:
         return changes[differing[0]]  # it has no other field to be taken for
     return "; ".join(f"{short(name)}: {change}" for name, change in changes.items())
 
 
-def _new_value(old: str | None, new: str | None) -> str:
+def new_value(old: str | None, new: str | None) -> str:
     if old and new and max(len(old), len(new)) > LABEL_CHARS // 2:
         return _reworded(old, new)
     return " → ".join("(none)" if value is None else escape(value) for value in (old, new))
