@@ -313,7 +313,9 @@ def test_a_model_without_tools_is_held_to_the_pages_that_were_read_for_it(veille
 
 
 def test_every_batch_and_the_merge_are_checked(veille, model, site, evil):
-    job = veille.jobs.create("1h", "Sum up.", monitor_url=feed(site, "/feed", site.url("/old")))
+    job = veille.jobs.create(
+        "1h", "Sum up.", monitor_url=feed(site, "/feed", site.url("/old")), read_all=True
+    )
     veille.runs.now(job.id)
     feed(site, "/feed", *(site.url(f"/{n}/{'long' * 200}") for n in range(100)))
 

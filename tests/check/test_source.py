@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.changes import change_in
+from tests.support.feeds import entry, rss
 from tests.support.site import Site
 from tests.support.tables import table
 from veille.changes.result import SnapshotDigests
@@ -152,8 +153,8 @@ async def test_damaged_content_starts_a_new_baseline(watcher, site):
     assert (await watcher.look()).first
 
 
-async def test_a_large_source_shows_its_top_and_says_so(watcher, site):
-    site.serve("".join(f"<p>Entry {n}</p>" for n in range(8000)))
+async def test_a_large_feed_shows_its_top_and_says_so(watcher, site):
+    site.serve(rss(*map(entry, range(2000))))
     shown = (await watcher.look()).for_model()
     assert "Only its top" in shown
     assert len(shown) < BATCH_CHARS + 300

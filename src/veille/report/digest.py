@@ -144,7 +144,8 @@ def _greeting(excerpt: Excerpt) -> str:
 
 def _source(finding: Finding) -> str:
     """The name of its source. That of a page leads to it."""
-    is_named_page = is_of_a_page(finding) and finding.source_link not in ("", finding.source)
+    is_page = is_of_a_page(finding) and finding.kind != "crossing"  # which has its link below
+    is_named_page = is_page and finding.source_link not in ("", finding.source)
     return linked(finding.source, finding.source_link) if is_named_page else _name(finding.source)
 
 

@@ -22,6 +22,7 @@ from veille.report import listing
 from veille.report.batches import looks_in
 from veille.report.digest import with_notes, with_warnings, write_digest
 from veille.report.fates import account, tally_of
+from veille.report.pieces import next_lines
 from veille.report.recalling import for_the_writer, shown
 from veille.run.api import OnStage
 from veille.run.claims import Claim
@@ -165,7 +166,8 @@ class Pipeline:
         if self._spec.uses_model:  # its script said not to run, and what it has not seen goes on waiting
             return Report(None)
         zone, everything = ZoneInfo(self._spec.timezone), [each.id for each in news.findings]
-        self._diff = listing.for_model(news, zone) or None
+        tops = [next_lines(each, listing.BATCH_CHARS)[0] for each in looks_in(news)]
+        self._diff = listing.for_model(replace(news, excerpts=tops), zone) or None
         if not self._spec.script:
             return await asyncio.to_thread(write_digest, news, zone)
         if output is None:

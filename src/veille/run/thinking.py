@@ -66,7 +66,10 @@ class Thinker:
         if self._spec.read_all or not choosing.is_too_much(news):
             return news
         job = describe(self._context, self._claim.job, self._claim.run, self._settings)
-        spec, instructions = self._named("chooser_model"), f"{choosing.INSTRUCTIONS}\n\n{job}"
+        spec, instructions = (
+            self._with_model(self._settings.get("chooser_model")),
+            f"{choosing.INSTRUCTIONS}\n\n{job}",
+        )
         half_time = self._deadline.seconds_left() / 2  # the rest is for writing
 
         async def ask(lines: str) -> str:
@@ -254,12 +257,13 @@ class Thinker:
     @property
     def judge(self) -> sifting.Judge | None:
         """Who answers the ledger's question, unless the setting says that nobody does."""
-        is_off = (self._settings.get("judge_model") or "").strip().lower() in ("off", "false")
-        return None if is_off else partial(self._question, self._named("judge_model"))
+        named = self._settings.get("judge_model") or ""
+        is_off = named.strip().lower() in ("off", "false")
+        return None if is_off else partial(self._question, self._with_model(named))
 
-    def _named(self, setting: str) -> JobSpec:
+    def _with_model(self, named: str | None) -> JobSpec:
         """The job with the model that a setting names, or else with its own."""
-        named = (self._settings.get(setting) or "").strip()
+        named = (named or "").strip()
         return replace(self._spec, model=named, provider=None, reasoning_effort=None) if named else self._spec
 
     async def _question(
