@@ -25,6 +25,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from importlib import import_module
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -33,15 +34,13 @@ import click
 
 from benchmarks.rig import fresh_home
 from benchmarks.table import table
-from tests.support.feeds import rss
-from tests.support.model import CHARS_PER_TOKEN, ScriptedModel, fails
-from tests.support.site import Site
 from veille import Veille
 
 Entry = dict[str, Any]
 # From a request's text to its answer, or to None if there is none yet.
 Model = Callable[[str], str | None]
 
+CHARS_PER_TOKEN = 4
 WAITING = 3  # the exit status while a request has no answer
 
 
@@ -90,6 +89,7 @@ def knowing(entries: Sequence[Entry]) -> Model:
 
 
 def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
+    feeds, models, sites = (import_module(f"tests.support.{name}") for name in ("feeds", "model", "site"))
     result = Replay()
     days, outlets = (sorted({each[name] for each in entries}) for name in ("day", "outlet"))
 
@@ -99,15 +99,15 @@ def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
         result.tokens += (len(text) + len(json.dumps(request.get("tools", "")))) // CHARS_PER_TOKEN
         reply = None if result.is_waiting else model(text)
         result.is_waiting = reply is None
-        return reply or fails(400)
+        return reply or models.fails(400)
 
     def publish(day: str) -> None:
         for at, outlet in enumerate(outlets):
             own = [each for each in entries if (each["day"], each["outlet"]) == (day, outlet)]
-            site.serve(rss(*map(_item, own), {"title": "About this feed"}), f"/{at}")
+            site.serve(feeds.rss(*map(_item, own), {"title": "About this feed"}), f"/{at}")
 
     now = datetime.fromisoformat(days[0]).replace(tzinfo=UTC)
-    with fresh_home() as home, Site() as site, ScriptedModel(answer) as server:
+    with fresh_home() as home, sites.Site() as site, models.ScriptedModel(answer) as server:
         os.environ.update(VEILLE_BASE_URL=server.url, VEILLE_MODEL="scripted", VEILLE_MODEL_RETRIES="0")
         with Veille(home, clock=lambda: now) as veille:
             sources: Any = [{"url": site.url(f"/{at}"), "name": name} for at, name in enumerate(outlets)]
@@ -141,7 +141,8 @@ def score(entries: Sequence[Entry], result: Replay) -> dict[str, str]:
     from veille.ledger import items, outline
     from veille.ledger.wording import address, links
 
-    told, shares, twice, unwanted, count = set(), [0.0], 0, 0, 0
+    told: set[str] = set()
+    shares, twice, unwanted, count = [0.0], 0, 0, 0
     for report in result.reports:
         linked = (links(item.written) for item in items.find(report, outline.parse(report)))
         cited = list(filter(None, ([e for e in entries if address(e["link"]) in own] for own in linked)))

@@ -41,6 +41,8 @@ def desk(veille, site, model):
         ),
         "in a table": ("| a | b |\n|--|--|\n| Tea | [^1] |", f"| a | b |\n|--|--|\n| Tea | ({TO_TEA}) |", 1),
         "beside code": ("- Use `[^2]`. [^1]\n```\n[^3]\n```", f"- Use `[^2]`. ({TO_TEA})\n```\n[^3]\n```", 1),
+        "after JSON": ('{"a": "Tea"} [^1]', '{"a": "Tea"}', 1),
+        "in fenced JSON": ('```json\n["[^1]"]\n```', '```json\n["[^1]"]\n```', 1),
         "in JSON": ('{"a": "Tea[^1]", "b": ["[^2]"]}', json.dumps({"a": f"Tea {TEA}", "b": [RICE]}), 2),
     },
 )
@@ -91,6 +93,13 @@ def test_the_fates_if_the_model(desk, model, veille, reply, fate):
     assert veille.runs.get(run.id).tally == Tally(
         read=3 * (fate != "waiting"), passed_over=3 * (fate == "passed_over")
     )
+
+
+def test_an_item_that_is_told_again_without_its_mark_is_dropped_by_code(desk, model):
+    model.script("- Tea is dear this winter. [^1]", "- Tea is dear this winter.\n- Salt is scarce. [^1]")
+    desk.run(DAY[:1])
+    run = desk.run(DAY[2:])
+    assert (run.report.count("\n"), run.model_calls) == (0, 1)
 
 
 def test_the_findings_of_a_digest_are_all_told(veille, site):

@@ -11,7 +11,7 @@ from veille.util.text import shorten
 if TYPE_CHECKING:
     from veille.changes.normalise import ComparableSource
 
-MIN_CHARS = 200  # a page with less text says next to nothing
+MIN_CHARS, MIN_LINES = 200, 4  # a page with less of both says next to nothing
 QUOTED_CHARS = 60
 
 _SCRIPT = re.compile(rb"<script", re.IGNORECASE)
@@ -89,8 +89,9 @@ def shortness_warnings(read: "ComparableSource", source: Source) -> list[str]:
     is_page = read.kind == "html" or (
         read.kind == "text" and not urlsplit(source.url).path.endswith((".txt", ".md"))
     )
-    texts = [item.text for item in read.items[:MIN_CHARS]]
-    if not (is_page and source.url and 0 < sum(map(len, texts)) < MIN_CHARS) or _is_narrowed(source):
+    texts = [item.text for item in read.items[:MIN_LINES]]
+    is_short = 0 < sum(map(len, texts)) < MIN_CHARS and len(texts) < MIN_LINES
+    if not (is_page and source.url and is_short) or _is_narrowed(source):
         return []
     return [
         f"The page holds next to nothing: “{shorten(' '.join(texts), QUOTED_CHARS)}”. If you expected more,"

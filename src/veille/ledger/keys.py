@@ -11,7 +11,7 @@ from veille.ledger.wording import in_the_active, links, without_links, wording
 
 # Raise it with any change to what `stored` returns, here or in `wording` and `framing`.
 # Each job's keys are then rebuilt from its texts, before they are next used.
-VERSION = 1
+VERSION = 2
 
 STORED_TERMS, STORED_PAIRED = 14, 6
 STORED_LINKS = 40

@@ -7,6 +7,7 @@ from veille.readers.links import TRACKING_NAMES
 
 _LINK = re.compile(r"https?://(?:[^\s<>()\[\]\"`|，。、；）]|\([^\s()]*\))+", re.IGNORECASE)
 _BRACKETED_LINK = re.compile(f"<?{_LINK.pattern}>?", re.IGNORECASE)
+_NAMED_BY_HOST = re.compile(r"\[([\w.:-]{1,260})\](?=\(https?://(?:www\.)?\1[/?#)])")  # as a mark's link is
 _TRACKING = re.compile(rf"(?:{TRACKING_NAMES})=.*", re.IGNORECASE)
 _FULL_WIDTH = re.compile("[\uff01-\uff5e−]")  # and the typographic minus
 _TOKEN = re.compile(
@@ -44,7 +45,9 @@ def pictures(text: str) -> list[str]:
 
 
 def without_links(text: str) -> str:
-    text = unicodedata.normalize("NFC", _BRACKETED_LINK.sub(" ", text) if "://" in text else text)
+    if "://" in text:
+        text = _BRACKETED_LINK.sub(" ", _NAMED_BY_HOST.sub("", text))
+    text = unicodedata.normalize("NFC", text)
     return _FULL_WIDTH.sub(lambda sign: "-" if sign[0] == "−" else chr(ord(sign[0]) - 0xFEE0), text)
 
 

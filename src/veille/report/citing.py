@@ -14,6 +14,7 @@ from veille.report import stories
 from veille.report.bullets import markdown_address
 from veille.report.listing import WHOLE_KINDS, is_of_a_page
 from veille.think.blocks import without_code
+from veille.think.reply import is_json
 from veille.util.text import is_json_document, is_web
 
 NO_SUCH_MARK = "The model cited a finding that does not exist, and that mark was taken out."
@@ -72,21 +73,19 @@ class Citations:
 
     def linked(self, text: str, warn: Callable[[str], None]) -> Linked:
         """The text with a link for each mark. Code stays as it is, and JSON gets bare addresses."""
-        is_json = is_json_document(text)
-        lines = text.split("\n") if is_json else list(self._without_definitions(text))
-        visible = lines if is_json else outside_code("\n".join(lines))
-        # The marks of a report that is all code stay, and still count.
-        found = list(map(self.of, visible if MARKS.search("".join(visible)) else lines))
+        if is_json(text) or is_json(MARKS.sub("", text).strip()):
+            return self._in_json(text)
+        lines = list(self._without_definitions(text))
+        visible = outside_code("\n".join(lines))
+        found = list(map(self.of, visible))
         own_notes = {note[1] for line in visible if (note := _DEFINITION.match(line))}
-        unnamed = {} if is_json else self._rest_of_stories(found)
+        unnamed = self._rest_of_stories(found)
         cited: dict[str, list[Finding]] = {}
         for at, line in enumerate(lines):
             if any(self._is_unknown(each[0], own_notes) for each in MARKS.finditer(visible[at])):
                 warn(NO_SUCH_MARK)
             others = unnamed.get(at, [])
-            lines[at] = (
-                self._in_json(line) if is_json else self._in_line(line, visible[at], others, own_notes)
-            )
+            lines[at] = self._in_line(line, visible[at], others, own_notes)
             if found[at]:
                 key = lines[at].strip()
                 cited[key] = _each_once([*cited.get(key, ()), *found[at], *others])
@@ -131,13 +130,20 @@ class Citations:
                     rest[told_at[story_of[each.id]]].append(each)
         return rest
 
-    def _in_json(self, line: str) -> str:
+    def _in_json(self, text: str) -> Linked:
+        """It stays JSON: marks outside its strings go. If it stands in a fence, it is code, and stays."""
+
         def addresses(marks: re.Match[str]) -> str:
             own = dict.fromkeys(each.leads_to for each in self._marked(marks[0]) if is_web(each.leads_to))
-            gap = " " if own and line[marks.start() - 1] not in '" ' else ""
+            gap = " " if own and text[marks.start() - 1] not in '" ' else ""
             return gap + json.dumps(" ".join(own), ensure_ascii=False)[1:-1]
 
-        return MARKS.sub(addresses, line)
+        found = self.of(text)
+        if is_json_document(text):
+            text = MARKS.sub(addresses, text)
+        elif not is_json(text):
+            text = MARKS.sub("", text).strip()
+        return Linked(text, {text.partition("\n")[0].strip(): found} if found else {})
 
     def _in_line(self, line: str, visible: str, others: Sequence[Finding], own_notes: set[str]) -> str:
         places = [each for each in _IN_TEXT.finditer(visible) if each[0].strip() not in own_notes]

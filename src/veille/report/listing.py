@@ -187,7 +187,7 @@ def _listed(finding: Finding, last: Finding | None, zone: tzinfo) -> Iterator[st
 def _place(finding: Finding) -> str:
     is_in_text = finding.entry_digest or finding.is_card or finding.text.startswith(f"{finding.title}: ")
     names = finding.section, "" if is_in_text else finding.title
-    return shorten(" > ".join(filter(None, names)), MAX_PLACE_CHARS)
+    return without_marks(shorten(" > ".join(filter(None, names)), MAX_PLACE_CHARS))
 
 
 def _sides(finding: Finding) -> tuple[str, str]:

@@ -25,8 +25,8 @@ The notepad is this job's own state, shown to its next run."""
 _MEMORY_RULE = "Memory is shared by all jobs: save only lasting facts there."
 _CITING_RULE = """\
 Each finding has a mark, [^n], with its own number. End each item of the report with the marks of all the
-findings that it rests on. They become links. Tell each story once, in one item, however many findings it has.
-Give figures as the findings give them."""
+findings that it rests on, unless the job asks for an exact form such as JSON. The marks become links.
+Tell each story once, in one item, however many findings it has. Give figures as the findings give them."""
 _PART_RULE = """\
 There is too much for one request, so this is one part of it. The reports on the parts are merged afterwards.
 Report on this part alone, and keep the marks and links."""
@@ -81,7 +81,7 @@ def _skills(parts: PromptParts) -> list[str]:
 
 
 def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
-    zone = ZoneInfo(job.spec.timezone)
+    zone, unmarked = ZoneInfo(job.spec.timezone), without_marks if parts.has_marks else str
     sections = [job.spec.prompt or "Do what your skills say.", *_feedback(parts.feedback)]
     if parts.earlier:
         sections.append("## Your earlier reports\nThe reader has these. Report only what is new.")
@@ -91,10 +91,10 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     sections += _other_jobs(parts, zone)
     if parts.notes:
         notes = "\n".join(f"{key}: {value}" for key, value in parts.notes.items())
-        sections.append(f"## Notepad\n{fence(notes)}")
+        sections.append(f"## Notepad\n{fence(unmarked(notes))}")
     sections += _sources(parts)
     if parts.script_output:
-        sections.append(f"## Script output\n{fence(parts.script_output)}")
+        sections.append(f"## Script output\n{fence(unmarked(parts.script_output))}")
     if parts.is_part:
         sections.append(f"## One part of several\n{_PART_RULE}")
     sections.append(f"## Now\n{_now_sentence(run, zone)}{_period(parts.since, zone)}")
@@ -150,7 +150,7 @@ def _sources(parts: PromptParts) -> Iterator[str]:
         yield f"## The monitored source{'s' if parts.sources > 1 else ''}\n{fence(parts.change)}"
     if parts.whole_sources:
         yield "## For reference\nThis is the present state. Only what is marked above is new."
-        yield from map(fence, parts.whole_sources)
+        yield from (fence(without_marks(each)) for each in parts.whole_sources)
     if parts.unchecked:
         named = parts.unchecked[:MAX_UNCHECKED_NAMED]
         lines = [f"{each.source}: {shorten(each.error, 200)}" for each in named]
