@@ -102,9 +102,12 @@ def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
         return reply or models.fails(400)
 
     def publish(day: str) -> None:
+        """One outlet after another, so that every replay has its findings in the same order."""
         for at, outlet in enumerate(outlets):
             own = [each for each in entries if (each["day"], each["outlet"]) == (day, outlet)]
             site.serve(feeds.rss(*map(_item, own), {"title": "About this feed"}), f"/{at}")
+            if day:
+                veille.findings.collect(job)
 
     now = datetime.fromisoformat(days[0]).replace(tzinfo=UTC)
     with fresh_home() as home, sites.Site() as site, models.ScriptedModel(answer) as server:
