@@ -21,7 +21,7 @@ from veille.records.sources import BlindSpot
 from veille.report import listing
 from veille.report.batches import looks_in
 from veille.report.digest import with_notes, with_warnings, write_digest
-from veille.report.fates import account, tally_of
+from veille.report.fates import account
 from veille.report.recalling import for_the_writer, shown
 from veille.run.api import OnStage
 from veille.run.claims import Claim
@@ -275,7 +275,6 @@ class Pipeline:
             finished_at=context.now(),
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
-            tally=tally_of(writes.fates),
             refused=outcome.refused,
             batch_size=thinker.batch_size if thinker and outcome.status in SUCCESSES else None,
             is_outside=briefing is None or briefing.exposure.is_exposed,
