@@ -21,14 +21,26 @@ BRIDGE = "- Mill Bridge is closed for repairs."
 
 def compare_with_note(request):
     noted = re.search(r"tram_budget: (.*)", request["messages"][1]["content"])[1]
-    return f"- The tram will cost 51 million, up from a budget of {noted}."
+    return citing(f"- The tram will cost 51 million, up from a budget of {noted}.")
+
+
+def citing(*lines):
+    """A model that writes these lines, each with the mark of the finding that starts like it."""
+
+    def write(request):
+        prompt = request["messages"][1]["content"]
+        marks = (re.search(rf"^\+ {line[2:12]}.* (\[\^\d+\])$", prompt, re.MULTILINE)[1] for line in lines)
+        return "\n".join(f"{line} {mark}" for line, mark in zip(lines, marks, strict=True))
+
+    return write
 
 
 REPLIES = (
     calls("notepad_set", key="tram_budget", value="42 million"),
-    "- A tram line is approved, with a budget of 42 million.",
-    f"{BRIDGE}\n- Seals are back on the sandbank.",
-    f"{BRIDGE}\n- A fish market opens on Friday.",
+    citing("- A tram line is approved, with a budget of 42 million."),
+    citing(BRIDGE, "- Seals are back on the sandbank."),
+    naming(),
+    citing(BRIDGE, "- A fish market opens on Friday."),
     naming("Mill Bridge"),
     calls("notepad_set", key="tram_budget", value="51 million"),
     compare_with_note,
@@ -49,7 +61,7 @@ def steps(text):
 
 def steady(output):
     """Without what differs from run to run: ids and durations."""
-    output = re.sub(r"\b[0-9a-f]{16}\b", "ID", output)
+    output = re.sub(r"\b[0-9a-f]{12,16}\b", "ID", output)
     output = re.sub(r"\b(in|after) \d[\d.ms]*s\b", r"\1 TIME", output)
     return [line.rstrip() for line in output.splitlines()]
 

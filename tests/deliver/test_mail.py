@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from selectolax.lexbor import LexborHTMLParser
 
+from tests.support.briefing import Desk, article, writing
 from tests.support.tables import table
 from veille.deliver import mail
 
@@ -72,6 +73,17 @@ def tls(tmp_path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "cert.pem")
     return context
+
+
+def test_mail_ends_with_the_tally_even_after_code_that_is_not_closed(veille, site, model, smtp):
+    inbox = smtp()
+    model.script(writing("- Tea is up {tea}\n\n```\nprices"))
+    Desk(veille, site, deliver="email").run([article("tea"), article("figs")])
+
+    (got,) = inbox.mails
+    tally = "2 findings read: 1 told, 1 passed over."
+    assert got.get_body(["plain"]).get_content().splitlines()[-1] == tally
+    assert LexborHTMLParser(got.get_body(["html"]).get_content()).css("body > p")[-1].text() == tally
 
 
 def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):

@@ -66,6 +66,18 @@ def test_the_first_days_note_is_used_on_the_last(days):
     assert "budget as 42 million euros" in days(BRIEFING)[5]["run"]["report"]
 
 
+def test_a_wrong_figure_is_marked(days):
+    assert re.findall(r"not found in the sources: (\d+)", days(BRIEFING)[4]["run"]["report"]) == ["190"]
+
+
+def test_what_is_passed_over_is_counted_and_told_once_it_is_called_back(days):
+    fourth, fifth = days(BRIEFING)[4], days(BRIEFING)[5]
+    assert fourth["run"]["tally"] == {"read": 4, "told": 2, "repeats": 0, "passed_over": 2}
+    assert [title for title in fourth["passed_over"] if title in fifth["run"]["report"]] == [
+        fourth["called_back"]
+    ]
+
+
 def test_the_price_alert_comes_once(days):
     (report,) = filter(None, (step["run"]["report"] for step in days("Kettle price").values()))
     assert "69 EUR (was 84 EUR)" in report

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
+from tests.support.briefing import Desk, article, writing
 from tests.support.command import VEILLE, script
 from veille.jobs.spec import OPTIONS
 
@@ -36,6 +37,22 @@ async def connected(*flags):
     command = StdioServerParameters(command=VEILLE, args=["mcp", *flags], env=dict(os.environ))
     async with Client(stdio_client(command, errlog=sys.__stderr__)) as client:
         yield Agent(client)
+
+
+async def test_an_agent_calls_back_but_leaves_discarding_to_the_user(veille, site, model, home):
+    model.script(writing("- Tea is up {tea}"))
+    desk = Desk(veille, site)
+    run = desk.run([article("tea"), article("figs")])
+    async with connected() as agent:
+        assert (await agent("get_run", run=run.id))["tally"]["passed_over"] == 1
+        (figs,) = (await agent("list_findings", job=desk.job, passed_over=True, run=run.id))["findings"]
+        asked = {"job": desk.job, "finding": figs["id"]}
+        assert (await agent("call_back_finding", **asked))["fate"] == "waiting"
+        assert [name for name in await agent.tools() if "discard" in name] == []
+        veille.findings.discard(desk.job, figs["id"])
+        assert "discarded" in await agent.refused("call_back_finding", **asked)
+        veille.jobs.edit(desk.job, script=script(home, "gate.sh", "echo go"))
+        assert "an agent may" in await agent.refused("call_back_finding", **asked)
 
 
 async def test_a_job_from_its_making_to_its_removal(veille, model):

@@ -272,6 +272,23 @@ def test_the_findings_that_waited_are_told_once(veille, many_sources):
     assert veille.runs.now("brief").status == "unchanged"
 
 
+def test_what_waited_still_waits_and_the_fate_of_the_rest_is_unknown(veille):
+    for job in veille.jobs.list(all=True):
+        waiting = {each.id for each in veille.findings.list(job.id)}
+        every = veille.findings.list(job.id, all=True)
+        assert [each.fate for each in every] == ["waiting" if f.id in waiting else "unknown" for f in every]
+    assert {each.fate for each in veille.findings.list("auction")} == {"waiting"}
+    assert {run.tally.line for run in veille.runs.list(limit=500)} == {""}
+
+
+def test_a_finding_that_the_release_took_can_be_called_back(veille, many_sources):
+    (hit,) = veille.archive.search("Fir dock", job="brief", kind="finding").hits
+    assert hit.fate == "unknown"
+    (taken,) = (each for each in veille.findings.list("brief", all=True) if "Fir dock" in each.title)
+    veille.findings.again("brief", taken.id)
+    assert "Fir dock" in veille.runs.now("brief").report
+
+
 def test_an_entry_that_had_left_its_feed_is_still_known(veille, many_sources, site):
     site.serve(story.feed("Gorse light fails", "Elm quay closes"), "/harbour", content_type=story.ATOM)
     assert veille.findings.collect("brief") == []

@@ -8,6 +8,7 @@ from typing import Any
 
 from veille.assistant import permissions, wording
 from veille.assistant.job_changes import JobChanges, to_store
+from veille.check.api import Findings
 from veille.editing.api import Jobs
 from veille.editing.sources import EditJob, Sources
 from veille.errors import ConflictError, InvalidError
@@ -19,6 +20,7 @@ from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.net.reach import read_reach
 from veille.records import Job
+from veille.records.findings import Finding
 from veille.records.memory import Author
 from veille.records.sources import SourceStatus
 from veille.runtime.session import Session
@@ -82,6 +84,16 @@ class Delegate:
                 notepads.delete(found.id, key)
             else:
                 notepads.set(found.id, key, value)
+
+    def call_back(self, job: str, finding: str) -> Finding:
+        """It does not undo the user's discard, or hand an event to a script a second time."""
+        with self._session.db.transaction():
+            found, findings = self._session.job(job), Findings(self._session)
+            if not self.allow_scripts:
+                permissions.check_not_risky(found.spec)
+            if findings.get(found.id, finding).fate == "discarded":
+                raise InvalidError("The user has discarded this finding", "Only the user can call it back.")
+            return findings.again(found.id, finding)
 
     def change_memory(self, change: Callable[[MemoryDraft], str]) -> str:
         """Save what `change` does to a draft, and return what it says."""

@@ -6,7 +6,7 @@ from typing import Literal
 from veille.addresses.shown import ShownAddresses
 from veille.masking.job_secrets import masker_for
 from veille.records import Run
-from veille.records.findings import News
+from veille.records.findings import FATE_WORDS, Finding, News
 from veille.report import listing
 from veille.run.shown_addresses import add_news
 from veille.runtime.session import Session
@@ -33,6 +33,7 @@ class Subject:
         run, job = self._run, self._job
         started = local_time(run.started_at, self._session.zone())
         lines = [f"I will ask about run {run.id} of job {job.id} ({job.name}): {started}, {run.status}."]
+        lines += [run.tally.line] if run.tally.line else []
         titles = {"report": "Its report" if run.report else "Its error", "findings": "Its findings"}
         for name, text in self._texts.items():
             if text:
@@ -55,12 +56,19 @@ class Subject:
             return diff
         shown = found[:MAX_FINDINGS]
         add_news(addresses, self._job, News(findings=shown))
-        texts = [listing.for_model(News(findings=shown), self._session.zone())]
-        texts += [
-            "\n".join(filter(None, [f"A {each.kind} from {each.source}:", each.title, each.link, each.text]))
-            for each in shown
-            if each.kind in listing.WHOLE_KINDS
-        ]
+        texts = []
+        for fate, words in FATE_WORDS.items():
+            if alike := [each for each in shown if each.fate == fate]:
+                texts += [
+                    f"These were {words}:",
+                    listing.for_model(News(findings=alike), self._session.zone()),
+                ]
+                texts += [_whole(each) for each in alike if each.kind in listing.WHOLE_KINDS]
         if len(found) > MAX_FINDINGS:
             texts.append(f"Only the first {counted(MAX_FINDINGS, 'finding')} are listed.")
         return "\n\n".join(filter(None, texts))
+
+
+def _whole(finding: Finding) -> str:
+    lines = f"A {finding.kind} from {finding.source}:", finding.title, finding.link, finding.text
+    return "\n".join(filter(None, lines))

@@ -14,20 +14,25 @@ from veille.archive.search import scope_of, search_for_model
 from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
 from veille.errors import InvalidError
+from veille.masking.job_secrets import masker_for
 from veille.masking.redact import redact_known
 from veille.records import Job, Run, to_json
 from veille.records.chat import Proposal
+from veille.records.findings import News
 from veille.records.proposals import Action
+from veille.run.shown_addresses import add_news
 from veille.runtime.session import Session
-from veille.store import inbox, jobs, runs
+from veille.store import findings, inbox, jobs, runs
 from veille.store.addresses import has_agents_prompt
 from veille.think.prompt import fence
 from veille.think.tools.kinds import SchemaTool, Tool
 from veille.think.tools.search import NO_HITS, described_hit, paging
+from veille.util.text import shorten
 
 MAX_JOBS = 100
 MAX_RUNS = 10
 MAX_REPORT_CHARS = 4_000
+MAX_PASSED_OVER, LINE_CHARS = 50, 400
 
 _DEFERRED = "Nothing is changed yet. The user is shown the proposal below your answer, and decides there."
 _LISTED = ("id", "name", "schedule", "state", "next_run_at", "last_status")
@@ -82,7 +87,28 @@ def reading_tools(
             on_outside_text()
         return "\n\n".join(_run(session, run) for run in found) or "There are none."
 
-    return [list_jobs, show_job, recent_reports, recent_runs, search_archive]
+    passed_over = _passed_over_tool(session, on_outside_text, addresses)
+    return [list_jobs, show_job, recent_reports, recent_runs, search_archive, passed_over]
+
+
+def _passed_over_tool(
+    session: Session, on_outside_text: Callable[[], None], addresses: ShownAddresses
+) -> Tool:
+    def passed_over(job: str) -> str:
+        """The latest findings that a job read and never told."""
+        owner = session.job(job)
+        found = findings.latest(session.db, owner.id, MAX_PASSED_OVER, passed_over=True)
+        if not found:
+            return "There are none."
+        on_outside_text()
+        add_news(addresses, owner, News(findings=found))
+        mask = masker_for(owner.spec, session.home.settings()).text
+        lines = (f"{each.id} {shorten(mask(f'{each.words} {each.leads_to}'), LINE_CHARS)}" for each in found)
+        rest = " Older ones are left out: search for them." if len(found) == MAX_PASSED_OVER else ""
+        way = f"The user can have one told with: veille findings {owner.id} --again ID."
+        return fence("\n".join(lines)) + f"\n{way}{rest}"
+
+    return passed_over
 
 
 def proposing_tools(proposals: JobChanges, settings: dict[str, dict[str, Any]]) -> list[Tool]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import apprise
@@ -47,9 +48,11 @@ def load_plugin(url: str) -> Any:
 
 def split_for_apprise(plugin: Any, message: Message) -> list[str]:
     if _is_mail(plugin):
-        return [markup.html(message.text)]
+        return [markup.html(message.text, message.last_line)]
     scheme = _scheme(plugin)
-    write = dialects.plain if scheme.startswith(_FOR_PROGRAMS) else dialects.without_pings
+    write = dialects.without_pings
+    if scheme.startswith(_FOR_PROGRAMS):
+        write, message = dialects.plain, replace(message, tally=None)
     in_bytes = scheme.startswith("ntfy")
 
     def size(part: Sequence[markup.Span]) -> int:

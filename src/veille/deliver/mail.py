@@ -44,8 +44,8 @@ def _compose(box: Mailbox, message: Message) -> EmailMessage:
     mail["Date"] = format_datetime(message.created_at)
     mail["Message-ID"] = f"<{message.id}@{box.sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"
-    mail.set_content(message.text)
-    mail.add_alternative(markup.html(message.text), subtype="html")
+    mail.set_content("\n\n".join(filter(None, (message.text, message.last_line))))
+    mail.add_alternative(markup.html(message.text, message.last_line), subtype="html")
     return mail
 
 

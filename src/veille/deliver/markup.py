@@ -51,10 +51,10 @@ class MarkdownParser(MarkdownIt):
         return tokens
 
 
-def html(text: str) -> str:
+def html(text: str, last_line: str = "") -> str:
     """A whole document that loads nothing and runs nothing."""
     parser = MarkdownParser("table")
-    body = parser.renderer.render(parser.read(text), parser.options, {})
+    body = parser.renderer.render(parser.read(text) + parser.read(last_line), parser.options, {})
     return f'<!DOCTYPE html>\n<html><body style="font-family: sans-serif">\n{body}</body></html>'
 
 

@@ -29,7 +29,8 @@ def utf16_length(text: str) -> int:
 
 def parts_of(message: Message, size: Size, limit: int, *, titled: bool) -> list[list[Span]]:
     heading = [Span(title(message), frozenset({"bold"})), Span("\n")] if titled else []
-    rest = [*heading, *spans(message.text)]
+    ending = [Span(f"\n\n{message.last_line}")] if message.last_line else []
+    rest = [*heading, *spans(message.text), *ending]
     parts: list[list[Span]] = []
     while rest and len(parts) < MAX_PARTS:
         part, rest = _cut(rest, _end_of_part(rest, size, limit))
@@ -37,7 +38,7 @@ def parts_of(message: Message, size: Size, limit: int, *, titled: bool) -> list[
             parts.append(part)
     if visible(rest).strip():
         where = f"veille log {message.run_id}" if message.run_id else "veille incidents"
-        parts.append([Span(f"The rest is too long to send. Read it with: {where}")])
+        parts.append([Span(f"The rest is too long to send. Read it with: {where}"), *ending])
     return parts
 
 

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from veille.deliver.destinations import Webhook
 from veille.errors import OutsideError
 from veille.net import Http, Response
-from veille.records import Message
+from veille.records import Message, to_json
 from veille.util.signatures import signed_headers
 
 WEBHOOK_SECONDS = 30
 
 
 async def send_webhook(hook: Webhook, message: Message, http: Http) -> None:
-    fields = ("kind", "job_id", "job_name", "run_id", "text")
-    body = json.dumps({name: getattr(message, name) for name in fields})
+    fields = ("kind", "job_id", "job_name", "run_id", "text", "tally")
+    body = json.dumps({name: to_json(getattr(message, name)) for name in fields})
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.id}
     if hook.keys:
         headers |= signed_headers(hook.keys, message.id, body.encode(), datetime.now(UTC))

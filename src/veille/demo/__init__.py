@@ -15,7 +15,7 @@ from veille.records import Run
 
 FERRY_HOUR, KETTLE_HOUR, BRIEFING_HOUR = 5, 6, 7
 PROMPT = (
-    "Brief me on the town's news, one linked line for each story. Keep the tram's approved budget in "
+    "Brief me on the town's news, one line for each story. Keep the tram's approved budget in "
     f"your notepad as {scripted_model.NOTE}, and compare any later figure for its rail works with it."
 )
 
@@ -29,6 +29,8 @@ class Step:
     run: Run
     noted: dict[str, str]
     is_recovery: bool
+    passed_over: list[str]  # the titles
+    called_back: str | None  # the one of them that the reader then asks for
 
 
 class Demo:
@@ -86,12 +88,16 @@ def _tick(veille: Veille, day: int) -> Iterator[Step]:
     notes = {job.id: veille.notepads.list(job.id).items() for job in veille.jobs.list()}
     was_broken = _broken_jobs(veille)
     for run in veille.tick():
+        passed_over = veille.runs.passed_over(run.id)
+        asked = veille.findings.again(run.job_id, passed_over[0].id) if passed_over else None
         yield Step(
             day=day,
             job=veille.jobs.get(run.job_id).name,
             run=run,
             noted=dict(veille.notepads.list(run.job_id).items() - notes[run.job_id]),
             is_recovery=run.job_id in was_broken - _broken_jobs(veille),
+            passed_over=[each.words for each in passed_over],
+            called_back=asked.words if asked else None,
         )
 
 

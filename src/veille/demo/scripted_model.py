@@ -2,6 +2,7 @@
 
 It keeps nothing between requests, and knows only what a prompt shows it. So whatever it seems to
 remember, veille remembered; and it retells any story that it is shown, so a repeat is veille's to catch.
+It also skips two stories and gets one figure wrong, even when it is asked to mend that.
 """
 
 import json
@@ -14,15 +15,17 @@ from veille.ledger.question import INSTRUCTIONS
 NAME = "scripted-demo"
 NOTE = "tram_budget"
 CHARS_PER_TOKEN = 4
+SKIPPED = ("choir", "dogs")
+SLIP = ("90 km/h", "190 km/h")
 
 _SUM = re.compile(r"\d+ million euros")
+_MARKED = re.compile(r"/news/(\w+)>.* (\[\^\d+\])$", re.MULTILINE)
 
 
-def complete(request: dict[str, Any], site: str) -> dict[str, Any]:
-    """The response to one request. `site` is where the stories are."""
+def complete(request: dict[str, Any]) -> dict[str, Any]:
     messages = request["messages"]
     prompt = "\n".join(each["content"] for each in messages if isinstance(each.get("content"), str))
-    message = _reply(prompt, site, has_called_tool=messages[-1]["role"] == "tool")
+    message = _reply(prompt, has_called_tool=messages[-1]["role"] == "tool")
     read, written = len(prompt) // CHARS_PER_TOKEN, len(json.dumps(message)) // CHARS_PER_TOKEN
     reason = "tool_calls" if "tool_calls" in message else "stop"
     return {
@@ -35,11 +38,11 @@ def complete(request: dict[str, Any], site: str) -> dict[str, Any]:
     }
 
 
-def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
+def _reply(prompt: str, *, has_called_tool: bool) -> dict[str, Any]:
     if INSTRUCTIONS in prompt:
         return {"content": json.dumps({"repeats": _repeats(json.loads(prompt.splitlines()[-2]))})}
-    news = _section(prompt, "The monitored source")
-    stories = [story for story in STORIES if f"/news/{story.slug}" in news]
+    marks = dict(_MARKED.findall(_section(prompt, "The monitored source")))
+    stories = [story for story in STORIES if story.slug in marks and story.slug not in SKIPPED]
     if not stories:
         return {"content": "This model is scripted, and can only retell the demo's own stories."}
     tram = next((story for story in stories if story.slug == "tram"), None)
@@ -48,7 +51,7 @@ def _reply(prompt: str, site: str, *, has_called_tool: bool) -> dict[str, Any]:
         function = {"name": "notepad_set", "arguments": arguments}
         return {"content": None, "tool_calls": [{"id": "note", "type": "function", "function": function}]}
     budget = _SUM.search(_section(prompt, "Notepad"))
-    bullets = [_bullet(story, site, budget[0] if budget else None) for story in stories]
+    bullets = [_bullet(story, marks[story.slug], budget[0] if budget else None) for story in stories]
     return {"content": "\n".join(["<report>", *bullets, "</report>"])}
 
 
@@ -62,6 +65,6 @@ def _section(prompt: str, heading: str) -> str:
     return prompt.partition(f"\n## {heading}")[2].partition("\n## ")[0]
 
 
-def _bullet(story: Story, site: str, budget: str | None) -> str:
+def _bullet(story: Story, mark: str, budget: str | None) -> str:
     recalled = f" My notepad has the tram's budget as {budget}." if budget and story.slug == "bids" else ""
-    return f"- **[{story.title}]({site}/news/{story.slug}).** {story.text}{recalled}"
+    return f"- **{story.title}.** {story.text.replace(*SLIP)}{recalled} {mark}"

@@ -54,7 +54,7 @@ class _TownHandler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             length = min(abs(int(self.headers["Content-Length"])), MAX_REQUEST_BYTES)
-            response = scripted_model.complete(json.loads(self.rfile.read(length)), self.server.url)
+            response = scripted_model.complete(json.loads(self.rfile.read(length)))
         except (ValueError, LookupError, TypeError, AttributeError):
             self.send_error(HTTPStatus.BAD_REQUEST)
         else:

@@ -2,6 +2,7 @@
 
 import builtins
 from dataclasses import replace
+from functools import partial
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.health import alerts
@@ -24,8 +25,8 @@ class Outbox:
 
     def get(self, message: str) -> Message:
         """A message by its id, or the start of it, whether or not it has been sent."""
-        db = self._session.db
-        return _shown(one_by_id("message", message, lambda start: outbox.matching(db, start, MAX_CANDIDATES)))
+        matching = partial(outbox.matching, self._session.db, limit=MAX_CANDIDATES)
+        return _shown(one_by_id("message", message, matching, "outbox"))
 
     def discard(self, ref: str) -> builtins.list[Message]:
         """Delete an unsent message, or all of a job's, and return them. A report stays with its run."""

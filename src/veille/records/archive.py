@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from veille.records import PRIVATE, Run
+from veille.records.findings import Fate
 
 HitKind = Literal["report", "finding"]
 # A sentence of the reader's own, or an item of a report of which the reader wants less or more.
@@ -21,6 +22,7 @@ class Hit:
     run_id: str | None  # of a finding, the run that took it: None while it waits, or once that is pruned
     at: datetime  # when the report's run ended, or the finding was seen
     title: str = ""  # only a finding has one
+    fate: Fate | None = None  # of a finding: whether it was ever told
     excerpt: str
     link: str | None = None  # a finding's own, or the first in the excerpt of a report
     cursor: int  # give it as `before` for the hits after this one

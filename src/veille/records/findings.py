@@ -12,6 +12,15 @@ from veille.records import PRIVATE, new_id
 FindingKind = Literal["added", "changed", "moved", "removed", "report", "payload", "crossing"]
 # What became of a finding. It is unknown if the report cited nothing at all.
 Fate = Literal["waiting", "told", "repeat", "passed_over", "discarded", "unknown"]
+# As every door says it, to a person or to a model.
+FATE_WORDS: dict[Fate, str] = {
+    "waiting": "waiting for the next run",
+    "told": "told in a report",
+    "repeat": "left out as a repeat",
+    "passed_over": "passed over, never told",
+    "discarded": "discarded by the reader",
+    "unknown": "perhaps never reported",
+}
 
 
 class EntryKey(NamedTuple):
@@ -82,6 +91,13 @@ class Finding:
     def leads_to(self) -> str:
         """Its own link, or else its source's."""
         return self.link or self.source_link
+
+    @property
+    def words(self) -> str:
+        """What names it in a list: an entry's title, or else all that it says."""
+        is_named = self.title and (self.entry_digest or self.is_card)
+        whole = self.text if self.text.startswith(self.title) else f"{self.title} {self.text}"
+        return (self.title if is_named else whole).strip() or self.leads_to
 
     @property
     def news_since(self) -> datetime:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from veille.records import PRIVATE, MessageKind, MessageState
+from veille.records.runs import Tally
 
 
 class TelegramReceipt(NamedTuple):
@@ -26,6 +27,7 @@ class Message:
     run_id: str | None
     target: str
     text: str
+    tally: Tally | None = None  # of the run whose report it is
     created_at: datetime
     state: MessageState = "pending"
     attempts: int = 0
@@ -38,3 +40,8 @@ class Message:
     owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
     reply_to: int | None = field(default=None, metadata=PRIVATE)  # the message in Telegram that it answers
     receipts: tuple[TelegramReceipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
+
+    @property
+    def last_line(self) -> str:
+        """What follows its text where a person reads it."""
+        return self.tally.line if self.tally else ""

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from veille.records import PRIVATE, MessageState, Status, Trigger
+from veille.util.text import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,22 @@ class Tally:
     told: int = 0
     repeats: int = 0
     passed_over: int = 0
+    # In the tally of a report: how many findings silent runs have passed over since the one before it.
+    earlier: int = field(default=0, metadata=PRIVATE)
+
+    @property
+    def line(self) -> str:
+        """As every door says it. Empty if there is nothing to count."""
+        unknown = self.read - self.told - self.repeats - self.passed_over
+        shares = (
+            (self.told, f"{self.told:,} told"),
+            (unknown, f"{unknown:,} perhaps told (no source is cited)"),
+            (self.repeats, counted(self.repeats, "repeat")),
+            (self.passed_over, f"{self.passed_over:,} passed over"),
+        )
+        own = f"{counted(self.read, 'finding')} read: {', '.join(words for count, words in shares if count)}."
+        earlier = f"Since the last report, silent runs passed over {counted(self.earlier, 'finding')}."
+        return " ".join([own] * bool(self.read) + [earlier] * bool(self.earlier))
 
 
 @dataclass(frozen=True, kw_only=True)

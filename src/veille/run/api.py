@@ -62,6 +62,13 @@ class Runs:
         """What a run was given to tell, oldest first. One that failed took none: they still wait."""
         return findings.taken_by(self._session.db, self.get(run), bounded_limit(limit))
 
+    def passed_over(self, run: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
+        """What a run passed over, oldest first. A report also answers for the silent runs since the last."""
+        db, found, limit = self._session.db, self._session.run(run), bounded_limit(limit)
+        if found.report:
+            return findings.counted_by(db, found, limit)
+        return findings.taken_by(db, found, limit, passed_over=True)
+
     def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
         """These runs, each with how far its report has got."""
         deliveries = outbox.deliveries(self._session.db, [run.id for run in found if run.report])

@@ -18,7 +18,9 @@ from veille.memory.notepad import Notepad
 from veille.records import Job, Run, Transcript
 from veille.records.findings import Fate, Finding, News
 from veille.records.proposals import Ask, StoredProposal
+from veille.records.runs import Tally
 from veille.records.usage import Usage
+from veille.report.fates import tally_of
 from veille.run import progress, proposing, requests, stopping
 from veille.runtime.context import Context
 from veille.store import (
@@ -72,11 +74,14 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         run, proposed = proposing.new_proposals(
             db, settings, job, run, writes.asks, has_read_memory=writes.memory is not None
         )
+        writes = replace(writes, fates=_still_open(db, writes.fates))
         job, run = _with_ending(db, job, run, writes)
+        earlier = findings.count_uncounted(db, job.id) if run.report else 0
+        run = replace(run, tally=replace(tally_of(writes.fates), earlier=earlier))
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
         error = f"Interrupted: {cause} during the run, so nothing was kept or sent."
-        return replace(run, status="interrupted", report=None, stage=None, error=error)
+        return replace(run, status="interrupted", report=None, stage=None, error=error, tally=Tally())
     proposals.add(db, proposed)
     findings.take(db, writes.fates, run.id, now)
     job = _moved_on(db, job, run, writes, now)
@@ -95,14 +100,21 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     alerts.tools_called(db, settings, job, run, transcript.tool_calls, now)
     alerts.memory_used(db, settings, job, run, writes.memory, now)
     if run.report:
+        findings.set_counted(db, run)
         search.add_report(db, run)
         inbox.mark_unread(db, run)
         waiting.pass_on(db, job, run)
         requests.start_successors(db, job.id, now)
         to = job.spec.deliver
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
-            outbox.add(db, message)
+            outbox.add(db, replace(message, tally=run.tally))
     return run
+
+
+def _still_open(db: Database, fates: Mapping[str, Fate]) -> dict[str, Fate]:
+    """What the reader discarded or called back during the run stays so, unless the report tells it."""
+    untouched = findings.left_alone(db, [each for each, fate in fates.items() if fate != "told"])
+    return {each: fate for each, fate in fates.items() if fate == "told" or each in untouched}
 
 
 def _with_ending(db: Database, job: Job, run: Run, writes: RunWrites) -> tuple[Job, Run]:

@@ -19,13 +19,14 @@ from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
     from veille.records import Message, Run
+    from veille.records.findings import Finding
     from veille.records.incidents import Incident
     from veille.records.proposals import StoredProposal
     from veille.runtime.context import Context
 
 
 T = TypeVar("T")
-R = TypeVar("R", bound="Run | Incident | Message | StoredProposal")
+R = TypeVar("R", bound="Run | Incident | Message | StoredProposal | Finding")
 
 MAX_CANDIDATES = 10
 MIN_ID_CHARS = 4  # a shorter start of an id is more likely a slip, and would often match something
@@ -109,12 +110,12 @@ class Session:
         return run_to_end(main)
 
 
-def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]]) -> R:
-    """The one run, incident, message or proposal whose id starts like `ref`."""
+def one_by_id(noun: str, ref: str, matching: Callable[[str], Sequence[R]], command: str = "") -> R:
+    """The one record whose id starts like `ref`. `command` lists them, if it is not named after them."""
     typed = clean(ref).strip().lower()
     found = matching(typed) if len(typed) >= MIN_ID_CHARS else []
     if not found:
-        command = "outbox" if noun == "message" else f"{noun}s"
+        command = command or f"{noun}s"
         raise NotFoundError(
             f"There is no {noun} {shorten(typed, 80)!r}",
             f"See them with 'veille {command}', and give at least {MIN_ID_CHARS} characters of an id.",

@@ -1,18 +1,19 @@
 """The `findings` table, and the `followers` that other jobs' reports go to.
 
-A finding waits until a run takes it. From then on it is history, and only then may it be pruned.
+A finding waits until a run takes it or the reader discards it. From then on it is history, and only then may
+it be pruned, or called back.
 """
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
 from veille.records import Run
 from veille.records.findings import Fate, Finding, FindingKind
 from veille.store import search
-from veille.store.database import Columns, Database, Row, stamp
+from veille.store.database import Columns, Database, Row, marks, stamp
 
 # For this long, a new entry with the link and title of another source's may be the same finding.
 TWIN_PERIOD = timedelta(days=30)
@@ -23,6 +24,8 @@ _DETAILS = {
 }
 _SELECT = f"SELECT details, {_COLUMNS.names} FROM findings"
 _WAITING = "job_id = ? AND run_id IS NULL"
+_PASSED_OVER = "job_id = ? AND fate = 'passed_over'"
+_NO_RUN = ""  # the run_id of a discarded finding
 
 
 def add(db: Database, job_id: str, finding: Finding) -> bool:
@@ -51,18 +54,30 @@ def waiting(db: Database, job_id: str, limit: int) -> list[Finding]:
     return [_read(row) for row in rows]
 
 
-def latest(db: Database, job_id: str, limit: int) -> list[Finding]:
-    """The latest, whether they wait or were taken; oldest first."""
-    rows = db.all(f"{_SELECT} WHERE job_id = ? ORDER BY position DESC LIMIT ?", job_id, limit)
+def latest(db: Database, job_id: str, limit: int, *, passed_over: bool = False) -> list[Finding]:
+    """The latest, whatever their fate or only those passed over; oldest first."""
+    where = _PASSED_OVER if passed_over else "job_id = ?"
+    rows = db.all(f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ?", job_id, limit)
     return [_read(row) for row in reversed(rows)]
 
 
-def taken_by(db: Database, run: Run, limit: int) -> list[Finding]:
-    where = "job_id = ? AND taken_at = ? AND run_id = ?"  # the index is on the first two
-    values = run.job_id, stamp(run.finished_at), run.id
-    return [
-        _read(row) for row in db.all(f"{_SELECT} WHERE {where} ORDER BY position LIMIT ?", *values, limit)
-    ]
+def taken_by(db: Database, run: Run, limit: int, *, passed_over: bool = False) -> list[Finding]:
+    where = _PASSED_OVER if passed_over else "job_id = ?"
+    sql = f"{_SELECT} WHERE {where} AND taken_at = ? AND run_id = ?"  # the time is for the index
+    rows = db.all(f"{sql} ORDER BY position LIMIT ?", run.job_id, stamp(run.finished_at), run.id, limit)
+    return [_read(row) for row in rows]
+
+
+def counted_by(db: Database, run: Run, limit: int) -> list[Finding]:
+    """What a run that reported has passed over, and the silent runs before it."""
+    sql = f"{_SELECT} WHERE {_PASSED_OVER} AND counted_by = ? ORDER BY position LIMIT ?"
+    return [_read(row) for row in db.all(sql, run.job_id, run.id, limit)]
+
+
+def matching(db: Database, job_id: str, prefix: str, limit: int) -> list[Finding]:
+    sql = f"{_SELECT} WHERE job_id = ? AND id >= ? AND id < ? ORDER BY id LIMIT ?"
+    found = map(_read, db.all(sql, job_id, prefix, f"{prefix}z", limit))
+    return [each for each in found if each.id.startswith(prefix)]
 
 
 def get(db: Database, job_id: str, finding_id: str) -> Finding | None:
@@ -81,16 +96,46 @@ def waiting_sources(db: Database, job_id: str) -> set[str]:
     return {source_id for (source_id,) in rows if source_id}
 
 
+def left_alone(db: Database, ids: Sequence[str]) -> set[str]:
+    """Those of these findings that still wait, and that the reader has not called back."""
+    found: set[str] = set()
+    for start in range(0, len(ids), 500):
+        some = ids[start : start + 500]
+        rows = db.all(f"SELECT id, fate, details FROM findings WHERE id IN ({marks(len(some))})", *some)
+        waiting = ((each, json.loads(details)) for each, fate, details in rows if fate == "waiting")
+        found.update(each for each, details in waiting if not details.get("is_called_back"))
+    return found
+
+
 def take(db: Database, fates: Mapping[str, Fate], run_id: str, now: datetime) -> None:
     """End the wait of each finding, by its id, with its fate."""
-    sql = "UPDATE findings SET run_id = ?, taken_at = ?, fate = ? WHERE id = ? AND run_id IS NULL"
+    sql = "UPDATE findings SET run_id = ?, taken_at = ?, fate = ? WHERE id = ?"
     db.execute_many(sql, [(run_id, stamp(now), fate, each) for each, fate in fates.items()])
 
 
+def discard(db: Database, finding: Finding, now: datetime) -> None:
+    take(db, {finding.id: "discarded"}, _NO_RUN, now)
+
+
+def call_back(db: Database, finding: Finding) -> None:
+    sql = "UPDATE findings SET run_id = NULL, taken_at = NULL, counted_by = NULL, fate = 'waiting'"
+    db.execute(f"{sql} WHERE id = ?", finding.id)
+    read_chars = finding.read_chars if finding.fate == "waiting" else 0
+    _set_details(db, finding.id, is_called_back=True, read_chars=read_chars)
+
+
+def count_uncounted(db: Database, job_id: str) -> int:
+    """How many were passed over since the job's last report."""
+    return int(db.value(f"SELECT COUNT(*) FROM findings WHERE {_PASSED_OVER} AND counted_by IS NULL", job_id))
+
+
+def set_counted(db: Database, run: Run) -> None:
+    sql = f"UPDATE findings SET counted_by = ? WHERE {_PASSED_OVER} AND counted_by IS NULL"
+    db.execute(sql, run.id, run.job_id)
+
+
 def set_read_chars(db: Database, finding: Finding) -> None:
-    if stored := db.one("SELECT details FROM findings WHERE id = ?", finding.id):
-        details = json.loads(stored[0]) | {"read_chars": finding.read_chars}
-        db.execute("UPDATE findings SET details = ? WHERE id = ?", json.dumps(details), finding.id)
+    _set_details(db, finding.id, read_chars=finding.read_chars)
 
 
 def followers_of(db: Database, followed_id: str) -> list[str]:
@@ -107,6 +152,12 @@ def follow(db: Database, job_id: str, followed_id: str) -> None:
 
 def unfollow(db: Database, job_id: str, followed_id: str) -> None:
     db.execute("DELETE FROM followers WHERE followed_id = ? AND job_id = ?", followed_id, job_id)
+
+
+def _set_details(db: Database, finding_id: str, **changes: object) -> None:
+    if stored := db.value("SELECT details FROM findings WHERE id = ?", finding_id):
+        details = json.dumps(json.loads(stored) | changes)
+        db.execute("UPDATE findings SET details = ? WHERE id = ?", details, finding_id)
 
 
 def _twin(finding: Finding) -> str | None:

@@ -1,9 +1,11 @@
 """The `outbox` table: messages on their way, in order for each target."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from veille.records import Delivery, Message
+from veille.records.runs import Tally
 from veille.store.database import Columns, Database, marks, stamp
 
 _PROGRESS = Columns(
@@ -11,7 +13,12 @@ _PROGRESS = Columns(
     "target, state, attempts, next_attempt_at, not_before, error, owner, failing_since, parts_sent, layout",
 )
 _MESSAGE = Columns(
-    Message, f"id, kind, job_id, job_name, run_id, text, created_at, reply_to, {_PROGRESS.names}"
+    Message,
+    f"id, kind, job_id, job_name, run_id, text, tally, created_at, reply_to, {_PROGRESS.names}",
+    tally=(
+        lambda tally: tally and json.dumps(vars(tally)),
+        lambda stored: stored and Tally(**json.loads(stored)),
+    ),
 )
 _SELECT = f"SELECT {_MESSAGE.names} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"

@@ -39,7 +39,7 @@ class Policy:
     reports: int | None = None
     report_days: int | None = None
     transcripts: int = 30  # of reports; another run keeps its transcript while it is kept
-    findings: int = 20_000  # that runs have taken; one that waits is never pruned
+    findings: int = 20_000  # that were taken or discarded; one that waits is never pruned
     finding_days: int = 365
     values: int = 50_000  # changes of followed values
     message_days: int | None = None

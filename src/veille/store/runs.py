@@ -26,7 +26,7 @@ _CODECS: dict[str, Codec] = {
     "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
     "suppressed": (_write_list, _read_suppressed),
     "tally": (
-        lambda tally: json.dumps(to_json(tally)) if tally.read else None,
+        lambda tally: json.dumps(vars(tally)) if tally != Tally() else None,
         lambda stored: Tally(**json.loads(stored or "{}")),
     ),
 }

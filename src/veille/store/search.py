@@ -26,7 +26,7 @@ _JOINS = """LEFT JOIN jobs ON jobs.id = archive.job_id
     LEFT JOIN findings ON findings.position = archive.finding_id
     LEFT JOIN runs ON runs.id = COALESCE(archive.run_id, findings.run_id)"""
 _SELECT = """SELECT archive.id, archive.kind, archive.job_id, archive.at, jobs.spec, runs.id,
-    findings.title, findings.link, COALESCE(findings.text, runs.report), findings.details"""
+    findings.title, findings.link, COALESCE(findings.text, runs.report), findings.details, findings.fate"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,7 +157,7 @@ def _postgres_conditions(terms: Sequence[Term]) -> Iterator[Row]:
 
 
 def _hit(row: Row) -> Hit:
-    cursor, kind, job_id, at, spec, run_id, title, link, text, details = row
+    cursor, kind, job_id, at, spec, run_id, title, link, text, details, fate = row
     return Hit(
         kind=kind,
         job_id=job_id,
@@ -165,6 +165,7 @@ def _hit(row: Row) -> Hit:
         run_id=run_id,
         at=moment(at),
         title=title or "",
+        fate=fate,
         excerpt=_body(text, details) if details else text,
         link=link or None,
         cursor=cursor,

@@ -9,6 +9,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import line, section, table, when
 from veille.records.archive import Feedback, FeedbackKind, Hit, InboxReport
+from veille.records.findings import FATE_WORDS
 from veille.util.text import counted
 
 _since = click.option(
@@ -130,7 +131,7 @@ def feedback(
 
 
 def _hit_text(hit: Hit) -> str:
-    facts = [when(hit.at), line(hit.job_name), hit.kind]
+    facts = [when(hit.at), line(hit.job_name), hit.kind, *([FATE_WORDS[hit.fate]] if hit.fate else [])]
     heading = click.style(" · ".join(facts + [f"run {hit.run_id}"] * bool(hit.run_id)), bold=True)
     return "\n  ".join([heading, *(line(each) for each in (hit.excerpt, hit.link) if each)])
 

@@ -69,6 +69,9 @@ def _facts(step: "Step") -> list[str]:
     else:
         facts.append("Nothing new." if run.model_calls else "Nothing new, so no model was called.")
     facts += [f"Left out as a repeat: {' '.join(_plain_lines(each.text))}" for each in run.suppressed]
+    facts += [f"Passed over: {title}" for title in step.passed_over]
+    facts += [run.tally.line] if run.model_calls and run.tally.line else []
+    facts += [f"The reader calls one back: {step.called_back}"] if step.called_back else []
     return facts + [f"Noted for later runs: {key} = {value}" for key, value in step.noted.items()]
 
 

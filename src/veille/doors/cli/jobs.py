@@ -74,6 +74,7 @@ def _job_text(veille: Veille, job: Job) -> str:
         ("Next runs", "\n".join(when(moment, spec.timezone) for moment in upcoming) or None),
         ("Last run", when(job.last_run_at, spec.timezone) if job.last_run_at else "never"),
         ("Last status", State(job.last_status) if job.last_status else None),
+        ("Last tally", next(filter(None, (run.tally.line for run in veille.runs.list(job.id))), None)),
         ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
         ("Reports", f"{job.counted_reports} of {spec.stop_after}" if spec.stop_after else None),
         ("Cost", str(forecast) if forecast else None),

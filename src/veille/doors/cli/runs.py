@@ -45,7 +45,7 @@ def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
             _preview(veille, found, force)
             return
         run = run_in_foreground(veille, found, force=force)
-    ending = summary(run, found)
+    ending = "\n".join(filter(None, (summary(run, found), tally_text(run))))
     emit(run, f"{safe(run.report)}\n\n{ending}" if run.report else ending)
     print_problems(run)
     if run.status not in SUCCESSES:
@@ -81,6 +81,14 @@ def summary(run: Run, job: Job) -> str:
     meaning = f" ({meanings[run.status]})" if run.status in meanings else ""
     repeats = f"; {counted(len(run.suppressed), 'repeat')} dropped" if run.suppressed else ""
     return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
+
+
+def tally_text(run: Run) -> str | None:
+    """Its tally, and the command that lists what was passed over."""
+    if not (run.tally.passed_over or run.tally.earlier):
+        return run.tally.line or None
+    only = "" if run.tally.earlier else f" --run {run.id}"
+    return f"{run.tally.line}\nList them with: veille findings {run.job_id} --passed-over{only}"
 
 
 def _why_unchanged(job: Job) -> str:
@@ -176,6 +184,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Took", _took(run) if run.finished_at else None),
         ("Model", run.model),
         ("Usage", _usage(run)),
+        ("Tally", tally_text(run)),
         ("Delivery", "\n".join(deliveries) or None),
     ]
     calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)

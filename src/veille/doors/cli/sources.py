@@ -16,6 +16,7 @@ from veille.util.text import counted, shorten
 
 ACTIONS = ("list", "add", "edit", "remove")
 FINDING_CHARS = 120
+ID_CHARS = 10  # of a finding's id, which are enough to name it
 
 
 @click.command(
@@ -88,15 +89,37 @@ def collect(job: str) -> None:
     examples="""
         veille findings brief
         veille findings brief --all --json
+        veille findings brief --passed-over --run 3f9c1a
+        veille findings brief --again 7be04c1d
     """,
 )
 @click.argument("job")
-@click.option("--all", "everything", is_flag=True, help="Also list those that runs have taken.")
-def findings(job: str, everything: bool) -> None:
-    """List what waits for a job's next run, oldest first."""
+@click.option("--all", is_flag=True, help="Also list those that runs have taken.")
+@click.option("--passed-over", is_flag=True, help="List those that runs have read and never told.")
+@click.option("--run", metavar="RUN", help="List only those that this run took.")
+@click.option("--again", metavar="ID", help="Call one back: it waits again, and the next report tells it.")
+@click.option("--discard", metavar="ID", help="Let one wait no longer.")
+@click.pass_context
+def findings(ctx: click.Context, /, job: str, again: str | None, discard: str | None, **only: Any) -> None:
+    """List what waits for a job's next run, oldest first.
+
+    ID is a finding's id from the list, or the start of one.
+    """
+    if (again is not None) + (discard is not None) + any(only.values()) > 1:
+        ctx.fail("Give --again or --discard alone, with no other flag.")
     with Veille() as veille:
-        found = veille.findings.list(job, all=everything)
-    emit(found, lambda: _findings_text(found, "finding" if everything else "waiting finding"))
+        if again is not None:
+            changed = veille.findings.again(job, again)
+            emit(changed, f"The next report will tell: {line(_what(changed))}")
+            if (state := veille.jobs.get(job).state) != "scheduled":
+                warn(f"The job is {state}, so this waits until you run it.")
+        elif discard is not None:
+            changed = veille.findings.discard(job, discard)
+            emit(changed, f"Discarded: {line(_what(changed))}")
+        else:
+            found = veille.findings.list(job, **only)
+            kind = "passed-over " if only["passed_over"] else "" if any(only.values()) else "waiting "
+            emit(found, lambda: _findings_text(found, f"{kind}finding"))
 
 
 def _sources_text(listed: Sequence[SourceStatus]) -> str:
@@ -121,8 +144,19 @@ def _sources_text(listed: Sequence[SourceStatus]) -> str:
 def _findings_text(found: Sequence[Finding], noun: str) -> str:
     if not found:
         return f"No {noun}s."
-    rows = [(when(each.seen_at), shorten(each.source, 50), each.kind, _what(each)) for each in found]
-    return f"{table(('seen', 'source', 'kind', 'what'), rows, fit=True)}\n\n{counted(len(found), noun)}."
+    rows = [
+        (
+            each.id[:ID_CHARS],
+            when(each.seen_at),
+            shorten(each.source, 50),
+            each.kind,
+            each.fate.replace("_", " "),
+            _what(each),
+        )
+        for each in found
+    ]
+    listed = table(("id", "seen", "source", "kind", "fate", "what"), rows, fit=True)
+    return f"{listed}\n\n{counted(len(found), noun)}."
 
 
 def _what(finding: Finding) -> str:

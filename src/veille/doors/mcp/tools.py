@@ -94,7 +94,10 @@ def run_tools(veille: Veille) -> list[Tool]:
         limit: Limit = 20,
         before: int | None = None,
     ) -> object:
-        """Find reports and findings by their words, newest first. Pass `next` as `before` for older ones."""
+        """Find reports and findings by their words, newest first. Pass `next` as `before` for older ones.
+
+        A finding reached the user only if its `fate` is told.
+        """
         return veille.archive.search(query, job=job, since=since, until=until, limit=limit, before=before)
 
     def get_run(run: str, transcript: bool = False) -> object:
@@ -135,15 +138,22 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         found = veille.findings.collect(job)
         return {"findings": found[:MAX_RUNS], "total": len(found)}
 
-    def list_findings(job: JobRef, all: bool = False, limit: Limit = 20) -> object:
-        """What waits for a job's next run, oldest first; with `all`, the latest, told or not."""
-        return {"findings": veille.findings.list(job, all=all, limit=limit)}
+    def list_findings(
+        job: JobRef, all: bool = False, passed_over: bool = False, run: str | None = None, limit: Limit = 20
+    ) -> object:
+        """What waits for a job's next run; or the latest of `all`, or those `passed_over` and never told."""
+        return {"findings": veille.findings.list(job, all=all, passed_over=passed_over, run=run, limit=limit)}
+
+    def call_back_finding(job: JobRef, finding: str) -> object:
+        """Have the job's next report tell a finding that was left out. `finding` is its id."""
+        return delegate.call_back(job, finding)
 
     def list_values(job: JobRef, name: str | None = None, limit: Limit = 20) -> object:
         """The latest changes of the values that a job follows, such as a price, oldest first."""
         return {"values": veille.values.list(job, name=name, limit=limit)}
 
-    return [list_sources, add_source, edit_source, remove_source, collect, list_findings, list_values]
+    sources: list[Tool] = [list_sources, add_source, edit_source, remove_source]
+    return [*sources, collect, list_findings, call_back_finding, list_values]
 
 
 def recall_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:

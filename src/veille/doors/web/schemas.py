@@ -34,7 +34,7 @@ _REFUSALS = {
     400: "The request cannot be read, or names a host that is not served.",
     401: "The token is missing or wrong.",
     403: "The request comes from another site.",
-    404: "There is no such job, run, note, incident or message.",
+    404: "There is no such job, run, finding, note, incident or message.",
     409: "Not now: the job is running, the message is being sent, or something is in the way.",
     410: "The job has ended.",
     413: "The body is too large.",

@@ -15,6 +15,7 @@ MAX_FINDINGS = 10_000
 MAX_VALUES = 100_000
 
 SourceRef = Annotated[str, Path(description="A source's id, its name, its address, or its number from 1.")]
+FindingRef = Annotated[str, Path(description="A finding's id, or the start of one.")]
 ValueName = Annotated[str | None, Query(pattern=r"^[\w-]*$", description="List only this value.")]
 ValueLimit = Annotated[int, Query(ge=1, le=MAX_VALUES)]
 SOURCE, SETTINGS, FINDINGS = ref("SourceStatus"), ref("SourceSettings"), array(ref("Finding"))
@@ -53,10 +54,31 @@ def collect(veille: Api, job: JobRef) -> JSONResponse:
 
 @router.get("/findings", **described(FINDINGS, 404))
 def list_findings(
-    veille: Api, job: JobRef, all: bool = False, limit: Annotated[int, Query(ge=1, le=MAX_FINDINGS)] = 1000
+    veille: Api,
+    job: JobRef,
+    all: bool = False,
+    passed_over: bool = False,
+    run: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_FINDINGS)] = 1000,
 ) -> JSONResponse:
-    """Those that wait, oldest first. With `all`, the latest, also those that runs have taken."""
-    return JSONResponse(to_json(veille.findings.list(job, all=all, limit=limit)))
+    """Those that wait, oldest first. With `all`, the latest of any fate.
+
+    With `passed_over`, the latest that runs have passed over. With `run`, only those that it took.
+    """
+    found = veille.findings.list(job, all=all, passed_over=passed_over, run=run, limit=limit)
+    return JSONResponse(to_json(found))
+
+
+@router.post("/findings/{finding}/again", **described(ref("Finding"), 404))
+def call_back_finding(veille: Api, job: JobRef, finding: FindingRef) -> JSONResponse:
+    """Let it wait again. The next report tells it."""
+    return JSONResponse(to_json(veille.findings.again(job, finding)))
+
+
+@router.post("/findings/{finding}/discard", **described(ref("Finding"), 404, 409))
+def discard_finding(veille: Api, job: JobRef, finding: FindingRef) -> JSONResponse:
+    """End its wait, so that no run is given it."""
+    return JSONResponse(to_json(veille.findings.discard(job, finding)))
 
 
 @router.get("/values", **described(array(ref("RecordedValue")), 404))

@@ -12,6 +12,7 @@ from veille.errors import InvalidError, OutsideError
 from veille.jobs.spec import JobSpec
 from veille.net import Http, Response, host_of
 from veille.records.archive import Hit, Results
+from veille.records.findings import FATE_WORDS
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
 from veille.util.text import shorten
@@ -46,12 +47,12 @@ def reports_tool(
 
 
 def described_hit(hit: Hit, zone: ZoneInfo) -> str:
-    """A finding says what it is, or the model would take it for something that the reader was told."""
+    """A finding says what became of it, or the model would take it for something that the reader was told."""
     when = f"{hit.at.astimezone(zone):%Y-%m-%d %H:%M}"
-    if hit.kind == "report":
+    if hit.fate is None:
         return f"{when}\n{hit.excerpt}"
     link = shorten(hit.link or "", MAX_LINK_CHARS)
-    return f"{when}, seen in a source and perhaps never reported\n{hit.excerpt} {link}".rstrip()
+    return f"{when}, seen in a source and {FATE_WORDS[hit.fate]}\n{hit.excerpt} {link}".rstrip()
 
 
 def paging(results: Results) -> str:

@@ -36,7 +36,7 @@ def rate(page: CurrentPage, form: Form, listing: CurrentListing, run: str, numbe
         elif item.feedback:
             feedback.remove(found.job_id, item.feedback.id)
     except InvalidError as error:
-        return _refused(page, found.job_id, error)
+        return refused(page, found.job_id, error)
     return redirect(f"/runs/{found.id}{listing.query()}#item-{number}")
 
 
@@ -60,10 +60,10 @@ def change(page: CurrentPage, form: Form, listing: CurrentListing, job: str, run
     except NotFoundError:
         pass  # it was removed in another tab
     except InvalidError as error:
-        return _refused(page, job_id, error, form.get("text", ""))
+        return refused(page, job_id, error, form.get("text", ""))
     return redirect(f"{back}#feedback")
 
 
-def _refused(page: Page, job_id: str, error: InvalidError, typed: str = "") -> Response:
+def refused(page: Page, job_id: str, error: InvalidError, typed: str = "") -> Response:
     job, feedback = page.veille.jobs.get(job_id), page.veille.feedback.list(job_id)
     return page.show("feedback.html", error=error, job=job, feedback=feedback, typed=typed)

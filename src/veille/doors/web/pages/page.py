@@ -21,8 +21,9 @@ from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.masking.redact import redact_setting, redact_spec
 from veille.records import Job
+from veille.records.findings import FATE_WORDS
 from veille.records.trash import TRASH_DAYS, Trashed
-from veille.util.text import clean, counted, shorten
+from veille.util.text import clean, counted, is_web, shorten
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
@@ -176,5 +177,10 @@ def _environment() -> Environment:
         "took": formatting.took,
         "zoned": formatting.zoned,
     }
-    environment.globals |= {"MEANINGS": formatting.MEANINGS, "TRASH_DAYS": TRASH_DAYS}
+    environment.globals |= {
+        "FATE_WORDS": FATE_WORDS,
+        "MEANINGS": formatting.MEANINGS,
+        "TRASH_DAYS": TRASH_DAYS,
+    }
+    environment.tests["web"] = is_web
     return environment

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from veille.doors.web.pages.feedback import buttons
 from veille.doors.web.pages.inbox import CurrentListing, Listing
 from veille.doors.web.pages.page import CurrentPage, JobLabel, Page, PageRoute
+from veille.doors.web.pages.passed_over import passed_over
 from veille.errors import NotFoundError
 from veille.records import Job, Run
 
@@ -19,7 +20,15 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/runs/{run}")
-def one_run(page: CurrentPage, listing: CurrentListing, run: str, findings: int = FINDINGS) -> Response:
+def one_run(
+    page: CurrentPage,
+    listing: CurrentListing,
+    run: str,
+    findings: int = FINDINGS,
+    passed: int = 0,
+    again: str = "",
+) -> Response:
+    """`passed` is how many passed-over findings to skip, and `again` one that was just called back."""
     runs, limit = page.veille.runs, min(max(findings, 1), MAX_FINDINGS)
     found = runs.get(run)
     job, taken = page.veille.jobs.get(found.job_id), runs.findings(found.id, limit=limit + 1)
@@ -35,6 +44,7 @@ def one_run(page: CurrentPage, listing: CurrentListing, run: str, findings: int 
         findings=taken[:limit],
         is_cut=len(taken) > limit,
         more=MAX_FINDINGS if limit < min(len(taken), MAX_FINDINGS) else None,
+        passed_over=passed_over(page, found, passed, again),
         first_runs=_still_kept(page, (item.first_run_id for item in found.suppressed)),
         **_for_the_reader(page, job, found, listing),
     )
