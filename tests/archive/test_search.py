@@ -210,7 +210,7 @@ def test_a_model_is_told_of_the_cut_and_can_page(veille, model):
         finds(veille, job.id, f"Tea {number}.", kind="payload")
     assert "No report" in tool_result(veille, model, job, query="tea")  # they were this run's news
     first = tool_result(veille, model, job, query="tea")
-    assert first.count("perhaps never reported") == 10
+    assert first.count("passed over, never told") == 10
     before = int(first.rpartition("before=")[2].split()[0])
     assert tool_result(veille, model, job, query="tea", before=before).endswith("Tea 0.\n```")
 

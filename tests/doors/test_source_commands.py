@@ -56,7 +56,7 @@ def test_what_is_collected_waits_until_a_run_takes_it(cli, site):
     assert "Story no2x" in cli("findings", "brief").stdout
     cli("run", "brief")
     assert cli.json("findings", "brief") == []
-    assert cli.json("findings", "brief", "--all") == [found]
+    assert cli.json("findings", "brief", "--all") == [found | {"fate": "told"}]
 
 
 def test_check_reads_the_source_that_is_named(cli, site):

@@ -44,6 +44,7 @@ def test_generated_requests_get_the_documented_answers(api, document, veille, sh
     real = {"job": run.job_id, "run": run.id, "id": veille.incidents.list()[0].id, "key": "seen"}
     real["source"] = "1"
     real["number"] = 1
+    real["finding"] = "0" * 16  # the job has none
     del document["paths"]["/api/jobs/{job}/run"]
     del document["paths"]["/api/jobs/{job}/collect"]  # it would fetch the addresses that were made up
     operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]

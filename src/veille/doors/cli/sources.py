@@ -147,7 +147,7 @@ def _findings_text(found: Sequence[Finding], noun: str) -> str:
     rows = [
         (
             each.id[:ID_CHARS],
-            when(each.seen_at),
+            f"{each.seen_at.astimezone():%Y-%m-%d %H:%M}",
             shorten(each.source, 50),
             each.kind,
             each.fate.replace("_", " "),
