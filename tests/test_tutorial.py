@@ -39,7 +39,6 @@ REPLIES = (
     calls("notepad_set", key="tram_budget", value="42 million"),
     citing("- A tram line is approved, with a budget of 42 million."),
     citing(BRIDGE, "- Seals are back on the sandbank."),
-    naming(),
     citing(BRIDGE, "- A fish market opens on Friday."),
     naming("Mill Bridge"),
     calls("notepad_set", key="tram_budget", value="51 million"),

@@ -52,3 +52,9 @@ def test_a_program_gets_the_report_alone(brief, hook, tmp_path):
 def test_a_report_without_findings_has_no_such_line(say, services):
     say("ntfy")("All is well.")
     assert shown(services.taken[0]) == "All is well."
+
+
+def test_nor_has_a_digest_which_leaves_nothing_out(veille, site, services, hook):
+    Desk(veille, site, prompt=None, deliver=["ntfy", hook.url()]).run([article("tea")])
+    assert "finding" not in shown(services.taken[0])
+    assert hook.posts[0].json["tally"]["told"] == 1

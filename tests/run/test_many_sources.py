@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from tests.support.briefing import Desk, article
 from tests.support.feeds import feed, numbers_in, rss
 from tests.support.site import Site
 from tests.support.tables import table
@@ -149,3 +150,28 @@ def test_an_entry_with_the_link_and_title_of_another_feeds_is_told_if_it_adds_so
         server.serve(rss(*entries))
         veille.findings.collect(job)
     assert len(veille.findings.list(job)) == told
+
+
+DATE, LATER = "Mon, 01 Jan 2024 09:00:00 GMT", "Mon, 01 Jan 2024 15:00:00 GMT"
+
+
+def gale(guid, ending="", date=DATE):
+    return article("gale", "Gale warning") | {
+        "guid": guid,
+        "link": f"https://acme.example/gale{ending}",
+        "pubDate": date,
+    }
+
+
+@table(
+    ("feeds", "count"),
+    {
+        "two feeds mark its link": ([[gale("a", "#ref=rss-top")], [gale("b", "#ref=rss-world")]], 1),
+        "two feeds track its link": ([[gale("a", "?utm_source=top")], [gale("b", "?utm_source=world")]], 1),
+        "one feed lists it under two ids": ([[gale("a"), gale("b")]], 1),
+        "one feed issues it again": ([[gale("a"), gale("b", date=LATER)]], 2),
+        "two places in one page": ([[gale("a", "#north")], [gale("b", "#south")]], 2),
+    },
+)
+def test_how_often_one_entry_is_found(veille, site, feeds, count):
+    assert Desk(veille, site, prompt=None).run(*feeds).report.count("Gale warning") == count

@@ -40,20 +40,24 @@ class Candidate(NamedTuple):
     entry: LedgerEntry
 
 
-def find(items: Sequence[ReportItem], ledger: LedgerReader) -> dict[ReportItem, list[Candidate]]:
-    """For each item, the likest first. An item that resembles nothing has none."""
+def find(
+    items: Sequence[ReportItem], ledger: LedgerReader, pages: frozenset[str] = frozenset()
+) -> dict[ReportItem, list[Candidate]]:
+    """For each item, the likest first. One that resembles nothing has none. Links to `pages` do not count."""
     texts = [keys.with_headline(item.text, item.under) for item in items]
-    return dict(zip(items, likest(texts, ledger), strict=True))
+    return dict(zip(items, likest(texts, ledger, pages), strict=True))
 
 
-def likest(texts: Sequence[str], ledger: LedgerReader) -> list[list[Candidate]]:
+def likest(
+    texts: Sequence[str], ledger: LedgerReader, pages: frozenset[str] = frozenset()
+) -> list[list[Candidate]]:
     latest = ledger.latest(LATEST) if texts else []
     pool = {entry.id: entry for entry in latest}
     if len(latest) == LATEST:
         proposed = {each for text in texts for each in _proposed(text, ledger)}
         pool |= {entry.id: entry for entry in ledger.entries(sorted(proposed - pool.keys()))}
     ranking = _Ranking(list(pool.values()), texts)
-    return list(map(ranking.likest, texts))
+    return [ranking.likest(text, links(text) - pages) for text in texts]
 
 
 def resemble(one: str, other: str) -> bool:
@@ -93,8 +97,8 @@ class _Ranking:
             for link in addresses:
                 self._with_link[link].append(at)
 
-    def likest(self, text: str) -> list[Candidate]:
-        terms, addresses = keys.terms(text), links(text)
+    def likest(self, text: str, addresses: frozenset[str]) -> list[Candidate]:
+        terms = keys.terms(text)
         shared: dict[int, float] = defaultdict(float)
         for term in terms:
             weight = self._weight[term]

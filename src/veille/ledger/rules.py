@@ -62,17 +62,18 @@ def replaces(later: str, earlier: str) -> bool:
     return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
 
 
-def is_another_page(item: ReportItem, likest: Sequence[LedgerEntry]) -> bool:
+def is_another_page(item: ReportItem, likest: Sequence[LedgerEntry], watched: frozenset[str]) -> bool:
     """Whether its one link is new, and leads to the same site as that of its likest earlier item.
 
     Two sites may tell one story, but two pages of one site are two things, however alike they sound,
     unless the item has no name or figure of its own and hardly another word: an outlet may retell its story.
+    A link to a `watched` page only says where the item was seen.
     """
     terms = keys.terms(item.text)
     own = terms.keys() - keys.terms(likest[0].text).keys()
     if len(own) <= len(terms) * RETOLD_SHARE and not any(terms[each] or each[0].isdigit() for each in own):
         return False
-    ours, theirs = links(item.text), links(likest[0].text)
+    ours, theirs = links(item.text) - watched, links(likest[0].text)
     if len(ours) != 1 or len(theirs) != 1 or any(ours <= links(entry.text) for entry in likest):
         return False
     shorter, longer = sorted((f".{link.partition('/')[0]}" for link in (*ours, *theirs)), key=len)

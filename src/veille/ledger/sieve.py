@@ -58,9 +58,12 @@ class Sieve:
         self._absent = [entry for entry in self._latest if entry.id not in held]
         self._is_all_told = len(self._told) == len(self._items)
         others = [item for item in self._items if item not in self._told and item not in self._duplicates]
-        for item, found in candidates.find(others[:MAX_COMPARED] if compare else [], self._ledger).items():
+        compared, pages = others[:MAX_COMPARED] if compare else [], (self._shown or Shown()).pages
+        for item, found in candidates.find(compared, self._ledger, pages).items():
             likest = [each.entry for each in found]
-            if likest and not (self._came_back(item, likest[0]) or rules.is_another_page(item, likest)):
+            if likest and not (
+                self._came_back(item, likest[0]) or rules.is_another_page(item, likest, pages)
+            ):
                 self._doubt(item, found)
         self._seek_evidence(others)
         for item in self._items:

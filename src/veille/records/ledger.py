@@ -40,6 +40,7 @@ class Shown:
     has_events: bool = False  # some came by a hook, so they have just happened, whatever their words
     findings: tuple[str, ...] = ()  # each new finding as one text; only its own run knows them
     cited: tuple[tuple[str, str], ...] = ()  # a line of the report, and one of those findings that it cites
+    pages: frozenset[str] = frozenset()  # the addresses of the pages that changed, which name no one story
     printed: tuple[str, ...] = ()  # what a script printed for the model, which is news if it has changed
 
     @property

@@ -44,4 +44,4 @@ class Message:
     @property
     def last_line(self) -> str:
         """What follows its text where a person reads it."""
-        return self.tally.line if self.tally else ""
+        return self.tally.line if self.tally and self.tally.is_worth_a_line else ""

@@ -38,6 +38,7 @@ class Tally:
     passed_over: int = 0
     # In the tally of a report: how many findings silent runs have passed over since the one before it.
     earlier: int = field(default=0, metadata=PRIVATE)
+    is_worth_a_line: bool = field(default=True, metadata=PRIVATE)  # in a message: a model has had its say
 
     @property
     def line(self) -> str:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
-from veille.ledger.wording import without_link_targets
+from veille.ledger.wording import address, without_link_targets
 from veille.masking.job_secrets import masker_for
 from veille.records import Job
 from veille.records.findings import Finding, News, Report
@@ -76,5 +76,6 @@ def shown(news: News, told: Report, output: str | None, spec: JobSpec, settings:
         cited=tuple(
             (line, briefs[each.id]) for line, own in told.cited.items() for each in own if each.id in briefs
         ),
+        pages=frozenset(address(each.source_link) for each in findings if listing.is_of_a_page(each)),
         printed=tuple(printed) if spec.uses_model else (),
     )

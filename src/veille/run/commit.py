@@ -105,9 +105,9 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         inbox.mark_unread(db, run)
         waiting.pass_on(db, job, run)
         requests.start_successors(db, job.id, now)
-        to = job.spec.deliver
+        to, tally = job.spec.deliver, replace(run.tally, is_worth_a_line=job.spec.uses_model)
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
-            outbox.add(db, replace(message, tally=run.tally))
+            outbox.add(db, replace(message, tally=tally))
     return run
 
 

@@ -6,6 +6,7 @@ it be pruned, or called back.
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
@@ -15,7 +16,7 @@ from veille.records.findings import Fate, Finding, FindingKind
 from veille.store import search
 from veille.store.database import Columns, Database, Row, marks, stamp
 
-# For this long, a new entry with the link and title of another source's may be the same finding.
+# For this long, a new entry with the link and title of another may be the same finding.
 TWIN_PERIOD = timedelta(days=30)
 
 _COLUMNS = Columns(Finding, "id, source, source_id, kind, title, link, text, published_at, seen_at, fate")
@@ -25,6 +26,7 @@ _DETAILS = {
 _SELECT = f"SELECT details, {_COLUMNS.names} FROM findings"
 _WAITING = "job_id = ? AND run_id IS NULL"
 _PASSED_OVER = "job_id = ? AND fate = 'passed_over'"
+_REFERRER = re.compile(r"#[\w.-]+=[^/]*$")  # a fragment such as #ref=rss-top, which is no place in a page
 _NO_RUN = ""  # the run_id of a discarded finding
 
 
@@ -32,11 +34,11 @@ def add(db: Database, job_id: str, finding: Finding) -> bool:
     """Let a finding wait for the job's next run. False if the job has it already, by id or from elsewhere."""
     twin = _twin(finding)
     if twin:
-        where = "job_id = ? AND twin = ? AND source_id <> ? AND seen_at > ?"
-        others = db.all(
-            f"{_SELECT} WHERE {where}", job_id, twin, finding.source_id, stamp(finding.seen_at - TWIN_PERIOD)
-        )
-        if any(_adds_nothing(finding, _read(row)) for row in others):
+        where, since = "job_id = ? AND twin = ? AND seen_at > ?", stamp(finding.seen_at - TWIN_PERIOD)
+        if any(
+            _adds_nothing(finding, _read(row))
+            for row in db.all(f"{_SELECT} WHERE {where}", job_id, twin, since)
+        ):
             return False
     details = {name: value for name, usual in _DETAILS.items() if (value := getattr(finding, name)) != usual}
     sql = (
@@ -163,12 +165,19 @@ def _set_details(db: Database, finding_id: str, **changes: object) -> None:
 def _twin(finding: Finding) -> str | None:
     if not (finding.kind == "added" and finding.entry_digest and finding.link and finding.title):
         return None
-    return hashlib.sha256(f"{finding.link}\n{finding.title.casefold()}".encode()).hexdigest()[:32]
+    link = _REFERRER.sub("", finding.link)
+    return hashlib.sha256(f"{link}\n{finding.title.casefold()}".encode()).hexdigest()[:32]
 
 
 def _adds_nothing(finding: Finding, twin: Finding) -> bool:
-    """It has no words of its own, or the same id and date. Details such as a category differ by feed."""
+    """It has no words of its own, or the same id and date. Details such as a category differ by feed.
+
+    One feed may issue the same words again, as with a warning. It lists them twice only under one date.
+    """
     words, known = (each.text if each.summary is None else each.summary for each in (finding, twin))
+    if finding.source_id == twin.source_id:
+        dates = {each.published_at or each.seen_at for each in (finding, twin)}
+        return len(dates) == 1 and words in ("", known)
     is_same_entry = (finding.entry_id, finding.published_at) == (twin.entry_id, twin.published_at)
     return words in ("", known) or is_same_entry
 
