@@ -12,7 +12,7 @@ UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WESTERN = "http://example.uk"
 
 # Control characters (but tab and newline) drive terminals, and databases refuse NUL and lone surrogates.
-_UNSAFE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff](?:(?<=\x1b)\\[[0-9;?]*[A-Za-z])?")
 # The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
 _MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]"
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
