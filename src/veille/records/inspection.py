@@ -33,6 +33,8 @@ class Inspection:
     warnings: tuple[str, ...] = ()
     values: tuple[SeenValue, ...] = ()
     conditions: tuple[SeenCondition, ...] = ()
+    learned: tuple[IgnoredText, ...] = ()  # the noise that this job has learned: a text from each place
+    undo: str | None = None  # how to make that count again
 
 
 @dataclass(frozen=True, kw_only=True)
