@@ -27,7 +27,7 @@ def test_a_new_opening_is_one_finding(markup):
     [finding] = found(careers(markup, "Baker"), careers(markup, "Baker", "Welder of hulls"))
     assert finding.title == "Welder of hulls"
     assert finding.link == "https://acme.example/jobs/welder"
-    assert finding.text == "Welder of hulls\nOslo office\nFull time"
+    assert finding.text == "Oslo office · Full time"
 
 
 @table("markup", OPENINGS)
@@ -143,8 +143,7 @@ def test_a_new_record_with_inner_lists_is_one_finding():
 
 def test_what_describes_an_item_is_not_in_the_digests_that_snapshots_hold():
     item = Item("a", entry=EntryDetails("1", "a", "", "", "", ""), name="Pro", anchor="top")
-    released = "Item(text='a', section='', link='', key='', label='', stands_alone=False, marginal=False)"
-    assert repr(item) == released
+    assert repr(item) == repr(Item("a"))
 
 
 def test_a_card_whose_lines_all_look_alike_is_one_finding():
@@ -157,7 +156,7 @@ def test_a_card_whose_lines_all_look_alike_is_one_finding():
 @table("markup", OPENINGS)
 def test_an_opening_in_the_place_of_another_is_not_an_edit_of_it(markup):
     findings = found(careers(markup, "Baker", "Data analyst"), careers(markup, "Baker", "Welder"))
-    told = {each.kind: each.text.split("\n")[0] for each in findings}
+    told = {each.kind: each.title for each in findings}
     assert told == {"removed": "Data analyst", "added": "Welder"}
     assert len(findings) == 2
 

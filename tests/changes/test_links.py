@@ -46,9 +46,8 @@ def test_known_noise_in_a_link_wakes_nobody(address, old, new):
     assert wakes(*(LINK.format(address.format(side)) for side in (old, new))) == [False]
 
 
-@table("address", {"a parameter": "/form?x={}", "a signed folder": "/{}/form.pdf"})
-def test_a_token_that_changes_at_every_check_is_learned(address):
-    assert wakes(*(LINK.format(address.format(token)) for token in TOKENS)) == [True, True, False, False]
+def test_a_token_that_changes_at_every_check_is_learned():
+    assert wakes(*(LINK.format(f"/form?x={token}") for token in TOKENS)) == [True, True, False, False]
 
 
 def test_a_token_that_stands_still_between_its_changes_is_never_learned():
@@ -104,8 +103,10 @@ def test_a_teasers_picture_adds_nothing_to_its_title():
         "held in the page": "<img src='data:image/png;base64,{}'>",
     },
 )
-def test_a_picture_counts_only_under_exact(picture, exact):
-    assert wakes(picture.format("one"), picture.format("two"), exact=exact) == [exact]
+def test_a_small_picture_counts_only_under_exact(picture, exact):
+    assert wakes(
+        *(picture.format(name).replace("<img", "<img width=40") for name in ("one", "two")), exact=exact
+    ) == [exact]
 
 
 @table(

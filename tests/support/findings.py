@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from veille.changes.diff import compare
+from veille.changes.compare import compare_with_baseline, new_baseline
 from veille.changes.findings import findings_from
 from veille.changes.normalise import Normalizer
 from veille.jobs.source import Source
@@ -23,5 +23,6 @@ def read(document, **options):
 
 def found(old, new, source=URL, seen_at=SEEN, **options):
     before, after = read(old, **options), read(new, **options)
-    edits = compare(before, after)
+    spec, fetched = Source(address=URL, **options), Fetched(b"")
+    edits = compare_with_baseline(new_baseline(fetched, spec), before, fetched, after, spec).edits
     return findings_from(edits, before, after, source=source, seen_at=seen_at, url=URL)

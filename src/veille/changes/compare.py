@@ -1,20 +1,21 @@
 """Read a fetched source, refuse what is not the page, and compare the rest with its snapshot."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from veille.changes import entries, kept_reading, turnover
 from veille.changes.blind_spots import reading_warnings
+from veille.changes.cards import CardComparison
 from veille.changes.diff import Edit, compare
 from veille.changes.excerpt import excerpt_of
 from veille.changes.findings import entry_keys, findings_from
-from veille.changes.flapping import drop_flapping
+from veille.changes.learning import Sieve, Sifted
 from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
 from veille.changes.result import CheckResult
-from veille.changes.snapshot import Baseline, unpack_baseline
+from veille.changes.snapshot import Baseline, Places, unpack_baseline
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.source import Source
 from veille.masking.redact import source_label
@@ -40,6 +41,7 @@ class Comparison:
     is_first: bool = False
     old: ComparableSource | None = None
     known_entries: Sequence[str] = ()  # that had left the feed before this check
+    sifted: Sifted = field(default_factory=lambda: Sifted(Places()))
 
 
 def new_baseline(source: Fetched, spec: Source) -> Baseline:
@@ -60,16 +62,27 @@ def read_baseline(baseline: Baseline, normalizer: Normalizer) -> ComparableSourc
 
 
 def compare_with_baseline(
-    baseline: Baseline, old: ComparableSource, source: Fetched, new: ComparableSource, spec: Source
+    baseline: Baseline,
+    old: ComparableSource,
+    source: Fetched,
+    new: ComparableSource,
+    spec: Source,
+    now: datetime | None = None,
+    again: Collection[str] | None = None,
 ) -> Comparison:
     exact = is_exact(spec)
-    edits = compare(old, new, ordered=exact or spec.keep_order)
+    left = entry_keys(old)
+    if new.kind == old.kind == "html" and not (exact or spec.keep_order):
+        cards = CardComparison(old, new, baseline.entries)
+        edits, left = cards.edits, cards.left
+    else:
+        edits = compare(old, new, ordered=exact or spec.keep_order)
     if new.ages_out:  # a feed that is empty for once has lost nothing that would be told
         edits = [edit for edit in edits if edit.item.entry or edit.item.text != EMPTY]
-    ignored_edits: list[Ignored] = []
-    flaps, is_learning = baseline.flaps, False
+    sifted = Sifted(Places(), edits)
     if not exact:
-        edits, ignored_edits, flaps, is_learning = drop_flapping(edits, new.items, flaps)
+        sifted = Sieve(edits, baseline.places, now, is_selected=bool(spec.select), again=again).sift()
+    edits, ignored_edits = sifted.edits, list(sifted.ignored)
     if spec.only_added:
         ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])
         edits = [edit for edit in edits if edit.new]
@@ -78,11 +91,17 @@ def compare_with_baseline(
     waits = 0 < max(times_seen.values(), default=0) < spec.confirm
     if waits:
         ignored_edits += _ignored_by(f"awaits --confirm {spec.confirm}", edits)
-        return Comparison(replace(baseline, times_seen=times_seen), [], ignored_edits, is_settled=False)
-    known = entries.remembered(baseline.entries, entry_keys(old), entry_keys(new))
-    kept = replace(new_baseline(source, spec), flaps=flaps, entries=known)
+        waiting = replace(baseline, times_seen=times_seen)
+        return Comparison(waiting, [], ignored_edits, is_settled=False, sifted=sifted)
+    known = entries.remembered(baseline.entries, left, entry_keys(new))
     return Comparison(
-        kept, edits, ignored_edits, is_settled=not is_learning, old=old, known_entries=baseline.entries
+        replace(new_baseline(source, spec), places=sifted.places, entries=known),
+        edits,
+        ignored_edits,
+        is_settled=not sifted.is_learning,
+        old=old,
+        known_entries=baseline.entries if new.kind != "html" else (),
+        sifted=sifted,
     )
 
 
@@ -121,8 +140,13 @@ class ParsedSource:
     def comparable(self) -> ComparableSource:
         return self._normalizer.normalize(self.reading)
 
-    def compare_with(self, stored: bytes, *, force: bool = False) -> Comparison:
-        """Compare with a snapshot's content. If there is none, this source becomes the baseline."""
+    def compare_with(
+        self, stored: bytes, *, force: bool = False, now: datetime | None = None, again: Fetched | None = None
+    ) -> Comparison:
+        """Compare with a snapshot's content. If there is none, this source becomes the baseline.
+
+        `again` is the same source a moment later, for a comparison that has asked for it.
+        """
         baseline = unpack_baseline(stored)
         try:
             new = self.comparable  # first, so that it lists all that it ignores
@@ -141,7 +165,13 @@ class ParsedSource:
         # The entries of a feed cannot be compared with what was accepted in its place.
         if not (baseline and old) or (force and old.ages_out and not new.ages_out):
             return Comparison(new_baseline(self._source, self.spec), is_first=True)
-        return compare_with_baseline(baseline, old, self._source, new, self.spec)
+        return compare_with_baseline(baseline, old, self._source, new, self.spec, now, self._links_in(again))
+
+    def _links_in(self, again: Fetched | None) -> set[str] | None:
+        if again is None:
+            return None
+        read = self._read_baseline(new_baseline(replace(again, url=bare_url(again.url)), self.spec))
+        return {link for item in (read.items if read else ()) for link in item.links}
 
     def result(
         self, comparison: Comparison, now: datetime, *, force: bool = False, since: datetime | None = None
@@ -173,6 +203,7 @@ class ParsedSource:
             turnover=turnover.measure(comparison.old, new, now) if found or comparison.is_first else None,
             warning="" if comparison.edits else " ".join(warnings),
             is_legible=not warnings,
+            asks_again=comparison.sifted.asks_again,
         )
 
     def pack(self, baseline: Baseline) -> bytes:

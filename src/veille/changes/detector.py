@@ -35,6 +35,7 @@ class ChangeDetector:
     force: bool
     now: datetime
     since: datetime | None = None  # at a first look, later entries are news
+    again: Fetched | None = None  # the same source, asked for a moment later
 
     async def run(self, load_content: Callable[[], bytes]) -> CheckResult:
         if not is_heavy(self.fetched.body):
@@ -79,7 +80,9 @@ class ChangeDetector:
             return self.last._replace(fingerprint=fingerprint.fingerprint_of(markup))
         normalized = [item.for_digest() for item in parsed.comparable.normalized]
         if not (self.spec.keep_order or is_exact(self.spec)):
-            normalized.sort()
+            # The order of cards is no news, but the snapshot must know which of them is the last.
+            ranked = zip(parsed.comparable.items, normalized, strict=True)
+            normalized = [*sorted(normalized), *(form for item, form in ranked if item.rank or item.card)]
         # The user's patterns come before the noise rules, and may tell one figure from another.
         taken = fingerprint.fingerprint_of(markup, None if self.spec.ignore else parsed.comparable)
         return self.last._replace(
@@ -90,7 +93,7 @@ class ChangeDetector:
         return bool(digests.meaning) and digests.meaning == self.last.meaning
 
     def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
-        comparison = parsed.compare_with(stored, force=self.force)
+        comparison = parsed.compare_with(stored, force=self.force, now=self.now, again=self.again)
         # Without digests, the next check cannot end early.
         seen = digests.stored_in(self.seen) if comparison.is_settled else self.seen
         result = parsed.result(comparison, self.now, force=self.force, since=self.since)

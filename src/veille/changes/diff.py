@@ -10,7 +10,7 @@ from typing import NamedTuple
 from veille.changes.normalise import ComparableSource, NormalizedItem
 from veille.changes.reflow import cut_like
 from veille.readers.formats import PROSE
-from veille.readers.items import PATH_SEPARATOR, Item
+from veille.readers.items import OUTSIDE, PATH_SEPARATOR, Item
 from veille.readers.vocabulary import MAX_VALUE_CHARS
 from veille.util.text import shorten
 
@@ -36,6 +36,10 @@ class Edit(NamedTuple):
     before: Sequence[str] = ()
     after: Sequence[str] = ()
     identity: str = ""  # the same for the same edit on another check, whatever its noise
+    forms: tuple[NormalizedItem | None, NormalizedItem | None] = (None, None)  # of `old` and `new`
+    is_card: bool = False  # its sides are whole cards; see `changes.cards`
+    has_returned: bool = False  # of a card that is added: it stood there before, with other words
+    excuse: str = ""  # why the coming or going of this card is no news
 
     @property
     def item(self) -> Item:
@@ -74,7 +78,23 @@ def compare(old: ComparableSource, new: ComparableSource, *, ordered: bool = Fal
         matcher.pair(lambda item, form: not item.key and (form.section, form.label), MIN_LIKENESS, lone=True)
         matcher.pair(lambda _, form: (form.text, form.link), 0)
         matcher.pair(lambda item, _: not item.key, MIN_LIKENESS + 15)
-    return list(matcher.edits())
+    stayed = ((old.items[i], new.items[j]) for i, j in matcher.same.items() if new.items[j].rank)
+    return [*matcher.edits(), *reordered([] if ordered else list(stayed))]
+
+
+def reordered(stayed: Sequence[tuple[Item, Item]]) -> Iterator[Edit]:
+    """The entries of numbered lists that have passed others. One that a new entry pushes down has not."""
+    lists = defaultdict(list)
+    for old, new in stayed:
+        if old.rank and new.zone not in OUTSIDE:
+            lists[new.place, new.section, new.label].append((old, new))
+    for pairs in lists.values():
+        was, now = (sorted(pairs, key=lambda pair: pair[side].rank) for side in (0, 1))
+        for earlier, (old, new) in zip(was, now, strict=True):
+            if earlier != (old, new) and old.rank != new.rank:
+                first = new.text.partition("\n")[0]
+                before, after = (each._replace(text=f"{each.rank}. {first}", label="") for each in (old, new))
+                yield Edit(before, after, identity=edit_identity("-", NormalizedItem(first, "", (), ())))
 
 
 class _Matcher:
@@ -188,18 +208,15 @@ class _Matcher:
                 was = self.old.items[self.pairs[j]] if j in self.pairs else None
                 context = _context(self.new, j, kept.__contains__)
                 # Identified by the old value, so that --confirm also passes one that changes each time.
-                name = (
-                    _edit_identity("-", self.old.normalized[self.pairs[j]])
-                    if was
-                    else _edit_identity("+", self.new.normalized[j])
-                )
-                yield Edit(was, self.new.items[j], *context, name)
+                earlier, form = self.old.normalized[self.pairs[j]] if was else None, self.new.normalized[j]
+                name = edit_identity("-", earlier) if earlier else edit_identity("+", form)
+                yield Edit(was, self.new.items[j], *context, name, (earlier, form))
             for i in removed_after.get(j, ()):
-                context = _context(self.old, i, self.same.__contains__)
-                yield Edit(self.old.items[i], None, *context, _edit_identity("-", self.old.normalized[i]))
+                context, form = _context(self.old, i, self.same.__contains__), self.old.normalized[i]
+                yield Edit(self.old.items[i], None, *context, edit_identity("-", form), (form, None))
 
 
-def _edit_identity(sign: str, form: NormalizedItem) -> str:
+def edit_identity(sign: str, form: NormalizedItem) -> str:
     return hashlib.sha256(f"{sign}{form.for_digest()}".encode()).hexdigest()[:16]
 
 

@@ -1,14 +1,28 @@
-"""Remember a feed's entries beyond its snapshot, so that one that leaves and returns is not new."""
+"""Remember entries and cards beyond its snapshot, so that one that leaves and returns is not new."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from veille.records.findings import EntryKey, Finding
 
 # Besides those that the feed shows or has just shown. The ones that left it longest ago are forgotten first.
 MAX_REMEMBERED = 5_000
+
+
+class Known:
+    """The ids and digests of what has left."""
+
+    def __init__(self, earlier: Sequence[str]) -> None:
+        self._parts = {part for entry in earlier for part in entry.split()}
+
+    def has(self, part: str) -> bool:
+        return bool(part) and _short(part) in self._parts
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
 
 
 def remembered(earlier: Sequence[str], old: Sequence[EntryKey], new: Sequence[EntryKey]) -> list[str]:
@@ -22,9 +36,9 @@ def without_known(
     findings: Sequence[Finding], earlier: Sequence[str], old: Sequence[EntryKey], new: Sequence[EntryKey]
 ) -> Iterator[Finding]:
     """An entry that returns unchanged is no finding, and one that returns with other words is a change."""
-    known = {part for entry in earlier for part in entry.split()}
+    known = Known(earlier)
     posted_again = _posted_again(new, known)
-    familiar = [each for each in findings if each.entry_digest and _short(each.entry_digest) in known]
+    familiar = [each for each in findings if known.has(each.entry_digest)]
     repeats = {each.id for each in familiar if each.entry_id not in posted_again}
     returns = {each.id for each in familiar if each.kind == "added" or each.old_link is not None} & repeats
     # An edit that is undone is news, such as a status that goes back. It is not in an answer that turns
@@ -33,18 +47,18 @@ def without_known(
     for finding in findings:
         if finding.id in repeats and is_replay:
             continue
-        has_returned = finding.kind == "added" and finding.entry_id and _short(finding.entry_id) in known
+        has_returned = finding.kind == "added" and known.has(finding.entry_id)
         yield replace(finding, kind="changed") if has_returned else finding
 
 
-def _posted_again(keys: Sequence[EntryKey], known: set[str]) -> set[str]:
+def _posted_again(keys: Sequence[EntryKey], known: Known) -> set[str]:
     """The ids of entries that have a new id and a new date, as a warning has each time that it is issued.
 
     A feed that makes up ids and dates on every request gives all its entries one date.
     """
     dates = Counter(key.date for key in keys)
     dated = (key for key in keys if key.id and key.date and dates[key.date] == 1)
-    return {key.id for key in dated if known.isdisjoint(map(_short, (key.id, key.digest + key.date)))}
+    return {key.id for key in dated if not (known.has(key.id) or known.has(key.digest + key.date))}
 
 
 def _packed(key: EntryKey) -> str:

@@ -1,6 +1,5 @@
 """Turn the edits of a comparison into findings. One entry, card or record is one finding."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,13 +7,15 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby
 
-from veille.changes.cards import group_cards
+from veille.changes import entries
+from veille.changes.cards import key_of
 from veille.changes.diff import Edit, heading_path
+from veille.changes.grouping import group_cards
 from veille.changes.normalise import ComparableSource
 from veille.masking.redact import redact_url
 from veille.readers.feeds import date_of
 from veille.readers.items import PATH_SEPARATOR, EntryDetails, Item, RecordPart
-from veille.readers.links import without_tracking
+from veille.readers.links import destination, is_download, without_tracking
 from veille.records.findings import EntryKey, Finding
 from veille.util.text import shorten
 
@@ -39,10 +40,13 @@ def findings_from(
     """The findings, in the order of the source. `url` is what a heading's anchor is added to."""
     make = partial(Finding, source=source, seen_at=seen_at)
     url = url if redact_url(url) == url else ""  # an address with a secret is no link to hand out
-    lines = [edit for edit in edits if not (edit.item.entry or edit.item.part)]
-    entries = _of_entries(edits, old, new, make) if any(edit.item.entry for edit in edits) else ()
-    cards = (_of_card(card, url, make) for card in group_cards(lines))
-    return [*entries, *cards, *_of_records(edits, make)]
+    lines = [edit for edit in edits if not (edit.item.entry or edit.item.part or edit.is_card)]
+    return [
+        *(_of_entries(edits, old, new, make) if any(edit.item.entry for edit in edits) else ()),
+        *(_of_card(edit, make) for edit in edits if edit.is_card),
+        *(_of_lines(group, url, make) for group in group_cards(lines)),
+        *_of_records(edits, make),
+    ]
 
 
 def entry_keys(source: ComparableSource) -> list[EntryKey]:
@@ -63,10 +67,7 @@ def _keys(source: ComparableSource) -> dict[_Entry, EntryKey]:
         if item.entry:
             forms[item.link, item.entry][f"{form.link}\0{form.text}"] = None
     return {
-        entry: EntryKey(
-            entry[1].id, hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32], entry[1].date
-        )
-        for entry, parts in forms.items()
+        entry: EntryKey(entry[1].id, entries.digest(parts), entry[1].date) for entry, parts in forms.items()
     }
 
 
@@ -87,7 +88,7 @@ def _of_entries(
         finding = make(
             kind="added" if first else "removed",
             title=entry.title,
-            link=without_tracking(link),
+            link=without_tracking(link or entry.file),
             text=entry.body,
             summary=entry.words[:MAX_SUMMARY_CHARS] if entry.details else None,
             published_at=date_of(entry.date),
@@ -99,9 +100,11 @@ def _of_entries(
             paired = by_key.get((first.key, link))  # only a later part of a long entry differs
         was = by_id.get(entry.id) or (paired if first and paired and _is_same_entry(paired, first) else None)
         if first and was and was.entry:
-            finding = _replacing(finding, was.entry.title, without_tracking(was.link), was.entry.body)
+            old_link = without_tracking(was.link) or finding.link
+            finding = _replacing(finding, was.entry.title, old_link, was.entry.body)
             if entry.details and entry.details == was.entry.details:
                 finding = replace(finding, summary=entry.words, old_summary=was.entry.words)
+            finding = _with_inner_links(finding, was, first)
         yield finding
 
 
@@ -122,7 +125,52 @@ def _replacing(finding: Finding, title: str, link: str, text: str) -> Finding:
     )
 
 
-def _of_card(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
+def _with_inner_links(finding: Finding, old: Item, new: Item) -> Finding:
+    """Show the links in its text that are new, and those that they replace."""
+    was, now = ({destination(link): link for link in item.inner_links.split()} for item in (old, new))
+    gone, come = ([one[name] for name in one if name not in other] for one, other in ((was, now), (now, was)))
+    if not (come or (gone and finding.kind == "moved")):
+        return finding
+    before = Item(finding.text if finding.old_text is None else finding.old_text, link=" ".join(gone))
+    texts = with_links(before), with_links(Item(finding.text, link=" ".join(come)))
+    return replace(finding, kind="changed", old_text=texts[0], text=texts[1], summary=None, old_summary=None)
+
+
+def _of_card(edit: Edit, make: _NewFinding) -> Finding:
+    item, form = edit.item, edit.forms[1] or edit.forms[0]
+    assert item.card
+    assert form
+    key = key_of(item, form)
+    words = _beside_title(item)
+    documents = " ".join(filter(is_download, item.inner_links.split())) if not edit.old else ""
+    finding = make(
+        kind="changed" if edit.has_returned else edit.kind,
+        title=item.card.title,
+        link=item.link,
+        text=with_links(Item(words, link=documents)).strip(),
+        summary=words if documents else None,
+        section=item.section,
+        published_at=date_of(key.date),
+        entry_id=key.id,
+        entry_digest=key.digest,
+    )
+    if not (edit.old and edit.new and edit.old.card):
+        return finding
+    finding = _replacing(finding, edit.old.card.title, edit.old.link, _beside_title(edit.old))
+    finding = _with_inner_links(finding, edit.old, item)
+    return replace(finding, old_section=edit.old.section if finding.kind == "moved" else None)
+
+
+def _beside_title(card: Item) -> str:
+    assert card.card
+    title, lines = card.card.title, card.text.split("\n")
+    if title not in lines:
+        lines = card.text.replace(title, "", 1).split("\n")
+    lines = [line for line in lines if line != title]
+    return " · ".join(filter(None, (line.strip(" |·") for line in lines)))
+
+
+def _of_lines(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     edit, item = card[0], card[0].item
     link = _newest_link(edit) or next((each.item.link.split()[0] for each in card if each.item.link), "")
     if item.anchor and url and edit.new and not item.link:

@@ -11,7 +11,7 @@ from typing import Any
 
 from veille.changes.result import digest_of
 from veille.jobs.source import Source
-from veille.readers.items import Ignored, Item, Reading
+from veille.readers.items import CardDetails, Ignored, Item, Reading
 
 _READING_CODE = ("util/*.py", "readers/**/*.py", "sources/markup.py")
 
@@ -27,7 +27,9 @@ def restore(kept: Mapping[str, Any], spec: Source) -> Reading | None:
     """None unless reading the page again would give just this."""
     if not kept or kept["stamp"] != _stamp(spec):
         return None
-    return Reading("html", list(map(Item._make, kept["items"])), list(map(Ignored._make, kept["ignored"])))
+    items = map(Item._make, kept["items"])
+    whole = [item._replace(card=CardDetails._make(item.card)) if item.card else item for item in items]
+    return Reading("html", whole, list(map(Ignored._make, kept["ignored"])))
 
 
 def _stamp(spec: Source) -> str:

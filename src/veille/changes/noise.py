@@ -45,11 +45,7 @@ _PLANNED = re.compile(
     re.IGNORECASE,
 )
 _ZONE = re.compile(r"(?:server|local) ", re.IGNORECASE)
-_EVENT = re.compile(
-    r"(?:\d|\d ?[ap]\.?m\.?)[ (]*$"
-    r"|\b(?:start|begin|end|clos|open|depart|arriv|kick|expir|launch)\w*[^.|]{0,12}$",
-    re.IGNORECASE,
-)
+_NAMES_NOTHING = re.compile(r"(?:^|[|·•]|\bcurrent|\bthe|\byour)\W*$", re.IGNORECASE)
 # These cues say that something was changed, which need not be the page.
 _CHANGED = re.compile(
     r"updated|mise? à jour|a[ck]?tuali|aggiorna|bijgew|zaktual|uppdat|обновлено|stand|更新|업데", re.I
@@ -123,8 +119,8 @@ def _is_stamp(match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - LOOK_BACK_CHARS, 0) : match.start()]
     if _gives_new_time(match, before) or _FORESEEN.match(match.string, _stamp_end(match)):
         return False
-    # In "starts at 02:00 server time on 3 May", the cue only names a time zone.
-    return _is_past(match) and not (_ZONE.match(match[0]) and _EVENT.search(before))
+    # In "Boarding, local time 14:30", the cue only names a time zone.
+    return _is_past(match) and not (_ZONE.match(match[0]) and not _NAMES_NOTHING.search(before))
 
 
 def _is_age(match: re.Match[str]) -> bool:
@@ -235,8 +231,8 @@ RULES = (
     ),
     NoiseRule(
         BUILD_ID,
-        r"build|deploy",
-        r"\b(?:(?:build|deploy(?:ment)?)[ _-]?id|build hash"
+        r"buil|deploy",
+        r"\b(?:(?:build|deploy(?:ment)?)[ _-]?id|build hash|built from commit"
         rf"|build(?=[ :#]{{1,3}}(?=\d*[a-f])[0-9a-f]{{7,40}}\b)){_ID}",
         lambda match: not _RELEASE.fullmatch(match["noise"]),
     ),

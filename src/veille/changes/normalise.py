@@ -40,10 +40,12 @@ class NormalizedItem(NamedTuple):
     link: str
     section: tuple[str, ...]
     label: tuple[str, ...]
+    inner_links: str = ""
 
     def for_digest(self) -> str:
         """The text that is hashed. Snapshots store those hashes, so this form must not change."""
-        return f"Mark(text={self.text!r}, link={self.link!r}, section={self.section!r}, label={self.label!r})"
+        mark = f"Mark(text={self.text!r}, link={self.link!r}, section={self.section!r}, label={self.label!r})"
+        return f"{mark}{self.inner_links}"
 
 
 @dataclass(frozen=True)
@@ -94,10 +96,9 @@ class Normalizer:
             last = item.text
             if text or (exact and not item.text):
                 items.append(item)
-                link = normalizer.destinations(item.link)
-                normalized.append(
-                    NormalizedItem(text, link, normalizer.path(item.section), normalizer.path(item.label))
-                )
+                link, inner = normalizer.destinations(item.link), normalizer.destinations(item.inner_links)
+                paths = normalizer.path(item.section), normalizer.path(item.label)
+                normalized.append(NormalizedItem(text, link, *paths, inner))
         return ComparableSource(reading.kind, items, normalized, ignored, reading.ages_out and not exact)
 
 
@@ -207,8 +208,11 @@ def _labelled(items: Sequence[Item]) -> list[Item]:
     labelled = []
     name = above = section = ""
     for item in items:
-        if item.section != section:
+        if item.section != section or item.card:
             name, above, section = "", "", item.section
+        if item.card:  # which is compared whole
+            labelled.append(item)
+            continue
         is_bare = is_value(item.text)
         if not is_bare and counts[item.text] == 1:
             name = above = item.text

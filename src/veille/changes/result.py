@@ -25,12 +25,13 @@ class CheckResult:
     whole: Excerpt | None = None  # of a small source
     fetched: Fetched | None = None  # only where it was asked for
     title: str = ""  # what a feed calls itself
-    turnover: Turnover | None = None  # of a feed that has gained entries
+    turnover: Turnover | None = None  # of a feed or a list of cards that has gained entries
     warning: str = ""  # that the watch cannot see a change, or cannot tell what it is
     is_legible: bool = False  # it was read in full, and gave no cause for a warning
     values: Sequence[RecordedValue] = ()  # those that changed
     has_new_value_state: bool = False  # the snapshot must then commit at once, with or without content
     is_held_back: bool = False  # the source changed, but its conditions keep that from being told
+    asks_again: bool = False  # a second copy of the source would tell a token in a link from a new document
 
     @property
     def is_first(self) -> bool:

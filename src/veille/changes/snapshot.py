@@ -1,4 +1,4 @@
-"""What a snapshot holds: the raw source, the entries that have left it, and the counts for noise rules."""
+"""What a snapshot holds: the raw source, the entries that have left it, and what its places have done."""
 
 import json
 import zlib
@@ -12,14 +12,22 @@ BASELINE_FORMAT = 2
 
 
 @dataclass(frozen=True)
+class Places:
+    """The history from which noise is learned; see `changes.learning`."""
+
+    moves: Mapping[str, int] = field(default_factory=dict)  # how often each has moved of late
+    samples: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of those learned: a rule and a text
+
+
+@dataclass(frozen=True)
 class Baseline:
     """The source is kept raw, so that both sides of a comparison are always read by the same rules."""
 
     source: Fetched
     controls: Mapping[str, Any]  # the settings under which `source` could be read
     times_seen: Mapping[str, int] = field(default_factory=dict)  # of each edit that awaits --confirm
-    flaps: Mapping[str, int] = field(default_factory=dict)  # how often each text has come or gone
-    entries: Sequence[str] = ()  # that a feed showed before; see `changes.entries`
+    places: Places = field(default_factory=Places)
+    entries: Sequence[str] = ()  # that a feed or a page showed before; see `changes.entries`
     reading: Mapping[str, Any] = field(default_factory=dict)  # of a large page; see `changes.kept_reading`
 
     def pack(self) -> bytes:
@@ -29,7 +37,8 @@ class Baseline:
             "url": self.source.url,
             "controls": self.controls,
             "sightings": self.times_seen,
-            "flaps": self.flaps,
+            "flaps": self.places.moves,
+            "learned": self.places.samples,
             "entries": self.entries,
             "reading": self.reading,
         }
@@ -48,4 +57,5 @@ def unpack_baseline(content: bytes) -> Baseline | None:
         return None
     source = Fetched(body, head["content_type"], url=head["url"])
     entries, reading = head.get("entries", ()), head.get("reading", {})
-    return Baseline(source, head["controls"], head["sightings"], head["flaps"], entries, reading)
+    places = Places(head["flaps"], head.get("learned", {}))
+    return Baseline(source, head["controls"], head["sightings"], places, entries, reading)

@@ -1,8 +1,9 @@
-"""Measure how fast entries pass through a feed, from their dates and from how many have left."""
+"""Measure how fast entries pass through a feed or a list of cards: by their dates, and by how many left."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from veille.changes import cards
 from veille.changes.diff import Edit
 from veille.changes.findings import entry_keys
 from veille.changes.normalise import ComparableSource
@@ -19,7 +20,7 @@ MAY_BE_PINNED = 0.2  # this share of the entries, the oldest, may stay while new
 
 
 def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) -> Turnover | None:
-    """None unless `new` is a feed that has entries which `old` lacks."""
+    """None unless `new` has entries or cards which `old` lacks."""
     before, after = _entries(old) if old else [], _entries(new)
     if not _absent(after, before):
         return None
@@ -39,17 +40,18 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
 
 def added_since(feed: ComparableSource, since: datetime, now: datetime) -> list[Edit]:
     """The entries that are dated between then and now."""
-    dates = {item.entry: date_of(item.entry.date) for item in feed.items if item.entry}
+    edits = [Edit(None, item) for item in feed.items if item.entry] or cards.as_new(feed)
+    dates = {each: date_of(each.date) for edit in edits if (each := edit.item.entry or edit.item.card)}
     if len(dates) > 2 and all(date and abs(now - date) <= CLOCK_SKEW for date in dates.values()):
         return []  # it dates them all afresh at each request
     recent = {entry for entry, date in dates.items() if date and since <= date <= now + CLOCK_SKEW}
-    return [Edit(None, item) for item in feed.items if item.entry in recent]
+    return [edit for edit in edits if (edit.item.entry or edit.item.card) in recent]
 
 
 def _entries(source: ComparableSource) -> list[EntryKey]:
     """Of a feed that a selector has made records of, each line stands for an entry."""
     if not source.ages_out:
-        return []
+        return cards.main_list(source)
     lines = zip(source.items, source.normalized, strict=True)
     return entry_keys(source) or [EntryKey("", form.text) for item, form in lines if item.text != EMPTY]
 

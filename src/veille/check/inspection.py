@@ -7,7 +7,9 @@ from zoneinfo import ZoneInfo
 
 from veille.changes.blind_spots import reading_warnings
 from veille.changes.compare import ParsedSource
+from veille.changes.learning import learned
 from veille.changes.normalise import ComparableSource, check_filters
+from veille.changes.snapshot import unpack_baseline
 from veille.check.round import CheckRound
 from veille.check.waiting import MAX_LOADED
 from veille.errors import InvalidError, OutsideError
@@ -17,6 +19,7 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import source_label
+from veille.readers.items import is_exact
 from veille.records import Job, Snapshot
 from veille.records.findings import News
 from veille.records.inspection import IgnoredText, Inspection, SeenItem
@@ -30,6 +33,7 @@ from veille.values.judging import Facts, ValueState, judge
 from veille.values.reading import published_values, read_facts
 
 MAX_TRIED_EXCLUSIONS = 10  # each one costs another reading of the source
+UNDO = "To be told of these again, name their parts with --select, or turn off all noise rules with --exact."
 
 
 class Monitors:
@@ -83,6 +87,8 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
     news = News(findings=found, sources=len(checks.sources))
     read, warnings = _reading(source, seen.fetched, content)
     values, conditions = _values(source, seen.fetched, stored.snapshot)
+    baseline = unpack_baseline(content)
+    noise = learned(baseline.places) if baseline and not (source.select or is_exact(source)) else []
     return Inspection(
         source=source_label(source),
         job_id=job.id or None,
@@ -99,6 +105,8 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
         warnings=tuple(map(mask, warnings)),
         values=tuple(map(checks.masker.record, values)),
         conditions=tuple(conditions),
+        learned=tuple(IgnoredText(mask(text), rule, count) for (text, rule), count in Counter(noise).items()),
+        undo=UNDO if noise else None,
     )
 
 

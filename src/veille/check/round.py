@@ -43,7 +43,7 @@ MAX_TRIES = 3  # when other checks keep committing first
 FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
 MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
-GAP = "Entries may be missing: the feed no longer has any that it had at the check before."
+GAP = "Entries may be missing: the source no longer has any that it had at the check before."
 
 Choice = Callable[[Source, SourceState], bool]
 ScriptLimit = Callable[[], AbstractAsyncContextManager[object]]

@@ -81,11 +81,24 @@ async def _compared(
         async with (
             nullcontext() if is_heavy(fetched.body) else unread_pages_limit()
         ):  # heavy ones queue apart
-            return await detector.run(load_content)
+            found = await detector.run(load_content)
+        if found.asks_again and (again := await _asked_again(source, seen.state, asking)):
+            return await replace(detector, again=again).run(load_content)
+        return found
     except OutsideError as error:
         if not await can_be_judged_alone(fetched, source):
             raise with_refusal(error, fetched.body) if source.render else error from None
         return CheckResult(seen)
+
+
+async def _asked_again(source: Source, state: str, asking: Asking) -> Fetched | None:
+    """A second copy, if there is one. Only a GET is sure to change nothing."""
+    if not source.url or source.body or source.method not in (None, "GET"):
+        return None
+    try:
+        return (await RETRIEVERS[source.kind].fetch(source, state, replace(asking, whole=True)))[0]
+    except OutsideError:
+        return None
 
 
 def _rules_digest(spec: Source) -> str:

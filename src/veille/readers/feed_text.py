@@ -54,6 +54,14 @@ def plain(markup: str) -> str:
     return " ".join(clean(markup).split())
 
 
+def links_in(markup: str) -> list[str]:
+    """Where the words of a piece of HTML link to."""
+    if "href" not in markup:
+        return []
+    links = (node for node in parse_html(f"<body>{_as_html(markup)}").css("a[href]") if node.text().strip())
+    return [node.attributes["href"] or "" for node in links]
+
+
 def _as_html(markup: str) -> str:
     """Feeds mix HTML with plain text. A name is a tag if it has an attribute or an end, unlike `Vec<u8>`."""
     known = {*_INLINE, *_STRUCK, *_UNSEEN, *map(str.lower, _CLOSING.findall(markup))}
@@ -78,7 +86,8 @@ def _inner_markup(node: Any, *, escapes: bool) -> str:
     for child in node:
         name, inner = local_name(child), _inner_markup(child, escapes=escapes)
         tag = name if name in (*_INLINE, *_STRUCK, *_UNSEEN) else "div"
-        parts += f"<{tag}>{inner}</{tag}>", text(child.tail)
+        link = f' href="{html.escape(child.get("href"))}"' if child.get("href") else ""
+        parts += f"<{tag}{link}>{inner}</{tag}>", text(child.tail)
     return "".join(parts)
 
 

@@ -12,8 +12,9 @@ from functools import reduce
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from veille.readers.feed_text import local_name, markup_of, plain
+from veille.readers.feed_text import links_in, local_name, markup_of, plain
 from veille.readers.items import EntryDetails, Ignored, Item, Reading, cut_long_items
+from veille.readers.links import BaseUrl
 from veille.readers.records import MAX_RECORD_CHARS, digest, label, passages, within_text_limit
 from veille.readers.stamps import normalize_field_name
 from veille.util.text import clean, shorten
@@ -47,6 +48,7 @@ class FeedEntry(NamedTuple):
 
     link: str
     fields: list[tuple[str, str]]
+    file: str = ""  # the address of its enclosure
 
 
 def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]]) -> Reading:
@@ -54,12 +56,17 @@ def read_entries(entries: Iterable[FeedEntry], about: Iterable[tuple[str, str]])
     own = [(name, shorten(clean(text), 200)) for name, text in about if text]
     ignored = [Ignored(f"{label(name)}: {text}", "about the feed") for name, text in own]
     title = " ".join(html.unescape(dict(own).get("title", "")).split())
+    entries = list(entries)
     read = [(entry.link, _with_id(_details(entry, ignored), entry.link)) for entry in entries]
     # A query often holds tracking values, which would keep an edited entry from matching its old version.
     pages = Counter(link.partition("?")[0] for link, _ in read)
     ids = Counter(entry.id for _, entry in read)
     read = [(link, entry if ids[entry.id] == 1 else entry._replace(id="")) for link, entry in read]
-    items = (item for link, entry in read for item in _items(entry, link, _key(entry.title, link, pages)))
+    items = (
+        item
+        for (link, entry), inner in zip(read, map(_inner_links, entries), strict=True)
+        for item in _items(entry, link, _key(entry.title, link, pages), inner)
+    )
     return Reading("feed", cut_long_items(within_text_limit(items)) or [Item(EMPTY)], ignored, True, title)
 
 
@@ -69,6 +76,7 @@ def read_json_feed(feed: dict[str, Any]) -> Reading:
         FeedEntry(
             _json_link(entry),
             [_json_field(*field) for field in entry.items() if field[0] != "url"],
+            _json_file(entry),
         )
         for entry in feed["items"]
     )
@@ -113,6 +121,21 @@ def _json_link(entry: dict[str, Any]) -> str:
     return _one_word(str(entry.get("url") or next((link for link in others if link.startswith(_WEB)), "")))
 
 
+def _json_file(entry: dict[str, Any]) -> str:
+    files = entry.get("attachments")
+    first = files[0] if isinstance(files, list) and files else None
+    return BaseUrl("").resolve(str(first.get("url"))) if isinstance(first, dict) else ""
+
+
+def _inner_links(entry: FeedEntry) -> str:
+    """Those in its text, such as "join here"."""
+    bodies = [markup for name, markup in entry.fields if normalize_field_name(name) in _BODIES]
+    if not (links := [link for markup in bodies for link in links_in(markup)]):
+        return ""
+    base = BaseUrl("", entry.link)
+    return " ".join(dict.fromkeys(filter(None, map(base.resolve, links))))
+
+
 def _one_word(link: str) -> str:
     """Spaces separate an item's links."""
     return "%20".join(clean(link).split())
@@ -125,7 +148,13 @@ def _json_field(name: str, value: Any) -> tuple[str, str]:
 
 def _xml_entry(entry: Any, url: str) -> FeedEntry:
     link = next(filter(None, map(_one_word, _xml_links(entry, url))), "")
-    return FeedEntry(link, list(_xml_fields(entry)))
+    files = (
+        _resolved(node.get("url") or node.get("href") or "", node, url)
+        for node in entry.iterchildren("{*}enclosure", "{*}link", "{*}content")
+        if (node.get("url") or node.get("rel") == "enclosure")
+        and not node.get("type", "").startswith("image")
+    )
+    return FeedEntry(link, list(_xml_fields(entry)), next(filter(None, map(_one_word, files)), ""))
 
 
 def _xml_links(entry: Any, url: str) -> Iterator[str]:
@@ -185,9 +214,8 @@ def _details(entry: FeedEntry, ignored: list[Ignored]) -> EntryDetails:
 
     title, words, details = _content(entry, ignored)
     body = " ".join(filter(None, [words, details and f"({details})"]))
-    return EntryDetails(
-        label(first_of(_IDS)), title or ("" if body else entry.link), body, first_of(_DATES), words, details
-    )
+    title = title or ("" if body else entry.link)
+    return EntryDetails(label(first_of(_IDS)), title, body, first_of(_DATES), words, details, entry.file)
 
 
 def _content(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str, str]:
@@ -210,14 +238,14 @@ def _content(entry: FeedEntry, ignored: list[Ignored]) -> tuple[str, str, str]:
     return title, " ".join(filter(None, [*others, longest])), "; ".join(sorted(details))
 
 
-def _items(entry: EntryDetails, link: str, key: str) -> Iterator[Item]:
+def _items(entry: EntryDetails, link: str, key: str, inner_links: str) -> Iterator[Item]:
     title, body = entry.title, entry.body
     text = " — ".join(filter(None, (title, body)))
     if len(text) <= MAX_RECORD_CHARS:
         if text:
-            yield Item(text, "", link, key, entry=entry)
+            yield Item(text, "", link, key, inner_links=inner_links, entry=entry)
         return
     # Removals from a feed are not reported, so the count is what shows that a sentence was deleted.
     pieces, name = list(passages(body)), label(title or link, 60)
-    yield Item(f"{title} — in {len(pieces)} parts", "", link, key, entry=entry)
+    yield Item(f"{title} — in {len(pieces)} parts", "", link, key, inner_links=inner_links, entry=entry)
     yield from (Item(f"{name} — {piece}", "", link, entry=entry) for piece in pieces)

@@ -11,6 +11,11 @@ MAX_ITEM_CHARS = 2_000
 MAX_ITEMS = 500_000
 PATH_SEPARATOR = " > "
 
+# Where a line of a page stands, if not plainly in its main content. A box is in it, but is named like a
+# carousel or a tip. The others are outside it.
+BOX, MASTHEAD, MARGIN, POPUP = "box", "masthead", "margin", "pop-up"
+OUTSIDE = (MASTHEAD, MARGIN, POPUP)
+
 # Where to cut a long item, best first. Cuts follow the content, so one edit does not move all later ones.
 _CUT_POINTS = (
     re.compile(r"(?<=[.!?] )|(?<=。)|(?<=[}\]],)|(?<=>)(?=<[^/])"),
@@ -28,6 +33,19 @@ class EntryDetails(NamedTuple):
     date: str  # as the feed writes it
     words: str
     details: str  # its other fields, such as its author
+    file: str = ""  # the address of its enclosure, which may be signed afresh for each request
+
+
+class CardDetails(NamedTuple):
+    """A page's card as a whole. It is read line by line, and each line carries this."""
+
+    number: int  # which tells it from a copy beside it
+    place: int  # of its list
+    shape: str
+    title: str
+    link: str
+    date: str  # in ISO 8601, if the markup gives one
+    when: str  # the same in the page's words
 
 
 class RecordPart(NamedTuple):
@@ -55,20 +73,25 @@ class Item(NamedTuple):
     key: str = ""  # pairs an old record or entry with its new version, and is never compared
     label: str = ""  # what names it within its section, such as the first line of its card
     stands_alone: bool = False  # the line above is a sibling, as in a list, and not its label
-    marginal: bool = False  # in a sidebar, a carousel or the like, where furniture may rotate
+    zone: str = ""
+    rank: int = 0  # its number in an ordered list
+    inner_links: str = ""  # those in the text of an entry
     # These describe it to the reader of a finding, and are never compared.
     entry: EntryDetails | None = None
     part: RecordPart | None = None
     name: str = ""  # of a selected value: the plan or the row that it belongs to
     card_lines: int = 0  # of the first line of a card whose lines all look alike: how many it has
     anchor: str = ""  # of a heading: its place in the page, without the "#"
+    card: CardDetails | None = None
+    place: int = 0  # a hash of the elements around it
+
+    @property
+    def links(self) -> list[str]:
+        return f"{self.link} {self.inner_links}".split()
 
     def __repr__(self) -> str:
-        """Leaves out what only describes it, so that stored digests still match."""
-        return (
-            f"Item(text={self.text!r}, section={self.section!r}, link={self.link!r}, key={self.key!r}, "
-            f"label={self.label!r}, stands_alone={self.stands_alone!r}, marginal={self.marginal!r})"
-        )
+        """Leaves out what only describes it."""
+        return repr(self[: self._fields.index("entry")])
 
 
 class Ignored(NamedTuple):

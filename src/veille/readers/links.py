@@ -30,6 +30,8 @@ _NOISY_PARAMETER = re.compile(
     # Where the visitor came from, and goes back to. A `ref` with a dotted number names a release.
     rf"(?:{TRACKING_NAMES}|(?:at|ns|pk|mtm|itm|pd_rd|pf_rd)_\w+|ref(?!=v?\d+\.\d)|ref_|refid|referr?er|xtor"
     r"|campaign|srsltid|[ion]cid|return_?(?:to|url)|redirect_to"
+    # The language that a site keeps for its visitor.
+    r"|(?-i:L)(?==\d\d?$)|lang|language|locale|hl"
     # Sessions, guards against forged requests, and signatures.
     r"|\w*sess(?:ion)?_?id|cfid|cftoken|[\w-]*[cx]srf[\w-]*|authenticity_token|sesskey|chash"
     r"|sig|signature|hmac|expires?|key-pair-id|awsaccesskeyid|googleaccessid|hdnts|__cf_\w+"
@@ -45,7 +47,11 @@ _HIDDEN_MAIL = "/cdn-cgi/l/email-protection"  # its fragment is encrypted afresh
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[a-z].*[a-z])[\w%+/=.~-]{8,}|0?\.?\d{10,}", re.IGNORECASE)
 _READABLE = re.compile(r"(?:(?:[A-Z]?[a-z]*\d*|[A-Z]+\d*|\d+[A-Za-z]+)(?:[-_./+]|%20|$))++")
 _HEX = re.compile(r"(?=.*[a-f])[0-9a-f]{8}[0-9a-f-]*|0?\.?\d{10,}")
-_NAMES_DOCUMENT = re.compile(r"(?:[\w-]*(?:id|file|doc|document|version|url)|v|p|sku)=", re.IGNORECASE)
+_NAMES_DOCUMENT = re.compile(
+    r"(?:(?:[\w-]*[-_])?(?:id|u?uid|key|hash)|[\w-]*(?:(?-i:I[dD])|(?:file|doc|document|media|version|url)(?:id)?)"
+    r"|v|p|f|sku)=",
+    re.IGNORECASE,
+)
 
 
 class NewToken(NamedTuple):
@@ -54,6 +60,8 @@ class NewToken(NamedTuple):
     link: str  # the destination without its tokens
     old: str
     new: str
+    names_document: bool  # as a folder or an id may
+    is_in_file: bool  # the link leads to a download
 
 
 class BaseUrl:
@@ -101,6 +109,10 @@ def destination(link: str) -> str:
     return " ".join(_destination_parts(link))
 
 
+def without_tokens(link: str) -> str:
+    return " ".join(part for part in _destination_parts(link) if not _is_token(part))
+
+
 def new_tokens(old: Sequence[str], new: Sequence[str]) -> list[NewToken]:
     """The tokens that differ between two lists of links. Empty if anything else in them differs too."""
     if len(old) != len(new):
@@ -110,10 +122,13 @@ def new_tokens(old: Sequence[str], new: Sequence[str]) -> list[NewToken]:
         if len(was) != len(now):
             return []
         changed = [at for at in range(len(now)) if was[at] != now[at]]
-        if not all(_is_token(was, at) and _is_token(now, at) for at in changed):
+        if not all(_is_token(was[at]) and _is_token(now[at]) for at in changed):
             return []
         link = " ".join(part for at, part in enumerate(now) if at not in changed)
-        found += (NewToken(link, was[at], now[at]) for at in changed)
+        is_file = any(map(is_download, now))
+        for at in changed:
+            is_name = now[at][0] == "/" or bool(_NAMES_DOCUMENT.match(now[at][1:]))
+            found.append(NewToken(link, was[at], now[at], is_name, is_file))
     return found
 
 
@@ -139,12 +154,10 @@ def _parameters(query: str) -> list[str]:
     return [f"?{pair}" for pair in sorted(kept)]
 
 
-def _is_token(parts: Sequence[str], at: int) -> bool:
-    """Whether a part looks random, and the link still names its document without it."""
-    sign, text = parts[at][:1], parts[at][1:]
-    if sign == "?" and not _NAMES_DOCUMENT.match(text):
-        text = text.partition("=")[2] or text
-    elif not (sign == "/" and any(part.startswith("/") and is_download(part) for part in parts[at + 1 :])):
+def _is_token(part: str) -> bool:
+    """Whether a segment or a parameter looks random."""
+    if part[:1] not in ("/", "?"):
         return False
+    text = part.partition("=")[2] if part[0] == "?" and "=" in part else part[1:]
     is_random = _HEX.fullmatch(text) or not _READABLE.fullmatch(text)
     return bool(_TOKEN.fullmatch(text) and is_random) and not is_download(text)

@@ -32,6 +32,7 @@ _LINKS = ("html_url", "absolute_url", "web_url", "permalink", "link", "url", "lo
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 
 _TITLES = ("title", "name", "subject", "headline")
+_DOCUMENT_NAMES = frozenset({*_TITLES, "id", "uuid", "slug"})  # an object with one is no mere answer
 _SELECTOR_ARGUMENTS = re.compile(r"\[[^\]]*\]|\{.*\}|'[^']*'|`[^`]*`|\w+\(")
 _SELECTOR_NAME = re.compile(r'"([^"]+)"|([^\W\d]\w*)')
 
@@ -133,17 +134,24 @@ class _RecordWalker:
             raise over_limit(f"{MAX_VALUES:,} values")
         if isinstance(value, list):
             return [
-                self._without_noise(part, path, FieldPosition.RECORD, depth + 1)
+                self._without_noise(part, path, FieldPosition.DOCUMENT, depth + 1)
                 for part in self._without_shared_times(value, path)
             ]
-        if place is FieldPosition.RECORD and len(value) == 2 and any(map(_id_rank, value)):
+        if (
+            place in (FieldPosition.RECORD, FieldPosition.DOCUMENT)
+            and len(value) == 2
+            and any(map(_id_rank, value))
+        ):
             place = FieldPosition.PAIR
+        is_document = place is not FieldPosition.ABOUT and not value.keys().isdisjoint(_DOCUMENT_NAMES)
         kept = {}
         for name, part in self._without_counters(value, path).items():
             if isinstance(part, dict | list):
                 kept[name] = self._without_noise(
                     part, _join(path, name), _place_under(name, place), depth + 1
                 )
+            elif is_document and stamps.is_update_time(name) and not any(map(_is_records, value.values())):
+                kept[name] = part
             elif not self.exact and name not in self.wanted and (rule := stamps.rule_for(name, part, place)):
                 self.ignored.append(Ignored(f"{_join(path, name)}: {_show(part)}", rule))
             else:
@@ -275,7 +283,7 @@ def _words(steps: str, name: str) -> str:
 
 
 def _place_under(name: str, place: FieldPosition) -> FieldPosition:
-    if place in (FieldPosition.RECORD, FieldPosition.PAIR):
+    if place in (FieldPosition.RECORD, FieldPosition.DOCUMENT, FieldPosition.PAIR):
         return FieldPosition.RECORD
     if stamps.is_about_response(name):
         return FieldPosition.ABOUT

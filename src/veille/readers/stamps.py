@@ -18,6 +18,7 @@ class FieldPosition(Enum):
     WRAPPER = auto()  # at the top, beside the lists or objects that hold the data
     TOP = auto()  # at the top of a flat document
     RECORD = auto()
+    DOCUMENT = auto()  # in a record that stands in a list
     PAIR = auto()  # in a record that holds only a name and this field
 
 
@@ -95,6 +96,11 @@ def may_be_generation_time(name: str) -> bool:
     )
 
 
+def is_update_time(name: str) -> bool:
+    """In a document, such a field says that it was edited. Around the data, it says when that was fetched."""
+    return bool(_UPDATED.fullmatch(normalize_field_name(name)))
+
+
 def is_time(value: object) -> bool:
     """Whether the value is a date or a time, and says nothing else."""
     text = str(value)
@@ -124,6 +130,7 @@ def _is_machine(value: object) -> bool:
 _ABOUT_ONLY = frozenset({FieldPosition.ABOUT})
 _AROUND = _ABOUT_ONLY | {FieldPosition.WRAPPER}
 _OUTSIDE_RECORDS = _AROUND | {FieldPosition.TOP}
+_IN_RECORDS = frozenset({FieldPosition.RECORD, FieldPosition.DOCUMENT})
 _FIELD_RULES = (
     FieldRule("generation time", _MADE, frozenset(FieldPosition), is_time),
     FieldRule("generation time", _NOW, _OUTSIDE_RECORDS, is_time),
@@ -136,7 +143,7 @@ _FIELD_RULES = (
     FieldRule("cache or paging state", _CACHE, _AROUND, lambda _: True),
     FieldRule("cache or paging state", re.compile("hit|age|ttl"), _ABOUT_ONLY, lambda _: True),
     FieldRule("server name", re.compile("server|servername|serverid|hostname|pod"), _AROUND, _is_machine),
-    FieldRule("row number", re.compile("objectid"), frozenset({FieldPosition.RECORD}), _is_small_number),
+    FieldRule("row number", re.compile("objectid"), _IN_RECORDS, _is_small_number),
 )
 
 

@@ -46,6 +46,9 @@ def check(source: str, which: str | None, whole: bool, **flags: Any) -> None:
 def _inspection_text(found: "Inspection", whole: bool) -> str:
     text = f"{line(found.source)}: {found.kind}, {counted(len(found.items), 'item')}"
     text += section("Seen", _seen(found, whole)) + section("Ignored", _ignored(found, whole))
+    if found.learned:
+        rows = table(("why", "text"), [(each.rule, each.text) for each in found.learned])
+        text += section("Learned as noise", f"{rows}\n{found.undo}")
     text += section("Values", "\n".join(line(f"{each.name}: {each.text}") for each in found.values))
     verdicts = (
         f"{each.condition}: {'holds' if each.holds else 'does not hold'}" for each in found.conditions

@@ -16,6 +16,7 @@ from veille.jobs.source import Source
 from veille.readers.formats import read_other
 from veille.readers.html.parts import PageParts, Part
 from veille.readers.items import PATH_SEPARATOR, Item
+from veille.readers.links import destination
 from veille.readers.vocabulary import has_price
 from veille.records.findings import Finding
 from veille.records.pointing import Filter, FilterOption, Offer, Offers, PointedLine, Wish
@@ -29,9 +30,13 @@ MIN_LIKENESS = 0.7
 
 
 def line_of(finding: Finding) -> PointedLine:
-    """The line that a finding is about; of a card or an entry, the first."""
+    """The line that a finding is about; of a card or an entry, the one that changed, or else the first."""
     if finding.entry_digest and finding.title:
-        return PointedLine(finding.title)
+        lines, earlier = (text.split(" · ") for text in (finding.text, finding.old_text or ""))
+        is_card = finding.entry_id == destination(finding.link)
+        pairs = zip(lines, earlier, strict=False) if is_card and finding.old_text else ()
+        edited = (PointedLine(now, earlier=was) for now, was in pairs if now != was)
+        return next(edited, PointedLine(finding.title))
     now, was = finding.summary or finding.text, finding.old_summary or finding.old_text or ""
     return PointedLine(now.partition("\n")[0], finding.section, earlier=was.partition("\n")[0])
 

@@ -7,13 +7,18 @@ say the same. What is left out of it is listed, so anything unknown counts.
 from __future__ import annotations
 
 import re
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from veille.jobs.source import Source
-from veille.readers.html.furniture import without_furniture
+from veille.readers.html.blocks import TextBlock
+from veille.readers.html.furniture import Layout
+from veille.readers.html.pictures import MAX_UNSIZED
 from veille.readers.html.selection import select
 from veille.readers.html.walk import PageWalker
-from veille.readers.items import Item, Reading, cut_long_items
+from veille.readers.items import BOX, MAX_ITEM_CHARS, OUTSIDE, Ignored, Item, Reading, cut_long_items
 from veille.readers.links import BaseUrl
 from veille.sources.markup import parse_html
 from veille.util.text import clean
@@ -27,7 +32,7 @@ _INVISIBLE_ELEMENTS = "script, style, meta, link, input[type=hidden]"
 _VERBATIM = "xmp, plaintext"
 _COMMENT = re.compile(r"<!--[^<>]*-->")
 _UNREAD_ATTRIBUTE = re.compile(
-    r" (?:nonce|action|srcset|on[a-z]+|data-(?!(?:target|bs-target|tab)=)[\w-]+)"
+    r" (?:nonce|action|srcset|on[a-z]+|data-(?!(?:target|bs-target|tab|src)=)[\w-]+)"
     r'="[^"<>]*+"(?=[^<>]{0,2000}+>)'
 )
 
@@ -46,16 +51,43 @@ class ParsedPage:
     def read(self) -> Reading:
         declared = self._tree.css_first("base[href]")
         base = BaseUrl(self._url, (declared and declared.attributes["href"]) or "")
-        page = PageWalker(self._tree, base, reads_pictures=self._exact)
+        page = PageWalker(self._tree, base, exact=self._exact)
         for root in self._roots:
             page.read(root)
-        items, ignored = page.items(), page.ignored
-        if not self._exact:
-            items, dropped = without_furniture(items, page.regions, page.linked, page.landmarks)
-            ignored += dropped
+        sections, blocks = page.finish(), page.blocks
+        layout = Layout(blocks, () if self._exact else page.regions, page.titles)
+        items: list[Item] = []
+        for at, block in enumerate(blocks):
+            if block.text and at not in layout.rules:
+                item = block.item(sections[at], layout.zones[at] if self._is_whole else "")
+                items += [item] if len(block.text) <= MAX_ITEM_CHARS else _pieces(item, block)
+        ignored = page.ignored + [Ignored(blocks[at].text, rule) for at, rule in sorted(layout.rules.items())]
+        items += _pictures(page, layout) if items else ()
         items += [Item(text) for string in self._strings if (text := clean(" ".join(string.split())))]
-        items = [item for item in items if item.text]
         return Reading("html", cut_long_items(items), ignored)
+
+
+def _pictures(page: PageWalker, layout: Layout) -> list[Item]:
+    """The large pictures of the main content, such as a menu. That of a card only illustrates it."""
+    found, blocks = [], page.blocks
+    for at, words, address, is_large in page.pictures:
+        near = {min(max(each, 0), len(blocks) - 1) for each in (at - 1, at)}
+        is_aside = all(layout.zones[each] in (BOX, *OUTSIDE) or each in layout.rules for each in near)
+        if not (is_aside or any(blocks[each].card for each in near)):
+            found.append((Item(words, link=address, stands_alone=True, zone=BOX), is_large))
+    has_few = sum(not is_large for _, is_large in found) <= MAX_UNSIZED
+    return list(dict.fromkeys(item for item, is_large in found if is_large or has_few))
+
+
+def _pieces(item: Item, block: TextBlock) -> Iterator[Item]:
+    """The pieces of a long block, each with the links that start in it."""
+    pieces = cut_long_items([item])
+    ends, start = list(accumulate(len(piece.text) for piece in pieces)), 0
+    links: list[list[str]] = [[] for _ in pieces]
+    for link, words in block.anchors.items():
+        start = max(item.text.find(words, start, start + 50 * MAX_ITEM_CHARS), start)
+        links[min(bisect(ends, start), len(pieces) - 1)].append(link)
+    yield from (piece._replace(link=" ".join(own)) for piece, own in zip(pieces, links, strict=True))
 
 
 def visible_markup(tree: LexborHTMLParser) -> str:

@@ -1,9 +1,9 @@
 """A page's blocks of text, and the labels that they take from their list, their term or their card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from veille.readers.items import PATH_SEPARATOR
+from veille.readers.items import PATH_SEPARATOR, CardDetails, Item
 from veille.readers.vocabulary import is_plain_title
 
 if TYPE_CHECKING:
@@ -24,8 +24,14 @@ class TextBlock:
     link: str
     linked: bool  # all of its text is in links
     shape: str
-    marginal: bool
     stands_alone: bool
+    place: int = 0
+    anchors: dict[str, str] = field(default_factory=dict)  # the words of each link
+    level: int = 0  # of a heading
+    title: str = ""  # the part of it whose class calls it a title
+    time: tuple[str, str] | None = None  # of its first <time>: the date, and its words
+    rank: int = 0
+    card: CardDetails | None = None
     label: str = ""
     grouped: bool = False
     is_picture: bool = False
@@ -33,6 +39,22 @@ class TextBlock:
     card_lines: int = 0
     anchor: str = ""
     element: "LexborNode | None" = None  # the smallest block element that holds all of it
+
+    def item(self, section: str, zone: str = "") -> Item:
+        return Item(
+            self.text,
+            section,
+            self.link,
+            label=self.label,
+            stands_alone=self.stands_alone,
+            zone=zone,
+            rank=self.rank,
+            name=self.name,
+            card_lines=self.card_lines,
+            anchor=self.anchor,
+            card=self.card,
+            place=self.place,
+        )
 
 
 def label_definition(blocks: list[TextBlock], start: int) -> None:

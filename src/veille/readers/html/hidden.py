@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from veille.readers.html.furniture import furniture_kind
+from veille.readers.items import POPUP
 from veille.readers.vocabulary import is_value
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ _FOLDED = re.compile(
     r"|more|detail|pric|annual|yearly|monthly",
     re.IGNORECASE,
 )
+_POPUPS = "dialog, [role=dialog], [role=alertdialog], [aria-modal], .modal, .popup"
 _POINTERS = ("aria-controls", "data-target", "data-bs-target", "data-tab", "href")
 _ICON = re.compile(r"(?<![a-z])(?:check(?:mark)?|tick|cross|times|xmark|yes|no(?![-_])|green|amber|red)\b")
 
@@ -29,7 +32,8 @@ class Visibility:
         self._tree = tree
 
     def hides(self, node: LexborNode, attributes: Attributes) -> bool:
-        if "hidden" not in attributes and not _STYLED_AWAY.search(attributes.get("style") or ""):
+        style = attributes.get("style")
+        if "hidden" not in attributes and not (style and _STYLED_AWAY.search(style)):
             return False
         name = attributes.get("id") or ""
         is_folded = (
@@ -51,6 +55,13 @@ class Visibility:
         nodes = self._tree.css("[aria-controls], [data-target], [data-bs-target], [data-tab], a[href^='#']")
         values = (node.attributes.get(name) or "" for node in nodes for name in _POINTERS)
         return {word.lstrip("#") for value in values for word in value.split()}
+
+
+def is_popup(node: LexborNode, attributes: Attributes) -> bool:
+    """Whether a hidden element is a pop-up, or the backdrop of one. A script may show it to every visitor."""
+    names = f"{attributes.get('id') or ''} {attributes.get('class') or ''}"
+    kind = furniture_kind(node.tag or "", attributes.get("role") or "", names)
+    return kind == POPUP or (kind is None and ("overlay" in names or node.css_first(_POPUPS) is not None))
 
 
 def _follows_toggle(node: LexborNode) -> bool:

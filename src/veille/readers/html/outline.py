@@ -28,18 +28,27 @@ def extend_headings(headings: Sequence[Heading], end: int, *, seals: bool) -> li
     return reaching
 
 
-def sections(headings: Sequence[Heading], count: int) -> Iterator[str]:
-    """The heading path of each of `count` items. A heading's own path is that of the headings above it."""
-    starting = {heading.at: heading for heading in headings}
+def sections(headings: Sequence[Heading], cards: Sequence[object]) -> Iterator[str]:
+    """The heading path of each item. `cards` has the card of each, if any.
+
+    A heading's own path is that of the headings above it. One in a card neither ends any outside it, nor
+    reaches beyond it.
+    """
+    starting, count = {heading.at: heading for heading in headings}, len(cards)
     above: list[Heading] = []
-    path, until = "", count
+    around: list[Heading] = []  # what is above the present card
+    path, until, card = "", count, None
     for at in range(count):
+        if cards[at] is not card:
+            outer = around if card else above
+            card, until = cards[at], at
+            around, above = ([each for each in outer if each.end > at], []) if card else ([], outer)
         heading = starting.get(at)
         if heading or at >= until:
             above = [
                 each for each in above if each.end > at and not (heading and each.level >= heading.level)
             ]
-            path = PATH_SEPARATOR.join(each.text for each in above)
+            path = PATH_SEPARATOR.join(each.text for each in (*around, *above))
             until = min((each.end for each in above), default=count)
         yield path
         if heading:

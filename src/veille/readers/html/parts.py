@@ -38,10 +38,10 @@ class PageParts:
         self._writer = SelectorWriter(tree)
         self.lines: list[Item] = []
         self._elements: list[LexborNode | None] = []
-        for item, element in zip(walker.items(), walker.elements, strict=True):
-            pieces = cut_long_items([item])
+        for section, block in zip(walker.finish(), walker.blocks, strict=True):
+            pieces = cut_long_items([block.item(section)])
             self.lines += pieces
-            self._elements += [element] * len(pieces)
+            self._elements += [block.element] * len(pieces)
 
     def around(self, line: int) -> Iterator[Part]:
         """The parts that hold this line and that a lasting selector can be written for."""

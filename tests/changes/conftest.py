@@ -1,0 +1,3 @@
+from tests.support.watching import watch
+
+__all__ = ["watch"]
