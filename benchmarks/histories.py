@@ -8,7 +8,7 @@ A history is a folder, or a `.tar.xz` of one, with the snapshots and a `series.j
                {"file": "2.html", "label": "change", "why": "the price", "must_contain": "$12"}]}
 
 A step labelled `unclear` is run but not scored. A step's optional `time` (ISO 8601) is the clock of its run;
-without one, the run is an hour after the last.
+without one, the run is an hour after the last. Its optional `new_articles` is a list of {"title", "link"}.
 
 A history can also be one `.toml` file with the first page and each step's edits, as in `benchmarks/pages`:
 
@@ -48,6 +48,11 @@ INVENTED = Path(__file__).parent / "pages"
 Fault = Literal["failed", "missed", "unseen", "false wake"]
 
 
+class Article(BaseModel, frozen=True):
+    title: str
+    link: str
+
+
 class Step(BaseModel, frozen=True):
     file: str
     label: Literal["first", "noise", "change", "unclear"]
@@ -55,6 +60,7 @@ class Step(BaseModel, frozen=True):
     must_contain: str | None = None
     time: AwareDatetime | NaiveDatetime | None = None
     known_fault: Fault | None = None
+    new_articles: tuple[Article, ...] | None = None
 
 
 class _Index(BaseModel):

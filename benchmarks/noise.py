@@ -10,21 +10,31 @@ the folder's.
 import json
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass
+from contextlib import suppress
+from dataclasses import asdict, astuple, dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import click
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks import histories
+from benchmarks.articles import Articles, as_listed, is_told_once
 from benchmarks.histories import Fault, History, Step
 from benchmarks.rig import watching
 from benchmarks.table import table
 from veille import VeilleError
+from veille.changes.compare import ParsedSource
+from veille.changes.learning import MOVES_TO_LEARN
+from veille.jobs.source import Source
+from veille.sources.fetched import Fetched
 
 EXCERPT_CHARS = 1200
+URL = "http://127.0.0.1/"
 LEGEND = """\
 Missed: a real change that did not wake the model. Unseen: its `must_contain` did not reach the model.
+Learning: false wakes that only told one of the first two moves of places that the history goes on to learn.
+Articles: new ones, in steps that are changes. Told once: as one finding, with its own headline and link.
 Body hash, Text hash: false wakes of a hash of the body, and of its visible text.
 Prompt bytes: the changes that the model would get, after the first run.
 Invented: the total of the histories in benchmarks/pages, shown beside that of another folder."""
@@ -39,6 +49,9 @@ class Outcome:
     error: str | None
     body_differs: bool
     text_differs: bool
+    is_learning: bool = False
+    articles: int = 0
+    mistold: Sequence[str] = ()  # the headlines of those that were not told once
 
     @property
     def missed(self) -> bool:
@@ -74,6 +87,9 @@ class Score:
     unseen: int
     noise: int
     false_wakes: int
+    learning: int
+    articles: int
+    told_once: int
     body_hash: int
     text_hash: int
     failed: int
@@ -82,14 +98,45 @@ class Score:
 
 def replay(history: History) -> Iterator[Outcome]:
     last_body, last_text = None, None
+    outcomes, times, articles = [], [], Articles()
     with watching(history.content_type) as rig:
         for step, body in history.snapshots:
             run, change = rig.run(body, step.time)
-            text = _visible_text(body, history.content_type)
+            text, findings = _visible_text(body, history.content_type), rig.new_findings()
             ended_well = run.status in ("reported", "silent", "unchanged")
             error = None if ended_well else run.error or run.status
-            yield Outcome(step, change if ended_well else "", error, body != last_body, text != last_text)
+            new = articles.new_in(body) if "html" in history.content_type else {}
+            new = new if step.new_articles is None else as_listed(step.new_articles)
+            new = new if step.label == "change" else {}
+            mistold = [min(names) for link, names in new.items() if not is_told_once(link, names, findings)]
+            differs = body != last_body, text != last_text
+            outcome = Outcome(step, change if ended_well else "", error, *differs, False, len(new), mistold)
+            outcomes.append(outcome)
+            times.append(rig.now)
             last_body, last_text = body, text
+    learning = _learning_steps(history, times) if any(each.false_wake for each in outcomes) else ()
+    return (replace(each, is_learning=at in learning) for at, each in enumerate(outcomes))
+
+
+def _learning_steps(history: History, times: Sequence[datetime]) -> set[int]:
+    """A run does not say what it is learning, so the history is compared once more, without a job."""
+    stored, trials, learned_at = b"", {}, dict[str, int]()
+    for at, (_, body) in enumerate(history.snapshots):
+        with suppress(VeilleError):
+            parsed = ParsedSource(Source(address=URL), Fetched(body, history.content_type, URL))
+            comparison = parsed.compare_with(stored, now=times[at])
+            stored, trials[at] = comparison.baseline.pack(), comparison.sifted.on_trial
+            moves = comparison.baseline.places.moves
+            learned_at |= {place: at for place in moves if moves[place] >= MOVES_TO_LEARN}
+
+    def is_learned(places: Sequence[str], since: int) -> bool:
+        return any(learned_at.get(place, -1) >= since for place in places)
+
+    return {
+        at
+        for at, edits in trials.items()
+        if edits and all(waiting and all(is_learned(places, at) for places in waiting) for waiting in edits)
+    }
 
 
 def score(outcomes: Sequence[Outcome]) -> Score:
@@ -100,6 +147,9 @@ def score(outcomes: Sequence[Outcome]) -> Score:
         unseen=sum(each.unseen for each in outcomes),
         noise=len(noise),
         false_wakes=sum(each.false_wake for each in noise),
+        learning=sum(each.false_wake and each.is_learning for each in noise),
+        articles=sum(each.articles for each in outcomes),
+        told_once=sum(each.articles - len(each.mistold) for each in outcomes),
         body_hash=sum(each.body_differs for each in noise),
         text_hash=sum(each.text_differs for each in noise),
         failed=sum(each.error is not None for each in outcomes),
@@ -138,14 +188,14 @@ def _wrong_steps(replays: Replays) -> list[dict[str, str | None]]:
         {
             "series": name,
             "file": each.step.file,
-            "fault": each.fault,
+            "fault": each.fault or f"not told once: {', '.join(each.mistold)}",
             "why": each.step.why,
             "must_contain": each.step.must_contain,
             "got": each.error or each.change,
         }
         for name, outcomes in replays.items()
         for each in outcomes
-        if each.fault
+        if each.fault or each.mistold
     ]
 
 
@@ -162,6 +212,18 @@ def _describe(wrong: dict[str, str | None]) -> str:
 def _table(scores: Sequence[tuple[str, Score]]) -> str:
     header = ["Series", *(name.replace("_", " ").capitalize() for name in asdict(scores[0][1]))]
     return table(header, [[name, *(f"{figure:,}" for figure in astuple(each))] for name, each in scores])
+
+
+def _headline_figures(total: Score) -> str:
+    def share(part: int, whole: int) -> str:
+        return f"{part} of {whole} ({part / (whole or 1):.1%})"
+
+    return (
+        f"Changes missed: {total.missed} of {total.changes}\n"
+        f"Noise that woke the model: {share(total.false_wakes, total.noise)}\n"
+        f"The same, apart from learning: {share(total.false_wakes - total.learning, total.noise)}\n"
+        f"New articles told once, by headline and link: {share(total.told_once, total.articles)}"
+    )
 
 
 @click.command(help=__doc__)
@@ -182,7 +244,8 @@ def main(folder: Path | None, only: tuple[str, ...], verbose: bool, as_json: boo
         click.echo(json.dumps({"series": series, **sums, "wrong": wrong}, indent=2))
         return
     details = map(_describe, wrong) if verbose else ()
-    click.echo("\n\n".join([*details, _table([*scores.items(), *totals.items()]), LEGEND]))
+    rows = _table([*scores.items(), *totals.items()])
+    click.echo("\n\n".join([*details, rows, LEGEND, _headline_figures(totals["Total"])]))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from veille import Run, Veille
+from veille.records.findings import Finding
 
 INTERVAL = timedelta(hours=1)
 
@@ -36,19 +37,29 @@ class Rig:
 
     def __init__(self, home: str, page: _Page) -> None:
         self._page = page
-        self._now = datetime.now(UTC)
-        self.veille = Veille(home, clock=lambda: self._now)
+        self.now = datetime.now(UTC)
+        self.veille = Veille(home, clock=lambda: self.now)
         self._job: str | None = None
+        self._known: set[str] = set()
 
     def run(self, body: bytes, at: datetime | None = None) -> tuple[Run, str]:
         """Serve `body` and run the job once. Returns the run and its change, which is empty if it slept."""
         self._page.body = body
-        self._now = self._now + INTERVAL if at is None else at.replace(tzinfo=at.tzinfo or UTC)
+        self.now = self.now + INTERVAL if at is None else at.replace(tzinfo=at.tzinfo or UTC)
         if self._job is None:
             url = f"http://127.0.0.1:{self._page.server_port}/"
             self._job = self.veille.jobs.create("every 1h", monitor_url=url).id
         run = self.veille.runs.now(self._job)
         return run, self.veille.runs.transcript(run.id).diff or ""
+
+    def new_findings(self) -> list[Finding]:
+        """Those that no earlier call has returned."""
+        assert self._job, "the job has run"
+        found = [
+            each for each in self.veille.findings.list(self._job, all=True) if each.id not in self._known
+        ]
+        self._known.update(each.id for each in found)
+        return found
 
 
 @contextmanager

@@ -86,12 +86,33 @@ def test_a_miss_a_false_wake_and_unseen_text_are_each_counted(pages):
         "unseen": 1,
         "noise": 2,
         "false_wakes": 1,
+        "learning": 0,
+        "articles": 0,
+        "told_once": 0,
         "body_hash": 2,
         "text_hash": 1,
         "failed": 0,
     }
     faults = {each["file"]: each["fault"] for each in result["wrong"]}
     assert faults == {"3.html": "missed", "4.html": "false wake", "5.html": "unseen"}
+
+
+def test_a_wake_is_put_down_to_learning_only_if_its_place_is_then_learned(tmp_path, edits):
+    page = "<main><h1>Tea</h1><p>Tea costs ${}.</p></main><footer>Látogatók: {}</footer>"
+    values = [(4, 10), (4, 11), (4, 15), (4, 19), (5, 20)]
+    steps = [(page.format(*each), {"label": "noise" if at else "first"}) for at, each in enumerate(values)]
+    write(tmp_path / "all" / "tea", steps)
+    printed = benchmark(tmp_path / "all").stdout
+    assert "Noise that woke the model: 3 of 4" in printed
+    assert "apart from learning: 1 of 4" in printed
+
+
+def test_a_new_article_counts_as_told_only_under_its_own_headline(tmp_path, edits):
+    card = "<article><h2><a href=/{0}>Story {0} of the week</a></h2></article>"
+    link = "<p><a href=/3>The third story, which stands in no list at all</a></p>"
+    pages = [card.format(0) + card.format(1), "".join(map(card.format, (2, 0, 1))) + link]
+    write(tmp_path / "all" / "news", list(zip(pages, [{"label": "first"}, {"label": "change"}], strict=True)))
+    assert "by headline and link: 1 of 2" in benchmark(tmp_path / "all").stdout
 
 
 def test_the_invented_total_stands_beside_that_of_a_folder(pages):
