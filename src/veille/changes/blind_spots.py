@@ -71,7 +71,7 @@ def _shows_only_pictures(read: "ComparableSource", source: Source) -> bool:
     words = [item for item in read.items if not item.text.startswith("(picture")]
     if read.kind != "html" or source.exact or len(words) == len(read.items):
         return False
-    return all(item.marginal for item in words) and sum(len(item.text) for item in words) < MIN_CHARS
+    return all(item.zone for item in words) and sum(len(item.text) for item in words) < MIN_CHARS
 
 
 def _idleness(read: "ComparableSource", source: Source) -> str:
