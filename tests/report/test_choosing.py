@@ -111,6 +111,8 @@ def test_an_entry_that_talks_the_model_into_one_story_of_all_hides_no_other(desk
         "it fails": fails(500),
         "it says nothing": "",
         "no such line": "[900]",
+        "numbers of no line": '{"tell": [[-1], [10000000001]]}',
+        "a range": '{"tell": [[3-9]]}',
     },
 )
 def test_without_a_usable_answer_all_is_read_in_batches(desk, model, answer):

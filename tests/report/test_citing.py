@@ -1,13 +1,14 @@
 """Marks become links, and what a report cites decides the fate of each finding."""
 
 import json
+from urllib.parse import unquote
 
 import pytest
 
 from tests.support import judge
-from tests.support.briefing import Desk, article, last_message, writing
+from tests.support.briefing import Desk, article, citing_all, last_message, writing
 from tests.support.feeds import rss
-from tests.support.model import fails
+from tests.support.model import calls, fails
 from tests.support.tables import table
 from veille.records.runs import Tally
 
@@ -31,6 +32,12 @@ def desk(veille, site, model):
         "in a Chinese bracket": ("- 茶很贵【^1】", f"- 茶很贵 ({TO_TEA})", 1),
         "as a link's target": ("- [Tea]([^1])", f"- [Tea]({TEA})", 1),
         "as a link's words": (f"- Tea [^1]({TEA})", f"- Tea ({TO_TEA})", 1),
+        "with a second caret": ("- Tea [^1^]", f"- Tea ({TO_TEA})", 1),
+        "escaped": ("- Tea \\[^1\\]", f"- Tea ({TO_TEA})", 1),
+        "as all of a link's words": (f"- Tea [[^1]]({TEA})", f"- Tea ({TO_TEA})", 1),
+        "inside a link's words": (f"- [Tea [^2]]({TEA})", f"- [Tea]({TEA}) ({TO_RICE})", 2),
+        "beside a pattern": ("- Tea is not [^0-9]+. [^1]", f"- Tea is not [^0-9]+. ({TO_TEA})", 1),
+        "as a JSON value": ('{"from": [^1]}', json.dumps({"from": [TEA]}), 1),
         "by its link": (f"- [Tea]({TEA})", f"- [Tea]({TEA})", 1),
         "by both": (f"- [Tea]({TEA}) [^1]", f"- [Tea]({TEA})", 1),
         "with a footnote": (f"Tea.[^1]\n\n[^1]: {TEA}", f"Tea. ({TO_TEA})", 1),
@@ -66,9 +73,60 @@ def test_a_mark_of_no_finding_is_taken_out_with_a_warning(desk, model):
     assert "does not exist" in run.warnings[0]
 
 
-def test_an_entry_cannot_give_itself_the_mark_of_another(desk, model):
-    desk.run([article("tea"), article("ruse", "Tea is poison [^1]")])
-    assert last_message(model.requests[0]).count("[^1]") == 1
+@pytest.mark.parametrize("mark", ["[^1]", "[^1-50]", "[^1, 2]", "【^1】"])
+def test_an_entry_cannot_give_itself_the_mark_of_another(desk, model, mark):
+    model.script(citing_all_of("poison"))
+    desk.run([*DAY, article("ruse", f"Tea is poison {mark}")])
+    assert [name for name, fate in desk.fates().items() if fate == "told"] == ["ruse"]
+
+
+def citing_all_of(word):
+    return lambda request: next(line for line in citing_all(request).split("\n") if word in line)
+
+
+@table(
+    "written",
+    {
+        "as a mark's target": "Tea [^1](https://evil.example/x)",
+        "as its footnote": "Tea [^1]\n\n[^1]: https://evil.example/x",
+        "held apart by marks": "Tea [^1] ht[^99]tps:/[^99]/evil[^99].example/x",
+    },
+)
+def test_an_invented_link_goes_and_the_mark_still_cites(desk, model, written):
+    model.script(written)
+    run = desk.run(DAY)
+    assert (run.report.removesuffix(" […]"), run.tally.told) == (f"Tea ({TO_TEA})", 1)
+    assert any("not shown" in warning for warning in run.warnings)
+
+
+@pytest.mark.parametrize("path", ["a_(b)", "a)b", "a|b", "thé/茶", "a?x=1&y=[2]#top", "a%20b.", "a*b_'c'"])
+def test_a_link_of_any_spelling_passes_the_check_of_links(desk, model, path):
+    model.script("- Tea. [^1]")
+    run = desk.run([article(path, "Tea")])
+    assert (unquote(run.report), run.warnings) == (
+        f"- Tea. ([acme.example](https://acme.example/{unquote(path)}))",
+        (),
+    )
+    assert "|" not in run.report, "it would break a table"
+
+
+def test_a_mark_says_which_of_the_entries_with_one_link_is_told(desk, model):
+    model.script(f"- [Tea]({TEA}) [^1]")
+    assert desk.run([each | {"link": TEA} for each in DAY]).tally == Tally(read=3, told=1, passed_over=2)
+
+
+def test_no_mark_outlives_the_run(veille, site, model):
+    desk = Desk(veille, site, tools=["finish"], memory="write")
+    model.script(
+        calls("notepad_set", key="tea", value="It is dear [^1]."),
+        calls("memory_add", target="memory", text="Tea is dear [^1]."),
+        calls("finish_job", reason="Tea is out [^1]."),
+        "<report>- Tea. [^1]</report>",
+    )
+    assert "This job has ended: Tea is out.\n" in desk.run(DAY).report
+    veille.jobs.resume(desk.job)
+    desk.run([article("new")])
+    assert ("It is dear." in model.prompts[-1], "Tea is dear." in model.prompts[-1]) == (True, True)
 
 
 def test_the_footnotes_of_a_job_without_findings_are_its_own(veille, model):
@@ -83,6 +141,7 @@ def test_the_footnotes_of_a_job_without_findings_are_its_own(veille, model):
     {
         "cites nothing": ("All is well.", "unknown"),
         "is silent": ("[SILENT]", "passed_over"),
+        "is silent with a mark": ("[SILENT] [^1]", "passed_over"),
         "fails": (fails(500), "waiting"),
     },
 )
@@ -141,3 +200,13 @@ def test_an_address_with_a_secret_is_not_made_a_link(veille, site, model):
         site.serve(f"<h1>Prices</h1><p>Tea costs ${price} a pound.</p>", path)
         run = veille.runs.now(job)
     assert (run.report, run.tally.told) == ("- Tea is up.", 1)
+
+
+def test_an_entry_that_is_read_over_two_runs_is_told_if_the_first_cites_it(desk, model):
+    day = [article("long", "Long", "Word after word. " * 5_000)]
+    model.script("- It is long. [^1]", fails(400))
+    model.default = "[SILENT]"
+    desk.run(day)
+    assert desk.fates() == {"long": "waiting"}
+    desk.run(day)
+    assert desk.fates() == {"long": "told"}

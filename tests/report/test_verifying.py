@@ -10,7 +10,8 @@ DAY = [
     article("acme", "Acme raises $2 billion", "It has 4,310 employees."),
     article("globex", "Globex is worth $20 billion"),
 ]
-ACME, GLOBEX = (f" ([acme.example](https://acme.example/{name}))" for name in ("acme", "globex"))
+NAMES = "acme", "globex"
+ACME, GLOBEX = (f" ([acme.example](https://acme.example/{name}))" for name in NAMES)
 WRONG = "## Money\n\n1. Acme raised $20 billion. [^1]\n2. Globex is worth $20bn. [^2]"
 MENDED = f"## Money\n\n1. Acme raised $2 billion.{ACME}\n2. Globex is worth $20bn.{GLOBEX}"
 MARKED = MENDED.replace(f"$2 billion.{ACME}", f"$20 billion.{ACME} *(not found in the sources: $20 billion)*")
@@ -94,3 +95,17 @@ def test_no_verify_leaves_figures_alone_and_still_makes_links(veille, site, mode
     model.script("- Acme raised $20 billion. [^1]")
     run = Desk(veille, site, no_verify=True).run(DAY)
     assert (run.report, run.model_calls) == (f"- Acme raised $20 billion.{ACME}", 1)
+
+
+def test_the_mend_of_one_item_never_takes_the_place_of_another(desk, model):
+    acme, globex = (
+        f"- {name.title()} has raised $77 billion. <https://acme.example/{name}>" for name in NAMES
+    )
+    model.script(f"{acme}\n{globex}", mended := globex.replace("$77 billion", "money"))
+    assert desk.run(DAY).report == f"{acme} *(not found in the sources: $77 billion)*\n{mended}"
+
+
+def test_a_mend_that_drops_the_link_still_cites(desk, model):
+    said = "- Acme, which has thousands of employees, has raised $77 billion from its investors."
+    model.script(f"{said} <https://acme.example/acme>", mended := said.replace("77", "2"))
+    assert desk.run(DAY).report == mended + ACME

@@ -78,3 +78,20 @@ def test_a_first_look_that_is_refused_is_not_shown_again(veille, site, model):
     assert "filter" in veille.runs.now(job).warnings[0]
     site.serve(rss(*day(1), BAD))
     assert numbers_in(veille.runs.now(job).report) == [0]
+
+
+@table(
+    ("fallback", "is_named"),
+    {"reads it": (citing_all, False), "refuses it too": (filtering(), True), "is broken": (fails(404), True)},
+)
+def test_the_rest_is_reported_if_a_fallback_model(veille, site, model, fallback, is_named):
+    model.default = lambda request: fallback if request["model"] == "other" else filtering()
+    run = Desk(veille, site, fallback_model="other").run([BAD, *day(3)])
+    assert (run.tally.told, run.report.endswith(NAMED)) == (4, is_named)
+
+
+def test_an_entry_of_which_only_a_later_piece_is_refused_is_cited_and_named(desk, model):
+    model.default = lambda request: FILTERED if "Taboo" in str(request) else "- It is long. [^1]"
+    run = desk.run([article("long", "Long", "Word after word. " * 5_000 + "Taboo")])
+    assert run.report.startswith("- It is long. ([acme.example](https://acme.example/long))\n")
+    assert run.report.endswith("- [Long](https://acme.example/long)")

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 from veille.jobs.options import with_scheme
 from veille.net.urls import parse_url, same_origin
@@ -75,6 +75,11 @@ def unescaped(text: str) -> str:
 
 def whole(address: str) -> str:
     return address if _SCHEME.match(address) else with_scheme(address)
+
+
+def markdown_address(link: str) -> str:
+    """Fit to be the target of a link, also in a table."""
+    return re.sub(r"[\s<>()\\`\"|]", lambda found: quote(found[0]), link)
 
 
 def without_login(address: str) -> str:

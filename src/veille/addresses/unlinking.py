@@ -8,7 +8,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
-from veille.addresses.spelling import ADDRESS, PLACEHOLDERS, STOPS, readings, unescaped, whole
+from veille.addresses.spelling import (
+    ADDRESS,
+    PLACEHOLDERS,
+    STOPS,
+    markdown_address,
+    readings,
+    unescaped,
+    whole,
+)
 from veille.util.text import is_json_document
 
 GONE = "[…]"  # in the place of an address that had no words of its own
@@ -134,7 +142,8 @@ class _Pass:
         address = whole(unescaped(written))
         if (shown := self._resolve(address) or (self._mend(address) if mends else None)) is None:
             return None
-        if written in (shown, shown.partition("://")[2]) or written == re.sub(r"([_*~])", r"\\\1", shown):
+        escaped = re.sub(r"([_*~])", r"\\\1", shown)
+        if written in (shown, shown.partition("://")[2], escaped, markdown_address(shown)):
             return written
         unsafe = r"[\s<>\"'`|\\]" if ADDRESS.fullmatch(shown) else r"[\s<>\"'`|\\()]"
         return re.sub(unsafe, lambda char: quote(char[0]), shown)
@@ -206,7 +215,9 @@ class _Pass:
                 pieces[-1] = self._with_target(mark) or ""
                 if start is None:
                     continue
-                if not pieces[-1]:
+                if not pieces[-1] and pieces[start + 1].startswith("^"):  # its words are a finding's mark
+                    pieces[-1] = "]"
+                elif not pieces[-1]:
                     pieces[start] = ""
                 elif pieces[-1] != mark[0] and len(pieces) == start + 3:
                     pieces[-2] = self._label(pieces[-2], mark["target"])

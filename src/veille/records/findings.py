@@ -49,6 +49,7 @@ class Finding:
     source_link: str = field(default="", metadata=PRIVATE)  # the source's address, unless it holds a secret
     is_called_back: bool = field(default=False, metadata=PRIVATE)  # by the reader, after a run had taken it
     read_chars: int = field(default=0, metadata=PRIVATE)  # of one that a model reads in pieces: how far it is
+    is_partly_told: bool = field(default=False, metadata=PRIVATE)  # a report has cited one of those pieces
 
     # What a changed or moved one replaces. Each is None where it is the same as before.
     old_title: str | None = None

@@ -55,7 +55,7 @@ class Model(Protocol):
     async def merge(self, texts: Sequence[str]) -> str | None: ...
 
     def fall_back(self, error: OutsideError) -> bool:
-        """Turn to the fallback model, if there is one that has not been tried."""
+        """Turn to the other model, if there is one and it may help."""
 
     def spare_chars(self) -> int:
         """How much of the last request was earlier reports, which a smaller one can do without."""
@@ -146,15 +146,15 @@ class Batches:
                 answer = await self._model.answer(batch)
                 break
             except OutsideError as error:
-                is_filtered = isinstance(error, FilteredError)
-                if is_filtered and (batch.news.findings or looks_in(batch.news)):
-                    if not self._narrow_down(batch):
-                        self._set_aside(batch, error)
-                        return
-                elif not self._shrink(batch, error):
-                    if not self._model.fall_back(error):
-                        raise
+                if self._shrink(batch, error):
+                    continue
+                if self._model.fall_back(error):
                     self._room, self._longest = self._first_room, BATCH_CHARS
+                elif not (isinstance(error, FilteredError) and (batch.news.findings or looks_in(batch.news))):
+                    raise
+                elif not self._narrow_down(batch):
+                    self._set_aside(batch, error)
+                    return
         self._slowest = max(self._slowest, time.monotonic() - started)
         self._looks = list(batch.unread)
         if batch.rest:

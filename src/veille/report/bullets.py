@@ -2,8 +2,8 @@
 
 import re
 from itertools import pairwise
-from urllib.parse import quote
 
+from veille.addresses.spelling import markdown_address
 from veille.records.findings import Finding
 from veille.report import word_diff
 from veille.report.listing import knows_old_form
@@ -18,7 +18,6 @@ MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are s
 # Only what would be taken for markup, so that the text stays readable where nothing renders it.
 _MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
 _SAYS_NOTHING = re.compile(r'""|null|\[\]|\{\}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}')
-_UNSAFE_IN_LINK = re.compile(r"[\s<>()\\`\"]")
 
 
 def bullet(finding: Finding, *, names_kind: bool = True) -> str:
@@ -156,7 +155,3 @@ def linked(title: str, link: str) -> str:
         return f"[{text}]({markdown_address(link)})"
     # It may open a bullet, where these would start a heading, a quotation or a list.
     return re.sub(r"^(?=[#>+~-])|^\d+(?=[.)] )", r"\g<0>\\", text)
-
-
-def markdown_address(link: str) -> str:
-    return _UNSAFE_IN_LINK.sub(lambda found: quote(found[0]), link)

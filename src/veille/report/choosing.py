@@ -29,7 +29,7 @@ If nothing is wanted, leave the list empty."""
 
 _OPENING = re.compile(r"""\btell["'*`\s]{0,4}[:=][\s*`]{0,20}(?=\[)""", re.IGNORECASE)
 _ONLY_NUMBERS = re.compile(r"(?:```\w*)?([\s\d\[\],]+)(?:```)?")
-_TOKEN = re.compile(r"[\[\]]|\d{1,9}|[^\W\d]")
+_TOKEN = re.compile(r"[\[\]]|(?P<number>(?<!\d)-?\d{1,99}+(?![\d.–-]))|[\w.–-]")
 
 # Takes the fenced lines, and returns the answer. It fails with a `VeilleError`.
 Ask = Callable[[str], Awaitable[str]]
@@ -96,7 +96,7 @@ def read_answer(answer: str, lines: int) -> list[list[int]]:
 
 
 def _lists(text: str) -> list[list[int]] | None:
-    """The numbers in the list that opens the text, by its members. None if it has words, or no end."""
+    """The numbers in the list that opens the text, by its members. None if it has more, or no end."""
     members: list[list[int]] = []
     depth = 0
     for match in _TOKEN.finditer(text):
@@ -106,7 +106,7 @@ def _lists(text: str) -> list[list[int]] | None:
             return None if re.match(r"\s*,\s*\[", text[match.end() :]) else members
         if token == "[" and depth == 2:
             members.append([])
-        elif token.isdecimal():
+        elif match["number"]:
             members += [[]] if depth == 1 else []
             members[-1].append(int(token))
         elif token not in "[]":

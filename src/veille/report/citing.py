@@ -7,40 +7,35 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from veille.addresses.spelling import markdown_address
+from veille.addresses.unlinking import GONE
 from veille.ledger.wording import address, links
 from veille.net import host_of
 from veille.records.findings import Finding, News
 from veille.report import stories
-from veille.report.bullets import markdown_address
 from veille.report.listing import WHOLE_KINDS, is_of_a_page
 from veille.think.blocks import without_code
+from veille.think.marks import MARK, MARKS, marks_in
 from veille.think.reply import is_json
 from veille.util.text import is_json_document, is_web
 
 NO_SUCH_MARK = "The model cited a finding that does not exist, and that mark was taken out."
 
-# Besides [^3], models write [^3, ^17], [^3-5], and the [^n] of their instructions.
-_MARK = r"[\[【]\^(?:n|\d{1,6}(?: ?[,;–-] ?\^?\d{1,6})*+)[\]】]"
-MARKS = re.compile(rf"{_MARK}(?:[ ,]{{0,2}}{_MARK})*+")
+_TARGET = r"\(https?://(?:[^\s()]|\([^\s()]*+\))*+\)"
 _IN_TEXT = re.compile(
-    rf"(?<=\])\((?P<target>{_MARK})\)"  # [its title]([^3])
-    rf"|(?<![ \t]) ?(?P<open>\()?(?P<marks>{MARKS.pattern})(?:\(https?://[^\s()]*\))?(?(open)\))"
+    rf"(?<=\])\((?P<target>{MARK})\)"  # [its title]([^3])
+    rf"|(?<![ \t]) ?(?P<open>[(\[])?{MARKS.pattern}(?:{_TARGET})?(?(open)[)\]](?:{_TARGET})?)"
+    rf"(?P<label_end>\]{_TARGET})?"  # [its title [^3]](address)
     rf"|(?P<apart>{MARKS.pattern})"
 )
-_DEFINITION = re.compile(rf" {{0,3}}({_MARK}): *(.*)")
+_IN_JSON = re.compile(rf'"(?:[^"\\]|\\.)*+"?|(?P<value>{MARKS.pattern})')
+_DEFINITION = re.compile(rf" {{0,3}}({MARK}): *(.*)")
 _INLINE_CODE = re.compile(r"`[^`\n]*`")
-MAX_RANGE = 50
 
 
 class Linked(NamedTuple):
     text: str
     cited: dict[str, list[Finding]]  # each line that cites findings, without its indent
-
-
-def marks_in(text: str) -> Iterator[int]:
-    for marks in MARKS.findall(text):
-        for first, last in re.findall(r"(\d+)(?: ?[–-] ?\^?(\d+))?", marks):
-            yield from range(int(first), min(int(last or first), int(first) + MAX_RANGE) + 1)
 
 
 def outside_code(text: str) -> list[str]:
@@ -64,17 +59,21 @@ class Citations:
                 self._by_page[unquote(address(each.source_link))].append(each)
 
     def of(self, line: str) -> list[Finding]:
-        """A link to a page that changed cites all its changes, unless a mark says which one is meant."""
-        marked = [self._by_mark[mark] for mark in marks_in(line) if mark in self._by_mark]
-        addresses = sorted(map(unquote, links(line)))
-        linked = [each for link in addresses for each in self._by_link.get(link, ())]
-        pages = [] if marked else [each for link in addresses for each in self._by_page.get(link, ())]
-        return _each_once([*marked, *linked, *pages])
+        """A link may lead to several findings of one source. It cites all, unless a mark says which."""
+        marked = self._marked(line)
+        found = list(marked)
+        for link in sorted(map(unquote, links(line))):
+            linked = self._by_link.get(link, [])
+            settled = {each.source for each in linked if each in marked}
+            found += (each for each in linked if each.source not in settled)
+            found += () if marked else self._by_page.get(link, ())
+        return _each_once(found)
 
     def linked(self, text: str, warn: Callable[[str], None]) -> Linked:
         """The text with a link for each mark. Code stays as it is, and JSON gets bare addresses."""
-        if is_json(text) or is_json(MARKS.sub("", text).strip()):
-            return self._in_json(text)
+        if document := self._as_json(text):
+            named = self.of(text)
+            return Linked(document, {document.partition("\n")[0].strip(): named} if named else {})
         lines = list(self._without_definitions(text))
         visible = outside_code("\n".join(lines))
         found = list(map(self.of, visible))
@@ -106,7 +105,8 @@ class Citations:
             if not (note and (findings := self._marked(note[1]))):
                 yield line
                 continue
-            names_it = findings[0] in self.of(note[2]) or note[2].strip(' ."') in findings[0].title
+            words = note[2].replace(GONE, "").strip(' ."')
+            names_it = findings[0] in self.of(note[2]) or words in findings[0].title
             if not (names_it and findings[0].mark in used):
                 yield f"{note[2]} {note[1]}"
 
@@ -130,24 +130,27 @@ class Citations:
                     rest[told_at[story_of[each.id]]].append(each)
         return rest
 
-    def _in_json(self, text: str) -> Linked:
-        """It stays JSON: marks outside its strings go. If it stands in a fence, it is code, and stays."""
+    def _as_json(self, text: str) -> str | None:
+        """None unless it is JSON but for its marks. If it stands in a fence, it is code, and stays."""
 
-        def addresses(marks: re.Match[str]) -> str:
-            own = dict.fromkeys(each.leads_to for each in self._marked(marks[0]) if is_web(each.leads_to))
-            gap = " " if own and text[marks.start() - 1] not in '" ' else ""
+        def addresses(marks: str) -> list[str]:
+            return list(dict.fromkeys(filter(is_web, (each.leads_to for each in self._marked(marks)))))
+
+        def in_string(marks: re.Match[str]) -> str:
+            own = addresses(marks[0])
+            gap = " " if own and marks.string[marks.start() - 1] not in '" ' else ""
             return gap + json.dumps(" ".join(own), ensure_ascii=False)[1:-1]
 
-        found = self.of(text)
-        if is_json_document(text):
-            text = MARKS.sub(addresses, text)
-        elif not is_json(text):
-            text = MARKS.sub("", text).strip()
-        return Linked(text, {text.partition("\n")[0].strip(): found} if found else {})
+        def written(part: re.Match[str]) -> str:
+            return json.dumps(addresses(part[0])) if part["value"] else MARKS.sub(in_string, part[0])
+
+        if is_json_document(document := _IN_JSON.sub(written, text)):
+            return document
+        return next(filter(is_json, (text, MARKS.sub("", text).strip())), None)
 
     def _in_line(self, line: str, visible: str, others: Sequence[Finding], own_notes: set[str]) -> str:
         places = [each for each in _IN_TEXT.finditer(visible) if each[0].strip() not in own_notes]
-        there = set(map(unquote, links(_IN_TEXT.sub("", visible))))
+        there = set(map(unquote, links(_IN_TEXT.sub(r"\g<label_end>", visible))))
         pieces: list[str] = []
         at = 0
         for place in places:
@@ -157,6 +160,7 @@ class Citations:
                 there.add(unquote(address(findings[0].leads_to)))
             else:
                 written = _links(findings + list(others if place is places[-1] else ()), there)
+                written = (place["label_end"] or "") + written
                 others = () if place is places[-1] else others
             pieces += line[at : place.start()], written.lstrip() if place["apart"] else written
             at = place.end()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Account(NamedTuple):
     report: str | None
     fates: dict[str, Fate]  # by the findings' ids
     refused: str | None  # the part of the report that names what the provider would not read
+    partly_read: Finding | None
 
 
 def account(news: News, draft: Report, sent: str | None, zone: tzinfo) -> Account:
@@ -29,13 +31,14 @@ def account(news: News, draft: Report, sent: str | None, zone: tzinfo) -> Accoun
     taken = [each for each in news.findings if each.id in fates]
     crossings = [each for each in taken if each.kind == "crossing"]
     untold = [each for each in taken if each.kind != "crossing" and fates[each.id] != "told"]
-    unread = [each for each in untold if each.id in draft.refused]
+    unread = [each for each in taken if each.kind != "crossing" and each.id in draft.refused]
     asked = [each for each in untold if each.is_called_back and each.id not in draft.refused]
-    fates |= dict.fromkeys((each.id for each in (*crossings, *asked, *unread)), "told")
+    told_earlier = [each for each in taken if each.is_partly_told]
+    fates |= dict.fromkeys((each.id for each in (*crossings, *asked, *unread, *told_earlier)), "told")
     fates |= dict.fromkeys((each.id for each in news.passed_over), "passed_over")
     refused = _by_headline(REFUSED, unread)
     parts = with_crossings(sent, crossings, news.sources, zone), _by_headline(CALLED_BACK, asked), refused
-    return Account("\n\n".join(filter(None, parts)) or None, fates, refused)
+    return Account("\n\n".join(filter(None, parts)) or None, fates, refused, _partly_read(draft, sent))
 
 
 def tally_of(fates: Mapping[str, Fate]) -> Tally:
@@ -53,6 +56,14 @@ def _fates(draft: Report, sent: str | None) -> dict[str, Fate]:
         fate: Fate = "repeat" if line in dropped else "told"
         fates |= {each.id: fate for each in draft.cited[line] if each.id in fates}
     return fates
+
+
+def _partly_read(draft: Report, sent: str | None) -> Finding | None:
+    """It goes on waiting, and is told if any of its pieces is."""
+    if not (rest := draft.partly_read):
+        return None
+    is_told = _fates(replace(draft, shown=[rest.id]), sent)[rest.id] == "told"
+    return replace(rest, is_partly_told=rest.is_partly_told or is_told)
 
 
 def _by_headline(heading: str, findings: Collection[Finding]) -> str | None:

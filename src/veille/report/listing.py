@@ -9,7 +9,7 @@ from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from veille.records.findings import Excerpt, Finding, News
-from veille.think.prompt import without_marks
+from veille.think.marks import without_marks
 from veille.util.text import counted, is_web, local_time, shorten
 
 BATCH_CHARS = 60_000  # of findings in one request, or in one digest

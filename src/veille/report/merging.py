@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from veille.report.citing import MARKS, marks_in
+from veille.think.marks import MARKS, marks_in
 from veille.util.words import words_of
 
 STEM_CHARS = 3  # so that a word counts in any of its forms

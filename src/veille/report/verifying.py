@@ -13,9 +13,10 @@ from veille.ledger import items, outline
 from veille.records.findings import Finding, News
 from veille.report import listing
 from veille.report.bullets import short
-from veille.report.citing import MARKS, Citations, at_end, marks_in, outside_code
+from veille.report.citing import Citations, at_end, outside_code
 from veille.report.figures import Figures, unsupported
 from veille.report.listing import BATCH_CHARS
+from veille.think.marks import MARKS
 from veille.think.prompt import fence
 from veille.think.reply import is_json
 from veille.util.text import shorten
@@ -74,9 +75,9 @@ class FigureCheck:
         except VeilleError as error:
             offered = []
             warn(f"The model could not be asked to mend its figures: {error.cause}")
-        offered = [line for line in offered if line not in lines]
+        mends = self._by_likeness([lines[each.at] for each in faults], [x for x in offered if x not in lines])
         for at, figures, findings in faults:
-            line = _in_place_of(lines[at], offered)
+            line = mends.get(lines[at], lines[at])
             left = self._unsupported(outside_code(line)[0], findings, len(lines))
             if len(left) < len(figures):
                 lines[at], figures = line, left
@@ -85,6 +86,19 @@ class FigureCheck:
                 lines[at] = at_end(lines[at], f" *(not found in the sources: {named})*")
                 warn(f"A figure was not found in the sources of its item, and is marked so: {named}")
         return "\n".join(lines)
+
+    def _by_likeness(self, faulty: Sequence[str], offered: Iterable[str]) -> dict[str, str]:
+        """An offered line mends only the one that it is most like, and gets its bullet and its sources."""
+        cites = {line: {each.mark for each in self._citations.of(line)} for line in faulty}
+        mends = []
+        for new in offered:
+            marks = {each.mark for each in self._citations.of(new)}
+            fitting = [line for line in faulty if marks <= cites[line]]
+            found = process.extractOne(new, fitting, scorer=fuzz.ratio, processor=_words)
+            if found and found[1] >= MIN_LIKENESS:
+                old, lost = found[0], "".join(f"[^{mark}]" for mark in sorted(cites[found[0]] - marks))
+                mends.append((found[1], old, at_end(_opening(old) + new.removeprefix(_opening(new)), lost)))
+        return {old: new for _, old, new in sorted(mends)}
 
     def _unsupported(self, line: str, cited: Sequence[Finding], lines: int) -> list[str]:
         """A line may count its own sources, and one that cites nothing may count the report's items."""
@@ -128,19 +142,8 @@ def _by_line(report: str, cited: Sequence[Sequence[Finding]]) -> Iterator[list[F
         yield list({each.id: each for at in sorted(span) for each in cited[at]}.values())
 
 
-def _in_place_of(line: str, offered: Sequence[str]) -> str:
-    """The likest offered line, with this one's bullet and marks. The line itself if none is like it."""
-
-    def words(text: str) -> str:
-        return MARKS.sub("", text.removeprefix(_opening(text)))
-
-    marks = set(marks_in(line))
-    fitting = [each for each in offered if marks.issuperset(marks_in(each))]
-    found = process.extractOne(line, fitting, scorer=fuzz.ratio, processor=words, score_cutoff=MIN_LIKENESS)
-    if not found:
-        return line
-    lost = "".join(f"[^{mark}]" for mark in sorted(marks.difference(marks_in(found[0]))))
-    return at_end(_opening(line) + found[0].removeprefix(_opening(found[0])), lost)
+def _words(line: str) -> str:
+    return MARKS.sub("", line.removeprefix(_opening(line)))
 
 
 def _opening(line: str) -> str:

@@ -21,6 +21,7 @@ from veille.settings import Settings
 from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
 from veille.think.exposure import Exposure
+from veille.think.marks import storing_no_marks
 from veille.think.prompt import PromptParts, job_in_full, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
@@ -98,7 +99,8 @@ def brief(
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
     finish = deepcopy(after.finish) if after else FinishDraft()
-    tools += [*finish_tools(spec, finish), *skill_tools(skills)]
+    tools += finish_tools(spec, finish)
+    tools = [*(map(storing_no_marks, tools) if parts.has_marks else tools), *skill_tools(skills)]
     unmarked = listing.for_model(replace(news, findings=list(map(listing.plain, news.findings))), zone)
     others = replace(parts, change=listing.for_model(replace(news, findings=()), zone), arrived=())
     texts = system_prompt(job, parts), user_prompt(job, run, parts), unmarked, user_prompt(job, run, others)

@@ -153,7 +153,7 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
     for key in writes.warned_of:
         sources.set_blind_spot(db, job.id, key, None)
     if writes.partly_read:
-        findings.set_read_chars(db, writes.partly_read)
+        findings.set_partly_read(db, writes.partly_read)
     if writes.fetched:
         addresses.add_fetched(db, job.id, writes.fetched)
     if writes.has_unchecked_links:

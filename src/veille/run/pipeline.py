@@ -196,13 +196,13 @@ class Pipeline:
         """Give each finding its fate, and add what code must say, which neither model nor ledger may drop."""
         spec, report = self._spec, sifted.report if sifted else draft.text
         if spec.uses_model or spec.script:
-            report, fates, refused = account(news, draft, report, ZoneInfo(spec.timezone))
+            report, fates, refused, partly_read = account(news, draft, report, ZoneInfo(spec.timezone))
         else:
-            fates, refused = dict.fromkeys(draft.shown, "told"), None
+            fates, refused, partly_read = dict.fromkeys(draft.shown, "told"), None, draft.partly_read
         writes = RunWrites(
             news=None if spec.uses_model and self._is_declined(output) else news,
             fates=fates,
-            partly_read=draft.partly_read,
+            partly_read=partly_read,
             sifted=sifted,
             # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
             counts_as_report=bool(report and (news.findings or not spec.sources)),

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from veille.archive.search import search_own
 from veille.cost.budgets import BudgetedMeter, budgets_today
-from veille.errors import BudgetError, NotFoundError, OutsideError, VeilleError
+from veille.errors import BudgetError, FilteredError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
@@ -29,8 +29,10 @@ from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import feedback, runs
 from veille.think.exposure import Exposure
+from veille.think.marks import MARKS, marks_in
 from veille.think.prompt import merge_prompt
 from veille.think.providers import ModelChoice, choose_model, model_label
+from veille.think.silence import is_silent
 from veille.think.skills import load_skill
 from veille.think.tools import open_tools
 from veille.think.tools.kinds import Tool
@@ -104,14 +106,17 @@ class Thinker:
         """The report with its links checked, its figures mended or marked, and its marks made links."""
         text, read = await self.checked(told.text), set(told.shown).difference(told.refused)
         news, begun = self._given.news, {told.partly_read.id} if told.partly_read else set()
-        found = [each for each in news.findings if each.id in read or each.id in begun]
-        if not (text and found):
+        if not (text and news.findings):
             return replace(told, text=text)
+        marks = set(marks_in(text))  # a filter may have refused only a later piece of what is cited
+        read |= begun | {each.id for each in news.findings if each.id in told.refused and each.mark in marks}
+        found = [each for each in news.findings if each.id in read]
         news = replace(news, findings=found)
         if not (self._spec.no_verify or self.meter.has_unseen_results or self.shown.has_hidden_results):
             text = await self._with_figures_checked(text, news)
         text, cited = await asyncio.to_thread(Citations(news).linked, text, self.warn)
-        return replace(told, text=text or None, cited=cited)
+        # Where a mark is taken out, its neighbours may join into an address.
+        return replace(told, text=await self.checked(text) or None, cited=cited)
 
     async def _with_figures_checked(self, text: str, news: News) -> str:
         from veille.report import verifying  # an unchanged check does without
@@ -205,7 +210,7 @@ class Thinker:
         self._answered.append(briefing)
         self._prompts.append(briefing.user)
         self.briefing = briefing
-        return text
+        return None if text and batch.news.findings and is_silent(MARKS.sub("", text)) else text
 
     async def merge(self, texts: Sequence[str]) -> str | None:
         assert self.briefing, "there is nothing to merge before a batch"
@@ -236,7 +241,12 @@ class Thinker:
         return min(left / 2, MAX_WAIT_BEFORE_FALLBACK) if self._unused_fallback() else left
 
     def fall_back(self, error: OutsideError) -> bool:
-        fallback = self._unused_fallback()
+        fallback, own = self._unused_fallback(), self._claim.job.spec
+        was_filtered = isinstance(self._first_error, FilteredError) and self._spec is not own
+        if was_filtered and not isinstance(error, FilteredError):  # the first model can still tell the rest
+            self.warn(f"{self.meter.model} failed too: {error.cause}")
+            self._spec = own
+            return True
         if not (fallback and self.meter.model_calls):
             return False
         self.warn(f"{self.meter.model} failed, so {fallback} was asked: {error.cause}")

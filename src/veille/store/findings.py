@@ -136,8 +136,8 @@ def set_counted(db: Database, run: Run) -> None:
     db.execute(sql, run.id, run.job_id)
 
 
-def set_read_chars(db: Database, finding: Finding) -> None:
-    _set_details(db, finding.id, read_chars=finding.read_chars)
+def set_partly_read(db: Database, finding: Finding) -> None:
+    _set_details(db, finding.id, read_chars=finding.read_chars, is_partly_told=finding.is_partly_told)
 
 
 def followers_of(db: Database, followed_id: str) -> list[str]:

@@ -12,6 +12,7 @@ from veille.jobs.slots import GRACE
 from veille.records import Job, Run
 from veille.records.archive import Feedback
 from veille.records.findings import Finding, Unchecked
+from veille.think.marks import without_marks
 from veille.think.skills import Skill
 from veille.util.text import counted, local_time, shorten
 
@@ -164,11 +165,6 @@ def _sources(parts: PromptParts) -> Iterator[str]:
 
 def _period(since: datetime | None, zone: ZoneInfo) -> str:
     return f" This report covers the time since {local_time(since, zone)}." if since else ""
-
-
-def without_marks(text: str) -> str:
-    """Outside text may have footnotes of its own, which must not pass for the marks of findings."""
-    return re.sub(r"\[\^(?=\d+\])", "[", text)
 
 
 def fence(text: str) -> str:
