@@ -159,7 +159,7 @@ def test_the_keys_do_not_change_without_their_version():
         "**Globex** was bought by Acme for $1,200 ✅ 苹果手机 https://a.example/x",
         ["Robot news, 3 May"],
     )
-    assert {keys.VERSION: sum(keys.stored(text, under))} == {1: 49722657368847820280}
+    assert {keys.VERSION: sum(keys.stored(text, under))} == {2: 49722657368847820280}
 
 
 def test_items_are_listed_and_forgotten(send):
