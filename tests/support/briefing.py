@@ -32,6 +32,10 @@ class Desk:
             self._site.serve(rss(*entries), f"/{at}")
 
     def run(self, *feeds):
+        """The feeds are found one after another, since checks end in any order."""
+        for count in range(1, len(feeds)):
+            self.publish(*feeds[:count])
+            self._veille.findings.collect(self.job)
         self.publish(*feeds)
         return self._veille.runs.now(self.job)
 

@@ -54,7 +54,7 @@ def add_news(shown: ShownAddresses, job: Job, news: News) -> None:
 
 def _add_finding(shown: ShownAddresses, finding: Finding) -> None:
     by = [finding.source_id] if finding.source_id else []
-    for link in filter(None, (finding.link, finding.old_link)):
+    for link in filter(None, (finding.link, finding.old_link, finding.source_link)):
         shown.add(link, by)
     texts = (finding.section, finding.title, finding.text, finding.old_title, finding.old_text)
     shown.add_text("\n".join(filter(None, (*texts, finding.before, finding.after))), by)
