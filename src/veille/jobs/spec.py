@@ -29,6 +29,8 @@ OFF = "off"  # the --check-every of a job whose sources only its runs check
 ANY = "any"  # the --fetch that allows every address
 MAX_PROMPT = 100_000
 MAX_NAME = 200
+MAX_URGENT = 2_000
+URGENT_CHECKS = timedelta(minutes=10)
 
 
 def _catch_up(value: object) -> str:
@@ -77,6 +79,9 @@ def _spelled_out(target: str) -> str:
     if mail := re.fullmatch(r"(?:mailto:)?([^\s:@/]+@[^\s:@/]+\.\w+)", target, re.IGNORECASE):
         return f"email:{mail[1]}"
     return read.with_scheme(target) if "/" in target else target
+
+
+_WORDS = option_of(next(each for each in fields(SourceOptions) if each.name == "match"))
 
 
 # fmt: off
@@ -136,6 +141,9 @@ class JobSpec(SourceOptions):
     allow_repeats: bool = option(
         False, "Recall", "With --continuity: deliver items although they were reported before.",
         read.switch, agent="harmless")
+    ledger: str | None = option(
+        None, "Recall", "Share one ledger with the jobs that give this name, so that none repeats another.",
+        lambda value: read.line(read.text(MAX_NAME)(value)).casefold(), "NAME", agent="harmless")
     context_from: tuple[str, ...] = option(
         (), "Recall", "Show each run this other job's latest reports. May be repeated.",
         read.several(read.line), "JOB", agent="harmless")
@@ -192,6 +200,22 @@ class JobSpec(SourceOptions):
         None, "Monitor", "Warn when the source has not changed for this long.",
         read.duration, "DURATION", agent="harmless")
 
+    urgent: str | None = option(
+        None, "Urgent", "In plain words, what must not wait for the schedule.",
+        read.text(MAX_URGENT), agent="harmless", may_hold_hash=True, label="What cannot wait")
+    urgent_match: tuple[str, ...] = option(
+        (), "Urgent", "Tell a finding at once if it has this word. It asks no model. May be repeated.",
+        _WORDS.read, "WORD", agent="harmless", label="Words that cannot wait")
+    urgent_deliver: tuple[str, ...] = option(
+        (), "Urgent", "Where urgent reports go. Default: where the others go.",
+        read.several(read.line, _split_targets), "TARGETS",
+        agent="safe targets", secret="target", label="Send urgent reports to")
+    urgent_every: str = option(
+        "15m", "Urgent", "Ask the model at most this often.", read.duration, "DURATION", agent="timing")
+    max_urgent: int = option(
+        5, "Urgent", "The most urgent reports in a day. Further news waits for the schedule.",
+        read.integer(1, 1_000), "N", agent="harmless")
+
     deliver: tuple[str, ...] = option(
         ("local",), "Delivery", "Where reports go, as a comma list: file:PATH, a URL, telegram, email...",
         read.several(read.line, _split_targets), "TARGETS",
@@ -213,8 +237,14 @@ class JobSpec(SourceOptions):
 
     @property
     def check_period(self) -> timedelta | None:
-        """None unless --check-every is a duration."""
-        return parse_duration(self.check_every) if self.check_every and self.check_every != OFF else None
+        """None if the sources set their own pace, or are checked only by runs."""
+        if self.check_every is None:
+            return URGENT_CHECKS if self.has_urgency else None
+        return None if self.check_every == OFF else parse_duration(self.check_every)
+
+    @property
+    def has_urgency(self) -> bool:
+        return bool(self.urgent or self.urgent_match)
 
     @property
     def uses_model(self) -> bool:
@@ -223,7 +253,8 @@ class JobSpec(SourceOptions):
     @property
     def uses_ledger(self) -> bool:
         """A digest needs none: it holds only what changed."""
-        return self.continuity and (self.uses_model or bool(self.script))
+        is_wanted = self.continuity or self.has_urgency or bool(self.ledger)
+        return is_wanted and (self.uses_model or bool(self.script))
 
     def changed(self, changes: Mapping[str, object], warn: Warn = lambda _: None) -> Self:
         """This spec with `changes` read and checked one by one. None or "" restores a default."""

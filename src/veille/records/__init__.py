@@ -47,7 +47,7 @@ Status = Literal["running", "reported", "silent", "unchanged", "blocked", "faile
 SUCCESSES = ("reported", "silent", "unchanged")
 FAILURES = ("failed", "blocked", "interrupted")
 MAX_LIMIT = 1_000_000  # records in one list
-Trigger = Literal["retry", "hook", "after"]
+Trigger = Literal["retry", "hook", "after", "urgent"]
 MessageKind = Literal["report", "alert", "recovery", "answer"]
 MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
 

@@ -28,6 +28,7 @@ class Message:
     target: str
     text: str
     tally: Tally | None = None  # of the run whose report it is
+    urgent: bool = False  # it is such a report
     created_at: datetime
     state: MessageState = "pending"
     attempts: int = 0

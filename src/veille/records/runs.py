@@ -64,6 +64,7 @@ class Run:
     status: Status = "running"
     scheduled_at: datetime | None = None
     triggered_by: Trigger | None = None
+    urgent: bool = False  # it tells only what cannot wait for the schedule
     attempt: int = 1
     retries: int = field(default=0, metadata=PRIVATE)  # how many of its attempts --retry has given
     started_at: datetime

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from veille.errors import InvalidError
 from veille.masking.redact import redact_target
 from veille.records import MAX_LIMIT, Run, Transcript, bounded_limit
 from veille.records.findings import Finding
@@ -15,19 +16,35 @@ if TYPE_CHECKING:
     from veille.records import Preview
 
 OnStage = Callable[[str], None]
-RunNow = Callable[[Session, str, bool, OnStage | None], Run]  # the scheduler's, which is a room above
+RunNow = Callable[[Session, str, bool, bool, OnStage | None], Run]  # the scheduler's, which is a room above
 
 
 class Runs:
     def __init__(self, session: Session, run_now: RunNow) -> None:
         self._session, self._run_now = session, run_now
 
-    def now(self, job: str, *, force: bool = False, on_stage: OnStage | None = None) -> Run:
+    def now(
+        self, job: str, *, force: bool = False, urgent: bool = False, on_stage: OnStage | None = None
+    ) -> Run:
         """Run a job at once and deliver its report. With `force`, even if its source is unchanged.
+
+        With `urgent`, check its sources and tell only what cannot wait. If that is nothing, the run that is
+        returned is not stored.
 
         `on_stage` is told each stage that the run enters, from "preflight" to "deliver". It must not block.
         """
-        run = self._run_now(self._session, self._session.job(job).id, force, on_stage)
+        found = self._session.job(job)
+        if urgent and (force or not found.spec.has_urgency):
+            cause = (
+                "--force does not go with --urgent"
+                if force
+                else f"Nothing is urgent to the job {found.name!r}"
+            )
+            raise InvalidError(
+                cause,
+                "Leave one out." if force else f"Say what is, with `veille edit {found.id} --urgent TEXT`.",
+            )
+        run = self._run_now(self._session, found.id, force, urgent, on_stage)
         return self.with_deliveries([run])[0]
 
     def preview(self, job: str, *, force: bool = False) -> "Preview":

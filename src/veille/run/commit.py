@@ -105,9 +105,10 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         inbox.mark_unread(db, run)
         waiting.pass_on(db, job, run)
         requests.start_successors(db, job.id, now)
-        to, tally = job.spec.deliver, replace(run.tally, is_worth_a_line=job.spec.uses_model)
+        to = (run.urgent and job.spec.urgent_deliver) or job.spec.deliver
+        tally = replace(run.tally, is_worth_a_line=job.spec.uses_model and not run.urgent)
         for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
-            outbox.add(db, replace(message, tally=tally))
+            outbox.add(db, replace(message, tally=tally, urgent=run.urgent))
     return run
 
 

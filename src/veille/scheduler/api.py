@@ -23,11 +23,14 @@ if TYPE_CHECKING:
 Companion = Callable[["Context"], Coroutine[Any, Any, None]]
 
 
-def run_now(session: Session, job_id: str, force: bool, on_stage: Callable[[str], None] | None) -> Run:
+def run_now(
+    session: Session, job_id: str, force: bool, urgent: bool, on_stage: Callable[[str], None] | None
+) -> Run:
     from veille.scheduler.daemon import Scheduler
 
     return session.with_engine(
-        "run", lambda context: Scheduler(context, on_stage=on_stage).run_now(job_id, force=force)
+        "run",
+        lambda context: Scheduler(context, on_stage=on_stage).run_now(job_id, force=force, urgent=urgent),
     )
 
 

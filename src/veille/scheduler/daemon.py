@@ -95,7 +95,7 @@ class Scheduler:
             await self._cancel()
         return ended
 
-    async def run_now(self, job_id: str, *, force: bool = False) -> Run:
+    async def run_now(self, job_id: str, *, force: bool = False, urgent: bool = False) -> Run:
         context = self._context
         await self._recover()
         claim = await context.writer.write(

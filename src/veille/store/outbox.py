@@ -14,7 +14,8 @@ _PROGRESS = Columns(
 )
 _MESSAGE = Columns(
     Message,
-    f"id, kind, job_id, job_name, run_id, text, tally, created_at, reply_to, {_PROGRESS.names}",
+    f"id, kind, job_id, job_name, run_id, text, tally, urgent, created_at, reply_to, {_PROGRESS.names}",
+    urgent=(int, bool),
     tally=(
         lambda tally: tally and json.dumps(vars(tally)),
         lambda stored: stored and Tally(**json.loads(stored)),

@@ -23,6 +23,7 @@ def _read_suppressed(stored: str | None) -> tuple[Suppressed, ...]:
 
 _CODECS: dict[str, Codec] = {
     "is_outside": (int, bool),
+    "urgent": (int, bool),
     "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
     "suppressed": (_write_list, _read_suppressed),
     "tally": (
@@ -36,7 +37,7 @@ _RESULT = Columns(
     ", suppressed, stage, is_outside, tally, refused, batch_size",
     **_CODECS,
 )
-_CLAIM = "id, job_id, scheduled_at, triggered_by, attempt, retries, started_at, owner"
+_CLAIM = "id, job_id, scheduled_at, triggered_by, urgent, attempt, retries, started_at, owner"
 _RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_CODECS)
 _SELECT = f"SELECT {_RUN.names} FROM (SELECT * FROM runs WHERE job_id {NOT_REMOVED}) AS runs"
 
