@@ -106,7 +106,7 @@ def replies_failed(db: Database, settings: Settings, error: str, now: datetime) 
     known = [each.job_id for each in incidents.unresolved_of_kind(db, "replies")]
 
     def rank(job: Job) -> tuple[bool, bool, bool, datetime]:
-        sends_there = any(targets.is_telegram(each, settings) for each in job.spec.deliver)
+        sends_there = any(targets.is_telegram(each, settings) for each in job.spec.every_target())
         return job.id not in known, not sends_there, job.state != "scheduled", job.created_at
 
     if job := min(jobs.every(db), key=rank, default=None):
@@ -211,7 +211,7 @@ class _JobAlerts:
         self.recovered(gone, rules.replaced_text(self.job))
 
     def has_target(self, target: str) -> bool:
-        given = (*self.job.spec.deliver, *self.job.spec.failure_deliver)
+        given = self.job.spec.every_target()
         return targets.is_among(target, given) or target in targets.expand(given, self.settings)
 
     def messages_for(self, to: Sequence[str], kind: MessageKind, text: str) -> list[Message]:

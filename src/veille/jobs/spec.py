@@ -293,6 +293,10 @@ class JobSpec(SourceOptions):
         defaults = {name: getattr(self, name) for name in SOURCE_OPTIONS}
         return source_list.sources_of(self.sources, defaults)
 
+    def every_target(self) -> tuple[str, ...]:
+        """Those of its reports, of its urgent reports and of its alerts."""
+        return (*self.deliver, *self.urgent_deliver, *self.failure_deliver)
+
     def every_header(self) -> list[str]:
         """The job's headers, and those that its sources have for themselves."""
         return [*self.headers, *(line for each in self.sources for line in each.options.get("headers", ()))]

@@ -36,9 +36,10 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
     digest = with_warnings(with_notes(told.text, news, told.waiting), blind_spots.values())
     targets = tuple(map(redact_target, expand(spec.deliver, settings))) or (LOCAL,)
-    if spec.failure_deliver:
-        alerted = ", ".join(map(redact_target, expand(spec.failure_deliver, settings))) or LOCAL
-        notes.append(f"Alerts would go to {alerted}.")
+    for what, given in (("Urgent reports", spec.urgent_deliver), ("Alerts", spec.failure_deliver)):
+        if given:
+            places = ", ".join(map(redact_target, expand(given, settings))) or LOCAL
+            notes.append(f"{what} would go to {places}.")
     if not spec.uses_model:
         notes.append("This job calls no model." + (f" It would report:\n{digest}" if digest else ""))
         return Preview(job_id=job.id, targets=targets, notes=tuple(notes))
