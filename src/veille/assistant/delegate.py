@@ -133,7 +133,7 @@ class Delegate:
         if not self._acts_alone:
             return
         specs = (each.spec for each in jobs.every(self._session.db))
-        in_use = {target for spec in specs for target in (*spec.deliver, *spec.failure_deliver)}
+        in_use = {target for spec in specs for target in spec.every_target()}
         old, reach = job.spec if job else JobSpec(), read_reach(self._session.home.settings())
         if reasons := permissions.needs_a_yes(old, new, in_use, reach):
             raise _NeedsYesError(job.id if job else None, request, reasons)

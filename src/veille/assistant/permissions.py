@@ -93,7 +93,7 @@ def check_not_risky(spec: JobSpec) -> None:
 
 def needs_a_yes(old: JobSpec, new: JobSpec, in_use: Collection[str], reach: Reach) -> list[str]:
     """The recipients and private hosts that the change adds. `in_use` are the targets of all jobs."""
-    targets = dict.fromkeys((*new.deliver, *new.failure_deliver))
+    targets = dict.fromkeys(new.every_target())
     watched = {source.url for source in old.all_sources()}
     added = (each.url for each in new.all_sources() if each.url and each.url not in watched)
     hosts = (urlsplit(url).hostname or "" for url in added)

@@ -177,7 +177,8 @@ def _run(session: Session, run: Run) -> str:
     text = redact_known(run.report or run.error or "", session.home.settings())
     cut = f"{text[:MAX_REPORT_CHARS]} [cut]" if len(text) > MAX_REPORT_CHARS else text
     started = run.started_at.astimezone(session.zone())
-    return fence(f"{job.name if job else run.job_id}, {started:%Y-%m-%d %H:%M}, {run.status}\n{cut}")
+    status = run.status + " as urgent" * run.urgent
+    return fence(f"{job.name if job else run.job_id}, {started:%Y-%m-%d %H:%M}, {status}\n{cut}")
 
 
 def _json(value: object) -> str:

@@ -9,6 +9,7 @@ import apprise
 
 from veille.deliver import dialects, markup
 from veille.deliver.chats import NTFY_BYTES
+from veille.deliver.mail import URGENT_HEADERS
 from veille.deliver.splitting import parts_of, title, utf16_length
 from veille.errors import InvalidError, OutsideError
 from veille.records import Message
@@ -19,6 +20,7 @@ MIN_PART_CHARS = 100
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "[::1]")
 _FOR_PROGRAMS = ("json", "xml", "form")  # these ping nobody, so their text is left as it is
+_PUSH_SERVICES = ("ntfy", "gotify", "pover", "prowl", "join")  # these take priority=high
 _STATUS = re.compile(r"\berror[=: ]+([45]\d\d)\b")
 _TYPES = {
     "report": apprise.NotifyType.INFO,
@@ -46,6 +48,18 @@ def load_plugin(url: str) -> Any:
     return plugin
 
 
+def plugin_for(url: str, message: Message) -> Any:
+    """An urgent report gets a high priority, unless the URL names one."""
+    plugin = load_plugin(url)
+    if not message.urgent or re.search(r"priority=|importance=", url, re.IGNORECASE):
+        return plugin
+    if _is_mail(plugin):
+        plugin.headers.update(URGENT_HEADERS)
+    elif _scheme(plugin).startswith(_PUSH_SERVICES):
+        return load_plugin(f"{url}{'&' if '?' in url else '?'}priority=high")
+    return plugin
+
+
 def split_for_apprise(plugin: Any, message: Message) -> list[str]:
     if _is_mail(plugin):
         return [markup.html(message.text, message.last_line)]
@@ -70,7 +84,7 @@ def send_by_apprise(plugin: Any, message: Message, part: str) -> None:
     result = apprise.Apprise(plugin).notify(
         part,
         heading,
-        _TYPES[message.kind],
+        apprise.NotifyType.WARNING if message.urgent else _TYPES[message.kind],
         body_format=apprise.NotifyFormat.HTML if _is_mail(plugin) else apprise.NotifyFormat.TEXT,
         timeout=APPRISE_SECONDS,
     )

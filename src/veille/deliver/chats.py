@@ -140,6 +140,8 @@ async def _post(
     else:
         url, kind = f"{chat.url}?{urlencode({'title': title(message)})}", "text/plain"
         body = dialects.plain(part)
+        if message.urgent:
+            headers["X-Priority"] = "urgent"
     if chat.service == "discord" and not chat.place:
         url += f"{'&' if '?' in url else '?'}wait=true"  # else it answers before it has saved the message
     return await webhooks.post(http, url, body, {**headers, "Content-Type": f"{kind}; charset=utf-8"})

@@ -20,6 +20,7 @@ from veille.util.text import clean, decode, shorten
 
 SMTP_SECONDS = 30
 TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS
+URGENT_HEADERS = {"Importance": "high", "Priority": "urgent", "X-Priority": "1"}  # readers differ
 
 _FULL_NAME = re.compile(r"(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}")
 
@@ -44,6 +45,9 @@ def _compose(box: Mailbox, message: Message) -> EmailMessage:
     mail["Date"] = format_datetime(message.created_at)
     mail["Message-ID"] = f"<{message.id}@{box.sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"
+    if message.urgent:
+        for name, value in URGENT_HEADERS.items():
+            mail[name] = value
     mail.set_content("\n\n".join(filter(None, (message.text, message.last_line))))
     mail.add_alternative(markup.html(message.text, message.last_line), subtype="html")
     return mail

@@ -89,7 +89,7 @@ def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message
     else:
         from veille.deliver import apprise_urls
 
-        plugin, route = apprise_urls.load_plugin(destination.url), destination.url
+        plugin, route = apprise_urls.plugin_for(destination.url, message), destination.url
         texts = apprise_urls.split_for_apprise(plugin, message)
         steps = [
             partial(asyncio.to_thread, apprise_urls.send_by_apprise, plugin, message, text) for text in texts
@@ -101,7 +101,8 @@ def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message
 def append(path: Path, message: Message) -> None:
     """Add the message to a Markdown file, once: its closing mark shows that it is already there."""
     mark = f"<!-- veille {message.id} -->\n".encode()
-    title = f"## {shorten(message.job_name, 200)}, {message.created_at.astimezone():%Y-%m-%d %H:%M}"
+    name = "Urgent: " * message.urgent + shorten(message.job_name, 200)
+    title = f"## {name}, {message.created_at.astimezone():%Y-%m-%d %H:%M}"
     entry = f"\n{title}\n\n{message.text}\n\n".encode() + mark
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ Size = Callable[[Sequence[Span]], int]
 
 def title(message: Message) -> str:
     kind = "" if message.kind == "report" else f"{message.kind.capitalize()}: "
-    return shorten(kind + message.job_name, MAX_TITLE_CHARS)
+    return shorten(("Urgent: " if message.urgent else kind) + message.job_name, MAX_TITLE_CHARS)
 
 
 def utf16_length(text: str) -> int:

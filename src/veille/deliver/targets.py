@@ -89,12 +89,10 @@ def is_among(target: str, given: Sequence[str]) -> bool:
 
 def replacement_targets(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
     """The job's current targets for this kind of message, or None if it still has the message's own."""
-    given = spec.deliver if message.kind == "report" else (*spec.deliver, *spec.failure_deliver)
-    if message.kind == "answer" or is_among(message.target, given):  # an answer is for whoever asked
-        return None
-    return expand(
-        spec.deliver if message.kind == "report" else spec.failure_deliver or spec.deliver, settings
-    )
+    own = spec.urgent_deliver if message.urgent else () if message.kind == "report" else spec.failure_deliver
+    if message.kind == "answer" or is_among(message.target, (*spec.deliver, *own)):
+        return None  # an answer is for whoever asked
+    return expand(own or spec.deliver, settings)
 
 
 def messages_for(

@@ -14,7 +14,7 @@ WEBHOOK_SECONDS = 30
 
 
 async def send_webhook(hook: Webhook, message: Message, http: Http) -> None:
-    fields = ("kind", "job_id", "job_name", "run_id", "text", "tally")
+    fields = ("kind", "job_id", "job_name", "run_id", "text", "tally", "urgent")
     body = json.dumps({name: to_json(getattr(message, name)) for name in fields})
     headers = {"Content-Type": "application/json", "Idempotency-Key": message.id}
     if hook.keys:

@@ -197,7 +197,7 @@ class Jobs:
 
     def forecast(self, job: Job) -> "Forecast | None":
         """What its model is likely to cost in the next 30 days. None if it calls none, or has no price."""
-        if not job.spec.uses_model:
+        if not (job.spec.uses_model or job.spec.urgent):
             return None
         from veille.cost.forecast import month_ahead
 

@@ -88,7 +88,7 @@ def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 
 def _broken_targets(spec: JobSpec, settings: Settings) -> dict[str, VeilleError]:
     found: dict[str, VeilleError] = {}
-    for target in targets.expand((*spec.deliver, *spec.failure_deliver), settings):
+    for target in targets.expand(spec.every_target(), settings):
         try:
             targets.check(target, settings)
         except VeilleError as error:

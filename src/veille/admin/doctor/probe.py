@@ -29,14 +29,14 @@ _PROBE_AGAIN = "Check its address and its key, then run `veille doctor --probe` 
 def probe_all(jobs: Sequence[Job], settings: Settings) -> list[Problem]:
     specs = [job.spec for job in jobs]
     found: list[Problem] = []
-    wanted = [spec for spec in specs if spec.uses_model]
+    wanted = [spec for spec in specs if spec.uses_model or spec.urgent]
     if not wanted and model_label(JobSpec(), settings):  # so that a model can be tried before its first job
         wanted = [JobSpec()]
         try:
             choose_model(wanted[0], settings)
         except VeilleError as error:
             found.append(rules.from_error(error))
-    named = dict.fromkeys(each for spec in specs for each in (*spec.deliver, *spec.failure_deliver))
+    named = dict.fromkeys(each for spec in specs for each in spec.every_target())
     addresses = targets.expand(list(named), settings)
     return found + run_to_end(lambda: _probe(_models_to_probe(wanted, settings), addresses, settings))
 

@@ -144,6 +144,7 @@ def _reports_text(veille: Veille, found: Sequence[InboxReport]) -> str:
             when(run.finished_at or run.started_at),
             names[run.job_id],
             f"run {run.id}",
+            *["urgent"] * run.urgent,
         ]
         blocks.append(section(" · ".join(facts + ["unread"] * (not run.read)), run.report).strip())
     return "\n\n".join(blocks)

@@ -6,6 +6,7 @@ from veille import Veille
 from veille.doors.cli.common import Command, emit, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.editing.api import MAX_TIMES
+from veille.jobs.durations import format_duration
 from veille.jobs.spec import flag
 from veille.jobs.stored import unreadable_error
 from veille.records import Job
@@ -75,6 +76,7 @@ def _job_text(veille: Veille, job: Job) -> str:
         ("Last run", when(job.last_run_at, spec.timezone) if job.last_run_at else "never"),
         ("Last status", State(job.last_status) if job.last_status else None),
         ("Last tally", next(filter(None, (run.tally.line for run in veille.runs.list(job.id))), None)),
+        ("Checks", f"every {format_duration(spec.check_period)}" if spec.check_period and spec.sources else None),
         ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
         ("Reports", f"{job.counted_reports} of {spec.stop_after}" if spec.stop_after else None),
         ("Cost", str(forecast) if forecast else None),

@@ -17,6 +17,7 @@ _STARTERS = {
     None: "no, started by hand",
     "hook": "no, started by its webhook",
     "after": "no, started by another job's report",
+    "urgent": "no, started by urgent news",
 }
 
 
@@ -152,7 +153,7 @@ def runs_table(veille: Veille, runs: Sequence[Run]) -> str:
 def _result(run: Run) -> str:
     unsent = {delivery.state for delivery in run.deliveries} - {"sent"}
     result = run.cause if run.error else run.report or ""
-    return "".join(f"[delivery {state}] " for state in sorted(unsent)) + result
+    return "[urgent] " * run.urgent + "".join(f"[delivery {state}] " for state in sorted(unsent)) + result
 
 
 @click.command(cls=Command, examples="veille log 3f9c1a")
@@ -179,6 +180,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Job", f"{run.job_id} ({name})"),
         ("Status", State(run.status)),
         ("Scheduled", when(run.scheduled_at, zone) if run.scheduled_at else _STARTERS[run.triggered_by]),
+        ("Urgent", "yes" if run.urgent else None),
         ("Attempt", run.attempt if run.attempt > 1 else None),
         ("Started", when(run.started_at, zone)),
         ("Took", _took(run) if run.finished_at else None),

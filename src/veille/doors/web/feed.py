@@ -45,7 +45,8 @@ def _atom(title: str, identity: str, site: str, runs: Sequence[Run], names: Mapp
     for run in runs:
         entry, report = SubElement(feed, "entry"), run.report or ""
         first_line = report.strip().partition("\n")[0].strip("#*- ")
-        heading = shorten(f"{names.get(run.job_id, run.job_id)}: {first_line}", TITLE_CHARS)
+        name = "Urgent: " * run.urgent + names.get(run.job_id, run.job_id)
+        heading = shorten(f"{name}: {first_line}", TITLE_CHARS)
         _describe(entry, run.id, heading, _ended(run), f"{site}runs/{run.id}")
         # Readers run the lines of plain text together, so it goes as HTML that holds only text and breaks.
         _add(entry, "content", html.escape(report, quote=False).replace("\n", "<br>\n"), type="html")

@@ -147,6 +147,7 @@ class JobFilePlanner:
             ),
             workdir=spec.workdir and self._path(spec.workdir),
             deliver=tuple(map(self._target, spec.deliver)),
+            urgent_deliver=tuple(map(self._target, spec.urgent_deliver)),
             failure_deliver=tuple(map(self._target, spec.failure_deliver)),
         )
 

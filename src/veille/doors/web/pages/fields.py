@@ -13,7 +13,7 @@ from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.masking.redact import MASK, redact_spec
 from veille.masking.restoring import restored, restored_prompt
 
-MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name")
+MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name", "urgent", "urgent_deliver")
 _SOURCE_FIELDS = {"sources", *SHORTHAND}
 ON, OFF = "yes", "no"
 
@@ -25,10 +25,14 @@ _HELP = {
     "timezone": "The schedule's time zone, like Europe/Paris. Empty, it is the one at the foot of this page.",
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
     "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
+    "urgent": "The sources are then checked every 10 minutes, and the model is shown each new headline."
+    " What fits these words is sent at once, and the rest waits for the schedule.",
+    "urgent_deliver": "One a line, like ntfy or telegram. Empty, they go where the other reports go.",
 }
 _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
     "prompt": "Tell me about new features and price changes, in a few lines.",
+    "urgent": "A recall, an outage or a lawsuit that names us",
 }
 
 
@@ -51,7 +55,7 @@ def setting_at_fault(error: VeilleError, values: Mapping[str, str]) -> str | Non
     return quoted[0] if len(quoted) == 1 else None
 
 
-_WIDGETS = {"prompt": "text", "body": "lines"}  # the texts that may have several lines
+_WIDGETS = {"prompt": "text", "urgent": "text", "body": "lines"}  # the texts that may have several lines
 
 
 def _field(name: str) -> Field:
