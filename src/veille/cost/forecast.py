@@ -1,12 +1,14 @@
 """What a job is likely to cost in the next 30 days."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from math import ceil
 from statistics import fmean
 
 from veille.cost.volume import DAY, Volume, daily_volume
+from veille.jobs.durations import parse_duration
 from veille.jobs.slots import Timetable
 from veille.jobs.spec import JobSpec
 from veille.records import SUCCESSES, Job
@@ -29,6 +31,8 @@ CHARS_PER_TOKEN = 4
 # Of findings that do not fit in one request, the model reads a line each, and then those that it chose.
 LINE_CHARS = 170
 CHOSEN_SHARE = 0.2
+# The question of what is urgent: its instructions, each headline, and its answer.
+QUESTION_TOKENS, HEADLINE_TOKENS, ANSWER_TOKENS = 150, 25, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +42,7 @@ class Forecast:
     is_measured: bool  # whether the cost of a run comes from the job's own runs, and not from list prices
     needs_change: bool  # whether only a change in a source wakes the model
     unknown_sources: int = 0  # not checked yet, and each taken for a busy feed
+    urgent_questions: int = 0  # their cost is part of `cost_usd`, and comes from list prices
 
     def __str__(self) -> str:
         amount = "under $0.01" if self.cost_usd < 0.01 else f"about ${self.cost_usd:,.2f}"
@@ -45,32 +50,56 @@ class Forecast:
         basis = "its past runs" if self.is_measured else "list prices, without tools"
         if self.unknown_sources > 1 and not self.is_measured:
             basis += f", taking {self.unknown_sources:,} sources for busy feeds until they are checked"
-        return f"{amount} a month for {runs} (from {basis})"
+        asked = self.urgent_questions and f"up to {counted(self.urgent_questions, 'urgent question')}"
+        what = f"{runs}, and {asked}" if self.runs and asked else asked or runs
+        return f"{amount} a month for {what} (from {basis})"
 
 
-def month_ahead(db: Database, job: Job, settings: Settings, now: datetime) -> Forecast | None:
-    """For a job that calls a model. None if it has no run ahead, or the price is not known."""
+def month_ahead(
+    db: Database, job: Job, settings: Settings, now: datetime, memory_chars: int
+) -> Forecast | None:
+    """For a job that calls a model. None if it has no call ahead, or the price is not known."""
     if job.unreadable or not (model := model_label(job.spec, settings)):
         return None
     count, period = _runs_ahead(job, now)
+    volume = cache(partial(daily_volume, db, job, now))
+    questions, asking = _urgent_questions(job, settings, volume, count, memory_chars)
+    count *= job.spec.uses_model
     paid = [
         run.cost_usd
         for run in runs.latest(db, job.id, RUNS_AVERAGED)
-        if run.cost_usd and run.status in SUCCESSES and run.model == model
+        if run.cost_usd and run.status in SUCCESSES and run.model == model and not run.urgent
     ]
     measured, listed, guessed = fmean(paid) if paid else 0.0, 0.0, 0
     if len(paid) < (RUNS_TRUSTED if job.spec.sources else 1) and (price := _price_list(model)):
-        daily = daily_volume(db, job, now)
-        listed, guessed = price(*_tokens(job.spec, daily, period / DAY)), daily.unknown_sources
-    if not (count and (measured or listed)):
+        listed, guessed = price(*_tokens(job.spec, volume(), period / DAY)), volume().unknown_sources
+    if not ((measured or listed) if count else asking):
         return None
     return Forecast(
-        cost_usd=max(measured, listed) * count,
+        cost_usd=max(measured, listed) * count + asking,
         runs=count,
-        is_measured=measured >= listed,
+        is_measured=bool(count) and measured >= listed,
         needs_change=bool(job.spec.sources),
         unknown_sources=guessed,
+        urgent_questions=questions,
     )
+
+
+def _urgent_questions(
+    job: Job, settings: Settings, volume: Callable[[], Volume], slots: int, memory_chars: int
+) -> tuple[int, float]:
+    """The most that are asked in a month, and their cost. Each run is taken to find something."""
+    spec = job.spec
+    if not (spec.urgent and spec.sources and spec.check_period and job.state == "scheduled"):
+        return 0, 0.0
+    chooser = settings.get("chooser_model")
+    model = model_label(replace(spec, model=chooser, provider=None) if chooser else spec, settings)
+    if not (model and (price := _price_list(model))):
+        return 0, 0.0
+    headlines = max(volume().findings * (MONTH / DAY), slots or MONTH / DAY)
+    count = ceil(min(headlines, MONTH / max(parse_duration(spec.urgent_every), spec.check_period)))
+    each = QUESTION_TOKENS + (len(spec.urgent) + len(spec.prompt or "") + memory_chars) / CHARS_PER_TOKEN
+    return count, price(count * each + headlines * HEADLINE_TOKENS, count * ANSWER_TOKENS)
 
 
 def _tokens(spec: JobSpec, daily: Volume, days: float) -> tuple[float, float]:

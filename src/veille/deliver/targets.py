@@ -87,6 +87,14 @@ def is_among(target: str, given: Sequence[str]) -> bool:
     return target != ALL and (target in given or (ALL in given and ":" not in target))
 
 
+def report_targets(spec: JobSpec, is_urgent: bool, settings: Settings) -> Sequence[str]:
+    """An urgent report also goes where the others do, if none of its own targets is set up."""
+    if not (is_urgent and spec.urgent_deliver):
+        return spec.deliver
+    own = expand(spec.urgent_deliver, settings)
+    return own if not own or any(_lookup(each, settings) for each in own) else (*own, *spec.deliver)
+
+
 def replacement_targets(message: Message, spec: JobSpec, settings: Settings) -> list[str] | None:
     """The job's current targets for this kind of message, or None if it still has the message's own."""
     own = spec.urgent_deliver if message.urgent else () if message.kind == "report" else spec.failure_deliver

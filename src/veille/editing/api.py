@@ -200,8 +200,11 @@ class Jobs:
         if not (job.spec.uses_model or job.spec.urgent):
             return None
         from veille.cost.forecast import month_ahead
+        from veille.memory.api import Memory
 
-        return month_ahead(self._session.db, job, self._session.home.settings(), self._session.now())
+        db, home = self._session.db, self._session.home
+        pages = Memory(home, db).show() if job.spec.urgent and job.spec.memory != "off" else []
+        return month_ahead(db, job, home.settings(), self._session.now(), sum(each.size for each in pages))
 
     def warnings(self, job: Job) -> builtins.list[str]:
         """What would block the job if it ran now, surprise its owner, or get in the way of its name."""

@@ -17,7 +17,7 @@ from veille.errors import InvalidError
 from veille.jobs.conditions import selectors_of
 from veille.jobs.schedule import parse_schedule
 from veille.jobs.source_edits import Warn, with_paths
-from veille.jobs.spec import NEVER, SECRETS, JobSpec, affecting
+from veille.jobs.spec import NEVER, OFF, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
 from veille.masking.redact import redact_prompt, redact_url
@@ -86,7 +86,18 @@ def resolved(
 def setting_warnings(spec: JobSpec) -> list[str]:
     """Where valid settings will not do what they seem to."""
     of_sources = (warning for source in spec.all_sources() for warning in address_warnings(source))
-    return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources]
+    return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources, *_urgency_warnings(spec)]
+
+
+def _urgency_warnings(spec: JobSpec) -> list[str]:
+    if not spec.has_urgency:
+        unused = "--urgent-deliver does nothing yet. Say what is urgent, with --urgent or --urgent-match."
+        return [unused] if spec.urgent_deliver else []
+    if not spec.sources:
+        return ["Urgent news is looked for in a job's sources, and this job has none. Add one."]
+    if spec.check_every == OFF:
+        return ["With --check-every off, urgent news is looked for only by `veille run JOB --urgent`."]
+    return []
 
 
 def _with_resolved_sources(old: JobSpec, spec: JobSpec, settings: Settings) -> JobSpec:

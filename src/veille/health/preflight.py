@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from veille.cost.budgets import check_budgets
 from veille.deliver import targets
-from veille.errors import VeilleError
+from veille.errors import BlockedError, VeilleError
 from veille.health.inputs import has_nothing_left, missing_inputs
 from veille.jobs.spec import JobSpec
 from veille.jobs.stored import unreadable_error
@@ -71,8 +71,15 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 
 
 def part_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
-    """What is wrong with each source and target, whether or not the job has others to go on with."""
-    return [*source_errors(spec, settings), *_broken_targets(spec, settings).values()]
+    """What is wrong with each source and target, and with --urgent, whether or not runs can go on."""
+    found = [*source_errors(spec, settings), *_broken_targets(spec, settings).values()]
+    if spec.urgent and not spec.uses_model:
+        try:
+            choose_model(spec, settings)
+        except VeilleError as error:
+            fix = f"{error.fix} Or use --urgent-match, which asks no model."
+            found.append(BlockedError(f"--urgent cannot be asked: {error.cause}", fix))
+    return found
 
 
 def source_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:

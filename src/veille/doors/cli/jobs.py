@@ -76,7 +76,10 @@ def _job_text(veille: Veille, job: Job) -> str:
         ("Last run", when(job.last_run_at, spec.timezone) if job.last_run_at else "never"),
         ("Last status", State(job.last_status) if job.last_status else None),
         ("Last tally", next(filter(None, (run.tally.line for run in veille.runs.list(job.id))), None)),
-        ("Checks", f"every {format_duration(spec.check_period)}" if spec.check_period and spec.sources else None),
+        (
+            "Checks",
+            f"every {format_duration(spec.check_period)}" if spec.check_period and spec.sources else None,
+        ),
         ("Runs done", f"{job.completed_runs} of {spec.repeat}" if spec.repeat else None),
         ("Reports", f"{job.counted_reports} of {spec.stop_after}" if spec.stop_after else None),
         ("Cost", str(forecast) if forecast else None),

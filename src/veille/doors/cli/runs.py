@@ -7,6 +7,8 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
+from veille.doors.outcomes import nothing_urgent
+from veille.errors import InvalidError
 from veille.jobs.durations import format_duration
 from veille.records import MAX_LIMIT, SUCCESSES, Job, Run, Transcript, to_json
 from veille.util.text import counted, shorten
@@ -27,35 +29,45 @@ _STARTERS = {
     examples="""
         veille run releases
         veille run releases --dry-run --force
+        veille run brief --urgent
     """,
 )
 @click.argument("job")
 @click.option("--force", is_flag=True, help="Run although the source is unchanged.")
+@click.option("--urgent", is_flag=True, help="Check the sources, and send only what cannot wait.")
 @click.option(
     "--dry-run", is_flag=True, help="Show the prompt, tools and targets. Change, spend and send nothing."
 )
 @click.pass_context
-def run_now(ctx: click.Context, job: str, force: bool, dry_run: bool) -> None:
+def run_now(ctx: click.Context, job: str, force: bool, urgent: bool, dry_run: bool) -> None:
     """Run a job now, in the foreground.
 
     It needs no daemon and leaves the schedule alone. The exit status is 1 if the run is blocked or fails.
     """
+    if urgent and dry_run:
+        raise InvalidError(
+            "--dry-run does not go with --urgent, since only the model can say what is urgent",
+            "See what waits with `veille findings JOB`, and where it would go with --dry-run alone.",
+        )
     with Veille() as veille:
         found = veille.jobs.get(job)
         if dry_run:
             _preview(veille, found, force)
             return
-        run = run_in_foreground(veille, found, force=force)
-    ending = "\n".join(filter(None, (summary(run, found), tally_text(run))))
+        run = run_in_foreground(veille, found, force=force, urgent=urgent)
+    if said := nothing_urgent(run):
+        ending = said + (f" Asking took {_usage(run)}." if run.model_calls else "")
+    else:
+        ending = "\n".join(filter(None, (summary(run, found), tally_text(run))))
     emit(run, f"{safe(run.report)}\n\n{ending}" if run.report else ending)
     print_problems(run)
     if run.status not in SUCCESSES:
         ctx.exit(1)
 
 
-def run_in_foreground(veille: Veille, job: Job, *, force: bool = False) -> Run:
+def run_in_foreground(veille: Veille, job: Job, *, force: bool = False, urgent: bool = False) -> Run:
     with spinner(f"Running {job.name}"):
-        return veille.runs.now(job.id, force=force)
+        return veille.runs.now(job.id, force=force, urgent=urgent)
 
 
 def _preview(veille: Veille, job: Job, force: bool) -> None:
@@ -81,7 +93,8 @@ def summary(run: Run, job: Job) -> str:
     meanings = {"silent": "nothing to report", "unchanged": _why_unchanged(job)}
     meaning = f" ({meanings[run.status]})" if run.status in meanings else ""
     repeats = f"; {counted(len(run.suppressed), 'repeat')} dropped" if run.suppressed else ""
-    return f"Run {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
+    name = "Urgent run" if run.urgent else "Run"
+    return f"{name} {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
 
 
 def tally_text(run: Run) -> str | None:

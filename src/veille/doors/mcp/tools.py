@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
+from veille.doors.outcomes import nothing_urgent
 from veille.jobs.source_list import keys_named
 from veille.records.memory import MemoryName
 
@@ -71,9 +72,13 @@ def job_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
 
 
 def run_tools(veille: Veille) -> list[Tool]:
-    def run_job(job: JobRef, force: bool = False) -> object:
-        """Run a job now, deliver its report and return the run. `force`: even if its source is unchanged."""
-        return veille.runs.now(job, force=force)
+    def run_job(job: JobRef, force: bool = False, urgent: bool = False) -> object:
+        """Run a job now, deliver its report and return the run. `force`: even if its source is unchanged.
+
+        `urgent`: tell only what the job's urgent settings say cannot wait.
+        """
+        run = veille.runs.now(job, force=force, urgent=urgent)
+        return {**to_json(run), "message": said} if (said := nothing_urgent(run)) else run
 
     def list_runs(job: JobRef | None = None, limit: Limit = 20) -> object:
         """The latest runs of one job or of all, newest first."""

@@ -85,10 +85,14 @@ def resume_job(veille: Api, job: JobRef, body: Body) -> JSONResponse:
     return _answer(veille.jobs.resume(job, **read_fields(body, at=line, run_now=switch)))
 
 
-@router.post("/jobs/{job}/run", **described(RUN, 404, 409, body=optional(force=bool)))
-def run_job(veille: Api, job: JobRef, body: Body, force: bool = False) -> JSONResponse:
-    """Run it now and wait. A run that fails is still an answer: see its `status`."""
-    return _answer(veille.runs.now(job, force=read_fields(body, force=switch).get("force", force)))
+@router.post("/jobs/{job}/run", **described(RUN, 404, 409, body=optional(force=bool, urgent=bool)))
+def run_job(veille: Api, job: JobRef, body: Body, force: bool = False, urgent: bool = False) -> JSONResponse:
+    """Run it now and wait. A run that fails is still an answer: see its `status`.
+
+    With `urgent`, only what cannot wait is told. If that is nothing, the run is not stored.
+    """
+    given = read_fields(body, force=switch, urgent=switch)
+    return _answer(veille.runs.now(job, force=given.get("force", force), urgent=given.get("urgent", urgent)))
 
 
 @router.get("/jobs/{job}/runs", **described(array(RUN), 404))

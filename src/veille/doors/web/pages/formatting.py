@@ -22,7 +22,12 @@ MEANINGS = {
     "interrupted": "Its process died. Nothing is lost: the next run sees the same change.",
     "missed": "Its time passed while veille was not running.",
 }
-_STARTERS = {"hook": "by its hook", "after": "by another job's report", "retry": "as a retry"}
+_STARTERS = {
+    "hook": "by its hook",
+    "after": "by another job's report",
+    "retry": "as a retry",
+    "urgent": "by urgent news",
+}
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
 
 TOP_HEADING = 3  # those above are the page's own

@@ -72,7 +72,7 @@ def all_jobs(page: CurrentPage, q: str = "", state: str = "", p: int = 1) -> Res
 
 @router.get("/jobs/{job}")
 def one_job(page: CurrentPage, job: str, view: Annotated[View, Depends()]) -> Response:
-    return _job_page(page, job, view)
+    return job_page(page, job, view)
 
 
 @router.post("/jobs/{job}/pause")
@@ -85,7 +85,7 @@ def resume(page: CurrentPage, job: str) -> Response:
     try:
         return redirect(f"/jobs/{page.veille.jobs.resume(job).id}")
     except InvalidError as error:
-        return _job_page(page, job, error=error)
+        return job_page(page, job, error=error)
 
 
 @router.get("/jobs/{job}/delete")
@@ -110,17 +110,18 @@ def change_note(page: CurrentPage, job: str, form: Form) -> Response:
             page.veille.notepads.set(job_id, key, value, expected=form.get("was"))
     except (InvalidError, ConflictError, NotFoundError) as error:
         note = RefusedNote(key, value, is_stale=isinstance(error, ConflictError))
-        return _job_page(page, job_id, error=error, note=note)
+        return job_page(page, job_id, error=error, note=note)
     return redirect(f"/jobs/{job_id}#notepad")
 
 
-def _job_page(
+def job_page(
     page: Page,
     ref: str,
     view: View = _USUAL,
     *,
     error: VeilleError | None = None,
     note: RefusedNote | None = None,
+    said: str | None = None,
 ) -> Response:
     veille = page.veille
     job, limit = veille.jobs.get(ref), _bounded(view.runs)
@@ -133,6 +134,7 @@ def _job_page(
     return page.show(
         "job.html",
         error=error,
+        said=said,
         job=job,
         runs=runs[:limit],
         strip=runs[:STRIP_RUNS],

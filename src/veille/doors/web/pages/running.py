@@ -2,14 +2,16 @@
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from veille import Veille
+from veille.doors.outcomes import nothing_urgent
 from veille.doors.web.pages.advice import for_page
+from veille.doors.web.pages.jobs import job_page
 from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect
 from veille.errors import VeilleError
 
@@ -24,22 +26,29 @@ router = APIRouter(route_class=PageRoute)
 @router.post("/jobs/{job}/run")
 def run_and_wait(page: CurrentPage, job: str, form: Form) -> Response:
     """For a browser without JavaScript."""
-    return redirect(f"/runs/{page.veille.runs.now(job, force='force' in form).id}")
+    end = _run(page.veille, job, form, lambda _: None)
+    return redirect(f"/runs/{end['run']}") if "run" in end else job_page(page, job, said=end["said"])
 
 
 @router.post("/jobs/{job}/run/live")
 def run_live(page: CurrentPage, job: str, form: Form) -> Response:
-    """One JSON object a line: a `stage` for each stage, then the `run` or an `error`."""
+    """One JSON object a line: a `stage` for each stage, then the `run`, an `error` or what is `said`."""
     events = Events()
     # In a thread of its own, the run goes on when the page is closed.
-    threading.Thread(target=_run, args=(page.veille, job, "force" in form, events), daemon=True).start()
+    threading.Thread(target=_follow, args=(page.veille, job, form, events), daemon=True).start()
     return StreamingResponse(_lines(events), media_type="application/x-ndjson")
 
 
-def _run(veille: Veille, job: str, force: bool, events: Events) -> None:
+def _run(veille: Veille, job: str, form: Form, on_stage: Callable[[str], None]) -> dict[str, str]:
+    run = veille.runs.now(job, force="force" in form, urgent="urgent" in form, on_stage=on_stage)
+    if said := nothing_urgent(run):
+        return {"said": for_page(" ".join(filter(None, (said, *run.warnings, run.cause))))}
+    return {"run": run.id}
+
+
+def _follow(veille: Veille, job: str, form: Form, events: Events) -> None:
     try:
-        run = veille.runs.now(job, force=force, on_stage=lambda stage: events.put({"stage": stage}))
-        events.put({"run": run.id})
+        events.put(_run(veille, job, form, lambda stage: events.put({"stage": stage})))
     except VeilleError as error:
         events.put({"error": for_page(error)})
     finally:

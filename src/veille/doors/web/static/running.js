@@ -44,8 +44,8 @@ export function runLive(form, panel) {
     const end = await follow(event.submitter).catch(() => ({ error: NO_ANSWER }));
     enter(null);
     form.ariaBusy = null;
-    status.textContent = end.error ?? "Done. ";
-    if (end.error) status.className = "notice bad";
+    status.textContent = end.error ?? end.said ?? "Done. ";
+    if (!end.run) status.className = end.error ? "notice bad" : "notice";
     else if (hasDraft()) status.append(Object.assign(document.createElement("a"), { href: `/runs/${end.run}`, text: "See the run" }));
     else location.assign(`/runs/${end.run}`);
   });
