@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.support.briefing import choosing, is_choosing, last_message
 from tests.support.command import VEILLE, wait_until
 from tests.support.events import github, release
 from tests.support.shops import shop
@@ -166,6 +167,23 @@ def test_the_briefing_recipe_reads_the_headlines(commands, shell, site, model, v
     assert "Night train returns" in model.prompts[-1]
     assert "energy and railways" in model.prompts[-1]
     assert "The night train is back." in shell.read("briefing.md")
+
+
+@recipe("Urgent now, the rest at seven")
+def test_the_urgent_recipe_sends_a_recall_ahead_of_the_briefing(commands, shell, site, model, veille):
+    serve_feed(site, "/feed.xml", "Rain ahead")
+    model.script("[SILENT]")
+    shell(commands)
+    model.default = lambda request: choosing("recalls") if is_choosing(request) else citing_titles(request)
+    serve_feed(site, "/feed.xml", "Acme recalls a kettle", "Tea is dear", "Rain ahead")
+    shell("veille run trade --urgent; veille run trade")
+    (post,) = site.posts
+    assert (post.path, post.json["urgent"], "recalls" in post.json["text"]) == ("/ops", True, True)
+    assert ["Tea is dear" in shell.read("trade.md"), "recalls" in shell.read("trade.md")] == [True, False]
+
+
+def citing_titles(request):
+    return "\n".join(f"- {line}" for line in re.findall(r"^\+ (.*)", last_message(request), re.MULTILINE))
 
 
 @recipe("GitHub releases")

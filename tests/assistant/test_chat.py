@@ -29,6 +29,15 @@ def test_what_the_chat_is_told_the_next_run_knows(veille, model, home):
     assert "Lives in Lyon." in model.prompts[-1]
 
 
+def test_the_chat_offers_urgent_news(veille, model):
+    veille.jobs.create(**NEW_JOB, monitor_url="https://example.org/feed")
+    model.script(calls("edit_job", job="news", urgent="A recall", urgent_deliver=["ntfy"]), "Done.")
+    veille.chat(confirm=agree).say("Tell me at once about a recall, by ntfy")
+    assert "`urgent`" in model.prompts[0]
+    spec = veille.jobs.get("news").spec
+    assert (spec.urgent, spec.urgent_deliver) == ("A recall", ("ntfy",))
+
+
 def test_each_turn_sees_memory_as_it_is_now_and_a_bounded_history(veille, model, monkeypatch):
     monkeypatch.setattr(conversation, "MAX_CHARS", 1_000)
     chat = veille.chat()

@@ -100,3 +100,42 @@ def test_create_and_show_say_what_a_month_costs(home):
     cli = InProcess()
     assert "about $0.3" in cli("create", "every 1d", "Hi", "--name", "hi", "--model", PRICED).stdout
     assert "a month for 30 runs" in cli("show", "hi").stdout
+
+
+URGENT = {"urgent": "Fire", "monitor_url": "https://example.org/"}  # taken to bring 16 entries a day
+
+
+@table(
+    ("settings", "count"),
+    {
+        "no more than there are findings": ({}, 480),
+        "one for each --urgent-every": ({"urgent_every": "6h"}, 120),
+        "one for each check": ({"check_every": "12h"}, 60),
+        "none without checks": ({"check_every": "off"}, 0),
+        "none for a word": ({"urgent": None, "urgent_match": "fire"}, 0),
+    },
+)
+def test_the_urgent_questions_of_a_month_are_counted(veille, settings, count):
+    assert forecast(veille, **URGENT | settings).urgent_questions == count
+
+
+def test_the_questions_are_added_to_the_runs(veille):
+    veille.memory.add("We sell tea in tins.")
+    asking = 480 * ((150 + 26 / 4 + 25) * 3 + 10 * 15) / 1e6
+    both, runs = forecast(veille, **URGENT), forecast(veille, **URGENT | {"urgent": None})
+    assert both.cost_usd == pytest.approx(runs.cost_usd + asking)
+    assert "30 runs, if each finds a change, and up to 480 urgent questions" in str(both)
+
+
+def test_a_digest_costs_its_questions(veille):
+    estimate = forecast(veille, prompt=None, **URGENT)
+    assert str(estimate).startswith("about $0.33 a month for up to 480 urgent questions (from list prices")
+
+
+def test_urgent_runs_are_no_part_of_the_average(veille, model):
+    model.script("Hello", "Hello again")
+    job = veille.jobs.create("every 1d", "Hi")
+    first, _ = veille.runs.now(job.id), veille.runs.now(job.id)
+    veille._session.db.execute("UPDATE runs SET cost_usd = 0.5")
+    veille._session.db.execute("UPDATE runs SET cost_usd = 0.01, urgent = 1 WHERE id = ?", first.id)
+    assert veille.jobs.forecast(job).cost_usd == pytest.approx(15)

@@ -86,6 +86,17 @@ def test_mail_ends_with_the_tally_even_after_code_that_is_not_closed(veille, sit
     assert LexborHTMLParser(got.get_body(["html"]).get_content()).css("body > p")[-1].text() == tally
 
 
+@pytest.mark.parametrize("target", ["email", "mailto://127.0.0.1:{}?from=v@example.com&to=ada@example.com"])
+def test_only_an_urgent_mail_has_a_priority(veille, site, smtp, target):
+    inbox = smtp()
+    desk = Desk(veille, site, prompt=None, name="News", urgent_match="tea", deliver=target.format(inbox.port))
+    desk.publish([article("tea"), article("figs")])
+    veille.runs.now(desk.job, urgent=True)
+    veille.runs.now(desk.job)
+    marks = [[got[name] for name in ("Subject", "Importance", "X-Priority")] for got in inbox.mails]
+    assert marks == [["Urgent: News", "high", "1"], ["News", None, None]]
+
+
 def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
     inbox = smtp()
     text = "**Café** 😀 ![x](http://a.b/x) <script>a()</script> <img src=x> [y](javascript:a())\n.\nend"

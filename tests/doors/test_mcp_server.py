@@ -39,6 +39,20 @@ async def connected(*flags):
         yield Agent(client)
 
 
+async def test_an_agent_looks_for_urgent_news(veille, site):
+    desk = Desk(veille, site, prompt=None, urgent_match="tea")
+    async with connected() as agent:
+        assert "Nothing urgent" in (await agent("run_job", job=desk.job, urgent=True))["message"]
+        desk.publish([article("tea")])
+        told = await agent("run_job", job=desk.job, urgent=True)
+        assert (told["urgent"], told["status"], "message" in told) == (True, "reported", False)
+        assert "urgent_deliver to a file" in await agent.refused(
+            "edit_job", job=desk.job, urgent_deliver=["file:news.md"]
+        )
+        waits = await agent.refused("edit_job", job=desk.job, urgent_deliver=[site.url("/new")])
+        assert "proposal" in waits
+
+
 async def test_an_agent_calls_back_but_leaves_discarding_to_the_user(veille, site, model, home):
     model.script(writing("- Tea is up {tea}"))
     desk = Desk(veille, site)

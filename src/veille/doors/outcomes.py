@@ -3,7 +3,7 @@
 from veille.records import Run
 
 _OUTCOMES = {
-    "unchanged": "No question was asked, and nothing was sent.",
+    "unchanged": "Nothing urgent has come, and no model was asked.",
     "silent": "Nothing is urgent. What is new waits for the schedule.",
 }
 
@@ -12,4 +12,6 @@ def nothing_urgent(run: Run) -> str | None:
     """None for a run that is stored."""
     if not run.urgent or run.triggered_by:
         return None
-    return _OUTCOMES.get(run.status, "Nothing was sent. What is new waits for the schedule.")
+    if run.error or run.warnings:  # which say why
+        return "Nothing was sent. What is new waits for the schedule."
+    return _OUTCOMES[run.status]
