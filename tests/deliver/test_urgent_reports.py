@@ -33,7 +33,9 @@ def test_ntfy_gets_its_highest_priority(tell, services):
 def test_a_webhook_and_a_file_say_which_report_is_urgent(tell, hook, tmp_path):
     tell(deliver=[hook.url(), f"file:{tmp_path}/news.md"])
     assert [post.json["urgent"] for post in hook.posts] == [True, False]
-    first, second = (part.partition(",")[0] for part in f"\n{(tmp_path / 'news.md').read_text()}".split("\n## ")[1:])
+    first, second = (
+        part.partition(",")[0] for part in f"\n{(tmp_path / 'news.md').read_text()}".split("\n## ")[1:]
+    )
     assert (first, second) == ("Urgent: News", "News")
 
 
@@ -80,7 +82,7 @@ def test_an_urgent_target_is_checked_and_masked(veille, cli):
     with pytest.raises(InvalidError, match="not a delivery target"):
         veille.jobs.create("1h", "Hi", urgent_deliver="nfty")
     veille.jobs.create("1h", "Hi", name="a", urgent_deliver="https://hooks.example/in?token=sesame1234")
-    for text in (cli("show", "a").out, cli("export").out, str(cli.json("show", "a"))):
+    for text in (cli("show", "a").stdout, cli("export").stdout, str(cli.json("show", "a"))):
         assert ("hooks.example" in text, "sesame1234" in text) == (True, False)
 
 

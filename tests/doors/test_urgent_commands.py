@@ -27,39 +27,39 @@ def desk(veille, site, model):
 def test_settings_that_cannot_work_are_warned_of(cli, home, flags, warning):
     (home / "scripts").mkdir(parents=True, exist_ok=True)
     (home / "scripts" / "x.sh").write_text("echo hi")
-    assert warning in cli("create", "daily at 7am", *flags).err
+    assert warning in cli("create", "daily at 7am", *flags).stderr
 
 
 def test_the_pace_is_shown(cli, desk):
-    assert "every 10m" in cli("show", "brief").out
-    assert "every 10m" in cli("source", "list", "brief").out
+    assert "every 10m" in cli("show", "brief").stdout
+    assert "every 10m" in cli("source", "list", "brief").stdout
 
 
 def test_each_outcome_is_put_in_words(cli, desk):
-    assert cli("run", "brief", "--urgent").out == "Nothing urgent has come, and no model was asked.\n"
+    assert cli("run", "brief", "--urgent").stdout == "Nothing urgent has come, and no model was asked.\n"
     desk.publish([article("tea")])
-    assert "Nothing is urgent. What is new waits" in cli("run", "brief", "--urgent").out
+    assert "Nothing is urgent. What is new waits" in cli("run", "brief", "--urgent").stdout
     assert cli.json("runs") == []
     desk.publish([article("recall")])
-    assert "Urgent run" in cli("run", "brief", "--urgent").out
+    assert "Urgent run" in cli("run", "brief", "--urgent").stdout
     desk.publish([article("figs")])
     held = cli("run", "brief", "--urgent")
-    assert ("Nothing was sent" in held.out, "--max-urgent" in held.err) == (True, True)
+    assert ("Nothing was sent" in held.stdout, "--max-urgent" in held.stderr) == (True, True)
 
 
 def test_a_question_that_fails_is_an_error(cli, desk, model):
     model.default = fails(400, "No such model")
     desk.publish([article("recall")])
-    assert "No such model" in cli("run", "brief", "--urgent", exits=1).err
+    assert "No such model" in cli("run", "brief", "--urgent", exits=1).stderr
 
 
 def test_lists_say_that_a_report_is_urgent(cli, desk):
     desk.publish([article("recall")])
     run = cli.json("run", "brief", "--urgent")
     assert run["urgent"] is True
-    assert "[urgent]" in cli("runs").out
-    assert "· urgent" in cli("reports").out
-    assert "started by urgent news" in cli("log", run["id"]).out
+    assert "[urgent]" in cli("runs").stdout
+    assert "· urgent" in cli("reports").stdout
+    assert "started by urgent news" in cli("log", run["id"]).stdout
 
 
 @pytest.mark.both_databases
@@ -69,8 +69,8 @@ def test_usage_gives_the_share_of_the_questions(cli, desk, veille):
     veille.runs.now(veille.jobs.create("1h", "Hi").id)
     usage = cli.json("usage")
     assert (usage["model_calls"], usage["urgent_calls"]) == (2, 1)
-    assert "1 call asked what is urgent" in cli("usage").out
+    assert "1 call asked what is urgent" in cli("usage").stdout
 
 
 def test_a_dry_run_cannot_say_what_is_urgent(cli, desk):
-    assert "does not go with --urgent" in cli("run", "brief", "--urgent", "--dry-run", exits=2).err
+    assert "does not go with --urgent" in cli("run", "brief", "--urgent", "--dry-run", exits=2).stderr

@@ -1,12 +1,15 @@
-"""Say what a report of usage leaves out."""
+"""Say what the table of usage does not show."""
 
 from veille.records.usage import COST_RULE, TOKENS_RULE, Usage
 from veille.util.text import counted
 
 
-def unknowns(usage: Usage) -> list[str]:
-    """A sentence for each thing that is not known, with what the budgets count in its place."""
+def usage_notes(usage: Usage) -> list[str]:
+    """The share of urgent questions, and each thing that is not known, with what budgets count for it."""
     said = []
+    if usage.urgent_calls:
+        cost = f", for ${usage.urgent_cost_usd:.4f}" if usage.urgent_cost_usd else ""
+        said.append(f"In all, {counted(usage.urgent_calls, 'call')} asked what is urgent{cost}.")
     if usage.unpriced_calls:
         said.append(f"The cost leaves out {counted(usage.unpriced_calls, 'call')} of unknown price.")
     if usage.estimated_cost_usd:

@@ -33,6 +33,8 @@ class Usage:
     cost_usd: float | None = 0.0
     estimated_tokens: int = 0
     estimated_cost_usd: float = 0.0
+    urgent_calls: int = 0  # those of `model_calls` that asked what is urgent
+    urgent_cost_usd: float = 0.0  # their part of `cost_usd`
 
 
 @dataclass(frozen=True, kw_only=True)

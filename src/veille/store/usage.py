@@ -9,7 +9,7 @@ Days = tuple[str, str]  # the first and the last
 ALL_DAYS = ("0001-01-01", "9999-12-31")
 
 _WHOLE = ("model_calls", "unpriced_calls", "saved_calls", "input_tokens", "output_tokens", "estimated_tokens")
-_COUNTS = (*_WHOLE, "cost_usd", "estimated_cost_usd")
+_COUNTS = (*_WHOLE, "urgent_calls", "cost_usd", "estimated_cost_usd", "urgent_cost_usd")
 _SUMS = ", ".join(f"SUM({name})" for name in _COUNTS)
 _ADD = (
     f"INSERT INTO usage (day, job_id, job_day, {', '.join(_COUNTS)}) VALUES ({marks(3 + len(_COUNTS))})"
@@ -56,8 +56,10 @@ def _where(days: Days, job_id: str | None) -> tuple[str, tuple[str, ...]]:
 
 
 def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
-    calls, unpriced, saved, tokens_in, tokens_out, estimated_tokens = (int(each or 0) for each in sums[:-2])
-    cost, estimated_cost = sums[-2:]
+    calls, unpriced, saved, tokens_in, tokens_out, estimated_tokens, urgent = (
+        int(each or 0) for each in sums[:-3]
+    )
+    cost, estimated_cost, urgent_cost = sums[-3:]
     return Usage(
         day=day,
         job_id=job_id,
@@ -69,6 +71,8 @@ def _usage(sums: Row, *, day: str | None = None, job_id: str | None) -> Usage:
         cost_usd=cost or (None if unpriced else 0.0),
         estimated_tokens=estimated_tokens,
         estimated_cost_usd=estimated_cost or 0.0,
+        urgent_calls=urgent,
+        urgent_cost_usd=urgent_cost or 0.0,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from veille import Veille
-from veille.cost.wording import unknowns
+from veille.cost.wording import usage_notes
 from veille.doors.cli.common import Command, Group, emit, spinner, warn
 from veille.doors.cli.display import Cell, State, details, section, table, when
 from veille.health.api import STATES
@@ -177,7 +177,7 @@ def _usage_text(report: UsageReport) -> str:
         ]
     headings = ("day" if report.job_id else "job", "calls", "saved", "tokens in", "tokens out", "cost")
     text = table(headings, [*rows, _usage_row(f"Total since {report.since}", report)])
-    return "\n".join([text, *unknowns(report)])
+    return "\n".join([text, *usage_notes(report)])
 
 
 def _usage_row(label: str, usage: Usage) -> tuple[Cell, ...]:

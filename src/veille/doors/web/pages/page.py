@@ -16,7 +16,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
-from veille.cost.wording import unknowns
+from veille.cost.wording import usage_notes
 from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.masking.redact import redact_setting, redact_spec
@@ -172,7 +172,7 @@ def _environment() -> Environment:
         "setting_text": formatting.setting_text,
         "shorten": shorten,
         "spent": formatting.spent,
-        "unknowns": unknowns,
+        "usage_notes": usage_notes,
         "started": formatting.started,
         "took": formatting.took,
         "zoned": formatting.zoned,
