@@ -30,13 +30,16 @@ def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
     return [finding for finding in findings if finding.kind == "crossing" or _is_wanted(finding, source)]
 
 
+def holds_any(finding: Finding, words: tuple[str, ...]) -> bool:
+    """As --match asks. That a line no longer says the words is news about them too."""
+    old = finding.old_title, finding.old_text, finding.old_section
+    texts = finding.title, finding.text, finding.section, *old
+    return _holds([fold_words(text) for text in texts if text], words)
+
+
 def _is_wanted(finding: Finding, source: Source) -> bool:
-    now = [fold_words(finding.title), fold_words(finding.text)]
-    if _holds(now, source.skip):
-        return False
-    # That a line no longer says the words is news about them too.
-    others = (finding.old_title, finding.old_text, finding.section, finding.old_section)
-    return not source.match or _holds([*now, *(fold_words(text) for text in others if text)], source.match)
+    is_skipped = _holds([fold_words(finding.title), fold_words(finding.text)], source.skip)
+    return not is_skipped and (not source.match or holds_any(finding, source.match))
 
 
 def _wanted_lines(excerpt: Excerpt, match: tuple[str, ...], skip: tuple[str, ...]) -> Excerpt:

@@ -35,6 +35,10 @@ class Budget:
     def dollars_left(self, today: Usage) -> float:
         return (self.cost_usd or 0) - ((today.cost_usd or 0) + today.estimated_cost_usd)
 
+    def is_half_spent(self, today: Usage) -> bool:
+        limits = (self.tokens, self.tokens_left(today)), (self.cost_usd, self.dollars_left(today))
+        return any(limit and 2 * left <= limit for limit, left in limits)
+
     def check(self, today: Usage) -> None:
         """Refuse another model call once the budget is reached."""
         if self.tokens and self.tokens_left(today) <= 0:
@@ -70,6 +74,20 @@ def overall_budget(settings: Settings) -> Budget:
 def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> None:
     for budget, today in budgets_today(db, job, settings, now):
         budget.check(today)
+
+
+def check_reserve(db: Database, job: Job, settings: Settings, now: datetime, *, is_job_done: bool) -> None:
+    """Refuse an urgent call that would eat into the half of a budget that is kept for scheduled reports.
+
+    The job's own budget keeps nothing once it `is_job_done` for the day.
+    """
+    for budget, today in budgets_today(db, job, settings, now):
+        budget.check(today)
+        if budget.is_half_spent(today) and not (is_job_done and budget == job_budget(job.spec)):
+            raise BudgetError(
+                f"{budget.name} is half spent, and the rest is kept for scheduled reports",
+                f"Raise {budget.raised_by[0 if budget.tokens else 1]} or --urgent-every.",
+            )
 
 
 def budgets_today(

@@ -20,6 +20,11 @@ from veille.store.database import Database
 def run_ended(
     db: Database, settings: Settings, job: Job, run: Run, now: datetime, *, transient: bool = False
 ) -> None:
+    if run.urgent:
+        urgency_ended(
+            db, settings, job, rules.URGENT_REPORT, None if run.status in SUCCESSES else run.cause, now
+        )
+        return
     job_alerts = _JobAlerts(db, settings, job, run.id, now)
     if run.status not in SUCCESSES:
         job_alerts.failed(
@@ -35,7 +40,7 @@ def run_ended(
     if any(each.kind == "delivery" for each in unresolved):
         job_alerts.forget_replaced_targets()
     cleared = [each for each in unresolved if rules.is_cleared_by(each, job, run)]
-    for kind in ("run", "quiet"):
+    for kind in ("run", "quiet", "urgent"):
         job_alerts.recovered([each for each in cleared if each.kind == kind])
     if complaint := rules.quiet_source_error(job, now):
         job_alerts.failed("quiet", complaint)
@@ -43,6 +48,18 @@ def run_ended(
         job_alerts.failed("input", str(missing))
     else:
         job_alerts.recovered([each for each in unresolved if each.kind == "input"])
+
+
+def urgency_ended(
+    db: Database, settings: Settings, job: Job, step: str, error: str | None, now: datetime
+) -> None:
+    """A `step` towards an urgent report has worked or failed. It is soon tried again, so twice alerts."""
+    job_alerts = _JobAlerts(db, settings, job, None, now)
+    if error:
+        job_alerts.failed("urgent", error, target=step, may_clear_itself=True)
+    else:
+        broken = incidents.unresolved(db, job.id)
+        job_alerts.recovered([each for each in broken if (each.kind, each.target) == ("urgent", step)])
 
 
 def tools_called(
@@ -125,6 +142,9 @@ def replies_turned_off(db: Database, settings: Settings, now: datetime) -> None:
 
 def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> None:
     _JobAlerts(db, settings, job, None, now).forget_replaced_targets()
+    for incident in () if job.spec.has_urgency else incidents.unresolved(db, job.id):
+        if incident.kind == "urgent":
+            incidents.save(db, replace(incident, state="resolved", resolved_at=now))
 
 
 def messages_discarded(db: Database, job_id: str, now: datetime) -> None:

@@ -21,6 +21,8 @@ RETRY_SOON = timedelta(minutes=10)
 # each time cannot flood. Further ones are counted under the newest, whose reminders tell of them.
 MAX_UNRESOLVED = 5
 
+URGENT_QUESTION, URGENT_REPORT = "question", "report"  # the steps at which urgent news can fail
+
 _HEADLINES = {
     "run": "is failing",
     "input": "runs without a job that it names",
@@ -29,6 +31,7 @@ _HEADLINES = {
     "replies": "cannot take replies",
     "tool": "cannot use a tool",
     "memory": "cannot save to memory",
+    "urgent": "cannot tell urgent news, which waits for the schedule",
 }
 _RECOVERIES = {
     "run": "works again",
@@ -38,6 +41,7 @@ _RECOVERIES = {
     "replies": "takes replies again",
     "tool": "can use its tool again",
     "memory": "can save to memory again",
+    "urgent": "can tell urgent news again",
 }
 
 MAX_CHARS = 2000
@@ -128,6 +132,8 @@ def may_clear_itself(job: Job, run: Run, *, transient: bool) -> bool:
 
 def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
     """Whether a run that succeeded shows that the fault is gone."""
+    if incident.kind == "urgent":  # what could not be told at once has now been read
+        return incident.target == URGENT_REPORT and run.tally.read > 0
     if incident.kind != "run":
         return incident.kind == "quiet" and quiet_since(job, run.started_at) is None
     if incident.stage == "think" and job.spec.uses_model:
@@ -188,6 +194,7 @@ def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
         "replies": [],
         "tool": [f"`veille log {run_id}` shows the calls"],
         "memory": [f"`veille log {run_id}` shows what was not saved"],
+        "urgent": [f"`veille run {job.id} --urgent` tries again"],
     }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
     since = f"Since {_local(incident.first_seen_at, job)}{times}."
     if incident.kind == "run" and job.request and job.request.retries:

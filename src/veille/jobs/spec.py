@@ -81,9 +81,6 @@ def _spelled_out(target: str) -> str:
     return read.with_scheme(target) if "/" in target else target
 
 
-_WORDS = option_of(next(each for each in fields(SourceOptions) if each.name == "match"))
-
-
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class JobSpec(SourceOptions):
@@ -205,7 +202,7 @@ class JobSpec(SourceOptions):
         read.text(MAX_URGENT), agent="harmless", may_hold_hash=True, label="What cannot wait")
     urgent_match: tuple[str, ...] = option(
         (), "Urgent", "Tell a finding at once if it has this word. It asks no model. May be repeated.",
-        _WORDS.read, "WORD", agent="harmless", label="Words that cannot wait")
+        read.several(read.line), "WORD", agent="harmless", may_hold_hash=True, label="Words that cannot wait")
     urgent_deliver: tuple[str, ...] = option(
         (), "Urgent", "Where urgent reports go. Default: where the others go.",
         read.several(read.line, _split_targets), "TARGETS",

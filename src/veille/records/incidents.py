@@ -9,8 +9,10 @@ from veille.records import PRIVATE
 IncidentState = Literal["open", "acknowledged", "resolved"]
 # Runs fail; a target does not take messages; a source stays quiet past --expect-change; one cannot be
 # checked; replies in Telegram cannot be read; every call of a tool fails; a followed job was removed;
-# memory is full; a source is checked, but cannot show a change.
-IncidentKind = Literal["run", "delivery", "quiet", "source", "replies", "tool", "input", "memory", "blind"]
+# memory is full; a source is checked, but cannot show a change; urgent news cannot be told.
+IncidentKind = Literal[
+    "run", "delivery", "quiet", "source", "replies", "tool", "input", "memory", "blind", "urgent"
+]
 
 
 @dataclass(frozen=True, kw_only=True)

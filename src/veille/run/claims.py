@@ -92,6 +92,7 @@ def _claim_request(
         job_id=job.id,
         scheduled_at=request.slot,
         triggered_by=request.trigger,
+        urgent=request.trigger == "urgent",
         attempt=request.attempt,
         retries=request.retries,
         started_at=now,
@@ -113,15 +114,21 @@ def follow_clock(db: Database, now: datetime) -> list[Job]:
     return found
 
 
-def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bool) -> Claim:
-    """Claim a run outside the schedule, which stays as it is."""
+def idle_job(db: Database, job_id: str) -> Job:
+    """The job, for a person who wants to run it now."""
     if (job := jobs.get(db, job_id)) is None:
         raise NotFoundError(f"The job {job_id} was removed", "See the others with 'veille list'.")
-    run = Run(id=new_id(), job_id=job.id, started_at=now, owner=owner)
-    if not runs.claim(db, run):
+    if runs.running_of(db, job.id):
         raise ConflictError(
             f"The job {job.name!r} is already running", f"Wait for it to end; see 'veille runs {job.id}'."
         )
+    return job
+
+
+def claim_now(db: Database, job_id: str, owner: str, now: datetime, *, force: bool) -> Claim:
+    """Claim a run outside the schedule, which stays as it is."""
+    job, run = idle_job(db, job_id), Run(id=new_id(), job_id=job_id, started_at=now, owner=owner)
+    runs.claim(db, run)
     return Claim(job, run, force)
 
 

@@ -21,8 +21,9 @@ from veille.records.proposals import Ask, StoredProposal
 from veille.records.runs import Tally
 from veille.records.usage import Usage
 from veille.report.fates import tally_of
-from veille.run import progress, proposing, requests, stopping
+from veille.run import progress, proposing, requests, stopping, urgency
 from veille.runtime.context import Context
+from veille.settings import Settings
 from veille.store import (
     addresses,
     findings,
@@ -45,6 +46,7 @@ class RunWrites:
 
     news: News | None = None  # what it was given to tell
     fates: Mapping[str, Fate] = field(default_factory=dict)  # of the findings that it takes, by their ids
+    left_waiting: Sequence[str] = ()  # the ids of those that an urgent run leaves for the schedule
     partly_read: Finding | None = None
     warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
@@ -75,8 +77,10 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
             db, settings, job, run, writes.asks, has_read_memory=writes.memory is not None
         )
         writes = replace(writes, fates=_still_open(db, writes.fates))
+        if run.urgent:
+            run, writes = urgency.with_last_note(db, job, run), _leaving_the_rest(writes)
         job, run = _with_ending(db, job, run, writes)
-        earlier = findings.count_uncounted(db, job.id) if run.report else 0
+        earlier = findings.count_uncounted(db, job.id) if run.report and not run.urgent else 0
         run = replace(run, tally=replace(tally_of(writes.fates), earlier=earlier))
     if job is None or not runs.finish(db, run):
         cause = "the job was removed" if job is None else "it was taken for dead"
@@ -84,6 +88,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         return replace(run, status="interrupted", report=None, stage=None, error=error, tally=Tally())
     proposals.add(db, proposed)
     findings.take(db, writes.fates, run.id, now)
+    findings.set_urgency(db, writes.left_waiting, is_urgent=False)
     job = _moved_on(db, job, run, writes, now)
     jobs.update_progress(db, job)
     if warnings := _apply_writes(db, context.memory, job, run, writes):
@@ -100,22 +105,36 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     alerts.tools_called(db, settings, job, run, transcript.tool_calls, now)
     alerts.memory_used(db, settings, job, run, writes.memory, now)
     if run.report:
-        findings.set_counted(db, run)
-        search.add_report(db, run)
-        inbox.mark_unread(db, run)
-        waiting.pass_on(db, job, run)
-        requests.start_successors(db, job.id, now)
-        to = (run.urgent and job.spec.urgent_deliver) or job.spec.deliver
-        tally = replace(run.tally, is_worth_a_line=job.spec.uses_model and not run.urgent)
-        for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
-            outbox.add(db, replace(message, tally=tally, urgent=run.urgent))
+        _hand_over(db, settings, job, run, now)
     return run
+
+
+def _hand_over(db: Database, settings: Settings, job: Job, run: Run, now: datetime) -> None:
+    """Give the report to its readers: the archive, the jobs that follow this one, and its targets."""
+    assert run.report
+    if not run.urgent:
+        findings.set_counted(db, run)
+    search.add_report(db, run)
+    inbox.mark_unread(db, run)
+    waiting.pass_on(db, job, run)
+    requests.start_successors(db, job.id, now)
+    to = (run.urgent and job.spec.urgent_deliver) or job.spec.deliver
+    tally = replace(run.tally, is_worth_a_line=job.spec.uses_model and not run.urgent)
+    for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
+        outbox.add(db, replace(message, tally=tally, urgent=run.urgent))
 
 
 def _still_open(db: Database, fates: Mapping[str, Fate]) -> dict[str, Fate]:
     """What the reader discarded or called back during the run stays so, unless the report tells it."""
     untouched = findings.left_alone(db, [each for each, fate in fates.items() if fate != "told"])
     return {each: fate for each, fate in fates.items() if fate == "told" or each in untouched}
+
+
+def _leaving_the_rest(writes: RunWrites) -> RunWrites:
+    """An urgent run passes nothing over, and does not end its job by --stop-after."""
+    left = [each for each, fate in writes.fates.items() if fate == "passed_over"]
+    fates = {each: fate for each, fate in writes.fates.items() if fate != "passed_over"}
+    return replace(writes, fates=fates, left_waiting=left, counts_as_report=False)
 
 
 def _with_ending(db: Database, job: Job, run: Run, writes: RunWrites) -> tuple[Job, Run]:
@@ -133,6 +152,8 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
     if job.state == "completed":
         return progress.finished(job, run)
     job = progress.due_again(job, run, now) if writes.redo else job
+    if run.urgent:  # the next check tries again, and no request of the schedule's is served
+        return progress.finished(job, run)
     job = progress.skipping_until(job, writes.not_before)
     job = requests.after_run(db, job, run, now, took_findings=bool(writes.fates or writes.partly_read))
     if writes.retry_from:

@@ -24,6 +24,7 @@ from veille.report.digest import with_notes, with_warnings, write_digest
 from veille.report.fates import account
 from veille.report.pieces import next_lines
 from veille.report.recalling import for_the_writer, shown
+from veille.run import urgency
 from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, commit
@@ -55,6 +56,7 @@ class Outcome:
 
 class Pipeline:
     def __init__(self, context: Context, claim: Claim, on_stage: OnStage | None = None) -> None:
+        claim = urgency.for_urgent_run(claim) if claim.run.urgent else claim
         self._context, self._claim, self._on_stage = context, claim, on_stage
         self._job, self._spec = claim.job, claim.job.spec
         self._deadline = Deadline(self._spec.timeout)
@@ -86,9 +88,7 @@ class Pipeline:
 
     async def _stages(self, settings: Settings) -> Outcome:
         await self._preflight(settings)
-        checks = await self._sense(settings)
-        news = self._waiting(checks)
-        if checks.is_unchanged(news):
+        if (news := await self._news(settings)) is None:
             return self._ending("unchanged", None, RunWrites())
         output = await self._script_output(news, settings)
         news = await self._choose(news, output, settings)
@@ -107,7 +107,8 @@ class Pipeline:
         # Whoever tries a job that has never looked at its sources is told at once what is missing.
         is_first_try = self._claim.run.is_by_hand and self._job.changed_at is None
         lacks_its_source = len(self._spec.sources) == 1 and source_errors(self._spec, settings)
-        if self._spec.sources and not (self._job.unreadable or is_first_try or lacks_its_source):
+        is_pointless = self._job.unreadable or is_first_try or lacks_its_source or self._claim.run.urgent
+        if self._spec.sources and not is_pointless:
             await self._sense(settings)
             self._stage = "preflight"
         raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
@@ -131,12 +132,17 @@ class Pipeline:
         self._blind_spots = waiting.blind_spots(db, job, checks.sources)
         return checks
 
-    def _waiting(self, checks: CheckRound) -> News:
+    async def _news(self, settings: Settings) -> News | None:
+        """What there is to tell, if anything. An urgent run follows a check, so it makes none."""
+        if self._claim.run.urgent:
+            news = urgency.urgent_news(self._context.db, self._job)
+            return news if news.findings else None
+        checks = await self._sense(settings)
         news = checks.news()
         if not news.findings and (error := checks.total_failure):
             raise error
         self._alerts_sources = True
-        return news
+        return None if checks.is_unchanged(news) else news
 
     def _is_declined(self, output: str | None) -> bool:
         """Whether the job's script has said that there is nothing to do."""

@@ -67,11 +67,15 @@ class Thinker:
         """If the findings are too many for one request: the news without those that the model passes over."""
         if self._spec.read_all or not choosing.is_too_much(news):
             return news
-        job = describe(self._context, self._claim.job, self._claim.run, self._settings)
-        spec, instructions = (
-            self._with_model(self._settings.get("chooser_model")),
-            f"{choosing.INSTRUCTIONS}\n\n{job}",
-        )
+        tokens = self._tokens_left()
+        # Two characters for each token spend about half of what a budget has left.
+        allowance = None if tokens is None else 2 * tokens
+        return await choosing.choose(news, self.chooser(choosing.INSTRUCTIONS), self.warn, allowance)
+
+    def chooser(self, instructions: str) -> choosing.Ask:
+        """Asks the choosing question, of a model that is also told of the job and its reader."""
+        instructions += f"\n\n{describe(self._context, self._claim.job, self._claim.run, self._settings)}"
+        spec = self._with_model(self._settings.get("chooser_model"))
         half_time = self._deadline.seconds_left() / 2  # the rest is for writing
 
         async def ask(lines: str) -> str:
@@ -79,9 +83,7 @@ class Thinker:
             self._prompts.append(without_secrets(lines, spec, self._settings))
             return answer
 
-        tokens = self._tokens_left()
-        # Two characters for each token spend about half of what a budget has left.
-        return await choosing.choose(news, ask, self.warn, None if tokens is None else 2 * tokens)
+        return ask
 
     async def tell(self, news: News, script_output: str | None) -> Report:
         """One report on as much of the news as the run has room, time and budget for."""
@@ -354,6 +356,8 @@ class Thinker:
 
     def _check_wanted(self) -> None:
         """Any process may remove the job or take the run back, so the store is asked."""
+        if not self._claim.run.owner:  # the question of what is urgent is asked outside any run
+            return
         running = runs.running_of(self._context.db, self._claim.job.id)
         if running is None or running.id != self._claim.run.id:
             raise NotFoundError("The run was ended by another process")

@@ -5,6 +5,7 @@ power cut at no harm, so it waits for no disk.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -53,8 +54,10 @@ class DueCheck:
 
 
 class Checker:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    """`tell_urgent` is awaited after each check of a job to which some news is urgent."""
+
+    def __init__(self, context: Context, tell_urgent: Callable[[Job, datetime], Awaitable[object]]) -> None:
+        self._context, self._tell_urgent = context, tell_urgent
         self.rounds: dict[asyncio.Task[None], CheckRound] = {}
 
     async def start_due(self, due_by: datetime, *, only: str | None = None) -> bool:
@@ -151,12 +154,14 @@ class Checker:
         return task
 
     async def _check(self, due: DueCheck, checked: CheckRound) -> None:
-        context, job = self._context, due.job
+        context, job, began = self._context, due.job, self._context.now()
         with suppress(StoreError):  # the scheduler meets the same error, and tells of it
             seconds = parse_duration(job.spec.timeout).total_seconds()
-            await checked.check(seconds=seconds, is_due=partial(due.wants, context.now()), skip_busy=True)
+            await checked.check(seconds=seconds, is_due=partial(due.wants, began), skip_busy=True)
             # Without a period, a source that goes on failing is left to the next run, which alerts.
             record = partial(checked.record, alert=bool(job.spec.check_period))
             await context.writer.write(record, durable=checked.is_eventful)
+            if job.spec.has_urgency:
+                await self._tell_urgent(job, began)
         if checked.found:
             log.info("%s (%s) has %d new findings", job.name, job.id, len(checked.found))

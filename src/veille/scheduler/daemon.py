@@ -18,6 +18,7 @@ from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.pipeline import Pipeline
 from veille.run.postgres_pipeline import OutageTolerantPipeline
+from veille.run.urgency import Triage
 from veille.runtime.context import Context, log
 from veille.scheduler.checks import Checker
 from veille.scheduler.chores import Chores
@@ -48,7 +49,8 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._serving = self._stopping = False
         self._chores = Chores(context)
-        self._checker = Checker(context)
+        self._checker = Checker(context, self._tell_urgent)
+        self._urgent_runs: list[asyncio.Task[Run]] = []  # that a `tick` has started
         self._courier = Courier(context, self._poll_soon)
         self._pulse: asyncio.Task[None] | None = None
         self._polled_at = -math.inf  # by the loop's clock
@@ -88,6 +90,7 @@ class Scheduler:
             began = self._context.now()
             ended = await self._run_due()
             await self._checker.finish_due(began)
+            ended += await asyncio.gather(*self._urgent_runs)
             await self._courier.drain()
             await self._chores.heartbeat()
             await self._chores.tidy()
@@ -98,17 +101,35 @@ class Scheduler:
     async def run_now(self, job_id: str, *, force: bool = False, urgent: bool = False) -> Run:
         context = self._context
         await self._recover()
-        claim = await context.writer.write(
-            lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
-        )
         try:
-            run = await self._start(claim)
+            if urgent:
+                run = await self._urgent_now(job_id)
+            else:
+                claim = await context.writer.write(
+                    lambda: claims.claim_now(context.db, job_id, context.owner, context.now(), force=force)
+                )
+                run = await self._start(claim)
             if self._on_stage and run.report:
                 self._on_stage("deliver")
             await self._courier.drain()
         finally:
             await self._cancel()
         return run
+
+    async def _urgent_now(self, job_id: str) -> Run:
+        context = self._context
+        job = claims.idle_job(context.db, job_id)
+        triage = Triage(context, job, context.now(), is_by_hand=True)
+        claim = await triage.check_and_claim()
+        return await self._start(claim) if claim else replace(triage.outcome, finished_at=context.now())
+
+    async def _tell_urgent(self, job: Job, began: datetime) -> None:
+        claim = await Triage(self._context, job, began).claim()
+        if claim and self._stopping:
+            await self._interrupt(claim.run.id, claims.STOPPED)
+        elif claim:
+            started = self._start(claim)
+            self._urgent_runs += [] if self._serving else [started]
 
     async def _run_due(self) -> list[Run]:
         await self._recover()

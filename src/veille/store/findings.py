@@ -7,7 +7,7 @@ it be pruned, or called back.
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
@@ -54,6 +54,24 @@ def waiting(db: Database, job_id: str, limit: int) -> list[Finding]:
     """Oldest first."""
     rows = db.all(f"{_SELECT} WHERE {_WAITING} ORDER BY position LIMIT ?", job_id, limit)
     return [_read(row) for row in rows]
+
+
+def by_urgency(db: Database, job_id: str, is_urgent: bool | None, limit: int) -> list[Finding]:
+    """What sources have found and still waits, oldest first. With None, what nobody was asked about."""
+    which = "IS NULL" if is_urgent is None else f"= {int(is_urgent)}"
+    where = f"{_WAITING} AND source_id IS NOT NULL AND is_urgent {which}"
+    return [_read(row) for row in db.all(f"{_SELECT} WHERE {where} ORDER BY position LIMIT ?", job_id, limit)]
+
+
+def set_urgency(db: Database, ids: Iterable[str], *, is_urgent: bool) -> None:
+    db.execute_many(
+        "UPDATE findings SET is_urgent = ? WHERE id = ?", [(int(is_urgent), each) for each in ids]
+    )
+
+
+def told_urgently(db: Database, job_id: str, since: datetime) -> list[Finding]:
+    where = "job_id = ? AND taken_at > ? AND is_urgent = 1 AND fate = 'told'"
+    return [_read(row) for row in db.all(f"{_SELECT} WHERE {where}", job_id, stamp(since))]
 
 
 def latest(db: Database, job_id: str, limit: int, *, passed_over: bool = False) -> list[Finding]:
@@ -121,7 +139,7 @@ def discard(db: Database, finding: Finding, now: datetime) -> None:
 
 def call_back(db: Database, finding: Finding) -> None:
     sql = "UPDATE findings SET run_id = NULL, taken_at = NULL, counted_by = NULL, fate = 'waiting'"
-    db.execute(f"{sql} WHERE id = ?", finding.id)
+    db.execute(f"{sql}, is_urgent = 0 WHERE id = ?", finding.id)
     read_chars = finding.read_chars if finding.fate == "waiting" else 0
     _set_details(db, finding.id, is_called_back=True, read_chars=read_chars)
 

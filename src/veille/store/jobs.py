@@ -140,3 +140,10 @@ def due_job_ids(db: Database, now: datetime, limit: int) -> list[str]:
     """Up to `limit` jobs that are due and not running, longest overdue first."""
     sql = f"SELECT id FROM {PRESENT} WHERE next_run_at <= ? AND {_IDLE} ORDER BY next_run_at, id LIMIT ?"
     return [row[0] for row in db.all(sql, stamp(now), limit)]
+
+
+def claim_question(db: Database, job_id: str, now: datetime, gap: timedelta) -> bool:
+    """Note that the job asks what is urgent, unless it did so within `gap`, by a clock that was right."""
+    where = "id = ? AND (urgent_asked_at IS NULL OR urgent_asked_at <= ? OR urgent_asked_at > ?)"
+    times = stamp(now - gap), stamp(now + CLOCK_TOLERANCE)
+    return db.execute(f"UPDATE jobs SET urgent_asked_at = ? WHERE {where}", stamp(now), job_id, *times) == 1

@@ -23,7 +23,6 @@ def _read_suppressed(stored: str | None) -> tuple[Suppressed, ...]:
 
 _CODECS: dict[str, Codec] = {
     "is_outside": (int, bool),
-    "urgent": (int, bool),
     "warnings": (_write_list, lambda stored: tuple(json.loads(stored)) if stored else ()),
     "suppressed": (_write_list, _read_suppressed),
     "tally": (
@@ -38,7 +37,7 @@ _RESULT = Columns(
     **_CODECS,
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, urgent, attempt, retries, started_at, owner"
-_RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", **_CODECS)
+_RUN = Columns(Run, f"{_CLAIM}, {_RESULT.names}", urgent=(int, bool), **_CODECS)
 _SELECT = f"SELECT {_RUN.names} FROM (SELECT * FROM runs WHERE job_id {NOT_REMOVED}) AS runs"
 
 
@@ -81,6 +80,10 @@ def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     return _RUN.all(db, sql, job_id, limit)
 
 
+def since(db: Database, job_id: str, then: datetime) -> list[Run]:
+    return _RUN.all(db, f"{_SELECT} WHERE job_id = ? AND started_at >= ?", job_id, stamp(then))
+
+
 def has_outside_report(db: Database, job_id: str) -> bool:
     sql = "SELECT 1 FROM runs WHERE job_id = ? AND status = 'reported' AND is_outside = 1 LIMIT 1"
     return db.one(sql, job_id) is not None
@@ -93,14 +96,14 @@ def by_ids(db: Database, run_ids: Sequence[str]) -> list[Run]:
 def last_answered(db: Database, job_id: str) -> datetime | None:
     """When the job's last run began in which a model saw its prompt through."""
     sql = "SELECT MAX(started_at) FROM runs WHERE job_id = ? AND status IN ('reported', 'silent')"
-    stored: int | None = db.value(f"{sql} AND model_calls > 0", job_id)
+    stored: int | None = db.value(f"{sql} AND model_calls > 0 AND urgent = 0", job_id)
     return moment(stored)
 
 
 def last_told(db: Database, job_id: str) -> datetime | None:
     """When the job's last run began that left nothing untold."""
     sql = "SELECT started_at FROM runs WHERE job_id = ? AND status IN ('reported', 'silent', 'unchanged')"
-    stored: int | None = db.value(f"{sql} ORDER BY started_at DESC LIMIT 1", job_id)
+    stored: int | None = db.value(f"{sql} AND urgent = 0 ORDER BY started_at DESC LIMIT 1", job_id)
     return moment(stored)
 
 

@@ -31,6 +31,9 @@ Tell each story once, in one item, however many findings it has. Give figures as
 _PART_RULE = """\
 There is too much for one request, so this is one part of it. The reports on the parts are merged afterwards.
 Report on this part alone, and keep the marks and links."""
+_URGENT_RULE = """\
+This is not the scheduled report. These findings could not wait for it, so your report interrupts the reader.
+Tell them briefly, and nothing else. Leave out what the reader was already told."""
 _MERGE_RULE = """\
 There was too much for one request, so you wrote a report on each part. Merge them into the one report
 that the job asks for. Say each thing once, keep its marks and links, and add nothing that they do not say."""
@@ -73,7 +76,7 @@ def system_prompt(job: Job, parts: PromptParts) -> str:
 
 def job_in_full(job: Job, parts: PromptParts) -> str:
     """What the job asks for and knows of its reader, for a model that does not write its report."""
-    task = f"# The job\n{job.spec.prompt or 'Do what the skills say.'}"
+    task = f"# The job\n{job.spec.prompt}" if job.spec.prompt else ""
     return "\n\n".join([task, *_feedback(parts.feedback), *_skills(parts), parts.memory]).strip()
 
 
@@ -96,6 +99,8 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     sections += _sources(parts)
     if parts.script_output:
         sections.append(f"## Script output\n{fence(unmarked(parts.script_output))}")
+    if run.urgent:
+        sections.append(f"## Urgent\n{_URGENT_RULE}")
     if parts.is_part:
         sections.append(f"## One part of several\n{_PART_RULE}")
     sections.append(f"## Now\n{_now_sentence(run, zone)}{_period(parts.since, zone)}")
