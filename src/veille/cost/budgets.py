@@ -121,6 +121,8 @@ def _day_in(zone: ZoneInfo, moment: datetime) -> str:
 class BookingMeter(Meter):
     """Books each answer at once, not at commit: other runs must see it, and a crash must not forget it."""
 
+    asks_what_is_urgent = False
+
     def __init__(self, context: Context, settings: Settings, job_id: str, zone: ZoneInfo) -> None:
         super().__init__()
         self._context, self._settings, self._job_id, self._zone = context, settings, job_id, zone
@@ -130,6 +132,8 @@ class BookingMeter(Meter):
         await super().charge(spent)
         now = self._context.now()
         spent = replace(spent, day=home_day(self._settings, now), job_id=self._job_id)
+        if self.asks_what_is_urgent:
+            spent = replace(spent, urgent_calls=spent.model_calls, urgent_cost_usd=spent.cost_usd or 0)
         await self._context.writer.write(lambda: usage.add(self._context.db, spent, _day_in(self._zone, now)))
 
     def _unknowns(self, spent: Usage) -> Iterator[str]:

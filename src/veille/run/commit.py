@@ -7,7 +7,7 @@ from datetime import datetime
 from veille.check import waiting
 from veille.check.round import CheckRound
 from veille.cost.budgets import home_day
-from veille.deliver.targets import messages_for
+from veille.deliver.targets import messages_for, report_targets
 from veille.health import alerts
 from veille.health.sources import open_incidents
 from veille.ledger import sifting
@@ -118,7 +118,7 @@ def _hand_over(db: Database, settings: Settings, job: Job, run: Run, now: dateti
     inbox.mark_unread(db, run)
     waiting.pass_on(db, job, run)
     requests.start_successors(db, job.id, now)
-    to = (run.urgent and job.spec.urgent_deliver) or job.spec.deliver
+    to = report_targets(job.spec, run.urgent, settings)
     tally = replace(run.tally, is_worth_a_line=job.spec.uses_model and not run.urgent)
     for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
         outbox.add(db, replace(message, tally=tally, urgent=run.urgent))

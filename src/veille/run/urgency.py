@@ -104,6 +104,7 @@ class Triage:
         """A question that was paid for is not asked again, even if its answer was of no use."""
         context, job, deadline = self._context, self._job, Deadline(self._job.spec.timeout)
         thinker = Thinker(context, Claim(job, self.outcome), context.home.settings(), deadline)
+        thinker.meter.asks_what_is_urgent = True
         async with deadline.running():
             ask = thinker.chooser(f"{choosing.URGENT_INSTRUCTIONS}{job.spec.urgent}")
             choice = await choosing.ask_about(unasked, ask, only_titles=True)
@@ -233,4 +234,5 @@ def urgent_news(db: Database, job: Job) -> News:
 def for_urgent_run(claim: Claim) -> Claim:
     """An urgent run reads its few findings and little else: no script's output, and no earlier reports."""
     spec = replace(claim.job.spec, script=None, continuity=False, context_from=(), read_all=True)
+    spec = replace(spec, deliver=(*spec.urgent_deliver, *spec.deliver))  # any of them lets it pass preflight
     return replace(claim, job=replace(claim.job, spec=spec))
