@@ -1,5 +1,7 @@
 """An urgent report is marked as one, and its targets are treated like any others."""
 
+import re
+
 import pytest
 
 from tests.deliver.services import shown
@@ -33,10 +35,8 @@ def test_ntfy_gets_its_highest_priority(tell, services):
 def test_a_webhook_and_a_file_say_which_report_is_urgent(tell, hook, tmp_path):
     tell(deliver=[hook.url(), f"file:{tmp_path}/news.md"])
     assert [post.json["urgent"] for post in hook.posts] == [True, False]
-    first, second = (
-        part.partition(",")[0] for part in f"\n{(tmp_path / 'news.md').read_text()}".split("\n## ")[1:]
-    )
-    assert (first, second) == ("Urgent: News", "News")
+    headings = re.findall(r"^## (.*News),", (tmp_path / "news.md").read_text(), re.MULTILINE)
+    assert headings == ["Urgent: News", "News"]
 
 
 @pytest.mark.parametrize(("query", "priorities"), [("", [8, 5]), ("?priority=low", [0, 0])])
@@ -57,8 +57,6 @@ def test_an_urgent_target_that_is_not_set_up_costs_neither_report(tell, veille, 
     assert reports == [urgent.report, scheduled.report]
     assert "NTFY_TOPIC" in veille.jobs.warnings(veille.jobs.get("News"))[0]
     assert "NTFY_TOPIC" in str(veille.doctor())
-    veille.jobs.edit("News", name="Trade")
-    assert [each.kind for each in veille.incidents.list()] == ["delivery"]
 
 
 def test_urgent_reports_may_stay_local(tell, hook):
@@ -72,6 +70,7 @@ def test_a_refused_report_follows_its_replaced_target(tell, veille, services, ho
     tell(deliver=hook.url("/later"), urgent_deliver="ntfy")
     veille.outbox.retry()
     assert not [post for post in hook.posts if post.json["urgent"]]
+    assert [each.kind for each in veille.incidents.list()] == ["delivery"]
     veille.jobs.edit("News", urgent_deliver=replaced and hook.url(replaced))
     veille.outbox.retry()
     assert [post.path for post in hook.posts if post.json["urgent"]] == [path]
@@ -92,3 +91,8 @@ def test_a_job_files_urgent_target_starts_at_its_folder(veille, cli, tmp_path):
     file.write_text("jobs:\n- {name: a, schedule: 1h, prompt: Hi, urgent_deliver: ['file:now.md']}\n")
     cli("apply", file)
     assert veille.jobs.get("a").spec.urgent_deliver == (f"file:{file.parent}/now.md",)
+
+
+def test_a_broken_target_of_the_briefing_holds_back_no_urgent_report(tell, hook):
+    urgent, scheduled = tell(deliver="ntfy", urgent_deliver=hook.url())
+    assert ([post.json["text"] for post in hook.posts], scheduled.status) == ([urgent.report], "blocked")

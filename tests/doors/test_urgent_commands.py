@@ -32,7 +32,7 @@ def test_settings_that_cannot_work_are_warned_of(cli, home, flags, warning):
 
 def test_the_pace_is_shown(cli, desk):
     assert "every 10m" in cli("show", "brief").stdout
-    assert "every 10m" in cli("source", "list", "brief").stdout
+    assert "every 10m" in cli("source", "brief", "list").stdout
 
 
 def test_each_outcome_is_put_in_words(cli, desk):
@@ -73,4 +73,4 @@ def test_usage_gives_the_share_of_the_questions(cli, desk, veille):
 
 
 def test_a_dry_run_cannot_say_what_is_urgent(cli, desk):
-    assert "does not go with --urgent" in cli("run", "brief", "--urgent", "--dry-run", exits=2).stderr
+    assert "does not go with --urgent" in cli("run", "brief", "--urgent", "--dry-run", exits=1).stderr
