@@ -80,7 +80,8 @@ def main() -> int:
         for title, rows in figures(tally).items():
             print(table([title, "Count"], [[name, f"{count:,}"] for name, count in rows.items()]), end="\n\n")
         print(f"It took {time.monotonic() - began:.0f} s.")
-    for violation, moment in list(tally.violations.items())[:SHOWN_VIOLATIONS]:
+    first_of_kind = {(each.rule, moment): each for each, moment in reversed(tally.violations.items())}
+    for (_, moment), violation in list(reversed(first_of_kind.items()))[:SHOWN_VIOLATIONS]:
         print(f"{violation.rule}: {violation.detail} ({moment})", file=sys.stderr)
     return 1 if tally.violations else 0
 

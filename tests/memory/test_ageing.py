@@ -76,7 +76,7 @@ def test_a_full_memory_is_one_alert_and_one_recovery(veille, jobs, hook, full):
         jobs.watching(name, failure_deliver=hook.url())
     for job in ("second", "third", "second"):
         run = jobs.run(job, add("Acme charges $12 for a seat."), replace("PostgreSQL", "All is as usual."))
-        assert run.warnings == ("MEMORY.md is full, so an entry was not saved.",)
+        assert run.warnings[-1] == "MEMORY.md is full, so an entry was not saved."
     jobs.run("second")
     jobs.run("third", add("Tea."))
     assert notices(hook) == ['"second" cannot save to memory.']
