@@ -28,6 +28,7 @@ def test_a_webhook_gets_the_documented_body(say, hook):
         "run_id": run.id,
         "text": "hello",
         "tally": {"read": 0, "told": 0, "repeats": 0, "passed_over": 0},
+        "urgent": False,
     }
     assert [delivery.state for delivery in run.deliveries] == ["sent"]
 
