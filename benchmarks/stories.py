@@ -51,6 +51,7 @@ class Replay:
     fates: list[str] = field(default_factory=list)
     requests: int = 0
     tokens: int = 0
+    tokens_by_day: dict[str, int] = field(default_factory=dict)
     is_waiting: bool = False
 
 
@@ -94,10 +95,9 @@ def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
     days, outlets = (sorted({each[name] for each in entries}) for name in ("day", "outlet"))
 
     def answer(request: dict[str, Any]) -> object:
-        text = "\n\n".join(f"===== {each['role']}\n{each['content']}" for each in request["messages"])
         result.requests += 1
-        result.tokens += (len(text) + len(json.dumps(request.get("tools", "")))) // CHARS_PER_TOKEN
-        reply = None if result.is_waiting else model(text)
+        result.tokens += tokens_in(request)
+        reply = None if result.is_waiting else model(text_of(request))
         result.is_waiting = reply is None
         return reply or models.fails(400)
 
@@ -105,7 +105,7 @@ def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
         """One outlet after another, so that every replay has its findings in the same order."""
         for at, outlet in enumerate(outlets):
             own = [each for each in entries if (each["day"], each["outlet"]) == (day, outlet)]
-            site.serve(feeds.rss(*map(_item, own), {"title": "About this feed"}), f"/{at}")
+            site.serve(feeds.rss(*map(feed_item, own), {"title": "About this feed"}), f"/{at}")
             if day:
                 veille.findings.collect(job)
 
@@ -123,13 +123,28 @@ def replay(interest: str, entries: Sequence[Entry], model: Model) -> Replay:
                 run = veille.runs.now(job)
                 if result.is_waiting:
                     return result
+                result.tokens_by_day[day] = result.tokens - sum(result.tokens_by_day.values())
                 result.reports.append(run.report or "")
                 result.warnings += [*run.warnings, *filter(None, [run.error])]
             result.fates = [getattr(each, "fate", "unknown") for each in veille.findings.list(job, all=True)]
     return result
 
 
-def _item(entry: Entry) -> dict[str, str]:
+def text_of(request: dict[str, Any]) -> str:
+    return "\n\n".join(f"===== {each['role']}\n{each['content']}" for each in request["messages"])
+
+
+def tokens_in(request: dict[str, Any]) -> int:
+    return (len(text_of(request)) + len(json.dumps(request.get("tools", "")))) // CHARS_PER_TOKEN
+
+
+def load(file: Path) -> tuple[str, list[Entry]]:
+    """The reader's interest, and the entries."""
+    data = json.loads(lzma.decompress(file.read_bytes()) if file.suffix == ".xz" else file.read_bytes())
+    return data["interest"], data["entries"]
+
+
+def feed_item(entry: Entry) -> dict[str, str]:
     published = format_datetime(datetime.fromisoformat(entry["published"]))
     return {
         "title": entry["title"],
@@ -183,8 +198,9 @@ def ordering_seconds(entries: Sequence[Entry], count: int) -> float:
     return time.process_time() - started
 
 
-def _of_release(checkout: Path, file: Path, answers: Path) -> Replay:
-    command = [sys.executable, "-m", "benchmarks.stories", str(file), "--answers", str(answers), "--raw"]
+def of_release(checkout: Path, file: Path, answers: Path | None) -> Replay:
+    model = ["--answers", str(answers)] if answers else ["--labels"]
+    command = [sys.executable, "-m", "benchmarks.stories", str(file), *model, "--raw"]
     environment = os.environ | {"PYTHONPATH": str(checkout.resolve() / "src")}
     return Replay(**json.loads(subprocess.check_output(command, env=environment)))
 
@@ -202,11 +218,10 @@ def main(
     """Replay the days of FILE to one job, and score its reports."""
     if labels == bool(answers) or (release and not answers):
         raise click.UsageError("Give either --answers or --labels. --release needs --answers.")
-    data = json.loads(lzma.decompress(file.read_bytes()) if file.suffix == ".xz" else file.read_bytes())
-    entries = data["entries"]
-    results = {"The release": _of_release(release, file, answers / "release")} if release and answers else {}
+    interest, entries = load(file)
+    results = {"The release": of_release(release, file, answers / "release")} if release and answers else {}
     ours = results["This checkout"] = replay(
-        data["interest"], entries, recorded(answers) if answers else knowing(entries)
+        interest, entries, recorded(answers) if answers else knowing(entries)
     )
     if raw:
         click.echo(json.dumps(asdict(ours)))

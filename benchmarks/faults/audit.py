@@ -58,14 +58,18 @@ def audit(
             *_messages(query, posts),
             *(() if store.url else _file(query)),
         }
-        told = query("SELECT name_key, report FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''")
+        sql = "SELECT name_key, report FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''"
+        told = query(f"{sql} ORDER BY finished_at")
+        sql = "SELECT name_key, title FROM findings JOIN jobs ON jobs.id = job_id"
+        not_urgent = query(f"{sql} WHERE run_id IS NULL AND spec LIKE '%urgent%'")
         notes = query("SELECT name_key, key, value FROM notes JOIN jobs ON jobs.id = job_id")
         noted = {job: numbers(value)[0] for job, key, value in notes if key == NOTE}
         entries: list[str] = []
         for job, newest in published.items():
             reports = [numbers(report) for name, report in told if name == job]
             entries += [change(job, max(report)) for report in reports if report]
-            found.update(_reports(job, [number for each in reports for number in each], noted.get(job, 0)))
+            waiting = [number for name, title in not_urgent if name == job for number in numbers(title)]
+            found.update(_reports(job, reports, noted.get(job, 0), waiting))
             found.update(
                 _received(job, [post for post in posts if post.job == job], newest if settled else 0)
             )
@@ -117,11 +121,13 @@ def _trash(query: Query, names: Iterable[str]) -> Iterator[Violation]:
             yield Violation(TRASH_ASTRAY, f"the source of {name}")
 
 
-def _reports(job: str, reported: list[int], noted: int) -> Iterator[Violation]:
-    newest = max(reported, default=0)
+def _reports(job: str, reports: list[list[int]], noted: int, waiting: list[int]) -> Iterator[Violation]:
+    """An urgent report may overtake changes that are `waiting` for the schedule."""
+    reported = [number for each in reports for number in each]
+    newest = max(next(filter(None, reversed(reports)), [0]))
     for number in _repeated(reported):
         yield Violation(TWO_REPORTS, f"{job}-{number}")
-    for number in set(range(1, newest)).difference(reported):
+    for number in set(range(1, max(reported, default=0))).difference(reported, waiting):
         yield Violation(LOST, f"{job}-{number}")
     if noted != newest:
         yield Violation(NOTE_ASTRAY, f"{job}-{noted} is noted, and the reports end at {newest}")

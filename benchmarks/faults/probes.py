@@ -35,6 +35,8 @@ POINTS = (
     "after the commit of a run's check",
     "inside the commit of a check between runs",
     "after the commit of a check between runs",
+    "inside the commit of what is urgent",
+    "inside the commit of an urgent run",
     "after think",
     "after sift",
     "inside the commit of a run",
@@ -66,6 +68,7 @@ class Probes:
         wrap("veille.scheduler.checks:Checker._check", self._check_between_runs)
         wrap("veille.check.round:CheckRound._keep", self._keep)
         wrap("veille.check.round:CheckRound._commit", self._commit_check)
+        wrap("veille.store.findings:set_urgency", self._set_urgency)
         wrap("veille.run.thinking:Thinker.tell", self._think)
         wrap("veille.ledger.sifting:sift", self._sift)
         wrap(COMMIT, self._commit)
@@ -124,6 +127,10 @@ class Probes:
     def _whose(self, args: Iterable[object]) -> str:
         return "a check between runs" if _the(CheckRound, args) in self._between_runs else "a run's check"
 
+    def _set_urgency(self, real: Any, db: Any, ids: Iterable[str], *, is_urgent: bool) -> None:
+        real(db, ids := list(ids), is_urgent=is_urgent)
+        self._reach("inside the commit of what is urgent", ids and is_urgent)
+
     async def _think(self, real: Any, *args: Any, **options: Any) -> Any:
         report = await self._stage("think", real(*args, **options))
         self._reach("after think", report.text)
@@ -147,6 +154,7 @@ class Probes:
         result = real(*args, **options)
         # As late as can be: everything is written, and the transaction is still open.
         self._reach("inside the commit of a run", _the(Run, args).report)
+        self._reach("inside the commit of an urgent run", result.urgent and result.report)
         return result
 
     async def _write(self, real: Any, *args: Any, **options: Any) -> Any:

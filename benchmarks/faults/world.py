@@ -124,6 +124,9 @@ class World(ThreadingHTTPServer):
 def _reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
     """Note and remember the newest change in the prompt, then report them all. The model has no state."""
     prompt = next(message["content"] for message in messages if message["role"] == "user")
+    if '{"tell"' in messages[0]["content"]:  # the odd releases are urgent
+        lines = re.findall(r"^(\d+) (.*)", prompt, re.MULTILINE)
+        return {"content": json.dumps({"tell": [number for number, line in lines if numbers(line)[0] % 2]})}
     source = prompt.partition("## The monitored source")[2].partition("## For reference")[0]
     # A line of a first look has no sign or mark, an added one has both, and context is indented.
     seen = dict(re.findall(rf"^(?:\+ )?({_CHANGE}).*?( \[\^\d+\])?$", source, re.MULTILINE))

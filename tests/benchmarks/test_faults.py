@@ -40,6 +40,7 @@ def test_kills_at_every_stage_boundary_and_at_random_break_no_rule(store):
     assert totals["random kills"] == 20
     assert totals["random kills inside a run or a check"] >= 10
     assert totals["runs interrupted"] >= 10
+    assert totals["urgent reports"] > 0
     assert totals["entries that left their feed before a run showed them"] > 0
     assert totals["reports received again, under the same key"] > 0
 

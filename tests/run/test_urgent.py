@@ -1,9 +1,12 @@
 """What cannot wait is told at once, and the rest at seven."""
 
+import subprocess
+
 import pytest
 
 from tests.support import judge
 from tests.support.briefing import Desk, article, choosing, citing_all, is_choosing, last_message
+from tests.support.command import started, wait_until
 from tests.support.model import Says, fails
 from tests.support.tables import table
 from veille import InvalidError, Veille
@@ -108,6 +111,14 @@ def test_the_same_story_from_a_second_outlet_interrupts_nobody(watching):
     watch.tick([RECALL], [RETOLD], minutes=60)
     assert len(watch.sent()) == 1
     assert watch.fates() == {"recall": "told", "retold": "repeat"}
+
+
+def test_an_urgent_report_is_written_in_one_turn_with_what_the_reader_was_told(watching, model):
+    watch = watching(tools=["shell"])
+    watch.tick([RECALL])
+    watch.tick([article("lamps", "Lamp recall")])
+    assert "tools" not in model.requests[-1]
+    assert RECALL["title"] in last_message(model.requests[-1])
 
 
 def test_the_briefing_is_shown_what_was_told_of_a_story_that_develops(watching, model):
@@ -243,3 +254,16 @@ def test_by_hand_it_checks_and_asks_at_once(watching, veille):
 def test_by_hand_it_needs_to_be_told_what_is_urgent(watching, veille):
     with pytest.raises(InvalidError, match="--urgent TEXT"):
         veille.runs.now(watching(urgent=None).job, urgent=True)
+
+
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_a_daemon_and_a_worker_tell_it(command, veille, site, hook, model, store_kind):
+    if command == "worker" and store_kind != "postgres":
+        pytest.skip("A worker needs PostgreSQL")
+    model.default = careful
+    desk = Desk(veille, site, urgent="A recall", check_every="1s", deliver=hook.url())
+    desk.publish([RECALL, TEA])
+    with started(command, stderr=subprocess.DEVNULL):
+        wait_until(lambda: hook.posts)
+    assert [run.urgent for run in veille.runs.list(desk.job)] == [True]
+    assert desk.fates() == {"recall": "told", "tea": "waiting"}

@@ -6,7 +6,14 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from veille.errors import OutsideError, PromptTooLongError, StoreError, VeilleError
+from veille.errors import (
+    CutOffError,
+    FilteredError,
+    OutsideError,
+    PromptTooLongError,
+    StoreError,
+    VeilleError,
+)
 from veille.records.findings import Finding, News
 from veille.report import listing, stories
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS
@@ -49,11 +56,15 @@ def is_too_much(news: News) -> bool:
     return sum(map(_may_pass_over, news.findings)) > 1 and listing.size_of(news.findings) > BATCH_CHARS
 
 
+class UnreadableError(OutsideError):
+    """The model has answered, but not with the numbers of some lines."""
+
+
 class Choice(NamedTuple):
     stories: list[list[str]]  # the ids in each, the weightiest first
     asked: set[str]  # the findings on which the model has answered
     error: VeilleError | None = None  # why it has not on the others
-    at_fault: Sequence[str] = ()  # the findings in the question that failed
+    unanswerable: Sequence[str] = ()  # those in a question that it took, and gave no usable answer to
 
 
 async def choose(news: News, ask: Ask, warn: Callable[[str], None], allowance: int | None = None) -> News:
@@ -96,13 +107,14 @@ async def ask_about(
             raise
         except VeilleError as error:
             if not isinstance(error, PromptTooLongError) or (room := len(lines) // 2) < MIN_ROOM:
-                return so_far()._replace(error=error, at_fault=[each.id for each in part])
+                was_taken = isinstance(error, UnreadableError | FilteredError | CutOffError)
+                return so_far()._replace(error=error, unanswerable=[each.id for each in part if was_taken])
         else:
             return so_far()
 
 
 def read_answer(answer: str, lines: int) -> list[list[int]]:
-    """The stories that it names, each number once. Raises `OutsideError` if it cannot be believed."""
+    """The stories that it names, each number once. Raises `UnreadableError` if it cannot be believed."""
     openings = list(_OPENING.finditer(answer))
     if openings:
         named = _lists(answer[openings[-1].end() :])
@@ -110,14 +122,14 @@ def read_answer(answer: str, lines: int) -> list[list[int]]:
         bare = _ONLY_NUMBERS.fullmatch(answer.strip())
         named = _lists(bare[1] if bare[1].lstrip().startswith("[") else f"[{bare[1]}]") if bare else None
     if named is None or named == EXAMPLE:
-        raise OutsideError("its answer could not be read")
+        raise UnreadableError("its answer could not be read")
     left = set(range(1, lines + 1))
     chosen = []
     for story in named:
         chosen.append([number for number in dict.fromkeys(story) if number in left])
         left.difference_update(story)
     if any(named) and not any(chosen):
-        raise OutsideError("its answer named lines that do not exist")
+        raise UnreadableError("its answer named lines that do not exist")
     return list(filter(None, chosen))
 
 

@@ -73,6 +73,7 @@ def brief(
     earlier = continuity.recent(reported, batch.room)
     has_room = batch.room >= continuity.MAX_CHARACTERS
     ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
+    ledger = sifting.view(db, job.id) if run.urgent and not batch.is_bare else ledger
     already_seen = [] if batch.is_bare else _already_seen(db, job, given.news.findings, batch.room)
     old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
     zone = ZoneInfo(spec.timezone)

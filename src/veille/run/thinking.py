@@ -319,7 +319,8 @@ class Thinker:
             propose=self._propose,
             first_told=partial(sifting.first_told, context.db, job.id) if spec.uses_ledger else None,
         ) as granted:
-            tools = [*briefing.tools, *granted]
+            is_urgent = self._claim.run.urgent  # it is written in one turn
+            tools = [] if is_urgent else [*briefing.tools, *granted]
             return await agents.ask(
                 choice,
                 briefing.system,
@@ -331,7 +332,7 @@ class Thinker:
                 shown=self.shown,
                 mask=partial(without_secrets, spec=spec, settings=settings),
                 seconds_left=self._seconds_to_wait,
-                without_tools=partial(self._named_pages, granted, room),
+                without_tools=None if is_urgent else partial(self._named_pages, granted, room),
                 check_wanted=self._check_wanted,
             )
 

@@ -14,7 +14,7 @@ from veille.check.matching import holds_any
 from veille.check.round import CheckRound, has_source_incidents
 from veille.check.waiting import MAX_LOADED
 from veille.cost.budgets import check_reserve
-from veille.errors import BlockedError, BudgetError, FilteredError, StoreError, VeilleError
+from veille.errors import BlockedError, BudgetError, StoreError, VeilleError
 from veille.health import alerts
 from veille.health.incidents import URGENT_QUESTION, URGENT_REPORT
 from veille.jobs.durations import parse_duration
@@ -101,7 +101,7 @@ class Triage:
             await self._ask([each for each in unasked if each.id not in matched])
 
     async def _ask(self, unasked: Sequence[Finding]) -> None:
-        """A question that was paid for is not asked again, even if its answer was of no use."""
+        """A question that the model has taken is not asked again, even if its answer was of no use."""
         context, job, deadline = self._context, self._job, Deadline(self._job.spec.timeout)
         thinker = Thinker(context, Claim(job, self.outcome), context.home.settings(), deadline)
         async with deadline.running():
@@ -113,8 +113,7 @@ class Triage:
             for name in ("model", "model_calls", "input_tokens", "output_tokens", "cost_usd")
         }
         self.outcome = replace(self.outcome, status="silent", **spent)
-        was_paid = meter.input_tokens or isinstance(choice.error, FilteredError)
-        asked = choice.asked.union(choice.at_fault if was_paid else ())
+        asked = choice.asked.union(choice.unanswerable)
 
         def note() -> None:
             self._note([each for each in unasked if each.id in asked], set[str]().union(*choice.stories))
@@ -231,6 +230,6 @@ def urgent_news(db: Database, job: Job) -> News:
 
 
 def for_urgent_run(claim: Claim) -> Claim:
-    """An urgent run reads its few findings and little else: no script's output, and no earlier reports."""
-    spec = replace(claim.job.spec, script=None, continuity=False, context_from=(), read_all=True)
+    """An urgent run reads its findings and little else. It may be tried often, so it starts no program."""
+    spec = replace(claim.job.spec, script=None, tools=(), continuity=False, context_from=(), read_all=True)
     return replace(claim, job=replace(claim.job, spec=spec))

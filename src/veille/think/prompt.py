@@ -92,6 +92,8 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
         if parts.ledger:
             sections.append(f"In short, from older ones:\n{fence(parts.ledger)}")
         sections += _dated(parts.earlier, zone)
+    elif parts.ledger:
+        sections.append(f"## What the reader was told, newest first\n{fence(parts.ledger)}")
     sections += _other_jobs(parts, zone)
     if parts.notes:
         notes = "\n".join(f"{key}: {value}" for key, value in parts.notes.items())
