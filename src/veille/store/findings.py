@@ -74,6 +74,14 @@ def told_urgently(db: Database, job_id: str, since: datetime) -> list[Finding]:
     return [_read(row) for row in db.all(f"{_SELECT} WHERE {where}", job_id, stamp(since))]
 
 
+def reused_links(db: Database, job_id: str) -> set[str]:
+    """The links that one source has given to several things, or to one that went and came back."""
+    own = "FROM findings WHERE job_id = ? AND kind IN ('added', 'removed')"
+    return {
+        link for (link,) in db.all(f"SELECT link {own} GROUP BY source_id, link HAVING COUNT(*) > 1", job_id)
+    }
+
+
 def latest(db: Database, job_id: str, limit: int, *, passed_over: bool = False) -> list[Finding]:
     """The latest, whatever their fate or only those passed over; oldest first."""
     where = _PASSED_OVER if passed_over else "job_id = ?"

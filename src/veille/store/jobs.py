@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from veille.jobs.stored import read_settings, write_settings
 from veille.records import FAILURES, Job, RunRequest
-from veille.store import checks
+from veille.store import checks, ledger_members
 from veille.store.database import Codec, Columns, Database, Row, marks, moment, stamp
 from veille.store.trash import NOT_REMOVED
 
@@ -48,8 +48,8 @@ _IDLE = "NOT EXISTS (SELECT 1 FROM runs WHERE runs.job_id = jobs.id AND runs.sta
 
 
 def insert(db: Database, job: Job) -> None:
-    sql = f"INSERT INTO jobs (name_key, after_id, {_JOB.names}) VALUES (?, ?, {_JOB.marks})"
-    db.execute(sql, job.name.casefold(), job.spec.after, *_JOB.row(job))
+    sql = f"INSERT INTO jobs (name_key, after_id, ledger, {_JOB.names}) VALUES (?, ?, ?, {_JOB.marks})"
+    db.execute(sql, job.name.casefold(), job.spec.after, job.spec.ledger, *_JOB.row(job))
     checks.plan(db, job, job.created_at)
 
 
@@ -57,6 +57,7 @@ def update(db: Database, job: Job, now: datetime) -> None:
     spec = write_settings(job.spec, job.unreadable)
     sql = "UPDATE jobs SET name_key = ?, after_id = ?, spec = ? WHERE id = ?"
     db.execute(sql, job.name.casefold(), job.spec.after, spec, job.id)
+    ledger_members.move(db, job.id, job.spec.ledger)
     update_progress(db, job)
     checks.plan(db, job, now)
 
