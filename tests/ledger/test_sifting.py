@@ -179,5 +179,5 @@ def test_items_are_listed_and_forgotten(send):
 def test_the_view_is_bounded(send, veille, clock):
     job, db, start = veille.jobs.list()[0], veille._session.db, clock()
     send("\n".join(f"- Story {number} {'of some length ' * 9}" for number in range(200)))
-    assert 1000 < len(sifting.view(db, job.id)) <= 2000
-    assert sifting.view(db, job.id, before=start) == ""
+    assert 1000 < len(sifting.view(db, job.id)[0]) <= 2000
+    assert sifting.view(db, job.id, before=start) == ("", set())

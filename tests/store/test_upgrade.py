@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 from datetime import timedelta
 from email.utils import format_datetime
+from functools import partial
 
 import pytest
 
@@ -114,6 +115,25 @@ def test_an_item_of_format_8_is_known_after_its_run_was_pruned(veille, home, ste
         )
     sifted = asyncio.run(sifting.sift(veille._session.db, "a" * 12, "run", report, veille.now()))
     assert bool(sifted.report) == is_sent
+
+
+def test_the_reports_of_two_old_jobs_are_ordered_by_their_times(veille, home):
+    old_store(home, 28)
+    with closing(SQLite(home / "veille.db")) as db:
+        db.execute(
+            "INSERT INTO jobs (id, name_key, spec, state, created_at, completed_runs, anchor, attempt)"
+            " SELECT 'b', 'other', REPLACE(spec, 'old', 'other'), state, 1, 1, 1, 1 FROM jobs"
+        )
+        db.execute_many(
+            "INSERT INTO ledger (job_id, text, headings, first_reported_at, last_reported_at, sent, seen,"
+            " times) VALUES (?, ?, '[]', 1, ?, ?, ?, 1)",
+            [("a" * 12, "The kettle is in stock.", 1000, 9, 9), ("b", "The kettle is sold out.", 2000, 1, 1)],
+        )
+    for name in ("old", "other"):
+        veille.jobs.edit(name, ledger="me")
+    sift = partial(sifting.sift, veille._session.db, "a" * 12, "run", now=veille.now())
+    assert asyncio.run(sift("The kettle is in stock.")).report
+    assert not asyncio.run(sift("The kettle is sold out.")).report
 
 
 def test_a_record_that_waited_in_format_18_is_told_by_its_fields(veille, home):

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Sequence
+from dataclasses import fields
 
 from veille.errors import InvalidError, NotFoundError
 from veille.records.ledger import Reported
@@ -15,22 +16,25 @@ class Ledger:
         self._session = session
 
     def list(self, job: str, limit: int | None = None) -> builtins.list[Reported]:
-        """Newest first."""
+        """Newest first, with the items of the jobs that share its ledger."""
         if limit is not None and limit < 1:
             raise InvalidError(f"Cannot list {limit} items", "Give a limit of 1 or more.")
-        return ledger.reported(self._session.db, self._session.job(job).id, limit)
+        entries = ledger.JobLedger(self._session.db, self._session.job(job).id).first_reported(limit)
+        names = [each.name for each in fields(Reported)]
+        return [Reported(**{name: getattr(entry, name) for name in names}) for entry in entries]
 
     def forget(self, job: str, *items: int | str, all: bool = False) -> builtins.list[Reported]:
         """Let items be reported again, and return them. Each is an id, or text that items contain.
 
-        If one of them matches nothing, nothing is forgotten.
+        If one of them matches nothing, nothing is forgotten. `all` is what the job has told itself.
         """
         if bool(items) == all:
             raise InvalidError("Say what to forget", "Give either ids or text, or ask for all.")
         db = self._session.db
         with db.transaction():
-            known = self.list(job)
-            chosen = known if all else [each for item in items for each in _matching(known, str(item))]
+            known, job_id = self.list(job), self._session.job(job).id
+            own = [each for each in known if each.job_id == job_id]
+            chosen = own if all else [each for item in items for each in _matching(known, str(item))]
             ledger.forget(db, (each.id for each in chosen))
         return builtins.list(dict.fromkeys(chosen))
 

@@ -27,7 +27,7 @@ PROPOSED = 12
 
 
 class LedgerReader(Protocol):
-    """One job's ledger, to read."""
+    """One job's ledger, with the entries of the jobs that share it, to read."""
 
     def holders(self, keys: Sequence[int], limit: int) -> dict[int, list[int]]: ...
     def entries(self, ids: Iterable[int]) -> list[LedgerEntry]: ...

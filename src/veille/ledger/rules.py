@@ -62,6 +62,13 @@ def replaces(later: str, earlier: str) -> bool:
     return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
 
 
+def may_concern(later: str, item: ReportItem) -> bool:
+    """Whether a later item may be about the same thing. Most of what another job tells is not."""
+    shared = keys.terms(later).keys() & keys.terms(item.text).keys()
+    has_common = links(later) & links(item.text) or not all(map(keys.is_slight, shared))
+    return bool(has_common) or is_brief(item) or replaces(later, item.text)
+
+
 def is_another_page(item: ReportItem, likest: Sequence[LedgerEntry], watched: frozenset[str]) -> bool:
     """Whether its one link is new, and leads to the same site as that of its likest earlier item.
 

@@ -1,9 +1,11 @@
 """Sort a report's items into certain repeats, certain news and doubts; then say what is sent and kept."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import dropwhile
 from typing import Literal
 
 from veille.ledger import candidates, evidence, items, keys, layout, outline, rules
@@ -12,7 +14,7 @@ from veille.ledger.items import ReportItem
 from veille.ledger.question import Doubt
 from veille.ledger.wording import is_short
 from veille.records import Suppressed
-from veille.records.ledger import Changes, Draft, LedgerEntry, Shown, Sighting
+from veille.records.ledger import SIGHTINGS_KEPT, Changes, Draft, LedgerEntry, Shown, Sighting
 from veille.util.text import shorten
 
 MAX_SINCE = 5  # of the items told since a candidate, how many the judge is shown
@@ -29,6 +31,8 @@ class Sifted:
     suppressed: tuple[Suppressed, ...] = ()
     changes: Changes = field(default_factory=Changes)
     warnings: tuple[str, ...] = ()
+    as_of: tuple[int, ...] = ()  # the last reports of the other jobs in the ledger, when it was read
+    repeated: Collection[str] = ()  # the ids of the findings that a digest has left out
 
 
 class Sieve:
@@ -51,11 +55,15 @@ class Sieve:
         for line, finding in shown.cited if shown else ():
             self._citations.setdefault(line, []).append(finding)
 
-    def sort(self, *, compare: bool = True) -> list[Doubt]:
-        """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought."""
+    def sort(self, *, compare: bool = True, began: datetime | None = None) -> list[Doubt]:
+        """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought.
+
+        What another job has told since this run `began` is no older than the report, so it ended no state.
+        """
         self._latest, self._sightings = self._ledger.latest(candidates.LATEST), self._ledger.sightings()
         held = {entry.id for found in self._told.values() for entry in found}
-        self._absent = [entry for entry in self._latest if entry.id not in held]
+        older = (e for e in self._latest if e.is_own or not began or e.last_reported_at <= began)
+        self._absent = [entry for entry in older if entry.id not in held]
         self._is_all_told = len(self._told) == len(self._items)
         others = [item for item in self._items if item not in self._told and item not in self._duplicates]
         compared, pages = others[:MAX_COMPARED] if compare else [], (self._shown or Shown()).pages
@@ -150,12 +158,16 @@ class Sieve:
             return True
         if self._shown_again(entry) or (self._shown and self._shown.has_events):
             return True
-        silences = [each.shown for each in self._seen_since(entry) if each.was_silent]
+        seen, known_from = self._seen_since_known(item, entry)
+        silences = [each.shown for each in seen if each.was_silent]
         if any(shown.is_empty for shown in silences) or (silences and self._is_all_told):
             return True
         since = [each for each in self._absent if each.sent > (entry.sent if is_alone else entry.seen)]
         if self._is_all_told:
-            return bool(since)
+            return any(
+                (each.is_own and each.sent > known_from) or rules.may_concern(each.text, item)
+                for each in since
+            )
         return any(
             rules.replaces(each.text, item.text)
             and keys.subjects(each.under or ()) == keys.subjects(item.under)
@@ -172,6 +184,17 @@ class Sieve:
 
     def _seen_since(self, entry: LedgerEntry) -> list[Sighting]:
         return [each for each in self._sightings if each.after >= entry.sent]
+
+    def _seen_since_known(self, item: ReportItem, entry: LedgerEntry) -> tuple[list[Sighting], float]:
+        """The sightings since this job first had the item, and the number of the last report by then.
+
+        Its silence, or its report of something else, ends nothing that only another job knew of.
+        """
+        seen = self._seen_since(entry)
+        if entry.is_own or len(seen) == SIGHTINGS_KEPT:  # or it may have had it in one that is gone
+            return seen, entry.sent
+        seen = list(dropwhile(lambda each: not _shows(each, item), seen))
+        return seen, seen[0].after if seen else math.inf
 
     def _doubt(self, item: ReportItem, found: Sequence[Candidate]) -> None:
         first = found[0].entry
@@ -198,16 +221,14 @@ class Sieve:
             return Suppressed(
                 text=item.text, first_reported_at=now, reported_as=first.text, first_run_id=run_id
             )
-        return Suppressed(
-            text=item.text,
-            first_reported_at=entry.first_reported_at,
-            reported_as=entry.text,
-            by=by,
-            first_run_id=entry.run_id,
-        )
+        return repeat_of(entry, item.text, by)
 
     def _changes(self, sent: Sequence[ReportItem]) -> Changes:
-        """Only what the reader was sent enters the ledger, so no verdict of the judge outlives its run."""
+        """Only what the reader was sent enters the ledger, so no verdict of the judge outlives its run.
+
+        A job changes only its own entries. What it tells again after another job becomes one of them.
+        """
+        own = {item: told for item, told in self._told.items() if all(entry.is_own for entry in told)}
         times: dict[ReportItem, int] = {}
         for item in sent:
             first = self._duplicates.get(item, item)
@@ -217,20 +238,34 @@ class Sieve:
                 Draft(
                     text=item.text,
                     under=item.under,
-                    times=count,
+                    times=count + min((entry.times for entry in self._told.get(item, ())), default=0),
                     place=item.place.number if item.place else None,
                     keys=keys.stored(item.text, item.under),
                 )
                 for item, count in times.items()
-                if item not in self._told
+                if item not in own
             ),
-            sent=tuple(
-                {entry.id: item.under for item in times for entry in self._told.get(item, ())}.items()
-            ),
-            seen=tuple({entry.id: None for found in self._told.values() for entry in found}),
+            sent=tuple({entry.id: item.under for item in times for entry in own.get(item, ())}.items()),
+            seen=tuple({entry.id: None for found in own.values() for entry in found}),
             placed=tuple(
                 (told[0].id, item.place.number)
-                for item, told in self._told.items()
+                for item, told in own.items()
                 if item.place and (item in times or item in self._repeats)
             ),
         )
+
+
+def repeat_of(entry: LedgerEntry, text: str, by: Literal["rule", "judge"] = "rule") -> Suppressed:
+    return Suppressed(
+        text=text,
+        first_reported_at=entry.first_reported_at,
+        reported_as=entry.text,
+        by=by,
+        first_run_id=entry.run_id,
+        first_job_id=entry.job_id,
+        first_job_name=entry.job_name,
+    )
+
+
+def _shows(sighting: Sighting, item: ReportItem) -> bool:
+    return any(candidates.resemble(line, item.text) for line in sighting.shown.added)

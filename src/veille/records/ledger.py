@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+SIGHTINGS_KEPT = 10  # for each job
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reported:
@@ -14,10 +16,12 @@ class Reported:
     first_reported_at: datetime
     last_reported_at: datetime  # later than the first, for a state that came back
     run_id: str | None  # of the run that first sent it, which may have been pruned since
+    job_id: str  # of the job that told it, which may have been removed since
+    job_name: str
 
 
 class LedgerEntry(NamedTuple):
-    """An item in the ledger. A job's reports are numbered, since two may carry the same time."""
+    """An item in the ledger. All reports are numbered in one series, since two may carry the same time."""
 
     id: int
     text: str
@@ -29,6 +33,9 @@ class LedgerEntry(NamedTuple):
     seen: int  # the last report that held it, sent or not
     times: int  # how often it was sent
     place: int | None  # its last number in a list, or its row in a table
+    job_id: str  # of the job that told it
+    job_name: str
+    is_own: bool  # that is the job which reads the ledger
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Suppressed:
     reported_as: str  # its wording then
     by: Literal["rule", "judge"] = "rule"  # whether code dropped it, or a model was asked
     first_run_id: str | None = None  # of the run that told it, which may have been pruned since
+    first_job_id: str | None = None  # of the job that told it; None if it stood higher up in the same report
+    first_job_name: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,8 +72,9 @@ def brief(
     )
     earlier = continuity.recent(reported, batch.room)
     has_room = batch.room >= continuity.MAX_CHARACTERS
-    ledger = sifting.view(db, job.id, before=earlier[0].started_at) if earlier and has_room else ""
-    ledger = sifting.view(db, job.id) if run.urgent and not batch.is_bare else ledger
+    has_view = not batch.is_bare and (run.urgent or (has_room and (earlier or spec.ledger)))
+    before = earlier[0].started_at if earlier else None
+    ledger, tellers = sifting.view(db, job.id, before) if has_view else ("", set())
     already_seen = [] if batch.is_bare else _already_seen(db, job, given.news.findings, batch.room)
     old_reports = [*earlier, *(each for _, reports in already_seen for each in reports)]
     zone = ZoneInfo(spec.timezone)
@@ -112,10 +113,18 @@ def brief(
     )
     has_items = any(each.kind != "wish" for each in parts.feedback)
     has_news = diff or news.findings or news.unchecked or given.script_output or already_seen
-    # Any of its reports counts, since the ledger's items may be older than those that are shown.
-    if has_items or has_news or (earlier and runs.has_outside_report(db, job.id)):
+    if (
+        has_items
+        or has_news
+        or any(_may_be_outside(db, each) for each in tellers | {r.job_id for r in earlier})
+    ):
         exposure.mark()
     return briefing
+
+
+def _may_be_outside(db: Database, job_id: str) -> bool:
+    """Whether a job's items may be outside text. Any report of it counts, and a removed job's are unknown."""
+    return runs.has_outside_report(db, job_id) or not jobs.exists(db, job_id)
 
 
 def describe(context: Context, job: Job, run: Run, settings: Settings) -> str:

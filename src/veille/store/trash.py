@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 
 from veille.records.trash import Trashed
+from veille.store import ledger_members
 from veille.store.database import Columns, Database, stamp
 
 # Follows a column that holds a job's id.
@@ -53,6 +54,7 @@ def take_out(db: Database, item: Trashed) -> None:
 
 def delete_for_good(db: Database, item: Trashed) -> None:
     if item.kind == "job":
+        ledger_members.move(db, item.id, None)
         db.execute("DELETE FROM jobs WHERE id = ?", item.id)
         db.execute("DELETE FROM proposals WHERE job_id = ? AND follow_up_id IS NULL", item.id)
     else:

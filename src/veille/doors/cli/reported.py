@@ -21,7 +21,7 @@ DEFAULT_LIMIT = 50
 @click.argument("job")
 @click.argument("words", nargs=-1, metavar="[list | forget ID|TEXT...]")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="List only the latest N.")
-@click.option("--all", "everything", is_flag=True, help="List, or forget, every item.")
+@click.option("--all", "everything", is_flag=True, help="List every item, or forget all of the job's own.")
 @click.pass_context
 def reported(
     ctx: click.Context, job: str, words: tuple[str, ...], limit: int | None, everything: bool
@@ -38,13 +38,15 @@ def reported(
             forgotten = veille.ledger.forget(job, *items, all=everything)
             emit(forgotten, f"Forgot {counted(len(forgotten), 'item')}.")
             return
-        found = veille.ledger.list(job, limit)
+        found, job_id = veille.ledger.list(job, limit), veille.jobs.get(job).id
     shown = found if limit or everything else found[:DEFAULT_LIMIT]
 
     def text() -> str:
         if len(shown) < len(found):
             warn(f"These are the latest {len(shown)} of {len(found):,}. See the rest with --all.")
-        rows = [(str(item.id), when(item.first_reported_at), item.text) for item in shown]
-        return table(("id", "first reported", "item"), rows, fit=True) if rows else "Nothing reported yet."
+        by = any(item.job_id != job_id for item in shown)
+        rows = [(str(e.id), when(e.first_reported_at), *[e.job_name] * by, e.text) for e in shown]
+        columns = ("id", "first reported", *["by"] * by, "item")
+        return table(columns, rows, fit=True) if rows else "Nothing reported yet."
 
     emit(found, text)
