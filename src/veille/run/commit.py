@@ -40,6 +40,10 @@ from veille.store import (
 from veille.store.database import Database
 
 
+class StaleSiftingError(Exception):
+    """A job that shares the ledger has reported since this run sifted. Nothing was written."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunWrites:
     """What a run wants to keep."""
@@ -52,6 +56,7 @@ class RunWrites:
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
     sifted: Sifted | None = None
+    may_sift_again: bool = False
     counts_as_report: bool = False  # for --stop-after
     finish: str | None = None  # the reason that its model gave for ending the job
     fetched: Sequence[str] = ()  # the addresses that it chose before it had read outside text
@@ -70,6 +75,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
     """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
+    _require_fresh_sifting(db, run, writes)
     job = jobs.get(db, run.job_id)
     proposed: list[StoredProposal] = []
     if job:
@@ -122,6 +128,11 @@ def _hand_over(db: Database, settings: Settings, job: Job, run: Run, now: dateti
     tally = replace(run.tally, is_worth_a_line=job.spec.uses_model and not run.urgent)
     for message in messages_for(job, to, "report", run.report, run_id=run.id, now=now, settings=settings):
         outbox.add(db, replace(message, tally=tally, urgent=run.urgent))
+
+
+def _require_fresh_sifting(db: Database, run: Run, writes: RunWrites) -> None:
+    if writes.may_sift_again and writes.sifted and sifting.is_stale(db, run.job_id, writes.sifted):
+        raise StaleSiftingError
 
 
 def _still_open(db: Database, fates: Mapping[str, Fate]) -> dict[str, Fate]:
@@ -185,7 +196,7 @@ def _apply_writes(db: Database, memory: MemoryKeeper, job: Job, run: Run, writes
         notes.write(db, job.id, changes, writes.notepad.origins)
     if writes.sifted:
         sifting.record(db, job.id, run.id, writes.sifted, run.finished_at)
-    elif run.report and job.spec.uses_ledger:
+    elif run.report and (job.spec.uses_ledger or job.spec.ledger):
         sifting.remember(db, job.id, run.report, run.finished_at, run.id)
     if writes.memory:
         warnings += [*memory.apply(writes.memory, run.finished_at), *writes.memory.warnings]

@@ -1,6 +1,7 @@
 """One run, from top to bottom: preflight, sense, choose, write, verify, sift, account, commit."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
@@ -23,11 +24,11 @@ from veille.report.batches import looks_in
 from veille.report.digest import with_notes, with_warnings, write_digest
 from veille.report.fates import account
 from veille.report.pieces import next_lines
-from veille.report.recalling import for_the_writer, shown
+from veille.report.recalling import for_the_writer, is_shared_digest, shared_digest, shown
 from veille.run import urgency
 from veille.run.api import OnStage
 from veille.run.claims import Claim
-from veille.run.commit import RunWrites, commit
+from veille.run.commit import RunWrites, StaleSiftingError, commit
 from veille.run.deadline import Deadline
 from veille.run.script_events import events_for_script
 from veille.run.thinking import Thinker
@@ -42,6 +43,8 @@ from veille.util.text import clean, counted
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.
 SHARE_FOR_TELLING = 0.5
+# A run sifts again whenever a job that shares its ledger has committed first. The last sifting stands.
+MAX_SIFTINGS = 100
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,25 @@ class Pipeline:
         self._blind_spots: dict[str, BlindSpot] = {}
         self._warnings: tuple[str, ...] = ()
         self._alerts_sources = False
+        self._sift_again: Callable[[], Awaitable[Outcome]] | None = None
+        self._siftings = 0
+        self._verdicts: sifting.Verdicts = {}
 
     async def run(self) -> Run:
+        return await self._through(lambda: self._stages(self._context.home.settings()))
+
+    async def _through(self, stages: Callable[[], Awaitable[Outcome]]) -> Run:
         try:
             async with self._deadline.running():
-                outcome = await self._stages(self._context.home.settings())
+                outcome = await stages()
         except Exception as error:  # noqa: BLE001 - a fault in one run must not end the daemon
             outcome = self._failure(error)
         self._enter("commit")
         try:
             return await self._commit(outcome)
+        except StaleSiftingError:
+            assert self._sift_again
+            return await self._through(self._sift_again)
         except Exception as error:  # noqa: BLE001 - or the run would stay open, and be paid for again
             return await self._commit(self._failure(error))
 
@@ -94,7 +106,18 @@ class Pipeline:
         news = await self._choose(news, output, settings)
         draft = await self._write(news, output)
         draft = await self._verify(draft, settings)
+        return await self._sift_and_account(draft, news, output, settings)
+
+    async def _sift_and_account(
+        self, draft: Report, news: News, output: str | None, settings: Settings
+    ) -> Outcome:
+        self._sift_again = partial(self._sift_and_account, draft, news, output, settings)
+        self._siftings += 1
         sifted = await self._sift(draft, news, output, settings)
+        if is_shared_digest(self._job):
+            draft, sifted = await asyncio.to_thread(
+                shared_digest, self._context.db, self._job, news, settings
+            )
         return await self._account(draft, sifted, news, output)
 
     async def _preflight(self, settings: Settings) -> None:
@@ -193,9 +216,18 @@ class Pipeline:
         if job.spec.allow_repeats or not job.spec.uses_ledger:
             return None
         judge = self._thinker.judge if self._thinker else None
-        source = Shown() if self._is_declined(output) else shown(news, draft, output, job.spec, settings)
+        seen = partial(shown, context.db, job, news, draft, output, settings)
+        source = Shown() if self._is_declined(output) else await asyncio.to_thread(seen)
         return await sifting.sift(
-            context.db, job.id, run.id, draft.text, context.now(), source=source, judge=judge
+            context.db,
+            job.id,
+            run.id,
+            draft.text,
+            context.now(),
+            source=source,
+            judge=judge,
+            began=run.started_at,
+            verdicts=self._verdicts,
         )
 
     async def _account(self, draft: Report, sifted: Sifted | None, news: News, output: str | None) -> Outcome:
@@ -205,11 +237,13 @@ class Pipeline:
             report, fates, refused, partly_read = account(news, draft, report, ZoneInfo(spec.timezone))
         else:
             fates, refused, partly_read = dict.fromkeys(draft.shown, "told"), None, draft.partly_read
+            fates |= dict.fromkeys(sifted.repeated if sifted else (), "repeat")
         writes = RunWrites(
             news=None if spec.uses_model and self._is_declined(output) else news,
             fates=fates,
             partly_read=partly_read,
             sifted=sifted,
+            may_sift_again=self._siftings < MAX_SIFTINGS,
             # Neither "Now watching" nor "More is waiting" is a report for --stop-after.
             counts_as_report=bool(report and (news.findings or not spec.sources)),
         )

@@ -15,7 +15,7 @@ from veille.records.findings import Excerpt, News, Report
 from veille.records.sources import BlindSpot
 from veille.report import choosing
 from veille.report.digest import with_notes, with_warnings, write_digest
-from veille.report.recalling import for_the_writer
+from veille.report.recalling import for_the_writer, is_shared_digest, shared_digest
 from veille.run.briefing import SourceInput, brief
 from veille.runtime.context import Context
 from veille.settings import Settings
@@ -34,6 +34,8 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
     ]
     news, blind_spots = await _sense(context, job, settings, notes, force=force)
     told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
+    if is_shared_digest(job):
+        told, _ = shared_digest(context.db, job, news, settings)
     digest = with_warnings(with_notes(told.text, news, told.waiting), blind_spots.values())
     targets = tuple(map(redact_target, expand(spec.deliver, settings))) or (LOCAL,)
     for what, given in (("Urgent reports", spec.urgent_deliver), ("Alerts", spec.failure_deliver)):

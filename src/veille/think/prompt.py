@@ -90,7 +90,8 @@ def user_prompt(job: Job, run: Run, parts: PromptParts) -> str:
     if parts.earlier:
         sections.append("## Your earlier reports\nThe reader has these. Report only what is new.")
         if parts.ledger:
-            sections.append(f"In short, from older ones:\n{fence(parts.ledger)}")
+            whose = "older ones and those of other jobs" if job.spec.ledger else "older ones"
+            sections.append(f"In short, from {whose}:\n{fence(parts.ledger)}")
         sections += _dated(parts.earlier, zone)
     elif parts.ledger:
         sections.append(f"## What the reader was told, newest first\n{fence(parts.ledger)}")
