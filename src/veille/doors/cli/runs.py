@@ -205,6 +205,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
     calls = (f"{call.name} {call.arguments}\n  -> {call.result}" for call in transcript.tool_calls)
     repeats = (
         f"{each.text}\n  first told {when(each.first_reported_at, zone)}"
+        f"{f' by {each.first_job_name}' if each.first_job_id not in (None, run.job_id) else ''}"
         f"{f' in run {each.first_run_id}' if each.first_run_id else ''}; left out by "
         + ("the judge" if each.by == "judge" else "rule")
         for each in run.suppressed
