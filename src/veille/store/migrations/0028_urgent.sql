@@ -3,3 +3,7 @@ ALTER TABLE findings ADD COLUMN is_urgent BIGINT;
 ALTER TABLE jobs ADD COLUMN urgent_asked_at BIGINT;
 ALTER TABLE runs ADD COLUMN urgent BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE outbox ADD COLUMN urgent BIGINT NOT NULL DEFAULT 0;
+
+-- The part of a day's calls and cost that went to asking what is urgent.
+ALTER TABLE usage ADD COLUMN urgent_calls BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usage ADD COLUMN urgent_cost_usd DOUBLE PRECISION NOT NULL DEFAULT 0;
