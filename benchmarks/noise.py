@@ -125,7 +125,7 @@ def _learning_steps(history: History, times: Sequence[datetime]) -> set[int]:
         with suppress(VeilleError):
             parsed = ParsedSource(Source(address=URL), Fetched(body, history.content_type, URL))
             comparison = parsed.compare_with(stored, now=times[at])
-            stored, trials[at] = comparison.baseline.pack(), comparison.sifted.on_trial
+            stored, trials[at] = comparison.baseline.pack(), comparison.lesson.on_trial
             moves = comparison.baseline.places.moves
             learned_at |= {place: at for place in moves if moves[place] >= MOVES_TO_LEARN}
 

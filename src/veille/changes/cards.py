@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, starmap
 
-from veille.changes import entries, figures
+from veille.changes import entries, moving_numbers
 from veille.changes.diff import MIN_LIKENESS, Edit, compare, edit_identity, reordered
 from veille.changes.moments import MOMENT
 from veille.changes.normalise import ComparableSource, NormalizedItem
@@ -99,7 +99,7 @@ def key_of(card: Item, form: NormalizedItem) -> EntryKey:
     """Its digest leaves out what may have moved on while it was away: its counts and its age."""
     assert card.card, "it is a card as one item"
     link, details = destination(card.link), card.card
-    lines = (figures.counts_in(line.replace(details.when, ""))[0] for line in form.text.split("\n"))
+    lines = (moving_numbers.counts_in(line.replace(details.when, ""))[0] for line in form.text.split("\n"))
     return EntryKey(link, entries.digest([link, details.title, details.date, *sorted(lines)]), details.date)
 
 

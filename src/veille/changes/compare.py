@@ -12,7 +12,7 @@ from veille.changes.cut_short import awaiting_rest
 from veille.changes.diff import Edit, compare
 from veille.changes.excerpt import excerpt_of
 from veille.changes.findings import entry_keys, findings_from
-from veille.changes.learning import Sieve, Sifted
+from veille.changes.learning import Learner, Lesson
 from veille.changes.losses import Version, refuse_loss
 from veille.changes.normalise import ComparableSource, Normalizer
 from veille.changes.past_events import without_past_events
@@ -44,7 +44,7 @@ class Comparison:
     is_cut_short: bool = False
     old: ComparableSource | None = None
     known_entries: Sequence[str] = ()  # that had left the feed before this check
-    sifted: Sifted = field(default_factory=lambda: Sifted(Places()))
+    lesson: Lesson = field(default_factory=lambda: Lesson(Places()))
 
 
 def new_baseline(source: Fetched, spec: Source) -> Baseline:
@@ -82,10 +82,10 @@ def compare_with_baseline(
         edits = compare(old, new, ordered=exact or spec.keep_order)
     if new.ages_out:  # a feed that is empty for once has lost nothing that would be told
         edits = [edit for edit in edits if edit.item.entry or edit.item.text != EMPTY]
-    sifted = Sifted(Places(), edits)
+    lesson = Lesson(Places(), edits)
     if not exact:
-        sifted = Sieve(edits, baseline.places, now, is_selected=bool(spec.select), again=again).sift()
-    edits, ignored_edits = sifted.edits, list(sifted.ignored)
+        lesson = Learner(edits, baseline.places, now, is_selected=bool(spec.select), again=again).learn()
+    edits, ignored_edits = lesson.edits, list(lesson.ignored)
     if spec.only_added:
         ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])
         edits = [edit for edit in edits if edit.new]
@@ -95,16 +95,16 @@ def compare_with_baseline(
     if waits:
         ignored_edits += _ignored_by(f"awaits --confirm {spec.confirm}", edits)
         waiting = replace(baseline, times_seen=times_seen)
-        return Comparison(waiting, [], ignored_edits, is_settled=False, sifted=sifted)
+        return Comparison(waiting, [], ignored_edits, is_settled=False, lesson=lesson)
     known = entries.remembered(baseline.entries, left, entry_keys(new))
     return Comparison(
-        replace(new_baseline(source, spec), places=sifted.places, entries=known),
+        replace(new_baseline(source, spec), places=lesson.places, entries=known),
         edits,
         ignored_edits,
-        is_settled=not sifted.is_learning,
+        is_settled=not lesson.is_learning,
         old=old,
         known_entries=baseline.entries if new.kind != "html" else (),
-        sifted=sifted,
+        lesson=lesson,
     )
 
 
@@ -219,7 +219,7 @@ class ParsedSource:
             blind_spot=spot,
             is_legible=is_kept and not reading_warnings(new, self.spec, body),
             is_cut_short=comparison.is_cut_short,
-            asks_again=comparison.sifted.asks_again,
+            asks_again=comparison.lesson.asks_again,
         )
 
     def pack(self, baseline: Baseline) -> bytes:

@@ -15,7 +15,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from veille.changes import figures
+from veille.changes import moving_numbers
 from veille.changes.diff import MIN_LIKENESS, Edit
 from veille.changes.moments import MOMENT
 from veille.changes.snapshot import Places
@@ -66,7 +66,7 @@ class Sign(NamedTuple):
 
 
 @dataclass
-class Sifted:
+class Lesson:
     places: Places
     edits: list[Edit] = field(default_factory=list)  # those that count
     ignored: list[Ignored] = field(default_factory=list)
@@ -85,7 +85,7 @@ def learned(places: Places) -> list[Ignored]:
     return [Ignored(text, rule) for rule, text in places.samples.values()]
 
 
-class Sieve:
+class Learner:
     """Sifts the edits of one check. Nothing is learned of what the user has selected.
 
     `again` has the links of a copy of the page that was asked for a moment later, if there is one.
@@ -104,8 +104,8 @@ class Sieve:
         self._samples, self._is_selected, self._again = dict(places.samples), is_selected, again
         self._noted: dict[str, int] = {}
 
-    def sift(self) -> Sifted:
-        result = self._result = Sifted(Places())
+    def learn(self) -> Lesson:
+        result = self._result = Lesson(Places())
         for edit in self._edits:
             signs = self._signs(edit)
             if self._is_selected and any(not sign or sign.places for sign in signs):
@@ -175,11 +175,13 @@ class Sieve:
         item = edit.item
         if (counts := self._counts.get(id(edit))) is not None:
             return [self._count_sign(edit, *each) for each in counts] or [Sign("age of a card")]
-        if figures.without_figures(old) == figures.without_figures(new):
-            name = f"{item.place} {item.key} {figures.without_figures(new)}"
+        if moving_numbers.without_figures(old) == moving_numbers.without_figures(new):
+            name = f"{item.place} {item.key} {moving_numbers.without_figures(new)}"
             if item.zone in OUTSIDE and not (has_price_or_trouble(new) or is_download(item.link)):
                 return [Sign(FIGURES, [_PLACE + _hash(name)])]
-            offset = None if edit.is_card or not self._now else figures.clock_offset(old, new, self._now)
+            offset = (
+                None if edit.is_card or not self._now else moving_numbers.clock_offset(old, new, self._now)
+            )
             if offset is not None:
                 return [Sign(CLOCK, [_PLACE + _hash(f"{name} {offset}")])]
         return [None]
@@ -211,7 +213,7 @@ class Sieve:
 
     def _count_sign(self, edit: Edit, noun: str, old: list[int], new: list[int]) -> Sign | None:
         name, rises = _count_place(noun), self._rises[noun]
-        if noun == figures.ATTENTION and (_is_article(edit.item) or not has_price(edit.item.text)):
+        if noun == moving_numbers.ATTENTION and (_is_article(edit.item) or not has_price(edit.item.text)):
             return Sign(COUNT, [name], is_proven=True)
         if _LEVEL + name in self._before or _LEVEL + name in self._noted:
             return None
@@ -311,7 +313,7 @@ def _count_place(noun: str) -> str:
 def _is_label(item: Item) -> bool:
     return (
         item.zone in OUTSIDE
-        and word_count(figures.without_figures(item.text).replace(" #", "")) <= MAX_LABEL_WORDS
+        and word_count(moving_numbers.without_figures(item.text).replace(" #", "")) <= MAX_LABEL_WORDS
     )
 
 
@@ -365,10 +367,16 @@ def _moved_counts(edit: Edit, moment: datetime | None) -> list[_Count] | None:
     texts = edit.forms[0].text, edit.forms[1].text
     if old.card and new.card:
         texts = _differing_lines(old.text, new.text, *texts)
-        if was.date and was.date == now.date and figures.may_be_same_moment(old.card.when, new.card.when):
+        if (
+            was.date
+            and was.date == now.date
+            and moving_numbers.may_be_same_moment(old.card.when, new.card.when)
+        ):
             texts = texts[0].replace(old.card.when, ""), texts[1].replace(new.card.when, "")
-        texts = figures.without_age(*texts, moment)
-    (rest, before), (same, after) = (figures.counts_in(text.replace(now.title, "", 1)) for text in texts)
+        texts = moving_numbers.without_age(*texts, moment)
+    (rest, before), (same, after) = (
+        moving_numbers.counts_in(text.replace(now.title, "", 1)) for text in texts
+    )
     moved = [(noun, before[noun], after[noun]) for noun in {**before, **after} if before[noun] != after[noun]]
     return moved if rest == same else None
 
