@@ -188,6 +188,41 @@ def test_notices_that_all_lead_to_one_page_are_told_each(watch):
     assert watch.titles(news(2, 1, markup=markup), news(4, 3, 2, 1, markup=markup)) == [added(4, 3)]
 
 
+def test_the_dates_of_one_show_come_and_go_each(watch):
+    def page(*days):
+        shows = "".join(f"<li><h3><a href=/lear>King Lear</a></h3><p>{day} May</p></li>" for day in days)
+        return shop(MUG, POT).replace("</ul>", f"{shows}</ul>")
+
+    changes = watch(page(3), page(3, 10), page(3, 10, 17), page(3, 17))
+    told = [(each.kind, each.text) for [each] in changes]
+    assert told == [("added", "10 May"), ("added", "17 May"), ("removed", "10 May")]
+
+
+def test_a_post_that_is_shown_whole_is_one_card(watch):
+    body = "".join(f"<p>Part {part} of post {{n}} {'goes on and on ' * 9}</p>" for part in range(50))
+    markup = f"<article><h2><a href=/{{n}}>{{title}}</a></h2>{body}</article>"
+    assert watch.titles(news(3, 2, 1, markup=markup), news(4, 3, 2, markup=markup)) == [added(4)]
+
+
+def test_articles_with_ages_that_are_all_replaced_have_rolled_over(watch):
+    markup = CARD.replace("</a>", "</a><p>vor {n} Stunden</p>")
+    assert watch.titles(news(3, 2, 1, markup=markup), news(6, 5, 4, markup=markup)) == [added(6, 5, 4)]
+
+
+def test_a_badge_counts_on_the_card_that_a_new_one_pushes_from_the_top(watch):
+    markup = "<li><h3><a href=/{n}>{title}</a></h3></li>"
+    filled = cards([2], markup).replace("<li>", "<li class=filled>").replace("</h3>", "</h3><p>Betöltve</p>")
+    new = news(3, 2, 1, markup=markup).replace(cards([2], markup), filled)
+    assert watch.titles(news(2, 1, markup=markup), new) == [[*added(3), ("changed", HEADLINES[1])]]
+
+
+@table("line", {"a figure": "Tote: {}", "a document": "<a href=/plan-{}.pdf>Plan</a>"})
+def test_a_card_that_returns_with_another_figure_or_document_is_told(watch, line):
+    card = f"<article><h3><a href=/flood>Flood warning</a></h3><p>{line}</p></article>"
+    pages = (news(2, 1, around=f"<div>{top}{{}}</div>") for top in (card.format(3), "", card.format(30)))
+    assert watch.wakes(*pages) == [True, True]
+
+
 def test_a_new_headline_counts_though_the_sidebar_has_long_had_its_link(watch):
     aside = "<aside><article><h2><a href=/4>All about bread</a></h2></article></aside>"
     assert watch.titles(news(3, 2, 1) + aside, news(4, 3, 2) + aside) == [added(4)]
@@ -217,6 +252,11 @@ def test_a_card_that_goes_under_another_heading_is_told(watch):
         return f"<h2>Nyitott</h2><div>{cards(first)}</div><h2>Betöltött</h2><div>{cards(second)}</div>"
 
     assert watch.titles(page((1, 2, 3), (4, 5)), page((1, 3), (2, 4, 5))) == [[("moved", HEADLINES[1])]]
+    grown, passed_on = watch.titles(
+        page((1, 3), (2, 4, 5)), page((6, 1), (3, 2, 4, 5)), page((7, 6), (1, 3, 2, 4))
+    )
+    assert grown == [*added(6), ("moved", HEADLINES[2])]
+    assert passed_on == added(7)
 
 
 @pytest.mark.parametrize("setting", ["exact", "keep_order"])

@@ -40,7 +40,58 @@ def rising(line, *, start=310, step=7, size=6, **options):
 
 @table("line", {"German": "{} Leser", "Finnish": "{} lukijaa", "Chinese": "{}人看过", "Korean": "댓글 {}"})
 def test_a_count_that_rises_in_many_cards_at_once_is_noise(watch, line):
-    assert not any(watch.wakes(*rising(line)))
+    assert not any(watch.wakes(*rising(f"3 May 2027</p><p>{line}")))
+
+
+def test_in_cards_without_a_date_such_a_count_is_told_twice_since_it_may_be_a_price(watch):
+    assert watch.wakes(*rising("{} lukijaa")) == LEARNED
+
+
+@table(
+    "line", {"a label": "Vízállás: {}", "a noun": "{} Tote", "a score": "Leeds: {}", "Chinese": "死者{}人"}
+)
+@pytest.mark.parametrize("kind", ["cards", "feed"])
+def test_a_figure_that_rises_in_one_card_or_entry_counts(watch, kind, line):
+    def version(*lines):
+        entries = (entry(at, description=each) for at, each in enumerate(lines))
+        return rss(*entries) if kind == "feed" else articles(*(f"3 May 2027</p><p>{each}" for each in lines))
+
+    assert all(watch.wakes(*(version(line.format(n), *[line.format(3)] * 4) for n in range(41, 47))))
+
+
+def test_a_figure_that_only_one_card_has_beside_its_time_counts(watch):
+    assert all(watch.wakes(*(articles(f"09:12 · {n} Tote", "08:30") for n in range(3, 9))))
+
+
+def test_figures_that_rise_in_entries_which_are_dated_anew_count(watch):
+    def entries(n):
+        date = f"Fri, 01 Jan 2027 0{n}:00:00 GMT"
+        return (entry(at, description=f"Vízállás: {310 + n + at}", pubDate=date) for at in range(5))
+
+    assert [len(found) for found in watch(*(rss(*entries(n)) for n in range(6)))] == [5] * 5
+
+
+@table("row", {"a cell": "<td>{}", "a definition": "<td><dl><dt>Vízállás<dd>{}</dl>"})
+def test_a_bare_figure_that_rises_in_every_row_counts(watch, row):
+    def rows(n):
+        return "".join(f"<tr><td><a href=/{at}>The river at {at}</a>{row.format(n)}" for at in "ABCDE")
+
+    assert all(watch.wakes(*(page(f"<table>{rows(n)}</table>") for n in range(310, 316))))
+
+
+def test_a_learned_count_hides_no_other_that_starts_like_it(watch):
+    *pages, last = rising("{} Leser</p><p>Lesesäle: 3")
+    assert watch.wakes(*pages, last.replace("säle: 3", "säle: 4", 1))[-1]
+
+
+def test_the_points_of_posts_hide_none_in_a_league_table(watch):
+    table_ = "<ul>{}</ul></main>"
+    team = "<li><h3><a href=/t/{0}>West {0} United</a></h3><p>{1} pistettä</p></li>"
+    pages = (
+        each.replace("</main>", table_.format(team.format("Ham", 9 + n // 5) + team.format("Brom", 7)))
+        for n, each in enumerate(rising("09:12 · {} pistettä"))
+    )
+    assert watch.wakes(*pages) == [False, False, False, False, True]
 
 
 @table("line", {"German": "09:12 Uhr {} Kommentare", "Hungarian": "09:12 · {} hozzászólás"})
@@ -54,6 +105,7 @@ def test_a_count_that_rises_in_one_card_is_learned(watch, line):
         "a price": "{} €",
         "a price in words": "{} forint",
         "a price in Japanese": "{}円",
+        "a price in Thai": "{} บาท",
         "a price under a label": "Preis: {}",
         "a measurement": "{} cm",
         "a measurement under a label": "Vízállás: {} cm",
@@ -188,6 +240,10 @@ def test_a_figure_that_always_moves_in_the_main_content_counts(watch, markup):
     "pages",
     {
         "a status in the main content": [page(f"<p>A híd most {each}</p>") for each in ("nyitva", "zárva")],
+        "a status in a page builder's widget": [
+            page(f"<div class=elementor-widget><p>{each}</p></div>")
+            for each in ("A komp ma menetrend szerint jár", "Az árvíz miatt nincs átkelés")
+        ],
         "a status in a header": [page(top=f"<header>{each}</header>") for each in ("Nyitva", "Zárva")],
         "a price in a sidebar": [page(bottom=f"<aside>Now {each} €</aside>") for each in (9, 12)],
     },
@@ -278,6 +334,17 @@ def test_a_new_uuid_in_a_link_is_learned(watch, markup):
         "beside a link": (
             *(f"<footer><a href=/c>Shop</a>: {d} closed</footer>" for d in ("Mon", "Tue")),
             "Tue",
+        ),
+        "a linked notice in the footer": (
+            *(
+                f"<footer><p>Acme</p>{a}</footer>"
+                for a in ("", "<p><a href=/n>Forralja fel a vizet ivás előtt</a>")
+            ),
+            "Forralja",
+        ),
+        "a notice beside a menu": (
+            *(f"<nav><a href=/a>Ma</a>{p}</nav>" for p in ("", "<p>Holnap nem nyit ki a fürdő</p>")),
+            "Holnap",
         ),
         "a hidden pop-up": (
             "",

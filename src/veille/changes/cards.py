@@ -96,10 +96,13 @@ class Card:
 
 
 def key_of(card: Item, form: NormalizedItem) -> EntryKey:
-    """Its digest leaves out what may have moved on while it was away: its counts and its age."""
+    """Its digest leaves out what may have moved on while it was away: its age and a post's counts."""
     assert card.card, "it is a card as one item"
     link, details = destination(card.link), card.card
-    lines = (moving_numbers.counts_in(line.replace(details.when, ""))[0] for line in form.text.split("\n"))
+    lines = form.text.replace(details.when, "").split("\n")
+    if moving_numbers.is_dated(card):
+        lines = [moving_numbers.counts_in(line)[0] for line in lines]
+    lines += filter(is_download, form.link.split())
     return EntryKey(link, entries.digest([link, details.title, details.date, *sorted(lines)]), details.date)
 
 
@@ -114,12 +117,20 @@ def cards_of(source: ComparableSource) -> list[Card]:
     for own in _grouped(cards, _list_of).values():
         numbers = [_RANK.match(card.first.text) for card in own]
         is_ranking = all(number and int(number[1]) == rank for rank, number in enumerate(numbers, 1))
-        titles = Counter(link for link, _ in {(card.link, card.details.title) for card in own})
         for card, number in zip(own, numbers, strict=True):
             card.number = number[0] if number and is_ranking else ""
-            if titles[card.link] > 1:  # notices may all lead to one page
-                card.link += f" {card.details.title}"
+        _tell_apart(own, lambda card: card.details.title)  # notices may all lead to one page
+    # The dates of a show have one title too. Unlike a teaser's copies, they stand together and look alike.
+    for _, alike in groupby(cards, lambda card: (_list_under_heading(card), len(card.forms))):
+        _tell_apart(list(alike), lambda card: card.form.text)
     return cards
+
+
+def _tell_apart(cards: Sequence[Card], name: Callable[[Card], str]) -> None:
+    for namesakes in _grouped(cards, lambda card: card.link).values():
+        if len(namesakes) > 1 and len(set(map(name, namesakes))) > 1:
+            for card in namesakes:
+                card.link += f" {name(card)}"
 
 
 def main_list(source: ComparableSource) -> list[EntryKey]:
@@ -205,7 +216,8 @@ class CardComparison:
             return True
         if is_same_list and (old.details.shape == new.details.shape or old.rank > 1):
             return bool(come) or not all(map(is_headline, gone))
-        return _has_edited_line(old, new, gone, come)
+        is_marked = is_same_list and come and not gone  # as by a badge
+        return bool(is_marked) or _has_edited_line(old, new, gone, come)
 
     def _has_changed_sides(self, earlier: Sequence[Card], copies: Sequence[Card]) -> bool:
         """Whether it went from under one heading to under another, as from "Open" to "Filled"."""
@@ -217,9 +229,14 @@ class CardComparison:
             return False
         if names[0] in new.item.section or names[1] in old.item.section or names[1] not in self._old_lines:
             return False
-        # Cards that trade places, or that new ones push on, have only moved.
+        # Cards that trade places have only moved, and so has one that pushes another off in its turn.
         is_traded = (names[1], names[0]) in self._moves
-        return any(map(is_value, names)) or not (is_traded or old in self._pushed_off)
+        is_passed_on = old in self._pushed_off and names[1] in self._overflowing
+        return any(map(is_value, names)) or not (is_traded or is_passed_on)
+
+    @cached_property
+    def _overflowing(self) -> set[str]:
+        return set(map(_heading, self._pushed_off))
 
     @cached_property
     def _old_lines(self) -> set[str]:
@@ -273,8 +290,9 @@ def _is_moment(heading: str) -> bool:
 
 
 def _are_articles(cards: Sequence[Card]) -> bool:
-    is_stream = len(cards) >= MIN_ROLLING_CARDS or all(card.details.date for card in cards)
-    return is_stream and not any(has_price(card.item.text) for card in cards)
+    dated = sum(bool(card.details.date) or moving_numbers.has_age(card.item) for card in cards)
+    priced = sum(has_price(card.item.text) for card in cards)  # a headline may name a sum
+    return (len(cards) >= MIN_ROLLING_CARDS or dated * 2 > len(cards)) and priced * 4 < len(cards)
 
 
 def _list_of(card: Card) -> Hashable:

@@ -84,7 +84,8 @@ def compare_with_baseline(
         edits = [edit for edit in edits if edit.item.entry or edit.item.text != EMPTY]
     lesson = Lesson(Places(), edits)
     if not exact:
-        lesson = Learner(edits, baseline.places, now, is_selected=bool(spec.select), again=again).learn()
+        learner = Learner(edits, new.items, baseline.places, now, is_selected=bool(spec.select), again=again)
+        lesson = learner.learn()
     edits, ignored_edits = lesson.edits, list(lesson.ignored)
     if spec.only_added:
         ignored_edits += _ignored_by("--only-added", [edit for edit in edits if not edit.new])

@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 from veille.changes import moving_numbers
 from veille.changes.diff import MIN_LIKENESS, Edit
-from veille.changes.moments import MOMENT
 from veille.changes.snapshot import Places
 from veille.readers.html.pictures import is_picture
 from veille.readers.items import BOX, MASTHEAD, OUTSIDE, POPUP, Ignored, Item
@@ -86,21 +85,22 @@ def learned(places: Places) -> list[Ignored]:
 
 
 class Learner:
-    """Sifts the edits of one check. Nothing is learned of what the user has selected.
+    """Tells the news from the noise among one check's edits. Nothing is learned of what the user selected.
 
-    `again` has the links of a copy of the page that was asked for a moment later, if there is one.
+    `items` are the page's. `again` has the links of a copy that was asked for a moment later, if one was.
     """
 
     def __init__(
         self,
         edits: Sequence[Edit],
+        items: Sequence[Item],
         places: Places,
         now: datetime | None,
         *,
         is_selected: bool,
         again: Collection[str] | None = None,
     ) -> None:
-        self._edits, self._before, self._now = edits, places.moves, now
+        self._edits, self._items, self._before, self._now = edits, items, places.moves, now
         self._samples, self._is_selected, self._again = dict(places.samples), is_selected, again
         self._noted: dict[str, int] = {}
 
@@ -199,33 +199,44 @@ class Learner:
         for edit in self._edits:
             for noun, old, new in self._counts.get(id(edit), ()):
                 if len(old) == len(new):
-                    is_inside = edit.item.zone not in OUTSIDE
-                    (falls if is_inside and any(map(operator.gt, old, new)) else rises)[noun] += 1
-                    named[noun] += is_inside and not _is_article(edit.item)
-        for noun in named:
-            is_named = named[noun] * 2 >= rises[noun] and not self._is_count(noun)
-            if is_named or falls[noun] * RISES_PER_FALL > rises[noun]:
-                self._noted[_LEVEL + _count_place(noun)] = 1
+                    name, is_inside = _count_place(edit, noun), edit.item.zone not in OUTSIDE
+                    (falls if is_inside and any(map(operator.gt, old, new)) else rises)[name] += 1
+                    named[name] += is_inside and not _is_article(edit.item)
+        for name in named:
+            is_named = named[name] * 2 >= rises[name] and not self._is_count(name)
+            if is_named or falls[name] * RISES_PER_FALL > rises[name]:
+                self._noted[_LEVEL + name] = 1
         return rises
 
-    def _is_count(self, noun: str) -> bool:
-        return self._before.get(_count_place(noun), 0) >= MOVES_TO_LEARN
+    def _is_count(self, name: str) -> bool:
+        return self._before.get(name, 0) >= MOVES_TO_LEARN
 
     def _count_sign(self, edit: Edit, noun: str, old: list[int], new: list[int]) -> Sign | None:
-        name, rises = _count_place(noun), self._rises[noun]
-        if noun == moving_numbers.ATTENTION and (_is_article(edit.item) or not has_price(edit.item.text)):
+        item, name = edit.item, _count_place(edit, noun)
+        is_in_many = self._rises[name] >= MANY_CARDS
+        if noun == moving_numbers.ATTENTION and (_is_article(item) or not has_price(item.text)):
             return Sign(COUNT, [name], is_proven=True)
-        if _LEVEL + name in self._before or _LEVEL + name in self._noted:
+        if _LEVEL + name in self._before or _LEVEL + name in self._noted or _is_dated_anew(edit):
             return None
-        is_learned = self._is_count(noun)
         if len(old) != len(new):  # the first comment, or an age in another unit
             others = self._counts[id(edit)]
-            has_gone = any(not now and self._is_count(each) for each, _, now in others)
+            has_gone = any(not now and self._is_count(_count_place(edit, each)) for each, _, now in others)
             is_age = has_gone and any(not was for _, was, _ in others)
-            return Sign(COUNT, [name], is_proven=is_age) if is_age or (is_learned and new) else None
-        if rises < MANY_CARDS and not is_learned and (has_price(edit.item.text) or not noun):
-            return None
-        return Sign(COUNT, [name], is_proven=bool(noun) and rises >= MANY_CARDS)
+            return Sign(COUNT, [name], is_proven=is_age) if is_age or (self._is_count(name) and new) else None
+        if self._is_count(name) or (not is_in_many and self._is_in_byline(item, noun)):
+            return Sign(COUNT, [name])
+        if is_in_many and (noun or _is_post(item)):
+            return Sign(COUNT, [name], is_proven=bool(noun) and _is_post(item))
+        return None
+
+    def _is_in_byline(self, item: Item, noun: str) -> bool:
+        """Whether a figure that rises in one card alone is one that several cards have beside their time."""
+        return item.card is not None and not has_price(item.text) and self._bylines[noun] > 1
+
+    @cached_property
+    def _bylines(self) -> Counter[str]:
+        lines = (item.text for item in self._items if item.card and _DIGIT.search(item.text))
+        return Counter(noun for line in lines for noun in moving_numbers.byline_nouns(line))
 
     @cached_property
     def _tokens(self) -> dict[int, list[NewToken]]:
@@ -306,8 +317,20 @@ def _shown(item: Item) -> str:
     return item.text.replace("\n", " · ")
 
 
-def _count_place(noun: str) -> str:
-    return _COUNT + _hash(noun)
+def _count_place(edit: Edit, noun: str) -> str:
+    """A post's points say nothing of those in the league table beside it."""
+    return _COUNT + _hash(noun if _is_post(edit.item) else f"{edit.item.place} {noun}")
+
+
+def _is_post(item: Item) -> bool:
+    """A card of the main content that has no date may be an offer or a row of data."""
+    return not item.card or item.zone in OUTSIDE or moving_numbers.is_dated(item)
+
+
+def _is_dated_anew(edit: Edit) -> bool:
+    """A publisher gives an entry a new date for a new reading, and not for a new reader."""
+    was, now = (item and item.entry and item.entry.date for item in (edit.old, edit.new))
+    return was != now
 
 
 def _is_label(item: Item) -> bool:
@@ -383,5 +406,4 @@ def _moved_counts(edit: Edit, moment: datetime | None) -> list[_Count] | None:
 
 def _is_article(item: Item) -> bool:
     """A team's points and a station's level rise too, but they stand under a name and not a headline."""
-    card = item.card
-    return not card or bool(card.date or is_title(card.title) or re.search(MOMENT, item.text, re.IGNORECASE))
+    return not item.card or is_title(item.card.title) or moving_numbers.is_dated(item)

@@ -5,11 +5,13 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 from veille.changes.moments import AGO, CJK, CLOCK, DATE, MOMENT, YESTERDAY
+from veille.readers.items import Item
 from veille.readers.vocabulary import has_price_or_trouble, is_measure, word_count
 
 CLOCK_MINUTES = 5  # a page may be so much older than its check
 ZONE_MINUTES = 15  # time zones differ by a multiple of this
 MAX_BYLINE_WORDS = 8  # in a longer phrase, a number is a fact
+STEM_LETTERS = 5  # a noun's ending changes with its number
 ATTENTION = "attention"  # stands for each noun that is known to count it
 
 _FIGURE = re.compile(r"\b(?=[a-f]*\d)[0-9a-f][0-9a-f-]{6,}\b|[-+−]?\d+(?:[.,]\d+)*")
@@ -27,6 +29,7 @@ _PUNCTUATION = re.compile(r"[\s,;·•()（）]+")
 _TIME = re.compile(r"(?<![\d:.])(\d\d?)[:.h時时](\d\d)(?:[:分]\d\d(?:[.,]\d+)?)?(?!\.?\d)")
 _DAY = re.compile(rf"{DATE}|\b\d\d?\D{{3,15}}20\d\d\b", re.IGNORECASE)  # whatever its month is called
 _AGE = re.compile(rf"{AGO}|{YESTERDAY}", re.IGNORECASE)
+_WHEN = re.compile(rf"{DATE}|{CLOCK}|{AGO}|{YESTERDAY}", re.IGNORECASE)
 
 
 def without_figures(text: str) -> str:
@@ -44,7 +47,7 @@ def counts_in(text: str) -> tuple[str, dict[str, list[int]]]:
         if not _is_count(found):
             return found[0]
         noun = (found["before"] or found["after"] or "").lower()
-        stem = ATTENTION if _ATTENTION.fullmatch(noun) else noun[:4]
+        stem = ATTENTION if _ATTENTION.fullmatch(noun) else noun.removesuffix("s")[:STEM_LETTERS]
         counts[stem].append(int(re.sub(r"\D", "", found["count"])))
         return " "
 
@@ -64,6 +67,20 @@ def _is_count(found: re.Match[str]) -> bool:
         return False
     dates = re.findall(DATE, phrase[max(start - 20, 0) : end + 20], re.IGNORECASE)
     return not any(found["count"] in re.findall(r"\d+", date) for date in dates)
+
+
+def byline_nouns(line: str) -> set[str]:
+    """The nouns of the counts in a line that also has a time, an age or a known count."""
+    nouns = set(counts_in(line)[1]) - {""}
+    return nouns if nouns and (ATTENTION in nouns or _WHEN.search(line)) else set()
+
+
+def is_dated(card: Item) -> bool:
+    return bool((card.card and card.card.date) or _WHEN.search(card.text))
+
+
+def has_age(card: Item) -> bool:
+    return bool(_AGE.search(card.text))
 
 
 def may_be_same_moment(old: str, new: str) -> bool:

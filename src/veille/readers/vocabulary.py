@@ -40,7 +40,7 @@ _MEASURES = (
 )
 _WIDE = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # scripts without spaces between words
 # These are tried on text in lower case, which is several times quicker than ignoring case.
-_MEASURE = re.compile(rf"{_MEASURES}|(?:{_STATUS}|[a-zà-žа-я]{{1,3}})$")
+_MEASURE = re.compile(rf"{_MEASURES}|(?:{_STATUS}|[^\W\d\u3040-\ud7af]{{1,3}})$")
 _PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d|\d\s?(?:{_CURRENCY})")
 _ALARM = re.compile(rf"\b(?:{_TROUBLE}|deadline|postponed|recall(?:ed)?)\b")
 _STATE = re.compile(rf"\d|{_CURRENCY}|\b(?:{_STATUS})\b|[✓✔✗✘✅❌⚠🔴🟠🟡🟢]")

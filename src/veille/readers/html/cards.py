@@ -14,6 +14,7 @@ from veille.readers.items import CardDetails
 from veille.readers.vocabulary import is_headline, is_title, is_value
 
 MAX_CARD_CHARS = 2_000  # more is a part of the page, and no teaser
+MAX_POST_CHARS, MAX_POST_ITEMS = 20_000, 200
 MAX_CARD_ROWS = 3  # of a table
 MIN_LOOSE_LINES = 3  # so many linked lines make a list even where the markup names none
 
@@ -103,7 +104,11 @@ class CardFinder:
         )
 
     def _may_be_card(self, span: Span) -> bool:
-        if span.holds_cards or span.tag in _NEVER_CARDS or span.end - span.start > MAX_CARD_ITEMS:
+        if span.holds_cards or span.tag in _NEVER_CARDS:
+            return False
+        if span.tag in ("article", "li") and self._is_post(span):
+            return True
+        if span.end - span.start > MAX_CARD_ITEMS:
             return False
         if span.end == span.start + 1:
             return len(self._blocks[span.start].text) <= MAX_CARD_CHARS and (
@@ -115,6 +120,12 @@ class CardFinder:
         if sum(block.shape.startswith("tr") for block in own) > MAX_CARD_ROWS:
             return False
         return span.tag not in ("td", "th") or any(block.level for block in own)
+
+    def _is_post(self, span: Span) -> bool:
+        """A blog shows its posts whole. Each starts with a heading that leads to its own page."""
+        own = self._blocks[span.start : min(span.end, span.start + MAX_POST_ITEMS + 1)]
+        is_titled = any(block.level and block.linked and "#" not in block.link for block in own[:3])
+        return is_titled and len(own) <= MAX_POST_ITEMS and sum(len(b.text) for b in own) <= MAX_POST_CHARS
 
     def _with_runs(self, children: Sequence[Span]) -> Iterator[Span]:
         """The siblings, with each head and what follows it as one."""

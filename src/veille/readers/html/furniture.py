@@ -14,10 +14,10 @@ from typing import NamedTuple
 from veille.readers.html.blocks import TextBlock
 from veille.readers.items import BOX, MARGIN, MASTHEAD, POPUP
 from veille.readers.links import is_download
-from veille.readers.vocabulary import has_number_or_status, has_price_or_trouble, is_headline
+from veille.readers.vocabulary import has_number_or_status, has_price_or_trouble, is_headline, word_count
 
 LARGE_CHARS = 1_500  # a region of this size that is also most of the page is the content, whatever its name
-MAX_MENU_CHARS = 40
+MAX_MENU_CHARS, MAX_MENU_WORDS = 40, 4
 MAX_BANNER_CHARS = 3_000
 MAX_TITLES = 2  # where more lines are an <h1>, none is the title of the page
 
@@ -47,6 +47,7 @@ _BY_ROLE = {
     "status": NOTICE,
     "alert": NOTICE,
 }
+_ROTATING = re.compile(r"testimonial|quote|carousel|slider|rotat|tagline|slogan|(?<![a-z])tips?\b", re.I)
 _BY_NAME = {
     COOKIES: r"cookie|consent|gdpr|onetrust|didomi|usercentrics|\bcc-window",
     RELATED: r"(?<![a-z])related|recommendations|cross[-_]?sell|recently[-_]?viewed"
@@ -59,7 +60,7 @@ _BY_NAME = {
     NOTICE: r"status|alert|notice|warning|stock|availab",
     MASTHEAD: r"(?<!\S)(?:masthead|top-?bar|(?:site|global)[-_]?header)(?!\S)|^header ",
     MARGIN: r"(?<!\S)side-?bar(?!\S)",
-    BOX: r"sidebar|widget|promo|testimonial|quote|carousel|slider|rotat|tagline|slogan|(?<![a-z])tips?\b",
+    BOX: rf"sidebar|widget|promo|{_ROTATING.pattern}",
 }
 _NAMED = {rule: re.compile(pattern) for rule, pattern in _BY_NAME.items()}
 _COOKIE_TALK = re.compile(r"cookie|consent|privacy|tracking|traceurs|datenschutz", re.IGNORECASE)
@@ -162,6 +163,8 @@ class Layout:
             return is_minor and links > 0 and links * 4 >= end - start and not is_prose
         if rule == COOKIES:
             return size <= MAX_BANNER_CHARS and _asks_consent(own, shape)
+        if rule == BOX and "widget" in shape and not _ROTATING.search(shape) and links * 3 < end - start:
+            return False  # a page builder calls everything so. An advert has a link, and a status has none
         if rule in (POPUP, MARGIN, BOX):  # a card may have a "widget" of its own
             beside = [*self._blocks[max(start - 1, 0) : start], *self._blocks[end : end + 1]]
             is_in_card = own[0].card and any(block.card is own[0].card for block in beside)
@@ -195,10 +198,13 @@ class Layout:
             is_entry = block.is_picture or (block.shape.startswith("li") and not is_headline(block.text))
             return block.linked and is_entry and not _VERSION.search(block.text)
         if rule == NAVIGATION and not block.linked:
-            return len(block.text) <= MAX_MENU_CHARS and not has_number_or_status(block.text)
+            is_label = len(block.text) <= MAX_MENU_CHARS and word_count(block.text) <= MAX_MENU_WORDS
+            return is_label and not has_number_or_status(block.text)
         if rule == FOOTER:  # the links of a menu, and the bars between them
             beside = len(block.text) - sum(map(len, block.anchors.values()))
-            return block.linked or (bool(block.link) and beside <= 3 * len(block.anchors))
+            is_long = word_count(block.text) > MAX_MENU_WORDS
+            is_notice = is_long and len(block.anchors) == 1 and not block.shape.startswith("li")
+            return not is_notice and (block.linked or (bool(block.link) and beside <= 3 * len(block.anchors)))
         return not (rule == NAVIGATION and _VERSION.search(block.text))
 
     def _is_content(self, rule: str, block: TextBlock) -> bool:
