@@ -198,15 +198,30 @@ def test_the_dates_of_one_show_come_and_go_each(watch):
     assert told == [("added", "10 May"), ("added", "17 May"), ("removed", "10 May")]
 
 
+def test_one_post_is_one_finding_though_like_lists_describe_it_differently(watch):
+    def page(*numbers):
+        markups = (CARD.replace("Harbour", kicker) for kicker in ("Harbour", "Town", "Sea"))
+        return "".join(f"<div>{cards(numbers, markup)}</div>" for markup in markups)
+
+    assert watch.titles(page(3, 2, 1), page(4, 3, 2, 1)) == [added(4)]
+
+
+def test_a_lead_story_needs_no_heading(watch):
+    lead = "<section><article><a href=/{n}><div>Harbour</div><div>{title}</div></a></article></section>"
+    assert watch.titles(*(cards([n], lead) + news(n - 1, n - 2) for n in (3, 4))) == [added(4)]
+
+
 def test_a_post_that_is_shown_whole_is_one_card(watch):
     body = "".join(f"<p>Part {part} of post {{n}} {'goes on and on ' * 9}</p>" for part in range(50))
     markup = f"<article><h2><a href=/{{n}}>{{title}}</a></h2>{body}</article>"
     assert watch.titles(news(3, 2, 1, markup=markup), news(4, 3, 2, markup=markup)) == [added(4)]
 
 
-def test_articles_with_ages_that_are_all_replaced_have_rolled_over(watch):
+@table("pinned", {"all": [], "all but a pinned one": [7]})
+def test_articles_with_ages_that_are_replaced_have_rolled_over(watch, pinned):
     markup = CARD.replace("</a>", "</a><p>vor {n} Stunden</p>")
-    assert watch.titles(news(3, 2, 1, markup=markup), news(6, 5, 4, markup=markup)) == [added(6, 5, 4)]
+    pages = (news(*numbers, *pinned, markup=markup) for numbers in ((3, 2, 1), (6, 5, 4)))
+    assert watch.titles(*pages) == [added(6, 5, 4)]
 
 
 def test_a_badge_counts_on_the_card_that_a_new_one_pushes_from_the_top(watch):

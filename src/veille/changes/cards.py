@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, starmap
 
-from veille.changes import entries, moving_numbers
+from veille.changes import entries
 from veille.changes.diff import MIN_LIKENESS, Edit, compare, edit_identity, reordered
 from veille.changes.moments import MOMENT
+from veille.changes.moving_numbers import counts_in, has_age, is_dated
 from veille.changes.normalise import ComparableSource, NormalizedItem
 from veille.readers.html.furniture import FOOTER, NAVIGATION
 from veille.readers.html.pictures import is_picture
@@ -100,8 +101,8 @@ def key_of(card: Item, form: NormalizedItem) -> EntryKey:
     assert card.card, "it is a card as one item"
     link, details = destination(card.link), card.card
     lines = form.text.replace(details.when, "").split("\n")
-    if moving_numbers.is_dated(card):
-        lines = [moving_numbers.counts_in(line)[0] for line in lines]
+    if is_dated(card):
+        lines = [counts_in(line)[0] for line in lines]
     lines += filter(is_download, form.link.split())
     return EntryKey(link, entries.digest([link, details.title, details.date, *sorted(lines)]), details.date)
 
@@ -120,9 +121,9 @@ def cards_of(source: ComparableSource) -> list[Card]:
         for card, number in zip(own, numbers, strict=True):
             card.number = number[0] if number and is_ranking else ""
         _tell_apart(own, lambda card: card.details.title)  # notices may all lead to one page
-    # The dates of a show have one title too. Unlike a teaser's copies, they stand together and look alike.
-    for _, alike in groupby(cards, lambda card: (_list_under_heading(card), len(card.forms))):
-        _tell_apart(list(alike), lambda card: card.form.text)
+    # The dates of a show have one title too. Unlike a teaser's copies, they are siblings and look alike.
+    for alike in _grouped(cards, lambda card: (card.details.siblings, len(card.forms))).values():
+        _tell_apart(alike, lambda card: card.form.text)
     return cards
 
 
@@ -279,8 +280,11 @@ class CardComparison:
                     for side in (old, new)
                 )
                 came = [card for card in new[: new_end or None] if not self._stayed(card, list_of)]
-                # If none stayed, articles have rolled over, but offers have given way to others.
-                if came and (new_end or _are_articles(old)):
+                gone = [card for card in old if not self._stayed(card, list_of)]
+                # If few stayed, articles have rolled over, but offers have given way to others.
+                if came and len(gone) * 4 >= len(old) * 3 and _are_articles(old):
+                    found.update(gone[-len(came) :])
+                elif came and new_end:
                     found.update(old[old_end:][-len(came) :])
         return found
 
@@ -290,7 +294,7 @@ def _is_moment(heading: str) -> bool:
 
 
 def _are_articles(cards: Sequence[Card]) -> bool:
-    dated = sum(bool(card.details.date) or moving_numbers.has_age(card.item) for card in cards)
+    dated = sum(bool(card.details.date) or has_age(card.item) for card in cards)
     priced = sum(has_price(card.item.text) for card in cards)  # a headline may name a sum
     return (len(cards) >= MIN_ROLLING_CARDS or dated * 2 > len(cards)) and priced * 4 < len(cards)
 

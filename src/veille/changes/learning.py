@@ -15,8 +15,17 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from veille.changes import moving_numbers
 from veille.changes.diff import MIN_LIKENESS, Edit
+from veille.changes.moving_numbers import (
+    ATTENTION,
+    byline_nouns,
+    clock_offset,
+    counts_in,
+    is_dated,
+    may_be_same_moment,
+    without_age,
+    without_figures,
+)
 from veille.changes.snapshot import Places
 from veille.readers.html.pictures import is_picture
 from veille.readers.items import BOX, MASTHEAD, OUTSIDE, POPUP, Ignored, Item
@@ -175,13 +184,11 @@ class Learner:
         item = edit.item
         if (counts := self._counts.get(id(edit))) is not None:
             return [self._count_sign(edit, *each) for each in counts] or [Sign("age of a card")]
-        if moving_numbers.without_figures(old) == moving_numbers.without_figures(new):
-            name = f"{item.place} {item.key} {moving_numbers.without_figures(new)}"
+        if without_figures(old) == without_figures(new):
+            name = f"{item.place} {item.key} {without_figures(new)}"
             if item.zone in OUTSIDE and not (has_price_or_trouble(new) or is_download(item.link)):
                 return [Sign(FIGURES, [_PLACE + _hash(name)])]
-            offset = (
-                None if edit.is_card or not self._now else moving_numbers.clock_offset(old, new, self._now)
-            )
+            offset = None if edit.is_card or not self._now else clock_offset(old, new, self._now)
             if offset is not None:
                 return [Sign(CLOCK, [_PLACE + _hash(f"{name} {offset}")])]
         return [None]
@@ -214,7 +221,7 @@ class Learner:
     def _count_sign(self, edit: Edit, noun: str, old: list[int], new: list[int]) -> Sign | None:
         item, name = edit.item, _count_place(edit, noun)
         is_in_many = self._rises[name] >= MANY_CARDS
-        if noun == moving_numbers.ATTENTION and (_is_article(item) or not has_price(item.text)):
+        if noun == ATTENTION and (_is_article(item) or not has_price(item.text)):
             return Sign(COUNT, [name], is_proven=True)
         if _LEVEL + name in self._before or _LEVEL + name in self._noted or _is_dated_anew(edit):
             return None
@@ -236,7 +243,7 @@ class Learner:
     @cached_property
     def _bylines(self) -> Counter[str]:
         lines = (item.text for item in self._items if item.card and _DIGIT.search(item.text))
-        return Counter(noun for line in lines for noun in moving_numbers.byline_nouns(line))
+        return Counter(noun for line in lines for noun in byline_nouns(line))
 
     @cached_property
     def _tokens(self) -> dict[int, list[NewToken]]:
@@ -324,7 +331,7 @@ def _count_place(edit: Edit, noun: str) -> str:
 
 def _is_post(item: Item) -> bool:
     """A card of the main content that has no date may be an offer or a row of data."""
-    return not item.card or item.zone in OUTSIDE or moving_numbers.is_dated(item)
+    return not item.card or item.zone in OUTSIDE or is_dated(item)
 
 
 def _is_dated_anew(edit: Edit) -> bool:
@@ -335,8 +342,7 @@ def _is_dated_anew(edit: Edit) -> bool:
 
 def _is_label(item: Item) -> bool:
     return (
-        item.zone in OUTSIDE
-        and word_count(moving_numbers.without_figures(item.text).replace(" #", "")) <= MAX_LABEL_WORDS
+        item.zone in OUTSIDE and word_count(without_figures(item.text).replace(" #", "")) <= MAX_LABEL_WORDS
     )
 
 
@@ -390,20 +396,14 @@ def _moved_counts(edit: Edit, moment: datetime | None) -> list[_Count] | None:
     texts = edit.forms[0].text, edit.forms[1].text
     if old.card and new.card:
         texts = _differing_lines(old.text, new.text, *texts)
-        if (
-            was.date
-            and was.date == now.date
-            and moving_numbers.may_be_same_moment(old.card.when, new.card.when)
-        ):
+        if was.date and was.date == now.date and may_be_same_moment(old.card.when, new.card.when):
             texts = texts[0].replace(old.card.when, ""), texts[1].replace(new.card.when, "")
-        texts = moving_numbers.without_age(*texts, moment)
-    (rest, before), (same, after) = (
-        moving_numbers.counts_in(text.replace(now.title, "", 1)) for text in texts
-    )
+        texts = without_age(*texts, moment)
+    (rest, before), (same, after) = (counts_in(text.replace(now.title, "", 1)) for text in texts)
     moved = [(noun, before[noun], after[noun]) for noun in {**before, **after} if before[noun] != after[noun]]
     return moved if rest == same else None
 
 
 def _is_article(item: Item) -> bool:
     """A team's points and a station's level rise too, but they stand under a name and not a headline."""
-    return not item.card or is_title(item.card.title) or moving_numbers.is_dated(item)
+    return not item.card or is_title(item.card.title) or is_dated(item)

@@ -46,6 +46,7 @@ class CardDetails(NamedTuple):
     link: str
     date: str  # in ISO 8601, if the markup gives one
     when: str  # the same in the page's words
+    siblings: int  # the number of the first card in the same element. Several lists may have one place
 
 
 class RecordPart(NamedTuple):

@@ -52,6 +52,7 @@ class CardFinder:
     def __init__(self, blocks: list[TextBlock]) -> None:
         self._blocks = blocks
         self._count = 0
+        self.articles: list[int] = []  # where each <article> starts
         self._shapes: set[str] = set()  # of the cards so far, and of their headlines
 
     def look_among(self, children: Sequence[Span]) -> bool:
@@ -69,6 +70,7 @@ class CardFinder:
         """A lead story has no siblings. It is known by its likeness to other cards, or by its tag."""
         found, waiting = [], list(spans)
         headings = [at for at, block in enumerate(self._blocks) if block.level and not block.card]
+        headings = sorted(headings + [at for at in self.articles if not self._blocks[at].card])
         while waiting:
             span = waiting.pop()
             if not span.has_links or bisect_left(headings, span.start) == bisect_left(headings, span.end):
@@ -81,11 +83,13 @@ class CardFinder:
                 waiting += span.children
         for span, headline in found:
             if self._count or len(found) > 1 or headline.block.level > 1:  # or else it is the page itself
-                self._mark(span, headline)
+                self._mark(span, headline, self._count + 1)
 
     def _is_lone_card(self, span: Span, headline: _Headline) -> bool:
-        """Whether its first heading is its link, or is like those of other cards."""
-        first = next(block for block in self._blocks[span.start : span.end] if block.level)
+        """Whether its first heading is its link or is like those of other cards, or it is all a link."""
+        own = self._blocks[span.start : span.end]
+        if not (first := next((block for block in own if block.level), None)):
+            return span.tag == "article" and is_headline(headline.text) and all(each.linked for each in own)
         is_like = headline.block.shape in self._shapes
         if not headline.block.link:
             return is_like and first is headline.block and span.shape in self._shapes
@@ -106,7 +110,7 @@ class CardFinder:
     def _may_be_card(self, span: Span) -> bool:
         if span.holds_cards or span.tag in _NEVER_CARDS:
             return False
-        if span.tag in ("article", "li") and self._is_post(span):
+        if span.tag in ("article", "li") and self._is_whole_post(span):
             return True
         if span.end - span.start > MAX_CARD_ITEMS:
             return False
@@ -121,7 +125,7 @@ class CardFinder:
             return False
         return span.tag not in ("td", "th") or any(block.level for block in own)
 
-    def _is_post(self, span: Span) -> bool:
+    def _is_whole_post(self, span: Span) -> bool:
         """A blog shows its posts whole. Each starts with a heading that leads to its own page."""
         own = self._blocks[span.start : min(span.end, span.start + MAX_POST_ITEMS + 1)]
         is_titled = any(block.level and block.linked and "#" not in block.link for block in own[:3])
@@ -173,10 +177,11 @@ class CardFinder:
                 alike[bool(headline.block.level)].append((span, headline))
         for found in alike.values():
             if len({headline.link for _, headline in found}) > 1 and _is_list_of_cards(found):
+                first = self._count + 1
                 for span, headline in found:
-                    self._mark(span, headline)
+                    self._mark(span, headline, first)
 
-    def _mark(self, span: Span, headline: _Headline) -> None:
+    def _mark(self, span: Span, headline: _Headline, first: int) -> None:
         own = self._blocks[span.start : span.end]
         date, when = next((block.time for block in own if block.time), None) or _written_date(own)
         title = headline.text
@@ -184,7 +189,7 @@ class CardFinder:
             title = bare
         self._count += 1
         self._shapes |= {headline.block.shape, span.shape}
-        card = CardDetails(self._count, span.place, span.shape, title, headline.link, date, when)
+        card = CardDetails(self._count, span.place, span.shape, title, headline.link, date, when, first)
         for block in own:
             block.card = card
 

@@ -336,6 +336,8 @@ class PageWalker:
         elif tag in ("ul", "ol", "table"):
             label_list(blocks, start)
             self._number(frame)
+        elif tag == "article":
+            self._cards.articles.append(start)
         outer = self._frames[-1]
         span = Span(tag, frame.shape, outer.place, start, len(blocks), frame.children, has_links, holds_cards)
         outer.children.append(span)
@@ -404,4 +406,6 @@ class PageWalker:
             self.regions.pop()
         while self.titles and self.titles[-1] > start:
             self.titles.pop()
+        while self._cards.articles and self._cards.articles[-1] >= start:
+            self._cards.articles.pop()
         return True
