@@ -1,11 +1,14 @@
 """What cannot wait is told at once, and the rest at seven."""
 
+import json
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support import judge
-from tests.support.briefing import Desk, article, choosing, citing_all, is_choosing, last_message
+from tests.support.briefing import Desk, article, choosing, citing_all, is_choosing, large_day, last_message
 from tests.support.command import started, wait_until
 from tests.support.model import Says, fails
 from tests.support.tables import table
@@ -267,3 +270,162 @@ def test_a_daemon_and_a_worker_tell_it(command, veille, site, hook, model, store
         wait_until(lambda: hook.posts)
     assert [run.urgent for run in veille.runs.list(desk.job)] == [True]
     assert desk.fates() == {"recall": "told", "tea": "waiting"}
+
+
+def test_a_headline_is_not_asked_about_again_while_its_question_is_open(watching, model, veille, clock):
+    watch, asked, answer = watching(), threading.Event(), threading.Event()
+
+    def slow(_):
+        asked.set()
+        answer.wait(50)
+        return choosing("ecall")
+
+    model.script(slow)
+    with ThreadPoolExecutor() as pool, Veille(clock=clock) as other:
+        first = pool.submit(watch.tick, [RECALL])
+        assert asked.wait(50)
+        second = other.runs.now(watch.job, urgent=True)
+        answer.set()
+    assert (len(questions(model)), second.model_calls, len(first.result())) == (1, 0, 1)
+    assert "being asked" in second.warnings[0]
+
+
+def test_a_short_gap_between_questions_holds(watching, model, clock):
+    watch = watching(check_every="1s", urgent_every="5s")
+    for number in range(6):
+        watch.tick([article(f"no{number}x")], minutes=1 / 60)
+    assert len(questions(model)) == 2
+
+
+def test_a_flood_of_headlines_leaves_the_briefing_its_half_of_the_budget(watching, model, veille):
+    def by_length(request):
+        reply = choosing() if is_choosing(request) else citing_all
+        return Says(reply(request), input_tokens=len(json.dumps(request["messages"])) // 4)
+
+    model.default, watch = by_length, watching(daily_tokens=8_000)
+    watch.tick([article(f"no{n}x", f"Headline {n} " + "goes on and on " * 8) for n in range(300)])
+    for _ in range(8):
+        watch.tick()
+    assert 0 < veille.usage(watch.job).input_tokens < 4_600
+    assert veille.runs.now(watch.job).status != "blocked"
+
+
+def test_an_urgent_report_on_much_news_leaves_the_briefing_some_budget(watching, model, veille):
+    def by_length(request):
+        return Says(citing_all(request), input_tokens=len(json.dumps(request["messages"])) // 4)
+
+    model.default, watch = by_length, watching(urgent=None, urgent_match=["Report"], daily_tokens=16_000)
+    watch.tick(large_day())
+    assert 0 < veille.usage(watch.job).input_tokens < 12_000
+    assert veille.runs.now(watch.job).status == "reported"
+
+
+def test_a_slot_that_waited_for_an_urgent_report_is_not_missed(watching, model, clock, veille):
+    watch = watching(catch_up="skip")
+
+    def slow(_):
+        clock.skip(minutes=5)
+        return citing_all
+
+    model.script(choosing("ecall"), slow)
+    clock.set("2031-03-04T06:38:00+00:00")
+    watch.tick([RECALL, TEA])
+    assert [run.status for run in veille.tick()] == ["reported"]
+
+
+def test_an_urgent_report_does_not_undo_the_smaller_batches_of_a_briefing_that_failed(watching, model):
+    watch = watching(read_all=True, urgent=None, urgent_match=["recall"], retry="off")
+    watch.tick(large_day(40))
+    model.default = Says("")
+    assert watch.at_seven().status == "failed"
+    model.default = careful
+    watch.tick([RECALL])
+    before = len(model.requests)
+    watch.run()
+    assert "One part of several" in last_message(model.requests[before])
+
+
+def test_an_urgent_report_that_keeps_failing_is_tried_no_more_often_than_questions(watching, model):
+    watch = watching(urgent=None, urgent_match=["recall"], check_every="1m")
+    model.default = fails(400)
+    for _ in range(18):
+        watch.tick([RECALL], minutes=1)
+    assert len(model.requests) == 3
+
+
+def test_after_three_paid_failures_it_says_why_news_waits(watching, model, veille):
+    watch = watching(urgent=None, urgent_match=["recall"])
+    model.default = Says("")
+    assert [run.status for _ in range(3) for run in watch.tick([RECALL])] == ["failed"] * 3
+    assert "failed" in veille.runs.now(watch.job, urgent=True).warnings[0]
+
+
+def test_the_days_last_urgent_report_stays_json(watching, model):
+    watch = watching(max_urgent=1)
+    model.script(choosing("ecall"), '{"recall": "kettles"}')
+    (run,) = watch.tick([RECALL])
+    assert json.loads(run.report) == {"recall": "kettles"}
+    assert "Further news waits" in run.warnings[-1]
+
+
+def test_reports_of_a_clock_that_was_ahead_do_not_fill_today(watching, clock):
+    watch = watching(max_urgent=1, prompt=None, urgent=None, urgent_match=["recall"])
+    clock.set("2031-03-04T03:00:00+00:00")
+    assert len(watch.tick([RECALL])) == 1
+    clock.set("2031-03-03T10:00:00+00:00")
+    assert len(watch.tick([article("lamps", "Lamp recall")]) + watch.tick()) == 1
+
+
+def test_the_incident_of_a_question_ends_when_only_words_are_left(watching, model, veille):
+    watch = watching(urgent_match=["outage"])
+    model.default = fails(503)
+    watch.tick([TEA])
+    watch.tick()
+    assert len(veille.incidents.list()) == 1
+    veille.jobs.edit(watch.job, urgent=None)
+    assert veille.incidents.list() == []
+
+
+def test_a_question_that_fails_after_it_was_turned_off_opens_no_incident(watching, model, veille, clock):
+    watch = watching()
+
+    def turned_off(_):
+        with Veille(clock=clock) as other:
+            other.jobs.edit(watch.job, urgent=None)
+        return fails(503)
+
+    model.script(turned_off)
+    watch.tick([TEA])
+    assert veille.incidents.list() == []
+
+
+def test_an_urgent_report_does_not_hide_that_the_briefing_is_failing(watching, model, veille):
+    watch = watching(retry="off")
+    watch.tick([TEA])
+    model.script(fails(400))
+    watch.at_seven()
+    assert [run.status for run in watch.tick([RECALL])] == ["reported"]
+    assert veille.jobs.get(watch.job).last_status == "failed"
+
+
+def test_that_more_is_waiting_interrupts_nobody(watching, model):
+    watch = watching(urgent=None, urgent_match=["Report"], daily_tokens=200)
+    model.default = "[SILENT]"
+    watch.tick(large_day())
+    assert watch.sent() == []
+
+
+def test_a_run_by_hand_does_not_free_the_half_that_is_kept(watching, model, veille):
+    watch = watching(daily_tokens=600)
+    veille.runs.now(watch.job)
+    for number in range(6):
+        watch.tick([article(f"no{number}x")])
+    assert veille.runs.now(watch.job).status == "reported"
+
+
+def test_after_the_days_briefing_questions_may_spend_the_rest(watching, model):
+    watch = watching(daily_tokens=600)
+    watch.at_seven()
+    for number in range(6):
+        watch.tick([article(f"no{number}x")])
+    assert len(questions(model)) == 5

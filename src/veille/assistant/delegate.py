@@ -126,6 +126,8 @@ class Delegate:
             )
         if not self.allow_scripts:
             permissions.check_change(old, new)
+            if new.ledger and new.ledger != old.ledger:
+                permissions.check_may_join(new.ledger, jobs.every(self._session.db))
             if left_behind and changes.get("monitor_url"):  # the owner's may be all that opens the source
                 raise InvalidError("The job's headers cannot go to the new address", "Clear headers too.")
 

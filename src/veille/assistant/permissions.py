@@ -3,7 +3,7 @@
 Each option says what an agent may do with it. A setting, tool or target that does not say is refused.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from veille.jobs.source_list import SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec
 from veille.net.reach import Reach
+from veille.records import Job
 from veille.util.text import is_web
 
 HARMLESS_TOOLS = ("web_search", "web", "fetch_url", "search_reports", "finish", "finish_job")
@@ -89,6 +90,16 @@ def check_not_risky(spec: JobSpec) -> None:
         raise InvalidError(
             f"The job has {' and '.join(found)}, so an agent may change only its name and timing", _FIX
         )
+
+
+def check_may_join(ledger: str, jobs: Iterable[Job]) -> None:
+    """A job's items go into the prompts of those that share its ledger."""
+    for job in jobs:
+        if job.spec.ledger == ledger and (found := risky_settings(job.spec)):
+            cause = (
+                f"The job {job.name!r} has {' and '.join(found)}, so an agent may add no job to its ledger"
+            )
+            raise InvalidError(cause, _FIX)
 
 
 def needs_a_yes(old: JobSpec, new: JobSpec, in_use: Collection[str], reach: Reach) -> list[str]:

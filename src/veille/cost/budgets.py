@@ -9,11 +9,11 @@ from veille.errors import BudgetError, InvalidError
 from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.jobs.zones import parse_zone, system_zone
-from veille.records import Job
+from veille.records import SUCCESSES, Job
 from veille.records.usage import COST_RULE, TOKENS_RULE, Usage
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.store import usage
+from veille.store import runs, usage
 from veille.store.database import Database
 from veille.think.conversation import Meter
 from veille.think.providers import CUSTOM, PROVIDERS
@@ -25,6 +25,7 @@ class Budget:
     tokens: int | None
     cost_usd: float | None
     raised_by: tuple[str, str]  # what sets the tokens, and the cost
+    is_half: bool = False  # it is the share that urgent news may spend
 
     def __bool__(self) -> bool:
         return bool(self.tokens or self.cost_usd)
@@ -35,9 +36,9 @@ class Budget:
     def dollars_left(self, today: Usage) -> float:
         return (self.cost_usd or 0) - ((today.cost_usd or 0) + today.estimated_cost_usd)
 
-    def is_half_spent(self, today: Usage) -> bool:
-        limits = (self.tokens, self.tokens_left(today)), (self.cost_usd, self.dollars_left(today))
-        return any(limit and 2 * left <= limit for limit, left in limits)
+    def half(self) -> "Budget":
+        tokens, cost = self.tokens and (self.tokens + 1) // 2, self.cost_usd and self.cost_usd / 2
+        return replace(self, tokens=tokens, cost_usd=cost, is_half=True)
 
     def check(self, today: Usage) -> None:
         """Refuse another model call once the budget is reached."""
@@ -49,6 +50,9 @@ class Budget:
             raise self._spent(f"${self.cost_usd:g}", self.raised_by[1], today.estimated_cost_usd, COST_RULE)
 
     def _spent(self, amount: str, setting: str, estimated: float, rule: str) -> BudgetError:
+        if self.is_half:
+            cause = f"{self.name} is half spent, and the rest is kept for scheduled reports"
+            return BudgetError(cause, f"Raise {setting} or --urgent-every.")
         basis = f", counting {rule}" if estimated else ""
         return BudgetError(
             f"{self.name} of {amount} is spent{basis}",
@@ -76,18 +80,27 @@ def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> 
         budget.check(today)
 
 
-def check_reserve(db: Database, job: Job, settings: Settings, now: datetime, *, is_job_done: bool) -> None:
-    """Refuse an urgent call that would eat into the half of a budget that is kept for scheduled reports.
-
-    The job's own budget keeps nothing once it `is_job_done` for the day.
-    """
-    for budget, today in budgets_today(db, job, settings, now):
+def check_reserve(db: Database, job: Job, settings: Settings, now: datetime) -> None:
+    """Refuse an urgent call that would eat into what is kept for scheduled reports."""
+    check_budgets(db, job, settings, now)
+    for budget, today in urgent_budgets(db, job, settings, now):
         budget.check(today)
-        if budget.is_half_spent(today) and not (is_job_done and budget == job_budget(job.spec)):
-            raise BudgetError(
-                f"{budget.name} is half spent, and the rest is kept for scheduled reports",
-                f"Raise {budget.raised_by[0 if budget.tokens else 1]} or --urgent-every.",
-            )
+
+
+def urgent_budgets(
+    db: Database, job: Job, settings: Settings, now: datetime
+) -> Iterator[tuple[Budget, Usage]]:
+    """Half of each budget; but all of the job's own, once its scheduled runs of the day are done."""
+    for budget, today in budgets_today(db, job, settings, now):
+        is_free = budget == job_budget(job.spec) and _is_done_for_today(db, job, now)
+        yield budget if is_free else budget.half(), today
+
+
+def _is_done_for_today(db: Database, job: Job, now: datetime) -> bool:
+    zone = ZoneInfo(job.spec.timezone)
+    if job.next_run_at and _day_in(zone, job.next_run_at) <= _day_in(zone, now):
+        return False
+    return any(run.scheduled_at and run.status in SUCCESSES for run in runs.of_day(db, job, now))
 
 
 def budgets_today(

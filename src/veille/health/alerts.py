@@ -55,11 +55,11 @@ def urgency_ended(
 ) -> None:
     """A `step` towards an urgent report has worked or failed. It is soon tried again, so twice alerts."""
     job_alerts = _JobAlerts(db, settings, job, None, now)
-    if error:
-        job_alerts.failed("urgent", error, target=step, may_clear_itself=True)
-    else:
+    if not error:
         broken = incidents.unresolved(db, job.id)
         job_alerts.recovered([each for each in broken if (each.kind, each.target) == ("urgent", step)])
+    elif rules.takes_step(job, step):
+        job_alerts.failed("urgent", error, target=step, may_clear_itself=True)
 
 
 def tools_called(
@@ -142,8 +142,8 @@ def replies_turned_off(db: Database, settings: Settings, now: datetime) -> None:
 
 def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> None:
     _JobAlerts(db, settings, job, None, now).forget_replaced_targets()
-    for incident in () if job.spec.has_urgency else incidents.unresolved(db, job.id):
-        if incident.kind == "urgent":
+    for incident in incidents.unresolved(db, job.id):
+        if incident.kind == "urgent" and not rules.takes_step(job, incident.target):
             incidents.save(db, replace(incident, state="resolved", resolved_at=now))
 
 

@@ -130,6 +130,11 @@ def may_clear_itself(job: Job, run: Run, *, transient: bool) -> bool:
     return transient and soon and run.stage == "sense"
 
 
+def takes_step(job: Job, step: str | None) -> bool:
+    """Whether the job's settings still call for this step towards an urgent report."""
+    return bool(job.spec.urgent) if step == URGENT_QUESTION else job.spec.has_urgency
+
+
 def is_cleared_by(incident: Incident, job: Job, run: Run) -> bool:
     """Whether a run that succeeded shows that the fault is gone."""
     if incident.kind == "urgent":  # what could not be told at once has now been read

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from veille.errors import ConflictError, NotFoundError
 from veille.health import alerts
 from veille.jobs.durations import parse_duration
+from veille.jobs.slots import GRACE
 from veille.records import Job, Run, RunRequest, new_id
 from veille.run import progress
 from veille.settings import Settings
@@ -58,6 +59,8 @@ def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -
         jobs.update_progress(db, progress.resumed(job, None))
         return None
     decision = progress.timetable(job).judge(job.slot, now, redo=job.attempt > 1)
+    if decision.action == "miss" and _was_held_up(db, job, job.slot, now):
+        decision = progress.timetable(job).judge(job.slot, now, redo=True)
     if decision.action == "wait":
         jobs.update_progress(db, replace(job, next_run_at=decision.until))
         return None
@@ -74,6 +77,15 @@ def claim_slot(db: Database, job: Job, run_id: str, owner: str, now: datetime) -
         return None
     jobs.update_progress(db, moved)
     return Claim(moved, run)
+
+
+def _was_held_up(db: Database, job: Job, slot: datetime, now: datetime) -> bool:
+    """Whether the slot is late only because an urgent run was under way."""
+    start = progress.timetable(job).start_of(slot)
+    return any(
+        run.urgent and run.started_at <= start + GRACE and now <= (run.finished_at or now) + GRACE
+        for run in runs.latest(db, job.id, 1)
+    )
 
 
 def _slot_comes_first(job: Job, request: RunRequest, now: datetime) -> bool:

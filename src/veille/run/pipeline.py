@@ -31,7 +31,7 @@ from veille.run.claims import Claim
 from veille.run.commit import RunWrites, StaleSiftingError, commit
 from veille.run.deadline import Deadline
 from veille.run.script_events import events_for_script
-from veille.run.thinking import Thinker
+from veille.run.thinking import Thinker, with_spending
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.scripts import run_script, wakes_agent, without_gate
@@ -111,13 +111,9 @@ class Pipeline:
     async def _sift_and_account(
         self, draft: Report, news: News, output: str | None, settings: Settings
     ) -> Outcome:
+        """These steps are taken again if a job that shares the ledger commits first."""
         self._sift_again = partial(self._sift_and_account, draft, news, output, settings)
-        self._siftings += 1
-        sifted = await self._sift(draft, news, output, settings)
-        if is_shared_digest(self._job):
-            draft, sifted = await asyncio.to_thread(
-                shared_digest, self._context.db, self._job, news, settings
-            )
+        draft, sifted = await self._sift(draft, news, output, settings)
         return await self._account(draft, sifted, news, output)
 
     async def _preflight(self, settings: Settings) -> None:
@@ -209,16 +205,21 @@ class Pipeline:
         text = without_secrets(draft.text or "", self._spec, settings).strip("\n").rstrip()
         return replace(draft, text=text or None)
 
-    async def _sift(self, draft: Report, news: News, output: str | None, settings: Settings) -> Sifted | None:
-        """None for a job that drops no repeats."""
+    async def _sift(
+        self, draft: Report, news: News, output: str | None, settings: Settings
+    ) -> tuple[Report, Sifted | None]:
+        """None for a job that drops no repeats. A digest is written anew without them."""
         self._enter("sift")
+        self._siftings += 1
         context, job, run = self._context, self._job, self._claim.run
+        if is_shared_digest(job):
+            return await asyncio.to_thread(shared_digest, context.db, job, news, settings)
         if job.spec.allow_repeats or not job.spec.uses_ledger:
-            return None
+            return draft, None
         judge = self._thinker.judge if self._thinker else None
         seen = partial(shown, context.db, job, news, draft, output, settings)
         source = Shown() if self._is_declined(output) else await asyncio.to_thread(seen)
-        return await sifting.sift(
+        return draft, await sifting.sift(
             context.db,
             job.id,
             run.id,
@@ -248,9 +249,9 @@ class Pipeline:
             counts_as_report=bool(report and (news.findings or not spec.sources)),
         )
         writes = await self._with_what_tools_wrote(writes)
-        return replace(
-            self._ending("silent", with_notes(report, news, draft.waiting), writes), refused=refused
-        )
+        if report or not self._claim.run.urgent:  # a note alone is no reason to interrupt
+            report = with_notes(report, news, draft.waiting)
+        return replace(self._ending("silent", report, writes), refused=refused)
 
     async def _with_what_tools_wrote(self, writes: RunWrites) -> RunWrites:
         if not (self._thinker and (briefing := self._thinker.answered)):
@@ -314,7 +315,7 @@ class Pipeline:
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)
         run = replace(
-            self._claim.run,
+            with_spending(self._claim.run, meter),
             status=outcome.status,
             finished_at=context.now(),
             report=outcome.report,
@@ -325,11 +326,6 @@ class Pipeline:
             stage=outcome.stage,
             error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
             warnings=tuple(map(context.redact, warnings)),
-            model=meter.model,
-            model_calls=meter.model_calls,
-            input_tokens=meter.input_tokens,
-            output_tokens=meter.output_tokens,
-            cost_usd=meter.cost_usd,
         )
         hide = partial(without_prompt_secrets, prompt=self._spec.prompt)
         transcript = Transcript(

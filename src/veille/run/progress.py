@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
 from veille.jobs.stored import EVERYTHING
-from veille.records import SUCCESSES, Job, RunRequest
+from veille.records import FAILURES, SUCCESSES, Job, RunRequest
 
 if TYPE_CHECKING:
     from veille.records import Run
@@ -91,6 +91,8 @@ def skipping_until(job: Job, until: datetime | None) -> Job:
 
 
 def finished(job: Job, run: "Run") -> Job:
+    if run.urgent and (run.status in FAILURES or job.last_status in FAILURES):  # they fail separately
+        return completed_if_done(job)
     job = completed_if_done(_with_backoff(job, run))
     return replace(job, last_run_at=run.started_at, last_status=run.status)
 

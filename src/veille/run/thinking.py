@@ -8,14 +8,14 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from veille.archive.search import search_own
-from veille.cost.budgets import BudgetedMeter, budgets_today
+from veille.cost.budgets import BudgetedMeter, budgets_today, check_reserve, urgent_budgets
 from veille.errors import BudgetError, FilteredError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
 from veille.records import FAILURES, Run
-from veille.records.findings import News, Report
+from veille.records.findings import Finding, News, Report
 from veille.records.proposals import MAX_OPEN, Ask
 from veille.report import choosing
 from veille.report.batches import Batch, Batches
@@ -28,6 +28,7 @@ from veille.run.deadline import Deadline
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.store import feedback, runs
+from veille.think.conversation import Meter
 from veille.think.exposure import Exposure
 from veille.think.marks import MARKS, marks_in
 from veille.think.prompt import merge_prompt
@@ -67,12 +68,19 @@ class Thinker:
         """If the findings are too many for one request: the news without those that the model passes over."""
         if self._spec.read_all or not choosing.is_too_much(news):
             return news
-        tokens = self._tokens_left()
-        # Two characters for each token spend about half of what a budget has left.
-        allowance = None if tokens is None else 2 * tokens
-        return await choosing.choose(news, self.chooser(choosing.INSTRUCTIONS), self.warn, allowance)
+        return await choosing.choose(news, self._chooser(choosing.INSTRUCTIONS), self.warn, self._allowance())
 
-    def chooser(self, instructions: str) -> choosing.Ask:
+    async def choose_urgent(self, unasked: Sequence[Finding]) -> choosing.Choice:
+        self.meter.asks_what_is_urgent = True
+        ask, left = self._chooser(f"{choosing.URGENT_INSTRUCTIONS}{self._spec.urgent}"), self._allowance()
+        allowance = None if left is None else max(left, choosing.MIN_ROOM)
+        return await choosing.ask_about(unasked, ask, allowance, only_titles=True)
+
+    def _allowance(self) -> int | None:
+        """Two characters for each token spend about half of what a budget has left."""
+        return None if (tokens := self._tokens_left()) is None else 2 * tokens
+
+    def _chooser(self, instructions: str) -> choosing.Ask:
         """Asks the choosing question, of a model that is also told of the job and its reader."""
         instructions += f"\n\n{describe(self._context, self._claim.job, self._claim.run, self._settings)}"
         spec = self._with_model(self._settings.get("chooser_model"))
@@ -160,10 +168,9 @@ class Thinker:
 
     @cached_property
     def _paid_runs(self) -> list[Run]:
-        """The latest that asked a model, newest first."""
-        return [
-            run for run in runs.latest(self._context.db, self._claim.job.id, RECENT_RUNS) if run.model_calls
-        ]
+        """The latest that asked a model, newest first. Urgent ones say nothing of a briefing's size."""
+        latest = runs.latest if self._claim.run.urgent else runs.latest_not_urgent
+        return [run for run in latest(self._context.db, self._claim.job.id, RECENT_RUNS) if run.model_calls]
 
     def _room(self, news: News) -> int:
         """The size of a batch. It is smaller if a full one might be paid for and never be finished."""
@@ -178,7 +185,8 @@ class Thinker:
         """In the tightest of today's budgets. None if none is known to bind."""
         context, left = self._context, []
         priced = next((run for run in self._paid_runs if run.cost_usd), None)
-        for budget, today in budgets_today(context.db, self._claim.job, self._settings, context.now()):
+        budgets = urgent_budgets if self._claim.run.urgent else budgets_today
+        for budget, today in budgets(context.db, self._claim.job, self._settings, context.now()):
             if budget.tokens:
                 left.append(budget.tokens_left(today))
             if budget.cost_usd and priced and priced.cost_usd:
@@ -200,6 +208,8 @@ class Thinker:
     async def answer(self, batch: Batch) -> str | None:
         """If it fails, what its tools wrote is forgotten, and what those of earlier batches wrote is kept."""
         context, claim = self._context, self._claim
+        if claim.run.urgent:
+            check_reserve(context.db, claim.job, self._settings, context.now())
         choice = choose_model(self._spec, self._settings)
         last = self.answered
         briefing = brief(context, claim.job, claim.run, self._settings, self._given, batch, last)
@@ -362,6 +372,17 @@ class Thinker:
         running = runs.running_of(self._context.db, self._claim.job.id)
         if running is None or running.id != self._claim.run.id:
             raise NotFoundError("The run was ended by another process")
+
+
+def with_spending(run: Run, meter: Meter) -> Run:
+    return replace(
+        run,
+        model=meter.model,
+        model_calls=meter.model_calls,
+        input_tokens=meter.input_tokens,
+        output_tokens=meter.output_tokens,
+        cost_usd=meter.cost_usd,
+    )
 
 
 def _both_failed(first: OutsideError, second: VeilleError) -> OutsideError:

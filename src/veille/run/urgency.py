@@ -6,9 +6,8 @@ leaves nothing in the history, and after a crash no finding is asked about again
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from veille.check.matching import holds_any
 from veille.check.round import CheckRound, has_source_incidents
@@ -19,20 +18,20 @@ from veille.health import alerts
 from veille.health.incidents import URGENT_QUESTION, URGENT_REPORT
 from veille.jobs.durations import parse_duration
 from veille.jobs.stored import unreadable_error
-from veille.records import SUCCESSES, Job, Run, new_id
+from veille.records import Job, Run, new_id
 from veille.records.findings import Finding, News
-from veille.report import choosing, stories
+from veille.report import stories
 from veille.run import progress
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
-from veille.run.thinking import Thinker
+from veille.run.thinking import Thinker, with_spending
 from veille.runtime.context import Context
 from veille.store import findings, jobs, runs
 from veille.store.database import Database
+from veille.think.reply import is_json
 from veille.util.text import clean, counted
 
-# Checks that are 15 minutes apart may start a moment less apart.
-SLACK = timedelta(seconds=5)
+MAX_SLACK = timedelta(seconds=5)
 MAX_PAID_FAILURES = 3  # of urgent runs in a day
 SAME_STORY_PERIOD = timedelta(days=2)
 
@@ -63,16 +62,15 @@ class Triage:
     async def claim(self) -> Claim | None:
         """Sort the findings that nobody was asked about. Claim a run if any urgent one waits."""
         context, job, db = self._context, self._job, self._context.db
-        unasked = findings.by_urgency(db, job.id, None, MAX_LOADED)
-        if not (unasked or findings.by_urgency(db, job.id, True, 1)) or runs.running_of(db, job.id):
+        unasked, urgent = (findings.by_urgency(db, job.id, each, MAX_LOADED) for each in (None, True))
+        if not (unasked or urgent) or runs.running_of(db, job.id):
             return None
         if progress.timetable(job).opening(context.now()) > context.now():
             self._warn("Nothing was asked or told, since it is outside the job's --active-hours.")
             return None
-        if is_full(db, job, context.now()):
-            self._warn(f"What was found waits for the schedule: {_limit(job)}")
-            waiting = [*unasked, *findings.by_urgency(db, job.id, True, MAX_LOADED)]
-            await context.writer.write(partial(self._note, waiting, ()))
+        if limit := _limit_reached(db, job, context.now()):
+            self._warn(f"What was found waits for the schedule: {limit}")
+            await context.writer.write(partial(self._note, [*unasked, *urgent], ()))
             return None
         try:
             await self._sort(unasked)
@@ -91,29 +89,39 @@ class Triage:
         matched = {each.id for each in unasked if spec.urgent_match and holds_any(each, spec.urgent_match)}
         if settled := [each for each in unasked if each.id in matched or not spec.urgent]:
             await context.writer.write(partial(self._note, settled, matched))
-        if len(settled) == len(unasked):
-            return
-        gap = timedelta() if self._is_by_hand else parse_duration(spec.urgent_every) - SLACK
-        if await context.writer.write(
-            partial(jobs.claim_question, context.db, job.id, self.outcome.started_at, gap)
-        ):
-            self._check_reserve()
-            await self._ask([each for each in unasked if each.id not in matched])
+        left = {each.id for each in unasked} - {each.id for each in settled}
+        if left and (lines := await context.writer.write(partial(self._claim_question, left))):
+            try:
+                await self._ask(lines)
+            finally:
+                await context.writer.write(partial(jobs.end_question, context.db, job.id, context.owner))
+
+    def _claim_question(self, ids: Collection[str]) -> list[Finding]:
+        """Those of these findings to ask about now. A job has one question open at a time."""
+        context, job, db = self._context, self._job, self._context.db
+        asker = jobs.asker(db, job.id, context.now() - parse_duration(job.spec.timeout))
+        if asker and context.owners.is_alive(asker):
+            self._warn("The model is being asked what is urgent by an earlier check.")
+            return []
+        unasked = [each for each in findings.by_urgency(db, job.id, None, MAX_LOADED) if each.id in ids]
+        began = self.outcome.started_at
+        return (
+            unasked if unasked and jobs.claim_question(db, job.id, context.owner, began, self._gap()) else []
+        )
+
+    def _gap(self) -> timedelta:
+        """--urgent-every, less a moment: checks that are 15 minutes apart may start a little less apart."""
+        every = parse_duration(self._job.spec.urgent_every)
+        return timedelta() if self._is_by_hand else every - min(every / 20, MAX_SLACK)
 
     async def _ask(self, unasked: Sequence[Finding]) -> None:
         """A question that the model has taken is not asked again, even if its answer was of no use."""
         context, job, deadline = self._context, self._job, Deadline(self._job.spec.timeout)
+        check_reserve(context.db, job, self._settings, context.now())
         thinker = Thinker(context, Claim(job, self.outcome), context.home.settings(), deadline)
-        thinker.meter.asks_what_is_urgent = True
         async with deadline.running():
-            ask = thinker.chooser(f"{choosing.URGENT_INSTRUCTIONS}{job.spec.urgent}")
-            choice = await choosing.ask_about(unasked, ask, only_titles=True)
-        meter = thinker.meter
-        spent = {
-            name: getattr(meter, name)
-            for name in ("model", "model_calls", "input_tokens", "output_tokens", "cost_usd")
-        }
-        self.outcome = replace(self.outcome, status="silent", **spent)
+            choice = await thinker.choose_urgent(unasked)
+        self.outcome = replace(with_spending(self.outcome, thinker.meter), status="silent")
         asked = choice.asked.union(choice.unanswerable)
 
         def note() -> None:
@@ -136,13 +144,12 @@ class Triage:
     def _claim(self) -> Claim | None:
         context, db = self._context, self._context.db
         job = jobs.get(db, self._job.id)
-        may_run = job and job.spec.has_urgency and (self._is_by_hand or job.state == "scheduled")
-        if not (job and may_run and findings.by_urgency(db, job.id, True, 1)) or is_full(
-            db, job, context.now()
-        ):
+        if not (job and job.spec.has_urgency and (self._is_by_hand or job.state == "scheduled")):
+            return None
+        if not findings.by_urgency(db, job.id, True, 1) or self._must_wait(job):
             return None
         if job.spec.uses_model:
-            self._check_reserve()
+            check_reserve(db, job, self._settings, context.now())
         run = Run(
             id=new_id(),
             job_id=job.id,
@@ -157,11 +164,14 @@ class Triage:
             jobs.update_progress(db, progress.with_request(job, None))
         return Claim(job, run)
 
-    def _check_reserve(self) -> None:
-        db, job, now = self._context.db, self._job, self._context.now()
-        has_told = any(run.status in SUCCESSES and not run.urgent for run in _today(db, job, now))
-        is_due_today = job.next_run_at and _midnight(job, job.next_run_at) <= now
-        check_reserve(db, job, self._settings, now, is_job_done=has_told and not is_due_today)
+    def _must_wait(self, job: Job) -> bool:
+        """For the next day; or after two failures in a row, for as long as a question would."""
+        db, now = self._context.db, self._context.now()
+        failed = [
+            run for run in runs.latest(db, job.id, 2) if run.urgent and run.status in ("failed", "blocked")
+        ]
+        is_too_soon = len(failed) == 2 and abs(now - failed[0].started_at) < self._gap()
+        return is_too_soon or bool(_limit_reached(db, job, now))
 
     def _warn(self, warning: str) -> None:
         self.outcome = replace(self.outcome, warnings=(warning,))
@@ -180,38 +190,33 @@ class Triage:
         )
 
         def record() -> None:
-            if jobs.exists(context.db, self._job.id):
-                alerts.urgency_ended(context.db, self._settings, self._job, step, cause, context.now())
+            if job := jobs.get(context.db, self._job.id):
+                alerts.urgency_ended(context.db, self._settings, job, step, cause, context.now())
 
         await context.writer.write(record)
 
 
-def is_full(db: Database, job: Job, now: datetime) -> bool:
-    """Whether the job has had today's urgent reports, or has paid for too many that failed."""
-    urgent = [run for run in _today(db, job, now) if run.urgent]
-    failures = sum(run.status == "failed" and run.output_tokens > 0 for run in urgent)
-    return sum(bool(run.report) for run in urgent) >= job.spec.max_urgent or failures >= MAX_PAID_FAILURES
+def _limit_reached(db: Database, job: Job, now: datetime) -> str | None:
+    """Why the job sends no more urgent reports today, if so."""
+    urgent = [run for run in runs.of_day(db, job, now) if run.urgent]
+    if sum(run.status == "failed" and run.output_tokens > 0 for run in urgent) >= MAX_PAID_FAILURES:
+        return f"{MAX_PAID_FAILURES} urgent reports were paid for today, and failed."
+    return _most(job) if sum(bool(run.report) for run in urgent) >= job.spec.max_urgent else None
 
 
 def with_last_note(db: Database, job: Job, run: Run) -> Run:
     """An urgent report says if it is the day's last."""
-    earlier = sum(each.urgent and bool(each.report) for each in _today(db, job, run.started_at))
-    if not (run.urgent and run.report) or earlier + 1 < job.spec.max_urgent:
+    earlier = sum(each.urgent and bool(each.report) for each in runs.of_day(db, job, run.started_at))
+    if not run.report or earlier + 1 < job.spec.max_urgent:
         return run
-    return replace(run, report=f"{run.report}\n\nFurther news waits for the schedule: {_limit(job)}")
+    note = f"Further news waits for the schedule: {_most(job)}"
+    if is_json(run.report):  # a program may read that
+        return replace(run, warnings=(*run.warnings, note))
+    return replace(run, report=f"{run.report}\n\n{note}")
 
 
-def _limit(job: Job) -> str:
+def _most(job: Job) -> str:
     return f"this job sends at most {counted(job.spec.max_urgent, 'urgent report')} a day (--max-urgent)."
-
-
-def _today(db: Database, job: Job, now: datetime) -> list[Run]:
-    return runs.since(db, job.id, _midnight(job, now))
-
-
-def _midnight(job: Job, moment: datetime) -> datetime:
-    zone = ZoneInfo(job.spec.timezone)
-    return datetime.combine(moment.astimezone(zone).date(), time(), zone)
 
 
 def _without_retellings(

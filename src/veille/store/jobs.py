@@ -143,8 +143,19 @@ def due_job_ids(db: Database, now: datetime, limit: int) -> list[str]:
     return [row[0] for row in db.all(sql, stamp(now), limit)]
 
 
-def claim_question(db: Database, job_id: str, now: datetime, gap: timedelta) -> bool:
+def claim_question(db: Database, job_id: str, owner: str, now: datetime, gap: timedelta) -> bool:
     """Note that the job asks what is urgent, unless it did so within `gap`, by a clock that was right."""
     where = "id = ? AND (urgent_asked_at IS NULL OR urgent_asked_at <= ? OR urgent_asked_at > ?)"
-    times = stamp(now - gap), stamp(now + CLOCK_TOLERANCE)
-    return db.execute(f"UPDATE jobs SET urgent_asked_at = ? WHERE {where}", stamp(now), job_id, *times) == 1
+    sql = f"UPDATE jobs SET urgent_asked_at = ?, urgent_asked_by = ? WHERE {where}"
+    return db.execute(sql, stamp(now), owner, job_id, stamp(now - gap), stamp(now + CLOCK_TOLERANCE)) == 1
+
+
+def asker(db: Database, job_id: str, since: datetime) -> str | None:
+    """The owner of the job's open question, if that began since then."""
+    sql = "SELECT urgent_asked_by FROM jobs WHERE id = ? AND urgent_asked_at > ?"
+    owner: str | None = db.value(sql, job_id, stamp(since))
+    return owner
+
+
+def end_question(db: Database, job_id: str, owner: str) -> None:
+    db.execute("UPDATE jobs SET urgent_asked_by = NULL WHERE id = ? AND urgent_asked_by = ?", job_id, owner)

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
-from veille.records import Run, Suppressed, ToolCall, Transcript, to_json
+from veille.records import Job, Run, Suppressed, ToolCall, Transcript, to_json
 from veille.records.runs import Tally
 from veille.store.database import Codec, Columns, Database, marks, moment, stamp
 from veille.store.trash import NOT_REMOVED
@@ -74,14 +75,23 @@ def latest(db: Database, job_id: str | None, limit: int) -> list[Run]:
     return _RUN.all(db, f"{_SELECT} {where} ORDER BY started_at DESC LIMIT ?", *values, limit)
 
 
+def latest_not_urgent(db: Database, job_id: str, limit: int) -> list[Run]:
+    sql = f"{_SELECT} WHERE job_id = ? AND urgent = 0 ORDER BY started_at DESC LIMIT ?"
+    return _RUN.all(db, sql, job_id, limit)
+
+
 def reported(db: Database, job_id: str, limit: int) -> list[Run]:
     """A job's latest runs that have a report, newest first."""
     sql = f"{_SELECT} WHERE job_id = ? AND status = 'reported' ORDER BY started_at DESC LIMIT ?"
     return _RUN.all(db, sql, job_id, limit)
 
 
-def since(db: Database, job_id: str, then: datetime) -> list[Run]:
-    return _RUN.all(db, f"{_SELECT} WHERE job_id = ? AND started_at >= ?", job_id, stamp(then))
+def of_day(db: Database, job: Job, moment: datetime) -> list[Run]:
+    """Those that began on that day of the job's time zone."""
+    zone = ZoneInfo(job.spec.timezone)
+    midnight = datetime.combine(moment.astimezone(zone).date(), time(), zone)
+    sql = f"{_SELECT} WHERE job_id = ? AND started_at >= ? AND started_at < ?"
+    return _RUN.all(db, sql, job.id, stamp(midnight), stamp(midnight + timedelta(days=1)))
 
 
 def has_outside_report(db: Database, job_id: str) -> bool:

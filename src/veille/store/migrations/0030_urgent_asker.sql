@@ -1,0 +1,2 @@
+-- The process whose question of what is urgent is still open.
+ALTER TABLE jobs ADD COLUMN urgent_asked_by TEXT;
