@@ -58,7 +58,7 @@ def audit(
             *_messages(query, posts),
             *(() if store.url else _file(query)),
         }
-        sql = "SELECT name_key, report FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''"
+        sql = "SELECT name_key, report, urgent FROM runs JOIN jobs ON jobs.id = job_id WHERE report != ''"
         told = query(f"{sql} ORDER BY finished_at")
         sql = "SELECT name_key, title FROM findings JOIN jobs ON jobs.id = job_id"
         not_urgent = query(f"{sql} WHERE run_id IS NULL AND spec LIKE '%urgent%'")
@@ -66,10 +66,13 @@ def audit(
         noted = {job: numbers(value)[0] for job, key, value in notes if key == NOTE}
         entries: list[str] = []
         for job, newest in published.items():
-            reports = [numbers(report) for name, report in told if name == job]
-            entries += [change(job, max(report)) for report in reports if report]
+            reports = [numbers(report) for name, report, _ in told if name == job]
+            # An urgent run has no tools, so it notes and remembers nothing.
+            scheduled = (numbers(report) for name, report, urgent in told if name == job and not urgent)
+            ends = [max(report) for report in scheduled if report]
+            entries += [change(job, end) for end in ends]
             waiting = [number for name, title in not_urgent if name == job for number in numbers(title)]
-            found.update(_reports(job, reports, noted.get(job, 0), waiting))
+            found.update(_reports(job, reports, noted.get(job, 0), ends[-1] if ends else 0, waiting))
             found.update(
                 _received(job, [post for post in posts if post.job == job], newest if settled else 0)
             )
@@ -121,10 +124,11 @@ def _trash(query: Query, names: Iterable[str]) -> Iterator[Violation]:
             yield Violation(TRASH_ASTRAY, f"the source of {name}")
 
 
-def _reports(job: str, reports: list[list[int]], noted: int, waiting: list[int]) -> Iterator[Violation]:
+def _reports(
+    job: str, reports: list[list[int]], noted: int, newest: int, waiting: list[int]
+) -> Iterator[Violation]:
     """An urgent report may overtake changes that are `waiting` for the schedule."""
     reported = [number for each in reports for number in each]
-    newest = max(next(filter(None, reversed(reports)), [0]))
     for number in _repeated(reported):
         yield Violation(TWO_REPORTS, f"{job}-{number}")
     for number in set(range(1, max(reported, default=0))).difference(reported, waiting):

@@ -21,7 +21,7 @@ JOBS: dict[str, dict[str, Any]] = {
     "cedar": {"sources": ["feeds/cedar"], "continuity": True},
     "elm": {"sources": ["feeds/elm", "mirror/elm"], "check_every": "5s", "schedule": "every 20s"},
     "fir": {"sources": ["feeds/fir"]},
-    "gum": {"sources": ["feeds/gum"], "check_every": "5s", "schedule": "every 30s", "allow_repeats": True}
+    "gum": {"sources": ["feeds/gum"], "check_every": "5s", "schedule": "every 4m", "allow_repeats": True}
     | {"urgent": "An odd release", "urgent_every": "5s", "max_urgent": 1000},
 }
 # A random kill waits for some of the daemon's steps and then for some time, so that a slow machine
@@ -98,7 +98,7 @@ class Round:
         counts, posts = self.tally.counts, self._world.posts
         with self._setup.store.reading() as query:
             counts.update(f"runs {status}" for (status,) in query("SELECT status FROM runs"))
-            counts["urgent reports"] = len(query("SELECT 1 FROM runs WHERE urgent = 1 AND report != ''"))
+            counts["urgent reports"] += len(query("SELECT 1 FROM runs WHERE urgent = 1 AND report != ''"))
             counts["runs whose job was removed meanwhile"] = len(
                 query("SELECT 1 FROM runs WHERE error = 'Interrupted: the job was removed during the run.'")
             )

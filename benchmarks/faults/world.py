@@ -132,7 +132,7 @@ def _reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
     seen = dict(re.findall(rf"^(?:\+ )?({_CHANGE}).*?( \[\^\d+\])?$", source, re.MULTILINE))
     if not seen:
         return {"content": "[SILENT]"}
-    if any(message["role"] == "tool" for message in messages):
+    if "## Urgent" in prompt or any(message["role"] == "tool" for message in messages):
         return {"content": "\n".join(f"- {line}{mark}" for line, mark in seen.items())}
     newest = max(seen, key=numbers)
     calls = {
