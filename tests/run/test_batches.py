@@ -130,6 +130,15 @@ def test_300_entries_that_are_refused_as_too_long_are_each_told_once(veille, mod
     assert [WAITING in run.report for run in runs] == [True] * (len(runs) - 1) + [False]
 
 
+def test_a_model_with_a_small_context_gets_more_batches_and_leaves_no_backlog(veille, model, backlog):
+    job = backlog(100)
+    model.default = small_context(12_000)
+    run = veille.runs.now(job)
+    assert stories(run.report) == list(range(1, 101))
+    assert run.model_calls > MAX_BATCHES + 1
+    assert WAITING not in run.report
+
+
 def lots(text):
     return [int(number) for number in re.findall(r"lot(\d+)x", text)]
 

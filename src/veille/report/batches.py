@@ -112,7 +112,8 @@ class Batches:
         return self._waiting[0] if self._waiting and self._waiting[0].read_chars else None
 
     def _most_batches(self) -> int:
-        are_small = self._partly_read() or self._looks or self._refusals or self.size
+        has_shrunk = self.size or self._room < self._first_room
+        are_small = has_shrunk or self._partly_read() or self._looks or self._refusals
         return MAX_SMALL_BATCHES if are_small else MAX_BATCHES
 
     async def _merged(self, texts: Sequence[str]) -> str | None:
