@@ -42,13 +42,14 @@ class Wire(ThreadingHTTPServer):
         self.counts["of those, asked to choose"] += reader.is_choosing(prompt)
         self.answered.append(prompt)
         message = {"role": "assistant", "content": reader.answer(prompt)}
+        tokens = len(prompt) // 32 * 8 + 4  # never a round count, which veille takes for a cut prompt
         return 200, {
             "id": "chat",
             "object": "chat.completion",
             "created": 1_800_000_000,
             "model": request["model"],
             "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-            "usage": {"prompt_tokens": len(prompt) // 4, "completion_tokens": 5, "total_tokens": 0},
+            "usage": {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": 0},
         }
 
 
