@@ -183,6 +183,26 @@ def test_what_a_card_says_counts_even_as_it_moves(watch, edit):
     assert watch.titles(shop(MUG, POT, TRAY), new) == [[("added", "Jug"), ("changed", "Pot")]]
 
 
+SUMMED_UP = "<article><h3><a href=/{n}>{title}</a></h3><p>Tickets are sold at door {n}.</p></article>"
+
+
+@table("number", {"the first": 3, "a later one": 2})
+def test_a_sentence_that_a_card_loses_as_it_moves_is_told(watch, number):
+    new = news(4, 3, 2, 1, markup=SUMMED_UP).replace(f"<p>Tickets are sold at door {number}.</p>", "")
+    told = watch.titles(news(3, 2, 1, markup=SUMMED_UP), new)
+    assert told == [[*added(4), ("changed", HEADLINES[number - 1])]]
+
+
+@table("length", {"of a fixed length": 4, "that grows": 9})
+def test_only_the_top_of_a_list_may_have_summaries(watch, length):
+    def page(newest):
+        numbers = range(newest, 0, -1)[:length]
+        plain = re.sub("<p>.*</p>", "", SUMMED_UP)
+        return news(*numbers[:2], markup=SUMMED_UP, around=f"<div>{{}}{cards(numbers[2:], plain)}</div>")
+
+    assert watch.titles(page(4), page(5), page(7)) == [added(5), added(7, 6)]
+
+
 def test_notices_that_all_lead_to_one_page_are_told_each(watch):
     markup = CARD.replace("/{n}", "/notices")
     assert watch.titles(news(2, 1, markup=markup), news(4, 3, 2, 1, markup=markup)) == [added(4, 3)]

@@ -117,6 +117,11 @@ CONTENT = {
     "people affected": ("<p>{} customers affected</p>", 312, 977),
     "applicants in a sentence": ("<p>We will invite {} applicants</p>", 12, 8),
     "incident on a quiet day": ("<p>May 3, 2026</p><p>{}</p>", "No incidents reported.", "Writes were slow."),
+    "linked notice in the navigation, in any language": (
+        "<nav><ul><li><a href=/a>Koti</a></ul><p><a href=/n>Kirjasto on kiinni {} remontin vuoksi</a></nav>",
+        "maanantaina",
+        "tiistaina",
+    ),
     "notice in the navigation": (
         "<nav><a href=/a>Home</a><p><a href=/s>{}</a></nav>",
         "Status",

@@ -182,6 +182,19 @@ def test_the_time_of_an_event_in_a_card_counts(watch, line, values):
     assert all(watch.wakes(*(articles(each, "") for each in lines)))
 
 
+@table(
+    "words",
+    {
+        "a date gives way to a word": ("3 May", "Elmarad"),
+        "a date gains a remark": ("3 May", "3 May, in the town hall"),
+        "so does one that veille cannot read": ("május 3.", "május 3. (telt ház)"),
+    },
+)
+def test_words_that_are_no_age_count_though_the_markup_keeps_its_date(watch, words):
+    lines = (f"<time datetime=2027-05-03>{each}</time>" for each in words)
+    assert watch.wakes(*(articles(line, "") for line in lines)) == [True]
+
+
 @table("line", {"points": "Points: {}", "in another language": "Pisteet: {}"})
 def test_a_count_that_rises_in_a_feeds_entries_is_noise(watch, line):
     feeds = (rss(*(entry(at, description=line.format(36 + n + at)) for at in range(19))) for n in range(4))

@@ -216,9 +216,18 @@ class CardComparison:
         if not has_moved or was == now or any(map(has_price_or_trouble, filter(is_value, gone | come))):
             return True
         if is_same_list and (old.details.shape == new.details.shape or old.rank > 1):
-            return bool(come) or not all(map(is_headline, gone))
+            return bool(come) or not (all(map(is_headline, gone)) and self._is_short_for_its_place(new))
         is_marked = is_same_list and come and not gone  # as by a badge
         return bool(is_marked) or _has_edited_line(old, new, gone, come)
+
+    def _is_short_for_its_place(self, card: Card) -> bool:
+        """Whether the card that stood there before had no more lines, as where only the top has summaries."""
+        before = self._old_lists[_list_of(card)][: card.rank][-1]
+        return len(before.worded) <= len(card.worded)
+
+    @cached_property
+    def _old_lists(self) -> dict[Hashable, list[Card]]:
+        return _grouped(self._was, _list_of)
 
     def _has_changed_sides(self, earlier: Sequence[Card], copies: Sequence[Card]) -> bool:
         """Whether it went from under one heading to under another, as from "Open" to "Filled"."""

@@ -22,7 +22,7 @@ from veille.changes.moving_numbers import (
     clock_offset,
     counts_in,
     is_dated,
-    may_be_same_moment,
+    may_have_aged,
     without_age,
     without_figures,
 )
@@ -396,7 +396,7 @@ def _moved_counts(edit: Edit, moment: datetime | None) -> list[_Count] | None:
     texts = edit.forms[0].text, edit.forms[1].text
     if old.card and new.card:
         texts = _differing_lines(old.text, new.text, *texts)
-        if was.date and was.date == now.date and may_be_same_moment(old.card.when, new.card.when):
+        if was.date and was.date == now.date and may_have_aged(old.card.when, new.card.when):
             texts = texts[0].replace(old.card.when, ""), texts[1].replace(new.card.when, "")
         texts = without_age(*texts, moment)
     (rest, before), (same, after) = (counts_in(text.replace(now.title, "", 1)) for text in texts)

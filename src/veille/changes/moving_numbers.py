@@ -83,7 +83,13 @@ def has_age(card: Item) -> bool:
     return bool(_AGE.search(card.text))
 
 
-def may_be_same_moment(old: str, new: str) -> bool:
+def may_have_aged(old: str, new: str) -> bool:
+    """Of two wordings of one moment, in any language. A date does not age, and an age gains no remark."""
+    is_remark = set(old.split()) < set(new.split()) and not _TIME.fullmatch(old)
+    return not (is_remark or _DAY.search(old)) and _may_be_same_moment(old, new)
+
+
+def _may_be_same_moment(old: str, new: str) -> bool:
     """False if both give a date, or both a time of day, and those differ."""
     pairs = ([set(re.findall(part, text, re.IGNORECASE)) for text in (old, new)] for part in (CLOCK, DATE))
     return not any(was and now and not was <= now for was, now in pairs) and not has_price_or_trouble(new)
@@ -95,7 +101,8 @@ def without_age(old: str, new: str, now: datetime | None) -> tuple[str, str]:
     if now and not has_turned and _TIME.search(old) and not _DAY.search(old) and (day := _DAY.search(new)):
         # "11:42" becomes a date once that day is over.
         has_turned = any(each.day in _numbers(day[0]) for each in _days_around(now - timedelta(days=1)))
-    ages = re.compile(rf"{MOMENT}|{YESTERDAY}", re.I) if has_turned and may_be_same_moment(old, new) else _AGE
+    is_same = has_turned and _may_be_same_moment(old, new)
+    ages = re.compile(rf"{MOMENT}|{YESTERDAY}", re.IGNORECASE) if is_same else _AGE
     return ages.sub(" ", old), ages.sub(" ", new)
 
 

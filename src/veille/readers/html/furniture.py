@@ -200,11 +200,11 @@ class Layout:
         if rule == NAVIGATION and not block.linked:
             is_label = len(block.text) <= MAX_MENU_CHARS and word_count(block.text) <= MAX_MENU_WORDS
             return is_label and not has_number_or_status(block.text)
+        if rule in (FOOTER, NAVIGATION) and _is_linked_notice(block):
+            return False
         if rule == FOOTER:  # the links of a menu, and the bars between them
             beside = len(block.text) - sum(map(len, block.anchors.values()))
-            is_long = word_count(block.text) > MAX_MENU_WORDS
-            is_notice = is_long and len(block.anchors) == 1 and not block.shape.startswith("li")
-            return not is_notice and (block.linked or (bool(block.link) and beside <= 3 * len(block.anchors)))
+            return block.linked or (bool(block.link) and beside <= 3 * len(block.anchors))
         return not (rule == NAVIGATION and _VERSION.search(block.text))
 
     def _is_content(self, rule: str, block: TextBlock) -> bool:
@@ -229,6 +229,11 @@ class Layout:
                 zones[at] = MARGIN
         for at in self._notices:
             zones[at] = POPUP if zones[at] == POPUP else ""
+
+
+def _is_linked_notice(block: TextBlock) -> bool:
+    is_long = word_count(block.text) > MAX_MENU_WORDS
+    return is_long and len(block.anchors) == 1 and not block.shape.startswith("li")
 
 
 def _asks_consent(blocks: Sequence[TextBlock], names: str) -> bool:
