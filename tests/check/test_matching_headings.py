@@ -42,3 +42,16 @@ def test_a_word_in_the_pages_title_does_not_skip_the_page(veille, site):
     page = PAGE.format("")
     [report] = reports(veille, site, priced(page, 10, 90), priced(page, 10, 95), skip="plans")
     assert "$95" in report
+
+
+@table("corner", {"named": "<th>Per user</th>", "empty": "<td></td>"})
+def test_the_header_of_a_table_is_a_heading_of_its_changed_rows(veille, site, corner):
+    page = (
+        f"<table><tr>{corner}<th>Team<th>Enterprise<tr><th>Monthly<td>$5<td>$E</table>"
+        "<table><tr><td>Stickers<td>$B</table>"
+    )
+    bodies = priced(page, 10, 90), priced(page, 12, 90), priced(page, 14, 95)
+    other, own = reports(veille, site, *bodies, match="enterprise")
+    assert other is None
+    assert "$95" in own
+    assert "$14" not in own

@@ -198,7 +198,8 @@ def _of_lines(card: Sequence[Edit], url: str, make: _NewFinding) -> Finding:
     known = edit.old.link.split()
     old_link = link if link in known or edit.old.link == item.link else next(iter(known), "")
     changed = _replacing(finding, title, old_link, with_links(edit.old, old_link))
-    return replace(changed, kind="changed", old_summary=edit.old.text if edit.old.link or item.link else None)
+    old_summary = edit.old.text if edit.old.link or item.link else None
+    return replace(changed, kind="changed", old_summary=old_summary, columns=item.columns)
 
 
 def _label(item: Item) -> str:

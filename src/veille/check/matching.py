@@ -33,7 +33,7 @@ def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
 def holds_any(finding: Finding, words: tuple[str, ...]) -> bool:
     """As --match asks. That a line no longer says the words is news about them too."""
     old = finding.old_title, finding.old_text, finding.old_section
-    texts = finding.title, finding.text, finding.section, *old
+    texts = finding.title, finding.text, finding.section, finding.columns, *old
     return _holds([fold_words(text) for text in texts if text], words)
 
 

@@ -85,6 +85,7 @@ class Item(NamedTuple):
     anchor: str = ""  # of a heading: its place in the page, without the "#"
     card: CardDetails | None = None
     place: int = 0  # a hash of the elements around it
+    columns: str = ""  # of a table's row: the header above it
 
     @property
     def links(self) -> list[str]:

@@ -60,6 +60,7 @@ class Finding:
     # The unchanged lines around it, in a page.
     before: str = field(default="", metadata=PRIVATE)
     after: str = field(default="", metadata=PRIVATE)
+    columns: str = field(default="", metadata=PRIVATE)  # of a table's row that has changed: its header
 
     # What --follow-links read behind its link, or why it could not.
     page: str = field(default="", metadata=PRIVATE)

@@ -38,6 +38,7 @@ class TextBlock:
     name: str = ""
     card_lines: int = 0
     anchor: str = ""
+    columns: str = ""
     element: "LexborNode | None" = None  # the smallest block element that holds all of it
 
     def item(self, section: str, zone: str = "") -> Item:
@@ -54,6 +55,7 @@ class TextBlock:
             anchor=self.anchor,
             card=self.card,
             place=self.place,
+            columns=self.columns,
         )
 
 

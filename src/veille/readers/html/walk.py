@@ -134,6 +134,7 @@ class PageWalker:
         self._href: str | None = None
         self._is_named = False  # an earlier link of this block has given words to `_href`
         self._title = ""
+        self._columns = ""  # the header of the open table
         self._time: tuple[str, str] | None = None
         self._is_plain = self._is_bold = False
         self._last_group = (0, 0)
@@ -328,7 +329,7 @@ class PageWalker:
         if frame.linked_children > 1 and not self._exact:
             holds_cards |= self._cards.look_among(frame.children)
         if tag == "tr" and not holds_cards:
-            self._join(frame, " | ")
+            self._close_row(frame)
         elif tag in _HEADINGS and not holds_cards and self._join(frame, " "):
             self._note_heading(frame)
         elif tag == "dd":
@@ -336,6 +337,7 @@ class PageWalker:
         elif tag in ("ul", "ol", "table"):
             label_list(blocks, start)
             self._number(frame)
+            self._columns = "" if tag == "table" else self._columns
         elif tag == "article":
             self._cards.articles.append(start)
         outer = self._frames[-1]
@@ -344,6 +346,13 @@ class PageWalker:
         outer.linked_children += has_links
         outer.holds_cards |= holds_cards
         self._classify_closed(frame)
+
+    def _close_row(self, frame: _OpenElement) -> None:
+        is_header = len(frame.children) > 1 and frame.children[-1].tag == "th"
+        if self._join(frame, " | "):
+            row = self.blocks[frame.start]
+            self._columns = row.text[:MAX_TITLE_CHARS] if is_header else self._columns
+            row.columns = self._columns
 
     def _number(self, frame: _OpenElement) -> None:
         if frame.tag == "ol" and frame.node and "none" not in (frame.node.attributes.get("style") or ""):
