@@ -153,6 +153,25 @@ def test_everything_waits_for_the_schedule_if_the_question(watching, model, answ
     assert "recalls" in watch.at_seven().report
 
 
+@table("chooser", {"the job's model": None, "another model": "small"})
+def test_the_fallback_model_is_asked_if_the_question_fails(watching, model, monkeypatch, chooser):
+    monkeypatch.setenv("VEILLE_CHOOSER_MODEL", chooser or "")
+    watch = watching(fallback_model="spare")
+    model.default = lambda request: careful(request) if request["model"] == "spare" else fails(503)
+    (run,) = watch.tick([RECALL, TEA])
+    assert "recalls" in run.report
+    assert watch.tick() == []
+    assert len(questions(model)) == 2
+
+
+def test_a_question_that_both_models_fail_names_both_and_is_asked_again(watching, model, veille):
+    watch = watching(fallback_model="spare")
+    model.script(*[fails(503)] * 4)
+    assert watch.tick([RECALL]) == watch.tick() == []
+    assert "The fallback failed too" in watch.sent("alert")[0][1]
+    assert "recalls" in watch.tick()[0].report
+
+
 def test_a_lasting_failure_alerts_once_and_recovers(watching, model):
     watch = watching()
     model.script(*[fails(503)] * 4)

@@ -68,11 +68,27 @@ class Thinker:
         """If the findings are too many for one request: the news without those that the model passes over."""
         if self._spec.read_all or not choosing.is_too_much(news):
             return news
-        return await choosing.choose(news, self._chooser(choosing.INSTRUCTIONS), self.warn, self._allowance())
+        ask = self._chooser(choosing.INSTRUCTIONS, self._settings.get("chooser_model"))
+        return await choosing.choose(news, ask, self.warn, self._allowance())
 
     async def choose_urgent(self, unasked: Sequence[Finding]) -> choosing.Choice:
+        """If the model fails, the fallback is asked about the rest: these findings cannot wait for it."""
         self.meter.asks_what_is_urgent = True
-        ask, left = self._chooser(f"{choosing.URGENT_INSTRUCTIONS}{self._spec.urgent}"), self._allowance()
+        first = await self._ask_urgent(unasked, self._settings.get("chooser_model"))
+        if not (isinstance(first.error, OutsideError) and (fallback := self._unused_fallback())):
+            return first
+        second = await self._ask_urgent([each for each in unasked if each.id not in first.asked], fallback)
+        error = _both_failed(first.error, second.error) if isinstance(second.error, OutsideError) else None
+        return choosing.Choice(
+            [*first.stories, *second.stories],
+            first.asked | second.asked,
+            error or second.error,
+            [*first.unanswerable, *second.unanswerable],
+        )
+
+    async def _ask_urgent(self, unasked: Sequence[Finding], model: str | None) -> choosing.Choice:
+        ask = self._chooser(f"{choosing.URGENT_INSTRUCTIONS}{self._spec.urgent}", model)
+        left = self._allowance()
         allowance = None if left is None else max(left, choosing.MIN_ROOM)
         return await choosing.ask_about(unasked, ask, allowance, only_titles=True)
 
@@ -80,10 +96,10 @@ class Thinker:
         """Two characters for each token spend about half of what a budget has left."""
         return None if (tokens := self._tokens_left()) is None else 2 * tokens
 
-    def _chooser(self, instructions: str) -> choosing.Ask:
+    def _chooser(self, instructions: str, model: str | None) -> choosing.Ask:
         """Asks the choosing question, of a model that is also told of the job and its reader."""
         instructions += f"\n\n{describe(self._context, self._claim.job, self._claim.run, self._settings)}"
-        spec = self._with_model(self._settings.get("chooser_model"))
+        spec = self._with_model(model)
         half_time = self._deadline.seconds_left() / 2  # the rest is for writing
 
         async def ask(lines: str) -> str:
