@@ -141,6 +141,10 @@ def test_the_reader_is_told_which_sources_could_not_be_checked():
     assert text.endswith("- and 2 other sources")
 
 
+def test_a_dead_source_leaves_a_report_that_is_json_as_it_is():
+    assert with_notes("[1]", News(unchecked=[Unchecked("Feed", "It answered 500")]), 0) == "[1]"
+
+
 def test_a_dead_source_makes_no_report_out_of_silence():
     assert with_notes(None, News(unchecked=[Unchecked("Feed", "It answered 500")]), 0) is None
 

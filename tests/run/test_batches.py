@@ -222,6 +222,14 @@ def test_a_later_batch_that_fails_waits_and_the_earlier_one_commits(veille, mode
     assert stories(first.report + second.report) == list(range(1, 71))
 
 
+def test_a_report_that_is_json_stays_so_while_more_is_waiting(veille, model, backlog):
+    job = backlog(70)
+    model.script('{"stories": 1}', fails(503))
+    run = veille.runs.now(job)
+    assert run.report == '{"stories": 1}'
+    assert any(WAITING in warning for warning in run.warnings)
+
+
 def test_a_later_batch_that_hangs_is_given_up_in_time_to_commit(veille, model, backlog):
     job = backlog(70)
     veille.jobs.edit(job, timeout="4s")

@@ -1,4 +1,7 @@
-"""Write the report of a job that has no prompt, and the notes that end any report."""
+"""Write the report of a job that has no prompt, and the notes that end any report.
+
+A program may read a report that is JSON, so that gets no note. Its run has them as warnings.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +14,7 @@ from veille.report import stories
 from veille.report.bullets import bullet, escape, headline, linked, short
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source, is_of_a_page, oldest_first
 from veille.report.shared_edits import fold_shared_edits
+from veille.think.reply import is_json
 from veille.util.text import counted, is_web
 
 MAX_SOURCES_NAMED = 10
@@ -72,8 +76,8 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
     Call it after the ledger, which would drop a note that was also in the last report. A backlog is told
     even if there is no report; a dead source is not, since it has its own alert.
     """
-    if not (report or waiting):
-        return None
+    if not (report or waiting) or is_json(report or ""):
+        return report or None
     parts = [report or "Nothing to report so far."]
     if news.unchecked:
         named = news.unchecked[:MAX_SOURCES_NAMED]
@@ -82,13 +86,18 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
             lines.append(f"- and {counted(others, 'other source')}")
         parts += ["Could not be checked:", "\n".join(lines)]
     if waiting:
-        parts.append(f"More is waiting: the next run has the rest ({counted(waiting, 'finding')}).")
+        parts.append(more_is_waiting(waiting))
     return "\n\n".join(parts)
+
+
+def more_is_waiting(count: int) -> str:
+    return f"More is waiting: the next run has the rest ({counted(count, 'finding')})."
 
 
 def with_warnings(report: str | None, spots: Iterable[BlindSpot]) -> str | None:
     """The report, followed by the sources that were blind from the start: no other report may ever come."""
-    if not (warnings := [spot.warning for spot in spots if spot.is_first or spot.is_gap]):
+    warnings = [spot.warning for spot in spots if spot.is_first or spot.is_gap]
+    if not warnings or is_json(report or ""):
         return report
     lines = [f"- {_inert(warning)}" for warning in warnings[:MAX_SOURCES_NAMED]]
     if others := len(warnings) - len(lines):

@@ -21,7 +21,7 @@ from veille.records.ledger import Shown
 from veille.records.sources import BlindSpot
 from veille.report import listing
 from veille.report.batches import looks_in
-from veille.report.digest import with_notes, with_warnings, write_digest
+from veille.report.digest import more_is_waiting, with_notes, with_warnings, write_digest
 from veille.report.fates import account
 from veille.report.pieces import next_lines
 from veille.report.recalling import for_the_writer, is_shared_digest, shared_digest, shown
@@ -55,6 +55,7 @@ class Outcome:
     writes: RunWrites = field(default_factory=RunWrites)
     stage: str | None = None  # at which it failed
     refused: str | None = None  # the part of the report that names what a provider refused to read
+    warnings: tuple[str, ...] = ()
 
 
 class Pipeline:
@@ -251,7 +252,8 @@ class Pipeline:
         writes = await self._with_what_tools_wrote(writes)
         if report or not self._claim.run.urgent:  # a note alone is no reason to interrupt
             report = with_notes(report, news, draft.waiting)
-        return replace(self._ending("silent", report, writes), refused=refused)
+        warnings = (more_is_waiting(draft.waiting),) if draft.waiting and is_json(report or "") else ()
+        return replace(self._ending("silent", report, writes), refused=refused, warnings=warnings)
 
     async def _with_what_tools_wrote(self, writes: RunWrites) -> RunWrites:
         if not (self._thinker and (briefing := self._thinker.answered)):
@@ -267,8 +269,7 @@ class Pipeline:
         )
 
     def _ending(self, without_report: Status, report: str | None, writes: RunWrites) -> Outcome:
-        if not (report and is_json(report)):  # a program may read that, and the run has them as warnings
-            report = with_warnings(report, self._blind_spots.values())
+        report = with_warnings(report, self._blind_spots.values())
         writes = replace(
             writes, warned_of=[key for key, spot in self._blind_spots.items() if not spot.is_lasting]
         )
@@ -310,7 +311,7 @@ class Pipeline:
         writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
         meter, briefing = (thinker.meter, thinker.briefing) if thinker else (Meter(), None)
         warnings = (*self._warnings, *meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
-        warnings += tuple(spot.warning for spot in self._blind_spots.values())
+        warnings += (*outcome.warnings, *(spot.warning for spot in self._blind_spots.values()))
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)
