@@ -41,5 +41,6 @@ def test_a_newcomer_asks_for_urgent_news_in_the_form(page, site):
     page.get_by_label("What cannot wait").fill("A price rise")
     page.get_by_label("Send urgent reports to").fill("local")
     page.get_by_role("button", name="Create job").click()
+    page.wait_for_url(lambda url: "/jobs/new" not in url)  # until it has loaded, with its scripts
     page.get_by_role("button", name="Look for urgent news").click()
     expect(page.locator("#progress")).to_contain_text("Nothing")
