@@ -72,3 +72,8 @@ class FilteredError(OutsideError):
 
 class CutOffError(OutsideError):
     """An answer reached the model's limit before its end. A shorter one may not."""
+
+
+def in_words(error: Exception) -> str:
+    """What to tell of any error. One that veille did not raise on purpose is named by its type."""
+    return str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"

@@ -158,7 +158,10 @@ class CardComparison:
         self._was, self._now = _cards_in_both(was, now, new), _cards_in_both(now, was, old)
         self._known = entries.Known(known)
         self._partners = _partners(self._was, self._now)  # each copy's copies on the other side
-        self._places = _grouped(self._now, _list_of), _grouped(self._now, _list_under_heading)
+        self._old_lists, self._new_lists = (
+            {list_of: _grouped(side, list_of) for list_of in (_list_of, _list_under_heading)}
+            for side in (self._was, self._now)
+        )
         self.left: list[EntryKey] = []  # those to remember
         self._passed: set[str] = set()  # the headings over cards that came or went
         edits = [*self._arrivals(), *self._departures()]
@@ -208,7 +211,7 @@ class CardComparison:
             return False
         is_same_list = _list_of(old) == _list_of(new)
         # If its list is no longer there, it has not moved: the page's markup has changed.
-        has_moved = old.rank != new.rank if is_same_list else _list_of(old) in self._places[0]
+        has_moved = old.rank != new.rank if is_same_list else _list_of(old) in self._new_lists[_list_of]
         if old.says == new.says:
             return _has_other_links(old, new, has_moved=has_moved)
         was, now = ({text for text, _ in card.says} for card in (old, new))
@@ -222,12 +225,8 @@ class CardComparison:
 
     def _is_short_for_its_place(self, card: Card) -> bool:
         """Whether the card that stood there before had no more lines, as where only the top has summaries."""
-        before = self._old_lists[_list_of(card)][: card.rank][-1]
+        before = self._old_lists[_list_of][_list_of(card)][: card.rank][-1]
         return len(before.worded) <= len(card.worded)
-
-    @cached_property
-    def _old_lists(self) -> dict[Hashable, list[Card]]:
-        return _grouped(self._was, _list_of)
 
     def _has_changed_sides(self, earlier: Sequence[Card], copies: Sequence[Card]) -> bool:
         """Whether it went from under one heading to under another, as from "Open" to "Filled"."""
@@ -281,9 +280,9 @@ class CardComparison:
     def _pushed_off(self) -> set[Card]:
         """The last cards of each list, as many as have come in above those that stayed."""
         found: set[Card] = set()
-        for list_of, lists in zip((_list_of, _list_under_heading), self._places, strict=True):
-            for name, old in _grouped(self._was, list_of).items():
-                new = lists.get(name, [])
+        for list_of, lists in self._old_lists.items():
+            for name, old in lists.items():
+                new = self._new_lists[list_of].get(name, [])
                 old_end, new_end = (
                     max((at + 1 for at, card in enumerate(side) if self._stayed(card, list_of)), default=0)
                     for side in (old, new)

@@ -5,7 +5,6 @@ of a place are told, and later ones are not. A place that stands still is forgot
 status or this week's menu stays news.
 """
 
-import hashlib
 import operator
 import re
 from collections import Counter, defaultdict
@@ -26,6 +25,7 @@ from veille.changes.moving_numbers import (
     without_age,
     without_figures,
 )
+from veille.changes.result import digest_of
 from veille.changes.snapshot import Places
 from veille.readers.html.pictures import is_picture
 from veille.readers.items import BOX, MASTHEAD, OUTSIDE, POPUP, Ignored, Item
@@ -317,7 +317,7 @@ class Learner:
 
 
 def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return digest_of(text.encode())[:16]
 
 
 def _shown(item: Item) -> str:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from veille.check import waiting
-from veille.check.round import CheckRound, has_source_incidents
+from veille.check.round import check_by_hand
 from veille.errors import ConflictError, InvalidError, OutsideError, VeilleError
-from veille.jobs.durations import parse_duration
 from veille.jobs.stored import unreadable_error
 from veille.outbox.courier import Courier
 from veille.records import MAX_LIMIT, Job, bounded_limit
@@ -91,9 +90,7 @@ class Findings:
 
 
 async def _collect(context: Context, job: Job) -> list[Finding]:
-    checked = CheckRound(context, job, context.home.settings())
-    await checked.check(seconds=parse_duration(job.spec.timeout).total_seconds())
-    await context.writer.write(partial(checked.record, alert=has_source_incidents(job)))
+    checked = await check_by_hand(context, job)
     if checked.is_eventful:
         await Courier(context, lambda: None).drain()
     if error := checked.total_failure:

@@ -28,9 +28,9 @@ SPREAD = 0.2
 
 def is_paced(job: Job, source: Source) -> bool:
     """Whether it may be checked unasked. Only a plain GET is sure to be cheap and to change nothing."""
-    is_plain = source.url and source.method in (None, "GET") and not (source.body or source.render)
+    is_plain = source.is_plain_get and not source.render
     is_auto = job.spec.check_every is None and not job.spec.has_urgency
-    return bool(is_plain and source.confirm == 1 and job.spec.has_slots and is_auto)
+    return is_plain and source.confirm == 1 and job.spec.has_slots and is_auto
 
 
 def pace_of(source: Source, state: SourceState, now: datetime) -> timedelta | None:

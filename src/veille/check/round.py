@@ -19,7 +19,7 @@ from veille.check import pace, waiting
 from veille.check.following import follow_links
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
-from veille.errors import ConflictError, OutsideError, StoreError, VeilleError
+from veille.errors import ConflictError, OutsideError, StoreError, in_words
 from veille.health import sources as health
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
@@ -212,7 +212,7 @@ class CheckRound:
         return None
 
     def _fail(self, source: Source, error: Exception) -> None:
-        text = str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"
+        text = in_words(error)
         wait = error.retry_after if isinstance(error, OutsideError) else None
         until = self._context.now() + timedelta(seconds=wait) if wait else None
         shown = Unchecked(source_label(source), self.masker.error(text))
@@ -341,3 +341,11 @@ def has_waited(state: SourceState, now: datetime) -> bool:
 def has_source_incidents(job: Job) -> bool:
     """A job's only source fails as the job does, unless --check-every sets a period."""
     return len(job.spec.sources) > 1 or bool(job.spec.check_period)
+
+
+async def check_by_hand(context: Context, job: Job) -> CheckRound:
+    """Check all of a job's sources outside any run, and record how each went."""
+    checked = CheckRound(context, job, context.home.settings())
+    await checked.check(seconds=parse_duration(job.spec.timeout).total_seconds())
+    await context.writer.write(partial(checked.record, alert=has_source_incidents(job)))
+    return checked

@@ -92,8 +92,8 @@ async def _compared(
 
 
 async def _asked_again(source: Source, state: str, asking: Asking) -> Fetched | None:
-    """A second copy, if there is one. Only a GET is sure to change nothing."""
-    if not source.url or source.body or source.method not in (None, "GET"):
+    """A second copy, if there is one."""
+    if not source.is_plain_get:
         return None
     try:
         return (await RETRIEVERS[source.kind].fetch(source, state, replace(asking, whole=True)))[0]

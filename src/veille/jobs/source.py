@@ -23,6 +23,11 @@ class Source(SourceOptions):
         """Empty unless it is fetched from the web."""
         return self.address if self.kind == "url" else ""
 
+    @property
+    def is_plain_get(self) -> bool:
+        """Whether it is fetched by a GET without a body, which is sure to change nothing."""
+        return bool(self.url) and self.method in (None, "GET") and not self.body
+
     @cached_property
     def key(self) -> str:
         """What its snapshot and its health are stored under. Only a new address starts them afresh."""

@@ -90,6 +90,11 @@ class Finding:
     told_before: str = field(default="", metadata=PRIVATE)  # what the ledger has told of its story
 
     @property
+    def body(self) -> str:
+        """Its summary if it has one, and else its text."""
+        return self.text if self.summary is None else self.summary
+
+    @property
     def leads_to(self) -> str:
         """Its own link, or else its source's."""
         return self.link or self.source_link

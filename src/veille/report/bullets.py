@@ -43,7 +43,7 @@ def short(text: str, width: int = LABEL_CHARS) -> str:
 
 
 def _entry(finding: Finding) -> str:
-    body = finding.text if finding.summary is None else finding.summary
+    body = finding.body
     title = linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
     if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body

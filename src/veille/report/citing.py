@@ -67,7 +67,7 @@ class Citations:
             settled = {each.source for each in linked if each in marked}
             found += (each for each in linked if each.source not in settled)
             found += () if marked else self._by_page.get(link, ())
-        return _each_once(found)
+        return each_once(found)
 
     def linked(self, text: str, warn: Callable[[str], None]) -> Linked:
         """The text with a link for each mark. Code stays as it is, and JSON gets bare addresses."""
@@ -87,7 +87,7 @@ class Citations:
             lines[at] = self._in_line(line, visible[at], others, own_notes)
             if found[at]:
                 key = lines[at].strip()
-                cited[key] = _each_once([*cited.get(key, ()), *found[at], *others])
+                cited[key] = each_once([*cited.get(key, ()), *found[at], *others])
         return Linked("\n".join(lines).strip("\n"), cited)
 
     def _is_unknown(self, marks: str, own_notes: set[str]) -> bool:
@@ -184,5 +184,5 @@ def _links(findings: Iterable[Finding], there: set[str]) -> str:
     return f" ({', '.join(written)})" if written else ""
 
 
-def _each_once(findings: Iterable[Finding]) -> list[Finding]:
+def each_once(findings: Iterable[Finding]) -> list[Finding]:
     return list({each.id: each for each in findings}.values())

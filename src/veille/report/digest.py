@@ -5,9 +5,11 @@ A program may read a report that is JSON, so that gets no note. Its run has them
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
 from veille.readers.items import PATH_SEPARATOR
+from veille.records import Run
 from veille.records.findings import Excerpt, Finding, News, Report
 from veille.records.sources import BlindSpot
 from veille.report import stories
@@ -88,6 +90,13 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
     if waiting:
         parts.append(more_is_waiting(waiting))
     return "\n\n".join(parts)
+
+
+def noted(run: Run, note: str) -> Run:
+    """The run with a note at the end of its report, or else among its warnings."""
+    if run.report and not is_json(run.report):
+        return replace(run, report=f"{run.report}\n\n{note}")
+    return replace(run, warnings=(*run.warnings, note))
 
 
 def more_is_waiting(count: int) -> str:

@@ -66,7 +66,7 @@ def arranged(news: News) -> News:
 
 def gist(finding: Finding) -> str:
     """The start of what it says besides its title."""
-    return (finding.text if finding.summary is None else finding.summary)[:TEXT_CHARS]
+    return finding.body[:TEXT_CHARS]
 
 
 def _vectors(findings: Sequence[Finding]) -> list[_Vector]:

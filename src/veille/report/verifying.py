@@ -13,7 +13,7 @@ from veille.ledger import items, outline
 from veille.records.findings import Finding, News
 from veille.report import listing
 from veille.report.bullets import short
-from veille.report.citing import Citations, at_end, outside_code
+from veille.report.citing import Citations, at_end, each_once, outside_code
 from veille.report.figures import Figures, unsupported
 from veille.report.listing import BATCH_CHARS
 from veille.think.marks import MARKS
@@ -118,8 +118,8 @@ class FigureCheck:
         return Figures(self._background)
 
     def _question(self, lines: Sequence[str], faults: Sequence[_Fault]) -> str:
-        cited = {each.id: each for fault in faults for each in fault.findings or self._news.findings}
-        shown = listing.in_full(listing.findings_that_fit(list(cited.values()), BATCH_CHARS), self._zone)
+        cited = each_once(each for fault in faults for each in fault.findings or self._news.findings)
+        shown = listing.in_full(listing.findings_that_fit(cited, BATCH_CHARS), self._zone)
         sections = [f"## The findings\n{fence(shown[:BATCH_CHARS])}", "## The lines"]
         for at, figures, _ in faults:
             sections.append(fence(f"{lines[at]}\nNot in its findings: {shorten('; '.join(figures), 200)}"))
@@ -139,7 +139,7 @@ def _by_line(report: str, cited: Sequence[Sequence[Finding]]) -> Iterator[list[F
         for at in below:
             spans[at].update(below if at in block.lines else block.lines)
     for span in spans:
-        yield list({each.id: each for at in sorted(span) for each in cited[at]}.values())
+        yield each_once(each for at in sorted(span) for each in cited[at])
 
 
 def _words(line: str) -> str:

@@ -34,15 +34,12 @@ class Runs:
         `on_stage` is told each stage that the run enters, from "preflight" to "deliver". It must not block.
         """
         found = self._session.job(job)
-        if urgent and (force or not found.spec.has_urgency):
-            cause = (
-                "--force does not go with --urgent"
-                if force
-                else f"Nothing is urgent to the job {found.name!r}"
-            )
+        if urgent and force:
+            raise InvalidError("--force does not go with --urgent", "Leave one out.")
+        if urgent and not found.spec.has_urgency:
             raise InvalidError(
-                cause,
-                "Leave one out." if force else f"Say what is, with `veille edit {found.id} --urgent TEXT`.",
+                f"Nothing is urgent to the job {found.name!r}",
+                f"Say what is, with `veille edit {found.id} --urgent TEXT`.",
             )
         run = self._run_now(self._session, found.id, force, urgent, on_stage)
         return self.with_deliveries([run])[0]

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from veille.check import waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
-from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
+from veille.errors import BlockedError, OutsideError, StoreError, VeilleError, in_words
 from veille.health.preflight import preflight, source_errors
 from veille.ledger import sifting
 from veille.ledger.sifting import Sifted
@@ -286,7 +286,7 @@ class Pipeline:
 
     def _failure(self, error: Exception) -> Outcome:
         if not isinstance(error, VeilleError):
-            return Outcome("failed", stage=self._stage, error=f"Unexpected {type(error).__name__}: {error}")
+            return Outcome("failed", stage=self._stage, error=in_words(error))
         if isinstance(error, StoreError):
             return Outcome("failed", stage=self._stage, error=str(error), writes=RunWrites(redo=True))
         spent = self._thinker and self._thinker.meter.model_calls

@@ -33,9 +33,10 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         for error in blocking_errors(context.db, job, settings, context.now())
     ]
     news, blind_spots = await _sense(context, job, settings, notes, force=force)
-    told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
     if is_shared_digest(job):
         told, _ = shared_digest(context.db, job, news, settings)
+    else:
+        told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
     digest = with_warnings(with_notes(told.text, news, told.waiting), blind_spots.values())
     targets = tuple(map(redact_target, expand(spec.deliver, settings))) or (LOCAL,)
     for what, given in (("Urgent reports", spec.urgent_deliver), ("Alerts", spec.failure_deliver)):

@@ -6,10 +6,10 @@ from dataclasses import replace
 from veille.masking.job_secrets import masker_for
 from veille.records import Job, Run
 from veille.records.proposals import MAX_OPEN, Ask, StoredProposal
+from veille.report.digest import noted
 from veille.settings import Settings
 from veille.store import proposals, runs
 from veille.store.database import Database
-from veille.think.reply import is_json
 from veille.util.text import counted
 
 
@@ -57,7 +57,6 @@ def _with_note(db: Database, run: Run, new: Sequence[StoredProposal]) -> Run:
         count += proposals.count_open(db, run.job_id, since=last[0].finished_at if last else None)
     if not count:
         return run
-    note = f"Waiting for your yes or no: {counted(count, 'new proposal')}. See `veille proposals`."
-    if run.report and not is_json(run.report):  # a program may read that
-        return replace(run, report=f"{run.report}\n\n{note}")
-    return replace(run, warnings=(*run.warnings, note))
+    return noted(
+        run, f"Waiting for your yes or no: {counted(count, 'new proposal')}. See `veille proposals`."
+    )

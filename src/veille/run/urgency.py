@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from veille.check.matching import holds_any
-from veille.check.round import CheckRound, has_source_incidents
+from veille.check.round import check_by_hand
 from veille.check.waiting import MAX_LOADED
 from veille.cost.budgets import check_reserve
-from veille.errors import BlockedError, BudgetError, StoreError, VeilleError
+from veille.errors import BlockedError, BudgetError, StoreError, in_words
 from veille.health import alerts
 from veille.health.incidents import URGENT_QUESTION, URGENT_REPORT
 from veille.jobs.durations import parse_duration
@@ -21,6 +21,7 @@ from veille.jobs.stored import unreadable_error
 from veille.records import Job, Run, new_id
 from veille.records.findings import Finding, News
 from veille.report import stories
+from veille.report.digest import noted
 from veille.run import progress
 from veille.run.claims import Claim
 from veille.run.deadline import Deadline
@@ -28,7 +29,6 @@ from veille.run.thinking import Thinker, with_spending
 from veille.runtime.context import Context
 from veille.store import findings, jobs, runs
 from veille.store.database import Database
-from veille.think.reply import is_json
 from veille.util.text import clean, counted
 
 MAX_SLACK = timedelta(seconds=5)
@@ -50,9 +50,7 @@ class Triage:
         context, job = self._context, self._job
         if job.unreadable:
             raise unreadable_error(job.id, job.unreadable)
-        checked = CheckRound(context, job, context.home.settings())
-        await checked.check(seconds=parse_duration(job.spec.timeout).total_seconds())
-        await context.writer.write(partial(checked.record, alert=has_source_incidents(job)))
+        checked = await check_by_hand(context, job)
         claim = await self.claim()
         if checked.total_failure and self.outcome.status == "unchanged":
             error = f"sense: {checked.masker.error(str(checked.total_failure))}"
@@ -177,10 +175,7 @@ class Triage:
         self.outcome = replace(self.outcome, warnings=(warning,))
 
     async def _fail(self, step: str, error: Exception) -> None:
-        context = self._context
-        cause = (
-            str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"
-        )
+        context, cause = self._context, in_words(error)
         cause = context.redact(
             clean(f"Asking what is urgent failed: {cause}" if step == URGENT_QUESTION else cause)
         )
@@ -209,10 +204,7 @@ def with_last_note(db: Database, job: Job, run: Run) -> Run:
     earlier = sum(each.urgent and bool(each.report) for each in runs.of_day(db, job, run.started_at))
     if not run.report or earlier + 1 < job.spec.max_urgent:
         return run
-    note = f"Further news waits for the schedule: {_most(job)}"
-    if is_json(run.report):  # a program may read that
-        return replace(run, warnings=(*run.warnings, note))
-    return replace(run, report=f"{run.report}\n\n{note}")
+    return noted(run, f"Further news waits for the schedule: {_most(job)}")
 
 
 def _most(job: Job) -> str:

@@ -39,7 +39,7 @@ def preflight(spec: Source, settings: Settings) -> None:
     headers_of(spec, settings)
     body_of(spec, "", settings)
     if spec.render:
-        if spec.body or method_of(spec) != "GET":
+        if not spec.is_plain_get:
             raise BlockedError("A browser sends only a GET", "Drop --render, or --method and --body.")
         find_browser(settings)
 
@@ -82,7 +82,7 @@ def _waits(settings: Settings) -> tuple[float, ...]:
 
 async def _fetch_once(spec: Source, asking: Asking, visit: Visit) -> Fetched | None:
     # A rendered page can change while its HTML stays the same, and a condition on a POST means another thing.
-    can_validate = not (spec.render or spec.body) and method_of(spec) == "GET"
+    can_validate = spec.is_plain_get and not spec.render
     conditions = visit.conditions() if can_validate else {}
     had_cookies = bool(visit.cookies.saved())
     response = await _ask(spec, conditions, visit.cookies, asking)

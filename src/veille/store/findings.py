@@ -200,7 +200,7 @@ def _adds_nothing(finding: Finding, twin: Finding) -> bool:
 
     One feed may issue the same words again, as with a warning. It lists them twice only under one date.
     """
-    words, known = (each.text if each.summary is None else each.summary for each in (finding, twin))
+    words, known = finding.body, twin.body
     if finding.source_id == twin.source_id:
         dates = {each.published_at or each.seen_at for each in (finding, twin)}
         return len(dates) == 1 and words in ("", known)

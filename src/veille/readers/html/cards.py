@@ -10,6 +10,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from veille.readers.html.blocks import MAX_CARD_ITEMS, MAX_TITLE_CHARS, TextBlock
+from veille.readers.html.outline import HEADINGS
 from veille.readers.items import CardDetails
 from veille.readers.vocabulary import is_headline, is_title, is_value
 
@@ -19,7 +20,6 @@ MAX_CARD_ROWS = 3  # of a table
 MIN_LOOSE_LINES = 3  # so many linked lines make a list even where the markup names none
 
 _NEVER_CARDS = frozenset({"aside", "body", "dl", "footer", "header", "main", "nav", "ol", "table", "ul"})
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LIST_ENTRIES = ("li", "dt", "dd", "tr", "article")
 _DATE = re.compile(r"(?<!\d)(20\d\d) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)[日일]?")
 _KICKER = re.compile(r"kicker|overline|eyebrow|catchline|categor", re.IGNORECASE)
@@ -141,7 +141,7 @@ class CardFinder:
         run: Span | None = None
         members: set[tuple[str, str]] = set()  # the shapes that have followed a head
         for span in children:
-            is_heading = span.tag in _HEADINGS and (tag not in _HEADINGS or span.tag <= tag)
+            is_heading = span.tag in HEADINGS and (tag not in HEADINGS or span.tag <= tag)
             # After the last head, the page goes on with other things.
             is_other = span.start > heads[-1].start and (span.tag, span.shape) not in members
             if run and not (span.start in starts or is_heading or is_other or span.holds_cards):
@@ -157,7 +157,7 @@ class CardFinder:
         """What starts a card that has no element of its own: a term, a linked heading, or a kind of row."""
         if not children or children[0].tag != "tr":
             heads = [
-                each for each in children if each.tag == "dt" or (each.has_links and each.tag in _HEADINGS)
+                each for each in children if each.tag == "dt" or (each.has_links and each.tag in HEADINGS)
             ]
             tags = Counter(each.tag for each in heads).most_common(1)
             return [each for each in heads if each.tag == tags[0][0]]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from veille.readers.items import PATH_SEPARATOR
 
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+
 
 @dataclass(slots=True)
 class Heading:

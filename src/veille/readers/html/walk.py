@@ -40,8 +40,7 @@ def _tags(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_HEADINGS = _tags("h1 h2 h3 h4 h5 h6")
-_BLOCKS = _HEADINGS | _tags(
+_BLOCKS = outline.HEADINGS | _tags(
     "address article aside blockquote body button caption center dd details dialog div dl dt fieldset "
     "figcaption figure footer form header hr legend li main menu nav ol option p pre section summary "
     "table td th tr ul"
@@ -330,7 +329,7 @@ class PageWalker:
             holds_cards |= self._cards.look_among(frame.children)
         if tag == "tr" and not holds_cards:
             self._close_row(frame)
-        elif tag in _HEADINGS and not holds_cards and self._join(frame, " "):
+        elif tag in outline.HEADINGS and not holds_cards and self._join(frame, " "):
             self._note_heading(frame)
         elif tag == "dd":
             label_definition(blocks, start)
