@@ -14,7 +14,7 @@ from tests.support.postgres import NO_SERVER, Databases, configured_url, wanted
 from tests.support.site import Site
 from veille import Veille
 
-SERVERS = {"site", "hook", "model", "postgres"}
+SERVERS = {"site", "hook", "model", "postgres", "dovecot"}
 
 
 def pytest_addoption(parser):
@@ -107,6 +107,24 @@ def postgres(home, databases, monkeypatch):
     with databases.fresh() as url:
         monkeypatch.setenv("VEILLE_DATABASE_URL", url)
         yield url
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    from benchmarks.dovecot import running
+    from tests.support.mail import dovecot_program
+
+    with running(dovecot_program()) as server:
+        yield server
+
+
+@pytest.fixture
+def account(dovecot, home, monkeypatch):
+    """The mail of a new user of a real Dovecot, whose password and certificate veille has."""
+    from tests.support.mail import Account
+
+    with Account(dovecot, monkeypatch) as account:
+        yield account
 
 
 @pytest.fixture

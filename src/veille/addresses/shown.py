@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote_plus
 
+from veille.addresses.mail_links import link_digest, page_digest
 from veille.addresses.near_misses import meant_by
 from veille.addresses.spelling import addresses_in, is_under, key_of, whole, without_login
 from veille.addresses.unlinking import links_in, unlinked
@@ -52,7 +53,8 @@ class Shown:
 class ShownAddresses:
     """`prefixes` are those of --fetch. `reports` gives the earlier ones whose links passed this check.
 
-    Those are read only for an address that is not on the list otherwise.
+    Those are read only for an address that is not on the list otherwise. `is_in_mail` is asked about
+    the digests of `mail_links`.
     """
 
     def __init__(
@@ -60,7 +62,11 @@ class ShownAddresses:
         is_exposed: Callable[[], bool],
         prefixes: Sequence[str] = (),
         reports: Callable[[], Iterable[str]] = tuple,
+        is_in_mail: Callable[[str], bool] = lambda _: False,
     ) -> None:
+        self._is_in_mail = is_in_mail
+        self._vouchers = {OWNER}  # what one of these has shown may be fetched, though a mail has it too
+        self._mailboxes: set[str] = set()
         self._is_exposed, self._prefixes, self._load_reports = is_exposed, prefixes, reports
         self._shown: dict[str, dict[str, Shown]] = {}  # by key, then by spelling
         self._unread_reports: list[tuple[str, str]] | None = None  # each in lower case too
@@ -87,6 +93,7 @@ class ShownAddresses:
     def add_sources(self, sources: Iterable[Source]) -> None:
         """As a model is shown them, so that no secret in one can reach a report."""
         for source in sources:
+            (self._mailboxes if source.is_mailbox else self._vouchers).add(source.id)
             for address in addresses_in(f"<{redact_url(without_login(source.url))}>"):
                 self.add(address, [source.id], depth=0)
 
@@ -128,6 +135,10 @@ class ShownAddresses:
         shown = self._find(whole(address))
         if shown and not is_web(address):
             address = shown.address
+        if self._is_mails_alone(whole(address), shown):
+            raise InvalidError(
+                "A link from a mail is never fetched: it may unsubscribe the reader", _CARRY_ON
+            )
         if self._chooses_freely or self._is_lifted or self._is_under_prefix(address):
             shown = replace(shown, address=address) if shown else Shown(address, depth=0)
         elif shown is None:
@@ -174,6 +185,15 @@ class ShownAddresses:
     @property
     def _is_lifted(self) -> bool:
         return ANY in self._prefixes
+
+    def _is_mails_alone(self, address: str, shown: Shown | None) -> bool:
+        """A model may have made an address that it was not shown out of a mail's, by changing its query."""
+        if shown is None:
+            return self._is_in_mail(page_digest(address))
+        by = {name for each in self._shown[key_of(shown.address)].values() for name in each.by}
+        return not by & self._vouchers and bool(
+            by & self._mailboxes or self._is_in_mail(link_digest(address))
+        )
 
     def _is_under_prefix(self, address: str) -> bool:
         return any(is_under(address, prefix) for prefix in self._prefixes)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from veille.assistant import permissions, wording
@@ -126,6 +127,7 @@ class Delegate:
             )
         if not self.allow_scripts:
             permissions.check_change(old, new)
+            permissions.check_no_mail_link(old, new, partial(addresses.has_mail_link, self._session.db))
             if new.ledger and new.ledger != old.ledger:
                 permissions.check_may_join(new.ledger, jobs.every(self._session.db))
             if left_behind and changes.get("monitor_url"):  # the owner's may be all that opens the source

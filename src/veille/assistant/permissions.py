@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from veille.addresses.mail_links import link_digest
+from veille.addresses.spelling import addresses_in
 from veille.deliver import destinations
 from veille.errors import InvalidError
 from veille.jobs.source import Source
@@ -81,6 +83,19 @@ def check_change(old: JobSpec, new: JobSpec) -> None:
     if any(url and header in stored for header, url in _requests(new.all_sources()) - sent):
         raise InvalidError(
             "The job's headers may hold a secret, and would go to the new address", "Clear headers too."
+        )
+
+
+def check_no_mail_link(old: JobSpec, new: JobSpec, is_in_mail: Callable[[str], bool]) -> None:
+    """An agent may have read it in a report. As a source, a target or in a prompt, it would be requested."""
+
+    def named(spec: JobSpec) -> set[str]:
+        places = (*(each.address for each in spec.sources), *spec.every_target())
+        return {*places, *addresses_in(spec.prompt or "")}
+
+    if any(is_in_mail(link_digest(each)) for each in named(new) - named(old)):
+        raise InvalidError(
+            "An agent may not give a job a link from a mail, which may unsubscribe the reader", _FIX
         )
 
 

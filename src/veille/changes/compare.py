@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+from veille.addresses.mail_links import digests_of
 from veille.changes import entries, kept_reading, turnover
 from veille.changes.blind_spots import blind_spot_in, reading_warnings
 from veille.changes.cards import CardComparison
@@ -31,6 +32,7 @@ from veille.records.findings import Finding
 from veille.sources import rendered
 from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy
+from veille.sources.mails import pack_mails
 from veille.sources.walls import refuse_shell, refuse_wall
 
 
@@ -152,6 +154,9 @@ class ParsedSource:
         `again` is the same source a moment later, for a comparison that has asked for it.
         """
         baseline = unpack_baseline(stored)
+        if self.spec.is_mailbox:  # its cursor has told what is new, so the snapshot need hold no mail
+            arrived = [Edit(None, item) for item in self.comparable.items if item.entry and item.entry.is_new]
+            return Comparison(new_baseline(pack_mails([]), self.spec), arrived, is_first=baseline is None)
         try:
             new = self.comparable  # first, so that it lists all that it ignores
         except VeilleError:
@@ -195,7 +200,8 @@ class ParsedSource:
         At a first look, the entries that are dated after `since` are news.
         """
         new, name, edits = self.comparable, self.name, comparison.edits
-        if comparison.is_first and since:
+        is_feed = not self.spec.is_mailbox  # no mail leaves its folder unseen, and none is new by its date
+        if comparison.is_first and since and is_feed:
             edits = turnover.added_since(new, since, now)
         found: list[Finding] = []
         if edits:
@@ -216,7 +222,8 @@ class ParsedSource:
             top=top,
             whole=whole,
             title=title,
-            turnover=turnover.measure(comparison.old, new, now) if found or comparison.is_first else None,
+            turnover=turnover.measure(old, new, now) if is_feed and (found or comparison.is_first) else None,
+            mail_links=digests_of(self.reading.mail_links),
             blind_spot=spot,
             is_legible=is_kept and not reading_warnings(new, self.spec, body),
             is_cut_short=comparison.is_cut_short,

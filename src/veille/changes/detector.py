@@ -90,7 +90,8 @@ class ChangeDetector:
         )
 
     def _means_the_same(self, digests: SnapshotDigests) -> bool:
-        return bool(digests.meaning) and digests.meaning == self.last.meaning
+        # Another mail may say just what the last one said.
+        return not self.spec.is_mailbox and bool(digests.meaning) and digests.meaning == self.last.meaning
 
     def _compare(self, parsed: ParsedSource, digests: SnapshotDigests, stored: bytes) -> CheckResult:
         comparison = parsed.compare_with(stored, force=self.force, now=self.now, again=self.again)

@@ -26,6 +26,7 @@ class CheckResult:
     fetched: Fetched | None = None  # only where it was asked for
     title: str = ""  # what a feed calls itself
     turnover: Turnover | None = None  # of a feed or a list of cards that has gained entries
+    mail_links: Sequence[str] = ()  # the digests of addresses that must never be requested
     blind_spot: BlindSpot | None = None
     is_cut_short: bool = False  # nothing that it holds is believed until the next check
     is_legible: bool = False  # it was read in full, and gave no cause for a warning

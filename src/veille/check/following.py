@@ -37,7 +37,7 @@ async def follow_links(
     seconds: float = ALL_SECONDS,
 ) -> list[Finding]:
     """The same findings, each new one with its `page` or its `page_error`."""
-    if not source.follow_links:
+    if not source.follow_links or source.is_mailbox:  # a mail's link may unsubscribe its reader
         return list(findings)
     links = list(dict.fromkeys(filter(None, (_link_to_follow(each, source) for each in findings))))
     pages: dict[str, str] = {}

@@ -35,7 +35,7 @@ from veille.sources.fetched import Asking
 from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
-from veille.store import checks, findings, jobs, sources, values
+from veille.store import addresses, checks, findings, jobs, sources, values
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
 MAX_WAITING = 50_000
@@ -295,6 +295,7 @@ class CheckRound:
         if seen.turnover:
             self._keep_pace(source, seen.turnover, replace(state, snapshot=seen.snapshot))
         values.add(db, job.id, seen.values)
+        addresses.add_mail_links(db, seen.mail_links)
         if seen.findings or seen.is_first or seen.is_held_back or seen.values:
             jobs.note_change(db, job.id, now)
         limit = self._settings.number("max_waiting", MAX_WAITING)

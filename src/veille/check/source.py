@@ -39,7 +39,7 @@ async def check_for_change(
     if asking.force or last.rules != rules:
         last = SnapshotDigests()
     if keep_fetched or not last.rules:
-        asking = replace(asking, whole=True)
+        asking = replace(asking, whole=True, since=since)
     fetched, state = await RETRIEVERS[source.kind].fetch(source, previous.state if previous else "", asking)
 
     seen = replace(previous, state=state) if previous else Snapshot(source=source.key, digest="", state=state)
@@ -102,7 +102,9 @@ async def _asked_again(source: Source, state: str, asking: Asking) -> Fetched | 
 
 
 def _rules_digest(spec: Source) -> str:
-    controls, request = spec.pick("reading", "comparing").values(), spec.pick("fetching").values()
+    controls = spec.pick("reading", "comparing").values()
+    # Another password leads to the same mail.
+    request = (value for name, value in spec.pick("fetching").items() if name != "password_env")
     return _short_digest((RULES_VERSION, (*controls,), *request))
 
 

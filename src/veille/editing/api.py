@@ -99,12 +99,13 @@ class Jobs:
         if every:
             settings["schedule"] = f"every {every}" if _is_duration(every) else every
         wanted = JobSpec().changed({"monitor_url": url, "prompt": prompt})
+        asked = [each.address for each in wanted.sources]
         name = options.line(settings["name"] or "").casefold() if "name" in settings else ""
         with self._session.db.transaction():
             for job in sorted(self.list(all=True), key=lambda each: each.name.casefold() != name):
                 watched = [each.address for each in job.spec.sources]
                 is_another = name not in ("", job.name.casefold()) and job.name != default_name(job.spec)
-                if (watched, job.spec.prompt) == ([wanted.monitor_url], wanted.prompt) and not is_another:
+                if (watched, job.spec.prompt) == (asked, wanted.prompt) and not is_another:
                     edited = self.edit(job.id, paused=False, **settings)  # type: ignore[arg-type]
                     edited = self.resume(job.id) if edited.ended_reason else edited
                     return replace(edited, edit_warnings=_replaced_settings(job.spec, edited.spec))

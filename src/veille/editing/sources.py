@@ -81,7 +81,7 @@ class Sources:
                     id=entry.id,
                     kind=entry.kind,
                     name=source_label(source),
-                    url=shown.address if entry.kind == "url" else None,
+                    url=shown.address if entry.kind in ("url", "mailbox") else None,
                     script=shown.address if entry.kind == "script" else None,
                     options=dict(shown.options),
                     pace=format_duration(every, units=2) if every else None,

@@ -1,4 +1,4 @@
-"""A source: one page, feed, document or script that a job watches, with the options for reading it."""
+"""A source: one page, feed, document, script or mailbox that a job watches, with its options."""
 
 import hashlib
 from dataclasses import dataclass
@@ -22,6 +22,10 @@ class Source(SourceOptions):
     def url(self) -> str:
         """Empty unless it is fetched from the web."""
         return self.address if self.kind == "url" else ""
+
+    @property
+    def is_mailbox(self) -> bool:
+        return self.kind == "mailbox"
 
     @property
     def is_plain_get(self) -> bool:

@@ -103,7 +103,7 @@ def _new_id(entry: SourceEntry, taken: set[str]) -> str:
 def _listed(stored: Entries, values: Settings) -> Sequence[SourceEntry]:
     """The list that an edit asks for, with --monitor-url and --monitor-script spelled out."""
     asked = {SHORTHAND[name]: value for name, value in values.items() if name in SHORTHAND}
-    named = [SourceEntry(kind, address) for kind, address in asked.items() if address]
+    named = [SourceEntry.of({kind: address}) for kind, address in asked.items() if address]
     if len(named) > 1:
         raise InvalidError("A job has one monitor", "Keep either --monitor-url or --monitor-script.")
     if "sources" in values or not stored:
@@ -111,11 +111,13 @@ def _listed(stored: Entries, values: Settings) -> Sequence[SourceEntry]:
         places = {(each.kind, each.address) for each in entries}
         return [*(each for each in named if (each.kind, each.address) not in places), *entries]
     first = stored[0]
-    if asked.get(first.kind) == first.address or not (named or first.kind in asked):
+    is_first = [(each.kind, each.address) for each in named] == [(first.kind, first.address)]
+    if is_first or not (named or first.kind in asked):
         return stored
     if len(stored) > 1:
+        typed = next(filter(asked.get, asked), first.kind)
         raise InvalidError(
-            f"--monitor-{named[0].kind if named else first.kind}: The job has {len(stored):,} sources",
+            f"--monitor-{typed}: The job has {len(stored):,} sources",
             "Change one of them with `veille source`, or give the whole list with --source.",
         )
     # At another origin it is no longer what its name says.

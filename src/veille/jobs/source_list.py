@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
+from veille.jobs.mailbox_address import is_mailbox, mailbox_url, page_or_mailbox, parse_mailbox
 from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
 from veille.util.text import shorten
 
@@ -19,7 +20,7 @@ MAX_NAME = 200
 MAX_ENTRY_CHARS = 200_000
 
 # A source's kind is the key that gives its address, as in {"script": "stock.sh"}. This reads the address.
-KINDS: dict[str, read.Reader] = {"url": read.page_url, "script": read.line}
+KINDS: dict[str, read.Reader] = {"url": page_or_mailbox, "script": read.line, "mailbox": mailbox_url}
 # The job's settings that stand for a list of one source, and the kind of that source.
 SHORTHAND = {"monitor_url": "url", "monitor_script": "script"}
 # What is sent with a request may be a secret, so a job's own go only to the origin of its first source.
@@ -49,14 +50,17 @@ class SourceEntry:
         (kind,) = kinds
         own = ((key, values[key]) for key in SOURCE_OPTIONS if key in values) if len(values) > 1 else ()
         options = {key: list(value) if isinstance(value, tuple) else value for key, value in own}
-        return cls(kind, values[kind], values.get("name", ""), options, values.get("id", ""))
+        address = values[kind]
+        kind = "mailbox" if kind == "url" and is_mailbox(address) else kind
+        return cls(kind, address, values.get("name", ""), options, values.get("id", ""))
 
     def settings(self) -> dict[str, Any]:
         return {self.kind: self.address, **({"name": self.name} if self.name else {}), **self.options}
 
     def as_json(self) -> str | dict[str, Any]:
         """As records and job files show it: a bare address, where that says it all."""
-        return self.address if self.kind == "url" and not (self.name or self.options) else self.settings()
+        is_bare = self.kind in ("url", "mailbox") and not (self.name or self.options)
+        return self.address if is_bare else self.settings()
 
     def __str__(self) -> str:
         """As --source takes it."""
@@ -65,6 +69,9 @@ class SourceEntry:
 
     @property
     def origin(self) -> Origin:
+        if self.kind == "mailbox":
+            _, host, port, _ = parse_mailbox(self.address)
+            return "imaps", host, port
         if self.kind != "url":
             return None
         parts = urlsplit(self.address)
@@ -109,7 +116,7 @@ def read_entry(given: object) -> SourceEntry:
         except (ValueError, RecursionError):
             raise InvalidError("That is not a JSON object", 'Write it like {"url": "https://..."}.') from None
     if not isinstance(given, Mapping):
-        return SourceEntry("url", read.page_url(given))
+        return SourceEntry.of({"url": page_or_mailbox(given)})
     named = {key_named(str(key)): value for key, value in given.items() if value is not None}
     values = {key: _read_value(key, value) for key, value in named.items()}
     return SourceEntry.of({key: value for key, value in values.items() if value or key in SOURCE_OPTIONS})
@@ -128,7 +135,7 @@ def _read_value(key: str, value: object) -> object:
 
 def position_of(entries: Sequence[SourceEntry], ref: str) -> int:
     """Find a source by its id, its name in any letter case, its address, or else its number from 1."""
-    typed = ref.strip()
+    typed = mailbox_url(ref) if ref.strip().lower().startswith("imaps://") else ref.strip()
     found = (
         [at for at, each in enumerate(entries) if each.id == typed.lower()]
         or [at for at, each in enumerate(entries) if each.name.casefold() == typed.casefold() != ""]

@@ -75,6 +75,9 @@ class SourceOptions:
         (), "Monitor", "Send this header. $NAME in its value is read from the environment or .env.",
         read.several(read.header), "'NAME: VALUE'",
         flag="--header", agent="safe headers", secret="header", affects="fetching")
+    password_env: str | None = option(
+        None, "Monitor", "The variable that holds a mailbox's password. Default: VEILLE_IMAP_PASSWORD.",
+        read.variable, "NAME", affects="fetching", label="Password's variable")
     encoding: str | None = option(
         None, "Monitor", "The source's encoding, where it declares a wrong one.",
         read.encoding, "NAME", agent="harmless", affects="reading")

@@ -12,6 +12,7 @@ from veille.jobs import options as read
 from veille.jobs import source_list
 from veille.jobs.durations import parse_duration
 from veille.jobs.hours import parse_active_hours
+from veille.jobs.mailbox_address import page_or_mailbox
 from veille.jobs.options import Effect, Option, option, option_of
 from veille.jobs.retries import read_retry
 from veille.jobs.source_edits import Warn, edit_sources
@@ -183,7 +184,7 @@ class JobSpec(SourceOptions):
 
     monitor_url: str | None = option(
         None, "Monitor", "Run only when this page has changed.",
-        read.page_url, "URL", agent="harmless", secret="url", label="Page to watch", is_derived=True)
+        page_or_mailbox, "URL", agent="harmless", secret="url", label="Page to watch", is_derived=True)
     monitor_script: str | None = option(
         None, "Monitor", "Run only when this script's output has changed.",
         read.line, "FILE", is_derived=True)

@@ -63,11 +63,14 @@ def without_secrets(text: str, spec: JobSpec, settings: Settings) -> str:
 
 
 def header_variables(spec: JobSpec) -> set[str]:
-    """The variables that the job's headers and bodies refer to. They are secrets, whatever their names."""
+    """The variables of the job's headers, bodies and mailboxes. They are secrets, whatever their names."""
     names = {name for line in spec.every_header() for name in _REFERENCE.findall(line)}
     names |= {
         name for body in _bodies(spec) for is_plain, name in BODY_VARIABLE.findall(body) if not is_plain
     }
+    names.update(
+        filter(None, [spec.password_env, *(each.options.get("password_env") for each in spec.sources)])
+    )
     return names | {name.upper() for name in names}
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
+from veille.jobs.mailbox_address import is_mailbox
 from veille.jobs.source import Source
 from veille.jobs.source_list import SHORTHAND, SourceEntry
 from veille.jobs.spec import SECRETS, JobSpec
@@ -82,6 +83,8 @@ def redact_url(url: str) -> str:
     """An address fit for display. A long random word in it may be all that guards a webhook."""
     if "://" not in url:
         return url
+    if is_mailbox(url):  # its user is a name, however long
+        return _mask(url, _URL_PASSWORD)
     return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
 
 

@@ -52,6 +52,10 @@ def finish_reading(opened: Reading | ParsedPage) -> Reading:
 def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
     """Read a source. An HTML page is only parsed, since its fingerprint may save the reading."""
     exact = is_exact(spec)
+    if spec.is_mailbox:
+        from veille.readers.mail import read_mails
+
+        return read_mails(source.body, exact=exact)
     is_plain = exact and not (spec.select or spec.exclude)
     if spec.kind == "script" and (is_plain or not source.body.strip()):
         lines = io.StringIO(source.body.decode())

@@ -34,6 +34,7 @@ class EntryDetails(NamedTuple):
     words: str
     details: str  # its other fields, such as its author
     file: str = ""  # the address of its enclosure, which may be signed afresh for each request
+    is_new: bool = False  # of a mail: it has arrived since the last check
 
 
 class CardDetails(NamedTuple):
@@ -111,6 +112,7 @@ class Reading(NamedTuple):
     ignored: Sequence[Ignored] = ()
     ages_out: bool = False  # a feed: its old entries drop off, and that is no change
     title: str = ""  # what a feed calls itself
+    mail_links: Sequence[str] = ()  # every address in its mails, told or not
 
 
 def cut_long_items(items: Iterable[Item]) -> list[Item]:

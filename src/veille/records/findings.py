@@ -21,6 +21,7 @@ FATE_WORDS: dict[Fate, str] = {
     "discarded": "discarded by the reader",
     "unknown": "perhaps never reported",
 }
+MAIL_ID = "mid:"  # starts the `entry_id` of a mail, or of a story in one
 
 
 class EntryKey(NamedTuple):

@@ -18,7 +18,7 @@ from veille.think.skills import load_skill
 
 def list_for(db: Database, job: Job, is_exposed: Callable[[], bool]) -> ShownAddresses:
     reports = partial(addresses.checked_reports, db, [job.id, *job.spec.context_from])
-    shown = ShownAddresses(is_exposed, job.spec.fetch, reports)
+    shown = ShownAddresses(is_exposed, job.spec.fetch, reports, partial(addresses.has_mail_link, db))
     shown.add_sources(job.spec.all_sources())
     for address in addresses.fetched(db, job.id):
         shown.add(address, depth=0)

@@ -19,6 +19,7 @@ class Asking:
     force: bool = False  # a person wants to see it, even if the source itself says that nothing is new
     new_session: bool = False  # its cookies may be stale, or belong to another account
     is_owners: bool = True  # not if an agent added it alone
+    since: datetime | None = None  # at a first look, what has come after this is news
 
 
 @dataclass(frozen=True)

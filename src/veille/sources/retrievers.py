@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from veille.jobs.source import Source
 from veille.settings import Settings
-from veille.sources import http, scripts
+from veille.sources import http, mailbox, scripts
 from veille.sources.fetched import Asking, Fetched
 
 
@@ -21,4 +21,5 @@ class Retriever(NamedTuple):
 RETRIEVERS = {
     "url": Retriever(http.fetch, http.preflight),
     "script": Retriever(scripts.fetch, scripts.preflight, runs_a_program=True),
+    "mailbox": Retriever(mailbox.fetch, mailbox.preflight),
 }

@@ -24,6 +24,16 @@ def add_fetched(db: Database, job_id: str, addresses: Sequence[str]) -> None:
     db.execute(f"DELETE {own} AND position <= ({edge})", job_id, job_id, MAX_FETCHED)
 
 
+def add_mail_links(db: Database, digests: Sequence[str]) -> None:
+    if digests:
+        sql = "INSERT INTO mail_links (digest) VALUES (?) ON CONFLICT DO NOTHING"
+        db.execute_many(sql, [(each,) for each in digests])
+
+
+def has_mail_link(db: Database, digest: str) -> bool:
+    return bool(db.value("SELECT 1 FROM mail_links WHERE digest = ?", digest))
+
+
 def checked_reports(db: Database, job_ids: Sequence[str] = ()) -> list[str]:
     """The latest reports of these jobs, or of all, whose links count as shown; newest first."""
     whose = f"AND job_id IN ({marks(len(job_ids))})" if job_ids else ""

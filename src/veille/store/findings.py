@@ -12,7 +12,7 @@ from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
 from veille.records import Run
-from veille.records.findings import Fate, Finding, FindingKind
+from veille.records.findings import MAIL_ID, Fate, Finding, FindingKind
 from veille.store import search
 from veille.store.database import Columns, Database, Row, marks, stamp
 
@@ -190,6 +190,8 @@ def _set_details(db: Database, finding_id: str, **changes: object) -> None:
 
 def _twin(finding: Finding) -> str | None:
     if not (finding.kind == "added" and finding.entry_digest and finding.link and finding.title):
+        return None
+    if finding.entry_id.startswith(MAIL_ID):  # two mails are two findings, whatever they say
         return None
     link = _REFERRER.sub("", finding.link)
     return hashlib.sha256(f"{link}\n{finding.title.casefold()}".encode()).hexdigest()[:32]

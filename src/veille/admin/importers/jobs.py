@@ -7,6 +7,7 @@ from veille.admin.importers.variables import model_setting
 from veille.editing.validation import resolve_spec
 from veille.errors import VeilleError
 from veille.jobs import options
+from veille.jobs.mailbox_address import refuse_mailbox
 from veille.jobs.spec import JobSpec, flag
 from veille.records import Job
 from veille.records.imports import ForeignJob, Omission
@@ -23,6 +24,7 @@ class JobConverter:
     def job(self, find_skill: Callable[[str], object]) -> Job:
         """Raises `VeilleError` if what is left makes no job."""
         foreign = self._foreign
+        refuse_mailbox(foreign.core.get("monitor_url"))
         lists = dict(foreign.lists)
         skills = [name for name in lists.pop("skills", ()) if self._works("skill", find_skill, name)]
         # Scripts and skills go in unchecked: in a dry run they are not in the home.

@@ -9,6 +9,7 @@ from typing import Any
 from veille.editing.api import Jobs
 from veille.errors import InvalidError, OutsideError
 from veille.jobs import source_list
+from veille.jobs.mailbox_address import refuse_mailbox
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import redact_url
 from veille.net import host_of
@@ -119,6 +120,7 @@ class _Plan:
     def _add(self, outline: Outline, url: str, title: str, label: str) -> None:
         name = next(each for each in _names_for(title, url) if each.casefold() not in self._names)
         try:
+            refuse_mailbox(url)
             self.entries.append(
                 source_list.read_entry({"url": url, "name": name, **self._unset, **_options(outline)})
             )

@@ -131,8 +131,9 @@ def _inspect(page: Page, job: Job | None, look: Look) -> Inspection:
     settings = look.settings
     if job:
         return page.veille.monitors.check(job.id, source=look.source, **settings)
-    if url := JobSpec().changed(settings).monitor_url:
-        return page.veille.monitors.check(url, source=look.source, **settings)
+    first = next(iter(JobSpec().changed(settings).sources), None)
+    if first and first.kind != "script":
+        return page.veille.monitors.check(first.address, source=look.source, **settings)
     raise InvalidError("There is no page to look at", "Give its address. A script is shown once it is saved.")
 
 
