@@ -42,7 +42,9 @@ def test_each_spelling_is_one_source(typed, stored):
     },
 )
 def test_a_bad_address_is_refused_and_not_repeated(cli, tmp_path, typed, said):
-    (tmp_path / "jobs.yaml").write_text(f"jobs:\n  post:\n    schedule: every 1h\n    sources: ['{typed}']\n")
+    (tmp_path / "jobs.yaml").write_text(
+        f"jobs:\n  - name: post\n    schedule: every 1h\n    sources: ['{typed}']\n"
+    )
     for command in (
         ["create", "every 1h", "--source", typed],
         ["check", typed],
