@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from veille.records import Snapshot
@@ -10,6 +11,8 @@ from veille.records.findings import Excerpt, Finding
 from veille.records.sources import BlindSpot, Turnover
 from veille.records.values import RecordedValue
 from veille.sources.fetched import Fetched
+
+EVER = datetime.min.replace(tzinfo=UTC)  # since then, every entry is new, with a date or without
 
 
 @dataclass(frozen=True)

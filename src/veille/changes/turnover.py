@@ -7,6 +7,7 @@ from veille.changes import cards
 from veille.changes.diff import Edit
 from veille.changes.findings import entry_keys
 from veille.changes.normalise import ComparableSource
+from veille.changes.result import EVER
 from veille.readers.feeds import EMPTY, date_of
 from veille.records.findings import EntryKey
 from veille.records.sources import Turnover
@@ -41,6 +42,8 @@ def measure(old: ComparableSource | None, new: ComparableSource, now: datetime) 
 def added_since(feed: ComparableSource, since: datetime, now: datetime) -> list[Edit]:
     """The entries that are dated between then and now."""
     edits = [Edit(None, item) for item in feed.items if item.entry] or cards.as_new(feed)
+    if since == EVER:
+        return edits
     dates = {each: date_of(each.date) for edit in edits if (each := edit.item.entry or edit.item.card)}
     if len(dates) > 2 and all(date and abs(now - date) <= CLOCK_SKEW for date in dates.values()):
         return []  # it dates them all afresh at each request

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from veille.changes.result import CheckResult
+from veille.changes.result import EVER, CheckResult
 from veille.check import pace, waiting
 from veille.check.following import follow_links
 from veille.check.matching import only_wanted
@@ -78,7 +78,7 @@ class CheckRound:
         self.found: list[Finding] = []
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
-        self._force = self._keep_fetched = self._has_gone_blind = False
+        self._force = self._afresh = self._keep_fetched = self._has_gone_blind = False
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -94,11 +94,15 @@ class CheckRound:
         is_due: Choice = lambda *_: True,
         skip_busy: bool = False,
         keep_fetched: bool = False,
+        afresh: bool = False,
     ) -> None:
-        """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do."""
+        """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do.
+
+        `afresh`, in a dry round, compares with nothing: each entry or card that a source holds is a finding.
+        """
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
-        self._force, self._keep_fetched = force, keep_fetched
+        self._force, self._keep_fetched, self._afresh = force, keep_fetched, afresh
         due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
@@ -241,13 +245,15 @@ class CheckRound:
             settings,
             context.now(),
             force=self._force,
+            afresh=self._afresh,
             new_session=is_stuck,
             is_owners=not state.is_agents,
         )
         content = partial(sources.content, context.db, job.id, source.key)
         since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None
+        previous, since = (None, EVER) if self._afresh else (state.snapshot, since)
         seen = await check_for_change(
-            source, state.snapshot, content, asking, keep_fetched=self._keep_fetched, since=since
+            source, previous, content, asking, keep_fetched=self._keep_fetched, since=since
         )
         if not (seen.findings or seen.top or seen.whole or seen.values):
             return seen

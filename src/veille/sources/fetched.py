@@ -17,6 +17,7 @@ class Asking:
     _: KW_ONLY
     whole: bool = False  # no "unchanged" from a cache will do, since there is nothing to fall back on
     force: bool = False  # a person wants to see it, even if the source itself says that nothing is new
+    afresh: bool = False  # a person wants to see its newest entries, however old they are
     new_session: bool = False  # its cookies may be stale, or belong to another account
     is_owners: bool = True  # not if an agent added it alone
 
