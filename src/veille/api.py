@@ -279,11 +279,13 @@ class Veille:
 
         return carry_over(self._session, bundle, dry_run=dry_run)
 
-    def import_opml(self, data: bytes, job: str, *, dry_run: bool = False) -> "ImportedFeeds":
-        """Add the feeds in the bytes of an OPML file to a job. Those that it already has stand."""
+    def import_opml(
+        self, data: bytes, job: str, *, schedule: str | None = None, dry_run: bool = False
+    ) -> "ImportedFeeds":
+        """Add the feeds in the bytes of an OPML file to a job. With a `schedule`, a missing job is made."""
         from veille.admin.importers.opml import import_opml
 
-        return import_opml(self._session, data, job, dry_run=dry_run)
+        return import_opml(self._session, data, job, schedule=schedule, dry_run=dry_run)
 
     def daemon_running(self) -> bool:
         return self._session.owners.any_alive(*DAEMON_ROLES)

@@ -11,7 +11,7 @@ from veille.addresses.shown import ShownAddresses
 from veille.assistant.delegate import Delegate
 from veille.assistant.job_changes import JobChanges
 from veille.assistant.subject import Subject
-from veille.assistant.tools import proposing_tools, reading_tools
+from veille.assistant.tools import follow_tool, proposing_tools, reading_tools
 from veille.cost.budgets import BookingMeter, check_overall_budget
 from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
@@ -91,6 +91,7 @@ class Chat:
             *reading_tools(session, self._exposure.mark, self._shown),
             *self._subject_tools,
             *proposing_tools(proposals, self._delegate.settings_schema()),
+            follow_tool(session, self._delegate.save, proposals, self._shown, self._exposure.mark),
         ]
         zone = session.zone()
         turn = session.with_engine(CHAT, lambda context: self._turn(context, text, tools, zone))

@@ -10,7 +10,8 @@ from veille.assistant import permissions, wording
 from veille.assistant.job_changes import JobChanges, to_store
 from veille.check.api import Findings
 from veille.editing.api import Jobs
-from veille.editing.sources import EditJob, Sources
+from veille.editing.new_or_edited import Save
+from veille.editing.sources import Sources
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.spec import SECRETS, JobSpec
 from veille.masking.job_secrets import Masker
@@ -21,6 +22,7 @@ from veille.memory.keeper import MemoryKeeper
 from veille.net.reach import read_reach
 from veille.records import Job
 from veille.records.findings import Finding
+from veille.records.following import Following
 from veille.records.memory import Author
 from veille.records.sources import SourceStatus
 from veille.runtime.session import Session
@@ -49,14 +51,21 @@ class Delegate:
         self.allow_scripts = allow_scripts or _allows_scripts(session.home.settings())
         self._is_confirmed = is_confirmed
         self._acts_alone = not (is_confirmed or self.allow_scripts)
-        self.sources = _Sources(session, self._edit, self._proposing)
+        self.sources = _Sources(session, self.save, self._proposing, self.allow_scripts)
 
     def settings_schema(self) -> dict[str, dict[str, Any]]:
         """The JSON schema of each setting that `create` and `edit` take."""
         return permissions.settings_schema(allow_scripts=self.allow_scripts)
 
     def create(self, settings: Mapping[str, Any], *, paused: bool = False) -> Job:
-        with self._proposing(), self._session.db.transaction():
+        with self._proposing():
+            return self._create(settings, paused)
+
+    def save(self, job: Job | None, settings: Mapping[str, Any]) -> Job:
+        return self._edit(job.id, settings) if job else self._create(settings, False)
+
+    def _create(self, settings: Mapping[str, Any], paused: bool) -> Job:
+        with self._session.db.transaction():
             self._check(JobSpec(), settings)
             self._check_alone(None, {**settings, "paused": paused}, JobSpec().changed(settings))
             return self._signed(JobSpec(), Jobs(self._session).create(paused=paused, **settings))
@@ -146,7 +155,7 @@ class Delegate:
             addresses.set_prompt_author(self._session.db, job, is_agent=not self._is_confirmed)
         if self._acts_alone:
             added = {each.key for each in job.spec.all_sources()} - {each.key for each in old.all_sources()}
-            sources.note_agents(self._session.db, job.id, added)
+            sources.note_unvouched(self._session.db, job.id, added)
         return job
 
     @contextmanager
@@ -173,9 +182,13 @@ class Delegate:
 
 class _Sources(Sources):
     def __init__(
-        self, session: Session, edit: EditJob, proposing: Callable[[], AbstractContextManager[None]]
+        self,
+        session: Session,
+        save: Save,
+        proposing: Callable[[], AbstractContextManager[None]],
+        is_owners: bool,
     ) -> None:
-        super().__init__(session, edit)
+        super().__init__(session, save, is_owners=is_owners)
         self._proposing = proposing
 
     def add(self, job: str, url: str | None = None, **settings: object) -> SourceStatus:
@@ -185,6 +198,10 @@ class _Sources(Sources):
     def edit(self, job: str, source: str, **changes: object) -> SourceStatus:
         with self._proposing():
             return super().edit(job, source, **changes)
+
+    def follow(self, job: str, *addresses: str, **settings: Any) -> Following:
+        with self._proposing():
+            return super().follow(job, *addresses, **settings)
 
 
 def _allows_scripts(settings: Settings) -> bool:

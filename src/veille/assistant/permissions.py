@@ -57,7 +57,9 @@ def _risky(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _own_settings(entry: SourceEntry) -> dict[str, Any]:
-    return {key: value for key, value in entry.settings().items() if value and key != "url"}
+    return {
+        key: value for key, value in entry.settings().items() if value and key not in ("url", "topic", "via")
+    }
 
 
 def _requests(sources: list[Source]) -> set[tuple[str, str]]:
@@ -137,7 +139,7 @@ def _schema(name: str, allow_scripts: bool) -> dict[str, Any]:
     items: dict[str, Any] = {"items": {"type": "string"}} if option.kind == "list" else {}
     if option.agent == "safe sources":
         own = [each for each in SOURCE_OPTIONS if allow_scripts or OPTIONS[each].agent != "never"]
-        keys = ", ".join(["url", *(["script"] if allow_scripts else []), "name", *own])
+        keys = ", ".join(["url", "topic", "via", *(["script"] if allow_scripts else []), "name", *own])
         notes.append(f"This is the whole list. Each is an address, or an object with any of: {keys}.")
         items = {"items": {"anyOf": [{"type": "string"}, {"type": "object"}]}}
     return {"type": _TYPES[option.kind], **items, "description": " ".join(notes)}

@@ -5,7 +5,7 @@ The tools' docstrings are what the model reads: keep them short.
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,14 @@ from veille.addresses.shown import ShownAddresses
 from veille.archive.search import scope_of, search_for_model
 from veille.assistant.job_changes import JobChanges
 from veille.editing.api import Jobs
-from veille.errors import InvalidError
+from veille.editing.new_or_edited import Save
+from veille.errors import InvalidError, OutsideError
 from veille.masking.job_secrets import masker_for
 from veille.masking.redact import redact_known
 from veille.records import Job, Run, to_json
 from veille.records.chat import Proposal
 from veille.records.findings import News
+from veille.records.imports import Omission
 from veille.records.proposals import Action
 from veille.run.shown_addresses import add_news
 from veille.runtime.session import Session
@@ -155,6 +157,44 @@ def proposing_tools(proposals: JobChanges, settings: dict[str, dict[str, Any]]) 
         resume_job,
         remove_job,
     ]
+
+
+def follow_tool(
+    session: Session,
+    save: Save,
+    proposals: JobChanges,
+    shown: ShownAddresses,
+    on_outside_text: Callable[[], None],
+) -> Tool:
+    async def follow(
+        job: str, addresses: Sequence[str] = (), topic: str = "", via: Sequence[str] = (), schedule: str = ""
+    ) -> str:
+        """Propose to add to a job the feed or page of each address, or a standing search for a topic.
+
+        `via`: news, hn, arxiv, reddit or searxng. With a `schedule`, a missing job is made.
+        """
+        from veille.editing.follow import Follow, wanted
+
+        typed = wanted(addresses, topic or None, via, {})
+        for entry in typed:  # it is requested before the user's yes
+            if entry.kind == "url":
+                shown.to_fetch(entry.address)
+        plan = Follow(session, save, job, schedule or None)
+        try:
+            found, refused = await asyncio.to_thread(plan.look, typed, is_owners=False)
+        except OutsideError as error:
+            found, refused = [], [Omission("", str(error))]
+        said = [fence(f"{each.what} {each.reason}".strip()) for each in refused]
+        if said:  # it may quote a page
+            on_outside_text()
+        if found:
+            known, request = plan.request([best.entry for _, best in found])
+            request["sources"] = [each.settings() for each in request["sources"]]
+            proposal = proposals.propose("edit" if known else "create", known.id if known else None, request)
+            said.append(_DEFERRED if proposals.are_deferred else await _outcome(proposal))
+        return "\n".join([*said, *(best.terms for _, best in found if best.terms)])
+
+    return follow
 
 
 async def _outcome(proposal: Proposal) -> str:

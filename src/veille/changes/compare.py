@@ -203,6 +203,8 @@ class ParsedSource:
         if found and comparison.old and comparison.known_entries:
             keys = entry_keys(comparison.old), entry_keys(new)
             found = list(entries.without_known(found, comparison.known_entries, *keys))
+        if self.spec.kind == "topic":  # a search rewords its excerpts, which is no news
+            found = [each for each in found if each.kind == "added"]
         top = None
         if comparison.is_first or force:
             top = excerpt_of(new, name, "first" if comparison.is_first else "forced")

@@ -18,11 +18,13 @@ from veille.jobs.options import with_scheme
 from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.spec import JobSpec
-from veille.masking.redact import source_label
+from veille.masking.redact import redact_url, source_label
+from veille.readers.feed_links import declared_feeds, feed_hint, feeds_by_form
 from veille.readers.items import is_exact
 from veille.records import Job, Snapshot
 from veille.records.findings import News
 from veille.records.inspection import IgnoredText, Inspection, SeenItem
+from veille.records.sources import FeedLink
 from veille.records.values import SeenCondition, SeenValue
 from veille.report.digest import write_digest
 from veille.runtime.context import Context
@@ -81,6 +83,8 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
                 if each.source_id == source.id
             ]
     if error := checks.error_of(source):
+        if isinstance(error, OutsideError) and (known := feeds_by_form(source.url)):
+            error.fix = f"{error.fix} {feed_hint(known[0])}".lstrip()
         raise error
     assert checks.held
     seen, mask = checks.held[source], checks.masker.text
@@ -89,6 +93,8 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
     values, conditions = _values(source, seen.fetched, stored.snapshot)
     baseline = unpack_baseline(content)
     noise = learned(baseline.places) if baseline and not (source.select or is_exact(source)) else []
+    named = declared_feeds(seen.fetched, source) if seen.fetched and source.url else []
+    feeds = {each.url: each for each in (*feeds_by_form(source.url), *named)}
     return Inspection(
         source=source_label(source),
         job_id=job.id or None,
@@ -107,6 +113,7 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
         conditions=tuple(conditions),
         learned=tuple(IgnoredText(mask(text), rule, count) for (text, rule), count in Counter(noise).items()),
         undo=UNDO if noise else None,
+        feeds=tuple(FeedLink(redact_url(mask(each.url)), mask(each.title)) for each in feeds.values()),
     )
 
 

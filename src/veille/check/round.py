@@ -17,6 +17,7 @@ from functools import partial
 from veille.changes.result import EVER, CheckResult
 from veille.check import pace, waiting
 from veille.check.following import follow_links
+from veille.check.hosts import take_turn
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
 from veille.errors import ConflictError, OutsideError, StoreError, in_words
@@ -239,6 +240,7 @@ class CheckRound:
     async def _look(self, source: Source, state: SourceState) -> CheckResult:
         """Compare a source with its stored snapshot. No secret is left in the result."""
         context, job, settings = self._context, self._job, self._settings
+        await take_turn(context, source, settings)
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
         asking = Asking(
             context.http,
@@ -247,7 +249,7 @@ class CheckRound:
             force=self._force,
             afresh=self._afresh,
             new_session=is_stuck,
-            is_owners=not state.is_agents,
+            is_owners=not state.is_unvouched,
         )
         content = partial(sources.content, context.db, job.id, source.key)
         since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None

@@ -37,7 +37,7 @@ def daily_volume(db: Database, job: Job, now: datetime) -> Volume:
         state = states.get(source.key)
         if state and state.cover:
             feeds.append((source, state.cover))
-        elif source.url and not (state and state.snapshot):
+        elif source.kind != "script" and not (state and state.snapshot):
             unknown += 1
     read = [_of_feed(db, job, source, cover, now) for source, cover in feeds[:MAX_FEEDS_READ]]
     weight = len(feeds) / max(len(read), 1)

@@ -1,18 +1,19 @@
 """`Veille().sources`: list, add, edit and remove the sources of a job."""
 
 import builtins
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from veille.check import pace
-from veille.editing.api import Jobs
+from veille.editing.new_or_edited import Save, save
 from veille.errors import InvalidError
 from veille.jobs.durations import format_duration
 from veille.jobs.source_edits import edit_entry
 from veille.jobs.source_list import SourceEntry, key_named, position_of, read_entry
 from veille.masking.redact import MASK, redact_source, source_label
 from veille.records import Job
+from veille.records.following import Following
 from veille.records.sources import SourceState, SourceStatus
 from veille.run import progress
 from veille.runtime.session import Session
@@ -20,17 +21,15 @@ from veille.store import sources
 
 SLOTS_COMPARED = 8  # with a pace; enough to hold a weekend
 
-EditJob = Callable[[str, Mapping[str, Any]], Job]
-
 
 class Sources:
-    """`source` is an id, a name, an address or a number from 1. Settings are `url` or `script`, `name`,
+    """`source` is an id, a name, an address or a number from 1. Settings are its address, `name`,
     and the options for reading: one that is None follows the job's, and an empty one does not.
     """
 
-    def __init__(self, session: Session, edit_job: EditJob | None = None) -> None:
-        self._session = session
-        self._edit_job = edit_job or (lambda job, changes: Jobs(session).edit(job, **changes))
+    def __init__(self, session: Session, save_job: Save | None = None, *, is_owners: bool = True) -> None:
+        self._session, self._is_owners = session, is_owners
+        self._save_job = save_job or partial(save, session)
 
     def list(self, job: str) -> builtins.list[SourceStatus]:
         """In the job's order, with their secrets masked."""
@@ -44,7 +43,32 @@ class Sources:
             listed = [str(each) for each in found.spec.sources]
             if str(entry) in listed:
                 return self._statuses(found)[listed.index(str(entry))]
-            return self._save(found, [*found.spec.sources, entry], -1)
+            added = self._save(found, [*found.spec.sources, entry], -1)
+        from veille.readers.feed_links import feed_hint, feeds_by_form
+
+        hints = map(feed_hint, feeds_by_form(entry.address)[:1] if entry.kind == "url" else ())
+        return replace(added, warnings=(*added.warnings, *hints))
+
+    def follow(
+        self,
+        job: str,
+        *addresses: str,
+        topic: str | None = None,
+        via: Sequence[str] = (),
+        schedule: str | None = None,
+        **settings: object,
+    ) -> Following:
+        """Add the feed of each address, or else its page; and a search for `topic` on each service.
+
+        With a `schedule`, a job that is missing is made. It raises only if nothing could be followed.
+        """
+        from veille.editing.follow import Follow, wanted
+
+        follow = Follow(self._session, self._save_job, job, schedule)
+        found, refused = follow.look(
+            wanted(addresses, topic, via, _named(settings)), is_owners=self._is_owners
+        )
+        return follow.store(found, refused, self._statuses)
 
     def edit(self, job: str, source: str, **changes: object) -> SourceStatus:
         """Change the settings that are given. Only a new address or script starts a new snapshot."""
@@ -62,11 +86,11 @@ class Sources:
             found = self._session.job(job)
             entries, at = found.spec.sources, position_of(found.spec.sources, source)
             removed = self._statuses(found)[at]
-            saved = self._edit_job(found.id, {"sources": entries[:at] + entries[at + 1 :]})
+            saved = self._save_job(found, {"sources": entries[:at] + entries[at + 1 :]})
         return replace(removed, warnings=saved.edit_warnings)
 
     def _save(self, job: Job, entries: Sequence[SourceEntry], at: int) -> SourceStatus:
-        saved = self._edit_job(job.id, {"sources": entries})
+        saved = self._save_job(job, {"sources": entries})
         status = self._statuses(saved)[min(at, len(saved.spec.sources) - 1)]
         return replace(status, warnings=saved.edit_warnings)
 
@@ -83,6 +107,8 @@ class Sources:
                     name=source_label(source),
                     url=shown.address if entry.kind == "url" else None,
                     script=shown.address if entry.kind == "script" else None,
+                    topic=shown.address if entry.kind == "topic" else None,
+                    via=entry.via or None,
                     options=dict(shown.options),
                     pace=format_duration(every, units=2) if every else None,
                     last_checked_at=state.checked_at,

@@ -101,13 +101,17 @@ def _urgency_warnings(spec: JobSpec) -> list[str]:
 
 
 def _with_resolved_sources(old: JobSpec, spec: JobSpec, settings: Settings) -> JobSpec:
-    """Find the script and the folder of each new source, and refuse a selector that cannot be used."""
+    """Find the script and the folder of each new source, and refuse a bad selector or search service."""
     known = set(old.sources)
     for entry, source in zip(spec.sources, spec.all_sources(), strict=True):
         if entry not in known and entry.options.keys() & set(_CONTROLS):
             from veille.changes.normalise import check_filters
 
             check_filters(source)
+        if entry not in known and entry.kind == "topic":
+            from veille.sources.topics import search_url
+
+            search_url(source, settings)
     script = partial(_script, home=settings.home)
     return replace(spec, sources=with_paths(old.sources, spec.sources, script, _folder))
 
@@ -163,6 +167,8 @@ def default_name(spec: JobSpec) -> str:
     if spec.monitor_url:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
+    if spec.sources and spec.sources[0].kind == "topic" and not spec.script:
+        return shorten(spec.sources[0].address, NAME_WIDTH)
     return shorten(
         Path(spec.script or (spec.sources[0].address if spec.sources else "events")).name, NAME_WIDTH
     )

@@ -16,6 +16,7 @@ class Source(SourceOptions):
     id: str = ""
     kind: str = "url"  # one of `source_list.KINDS`
     address: str = ""
+    via: str = ""  # of a topic, whose address is its words: the service that is searched
     name: str = ""  # empty unless the user gave one
 
     @property
@@ -26,12 +27,12 @@ class Source(SourceOptions):
     @property
     def is_plain_get(self) -> bool:
         """Whether it is fetched by a GET without a body, which is sure to change nothing."""
-        return bool(self.url) and self.method in (None, "GET") and not self.body
+        return self.kind == "topic" or (bool(self.url) and self.method in (None, "GET") and not self.body)
 
     @cached_property
     def key(self) -> str:
         """What its snapshot and its health are stored under. Only a new address starts them afresh."""
-        return f"{self.id}-{hashlib.sha256(self.address.encode()).hexdigest()[:12]}"
+        return f"{self.id}-{hashlib.sha256((self.via + self.address).encode()).hexdigest()[:12]}"
 
     def pick(self, *effects: Effect) -> dict[str, Any]:
         """The options that have one of these effects."""

@@ -19,9 +19,9 @@ Warn = Callable[[str], object]
 # How an entry without an id is recognised among the stored ones, surest first.
 _LIKENESSES: tuple[Callable[[SourceEntry], object], ...] = (
     str,
-    lambda each: each.name and (each.kind, each.address, each.name),
+    lambda each: each.name and (each.place, each.name),
     lambda each: str(replace(each, name="")),
-    lambda each: (each.kind, each.address),
+    lambda each: each.place,
     lambda each: each.name,
 )
 
@@ -49,6 +49,7 @@ def edit_sources(old: Settings, values: Settings, given: Settings, warn: Warn) -
 def edit_entry(entry: SourceEntry, changes: Settings) -> SourceEntry:
     """The same source with other settings. What it sends does not follow it to another origin."""
     place = dict.fromkeys(KINDS) if any(changes.get(kind) for kind in KINDS) else {}
+    place |= {"via": None} if place and not changes.get("topic") else {}
     new = replace(read_entry({**entry.settings(), **place, **changes}), id=entry.id)
     left = [name for name in REQUEST_OPTIONS if new.options.get(name) and name not in changes]
     if new.origin == entry.origin:

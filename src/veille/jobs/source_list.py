@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
-from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
+from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS, SourceOptions
 from veille.util.text import shorten
 
 if TYPE_CHECKING:
@@ -17,9 +17,16 @@ if TYPE_CHECKING:
 MAX_SOURCES = 1000
 MAX_NAME = 200
 MAX_ENTRY_CHARS = 200_000
+MAX_TOPIC = 500
+DEFAULT_SERVICE = "news"
+
+
+def _topic(value: object) -> str:
+    return " ".join(read.line(read.text(MAX_TOPIC)(value)).split())
+
 
 # A source's kind is the key that gives its address, as in {"script": "stock.sh"}. This reads the address.
-KINDS: dict[str, read.Reader] = {"url": read.page_url, "script": read.line}
+KINDS: dict[str, read.Reader] = {"url": read.page_url, "script": read.line, "topic": _topic}
 # The job's settings that stand for a list of one source, and the kind of that source.
 SHORTHAND = {"monitor_url": "url", "monitor_script": "script"}
 # What is sent with a request may be a secret, so a job's own go only to the origin of its first source.
@@ -40,6 +47,7 @@ class SourceEntry:
     name: str = ""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     id: str = ""  # empty until it is in a job's list
+    via: str = ""  # of a topic, whose address is its words: the service that is searched
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
@@ -49,10 +57,14 @@ class SourceEntry:
         (kind,) = kinds
         own = ((key, values[key]) for key in SOURCE_OPTIONS if key in values) if len(values) > 1 else ()
         options = {key: list(value) if isinstance(value, tuple) else value for key, value in own}
-        return cls(kind, values[kind], values.get("name", ""), options, values.get("id", ""))
+        if "via" in values and kind != "topic":
+            raise InvalidError("Only a topic has a via", "Leave it out.")
+        via = values.get("via", DEFAULT_SERVICE).lower() if kind == "topic" else ""
+        return cls(kind, values[kind], values.get("name", ""), options, values.get("id", ""), via)
 
     def settings(self) -> dict[str, Any]:
-        return {self.kind: self.address, **({"name": self.name} if self.name else {}), **self.options}
+        own = {key: value for key, value in (("via", self.via), ("name", self.name)) if value}
+        return {self.kind: self.address, **own, **self.options}
 
     def as_json(self) -> str | dict[str, Any]:
         """As records and job files show it: a bare address, where that says it all."""
@@ -64,6 +76,10 @@ class SourceEntry:
         return shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False)
 
     @property
+    def place(self) -> tuple[str, str, str]:
+        return self.kind, self.address, self.via
+
+    @property
     def origin(self) -> Origin:
         if self.kind != "url":
             return None
@@ -73,7 +89,7 @@ class SourceEntry:
 
 def key_named(typed: str) -> str:
     """The key of an entry that `typed` stands for. A flag's spelling will do."""
-    word, keys = typed.strip().lower().replace("-", "_"), (*KINDS, "name", *SOURCE_OPTIONS)
+    word, keys = typed.strip().lower().replace("-", "_"), (*KINDS, "via", "name", *SOURCE_OPTIONS)
     if (key := _SPELLINGS.get(word, word)) not in keys:
         raise InvalidError(f"A source has no setting {shorten(typed, 40)!r}", f"It has {', '.join(keys)}.")
     return key
@@ -126,6 +142,12 @@ def _read_value(key: str, value: object) -> object:
         raise InvalidError(f"{key}: {error.cause}", error.fix) from error
 
 
+def feed_options(job: SourceOptions) -> dict[str, Any]:
+    """What a feed sets for itself in a job whose selectors, browser, values and conditions are for pages."""
+    unset = {"select": [], "exclude": [], "values": [], "when": [], "render": False}
+    return {name: value for name, value in unset.items() if getattr(job, name)}
+
+
 def position_of(entries: Sequence[SourceEntry], ref: str) -> int:
     """Find a source by its id, its name in any letter case, its address, or else its number from 1."""
     typed = ref.strip()
@@ -154,7 +176,6 @@ def sources_of(entries: Sequence[SourceEntry], defaults: Mapping[str, Any]) -> l
         for key, value in entry.options.items():
             typed = tuple(value) if isinstance(value, list) else value
             options[key] = SOURCE_DEFAULTS[key] if typed == "" else typed
-        sources.append(
-            Source(id=entry.id, kind=entry.kind, address=entry.address, name=entry.name, **options)
-        )
+        options |= {"kind": entry.kind, "address": entry.address, "via": entry.via, "name": entry.name}
+        sources.append(Source(id=entry.id, **options))
     return sources

@@ -87,7 +87,7 @@ def _is_readable(name: str, value: Any) -> bool:
 
 def _is_source(value: Any) -> bool:
     """A newer version may know another kind of source, or another option."""
-    keys = value.keys() - SOURCE_OPTIONS.keys() - {"name"} if isinstance(value, dict) else set()
+    keys = value.keys() - SOURCE_OPTIONS.keys() - {"name", "via"} if isinstance(value, dict) else set()
     return any(keys == {"id", kind} for kind in KINDS)
 
 

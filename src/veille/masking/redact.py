@@ -151,9 +151,9 @@ def redact_source(entry: SourceEntry) -> SourceEntry:
     return SourceEntry.of({**entry.settings(), **own, entry.kind: redact_url(entry.address), "id": entry.id})
 
 
-def source_label(source: Source) -> str:
+def source_label(source: Source | SourceEntry) -> str:
     """What a source is called in prompts, reports and alerts."""
-    return source.name or redact_url(source.address)
+    return source.name or (f"{source.address} ({source.via})" if source.via else redact_url(source.address))
 
 
 _MASKERS: dict[str, Callable[[Any], Any]] = {

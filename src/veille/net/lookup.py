@@ -52,6 +52,10 @@ class SourceReach:
                 raise out_of_reach(url.raw_host or "")
         return [] if is_proxied else _to_try(url, await self._look_up(url))
 
+    async def vouches_for(self, url: "URL") -> bool:
+        """Whether a host is as much the owner's choice as the source's own, and so may be private too."""
+        return self._is_own(url) or await self._is_neighbour(url)
+
     @cached_property
     def _source(self) -> "URL":
         return parse_url(self._url)
@@ -64,8 +68,8 @@ class SourceReach:
         return self._is_owners and is_same_host(url.host or "", self._source.host or "")
 
     async def _is_neighbour(self, url: "URL") -> bool:
-        addresses = await self._look_up(self._source)
-        return self._is_owners and are_neighbours(self._source.host or "", addresses, url.host or "")
+        own, other = self._source.host or "", url.host or ""
+        return self._is_owners and are_neighbours(own, await self._look_up(self._source), other)
 
     async def _look_up(self, url: "URL") -> list[Address]:
         host, proxy = url.raw_host or "", self.proxies.choose(str(url))

@@ -56,6 +56,13 @@ def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
     if spec.kind == "script" and (is_plain or not source.body.strip()):
         lines = io.StringIO(source.body.decode())
         return Reading("output", cut_long_items(Item(line.removesuffix("\n")) for line in lines))
+    if spec.kind == "topic":
+        from veille.readers.search_results import known_by_links, read_json_results
+
+        found = read_json_results(source, spec) or read_other(
+            source.body, source.content_type, source.url, Source()
+        )
+        return known_by_links(found, source)
     found = read_other(source.body, source.content_type, source.url, replace(spec, exact=exact))
     return ParsedPage(found, source.url, spec, exact=exact) if isinstance(found, str) else found
 

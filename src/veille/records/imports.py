@@ -112,3 +112,5 @@ class ImportedFeeds:
     added: tuple[ImportedFeed, ...]
     kept: tuple[ImportedFeed, ...]  # the job already had them
     skipped: tuple[Omission, ...]
+    is_new_job: bool = False
+    warnings: tuple[str, ...] = ()

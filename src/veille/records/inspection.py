@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from veille.records.sources import FeedLink
 from veille.records.values import SeenCondition, SeenValue
 
 
@@ -35,6 +36,7 @@ class Inspection:
     conditions: tuple[SeenCondition, ...] = ()
     learned: tuple[IgnoredText, ...] = ()  # the noise that this job has learned: a text from each place
     undo: str | None = None  # how to make that count again
+    feeds: tuple[FeedLink, ...] = ()  # that the page has, best first
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,7 @@ class SourceState:
     added_at: datetime | None = None
     claimed_at: datetime | None = None  # when its own pace last started a check
     cover: Cover | None = None
-    is_agents: bool = False  # an agent added it alone, so even its own host must be public
+    is_unvouched: bool = False  # an agent or a page chose it, so even its own host must be public
 
     @property
     def blindness(self) -> str | None:
@@ -75,8 +75,18 @@ class SourceStatus:
     name: str
     url: str | None
     script: str | None = None
+    topic: str | None = None
+    via: str | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those that it has for itself
     pace: str | None = None  # how often it is checked between runs; None if only runs check it
     last_checked_at: datetime | None = None
     error: str | None = None
     warnings: tuple[str, ...] = ()  # from the edit that returned this record
+
+
+@dataclass(frozen=True)
+class FeedLink:
+    """A feed that an address is known to have."""
+
+    url: str
+    title: str

@@ -19,7 +19,7 @@ class Asking:
     force: bool = False  # a person wants to see it, even if the source itself says that nothing is new
     afresh: bool = False  # a person wants to see its newest entries, however old they are
     new_session: bool = False  # its cookies may be stale, or belong to another account
-    is_owners: bool = True  # not if an agent added it alone
+    is_owners: bool = True  # not if an agent or a page chose it
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from veille.masking.redact import MASK
 from veille.net import Credentials, Response, host_of, parse_date
 from veille.net.cookies import Cookies
 from veille.net.lookup import SourceReach
+from veille.net.rates import rate_of
 from veille.settings import Settings
 from veille.sources.browser import MAX_BROWSERS, find_browser, render
 from veille.sources.fetched import Asking, Fetched
@@ -55,7 +56,8 @@ async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | N
     if asking.whole:
         visit.etag = visit.last_modified = ""
     once = partial(_fetch_once, source, asking, visit)
-    for wait in () if source.render else _waits(asking.settings):  # the browser tries again by itself
+    # The browser tries again by itself, and a second try would break a host's rate.
+    for wait in () if source.render or rate_of(host_of(source.url))[1] else _waits(asking.settings):
         try:
             return await once(), visit.pack()
         except OutsideError as error:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from veille.jobs.source import Source
 from veille.settings import Settings
-from veille.sources import http, scripts
+from veille.sources import http, scripts, topics
 from veille.sources.fetched import Asking, Fetched
 
 
@@ -16,9 +16,11 @@ class Retriever(NamedTuple):
     # Raises BlockedError if something that a fetch needs is missing. It sends nothing.
     preflight: Callable[[Source, Settings], None]
     runs_a_program: bool = False  # it then waits for its turn among scripts, and a dry run leaves it out
+    url: Callable[[Source, Settings], str] = lambda source, _: source.url  # that a fetch requests, if any
 
 
 RETRIEVERS = {
     "url": Retriever(http.fetch, http.preflight),
     "script": Retriever(scripts.fetch, scripts.preflight, runs_a_program=True),
+    "topic": Retriever(topics.fetch, topics.preflight, url=topics.search_url),
 }

@@ -38,8 +38,18 @@ def note_added(db: Database, job_id: str, keys: Iterable[str], now: datetime) ->
     db.execute_many(sql, [(job_id, key, stamp(now)) for key in keys])
 
 
-def note_agents(db: Database, job_id: str, keys: Iterable[str]) -> None:
+def note_unvouched(db: Database, job_id: str, keys: Iterable[str]) -> None:
     db.execute_many(f"UPDATE sources SET is_agents = 1 WHERE {_ONE}", [(job_id, key) for key in keys])
+
+
+def note_followed(db: Database, job_id: str, key: str, digest: str, took: str) -> None:
+    db.execute(f"UPDATE sources SET followed = ?, followed_to = ? WHERE {_ONE}", digest, took, job_id, key)
+
+
+def followed(db: Database, digest: str) -> list[tuple[str, str, bool]]:
+    """The sources that the address of that digest has led to: their job, key, and whether each is a feed."""
+    rows = db.all("SELECT job_id, key, followed_to FROM sources WHERE followed = ? ORDER BY added_at", digest)
+    return [(job_id, key, took == "feed") for job_id, key, took in rows]
 
 
 def note_claimed(db: Database, job_id: str, keys: Iterable[str], now: datetime) -> None:
@@ -156,7 +166,7 @@ def _state(row: Row) -> SourceState:
         blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
         added_at=moment(added_at),
         claimed_at=moment(claimed_at),
-        is_agents=bool(is_agents),
+        is_unvouched=bool(is_agents),
         cover=moved_at and Cover(None if cover is None else timedelta(seconds=cover), moment(moved_at)),
     )
 

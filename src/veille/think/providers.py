@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from veille.errors import BlockedError, InvalidError
 from veille.jobs.spec import EFFORTS, JobSpec
+from veille.net.urls import is_web_address
 from veille.settings import Settings
 
 CUSTOM = "custom"
@@ -192,15 +193,6 @@ def _base_url(provider: str, settings: Settings) -> str:
     elif provider == "ollama" and not urlsplit(url).path:
         url += "/v1"
     return url + mark + query
-
-
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        whole = url.isprintable() and " " not in url
-        return whole and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def _key(provider: str, settings: Settings) -> str | None:

@@ -4,9 +4,8 @@ import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any
 
-from veille.editing.api import Jobs
+from veille.editing.new_or_edited import job_or_none, save, schedule_warnings
 from veille.errors import InvalidError, OutsideError
 from veille.jobs import source_list
 from veille.jobs.spec import JobSpec
@@ -35,18 +34,20 @@ _FEED_SCHEME = re.compile(
 _FIX = "Export the subscriptions from your feed reader as OPML."
 
 
-def import_opml(session: Session, data: bytes, job: str, *, dry_run: bool) -> ImportedFeeds:
+def import_opml(
+    session: Session, data: bytes, job: str, *, schedule: str | None, dry_run: bool
+) -> ImportedFeeds:
     """The feeds that the job already has stay as they are, so a file can be imported again."""
     outlines, skipped = read_outlines(data)
-    with session.db.transaction():
-        found = session.job(job)
-        plan = _Plan(found.spec)
+    with session.db.rehearsal() if dry_run else session.db.transaction():
+        before = job_or_none(session, job, schedule)
+        plan = _Plan(before.spec if before else JobSpec())
         for outline in outlines:
             plan.consider(outline)
         if not (plan.added or plan.kept or plan.skipped):
             raise InvalidError("The file lists no feeds", _FIX)
-        if plan.added and not dry_run:
-            Jobs(session).edit(found.id, sources=plan.entries)
+        settings = {"sources": plan.entries} | ({} if before else {"name": job, "schedule": schedule})
+        found = before if before and not plan.added else save(session, before, settings)
     return ImportedFeeds(
         job_id=found.id,
         job_name=found.name,
@@ -54,6 +55,8 @@ def import_opml(session: Session, data: bytes, job: str, *, dry_run: bool) -> Im
         added=tuple(plan.added),
         kept=tuple(plan.kept),
         skipped=(*plan.skipped, *skipped),
+        is_new_job=before is None,
+        warnings=schedule_warnings(before, schedule),
     )
 
 
@@ -92,12 +95,7 @@ class _Plan:
         self._had = {each.address for each in spec.sources}
         self._seen: set[str] = set()
         self._names = {each.name.casefold() for each in spec.sources if each.name}
-        # The job's selectors are for its pages, and so are its browser, values and conditions.
-        self._unset: dict[str, Any] = {"select": [], "exclude": []}
-        if spec.render:
-            self._unset["render"] = False
-        if spec.values or spec.when:
-            self._unset |= {"values": [], "when": []}
+        self._unset = {"select": [], "exclude": [], **source_list.feed_options(spec)}
 
     def consider(self, outline: Outline) -> None:
         url, title = _address(outline), _title(outline)

@@ -18,6 +18,7 @@ from veille.util.text import decode
 SECTIONS = {
     "Start here": {
         "demo": "veille.doors.cli.demo:demo",
+        "follow": "veille.doors.cli.follow:follow",
         "watch": "veille.doors.cli.daemon:watch",
         "create add": "veille.doors.cli.editing:create",
         "serve": "veille.doors.cli.daemon:serve",

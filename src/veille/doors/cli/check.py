@@ -54,6 +54,8 @@ def _inspection_text(found: "Inspection", whole: bool) -> str:
         f"{each.condition}: {'holds' if each.holds else 'does not hold'}" for each in found.conditions
     )
     text += section("Conditions", "\n".join(map(line, verdicts)))
+    feeds = "\n".join(line(f"{each.url}  {each.title}".strip()) for each in found.feeds)
+    text += section("Feeds", feeds and f"{feeds}\n`veille follow JOB ADDRESS` takes the first that works.")
     if found.report:
         return text + section("The next run would report", found.report)
     if found.job_id:

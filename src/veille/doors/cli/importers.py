@@ -84,11 +84,14 @@ def changedetection(path: str, dry_run: bool) -> None:
     _carry_over(lambda: read_changedetection(path), STOP_OTHER.format("changedetection.io"), dry_run=dry_run)
 
 
-@import_.command(examples="veille import opml feeds.opml --job brief")
+@import_.command(examples="veille import opml feeds.opml --job brief --schedule 'every day at 7:00'")
 @click.argument("file", type=click.File("rb"))
-@click.option("--job", required=True, metavar="JOB", help="The job that is to watch them. Create it first.")
+@click.option("--job", required=True, metavar="JOB", help="The job that is to watch them.")
+@click.option(
+    "--schedule", metavar="SCHEDULE", help="Make the job, with this schedule, if it does not exist."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
-def opml(file: BinaryIO, job: str, dry_run: bool) -> None:
+def opml(file: BinaryIO, job: str, schedule: str | None, dry_run: bool) -> None:
     """Add the feeds that a feed reader has exported to a job's sources.
 
     FILE may be - for standard input. Importing again adds only what is new.
@@ -96,8 +99,9 @@ def opml(file: BinaryIO, job: str, dry_run: bool) -> None:
     from veille.admin.importers.opml import MAX_OPML_BYTES
 
     with Veille() as veille:
-        done = veille.import_opml(file.read(MAX_OPML_BYTES + 1), job, dry_run=dry_run)
+        done = veille.import_opml(file.read(MAX_OPML_BYTES + 1), job, schedule=schedule, dry_run=dry_run)
     emit(done, lambda: _feeds_summary(done))
+    warn(*done.warnings)
 
 
 def _carry_over(
@@ -113,14 +117,17 @@ def _carry_over(
 def _feeds_summary(done: ImportedFeeds) -> str:
     verb = "Would add" if done.dry_run else "Added"
     had = f" It already had {len(done.kept):,}." if done.kept else ""
-    parts = [f"{verb} {counted(len(done.added), 'feed')} to {line(done.job_name)}.{had}"]
+    job = "the new job " * done.is_new_job + line(done.job_name)
+    parts = [f"{verb} {counted(len(done.added), 'feed')} to {job}.{had}"]
     if done.added:
         parts.append(table(("Name", "Address"), ((each.name, each.url) for each in done.added)))
     if done.skipped:
         lines = (f"  {line(each.what)}: {line(each.reason)}." for each in done.skipped)
         parts.append("\n".join(["Skipped:", *lines]))
     if done.added and not done.dry_run:
-        parts.append(f"`veille collect {done.job_id}` takes the first look. What appears after that is news.")
+        parts.append(
+            f"`veille run {done.job_id} --sample` shows a report now. What appears from now on is news."
+        )
     return "\n\n".join(parts)
 
 

@@ -1,6 +1,6 @@
 """The server's tools. A signature is a tool's schema, and a docstring is what the client's model reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
@@ -21,6 +21,9 @@ JobRef = Annotated[str, Field(description="A job's id, the start of one, or its 
 SourceRef = Annotated[str, Field(description="A source's name, its address, or its number from 1.")]
 SourceOptions = Annotated[
     dict[str, Any] | None, Field(description="Settings for this source alone, such as select or match.")
+]
+Services = Annotated[
+    Sequence[str], Field(description="news (the default), hn, arxiv, reddit, searxng, or the user's own.")
 ]
 Time = Annotated[str | None, Field(description="Like 2027-01-31, 2027-01 or 7d. A day counts whole.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_RUNS)]
@@ -127,8 +130,21 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         return {"sources": veille.sources.list(job)}
 
     def add_source(job: JobRef, url: str, name: str | None = None, options: SourceOptions = None) -> object:
-        """Add a page, feed or document to what a job watches."""
+        """Watch exactly this page, feed or document. `follow` finds a site's feed."""
         return delegate.sources.add(job, **keys_named(options or {}) | {"url": url, "name": name})
+
+    def follow(
+        job: JobRef,
+        addresses: Sequence[str] = (),
+        topic: str | None = None,
+        via: Services = (),
+        schedule: str | None = None,
+    ) -> object:
+        """Add the feed of each address, or else its page; or a standing search for the words of `topic`.
+
+        With a `schedule`, a job that is missing is made. Tell the user the `terms` in the answer.
+        """
+        return delegate.sources.follow(job, *addresses, topic=topic, via=via, schedule=schedule)
 
     def edit_source(job: JobRef, source: SourceRef, options: SourceOptions) -> object:
         """Change a source's url, name or options. An option that is null follows the job's."""
@@ -157,7 +173,7 @@ def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
         """The latest changes of the values that a job follows, such as a price, oldest first."""
         return {"values": veille.values.list(job, name=name, limit=limit)}
 
-    sources: list[Tool] = [list_sources, add_source, edit_source, remove_source]
+    sources: list[Tool] = [list_sources, follow, add_source, edit_source, remove_source]
     return [*sources, collect, list_findings, call_back_finding, list_values]
 
 

@@ -11,6 +11,7 @@ from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import OPTIONS, JobSpec
 from veille.records import INLINE, PRIVATE, Job, Message, Overview, Run, Transcript
 from veille.records.findings import Finding
+from veille.records.following import Following
 from veille.records.incidents import Incident
 from veille.records.sources import SourceStatus
 from veille.records.trash import Trashed
@@ -105,8 +106,10 @@ def _job_settings() -> Schema:
 
 def _source_settings() -> Schema:
     kinds = {name: _KINDS[option.kind] for name, option in SOURCE_OPTIONS.items()}
-    description = "A url or a script. An option that is null follows the job's, and an empty one does not."
-    return optional(url=str, script=str, name=str, **kinds) | {"description": description}
+    description = (
+        "A url, a script or a topic. An option that is null follows the job's, and an empty one does not."
+    )
+    return optional(url=str, script=str, topic=str, via=str, name=str, **kinds) | {"description": description}
 
 
 def components() -> Schema:
@@ -114,6 +117,7 @@ def components() -> Schema:
         Job,
         Run,
         SourceStatus,
+        Following,
         Finding,
         RecordedValue,
         Incident,

@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import JSONResponse, Response
 
-from veille.doors.web.bodies import Body
+from veille.doors.web.bodies import Body, read_fields
 from veille.doors.web.routes import Api, JobRef
-from veille.doors.web.schemas import TEXT, array, described, ref
+from veille.doors.web.schemas import TEXT, array, described, optional, ref
+from veille.jobs.options import line, several
 from veille.jobs.source_list import keys_named
 from veille.records import to_json
 
@@ -19,6 +20,7 @@ FindingRef = Annotated[str, Path(description="A finding's id, or the start of on
 ValueName = Annotated[str | None, Query(pattern=r"^[\w-]*$", description="List only this value.")]
 ValueLimit = Annotated[int, Query(ge=1, le=MAX_VALUES)]
 SOURCE, SETTINGS, FINDINGS = ref("SourceStatus"), ref("SourceSettings"), array(ref("Finding"))
+FOLLOW = optional(addresses=tuple[str, ...], topic=str, via=tuple[str, ...], schedule=str)
 
 router = APIRouter(prefix="/api/jobs/{job}")
 
@@ -32,6 +34,13 @@ def list_sources(veille: Api, job: JobRef) -> JSONResponse:
 @router.post("/sources", **described(SOURCE, 404, body=SETTINGS, status=201))
 def add_source(veille: Api, job: JobRef, body: Body) -> JSONResponse:
     return JSONResponse(to_json(veille.sources.add(job, **keys_named(body))), 201)
+
+
+@router.post("/follow", **described(ref("Following"), 404, body=FOLLOW))
+def follow(veille: Api, job: JobRef, body: Body) -> JSONResponse:
+    """Add the feed of each address, or else its page; or a standing search for a topic."""
+    given = read_fields(body, addresses=several(line), topic=line, via=several(line), schedule=line)
+    return JSONResponse(to_json(veille.sources.follow(job, *given.pop("addresses", ()), **given)))
 
 
 @router.patch("/sources/{source:path}", **described(SOURCE, 404, body=SETTINGS))

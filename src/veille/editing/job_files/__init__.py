@@ -10,7 +10,9 @@ from typing import Any, BinaryIO
 import yaml
 
 from veille.editing.api import save_edit
+from veille.editing.follow import note_followed
 from veille.editing.job_files.entries import read_entries
+from veille.editing.job_files.followed import resolve_followed
 from veille.editing.job_files.plan import JobFilePlanner
 from veille.editing.job_files.syntax import MAX_BYTES, LineError
 from veille.editing.removal import trash_job
@@ -53,6 +55,7 @@ class JobFiles:
         label, folder, text = _read(file)
         try:
             entries = read_entries(text)
+            followed = resolve_followed(session, entries)
             with session.db.rehearsal() if dry_run else session.db.transaction():
                 planner = JobFilePlanner(
                     jobs.every(session.db), folder, session.home.settings(), session.now()
@@ -61,6 +64,9 @@ class JobFiles:
                     replace(applied, notes=self._write(job, applied))
                     for job, applied in planner.plan(entries, prune=prune)
                 ]
+                for each in results if followed else ():
+                    if each.action != "removed":
+                        note_followed(session, session.job(each.id), followed)
         except LineError as error:
             cause = redact(error.cause, session.home.settings())
             raise InvalidError(f"{label}, line {error.line}: {cause}", error.fix) from None

@@ -14,6 +14,7 @@ from veille.jobs.spec import OPTIONS, flag
 from veille.util.text import shorten
 
 MAX_JOBS = 10_000
+FOLLOW = "follow"  # in a source, in the place of its url; see `followed.py`
 
 _SHAPE = "Write `jobs:`, and under it each job as `- name: ...` followed by its settings."
 _KINDS = {"id": "text", "paused": "switch", "paused_reason": "text", "completed": "switch"}
@@ -144,7 +145,8 @@ def _source(pairs: Pairs) -> dict[str, object]:
     values: dict[str, object] = {}
     for key, node in pairs.items:
         with JobEntry(key.line, {}, {}).about():
-            if (name := source_list.key_named(_spelling(key))) in values:
+            name = FOLLOW if _spelling(key) == FOLLOW else source_list.key_named(_spelling(key))
+            if name in values:
                 raise InvalidError(f"{name!r} is given twice", "Start each source with '- '.")
             value = _value(name, node) if name in _KINDS else _text(name, node)
         values[name] = int(value) if _KINDS.get(name) == "integer" and _is_count(value) else value

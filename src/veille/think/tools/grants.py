@@ -8,7 +8,8 @@ from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
 from veille.net.reach import Reach, read_reach
 from veille.settings import Settings
-from veille.think.providers import is_web_address, model_label
+from veille.sources.searxng import configured_address
+from veille.think.providers import model_label
 from veille.think.tools.kinds import has_native_search
 from veille.think.tools.mcp_config import McpServer, read_server, server_tables
 from veille.util.text import shorten
@@ -36,7 +37,7 @@ def granted_names(spec: JobSpec) -> dict[str, None]:
 def read_grants(spec: JobSpec, settings: Settings) -> Grants:
     """Raises InvalidError unless the job can have every tool that it names. Nothing is started."""
     names = granted_names(spec)
-    searxng = _searxng(settings)
+    searxng = configured_address(settings)
     if "web_search" in names and not searxng:
         _check_native_search(spec, settings)
     if "files" in names and not spec.workdir:
@@ -51,16 +52,6 @@ def read_grants(spec: JobSpec, settings: Settings) -> Grants:
         shell="shell" in names,
         servers=tuple(_server(name, settings) for name in names if name not in OPT_IN_TOOLS + DEFAULT_TOOLS),
     )
-
-
-def _searxng(settings: Settings) -> str | None:
-    if (url := settings.get("searxng_url")) is None:
-        return None
-    if not is_web_address(url):
-        raise InvalidError(
-            "The setting 'searxng_url' is not a web address", 'Write searxng_url = "http://localhost:8888".'
-        )
-    return url
 
 
 def _check_native_search(spec: JobSpec, settings: Settings) -> None:

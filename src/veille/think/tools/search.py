@@ -1,18 +1,18 @@
 """Search the job's own past reports, and the web through the user's SearXNG."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from veille.addresses.shown import ShownAddresses
-from veille.errors import InvalidError, OutsideError
+from veille.errors import InvalidError
 from veille.jobs.spec import JobSpec
-from veille.net import Http, Response, host_of
+from veille.net import Http, host_of
 from veille.records.archive import Hit, Results
 from veille.records.findings import FATE_WORDS
+from veille.sources import searxng
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
 from veille.util.text import shorten
@@ -71,43 +71,15 @@ def searxng_tool(
 
     async def web_search(query: str) -> str:
         """Search the web."""
-        from yarl import URL
-
         if len(query) > MAX_QUERY_CHARS:
             raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
-        try:
-            base = URL(address)
-        except ValueError:
-            raise InvalidError("The setting 'searxng_url' is not a web address") from None
-        path = base.path.rstrip("/").removesuffix("/search") + "/search"
-        url = base.with_path(path).with_query(base.query).update_query(q=query, format="json")
+        url = searxng.search_url(address, query)
         # The user chose this address, so it may be private. A query such as "!!g x" redirects elsewhere.
-        response = await http.request("GET", str(url), max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)
-        results, failed = _results(response)
-        if failed and not results:
-            said = shorten(outside.mask("; ".join(failed)), MAX_FIELD_CHARS)
-            raise OutsideError(
-                f"The search failed: SearXNG's engines did not answer ({said})", transient=True
-            )
+        response = await http.request("GET", url, max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)
+        if response.status != 403:  # which is how SearXNG refuses a format
+            response.raise_for_status()
+        results = searxng.results_in(response.body, host_of(url), outside.mask)
         found = [await asyncio.to_thread(described, result) for result in results[:MAX_RESULTS]]
         return outside.show("\n\n".join(found)) if found else "No results."
 
     return web_search
-
-
-def _results(response: Response) -> tuple[list[dict[str, Any]], list[str]]:
-    """The results, and each engine that failed with its reason."""
-    if response.status != 403:  # which is how SearXNG refuses a format
-        response.raise_for_status()
-    try:
-        body = json.loads(response.body)
-        results = [result for result in body["results"] if isinstance(result, dict)]
-        failed = body.get("unresponsive_engines") or ()
-        return results, [
-            ": ".join(map(str, each)) if isinstance(each, list) else str(each) for each in failed
-        ]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise OutsideError(
-            f"{host_of(response.url)} did not answer with SearXNG's JSON",
-            "Check searxng_url, and add json to search.formats in its settings.yml.",
-        ) from None

@@ -141,5 +141,9 @@ def _return_to(back: Back, page: Page, ref: str) -> Response:
 
 
 def _has_words(source: SourceStatus, words: Sequence[str]) -> bool:
-    text = fold(f"{source.name} {source.url or source.script} {source.error or ''}") if words else ""
+    text = (
+        fold(f"{source.name} {source.url or source.script or source.topic} {source.error or ''}")
+        if words
+        else ""
+    )
     return all(word in text for word in words)
