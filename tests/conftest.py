@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.cli import InProcess
+from tests.support.internet import played_internet
 from tests.support.model import ScriptedModel
 from tests.support.postgres import NO_SERVER, Databases, configured_url, wanted
 from tests.support.site import Site
 from veille import Veille
 
-SERVERS = {"site", "hook", "model", "postgres"}
+SERVERS = {"site", "internet", "hook", "model", "postgres"}
 
 
 def pytest_addoption(parser):
@@ -133,6 +134,12 @@ def model(home, monkeypatch):
 def site():
     with Site() as server:
         yield server
+
+
+@pytest.fixture
+def internet(home, tmp_path, monkeypatch):
+    with played_internet(tmp_path, monkeypatch) as proxy:
+        yield proxy
 
 
 @pytest.fixture

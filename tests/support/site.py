@@ -23,15 +23,37 @@ class Request:
         return json.loads(self.body)
 
 
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        site = self.server.site
+        received = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        status, headers, body = site.answer(self.command, self.path, self.headers)
+        site.requests.append(Request(self.command, self.path, self.headers, received, status))
+        with suppress(ConnectionError):  # a client may hang up on a body that is too large
+            self.send_response_only(status)
+            usual = {"Date": self.date_time_string(), "Content-Length": len(body)}
+            for name, value in (usual | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
 class Site:
     """Answers a GET with what `serve` put at its path, and any POST with `post_status`."""
+
+    handler = Handler
 
     def __init__(self, port=0):
         self.requests = []
         self.post_status = 200
         self.post_headers = {}
         self._pages = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler, bind_and_activate=False)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), self.handler, bind_and_activate=False)
         self._server.request_queue_size = 256
         self._server.site = self
 
@@ -73,23 +95,3 @@ class Site:
         if "ETag" in headers and asked["If-None-Match"] == headers["ETag"]:
             return 304, {"ETag": headers["ETag"]}, b""
         return status, headers, body
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        site = self.server.site
-        received = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        status, headers, body = site.answer(self.command, self.path, self.headers)
-        site.requests.append(Request(self.command, self.path, self.headers, received, status))
-        with suppress(ConnectionError):  # a client may hang up on a body that is too large
-            self.send_response_only(status)
-            usual = {"Date": self.date_time_string(), "Content-Length": len(body)}
-            for name, value in (usual | headers).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-    do_POST = do_GET
-
-    def log_message(self, *_):
-        pass

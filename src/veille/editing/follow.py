@@ -9,6 +9,7 @@ from typing import Any
 from veille.check.best_source import BestSource, Scout
 from veille.editing.new_or_edited import Save, job_or_none, schedule_warnings
 from veille.errors import InvalidError, VeilleError
+from veille.jobs.options import with_scheme
 from veille.jobs.source_list import DEFAULT_SERVICE, SourceEntry, read_entry
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import source_label
@@ -19,6 +20,7 @@ from veille.records.sources import SourceStatus
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.store import sources
+from veille.util.text import shorten
 
 MAX_AT_ONCE = 100  # addresses and searches in one call
 
@@ -32,6 +34,9 @@ def wanted(
     """What was asked for, each as if it were a source just as it was typed."""
     if via and topic is None:
         raise InvalidError("--via names where a topic is searched", "Give the topic too, with --topic WORDS.")
+    if words := next((each for each in addresses if "://" not in with_scheme(each.strip())), None):
+        cause = f"{shorten(words, 40)!r} is not an address"
+        raise InvalidError(cause, "Write it like example.com/blog. To search for words, use --topic WORDS.")
     typed: list[dict[str, object]] = [{"url": each} for each in addresses]
     typed += [{"topic": topic, "via": each} for each in via or [DEFAULT_SERVICE]] if topic is not None else []
     if not 0 < len(typed) <= MAX_AT_ONCE:

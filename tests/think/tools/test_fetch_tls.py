@@ -1,16 +1,11 @@
 """A connection goes to the checked address, and the certificate must still be that of the name."""
 
 import asyncio
-import ssl
 from contextlib import closing, suppress
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from tests.support.internet import trusted_server
 from tests.support.socks import socks_proxy
 from tests.support.tables import table
 
@@ -19,21 +14,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def tls(tmp_path, monkeypatch):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=wiki.test")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("wiki.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    file = tmp_path / "wiki.pem"
-    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    file.write_bytes(certificate.public_bytes(Encoding.PEM) + private)
-    client, server = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    client.load_verify_locations(file)
-    server.load_cert_chain(file)
-    monkeypatch.setattr("aiohttp.connector._SSL_CONTEXT_VERIFIED", client)  # aiohttp makes it on import
-    return server
+    return trusted_server(["wiki.test"], tmp_path / "wiki.pem", monkeypatch)
 
 
 @table("by_proxy", {"directly": False, "by proxy": True})

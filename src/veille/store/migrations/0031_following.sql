@@ -1,6 +1,7 @@
 -- A hash of the address that was followed to this source, so that a job file need not look again.
 ALTER TABLE sources ADD COLUMN followed TEXT;
-ALTER TABLE sources ADD COLUMN followed_to TEXT;  -- "feed" or "page"
+-- Whether that gave a "feed" or the "page".
+ALTER TABLE sources ADD COLUMN followed_to TEXT;
 
 -- When each host may next be asked.
 CREATE TABLE hosts (

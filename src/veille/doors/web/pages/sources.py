@@ -141,9 +141,6 @@ def _return_to(back: Back, page: Page, ref: str) -> Response:
 
 
 def _has_words(source: SourceStatus, words: Sequence[str]) -> bool:
-    text = (
-        fold(f"{source.name} {source.url or source.script or source.topic} {source.error or ''}")
-        if words
-        else ""
-    )
+    said = source.name, source.url, source.script, source.topic, source.error
+    text = fold(" ".join(filter(None, said))) if words else ""
     return all(word in text for word in words)
