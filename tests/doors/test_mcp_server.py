@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.briefing import Desk, article, writing
 from tests.support.command import VEILLE, script
+from tests.support.feeds import feed
 from veille.jobs.spec import OPTIONS
 
 
@@ -202,3 +203,19 @@ async def test_a_new_recipient_waits_for_the_owner_and_no_tool_can_accept_it(vei
     [proposal] = veille.proposals.list()
     assert f"veille proposals accept {proposal.id[:8]}" in refusal
     assert veille.jobs.get("brief").spec.deliver == ("local",)
+
+
+async def test_an_agent_follows_a_topic_and_an_address(veille, site, home, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
+    veille.jobs.list()
+    (home / "config.toml").write_text(f'[topic_services]\nnews = "{site.url("/search")}?q={{query}}"\n')
+    site.serve('<link rel="alternate" type="application/rss+xml" href="/feed"><p>A blog</p>')
+    for path in ("/feed", "/search"):
+        site.serve(feed(1), path)
+    async with connected() as agent:
+        done = await agent("follow", job="brief", addresses=[site.url()], topic="tea", schedule="every 1h")
+    assert [(each["took"], each["latest"]) for each in done["followed"]] == [
+        ("feed", ["Story no1x"]),
+        ("topic", ["Story no1x"]),
+    ]
+    assert "non-commercial" in done["followed"][1]["terms"]

@@ -78,6 +78,19 @@ def test_a_feed_that_will_not_do_gives_way_to_the_next_and_then_to_the_page(veil
     assert why in followed.warnings[0]
 
 
+def test_an_article_is_not_followed_by_its_empty_feed_of_comments_but_a_new_blog_is(veille, internet):
+    for path in ("", "first-frost/"):
+        internet.serve(page("feed/"), BLOG + path)
+        internet.serve(rss(), f"{BLOG}{path}feed/", **XML)
+    assert [each.took for each in follow(veille, f"{BLOG}first-frost/", BLOG).followed] == ["page", "feed"]
+
+
+def test_a_feed_that_asks_for_a_wait_is_not_given_up_for_the_page(veille, blog):
+    blog.serve("", FEED, status=429, headers={"Retry-After": "600"})
+    with pytest.raises(OutsideError, match="429"):
+        follow(veille, BLOG)
+
+
 def test_a_page_that_javascript_builds_is_followed_by_the_feed_in_its_body(veille, internet):
     videos = "https://www.youtube.com/feeds/videos.xml?channel_id=UC1"
     shell = f'<script src="app.js"></script><link rel="alternate" type="application/rss+xml" href="{videos}">'
@@ -197,6 +210,14 @@ def test_a_job_file_looks_once_and_keeps_to_what_it_found(veille, blog):
     ]
     exported = veille.job_files.export()
     assert [each.action for each in veille.job_files.apply(io.BytesIO(exported.encode()))] == ["unchanged"]
+
+
+def test_a_job_files_address_may_name_a_variable_and_a_page_may_not(veille, blog, monkeypatch):
+    monkeypatch.setenv("PASS", "open-sesame")
+    blog.serve(page("/feed.xml?steal=${PASS}"), BLOG)
+    apply(veille, f"follow: '{BLOG}?key=${{PASS}}'")
+    veille.findings.collect("brief")
+    assert ["open-sesame" in each for each in blog.asked] == [True, False, False]
 
 
 def test_a_job_file_with_an_address_that_does_not_answer_changes_nothing(veille, blog):

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from veille.changes.compare import ParsedSource
 from veille.changes.result import EVER
 from veille.check.hosts import take_turn
-from veille.errors import OutsideError, VeilleError
+from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.jobs.source_list import REQUEST_OPTIONS, SourceEntry, feed_options
 from veille.jobs.spec import JobSpec
@@ -29,13 +29,16 @@ MAX_FEEDS_TRIED = 4  # of those that a page names
 TITLES_SHOWN = 3
 TITLE_CHARS = 200
 
+_TOOK: dict[str, Took] = {"topic": "topic", "mailbox": "mailbox"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class BestSource:
     entry: SourceEntry
     took: Took
     title: str = ""
-    latest: tuple[str, ...] = ()
+    newest: Sequence[Finding] = field(default=(), repr=False)  # its entries, with their secrets
+    latest: tuple[str, ...] = ()  # the titles of the first of those, fit for display
     terms: str = ""  # of a search service
     warnings: tuple[str, ...] = ()
     is_vouched_for: bool = True  # not if a page named it, on another host. It must then stay public
@@ -63,7 +66,9 @@ class Scout:
         return replace(
             best,
             title=shorten(masker.text(best.title), TITLE_CHARS),
-            latest=tuple(shorten(masker.text(each), TITLE_CHARS) for each in best.latest),
+            latest=tuple(
+                shorten(masker.text(each.words), TITLE_CHARS) for each in best.newest[:TITLES_SHOWN]
+            ),
             terms=service_named(typed.via, self._settings).terms if typed.via else "",
             warnings=tuple(map(masker.error, best.warnings)),
         )
@@ -83,18 +88,19 @@ class Scout:
         return replace(best, warnings=(*best.warnings, *warnings))
 
     async def _first_feed(self, urls: Sequence[str], typed: SourceEntry, why: list[str]) -> BestSource | None:
-        reach = SourceReach(
-            typed.address, self._settings, self._context.http.proxies, is_owners=self._is_owners
-        )
+        """The first that will do. `why` gains the reason against each that will not."""
+        proxies = self._context.http.proxies
+        reach = SourceReach(typed.address, self._settings, proxies, is_owners=self._is_owners)
         for url in urls[:MAX_FEEDS_TRIED]:
             entry = as_feed(self._spec, typed, _with_login(url, typed.address))
             try:
                 is_vouched_for = await reach.vouches_for(parse_url(url))
-                feed = await self._read(
-                    entry, await self._fetch(self._source(entry), is_vouched_for), is_named=True
-                )
+                feed = await self._read(entry, await self._fetch(self._source(entry), is_vouched_for))
+                _refuse_unless_of_posts(feed, typed.address)
                 return replace(feed, is_vouched_for=is_vouched_for)
-            except VeilleError as error:
+            except OutsideError as error:
+                if error.retry_after:  # the feed may be fine, and its host wants no further request
+                    raise
                 why.append(f"The feed {shorten(redact_url(url), TITLE_CHARS)} was not taken. {error}")
         return None
 
@@ -112,32 +118,28 @@ class Scout:
         assert fetched, "a first look has nothing to be unchanged from"
         return fetched
 
-    async def _read(
-        self, entry: SourceEntry, fetched: Fetched | None = None, *, is_named: bool = False
-    ) -> BestSource:
-        parsed = ParsedSource(
-            source := self._source(entry), fetched or await self._fetch(source, self._is_owners)
-        )
-        now = self._context.now()
+    async def _read(self, entry: SourceEntry, fetched: Fetched | None = None) -> BestSource:
+        source, now = self._source(entry), self._context.now()
+        parsed = ParsedSource(source, fetched or await self._fetch(source, self._is_owners))
         seen = await asyncio.to_thread(lambda: parsed.result(parsed.compare_with(b""), now, since=EVER))
-        is_feed = parsed.reading.ages_out
-        if is_named and not is_feed:
-            raise OutsideError("It is not a feed")
-        if is_named and seen.findings and all("#comment" in each.link for each in seen.findings):
-            raise OutsideError("It holds only comments")
         return BestSource(
             entry=entry,
-            took="topic"
-            if entry.kind == "topic"
-            else "mailbox"
-            if not source.url
-            else "feed"
-            if is_feed
-            else "page",
+            took=_TOOK.get(entry.kind, "feed" if parsed.reading.ages_out else "page"),
             title=seen.title,
-            latest=tuple(each.words for each in _newest_first(seen.findings)[:TITLES_SHOWN]),
+            newest=sorted(seen.findings, key=lambda each: each.published_at or EVER, reverse=True),
             warnings=(seen.blind_spot.warning,) if seen.blind_spot else (),
         )
+
+
+def _refuse_unless_of_posts(feed: BestSource, page: str) -> None:
+    """An article often names only the feed of its own comments, which lies under its address."""
+    if feed.took != "feed":
+        raise OutsideError("It is not a feed")
+    if feed.newest and all("#comment" in each.link for each in feed.newest):
+        raise OutsideError("It holds only comments")
+    article = parse_url(page).path.rstrip("/")
+    if article and not feed.newest and parse_url(feed.entry.address).path.startswith(f"{article}/feed"):
+        raise OutsideError("It is empty, and may be meant for comments")
 
 
 def as_feed(spec: JobSpec, typed: SourceEntry, address: str = "") -> SourceEntry:
@@ -155,7 +157,3 @@ def _with_login(feed: str, page: str) -> str:
     if not (typed.user and same_origin(feed, page)):
         return feed
     return str(parse_url(feed).with_user(typed.user).with_password(typed.password))
-
-
-def _newest_first(entries: Sequence[Finding]) -> list[Finding]:
-    return sorted(entries, key=lambda each: each.published_at or EVER, reverse=True)

@@ -11,6 +11,7 @@ from veille.errors import InvalidError
 from veille.jobs.source_list import KINDS, SourceEntry, read_entry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import JobSpec
+from veille.masking.files import unmasked
 from veille.masking.redact import source_label
 from veille.runtime.session import Session
 from veille.store import jobs, sources
@@ -19,7 +20,7 @@ from veille.store import jobs, sources
 def resolve_followed(session: Session, entries: Sequence[JobEntry]) -> Found:
     """Put the best source in the place of each address to follow. Only new ones are requested."""
     places = [
-        (entry, at, *_asked(entry, given))
+        (entry, at, *_asked(session, entry, given))
         for entry in entries
         for at, given in enumerate(entry.values.get("sources", ()))
         if isinstance(given, dict) and FOLLOW in given
@@ -31,19 +32,25 @@ def resolve_followed(session: Session, entries: Sequence[JobEntry]) -> Found:
         if not isinstance(best := earlier or next(looked), BestSource):
             with entry.about("sources"):
                 raise InvalidError(f"Cannot follow {source_label(typed)}: {best.cause}", best.fix)
-        entry.values["sources"][at] = best.entry.settings()
+        # The file's variables are read after this, and no page may name one.
+        entry.values["sources"][at] = replace(
+            best.entry, address=best.entry.address.replace("${", "$${")
+        ).settings()
         found.append((typed, best))
     return found
 
 
-def _asked(entry: JobEntry, given: dict[str, Any]) -> tuple[JobSpec, SourceEntry]:
+def _asked(session: Session, entry: JobEntry, given: dict[str, Any]) -> tuple[JobSpec, SourceEntry]:
     with entry.about("sources"):
         if given.keys() & KINDS:
             raise InvalidError(f"A source with {FOLLOW} has no other address", "Start each source with '- '.")
         spec = JobSpec().changed(
             {name: each for name, each in entry.values.items() if name in SOURCE_OPTIONS}
         )
-        return spec, read_entry({"url" if key == FOLLOW else key: each for key, each in given.items()})
+        address = unmasked("monitor_url", given[FOLLOW], None, session.home.settings())
+        return spec, read_entry(
+            {key: each for key, each in given.items() if key != FOLLOW} | {"url": address}
+        )
 
 
 def _known(session: Session, spec: JobSpec, typed: SourceEntry) -> BestSource | None:
