@@ -53,6 +53,14 @@ async def test_an_agent_looks_for_urgent_news(veille, site):
         assert "proposal" in waits
 
 
+async def test_an_agent_is_told_that_a_first_run_only_took_snapshots(veille, site):
+    for path in ("/a", "/b"):
+        site.serve("<p>Tea is dear.</p>", path)
+    job = veille.jobs.create("1d", sources=[site.url("/a"), site.url("/b")]).id
+    async with connected() as agent:
+        assert "snapshot of 2 sources" in (await agent("run_job", job=job))["message"]
+
+
 async def test_an_agent_calls_back_but_leaves_discarding_to_the_user(veille, site, model, home):
     model.script(writing("- Tea is up {tea}"))
     desk = Desk(veille, site)

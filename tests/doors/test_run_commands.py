@@ -4,7 +4,8 @@ import signal
 import pytest
 
 from tests.support.cli import InProcess
-from tests.support.model import calls
+from tests.support.feeds import feed
+from tests.support.model import calls, fails
 from tests.support.tables import table
 
 
@@ -128,3 +129,24 @@ def test_watch_stops_when_its_reader_has_gone(installed, site):
         site.serve("<p>Version 1</p><p>Dark mode</p>")
         assert "Traceback" not in watch.stderr.read()
         assert watch.wait() == 0
+
+
+def test_a_first_run_of_several_sources_points_to_the_sample(cli, site, model):
+    for path in ("/a", "/b"):
+        site.serve(feed(1, word=path[1:]), path)
+    cli(
+        "create", "1d", "Brief me.", "--name", "brief", "--source", site.url("/a"), "--source", site.url("/b")
+    )
+    first, second = (cli("run", "brief").stdout for _ in range(2))
+    assert ["snapshot of 2 sources" in each for each in (first, second)] == [True, False]
+    assert ["no source has changed" in each for each in (first, second)] == [False, True]
+    model.script("Tea is up.", fails(400, "No such model"))
+    sample = cli(*first.split("`")[1].split()[1:]).stdout
+    assert sample.startswith("Tea is up.\n")
+    assert "1 model call, 100 tokens in, 20 out" in sample
+    assert "No such model" in cli.json("run", "brief", "--sample", exits=1)["error"]
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", "--force", "--urgent"])
+def test_a_sample_goes_with_no_other_kind_of_run(cli, flag):
+    assert f"--sample does not go with {flag}" in cli("run", "brief", "--sample", flag, exits=1).stderr

@@ -54,3 +54,26 @@ def test_the_first_check_warns_of_a_watch_that_is_blind(cli, site, body, flags, 
 def test_a_watch_that_sees_has_no_warning(veille, site):
     site.serve("name,price\nTea,4", content_type="text/csv")
     assert not veille.monitors.check(site.url(), select=["[?name == 'Tea']"]).warnings
+
+
+@table(
+    ("prompt", "flags", "warns"),
+    {
+        "a prompt alone": ("Any news?", ["1d"], True),
+        "a tool that reads nothing": ("Any news?", ["1d", "--tools", "finish"], True),
+        "a source": ("Any news?", ["1d", "--source", "https://acme.example/"], False),
+        "a shell": ("Any news?", ["1d", "--tools", "shell"], False),
+        "a page in the prompt": ("Read https://acme.example/", ["1d"], False),
+        "leave to fetch": ("Any news?", ["1d", "--fetch", "any"], False),
+        "no schedule, as for a hook": ("Announce it.", ["never"], False),
+    },
+)
+def test_a_job_that_will_know_nothing_new_is_warned_only_when_it_is_made(cli, prompt, flags, warns):
+    said = cli("create", flags[0], prompt, *flags[1:], "--name", "news").stderr
+    assert ("veille follow" in said) is warns
+    assert "veille follow" not in cli("show", "news").stderr + cli("edit", "news", "--name", "old").stderr
+
+
+def test_a_job_file_warns_of_a_new_job_that_will_know_nothing_new(cli, tmp_path):
+    (file := tmp_path / "jobs.yaml").write_text("jobs: [{name: news, schedule: 1d, prompt: Any news}]")
+    assert [cli("apply", file).stderr.count("nothing new") for _ in range(2)] == [1, 0]

@@ -35,6 +35,15 @@ def test_new_sources_are_quiet(veille, job, model, hook):
     assert hook.posts == []
 
 
+def test_a_run_counts_the_sources_that_no_run_had_seen(veille, job, site):
+    site.serve(feed(0), "/e")
+    veille.sources.add(job, site.url("/e"))
+    veille.findings.collect(job)
+    for _ in range(2):
+        veille.runs.now(job)
+    assert [each.first_snapshots for each in veille.runs.list(job)] == [0, 1, len(PATHS)]
+
+
 def test_what_several_sources_found_is_one_report(veille, job, site, model, hook):
     site.serve(feed(1, 0, word="a"), "/a")
     site.serve(feed(2, 0, word="c"), "/c")

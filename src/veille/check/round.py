@@ -79,6 +79,7 @@ class CheckRound:
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
         self._force = self._afresh = self._keep_fetched = self._has_gone_blind = False
+        self._newest: int | None = None
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -95,14 +96,17 @@ class CheckRound:
         skip_busy: bool = False,
         keep_fetched: bool = False,
         afresh: bool = False,
+        newest: int | None = None,
     ) -> None:
         """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do.
 
         `afresh`, in a dry round, compares with nothing: each entry or card that a source holds is a finding.
+        With `newest`, only so many of each source are kept.
         """
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
         self._force, self._keep_fetched, self._afresh = force, keep_fetched, afresh
+        self._newest = newest
         due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
@@ -136,6 +140,15 @@ class CheckRound:
     def unchecked(self) -> list[Unchecked]:
         failures = (*self._failed.values(), *self._skipped)
         return sorted((each.shown for each in failures), key=lambda each: each.source)
+
+    @property
+    def first_snapshots(self) -> int:
+        """How many sources no earlier run has seen. A check between runs may have taken their snapshots."""
+        last, worked = self._job.last_run_at, set(self._worked)
+        states = (self._states.get(each.key) for each in self.sources if each.key in worked and not each.when)
+        return sum(
+            not (last and each and each.snapshot and (each.added_at or last) <= last) for each in states
+        )
 
     def error_of(self, source: Source) -> Exception | None:
         return self._failed[source.key].error if source.key in self._failed else None
@@ -259,6 +272,8 @@ class CheckRound:
             return seen
         seen = only_wanted(seen, source)
         found, name, mask = seen.findings, source_label(source), self.masker.record
+        if self._newest:  # those without a date stay in the source's order
+            found = sorted(found, key=lambda each: each.news_since, reverse=True)[: self._newest]
         if source.follow_links and seen.snapshot:
             cookies = unpack_visit(seen.snapshot.state, asking.now).cookies
             seconds = parse_duration(job.spec.timeout).total_seconds() * SHARE_FOR_LINKS

@@ -53,7 +53,7 @@ def pass_on(db: Database, job: Job, run: Run) -> None:
     for follower_id in findings.followers_of(db, job.id):
         follower = jobs.get(db, follower_id)  # None while it is in the trash, from which it may come back
         if follower is None or follower.unreadable or job.id in _followed(follower):
-            findings.add(db, follower_id, _report_finding(job, run))
+            findings.add(db, follower_id, report_finding(job, run))
         else:
             findings.unfollow(db, follower_id, job.id)
 
@@ -78,7 +78,7 @@ def adopt(db: Database, job: Job) -> None:
 def _unadopted(db: Database, job: Job) -> list[Finding]:
     """The unread reports of the jobs that it has begun to follow."""
     followed = filter(None, (jobs.get(db, each) for each in newly_followed(db, job)))
-    return [_report_finding(each, run) for each in followed for run in _unread(db, job, each)]
+    return [report_finding(each, run) for each in followed for run in _unread(db, job, each)]
 
 
 def _followed(job: Job) -> Sequence[str]:
@@ -94,7 +94,7 @@ def _unread(db: Database, job: Job, followed: Job) -> list[Run]:
     return (unread or ([] if answered else reported[:1]))[::-1]
 
 
-def _report_finding(job: Job, run: Run) -> Finding:
+def report_finding(job: Job, run: Run) -> Finding:
     return Finding(
         source=job.name,
         kind="report",

@@ -49,6 +49,8 @@ class Jobs:
         **settings: object,
     ) -> Job:
         """Store a new job. `pin` keeps it on today's model, whatever `VEILLE_MODEL` becomes."""
+        from veille.editing.validation import creation_warnings
+
         now = self._session.now()
         settings |= _skill_changes(JobSpec(), settings, add_skills, remove_skills)
         spec = self._resolve_spec(
@@ -59,7 +61,7 @@ class Jobs:
             job = progress.paused(job, _reason(paused_reason))
         with self._session.db.transaction():
             jobs.insert(self._session.db, job)
-        return job
+        return replace(job, edit_warnings=creation_warnings(job))
 
     def edit(
         self,

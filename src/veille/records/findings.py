@@ -118,7 +118,8 @@ class Excerpt:
     """The top of a source as it stands now. It is small, whatever the source's size."""
 
     source: str
-    reason: Literal["first", "forced", "context"]  # a first look, a run that was asked for, or findings
+    # A first look, a run that was asked for, a sample, or findings.
+    reason: Literal["first", "forced", "sample", "context"]
     lines: Sequence[str] = ()  # with their headings and links
     total: int = 0  # how many lines the source has
     preview: Sequence[str] = ()  # a few lines that show a person what it is about

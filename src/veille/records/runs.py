@@ -1,11 +1,14 @@
 """A run, and what it saw, did and delivered."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from veille.records import PRIVATE, MessageState, Status, Trigger
 from veille.util.text import counted
+
+OnStage = Callable[[str], None]  # told each stage that a run enters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +85,7 @@ class Run:
     cost_usd: float | None = 0.0  # None where the model's price is not known
     suppressed: tuple[Suppressed, ...] = ()
     tally: Tally = Tally()
+    first_snapshots: int = 0  # how many of its sources no earlier run had seen
     deliveries: tuple[Delivery, ...] = ()
     # The part of its report that names what a provider refused to read. No model is shown it.
     refused: str | None = field(default=None, metadata=PRIVATE)

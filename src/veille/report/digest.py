@@ -22,6 +22,7 @@ from veille.util.text import counted, is_web
 MAX_SOURCES_NAMED = 10
 ERROR_CHARS = 200
 
+_GREETINGS = {"first": "Now watching", "forced": "No change in", "sample": "The top of"}
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -153,7 +154,7 @@ def _inert(line: str) -> str:
 
 
 def _greeting(excerpt: Excerpt) -> str:
-    opening = f"{'Now watching' if excerpt.reason == 'first' else 'No change in'} {_name(excerpt.source)}"
+    opening = f"{_GREETINGS[excerpt.reason]} {_name(excerpt.source)}"
     if not excerpt.total:
         return f"{opening} (empty)."
     quoted = (f"> {short(line)}" for line in excerpt.preview)

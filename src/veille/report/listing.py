@@ -37,6 +37,7 @@ def look_at(excerpt: Excerpt) -> str:
     opening = {
         "first": f"This is the first look at {excerpt.source}, so there is nothing to compare it with.",
         "forced": f"{excerpt.source} has no change to report, but this run was asked for.",
+        "sample": f"This is {excerpt.source} as it stands now, with nothing to compare it with.",
         "context": f"All of {excerpt.source}, as it stands now:",
     }[excerpt.reason]
     if excerpt.start:

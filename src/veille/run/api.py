@@ -9,13 +9,13 @@ from veille.errors import InvalidError
 from veille.masking.redact import redact_target
 from veille.records import MAX_LIMIT, Run, Transcript, bounded_limit
 from veille.records.findings import Finding
+from veille.records.runs import OnStage
 from veille.runtime.session import Session
 from veille.store import findings, inbox, outbox, runs
 
 if TYPE_CHECKING:
     from veille.records import Preview
 
-OnStage = Callable[[str], None]
 RunNow = Callable[[Session, str, bool, bool, OnStage | None], Run]  # the scheduler's, which is a room above
 
 
@@ -50,6 +50,16 @@ class Runs:
 
         found = self._session.job(job)
         return self._session.with_engine(None, lambda context: preview(context, found, force=force))
+
+    def sample(self, job: str, *, on_stage: OnStage | None = None) -> Run:
+        """A report on the newest entries that the sources hold now, told before or not.
+
+        Only its cost is stored, and nothing is sent. So the run that is returned has an empty `id`.
+        """
+        from veille.run.sample import SamplePipeline
+
+        found = self._session.job(job)
+        return self._session.with_engine(None, lambda context: SamplePipeline(context, found, on_stage).run())
 
     def list(self, job: str | None = None, *, limit: int = 20) -> builtins.list[Run]:
         """The latest runs, of one job or of all, newest first."""

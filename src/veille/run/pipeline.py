@@ -18,6 +18,7 @@ from veille.masking.redact import without_prompt_secrets
 from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
+from veille.records.runs import OnStage
 from veille.records.sources import BlindSpot
 from veille.report import listing
 from veille.report.batches import looks_in
@@ -26,7 +27,6 @@ from veille.report.fates import account
 from veille.report.pieces import next_lines
 from veille.report.recalling import for_the_writer, is_shared_digest, shared_digest, shown
 from veille.run import urgency
-from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.commit import RunWrites, StaleSiftingError, commit
 from veille.run.deadline import Deadline
@@ -305,22 +305,21 @@ class Pipeline:
             retry_from=until if transient and not meter.may_have_side_effects else None,
         )
 
-    async def _commit(self, outcome: Outcome) -> Run:
-        context, thinker, memory = self._context, self._thinker, outcome.writes.memory
-        asks = [*(thinker.asks if thinker else ()), *(memory.asks if memory else ())]
-        writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
+    def _ended_run(self, outcome: Outcome) -> Run:
+        context, thinker, writes = self._context, self._thinker, outcome.writes
         meter, briefing = (thinker.meter, thinker.briefing) if thinker else (Meter(), None)
         warnings = (*self._warnings, *meter.warnings, *(writes.sifted.warnings if writes.sifted else ()))
         warnings += (*outcome.warnings, *(spot.warning for spot in self._blind_spots.values()))
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)
-        run = replace(
+        return replace(
             with_spending(self._claim.run, meter),
             status=outcome.status,
             finished_at=context.now(),
             report=outcome.report,
             suppressed=writes.sifted.suppressed if writes.sifted else (),
+            first_snapshots=self._checks.first_snapshots if self._checks else 0,
             refused=outcome.refused,
             batch_size=thinker.batch_size if thinker and outcome.status in SUCCESSES else None,
             is_outside=briefing is None or briefing.exposure.is_exposed,
@@ -328,6 +327,13 @@ class Pipeline:
             error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
             warnings=tuple(map(context.redact, warnings)),
         )
+
+    async def _commit(self, outcome: Outcome) -> Run:
+        context, thinker, memory = self._context, self._thinker, outcome.writes.memory
+        asks = [*(thinker.asks if thinker else ()), *(memory.asks if memory else ())]
+        writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
+        meter, briefing = (thinker.meter, thinker.briefing) if thinker else (Meter(), None)
+        run = self._ended_run(outcome)
         hide = partial(without_prompt_secrets, prompt=self._spec.prompt)
         transcript = Transcript(
             system_prompt=briefing.system if briefing else None,

@@ -52,7 +52,7 @@ class Context:
 
     @asynccontextmanager
     async def open(self, role: str | None) -> AsyncIterator["Context"]:
-        """Own runs under `role` until the block ends. Without a role, nothing is written."""
+        """Own runs under `role` until the block ends. Without a role, opening writes nothing."""
         try:
             if role:
                 self.owner = self.owners.join(role)

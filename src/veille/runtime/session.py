@@ -100,7 +100,7 @@ class Session:
         return one_by_id("run", ref, lambda start: runs.matching(self.db, start, MAX_CANDIDATES))
 
     def with_engine(self, role: str | None, work: Callable[["Context"], Awaitable[T]]) -> T:
-        """Do asynchronous work to its end. Without a `role`, it may only read."""
+        """Do asynchronous work to its end. Without a `role`, it can claim no run or message."""
         from veille.runtime.context import Context, run_to_end
 
         async def main() -> T:

@@ -13,8 +13,8 @@ from importlib import import_module
 from veille.errors import StoreError, VeilleError
 from veille.outbox.courier import Courier
 from veille.records import Job, Run, new_id
+from veille.records.runs import OnStage
 from veille.run import claims
-from veille.run.api import OnStage
 from veille.run.claims import Claim
 from veille.run.pipeline import Pipeline
 from veille.run.postgres_pipeline import OutageTolerantPipeline

@@ -34,7 +34,7 @@ _CODECS: dict[str, Codec] = {
 _RESULT = Columns(
     Run,
     "status, finished_at, report, error, warnings, model, model_calls, input_tokens, output_tokens, cost_usd"
-    ", suppressed, stage, is_outside, tally, refused, batch_size",
+    ", suppressed, stage, is_outside, tally, refused, batch_size, first_snapshots",
     **_CODECS,
 )
 _CLAIM = "id, job_id, scheduled_at, triggered_by, urgent, attempt, retries, started_at, owner"

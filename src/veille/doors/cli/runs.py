@@ -7,7 +7,7 @@ import click
 from veille import Veille
 from veille.doors.cli.common import Command, emit, print_error, spinner, warn
 from veille.doors.cli.display import Cell, State, coloured, details, safe, section, table, when
-from veille.doors.outcomes import nothing_urgent
+from veille.doors.outcomes import nothing_urgent, only_snapshots, sample_ending, spending
 from veille.errors import InvalidError
 from veille.jobs.durations import format_duration
 from veille.records import MAX_LIMIT, SUCCESSES, Job, Run, Transcript, to_json
@@ -29,6 +29,7 @@ _STARTERS = {
     examples="""
         veille run releases
         veille run releases --dry-run --force
+        veille run brief --sample
         veille run brief --urgent
     """,
 )
@@ -38,12 +39,22 @@ _STARTERS = {
 @click.option(
     "--dry-run", is_flag=True, help="Show the prompt, tools and targets. Change, spend and send nothing."
 )
+@click.option(
+    "--sample",
+    is_flag=True,
+    help="Print a report on the newest entries that the sources hold now. Store and send nothing.",
+)
 @click.pass_context
-def run_now(ctx: click.Context, job: str, force: bool, urgent: bool, dry_run: bool) -> None:
+def run_now(ctx: click.Context, job: str, force: bool, urgent: bool, dry_run: bool, sample: bool) -> None:
     """Run a job now, in the foreground.
 
     It needs no daemon and leaves the schedule alone. The exit status is 1 if the run is blocked or fails.
     """
+    if sample and (dry_run or force or urgent):
+        raise InvalidError(
+            f"--sample does not go with {'--dry-run' if dry_run else '--force' if force else '--urgent'}",
+            "Leave one out. A sample reads the newest entries, changed or not, and sends nothing.",
+        )
     if urgent and dry_run:
         raise InvalidError(
             "--dry-run does not go with --urgent, since only the model can say what is urgent",
@@ -54,11 +65,17 @@ def run_now(ctx: click.Context, job: str, force: bool, urgent: bool, dry_run: bo
         if dry_run:
             _preview(veille, found, force)
             return
-        run = run_in_foreground(veille, found, force=force, urgent=urgent)
-    if said := nothing_urgent(run):
-        ending = said + (f" Asking took {_usage(run)}." if run.model_calls else "")
+        if sample:
+            with spinner(f"Sampling {found.name}"):
+                run = veille.runs.sample(found.id)
+        else:
+            run = run_in_foreground(veille, found, force=force, urgent=urgent)
+    if sample:
+        ending = sample_ending(run)
+    elif said := nothing_urgent(run):
+        ending = said + (f" Asking took {spending(run)}." if run.model_calls else "")
     else:
-        ending = "\n".join(filter(None, (summary(run, found), tally_text(run))))
+        ending = "\n".join(filter(None, (summary(run, found), only_snapshots(run), tally_text(run))))
     emit(run, f"{safe(run.report)}\n\n{ending}" if run.report else ending)
     print_problems(run)
     if run.status not in SUCCESSES:
@@ -91,10 +108,10 @@ def _preview(veille: Veille, job: Job, force: bool) -> None:
 def summary(run: Run, job: Job) -> str:
     """One line on how a run ended and what it cost."""
     meanings = {"silent": "nothing to report", "unchanged": _why_unchanged(job)}
-    meaning = f" ({meanings[run.status]})" if run.status in meanings else ""
+    meaning = f" ({meanings[run.status]})" if run.status in meanings and not only_snapshots(run) else ""
     repeats = f"; {counted(len(run.suppressed), 'repeat')} dropped" if run.suppressed else ""
     name = "Urgent run" if run.urgent else "Run"
-    return f"{name} {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {_usage(run)}{repeats}."
+    return f"{name} {run.id}: {coloured(run.status)}{meaning} in {_took(run)}; {spending(run)}{repeats}."
 
 
 def tally_text(run: Run) -> str | None:
@@ -198,7 +215,7 @@ def _run_text(run: Run, transcript: Transcript, job: Job | None) -> str:
         ("Started", when(run.started_at, zone)),
         ("Took", _took(run) if run.finished_at else None),
         ("Model", run.model),
-        ("Usage", _usage(run)),
+        ("Usage", spending(run)),
         ("Tally", tally_text(run)),
         ("Delivery", "\n".join(deliveries) or None),
     ]
@@ -235,11 +252,3 @@ def _name_and_zone(job: Job | None, run: Run) -> tuple[str, str]:
 def _took(run: Run) -> str:
     elapsed = (run.finished_at or run.started_at) - run.started_at
     return f"{elapsed.total_seconds():.1f}s" if elapsed.total_seconds() < 60 else format_duration(elapsed)
-
-
-def _usage(run: Run) -> str:
-    if not run.model_calls:
-        return "no model call"
-    cost = "price unknown" if run.cost_usd is None else f"${run.cost_usd:.4f}"
-    tokens = f"{run.input_tokens:,} tokens in, {run.output_tokens:,} out"
-    return f"{counted(run.model_calls, 'model call')}, {tokens}, {cost}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
-from veille.doors.outcomes import nothing_urgent
+from veille.doors.outcomes import nothing_urgent, only_snapshots
 from veille.jobs.source_list import keys_named
 from veille.records.memory import MemoryName
 
@@ -78,7 +78,8 @@ def run_tools(veille: Veille) -> list[Tool]:
         `urgent`: tell only what the job's urgent settings say cannot wait.
         """
         run = veille.runs.now(job, force=force, urgent=urgent)
-        return {**to_json(run), "message": said} if (said := nothing_urgent(run)) else run
+        said = nothing_urgent(run) or only_snapshots(run)
+        return {**to_json(run), "message": said} if said else run
 
     def list_runs(job: JobRef | None = None, limit: Limit = 20) -> object:
         """The latest runs of one job or of all, newest first."""

@@ -95,6 +95,15 @@ def run_job(veille: Api, job: JobRef, body: Body, force: bool = False, urgent: b
     return _answer(veille.runs.now(job, force=given.get("force", force), urgent=given.get("urgent", urgent)))
 
 
+@router.post("/jobs/{job}/sample", **described(RUN, 404))
+def sample_job(veille: Api, job: JobRef) -> JSONResponse:
+    """A report on the newest entries that the sources hold now. Only its cost is stored, and nothing is sent.
+
+    The answer is a run with an empty `id`. One that fails is still an answer: see its `status`.
+    """
+    return _answer(veille.runs.sample(job))
+
+
 @router.get("/jobs/{job}/runs", **described(array(RUN), 404))
 def list_job_runs(veille: Api, job: JobRef, limit: Limit = 20) -> JSONResponse:
     """Newest first."""

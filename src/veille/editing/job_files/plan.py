@@ -10,7 +10,7 @@ from veille.deliver.destinations import FILE, file_path
 from veille.editing.api import with_first_slot, with_new_spec
 from veille.editing.chains import check_no_cycle
 from veille.editing.job_files.entries import JobEntry
-from veille.editing.validation import default_name, resolved, zone_of
+from veille.editing.validation import creation_warnings, default_name, resolved, zone_of
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
 from veille.jobs.options import Kept
@@ -53,6 +53,7 @@ class JobFilePlanner:
         for position, match in enumerate(matches):
             warnings: list[str] = []
             job = self._job(match, self._spec(match, names, warnings.append))
+            warnings += () if match.old else creation_warnings(job)
             if match.old is None:  # jobs are listed by age, and so in the file's order
                 job = replace(job, created_at=self._now + timedelta(microseconds=position))
             steps.append((job, replace(self._outcome(match.old, job), warnings=tuple(warnings))))

@@ -16,6 +16,8 @@ _ON_THE_PAGE = {
     r"with 'veille trash[^']*'": "in the trash, under Jobs",
     r"with 'veille edit[^']*'": "in the job's form",
     r"with 'veille check[^']*'": "with “Look at the page”, in the job's form",
+    r"with `veille run \w+ --sample`": "with “Try a sample”",
+    r"with `veille follow .*WORDS`": "under Sources",
     r"'veille memory log'": "the journal",
     r"'veille runs[^']*'": "its runs",
     r"Resume it with --at TIME or --run-now": "Edit it, and give it a later --schedule",

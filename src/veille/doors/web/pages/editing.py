@@ -149,6 +149,8 @@ def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
         saved = page.veille.jobs.edit(job.id, **changes) if job else page.veille.jobs.create(**changes)
     except VeilleError as error:
         return _form_page(page, job, values, error, form.get("filters", ""))
+    if not job and saved.edit_warnings:
+        return redirect(f"/jobs/{saved.id}?created=true")
     gone = {each.key for each in spec.all_sources()} - {each.key for each in saved.spec.all_sources()}
     return redirect(f"/jobs/{saved.id}?removed={saved.id}" if gone else f"/jobs/{saved.id}")
 

@@ -11,9 +11,10 @@ from veille.doors.web.pages import charts, fields
 from veille.doors.web.pages.hooks import hook_view
 from veille.doors.web.pages.page import CurrentPage, Form, JobLabel, Page, PageRoute, redirect
 from veille.doors.web.pages.sources import source_list
+from veille.editing.validation import creation_warnings
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.jobs.spec import JobSpec
-from veille.records import FAILURES, Job
+from veille.records import FAILURES, Job, Run
 from veille.util.text import fold
 
 PAGE_SIZE = 25
@@ -45,6 +46,7 @@ class View:
     values: int = JOB_VALUES
     secret: bool = False  # the hook's
     rotated: bool = False
+    created: bool = False
     found: int | None = None  # by the check that was just made
 
 
@@ -122,6 +124,7 @@ def job_page(
     error: VeilleError | None = None,
     note: RefusedNote | None = None,
     said: str | None = None,
+    sample: Run | None = None,
 ) -> Response:
     veille = page.veille
     job, limit = veille.jobs.get(ref), _bounded(view.runs)
@@ -135,6 +138,7 @@ def job_page(
         "job.html",
         error=error,
         said=said,
+        sample=sample,
         job=job,
         runs=runs[:limit],
         strip=runs[:STRIP_RUNS],
@@ -144,7 +148,7 @@ def job_page(
         label=JobLabel.of(job),
         upcoming=veille.jobs.upcoming(job),
         zone=ZoneInfo(job.spec.timezone or "UTC"),
-        warnings=veille.jobs.warnings(job),
+        warnings=[*veille.jobs.warnings(job), *(creation_warnings(job) if view.created else ())],
         incidents=[each for each in unresolved if each.job_id == job.id],
         notes=veille.notepads.list(job.id),
         note=note,

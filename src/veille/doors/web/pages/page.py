@@ -17,6 +17,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veille import Veille
 from veille.cost.wording import usage_notes
+from veille.doors.outcomes import sample_ending
 from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
 from veille.masking.redact import redact_setting, redact_spec
@@ -168,6 +169,7 @@ def _environment() -> Environment:
         "masked": redact_spec,
         "moment": formatting.moment,
         "number": "{:,}".format,
+        "sample_ending": sample_ending,
         "setting_label": advice.label,
         "setting_text": formatting.setting_text,
         "shorten": shorten,

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from veille.doors.outcomes import only_snapshots
 from veille.doors.web.pages.feedback import buttons
 from veille.doors.web.pages.inbox import CurrentListing, Listing
 from veille.doors.web.pages.page import CurrentPage, JobLabel, Page, PageRoute
@@ -38,6 +39,7 @@ def one_run(
         "run.html",
         run=found,
         job=job,
+        only_snapshots=only_snapshots(found),
         label=JobLabel.of(job),
         follow_ups=page.veille.follow_ups.list(found.id),
         transcript=runs.transcript(found.id),

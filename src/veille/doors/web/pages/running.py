@@ -12,7 +12,7 @@ from veille import Veille
 from veille.doors.outcomes import nothing_urgent
 from veille.doors.web.pages.advice import for_page
 from veille.doors.web.pages.jobs import job_page
-from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect
+from veille.doors.web.pages.page import CurrentPage, Form, PageRoute, redirect, render
 from veille.errors import VeilleError
 
 # A blank line this often keeps proxies patient, and lets the server see a reader leave.
@@ -26,13 +26,15 @@ router = APIRouter(route_class=PageRoute)
 @router.post("/jobs/{job}/run")
 def run_and_wait(page: CurrentPage, job: str, form: Form) -> Response:
     """For a browser without JavaScript."""
+    if "sample" in form:
+        return job_page(page, job, sample=page.veille.runs.sample(job))
     end = _run(page.veille, job, form, lambda _: None)
     return redirect(f"/runs/{end['run']}") if "run" in end else job_page(page, job, said=end["said"])
 
 
 @router.post("/jobs/{job}/run/live")
 def run_live(page: CurrentPage, job: str, form: Form) -> Response:
-    """One JSON object a line: a `stage` for each stage, then the `run`, an `error` or what is `said`."""
+    """One JSON object a line: each `stage`, then the `run`, a `sample`, an `error` or what is `said`."""
     events = Events()
     # In a thread of its own, the run goes on when the page is closed.
     threading.Thread(target=_follow, args=(page.veille, job, form, events), daemon=True).start()
@@ -40,6 +42,8 @@ def run_live(page: CurrentPage, job: str, form: Form) -> Response:
 
 
 def _run(veille: Veille, job: str, form: Form, on_stage: Callable[[str], None]) -> dict[str, str]:
+    if "sample" in form:
+        return {"sample": render("parts/sample.html", sample=veille.runs.sample(job, on_stage=on_stage))}
     run = veille.runs.now(job, force="force" in form, urgent="urgent" in form, on_stage=on_stage)
     if said := nothing_urgent(run):
         return {"said": for_page(" ".join(filter(None, (said, *run.warnings, run.cause))))}

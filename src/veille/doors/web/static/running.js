@@ -13,7 +13,7 @@ async function* events(response) {
   }
 }
 
-export function runLive(form, panel) {
+export function runLive(form, panel, sample) {
   const steps = $$("li", panel);
   const status = $("[role=status]", panel);
 
@@ -38,6 +38,7 @@ export function runLive(form, panel) {
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
     panel.hidden = false;
+    sample.replaceChildren();
     status.className = "";
     status.textContent = "Starting…";
     for (const step of steps) step.classList.remove("done");
@@ -45,7 +46,11 @@ export function runLive(form, panel) {
     enter(null);
     form.ariaBusy = null;
     status.textContent = end.error ?? end.said ?? "Done. ";
-    if (!end.run) status.className = end.error ? "notice bad" : "notice";
+    if (end.sample) {
+      panel.hidden = true;
+      sample.innerHTML = end.sample; // one of our templates, which escape all outside text
+      sample.focus({ preventScroll: true });
+    } else if (!end.run) status.className = end.error ? "notice bad" : "notice";
     else if (hasDraft()) status.append(Object.assign(document.createElement("a"), { href: `/runs/${end.run}`, text: "See the run" }));
     else location.assign(`/runs/${end.run}`);
   });

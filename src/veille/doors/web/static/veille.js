@@ -14,7 +14,7 @@ if ($("#job")) suggestZone($("#job"));
 keepDrafts();
 limitUploads();
 lookAfterSaving($("#first-look"));
-if ($("#run")) runLive($("#run"), $("#progress"));
+if ($("#run")) runLive($("#run"), $("#progress"), $("#sample"));
 if ($("#job")) preview($("#job"));
 if ($("[data-reload]")) setTimeout(() => location.reload(), RELOAD_MS);
 listenForKeys();
