@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.briefing import Desk, article, citing_all, writing
+from tests.support.briefing import Desk, article, choosing, citing_all, writing
 from tests.support.command import script
 from tests.support.events import bearer
 from tests.support.feeds import feed, numbers_in, rss
@@ -203,3 +203,12 @@ def test_a_sample_does_not_disturb_a_run_of_the_same_job(veille, site, model):
     model.script(sample_meanwhile, "A sample.")
     run = desk.run([article("tea")])
     assert (samples[0].report, run.status, desk.fates()) == ("A sample.", "reported", {"tea": "told"})
+
+
+def test_the_model_chooses_if_the_entries_do_not_fit_in_one_request(veille, site, model):
+    desk = Desk(veille, site, feeds=5)
+    names = [[f"item{at}x{n}" for n in range(MAX_EACH)] for at in range(5)]
+    desk.publish(*([article(name) | {"description": f"{name} " * 200} for name in own] for own in names))
+    model.script(choosing("item3x4"), citing_all)
+    sample = veille.runs.sample(desk.job)
+    assert (sample.model_calls, sample.tally.told, sample.tally.passed_over) == (2, 1, 49)

@@ -61,7 +61,7 @@ class Jobs:
             job = progress.paused(job, _reason(paused_reason))
         with self._session.db.transaction():
             jobs.insert(self._session.db, job)
-        return replace(job, edit_warnings=creation_warnings(job))
+        return replace(job, edit_warnings=creation_warnings(job.spec))
 
     def edit(
         self,

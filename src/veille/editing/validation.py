@@ -21,7 +21,6 @@ from veille.jobs.spec import NEVER, OFF, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
 from veille.masking.redact import redact_prompt, redact_url
-from veille.records import Job
 from veille.settings import Settings
 from veille.sources.scripts import find_script
 from veille.think.providers import check_model, model_label
@@ -90,19 +89,18 @@ def setting_warnings(spec: JobSpec) -> list[str]:
     return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources, *_urgency_warnings(spec)]
 
 
-def creation_warnings(job: Job) -> tuple[str, ...]:
+def creation_warnings(spec: JobSpec) -> tuple[str, ...]:
     """Said once, when the job is made, since a reminder rightly reads nothing.
 
     A job without a schedule waits for a hook, and a prompt or a skill may name pages to fetch.
     """
-    spec = job.spec
     is_fed = spec.sources or spec.script or spec.context_from or spec.after or not spec.has_slots
     can_look = granted_names(spec).keys() - {*DEFAULT_TOOLS, "finish"} or spec.fetch or spec.skills
     if not spec.uses_model or is_fed or can_look or "://" in (spec.prompt or ""):
         return ()
     return (
         "This job has no source and no way to search, so its model will know nothing new. If it should,"
-        f" add a source with `veille follow {job.id} ADDRESS` or `veille follow {job.id} --topic WORDS`,"
+        " add a source with `veille follow JOB ADDRESS` or `veille follow JOB --topic WORDS`,"
         " or add web_search to --tools.",
     )
 

@@ -25,13 +25,15 @@ def secretive(veille, site):
 
 def test_a_saved_job_carries_its_warnings_and_can_be_sent_back(api):
     made = api.post("/api/jobs", json={"schedule": "*/120 * * * *", "prompt": "Say hello"}).json()
-    assert "once each hour" in made["warnings"][0]
+    assert "nothing new" in made["warnings"][0]
+    assert "once each hour" in made["warnings"][1]
     edited = api.patch(f"/api/jobs/{made['id']}", json=made | {"schedule": "every 2h"}).json()
     assert "warnings" not in edited
 
 
 def test_a_job_is_made_read_edited_and_removed(api, veille):
-    made = api.post("/api/jobs", json={"schedule": "every 2h", "prompt": "Hi", "name": "Été", "repeat": 3})
+    settings = {"schedule": "every 2h", "prompt": "Read https://acme.example/", "name": "Été", "repeat": 3}
+    made = api.post("/api/jobs", json=settings)
     assert made.status_code == 201
     assert made.json() == to_json(veille.jobs.get("été")) == api.get(made.headers["location"]).json()
     edited = api.patch("/api/jobs/ÉTÉ", json={"prompt": "Bye", "repeat": None}).json()

@@ -53,7 +53,7 @@ class JobFilePlanner:
         for position, match in enumerate(matches):
             warnings: list[str] = []
             job = self._job(match, self._spec(match, names, warnings.append))
-            warnings += () if match.old else creation_warnings(job)
+            warnings += () if match.old else creation_warnings(job.spec)
             if match.old is None:  # jobs are listed by age, and so in the file's order
                 job = replace(job, created_at=self._now + timedelta(microseconds=position))
             steps.append((job, replace(self._outcome(match.old, job), warnings=tuple(warnings))))

@@ -148,7 +148,7 @@ def job_page(
         label=JobLabel.of(job),
         upcoming=veille.jobs.upcoming(job),
         zone=ZoneInfo(job.spec.timezone or "UTC"),
-        warnings=[*veille.jobs.warnings(job), *(creation_warnings(job) if view.created else ())],
+        warnings=[*veille.jobs.warnings(job), *(creation_warnings(job.spec) if view.created else ())],
         incidents=[each for each in unresolved if each.job_id == job.id],
         notes=veille.notepads.list(job.id),
         note=note,
