@@ -222,6 +222,8 @@ async def test_an_agent_follows_a_topic_and_an_address(veille, site, home, monke
         site.serve(feed(1), path)
     async with connected() as agent:
         done = await agent("follow", job="brief", addresses=[site.url()], topic="tea", schedule="every 1h")
+        sample = await agent("sample_job", job="brief")
+    assert ("Story no1x" in sample["report"], veille.runs.list()) == (True, [])
     assert [(each["took"], each["latest"]) for each in done["followed"]] == [
         ("feed", ["Story no1x"]),
         ("topic", ["Story no1x"]),

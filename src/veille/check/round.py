@@ -79,7 +79,7 @@ class CheckRound:
         self.found: list[Finding] = []
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
-        self._force = self._afresh = self._keep_fetched = self._has_gone_blind = False
+        self._force = self._keep_fetched = self._has_gone_blind = False
         self._newest: int | None = None
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
@@ -96,18 +96,15 @@ class CheckRound:
         is_due: Choice = lambda *_: True,
         skip_busy: bool = False,
         keep_fetched: bool = False,
-        afresh: bool = False,
         newest: int | None = None,
     ) -> None:
         """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do.
 
-        `afresh`, in a dry round, compares with nothing: each entry or card that a source holds is a finding.
-        With `newest`, only so many of each source are kept.
+        With `newest`, a dry round compares with nothing: so many of each source's entries are its findings.
         """
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
-        self._force, self._keep_fetched, self._afresh = force, keep_fetched, afresh
-        self._newest = newest
+        self._force, self._keep_fetched, self._newest = force, keep_fetched, newest
         due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
@@ -260,13 +257,13 @@ class CheckRound:
             settings,
             context.now(),
             force=self._force,
-            afresh=self._afresh,
+            afresh=bool(self._newest),
             new_session=is_stuck,
             is_owners=not state.is_unvouched,
         )
         content = partial(sources.content, context.db, job.id, source.key)
         since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None
-        previous, since = (None, EVER) if self._afresh else (state.snapshot, since)
+        previous, since = (None, EVER) if self._newest else (state.snapshot, since)
         seen = await check_for_change(
             source, previous, content, asking, keep_fetched=self._keep_fetched, since=since
         )

@@ -64,7 +64,6 @@ class SamplePipeline(Pipeline):
         await checks.check(
             seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING),
             is_due=lambda source, _: not _is_script(source),
-            afresh=True,
             newest=min(max(MAX_ENTRIES // max(len(checks.sources), 1), 1), MAX_EACH),
         )
         held = [(each, checks.held[each]) for each in checks.sources if checks.held and each in checks.held]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from veille import Job, Veille, to_json
-from veille.doors.outcomes import nothing_urgent, only_snapshots
+from veille.doors.outcomes import nothing_urgent, only_snapshots, sample_ending
 from veille.jobs.source_list import keys_named
 from veille.records.memory import MemoryName
 
@@ -84,6 +84,11 @@ def run_tools(veille: Veille) -> list[Tool]:
         said = nothing_urgent(run) or only_snapshots(run)
         return {**to_json(run), "message": said} if said else run
 
+    def sample_job(job: JobRef) -> object:
+        """Try a job on the newest entries that its sources hold. Only its cost is kept, and nothing is sent."""
+        sample = veille.runs.sample(job)
+        return {**to_json(sample), "message": sample_ending(sample)}
+
     def list_runs(job: JobRef | None = None, limit: Limit = 20) -> object:
         """The latest runs of one job or of all, newest first."""
         return {"runs": veille.runs.list(job, limit=limit)}
@@ -122,7 +127,8 @@ def run_tools(veille: Veille) -> list[Tool]:
         """Stop the reminders for one incident."""
         return veille.incidents.ack(incident)
 
-    return [run_job, list_runs, list_reports, search_reports, get_run, list_incidents, acknowledge_incident]
+    running: list[Tool] = [run_job, sample_job]
+    return [*running, list_runs, list_reports, search_reports, get_run, list_incidents, acknowledge_incident]
 
 
 def source_tools(veille: Veille, delegate: "Delegate") -> list[Tool]:
