@@ -29,7 +29,7 @@ Found = Sequence[tuple[SourceEntry, BestSource]]  # what was typed, and where it
 
 
 def wanted(
-    addresses: Sequence[str], topic: str | None, via: Sequence[str], settings: Mapping[str, object]
+    addresses: Sequence[str], topic: str | None, via: Sequence[str], own: Mapping[str, object]
 ) -> list[SourceEntry]:
     """What was asked for, each as if it were a source just as it was typed."""
     if via and topic is None:
@@ -42,11 +42,9 @@ def wanted(
     if not 0 < len(typed) <= MAX_AT_ONCE:
         fix = f"Give from 1 to {MAX_AT_ONCE} addresses, or --topic WORDS."
         raise InvalidError("That is too much at once" if typed else "There is nothing to follow", fix)
-    if len(typed) > 1 and settings.get("name"):
+    if len(typed) > 1 and own.get("name"):
         raise InvalidError("--name names one source", "Follow that one by itself.")
-    return list(
-        {str(entry): entry for entry in (read_entry({**each, **settings}) for each in typed)}.values()
-    )
+    return list({str(entry): entry for entry in (read_entry({**each, **own}) for each in typed)}.values())
 
 
 def look(session: Session, typed: Sequence[tuple[JobSpec, SourceEntry]], *, is_owners: bool = True) -> Looked:

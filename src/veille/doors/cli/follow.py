@@ -66,7 +66,7 @@ def follow(
 
 def _following_text(done: Following) -> str:
     made = [f"Created job {done.job_id}: {line(done.job_name)}"] if done.is_new_job else []
-    step = f"`veille run {done.job_id} --sample` shows a report now. What appears from now on is news."
+    step = f"`veille run {done.job_id} --sample` shows a report on the newest entries now."
     return "\n\n".join([*made, *map(_followed_text, done.followed), step])
 
 

@@ -126,7 +126,8 @@ def _feeds_summary(done: ImportedFeeds) -> str:
         parts.append("\n".join(["Skipped:", *lines]))
     if done.added and not done.dry_run:
         parts.append(
-            f"`veille run {done.job_id} --sample` shows a report now. What appears from now on is news."
+            f"`veille collect {done.job_id}` takes the first look. What appears after that is news."
+            f" `veille run {done.job_id} --sample` shows a report now."
         )
     return "\n\n".join(parts)
 

@@ -85,7 +85,7 @@ def run_tools(veille: Veille) -> list[Tool]:
         return {**to_json(run), "message": said} if said else run
 
     def sample_job(job: JobRef) -> object:
-        """Try a job on the newest entries that its sources hold. Only its cost is kept, and nothing is sent."""
+        """Try a job on the newest entries that its sources hold. Only its cost is kept. Nothing is sent."""
         sample = veille.runs.sample(job)
         return {**to_json(sample), "message": sample_ending(sample)}
 
