@@ -56,6 +56,7 @@ SETTINGS = {
     "Fetching and load": (
         Setting("fetch_tries", 3, "Tries at a page in one run, from 1 to 3."),
         Setting("browser", "one on `PATH`", "The browser for `--render`."),
+        Setting("imap_password", None, "The password of a mailbox that has no `--password-env`."),
         Setting("max_waiting", 50_000, "The most findings that may wait for one job."),
         Setting("max_runs", 1_000, "Runs at once, in each process.", needs_restart=True),
         Setting("max_model_runs", 16, "Runs that talk to a model at once.", needs_restart=True),

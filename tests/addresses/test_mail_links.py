@@ -92,3 +92,27 @@ def test_an_agent_cannot_make_a_job_request_one(veille, account, site, letter, s
         veille.delegate("agent").create(
             {"schedule": "every 1h", "prompt": "Go.", setting: site.url("/leave?u=7")}
         )
+
+
+def test_a_sample_requests_none(cli, veille, account, model, site, letter):
+    account.put(letter)
+    veille.jobs.create(
+        "every 1h", "Tell.", name="post", sources=[account.address], follow_links=True, fetch=["any"]
+    )
+    model.script(fetches_all(site), "A ferry.")
+
+    cli("run", "post", "--sample")
+
+    assert paths(site) == ["/other"]
+
+
+def test_an_agent_follows_neither_a_mails_link_nor_a_mailbox(veille, account, site, letter):
+    account.put(letter)
+    veille.jobs.create("every 1h", name="post", sources=[account.address])
+    veille.runs.now("post")
+    agent = veille.delegate("agent")
+
+    for address, said in ((site.url("/story"), "link from a mail"), (account.address, "may not set")):
+        with pytest.raises(InvalidError, match=said):
+            agent.sources.follow("other", address, schedule="every 1h")
+    assert paths(site) == []

@@ -260,3 +260,15 @@ def test_a_server_that_is_silent_or_speaks_no_tls_is_a_clear_error(veille, accou
 def test_a_condition_is_refused_with_what_to_use(veille, account):
     with pytest.raises(VeilleError, match="--match"):
         veille.monitors.check(account.address, when=["contains ferry"])
+
+
+def test_following_and_a_sample_show_the_newest_mails_and_leave_them_old(veille, cli, account):
+    for number in range(12):
+        account.put(mail(f"Day {number}", Date=f"{number + 1} Dec 2026 09:00 +0000"))
+
+    followed = cli("follow", "post", account.address, "--schedule", "every 1h").stdout
+    sample = cli("run", "post", "--sample").stdout
+
+    assert re.findall(r"Day (\d+)", followed) == ["11", "10", "9"]
+    assert sorted(map(int, re.findall(r"Day (\d+)", sample))) == list(range(2, 12))
+    assert titles(veille) == []

@@ -14,9 +14,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from veille.changes.result import CheckResult
+from veille.changes.result import EVER, CheckResult
 from veille.check import pace, waiting
 from veille.check.following import follow_links
+from veille.check.hosts import take_turn
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
 from veille.errors import ConflictError, OutsideError, StoreError, in_words
@@ -79,6 +80,7 @@ class CheckRound:
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
         self._force = self._keep_fetched = self._has_gone_blind = False
+        self._newest: int | None = None
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -94,11 +96,15 @@ class CheckRound:
         is_due: Choice = lambda *_: True,
         skip_busy: bool = False,
         keep_fetched: bool = False,
+        newest: int | None = None,
     ) -> None:
-        """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do."""
+        """A source that fails, or takes longer than `seconds`, stops no other. Only the store's errors do.
+
+        With `newest`, a dry round compares with nothing: so many of each source's entries are its findings.
+        """
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
-        self._force, self._keep_fetched = force, keep_fetched
+        self._force, self._keep_fetched, self._newest = force, keep_fetched, newest
         due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
@@ -132,6 +138,15 @@ class CheckRound:
     def unchecked(self) -> list[Unchecked]:
         failures = (*self._failed.values(), *self._skipped)
         return sorted((each.shown for each in failures), key=lambda each: each.source)
+
+    @property
+    def first_snapshots(self) -> int:
+        """How many sources no earlier run has seen. A check between runs may have taken their snapshots."""
+        last, worked = self._job.last_run_at, set(self._worked)
+        states = (self._states.get(each.key) for each in self.sources if each.key in worked and not each.when)
+        return sum(
+            not (last and each and each.snapshot and (each.added_at or last) <= last) for each in states
+        )
 
     def error_of(self, source: Source) -> Exception | None:
         return self._failed[source.key].error if source.key in self._failed else None
@@ -235,24 +250,29 @@ class CheckRound:
     async def _look(self, source: Source, state: SourceState) -> CheckResult:
         """Compare a source with its stored snapshot. No secret is left in the result."""
         context, job, settings = self._context, self._job, self._settings
+        await take_turn(context, source, settings)
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
         asking = Asking(
             context.http,
             settings,
             context.now(),
             force=self._force,
+            afresh=bool(self._newest),
             new_session=is_stuck,
-            is_owners=not state.is_agents,
+            is_owners=not state.is_unvouched,
         )
         content = partial(sources.content, context.db, job.id, source.key)
         since = state.added_at if state.snapshot is None and len(self.sources) > 1 else None
+        previous, since = (None, EVER) if self._newest else (state.snapshot, since)
         seen = await check_for_change(
-            source, state.snapshot, content, asking, keep_fetched=self._keep_fetched, since=since
+            source, previous, content, asking, keep_fetched=self._keep_fetched, since=since
         )
         if not (seen.findings or seen.top or seen.whole or seen.values):
             return seen
         seen = only_wanted(seen, source)
         found, name, mask = seen.findings, source_label(source), self.masker.record
+        if self._newest:  # those without a date stay in the source's order
+            found = sorted(found, key=lambda each: each.news_since, reverse=True)[: self._newest]
         if source.follow_links and seen.snapshot:
             cookies = unpack_visit(seen.snapshot.state, asking.now).cookies
             seconds = parse_duration(job.spec.timeout).total_seconds() * SHARE_FOR_LINKS

@@ -25,7 +25,7 @@ from veille.settings import Settings
 from veille.sources.scripts import find_script
 from veille.think.providers import check_model, model_label
 from veille.think.skills import load_skill
-from veille.think.tools.grants import read_grants
+from veille.think.tools.grants import DEFAULT_TOOLS, granted_names, read_grants
 from veille.util.text import shorten
 
 NAME_WIDTH = 50
@@ -89,6 +89,22 @@ def setting_warnings(spec: JobSpec) -> list[str]:
     return [*schedule_warnings(spec.schedule, spec.active_hours), *of_sources, *_urgency_warnings(spec)]
 
 
+def creation_warnings(spec: JobSpec) -> tuple[str, ...]:
+    """Said once, when the job is made, since a reminder rightly reads nothing.
+
+    A job without a schedule waits for a hook, and a prompt or a skill may name pages to fetch.
+    """
+    is_fed = spec.sources or spec.script or spec.context_from or spec.after or not spec.has_slots
+    can_look = granted_names(spec).keys() - {*DEFAULT_TOOLS, "finish"} or spec.fetch or spec.skills
+    if not spec.uses_model or is_fed or can_look or "://" in (spec.prompt or ""):
+        return ()
+    return (
+        "This job has no source and no way to search, so its model will know nothing new. If it should,"
+        " add a source with `veille follow JOB ADDRESS` or `veille follow JOB --topic WORDS`,"
+        " or add web_search to --tools.",
+    )
+
+
 def _urgency_warnings(spec: JobSpec) -> list[str]:
     if not spec.has_urgency:
         unused = "--urgent-deliver does nothing yet. Say what is urgent, with --urgent or --urgent-match."
@@ -101,13 +117,17 @@ def _urgency_warnings(spec: JobSpec) -> list[str]:
 
 
 def _with_resolved_sources(old: JobSpec, spec: JobSpec, settings: Settings) -> JobSpec:
-    """Find the script and the folder of each new source, and refuse a selector that cannot be used."""
+    """Find the script and the folder of each new source, and refuse a bad selector or search service."""
     known = set(old.sources)
     for entry, source in zip(spec.sources, spec.all_sources(), strict=True):
         if entry not in known and entry.options.keys() & set(_CONTROLS):
             from veille.changes.normalise import check_filters
 
             check_filters(source)
+        if entry not in known and entry.kind == "topic":
+            from veille.sources.topics import search_url
+
+            search_url(source, settings)
     script = partial(_script, home=settings.home)
     return replace(spec, sources=with_paths(old.sources, spec.sources, script, _folder))
 
@@ -163,6 +183,8 @@ def default_name(spec: JobSpec) -> str:
     if spec.monitor_url:
         address = urlsplit(redact_url(spec.monitor_url))
         return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
+    if spec.sources and spec.sources[0].kind == "topic" and not spec.script:
+        return shorten(spec.sources[0].address, NAME_WIDTH)
     return shorten(
         Path(spec.script or (spec.sources[0].address if spec.sources else "events")).name, NAME_WIDTH
     )

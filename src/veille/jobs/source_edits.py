@@ -19,9 +19,9 @@ Warn = Callable[[str], object]
 # How an entry without an id is recognised among the stored ones, surest first.
 _LIKENESSES: tuple[Callable[[SourceEntry], object], ...] = (
     str,
-    lambda each: each.name and (each.kind, each.address, each.name),
+    lambda each: each.name and (each.place, each.name),
     lambda each: str(replace(each, name="")),
-    lambda each: (each.kind, each.address),
+    lambda each: each.place,
     lambda each: each.name,
 )
 
@@ -49,6 +49,7 @@ def edit_sources(old: Settings, values: Settings, given: Settings, warn: Warn) -
 def edit_entry(entry: SourceEntry, changes: Settings) -> SourceEntry:
     """The same source with other settings. What it sends does not follow it to another origin."""
     place = dict.fromkeys(KINDS) if any(changes.get(kind) for kind in KINDS) else {}
+    place |= {"via": None} if place and not changes.get("topic") else {}
     new = replace(read_entry({**entry.settings(), **place, **changes}), id=entry.id)
     left = [name for name in REQUEST_OPTIONS if new.options.get(name) and name not in changes]
     if new.origin == entry.origin:
@@ -111,7 +112,7 @@ def _listed(stored: Entries, values: Settings) -> Sequence[SourceEntry]:
         places = {(each.kind, each.address) for each in entries}
         return [*(each for each in named if (each.kind, each.address) not in places), *entries]
     first = stored[0]
-    is_first = [(each.kind, each.address) for each in named] == [(first.kind, first.address)]
+    is_first = [each.place for each in named] == [first.place]
     if is_first or not (named or first.kind in asked):
         return stored
     if len(stored) > 1:

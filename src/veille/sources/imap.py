@@ -32,7 +32,7 @@ FETCH_SECONDS = 60
 
 ALL_SECONDS = 120
 SILENT_SECONDS = 30
-SHOWN_MAILS = 10  # at a first look, or a forced one
+SHOWN_MAILS = 10  # at a first look, a forced one, or a sample
 ADOPTED_MAILS = 100  # the newest, whose envelopes a first look remembers
 ENVELOPES_AT_ONCE = 500
 MAX_FOLDERS_NAMED = 30
@@ -84,13 +84,14 @@ class MailFolder:
             self._log_in()
             folder = self._open()
             self._validity, count = folder[b"UIDVALIDITY"], folder[b"EXISTS"]
+            if asking.afresh:
+                return self._latest(count, is_new=True), state
             cursor = Cursor.unpack(state) if state else self._adopt(count, asking)
             if cursor.validity != self._validity:
                 cursor.renumber(self._validity, now)
             mails = list(self._new_mails(cursor, now)) if count else []
             if must_answer and not mails:
-                newest = reversed(self._newest(SHOWN_MAILS, count))
-                mails = [mail for each in newest if (mail := self._mail(each, is_new=False))]
+                mails = self._latest(count, is_new=False)
         return mails, cursor.pack()
 
     def _log_in(self) -> None:
@@ -153,6 +154,11 @@ class MailFolder:
                 yield mail
             cursor.remember(each, now)
         cursor.catch_up(max([*seen, *last], default=0), now)
+
+    def _latest(self, count: int, *, is_new: bool) -> list[Mail]:
+        """Newest first, as in a feed."""
+        newest = reversed(self._newest(SHOWN_MAILS, count))
+        return [mail for each in newest if (mail := self._mail(each, is_new=is_new))]
 
     def _newest(self, wanted: int, count: int) -> list[Envelope]:
         first = max(count - wanted + 1, 1)

@@ -35,10 +35,10 @@ async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | N
 
 def _password(source: Source, settings: Settings) -> str:
     name = source.password_env or PASSWORD_VARIABLE
-    if not (password := settings.variable(name)):
+    if not (password := settings.variable(name) if source.password_env else settings.get("imap_password")):
         raise BlockedError(
             f"The variable {name} is not set, so {source.address} has no password",
-            "Put the password there, in the environment or the home's .env, or name another variable with"
-            " `veille source JOB edit SOURCE --password-env NAME`.",
+            "Put the password there, in the environment or the home's .env, or give the source another"
+            " variable with --password-env.",
         )
     return password
