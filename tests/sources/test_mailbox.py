@@ -272,3 +272,11 @@ def test_following_and_a_sample_show_the_newest_mails_and_leave_them_old(veille,
     assert re.findall(r"Day (\d+)", followed) == ["11", "10", "9"]
     assert sorted(map(int, re.findall(r"Day (\d+)", sample))) == list(range(2, 12))
     assert titles(veille) == []
+
+
+def test_match_chooses_by_sender_and_a_mail_that_it_passes_over_stays_passed(veille, account):
+    follow(veille, account.address, match=["harbour.example"])
+    account.put(mail("Offer", From="shop@elsewhere.example"), mail("Ferry"))
+    assert titles(veille) == ["Ferry"]
+    veille.jobs.edit("post", match=[])
+    assert titles(veille) == []

@@ -53,8 +53,8 @@ class Shown:
 class ShownAddresses:
     """`prefixes` are those of --fetch. `reports` gives the earlier ones whose links passed this check.
 
-    Those are read only for an address that is not on the list otherwise. `is_in_mail` is asked about
-    the digests of `mail_links`.
+    Those are read only for an address that is not on the list otherwise. `is_in_mail` says whether a
+    digest is that of a mail's link.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class ShownAddresses:
     ) -> None:
         self._is_in_mail = is_in_mail
         self._vouchers = {OWNER}  # what one of these has shown may be fetched, though a mail has it too
-        self._mailboxes: set[str] = set()
+        self.mail_links: set[str] = set()  # the digests of those that the store lacks, as in a sample
         self._is_exposed, self._prefixes, self._load_reports = is_exposed, prefixes, reports
         self._shown: dict[str, dict[str, Shown]] = {}  # by key, then by spelling
         self._unread_reports: list[tuple[str, str]] | None = None  # each in lower case too
@@ -93,7 +93,7 @@ class ShownAddresses:
     def add_sources(self, sources: Iterable[Source]) -> None:
         """As a model is shown them, so that no secret in one can reach a report."""
         for source in sources:
-            (self._mailboxes if source.is_mailbox else self._vouchers).add(source.id)
+            self._vouchers.update(() if source.is_mailbox else [source.id])
             for address in addresses_in(f"<{redact_url(without_login(source.url))}>"):
                 self.add(address, [source.id], depth=0)
 
@@ -188,12 +188,11 @@ class ShownAddresses:
 
     def _is_mails_alone(self, address: str, shown: Shown | None) -> bool:
         """A model may have made an address that it was not shown out of a mail's, by changing its query."""
-        if shown is None:
-            return self._is_in_mail(page_digest(address))
-        by = {name for each in self._shown[key_of(shown.address)].values() for name in each.by}
-        return not by & self._vouchers and bool(
-            by & self._mailboxes or self._is_in_mail(link_digest(address))
-        )
+        spellings = self._shown[key_of(shown.address)].values() if shown else ()
+        if any(each.by & self._vouchers for each in spellings):
+            return False
+        digest = link_digest(address) if shown else page_digest(address)
+        return digest in self.mail_links or self._is_in_mail(digest)
 
     def _is_under_prefix(self, address: str) -> bool:
         return any(is_under(address, prefix) for prefix in self._prefixes)

@@ -71,6 +71,7 @@ class Chat:
             lambda: self._exposure.is_exposed,
             session.job(about.job_id).spec.fetch if about else (),
             partial(addresses.checked_reports, session.db),
+            partial(addresses.has_mail_link, session.db),
         )
         self._shown.add_instructions("\n".join(message for message, _ in said))
         self._subject_tools: list[Tool] = []

@@ -177,6 +177,8 @@ class Pipeline:
         if not spec.uses_model:
             return news
         self._thinker = Thinker(context, self._claim, settings, self._deadline)
+        for seen in ((self._checks and self._checks.held) or {}).values():  # which were not committed
+            self._thinker.shown.mail_links.update(seen.mail_links)
         news = await self._thinker.choose(news)
         return await asyncio.to_thread(for_the_writer, context.db, self._job, news) if news.findings else news
 
