@@ -63,6 +63,7 @@ def test_what_is_left_out(before, after):
             f"<div style='font-size:0'><p style='font-size:15px'>Ja</p></div>{BODY}",
             "Ja",
         ),
+        "a table in such a box": (f"<div style='font-size:0'><table><td>Ja</table></div>{BODY}", "Ja"),
         "nothing but hidden text": ("<p hidden>Nur das</p>", "Bitte"),
         "a row of data": (
             "<table><tr><td>Kessel</td><td><s>30 €</s> 20 €</td></tr></table>",

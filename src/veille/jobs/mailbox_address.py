@@ -62,6 +62,11 @@ def page_or_mailbox(value: object) -> str:
     return mailbox_url(value) if is_mailbox(read.line(value)) else read.page_url(value)
 
 
+def without_passwords(typed: str) -> str:
+    """For a form that is shown again. The colon stays, so that the address is still refused."""
+    return re.sub(r'(?i)(imaps?://[^\s/:"]{0,256}:)[^\s/"]{1,1024}@', r"\1@", typed)
+
+
 def refuse_mailbox(address: object) -> None:
     """For an address that is not the owner's own word, since its host would be sent the password."""
     if isinstance(address, str) and is_mailbox(read.line(address)):

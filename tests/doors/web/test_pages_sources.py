@@ -175,3 +175,19 @@ def test_a_briefing_from_many_sources_is_set_up_by_the_page_alone(web, veille, s
 def test_a_file_over_the_guards_limit_is_refused_with_a_page(web, briefing):
     web.headers["Accept"] = "text/html"
     assert "The body is too large" in texts(upload(web, briefing, bytes(3 << 20)), "main")[0]
+
+
+def test_a_mailbox_is_taken_by_the_forms_and_a_password_in_it_is_not_shown_again(web, veille):
+    box, new = "imaps://me@home.example@mail.example/News", filled(web.get("/jobs/new")) | {"schedule": "1d"}
+    with_password = box.replace("@mail", ":hunter2@mail")
+
+    refusals = [web.post("/jobs/new", data=new | {"monitor_url": with_password})]
+    web.post("/jobs/new", data=filled(refusals[0]) | {"monitor_url": box})
+    (job,) = veille.jobs.list()
+    refusals.append(web.post(f"/jobs/{job.id}/sources/add", data={"url": with_password}))
+
+    assert [each.url for each in veille.sources.list(job.id)] == [box]
+    assert box in web.get(f"/jobs/{job.id}/edit").text
+    for page in refusals:
+        assert "may not hold a password" in page.text
+        assert "hunter2" not in page.text

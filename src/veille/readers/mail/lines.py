@@ -161,6 +161,8 @@ def _words(text: str) -> str:
 def _look(node: LexborNode, outer: Look, from_sheet: Style) -> Look:
     tag, attributes = node.tag or "", node.attributes
     style = from_sheet | _style(attributes.get("style") or "")
+    if tag == "table" and outer.size <= 1:  # a size of 0 only closes the gaps between its columns
+        outer = outer._replace(size=USUAL_SIZE)
     is_heading = bool(re.fullmatch("h[1-6]", tag))
     is_bold = outer.is_bold or is_heading or tag in ("b", "strong")
     if weight := style.get("font-weight"):

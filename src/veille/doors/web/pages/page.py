@@ -20,6 +20,7 @@ from veille.cost.wording import usage_notes
 from veille.doors.outcomes import sample_ending
 from veille.doors.web.pages import advice, diffs, formatting, tickets
 from veille.errors import ConflictError, InvalidError, NotFoundError, StoreError, VeilleError
+from veille.jobs.mailbox_address import without_passwords
 from veille.masking.redact import redact_setting, redact_spec
 from veille.records import Job
 from veille.records.findings import FATE_WORDS
@@ -118,6 +119,7 @@ async def _posted(request: Request) -> dict[str, str]:
     except ValueError as error:
         raise InvalidError("The form has too many fields", f"The limit is {MAX_FIELDS}.") from error
     form = {name: clean(value) for name, value in pairs}
+    form |= {name: without_passwords(form[name]) for name in form.keys() & {"url", "monitor_url", "sources"}}
     request.state.ticket = form.get(tickets.FIELD)
     return form
 
