@@ -68,7 +68,7 @@ def digest_of(typed: SourceEntry) -> str:
 
 def note_followed(session: Session, job: Job, found: Found) -> None:
     """Record what led to each of these sources, once the job has it."""
-    keys = {each.address: each.key for each in job.spec.all_sources() if each.url}
+    keys = {each.address: each.key for each in job.spec.all_sources() if not each.via}
     for typed, best in found:
         if key := keys.get(best.entry.address):
             sources.note_followed(session.db, job.id, key, digest_of(typed), best.took)

@@ -132,9 +132,11 @@ def _inspect(page: Page, job: Job | None, look: Look) -> Inspection:
     if job:
         return page.veille.monitors.check(job.id, source=look.source, **settings)
     first = next(iter(JobSpec().changed(settings).sources), None)
-    if first and first.kind != "script":
+    if first and first.kind in ("url", "mailbox"):
         return page.veille.monitors.check(first.address, source=look.source, **settings)
-    raise InvalidError("There is no page to look at", "Give its address. A script is shown once it is saved.")
+    raise InvalidError(
+        "There is no page to look at", "Give its address. A script or a topic is shown once it is saved."
+    )
 
 
 def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
