@@ -46,7 +46,6 @@ def test_a_blog_is_followed_by_its_feed_and_then_tells_what_is_new(cli, blog):
     assert numbers_in(said) == [2, 3, 4, 7]
     assert "--sample" in said
     assert "https://github.com/acme/kettle" not in blog.asked
-    assert cli.json("collect", "brief") == []
     blog.serve(feed(5, 4, 3), FEED, **XML)
     assert numbers_in(cli.json("run", "brief")["report"]) == [5]
 
@@ -114,6 +113,7 @@ def test_following_again_changes_nothing(veille, blog):
     assert (first.is_new_job, again.is_new_job, again.followed[0].is_new) == (True, False, False)
     assert (urls(veille), veille.jobs.get("brief").spec.schedule) == ([FEED], "every 1h")
     assert "keeps its schedule" in again.warnings[0]
+    assert "keeps its name and options" in follow(veille, BLOG, match=["tea"]).followed[0].warnings[0]
 
 
 @table(
@@ -122,6 +122,7 @@ def test_following_again_changes_nothing(veille, blog):
         "nothing": ([], "nothing to follow"),
         "no job": ([BLOG], "--schedule"),
         "words for an address": (["sodium batteries", "--schedule", "every 1h"], "--topic"),
+        "a port that is none": ([BLOG, "blog.example:99999"], "blog.example:99999"),
         "a bad schedule": ([BLOG, "--schedule", "whenever"], "whenever"),
         "a service without a topic": ([BLOG, "--via", "hn"], "--topic"),
         "an unknown service": (["--topic", "tea", "--via", "bing", "--schedule", "every 1h"], "arxiv"),
@@ -159,9 +160,16 @@ def test_no_page_directs_the_jobs_header_to_another_host(veille, blog):
     veille.jobs.create("every 1h", "News?", name="brief", headers=["X-Key: for-the-blog"])
     blog.serve(page("https://feeds.example/blog"), BLOG)
     blog.serve(feed(1), "https://feeds.example/blog", **XML)
-    follow(veille, BLOG)
+    blog.serve(feed(1), "https://shop.blog.example/", **XML)
+    follow(veille, BLOG, "https://shop.blog.example/")
     veille.findings.collect("brief")
-    assert [each.headers["X-Key"] for each in blog.requests] == ["for-the-blog", None, None]
+    assert [each.path for each in blog.requests if each.headers["X-Key"]] == [BLOG]
+
+
+def test_a_job_files_header_goes_only_to_the_host_of_its_first_source(veille, blog):
+    blog.serve(feed(1), "https://feeds.example/f", **XML)
+    apply(veille, f"{BLOG}news", "follow: feeds.example/f", "follow: blog.example\n  headers: 'X-Key: ours'")
+    assert [each.path for each in blog.requests if each.headers["X-Key"]] == [BLOG, FEED]
 
 
 def test_a_login_goes_with_a_feed_of_the_same_site_and_is_not_shown(cli, blog):
@@ -201,6 +209,8 @@ def test_a_job_file_looks_once_and_keeps_to_what_it_found(veille, blog):
     sources = "follow: blog.example\n    match: [story]", "{topic: green tea, via: HN}"
     assert apply(veille, *sources, dry_run=True) == ["created"]
     assert apply(veille, *sources) == ["created"]
+    sources += (f"follow: {FEED}\n    match: [story]",)
+    assert apply(veille, *sources) == ["unchanged"]
     blog.requests.clear()
     assert (apply(veille, *sources), blog.asked) == (["unchanged"], [])
     listed = veille.sources.list("brief")

@@ -56,6 +56,10 @@ def link(href, title="", kind="application/rss+xml", rel="alternate"):
         "outside the head": ("</head><body><p>Hi</p>" + link("/a"), ["/a"]),
         "under a base": ('<base href="/x/">' + link("a"), ["/x/a"]),
         "in capitals": (link("/a", kind="Application/RSS+XML; charset=utf-8", rel="ALTERNATE home"), ["/a"]),
+        "in the scheme of feed readers": (
+            link("feed://a.example/a") + link("feed:https://a.example/b"),
+            ["/a", "/b"],
+        ),
         "once": (link("/a") + link("/a"), ["/a"]),
         "an API or a translation is no feed": (
             link("/j", kind="application/json") + link("/fr", kind="text/html"),

@@ -124,6 +124,7 @@ def test_only_a_result_that_was_never_seen_is_news(veille, internet, clock, via,
             "search_query",
             "cat:cs.AI OR ti:agent",
         ),
+        "or alternatives": ("arxiv", "cats OR dogs", "search_query", 'all:"cats" OR all:"dogs"'),
         "SearXNG": ("searxng", "a&format=html", "q", "a&format=html"),
     },
 )
@@ -183,7 +184,12 @@ def test_a_service_that_is_written_wrongly_is_named(veille, home, line):
 )
 def test_a_service_that_fails_is_no_empty_result(veille, internet, clock, via, served, said):
     internet.serve(path=SERVICES[via][1], **served)
-    assert said in follow(veille, via).warnings[0]
+    if said == "search results":
+        with pytest.raises(OutsideError, match=said):
+            follow(veille, via)
+        veille.jobs.create("every 1h", name="brief", sources=[{"topic": "cells", "via": via}])
+    else:
+        assert said in follow(veille, via).warnings[0]
     clock.skip(minutes=2)
     with pytest.raises(OutsideError, match=said):
         veille.findings.collect("brief")
@@ -200,7 +206,7 @@ def test_the_same_words_on_another_service_start_afresh(veille, internet, clock)
     internet.serve(hacker_news([3, 4], "Cheap"), SERVICES["hn"][1])
     veille.jobs.create("every 1h", sources=[{"topic": "cells"}], name="brief")
     veille.findings.collect("brief")
-    assert veille.sources.edit("brief", "1", via="hn").name == "cells (hn)"
+    assert veille.sources.edit("brief", "cells (news)", via="hn").name == "cells (hn)"
     assert veille.findings.collect("brief") == []
     assert veille.sources.edit("brief", "1", url="https://blog.example/").via is None
 
@@ -215,3 +221,10 @@ def test_all_jobs_together_keep_to_a_services_rate(veille, internet, monkeypatch
     follow(veille, "reddit", job="other")
     veille.sources.follow("other", "old.reddit.com/r/energy")
     assert [round(each / 60) for each in waits if each > 1] == [1, 2]
+
+
+def test_each_topic_is_followed_and_what_comes_before_the_first_run_is_news(cli, internet):
+    internet.serve(searxng([1], "Cheap"), SEARXNG)
+    cli("follow", "brief", "--topic", "tea", "--topic", "figs", "--via", "searxng", "--schedule", "every 1h")
+    internet.serve(searxng([1, "2024v1", "2024v2"], "Cheap"), f"{SEARXNG}?q=figs&format=json")
+    assert [each["source"] for each in cli.json("collect", "brief")] == ["figs (searxng)"] * 2

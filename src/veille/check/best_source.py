@@ -29,6 +29,7 @@ MAX_FEEDS_TRIED = 4  # of those that a page names
 TITLES_SHOWN = 3
 TITLE_CHARS = 200
 
+Answer = tuple[Fetched, str]  # with its retriever's state
 _TOOK: dict[str, Took] = {"topic": "topic", "mailbox": "mailbox"}
 
 
@@ -41,6 +42,7 @@ class BestSource:
     latest: tuple[str, ...] = ()  # the titles of the first of those, fit for display
     terms: str = ""  # of a search service
     warnings: tuple[str, ...] = ()
+    answer: Answer | None = field(default=None, repr=False)  # fit for a first snapshot
     is_vouched_for: bool = True  # not if a page named it, on another host. It must then stay public
 
 
@@ -80,7 +82,7 @@ class Scout:
             return feed
         source = self._source(typed)
         page = await self._fetch(source, self._is_owners)
-        named = [each.url for each in await asyncio.to_thread(declared_feeds, page, source)]
+        named = [each.url for each in await asyncio.to_thread(declared_feeds, page[0], source)]
         best = await self._first_feed([each for each in named if each not in known], typed, warnings)
         if not best:  # the job's selectors may be for this page, and are not for a feed
             best = await self._read(as_feed(self._spec, typed), page)
@@ -107,25 +109,27 @@ class Scout:
     def _source(self, entry: SourceEntry) -> Source:
         return replace(self._spec, sources=(*self._spec.sources[:1], entry)).all_sources()[-1]
 
-    async def _fetch(self, source: Source, is_owners: bool) -> Fetched:
+    async def _fetch(self, source: Source, is_owners: bool) -> Answer:
         context, retriever = self._context, RETRIEVERS[source.kind]
         retriever.preflight(source, self._settings)
         await take_turn(context, source, self._settings)
         asking = Asking(
             context.http, self._settings, context.now(), whole=True, afresh=True, is_owners=is_owners
         )
-        fetched, _ = await retriever.fetch(source, "", asking)
+        fetched, state = await retriever.fetch(source, "", asking)
         assert fetched, "a first look has nothing to be unchanged from"
-        return fetched
+        return fetched, state
 
-    async def _read(self, entry: SourceEntry, fetched: Fetched | None = None) -> BestSource:
+    async def _read(self, entry: SourceEntry, answer: Answer | None = None) -> BestSource:
         source, now = self._source(entry), self._context.now()
-        parsed = ParsedSource(source, fetched or await self._fetch(source, self._is_owners))
+        answer = answer or await self._fetch(source, self._is_owners)
+        parsed = ParsedSource(source, answer[0])
         seen = await asyncio.to_thread(lambda: parsed.result(parsed.compare_with(b""), now, since=EVER))
         return BestSource(
             entry=entry,
             took=_TOOK.get(entry.kind, "feed" if parsed.reading.ages_out else "page"),
             title=seen.title,
+            answer=None if source.is_mailbox else answer,  # a mailbox goes by when it was added
             newest=sorted(seen.findings, key=lambda each: each.published_at or EVER, reverse=True),
             warnings=(seen.blind_spot.warning,) if seen.blind_spot else (),
         )

@@ -32,7 +32,7 @@ from veille.records.findings import Excerpt, Finding, News, Unchecked
 from veille.records.sources import BlindSpot, SourceState, Turnover
 from veille.runtime.context import Context
 from veille.settings import Settings
-from veille.sources.fetched import Asking
+from veille.sources.fetched import Asking, Fetched
 from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
@@ -81,6 +81,7 @@ class CheckRound:
         self.unfinished = len(self.sources)
         self._force = self._keep_fetched = self._has_gone_blind = False
         self._newest: int | None = None
+        self.at_hand: dict[str, tuple[Fetched, str]] = {}  # by their keys, sources that need no request
         self._began_at = context.now()
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
@@ -250,7 +251,8 @@ class CheckRound:
     async def _look(self, source: Source, state: SourceState) -> CheckResult:
         """Compare a source with its stored snapshot. No secret is left in the result."""
         context, job, settings = self._context, self._job, self._settings
-        await take_turn(context, source, settings)
+        if not (at_hand := self.at_hand.pop(source.key, None)):
+            await take_turn(context, source, settings)
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
         asking = Asking(
             context.http,
@@ -258,6 +260,7 @@ class CheckRound:
             context.now(),
             force=self._force,
             afresh=bool(self._newest),
+            at_hand=at_hand,
             new_session=is_stuck,
             is_owners=not state.is_unvouched,
         )

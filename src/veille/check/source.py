@@ -40,7 +40,8 @@ async def check_for_change(
         last = SnapshotDigests()
     if keep_fetched or not last.rules:
         asking = replace(asking, whole=True, since=since)
-    fetched, state = await RETRIEVERS[source.kind].fetch(source, previous.state if previous else "", asking)
+    fetch = RETRIEVERS[source.kind].fetch
+    fetched, state = asking.at_hand or await fetch(source, previous.state if previous else "", asking)
 
     seen = replace(previous, state=state) if previous else Snapshot(source=source.key, digest="", state=state)
     found, is_new = CheckResult(previous and seen), False

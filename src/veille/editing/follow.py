@@ -2,17 +2,20 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from veille.check.best_source import BestSource, Scout
+from veille.check.round import CheckRound
 from veille.editing.new_or_edited import Save, job_or_none, schedule_warnings
 from veille.errors import InvalidError, VeilleError
+from veille.jobs.mailbox_address import is_mailbox
 from veille.jobs.options import with_scheme
 from veille.jobs.source_list import DEFAULT_SERVICE, SourceEntry, read_entry
 from veille.jobs.spec import JobSpec
-from veille.masking.redact import source_label
+from veille.masking.redact import redact_url, source_label
 from veille.records import Job
 from veille.records.following import Followed, Following
 from veille.records.imports import Omission
@@ -29,16 +32,22 @@ Found = Sequence[tuple[SourceEntry, BestSource]]  # what was typed, and where it
 
 
 def wanted(
-    addresses: Sequence[str], topic: str | None, via: Sequence[str], own: Mapping[str, object]
+    addresses: Sequence[str], topic: str | Sequence[str] | None, via: Sequence[str], own: Mapping[str, object]
 ) -> list[SourceEntry]:
     """What was asked for, each as if it were a source just as it was typed."""
-    if via and topic is None:
-        raise InvalidError("--via names where a topic is searched", "Give the topic too, with --topic WORDS.")
-    if words := next((each for each in addresses if "://" not in with_scheme(each.strip())), None):
-        cause = f"{shorten(words, 40)!r} is not an address"
-        raise InvalidError(cause, "Write it like example.com/blog. To search for words, use --topic WORDS.")
+    topics = [topic] if isinstance(topic, str) else topic or ()
+    if (via and not topics) or not all(map(str.strip, topics)):
+        raise InvalidError("There are no words to search for", "Give them with --topic WORDS.")
+    for each in addresses:
+        try:
+            read_entry({"url": each})
+        except InvalidError as error:
+            if is_mailbox(each.strip()):
+                raise
+            cause = f"{shorten(redact_url(with_scheme(each)), 60)!r} is not an address"
+            raise InvalidError(cause, f"{error.fix} To search for words, use --topic WORDS.") from None
     typed: list[dict[str, object]] = [{"url": each} for each in addresses]
-    typed += [{"topic": topic, "via": each} for each in via or [DEFAULT_SERVICE]] if topic is not None else []
+    typed += [{"topic": words, "via": each} for words in topics for each in via or [DEFAULT_SERVICE]]
     if not 0 < len(typed) <= MAX_AT_ONCE:
         fix = f"Give from 1 to {MAX_AT_ONCE} addresses, or --topic WORDS."
         raise InvalidError("That is too much at once" if typed else "There is nothing to follow", fix)
@@ -95,11 +104,8 @@ class Follow:
     def look(self, typed: Sequence[SourceEntry], *, is_owners: bool) -> tuple[Found, list[Omission]]:
         """What was found, and what was refused. Nothing is requested that `save` would not store."""
         with self.session.db.rehearsal():
-            job, settings = self.request(typed)
-            self.save(job, settings)
-        looked = look(
-            self.session, [(job.spec if job else JobSpec(), each) for each in typed], is_owners=is_owners
-        )
+            spec = self.save(*self.request(typed)).spec
+        looked = look(self.session, [(spec, each) for each in typed], is_owners=is_owners)
         pairs = list(zip(typed, looked, strict=True))
         errors = [(source_label(each), error) for each, error in pairs if isinstance(error, VeilleError)]
         if len(errors) == len(typed):
@@ -115,7 +121,9 @@ class Follow:
             before, settings = self.request([best.entry for _, best in found])
             job = self.save(before, settings)
             had = {each.place for each in before.spec.sources} if before else set()
-            note_followed(self.session, job, [each for each in found if each[1].entry.place not in had])
+            new = [(typed, best) for typed, best in found if best.entry.place not in had]
+            note_followed(self.session, job, new)
+        self.session.with_engine(None, partial(_take_snapshots, job=job, found=new))
         shown = dict(zip((each.place for each in job.spec.sources), statuses(job), strict=True))
         followed = (
             Followed(
@@ -126,7 +134,7 @@ class Follow:
                 title=best.title,
                 latest=best.latest,
                 terms=best.terms or None,
-                warnings=best.warnings,
+                warnings=(*best.warnings, *_already_there(typed, best, had)),
             )
             for typed, best in found
         )
@@ -138,3 +146,23 @@ class Follow:
             refused=tuple(refused),
             warnings=(*job.edit_warnings, *schedule_warnings(before, self.schedule)),
         )
+
+
+async def _take_snapshots(context: Context, job: Job, found: Found) -> None:
+    """From what was just seen, so that all that comes after it is news."""
+    answers = {best.entry.place: best.answer for _, best in found}
+    checks = CheckRound(context, job, context.home.settings())
+    for entry, source in zip(job.spec.sources, checks.sources, strict=True):
+        if answer := answers.get(entry.place):
+            checks.at_hand[source.key] = answer
+    await checks.check(is_due=lambda source, _: source.key in checks.at_hand)
+    await context.writer.write(partial(checks.record, alert=False))
+
+
+def _already_there(typed: SourceEntry, best: BestSource, had: Collection[object]) -> list[str]:
+    name = source_label(replace(typed, name=""))
+    if best.entry.place in had and (typed.name or typed.options):
+        return [f"{name} keeps its name and options. Change them with `veille source JOB edit`."]
+    if best.entry.place not in had and typed.place in had:
+        return [f"The job also watches the page {name}. `veille source JOB remove` ends that."]
+    return []

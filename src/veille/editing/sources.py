@@ -53,7 +53,7 @@ class Sources:
         self,
         job: str,
         *addresses: str,
-        topic: str | None = None,
+        topic: str | Sequence[str] | None = None,
         via: Sequence[str] = (),
         schedule: str | None = None,
         **settings: object,

@@ -166,7 +166,7 @@ def position_of(entries: Sequence[SourceEntry], ref: str) -> int:
     found = (
         [at for at, each in enumerate(entries) if each.id == typed.lower()]
         or [at for at, each in enumerate(entries) if each.name.casefold() == typed.casefold() != ""]
-        or [at for at, each in enumerate(entries) if each.address == typed]
+        or [at for at, each in enumerate(entries) if typed in (each.address, f"{each.address} ({each.via})")]
         or [at for at in range(len(entries)) if typed == str(at + 1)]
     )
     if not found:

@@ -44,6 +44,7 @@ FORMS = (
 )
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json", "application/rdf+xml")
+_FEED_SCHEME = re.compile(r"^feed:(?=https?:)|^feed:(//)", re.I)
 # This only orders a page's feeds. It takes a feed's own entries to show that it is one of comments.
 _OF_COMMENTS = re.compile(r"\b(?:comments|commentaires|comentarios|commenti|kommentar)|comments\b", re.I)
 
@@ -82,7 +83,9 @@ def declared_feeds(page: Fetched, source: Source) -> list[FeedLink]:
             and kind.lower().lstrip().startswith(_FEED_TYPES)
         ):
             try:
-                url = str(parse_url(href, str(parse_url(base or "", page.url))))
+                url = str(
+                    parse_url(_FEED_SCHEME.sub(r"\1", href.strip()), str(parse_url(base or "", page.url)))
+                )
             except ValueError:
                 continue
             found.setdefault(url, FeedLink(url, shorten(clean(title), TITLE_CHARS)))

@@ -15,7 +15,7 @@ from veille.sources import searxng
 from veille.sources.fetched import Fetched
 
 _DISCUSSION = "https://news.ycombinator.com/item?id={}"
-_VERSION_OF_A_PAPER = re.compile(r"(?<=\d{4})v\d+$")
+_VERSION_OF_A_PAPER = re.compile(r"(/abs/[\w./-]+\d)v\d+$")
 
 
 def read_json_results(answer: Fetched, source: Source) -> Reading | None:
@@ -32,14 +32,14 @@ def known_by_links(reading: Reading | str, answer: Fetched) -> Reading:
     """Each result once, and known by its link: a service may give it another id or excerpt each time."""
     if isinstance(reading, str) or reading.kind != "feed":
         cause = f"{host_of(answer.url)} did not answer with search results"
-        raise OutsideError(cause, "A service must answer with a feed.", transient=True)
+        raise OutsideError(cause, "A service must answer with a feed.")
     first: dict[str, EntryDetails] = {}
     items: list[Item] = []
     for item in reading.items:
         if not (item.entry and item.link):
             items.append(item)
             continue
-        link = _VERSION_OF_A_PAPER.sub("", without_tracking(item.link))
+        link = _VERSION_OF_A_PAPER.sub(r"\1", without_tracking(item.link))
         if first.setdefault(link, item.entry) == item.entry:
             items.append(item._replace(entry=item.entry._replace(id=link)))
     return reading._replace(items=items)

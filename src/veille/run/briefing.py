@@ -25,7 +25,7 @@ from veille.think.marks import storing_no_marks
 from veille.think.prompt import PromptParts, job_in_full, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
-from veille.think.tools.grants import HARMLESS_TOOLS, granted_names
+from veille.think.tools.grants import TOOLS_THAT_RUN_NOTHING, granted_names
 from veille.think.tools.kinds import Tool
 
 
@@ -154,7 +154,7 @@ def _drafts(context: Context, job: Job, run: Run) -> tuple[Notepad, MemoryDraft 
 
 def _can_act(spec: JobSpec) -> bool:
     """Whether the job has a shell, files or an MCP server."""
-    return bool(granted_names(spec).keys() - HARMLESS_TOOLS)
+    return bool(granted_names(spec).keys() - TOOLS_THAT_RUN_NOTHING)
 
 
 def _job_names(db: Database, spec: JobSpec, memory: MemoryDraft) -> dict[str, str]:

@@ -21,7 +21,7 @@ from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.retrievers import RETRIEVERS
 from veille.store import findings, jobs, runs
-from veille.think.tools.grants import HARMLESS_TOOLS, granted_names
+from veille.think.tools.grants import TOOLS_THAT_RUN_NOTHING, granted_names
 from veille.util.text import counted
 
 MAX_EACH = 10  # entries of one source
@@ -54,7 +54,7 @@ class SamplePipeline(Pipeline):
         if found := blocking_errors(self._context.db, self._job, settings, self._context.now()):
             raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
         unused = [f"the script {each}" for each in filter(None, (real.script, *scripts))]
-        unused += (f"the tool {each}" for each in granted_names(real) if each not in HARMLESS_TOOLS)
+        unused += (f"the tool {each}" for each in granted_names(real) if each not in TOOLS_THAT_RUN_NOTHING)
         if unused:
             self._warnings += (f"A sample changes nothing, so it went without {', '.join(unused)}.",)
 
@@ -109,7 +109,7 @@ class SamplePipeline(Pipeline):
 
 def _for_sample(job: Job) -> Job:
     """Earlier reports and the ledger would hide what was told. Programs may change things."""
-    tools = tuple(each for each in granted_names(job.spec) if each in HARMLESS_TOOLS)
+    tools = tuple(each for each in granted_names(job.spec) if each in TOOLS_THAT_RUN_NOTHING)
     spec = replace(job.spec, continuity=False, ledger=None, urgent=None, urgent_match=())
     return replace(job, spec=replace(spec, script=None, tools=tools, deliver=(LOCAL,)))
 

@@ -21,6 +21,7 @@ class Asking:
     new_session: bool = False  # its cookies may be stale, or belong to another account
     is_owners: bool = True  # not if an agent or a page chose it
     since: datetime | None = None  # at a first look, what has come after this is news
+    at_hand: "tuple[Fetched, str] | None" = None  # what its retriever answered a moment ago
 
 
 @dataclass(frozen=True)

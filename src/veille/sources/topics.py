@@ -21,7 +21,10 @@ def _in_arxivs_syntax(words: str) -> str:
     """arXiv takes bare words for alternatives. A query that names a field, like `cat:cs.AI`, stays."""
     if re.search(r"\b(?:ti|au|abs|co|jr|cat|rn|all):", words):
         return words
-    return " AND ".join(f'all:"{term.strip(chr(34))}"' for term in re.findall(r'"[^"]+"|[^\s"]+', words))
+    terms = " AND ".join(
+        f'all:"{phrase or word}"' for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', words)
+    )
+    return re.sub(r' AND all:"(AND|OR|ANDNOT)" AND ', r" \1 ", terms)
 
 
 class Service(NamedTuple):
@@ -92,6 +95,7 @@ async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | N
     try:
         return await http.fetch(search, state, replace(asking, is_owners=True))
     except OutsideError as error:
-        if source.via == "searxng" and not error.transient:
-            raise OutsideError(error.cause, searxng.FIX) from None
-        raise
+        if error.transient:
+            raise
+        fix = f"If the service has moved, give its address as {source.via} in [{TABLE}] in config.toml."
+        raise OutsideError(error.cause, searxng.FIX if source.via == "searxng" else fix) from None

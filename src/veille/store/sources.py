@@ -43,12 +43,13 @@ def note_unvouched(db: Database, job_id: str, keys: Iterable[str]) -> None:
 
 
 def note_followed(db: Database, job_id: str, key: str, digest: str, took: str) -> None:
-    db.execute(f"UPDATE sources SET followed = ?, followed_to = ? WHERE {_ONE}", digest, took, job_id, key)
+    db.execute("DELETE FROM followed WHERE digest = ? AND job_id = ?", digest, job_id)
+    db.execute("INSERT INTO followed VALUES (?, ?, ?, ?)", digest, job_id, key, took)
 
 
 def followed(db: Database, digest: str) -> list[tuple[str, str, bool]]:
     """The sources that the address of that digest has led to: their job, key, and whether each is a feed."""
-    rows = db.all("SELECT job_id, key, followed_to FROM sources WHERE followed = ? ORDER BY added_at", digest)
+    rows = db.all("SELECT job_id, key, took FROM followed WHERE digest = ? ORDER BY job_id", digest)
     return [(job_id, key, took == "feed") for job_id, key, took in rows]
 
 

@@ -21,7 +21,12 @@ from veille.records.following import Followed, Following
 )
 @click.argument("job")
 @click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
-@click.option("--topic", metavar="WORDS", help="Follow a standing search for these words.")
+@click.option(
+    "--topic",
+    multiple=True,
+    metavar="WORDS",
+    help="Follow a standing search for these words. May be repeated.",
+)
 @click.option(
     "--via",
     multiple=True,
@@ -40,7 +45,7 @@ def follow(
     /,
     job: str,
     addresses: tuple[str, ...],
-    topic: str | None,
+    topic: tuple[str, ...],
     via: tuple[str, ...],
     schedule: str | None,
     **flags: Any,
@@ -66,7 +71,7 @@ def follow(
 
 def _following_text(done: Following) -> str:
     made = [f"Created job {done.job_id}: {line(done.job_name)}"] if done.is_new_job else []
-    step = f"`veille run {done.job_id} --sample` shows a report on the newest entries now."
+    step = f"What appears from now on is news. `veille run {done.job_id} --sample` shows a report now."
     return "\n\n".join([*made, *map(_followed_text, done.followed), step])
 
 
@@ -76,7 +81,7 @@ def _followed_text(each: Followed) -> str:
     lines += [f"  {line(each.title)}"] if each.title and each.took == "feed" else []
     lines += [f"  - {line(title)}" for title in each.latest]
     if each.took == "page":
-        lines.append("  No feed was found, so changes to the page itself are told.")
+        lines.append("  There is no feed to use, so changes to the page itself are told.")
     elif not (each.latest or each.warnings):
         lines.append("  It has no entries yet.")
     if each.took == "feed" and what != each.asked:

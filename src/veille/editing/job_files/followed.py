@@ -8,11 +8,13 @@ from veille.check.best_source import BestSource, as_feed
 from veille.editing.follow import Found, digest_of, look
 from veille.editing.job_files.entries import FOLLOW, JobEntry
 from veille.errors import InvalidError
+from veille.jobs.options import with_scheme
 from veille.jobs.source_list import KINDS, SourceEntry, read_entry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import JobSpec
 from veille.masking.files import unmasked
 from veille.masking.redact import source_label
+from veille.net import same_origin
 from veille.runtime.session import Session
 from veille.store import jobs, sources
 
@@ -48,9 +50,12 @@ def _asked(session: Session, entry: JobEntry, given: dict[str, Any]) -> tuple[Jo
             {name: each for name, each in entry.values.items() if name in SOURCE_OPTIONS}
         )
         address = unmasked("monitor_url", given[FOLLOW], None, session.home.settings())
-        return spec, read_entry(
-            {key: each for key, each in given.items() if key != FOLLOW} | {"url": address}
-        )
+        typed = read_entry({key: each for key, each in given.items() if key != FOLLOW} | {"url": address})
+    # The job's headers go to the origin of its first source alone.
+    first = entry.values["sources"][0]
+    home = first.get("url") or first.get(FOLLOW, "") if isinstance(first, dict) else first
+    is_home = first is given or same_origin(with_scheme(str(home)), typed.address)
+    return spec if is_home else replace(spec, sources=(SourceEntry("script", ""),)), typed
 
 
 def _known(session: Session, spec: JobSpec, typed: SourceEntry) -> BestSource | None:

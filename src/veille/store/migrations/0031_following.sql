@@ -1,7 +1,12 @@
--- A hash of the address that was followed to this source, so that a job file need not look again.
-ALTER TABLE sources ADD COLUMN followed TEXT;
--- Whether that gave a "feed" or the "page".
-ALTER TABLE sources ADD COLUMN followed_to TEXT;
+-- The source that following an address has led to, so that a job file need not look again.
+CREATE TABLE followed (
+    digest TEXT NOT NULL,  -- of the address
+    job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    took TEXT NOT NULL,
+    PRIMARY KEY (digest, job_id)
+);
+CREATE INDEX followed_by_job ON followed (job_id);
 
 -- When each host may next be asked.
 CREATE TABLE hosts (

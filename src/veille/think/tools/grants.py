@@ -16,7 +16,7 @@ from veille.util.text import shorten
 
 OPT_IN_TOOLS = ("web_search", "files", "shell", "finish")
 DEFAULT_TOOLS = ("fetch_url", "search_reports")
-HARMLESS_TOOLS = (*DEFAULT_TOOLS, "web_search", "finish")  # all but a shell, files and MCP servers
+TOOLS_THAT_RUN_NOTHING = (*DEFAULT_TOOLS, "web_search", "finish")  # all but a shell, files and MCP servers
 TOOL_ALIASES = {"web": "web_search", "file": "files", "terminal": "shell", "finish_job": "finish"}
 
 
