@@ -62,6 +62,16 @@ class OutsideError(VeilleError):
         self.retry_after = retry_after
 
 
+class HostBusyError(OutsideError):
+    """A host has no turn for a request: it `was_asked` and answered 429, or it is left alone for now."""
+
+    def __init__(
+        self, cause: str, fix: str = "", *, retry_after: float | None = None, was_asked: bool = False
+    ) -> None:
+        super().__init__(cause, fix, transient=True, retry_after=retry_after)
+        self.was_asked, self.host = was_asked, ""
+
+
 class PromptTooLongError(OutsideError):
     """A request does not fit in the model's context: the provider refused it, or read only a part of it."""
 

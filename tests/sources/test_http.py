@@ -7,6 +7,7 @@ from tests.support.tables import table
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.net import Http, host_of
+from veille.net.hosts import Ticket
 from veille.settings import Settings
 from veille.sources import http as fetching
 from veille.sources.http import preflight
@@ -102,7 +103,7 @@ async def test_a_busy_host_makes_only_its_own_jobs_wait_and_costs_no_timeout(
     settings = Settings(home, config={"max_per_host": 1})
     site.serve("page")
     hook.serve("other")
-    async with http.host_limiter(host_of(site.url()), 1):
+    async with http.hosts.turn(host_of(site.url()), Ticket(), 1):
         assert (await fetch(job(hook.url()), http, settings)).body == b"other"
         monkeypatch.setattr(fetching, "FETCH_SECONDS", 1)
         waiting = asyncio.create_task(fetch(job(site.url()), http, settings))

@@ -1,6 +1,5 @@
 """Topics. Each service is played at its real address, in the form of its real answers."""
 
-import asyncio
 import json
 from urllib.parse import parse_qs, urlsplit
 from xml.sax.saxutils import escape
@@ -212,15 +211,17 @@ def test_the_same_words_on_another_service_start_afresh(veille, internet, clock)
 
 
 @pytest.mark.both_databases
-def test_all_jobs_together_keep_to_a_services_rate(veille, internet, monkeypatch):
-    waits, sleep = [], asyncio.sleep
-    monkeypatch.setattr("veille.check.hosts.asyncio.sleep", lambda seconds: waits.append(seconds) or sleep(0))
-    internet.serve(reddit([1], "Cheap"), SERVICES["reddit"][1])
-    internet.serve(reddit([1], "Cheap"), "https://www.reddit.com/r/energy/.rss")
-    follow(veille, "reddit")
-    follow(veille, "reddit", job="other")
-    veille.sources.follow("other", "old.reddit.com/r/energy")
-    assert [round(each / 60) for each in waits if each > 1] == [1, 2]
+def test_all_jobs_together_keep_to_a_services_rate_and_each_has_its_turn(veille, internet, clock):
+    feeds = [f"https://www.reddit.com/r/s{n}/.rss" for n in range(8)]
+    for address in (SERVICES["reddit"][1], *feeds):
+        internet.serve(reddit([1], "Cheap"), address)
+    veille.jobs.create("every 1d", sources=feeds, timeout="1m")
+    veille.jobs.create("every 1d", sources=[{"topic": "cells", "via": "reddit"}], timeout="1m")
+    for minute in range(1, 10):
+        veille.tick()
+        assert len(set(internet.asked)) == len(internet.asked) == minute
+        clock.skip(seconds=61)
+    assert veille.incidents.list("all") == []
 
 
 def test_each_topic_is_followed_and_what_comes_before_the_first_run_is_news(cli, internet):

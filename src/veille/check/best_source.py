@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from veille.changes.compare import ParsedSource
 from veille.changes.result import EVER
-from veille.check.hosts import take_turn
 from veille.errors import OutsideError
 from veille.jobs.source import Source
 from veille.jobs.source_list import REQUEST_OPTIONS, SourceEntry, feed_options
@@ -14,6 +13,7 @@ from veille.jobs.spec import JobSpec
 from veille.masking.job_secrets import masker_for
 from veille.masking.redact import redact_url
 from veille.net import same_origin
+from veille.net.hosts import Ticket
 from veille.net.lookup import SourceReach
 from veille.net.urls import parse_url
 from veille.readers.feed_links import declared_feeds, feeds_by_form
@@ -112,9 +112,14 @@ class Scout:
     async def _fetch(self, source: Source, is_owners: bool) -> Answer:
         context, retriever = self._context, RETRIEVERS[source.kind]
         retriever.preflight(source, self._settings)
-        await take_turn(context, source, self._settings)
         asking = Asking(
-            context.http, self._settings, context.now(), whole=True, afresh=True, is_owners=is_owners
+            context.http,
+            self._settings,
+            context.now(),
+            whole=True,
+            afresh=True,
+            ticket=Ticket(is_by_hand=True),
+            is_owners=is_owners,
         )
         fetched, state = await retriever.fetch(source, "", asking)
         assert fetched, "a first look has nothing to be unchanged from"

@@ -12,24 +12,25 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from veille.changes.result import EVER, CheckResult
-from veille.check import pace, waiting
+from veille.check import pace, turns, waiting
 from veille.check.following import follow_links
-from veille.check.hosts import take_turn
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
-from veille.errors import ConflictError, OutsideError, StoreError, in_words
+from veille.errors import ConflictError, HostBusyError, OutsideError, StoreError, in_words
+from veille.health import outages
 from veille.health import sources as health
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
 from veille.masking.job_secrets import masker_for
 from veille.masking.redact import redact_url, source_label
 from veille.net import host_of
+from veille.net.hosts import Ticket
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, News, Unchecked
-from veille.records.sources import BlindSpot, SourceState, Turnover
+from veille.records.sources import BlindSpot, SourceState, Turnover, Wait
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.fetched import Asking, Fetched
@@ -37,6 +38,7 @@ from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
 from veille.store import addresses, checks, findings, jobs, sources, values
+from veille.util.text import counted
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
 MAX_WAITING = 50_000
@@ -44,6 +46,7 @@ MAX_TRIES = 3  # when other checks keep committing first
 FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
 MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
+SHARE_FOR_WAITING = 0.5  # of a check's time. A source whose turn has not come by then is checked later
 GAP = "Entries may be missing: the source no longer has any that it had at the check before."
 
 Choice = Callable[[Source, SourceState], bool]
@@ -71,11 +74,13 @@ class CheckRound:
         script_limit: ScriptLimit | None = None,
         *,
         dry: bool = False,
+        is_by_hand: bool = False,
     ) -> None:
         self._context, self._job, self._settings = context, job, settings
         self._script_limit = script_limit or (lambda: context.script_runs)
         self.sources, self.masker = job.spec.all_sources(), masker_for(job.spec, settings)
         self.held: dict[Source, CheckResult] | None = {} if dry else None  # what a dry round has seen
+        self._is_by_hand, self._patience = is_by_hand or dry, 0.0
         self.found: list[Finding] = []
         self._forced: list[Excerpt] = []
         self.unfinished = len(self.sources)
@@ -87,6 +92,8 @@ class CheckRound:
         self._worked: list[str] = []
         self._failed: dict[str, _Failure] = {}
         self._skipped: list[_Failure] = []  # those that were left alone, and whose last check failed
+        self._busy: dict[Source, HostBusyError] = {}  # those that got no turn, until the round has ended
+        self._waits: dict[str, Wait] = {}
         self._renewed: list[tuple[Snapshot, int]] = []
 
     async def check(
@@ -106,20 +113,56 @@ class CheckRound:
         context, job = self._context, self._job
         self._states = sources.of_job(context.db, job.id)
         self._force, self._keep_fetched, self._newest = force, keep_fetched, newest
+        self._patience = (seconds or parse_duration(job.spec.timeout).total_seconds()) * SHARE_FOR_WAITING
         due = []
         for source in self.sources:
             state = self._states.get(source.key) or SourceState()
             lock = limiter(f"the source {job.id} {source.key}", 1)
             if is_due(source, state) and not (skip_busy and lock.locked()):
-                due.append(self._check_one(source, state, lock, seconds))
-            elif state.error:
-                wait = (state.not_before - context.now()).total_seconds() if state.not_before else None
-                earlier = OutsideError(state.error, transient=True, retry_after=wait)
-                self._skipped.append(_Failure(earlier, Unchecked(source_label(source), state.error)))
+                due.append((source, state, lock))
+            else:
+                self._skip(source, state)
         self.unfinished = len(due)
-        ends = [await due[0]] if len(due) == 1 else await asyncio.gather(*due)
+        due.sort(key=lambda each: turns.place_of(each[1]))
+        ones = [self._check_one(*each, seconds) for each in due]
+        ends = [await ones[0]] if len(ones) == 1 else await asyncio.gather(*ones)
         if error := next(filter(None, ends), None):
             raise error
+        for source, busy in self._busy.items():
+            self._wait_or_fail(source, self._states.get(source.key) or SourceState(), busy)
+
+    def _skip(self, source: Source, state: SourceState) -> None:
+        if state.error:
+            wait = (state.not_before - self._context.now()).total_seconds() if state.not_before else None
+            earlier = OutsideError(state.error, transient=True, retry_after=wait)
+            self._skipped.append(_Failure(earlier, Unchecked(source_label(source), state.error)))
+
+    def _wait_or_fail(self, source: Source, state: SourceState, busy: HostBusyError) -> None:
+        """A refusal is a failure only if the host has served no other."""
+        now = self._context.now()
+        if self.held is not None or (busy.was_asked and not self._context.http.hosts.has_served(busy.host)):
+            self._fail(source, busy)
+            return
+        self._waits[source.key] = turns.wait_for(state, busy, self._began_at, now)
+        if error := turns.overdue(self._job, state, busy, now):
+            self._fail(source, error)
+        else:
+            self._skip(source, state)
+
+    @property
+    def waiting_note(self) -> str | None:
+        """That some sources have had no turn, which is no fault."""
+        waiting = [busy for source, busy in self._busy.items() if source.key not in self._failed]
+        return (
+            f"{counted(len(waiting), 'source')} will be checked later. {waiting[0].cause}."
+            if waiting
+            else None
+        )
+
+    @property
+    def waited_since(self) -> datetime | None:
+        """When the first of its sources began to wait, of those that waited when the round began."""
+        return min(filter(None, (each.waiting_since for each in self._states.values())), default=None)
 
     @contextmanager
     def rehearsed(self) -> Iterator[None]:
@@ -166,8 +209,11 @@ class CheckRound:
     @property
     def total_failure(self) -> Exception | None:
         """The error of the whole round, if not one source could be checked."""
-        if self._worked or not (unchecked := self.unchecked):
+        if self._worked:
             return None
+        if not (unchecked := self.unchecked):
+            is_made_up = turns.catches_up(self._job) and self._job.slot and not self._is_by_hand
+            return None if is_made_up else next(iter(self._busy.values()), None)
         first, errors = unchecked[0], [each.error for each in (*self._failed.values(), *self._skipped)]
         if len(self.sources) == 1:
             return errors[0]
@@ -187,14 +233,20 @@ class CheckRound:
         for snapshot, version in self._renewed:
             sources.renew(db, job_id, snapshot, version)
         sources.note_successes(db, job_id, self._worked, self._began_at)
+        outages.answered(db, map(self._host_of, self._worked))
         others = self._states.keys() - {*self._worked, *self._failed}
-        if not (self.is_eventful or others) or (job := jobs.get(db, job_id)) is None or job.unreadable:
+        if (
+            not (self.is_eventful or others or self._waits)
+            or (job := jobs.get(db, job_id)) is None
+            or job.unreadable
+        ):
             return
         errors = {key: each.shown.error for key, each in self._failed.items()}
         for key, each in self._failed.items():
             sources.note_failure(db, job_id, key, each.shown.error, self._began_at, each.not_before)
+        sources.note_waits(db, job_id, self._waits)
         sources.delete(db, job_id, others - {source.key for source in job.spec.all_sources()})
-        transient = [key for key, each in self._failed.items() if _may_pass(each.error)]
+        transient = {key: self._host_of(key) for key, each in self._failed.items() if _may_pass(each.error)}
         health.sources_checked(
             db,
             self._settings,
@@ -206,6 +258,25 @@ class CheckRound:
         )
         health.sources_read(db, self._settings, job, now, worked=self._worked)
 
+    @property
+    def outage(self) -> str:
+        """The host that is down, if that alone has stopped the whole round."""
+        hosts = {self._host_of(key) if _may_pass(each.error) else "" for key, each in self._failed.items()}
+        return hosts.pop() if len(hosts) == 1 and not self._worked else ""
+
+    def is_outdated(self, job: Job) -> bool:
+        """Whether the job has been given other addresses since the round began."""
+        return job.spec.sources != self._job.spec.sources and not any(
+            each.key in self._by_key for each in job.spec.all_sources()
+        )
+
+    @cached_property
+    def _by_key(self) -> dict[str, Source]:
+        return {each.key: each for each in self.sources}
+
+    def _host_of(self, key: str) -> str:
+        return RETRIEVERS[(source := self._by_key[key]).kind].host(source, self._settings)
+
     async def _check_one(
         self, source: Source, state: SourceState, lock: asyncio.Semaphore, seconds: float | None
     ) -> StoreError | None:
@@ -216,6 +287,8 @@ class CheckRound:
                     await self._check_until_committed(source, None if has_waited else state)
         except StoreError as error:
             return error
+        except HostBusyError as busy:
+            self._busy[source] = busy.with_traceback(None)
         except TimeoutError:
             cause = f"The check did not end within {seconds or 0:.0f} s"
             self._fail(source, OutsideError(cause, "Raise --timeout.", transient=True))
@@ -229,6 +302,10 @@ class CheckRound:
 
     def _fail(self, source: Source, error: Exception) -> None:
         text = in_words(error)
+        snapshot = self._states.get(source.key, SourceState()).snapshot
+        moved_to = unpack_visit(snapshot.state, self._began_at).moved_to if snapshot else ""
+        if moved_to and host_of(moved_to) != host_of(source.url):
+            text += f" It used to redirect to {redact_url(moved_to)}."
         wait = error.retry_after if isinstance(error, OutsideError) else None
         until = self._context.now() + timedelta(seconds=wait) if wait else None
         shown = Unchecked(source_label(source), self.masker.error(text))
@@ -251,8 +328,6 @@ class CheckRound:
     async def _look(self, source: Source, state: SourceState) -> CheckResult:
         """Compare a source with its stored snapshot. No secret is left in the result."""
         context, job, settings = self._context, self._job, self._settings
-        if not (at_hand := self.at_hand.pop(source.key, None)):
-            await take_turn(context, source, settings)
         is_stuck = state.failures >= FAILURES_BEFORE_NEW_SESSION
         asking = Asking(
             context.http,
@@ -260,7 +335,8 @@ class CheckRound:
             context.now(),
             force=self._force,
             afresh=bool(self._newest),
-            at_hand=at_hand,
+            at_hand=self.at_hand.pop(source.key, None),
+            ticket=Ticket(turns.place_of(state), self._patience, self._is_by_hand),
             new_session=is_stuck,
             is_owners=not state.is_unvouched,
         )
@@ -369,7 +445,7 @@ def has_source_incidents(job: Job) -> bool:
 
 async def check_by_hand(context: Context, job: Job) -> CheckRound:
     """Check all of a job's sources outside any run, and record how each went."""
-    checked = CheckRound(context, job, context.home.settings())
+    checked = CheckRound(context, job, context.home.settings(), is_by_hand=True)
     await checked.check(seconds=parse_duration(job.spec.timeout).total_seconds())
     await context.writer.write(partial(checked.record, alert=has_source_incidents(job)))
     return checked

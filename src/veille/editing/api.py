@@ -289,7 +289,10 @@ def with_new_spec(
     changed = [name for name, value in vars(spec).items() if value != getattr(old.spec, name)]
     new = replace(_without_unreadable(old, changed), spec=spec)
     new = progress.without_backoff(_rescheduled(old, new, now), now)
-    if new.request and ("schedule" in changed or "retry" in changed):
+    has_moved = "sources" in changed and old.last_status == "failed"
+    if has_moved:  # the wait that an address asked for stays behind with it
+        new = progress.at_next_slot(new, now)
+    if new.request and ("schedule" in changed or "retry" in changed or (has_moved and new.request.retries)):
         new = progress.completed_if_done(progress.without_retry(new))
     if paused or (paused_reason and paused is None):
         return progress.paused(new, _reason(paused_reason))

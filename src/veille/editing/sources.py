@@ -112,6 +112,7 @@ class Sources:
                     options=dict(shown.options),
                     pace=format_duration(every, units=2) if every else None,
                     last_checked_at=state.checked_at,
+                    waiting_since=state.waiting_since,
                     error=state.error or state.blindness,
                 )
             )

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from veille.deliver import targets
 from veille.health import incidents as rules
+from veille.health import outages
 from veille.health.inputs import missing_inputs
 from veille.masking.redact import redact, redact_target
 from veille.memory.draft import MemoryDraft
@@ -15,27 +16,40 @@ from veille.records.memory import parse_memory_name
 from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
 from veille.store.database import Database
+from veille.think.providers import model_label
 
 
 def run_ended(
-    db: Database, settings: Settings, job: Job, run: Run, now: datetime, *, transient: bool = False
+    db: Database,
+    settings: Settings,
+    job: Job,
+    run: Run,
+    now: datetime,
+    *,
+    transient: bool = False,
+    host: str = "",
 ) -> None:
+    """`host` is the one that is down, if that is why the run failed."""
     if run.urgent:
         urgency_ended(
             db, settings, job, rules.URGENT_REPORT, None if run.status in SUCCESSES else run.cause, now
         )
         return
     job_alerts = _JobAlerts(db, settings, job, run.id, now)
+    model = f"The model {model_label(job.spec, settings)}" if run.model_calls else ""
     if run.status not in SUCCESSES:
         job_alerts.failed(
             "run",
             run.error or run.status,
             stage=run.stage,
             transient=transient,
+            outage={"sense": host, "think": model}.get(run.stage or "") if transient else None,
             is_retry=run.retries > 0,
             may_clear_itself=rules.may_clear_itself(job, run, transient=transient),
         )
         return
+    if model:
+        outages.answered(db, [model])
     unresolved = incidents.unresolved(db, job.id)
     if any(each.kind == "delivery" for each in unresolved):
         job_alerts.forget_replaced_targets()
@@ -189,6 +203,7 @@ class _JobAlerts:
         target: str | None = None,
         stage: str | None = None,
         transient: bool = False,
+        outage: str | None = None,
         is_retry: bool = False,
         may_clear_itself: bool = False,
         room_needed: int | None = None,
@@ -206,18 +221,21 @@ class _JobAlerts:
             transient=transient,
             is_retry=is_retry,
         )
+        incident = outages.uncovered(self.db, replace(incident, outage=outage or None))
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
-            self._queue("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
-            incident = replace(incident, alerted_at=self.now)
+            alerts = self._messages("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
+            is_covered = outages.queue_alert(self.db, alerts, [incident], self.now)
+            incident = replace(incident, alerted_at=self.now, is_covered=is_covered)
         incidents.save(self.db, replace(incident, room_needed=room_needed))
 
     def recovered(self, cleared: Sequence[Incident], text: str | None = None) -> None:
         """Resolve the incidents. Send one recovery message, and only if one of them was alerted."""
         for incident in cleared:
             incidents.save(self.db, replace(incident, state="resolved", resolved_at=self.now))
-        if any(incident.alerted_at for incident in cleared):
+        if told := [each for each in cleared if each.alerted_at]:
             self.drop_stale()
-            self._queue("recovery", text or rules.recovery_text(self.job, cleared, self.now), cleared)
+            text = text or rules.recovery_text(self.job, cleared, self.now)
+            outages.queue_recovery(self.db, self._messages("recovery", text, cleared), told, self.now)
 
     def drop_stale(self) -> None:
         for message in outbox.unsent_notices(self.db, self.job.id):
@@ -239,7 +257,11 @@ class _JobAlerts:
             self.job, to, kind, text, run_id=self.run_id, now=self.now, settings=self.settings
         )
 
-    def _queue(self, kind: MessageKind, text: str, about: Sequence[Incident]) -> None:
-        for message in self.messages_for(_alert_targets(self.job), kind, text):
-            if all(message.target != incident.target for incident in about):  # not to the broken target
-                outbox.add(self.db, message)
+    def _messages(self, kind: MessageKind, text: str, about: Sequence[Incident]) -> list[Message]:
+        """None goes to the target that is broken."""
+        broken = {incident.target for incident in about}
+        return [
+            each
+            for each in self.messages_for(_alert_targets(self.job), kind, text)
+            if each.target not in broken
+        ]

@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from veille.deliver import targets
+from veille.health import outages
 from veille.health.incidents import RETRY_SOON, should_alert
 from veille.jobs.durations import format_duration
 from veille.masking.redact import source_label
-from veille.records import Job, MessageKind, new_id
+from veille.records import Job, Message, MessageKind, new_id
 from veille.records.incidents import Incident, IncidentKind
 from veille.settings import Settings
-from veille.store import incidents, outbox, sources
+from veille.store import incidents, sources
 from veille.store.database import Database
 from veille.util.text import counted, shorten
 
@@ -40,7 +41,7 @@ def sources_read(
     states = sources.of_job(db, job.id)
     blind = {key: why for key in worked if key in states and (why := states[key].blindness)}
     seeing = set(worked) - blind.keys()
-    sources_checked(db, settings, job, now, worked=seeing, errors=blind, transient=(), kind="blind")
+    sources_checked(db, settings, job, now, worked=seeing, errors=blind, transient={}, kind="blind")
 
 
 def sources_checked(
@@ -51,10 +52,13 @@ def sources_checked(
     *,
     worked: Collection[str],
     errors: Mapping[str, str],
-    transient: Collection[str],
+    transient: Mapping[str, str],
     kind: IncidentKind = "source",
 ) -> None:
-    """Record one round of checks, by the keys of the sources. Call inside a transaction."""
+    """Record one round of checks, by the keys of the sources. Call inside a transaction.
+
+    `transient` has the host of each failure that may pass.
+    """
     known = open_incidents(db, job.id, kind)
     if not (known or errors):
         return
@@ -65,7 +69,13 @@ def sources_checked(
     recovery = _recovery(job, [each for each in ended if each.signature in names], known, names, now)
 
     failing = [
-        _counted(known.get(key), job, kind, key, f"{names[key]}: {error}", now)
+        outages.uncovered(
+            db,
+            replace(
+                _counted(known.get(key), job, kind, key, f"{names[key]}: {error}", now),
+                outage=transient.get(key) or None,
+            ),
+        )
         for key, error in errors.items()
         if key in names
     ]
@@ -76,12 +86,14 @@ def sources_checked(
     )
     if is_due:
         told = [each for each in failing if should_alert(each, now, may_clear_itself=False)]
-        _queue(db, settings, job, "alert", _alert(job, told, len(names)), now)
-        failing += [replace(each, alerted_at=now) for each in told]
+        alerts = _messages(settings, job, "alert", _alert(job, told, len(names)), now)
+        is_covered = outages.queue_alert(db, alerts, told, now)
+        failing += [replace(each, alerted_at=now, is_covered=is_covered) for each in told]
     for incident in {each.id: each for each in failing}.values():
         incidents.save(db, incident)
     if recovery:  # last, since a recovery that an alert follows is not sent
-        _queue(db, settings, job, "recovery", recovery, now)
+        told = [each for each in ended if each.alerted_at]
+        outages.queue_recovery(db, _messages(settings, job, "recovery", recovery, now), told, now)
 
 
 def _counted(
@@ -135,7 +147,6 @@ def _listed(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in [*lines[:MAX_NAMED], *more])
 
 
-def _queue(db: Database, settings: Settings, job: Job, kind: MessageKind, text: str, now: datetime) -> None:
+def _messages(settings: Settings, job: Job, kind: MessageKind, text: str, now: datetime) -> list[Message]:
     to = job.spec.failure_deliver or job.spec.deliver
-    for message in targets.messages_for(job, to, kind, text, run_id=None, now=now, settings=settings):
-        outbox.add(db, message)
+    return targets.messages_for(job, to, kind, text, run_id=None, now=now, settings=settings)

@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
+from typing import TYPE_CHECKING, Any
 
 from veille.errors import OutsideError
 from veille.net.answers import Response, explain, parse_date, proxy_failure
 from veille.net.cookies import Cookies
+from veille.net.hosts import MAX_PER_HOST, Hosts, Rests, connection_limit
 from veille.net.proxies import Proxies, read_proxies
 from veille.net.redirects import MAX_REDIRECTS, Hop, next_hop
 from veille.net.tls import has_authorities, tls_context
@@ -25,6 +25,7 @@ __all__ = ["Credentials", "Http", "Response", "host_of", "parse_date", "same_ori
 
 MAX_BODY_BYTES = 20 << 20
 MAX_HEADER_BYTES = 64 << 10
+IDLE_SECONDS = 15
 
 # Gives the IP addresses at which a host may be reached, in the order to try them, or none to go by
 # its name; or raises to refuse it.
@@ -42,14 +43,11 @@ class Credentials:
 class Http:
     """A pool of connections, opened by the first request."""
 
-    def __init__(self) -> None:
-        self._sessions: dict[str | None, aiohttp.ClientSession] = {}  # each SOCKS proxy needs its own
-        self._host_limiters: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
-
-    def host_limiter(self, host: str, limit: int) -> asyncio.Semaphore:
-        """The queue for one host. Enter it first, so that waiting is not timed."""
-        key = host.lower(), limit
-        return self._host_limiters.get(key) or self._host_limiters.setdefault(key, asyncio.Semaphore(limit))
+    def __init__(self, rests: Rests | None = None) -> None:
+        self.hosts = Hosts(rests or Rests())  # take a turn there first, so that waiting is not timed
+        # Each SOCKS proxy needs its own, and so do connections that are not kept.
+        self._sessions: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
+        self._kept_open: dict[str, float] = {}  # the origins that may have idle connections, and until when
 
     async def request(
         self,
@@ -84,7 +82,9 @@ class Http:
                     response = await self._send_to_any(addresses, hop, sent, cookies, max_bytes)
                     following = follow_redirects and next_hop(hop, response, refresh=follow_refresh)
                     if not following:
-                        return replace(response, refreshed=True) if hop.refreshed else response
+                        if hop.has_moved is None:
+                            return response
+                        return replace(response, refreshed=hop.refreshed, has_moved=hop.has_moved)
                     hop = following
         except TimeoutError:
             raise OutsideError(f"{host_of(url)} did not answer within {timeout:g}s", transient=True) from None
@@ -98,6 +98,16 @@ class Http:
     def proxies(self) -> Proxies:
         """aiohttp's `trust_env` would cost two thread hops a request, and send ~/.netrc."""
         return read_proxies()
+
+    def _keeps_open(self, origin: str) -> bool:
+        """aiohttp sets no limit on idle connections, so only so many origins may have any."""
+        now, most = asyncio.get_running_loop().time(), connection_limit() // MAX_PER_HOST
+        if origin not in self._kept_open and len(self._kept_open) >= most:
+            self._kept_open = {each: until for each, until in self._kept_open.items() if until > now}
+            if len(self._kept_open) >= most:
+                return False
+        self._kept_open[origin] = now + 2 * IDLE_SECONDS  # aiohttp looks for idle ones only so often
+        return True
 
     async def _send_to_any(
         self, addresses: Sequence[str], hop: Hop, headers: Mapping[str, str], cookies: Cookies, max_bytes: int
@@ -125,9 +135,9 @@ class Http:
             # it keeps the name from leading to another server.
             address = None
         try:
-            if socks not in self._sessions:
-                self._sessions[socks] = _open_session(socks)
-            async with self._sessions[socks].request(
+            if (kind := (socks, self._keeps_open(hop.url.raw_authority))) not in self._sessions:
+                self._sessions[kind] = _open_session(*kind)
+            async with self._sessions[kind].request(
                 hop.method,
                 bare if "Authorization" in headers else hop.url,
                 headers=headers,
@@ -176,18 +186,19 @@ def _headers_for(
     return sent
 
 
-def _open_session(socks: str | None) -> aiohttp.ClientSession:
+def _open_session(socks: str | None, keeps_open: bool) -> aiohttp.ClientSession:
     import aiohttp
 
     # No limit: callers bound their own concurrency, and a queue here would eat into their timeouts.
     connector: aiohttp.TCPConnector
     trust = has_authorities() or tls_context()  # True stands for aiohttp's own context
+    keeping: dict[str, Any] = {"keepalive_timeout": IDLE_SECONDS} if keeps_open else {"force_close": True}
     if socks:
         from aiohttp_socks import ProxyConnector
 
-        connector = ProxyConnector.from_url(socks, rdns=True, limit=0, ssl=trust)
+        connector = ProxyConnector.from_url(socks, rdns=True, limit=0, ssl=trust, **keeping)
     else:
-        connector = aiohttp.TCPConnector(limit=0, ssl=trust)
+        connector = aiohttp.TCPConnector(limit=0, ssl=trust, **keeping)
     return aiohttp.ClientSession(
         connector=connector,
         cookie_jar=aiohttp.DummyCookieJar(),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from veille.errors import OutsideError
+from veille.errors import HostBusyError, OutsideError
 from veille.net.urls import host_of
 
 MAX_RETRY_AFTER = 24 * 3600.0
@@ -32,16 +32,19 @@ class Response:
     body: bytes = field(repr=False)
     url: str = field(repr=False)
     refreshed: bool = False  # whether a page's refresh led here, and not redirects alone
+    has_moved: bool = False  # whether permanent redirects alone led here
 
     def raise_for_status(self) -> None:
         """Refuse any status but 2xx, saying whether and when to try again."""
         if 200 <= self.status < 300:
             return
+        cause = f"{host_of(self.url)} answered {self.status} {_PHRASES.get(self.status, '')}".rstrip()
+        fix = _STATUS_FIXES.get(self.status, "")
+        wait = parse_retry_after(self.headers.get("retry-after", ""), datetime.now(UTC))
+        if self.status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise HostBusyError(cause, fix, retry_after=wait, was_asked=True)
         raise OutsideError(
-            f"{host_of(self.url)} answered {self.status} {_PHRASES.get(self.status, '')}".rstrip(),
-            _STATUS_FIXES.get(self.status, ""),
-            transient=self.status in (408, 425, 429) or self.status >= 500,
-            retry_after=parse_retry_after(self.headers.get("retry-after", ""), datetime.now(UTC)),
+            cause, fix, transient=self.status in (408, 425) or self.status >= 500, retry_after=wait
         )
 
 

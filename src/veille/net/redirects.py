@@ -37,6 +37,7 @@ class Hop:
     body: bytes | None = field(repr=False)
     left_origin: bool = False
     refreshed: bool = False
+    has_moved: bool | None = None  # for good, by every redirect so far. None before the first
 
     @property
     def has_login(self) -> bool:
@@ -48,7 +49,7 @@ def next_hop(hop: Hop, response: Response, *, refresh: bool) -> Hop | None:
     if response.status in _REDIRECTS and (location := response.headers.get("location")):
         return _redirected(hop, response, location)
     if refresh and response.status == 200 and (url := _refresh_target(hop, response)):
-        return replace(_moved(hop, url), method="GET", body=None, refreshed=True)
+        return replace(_moved(hop, url), method="GET", body=None, refreshed=True, has_moved=False)
     return None
 
 
@@ -59,6 +60,7 @@ def _redirected(hop: Hop, response: Response, location: str) -> Hop:
     except ValueError:
         cause = f"{host} redirects to something that is not a web address (not an http or https one)"
         raise OutsideError(cause) from None
+    moved = replace(moved, has_moved=hop.has_moved is not False and response.status in (301, 308))
     if response.status == 303 or (response.status in (301, 302) and hop.method == "POST"):
         return replace(moved, method="GET", body=None)
     if moved.body and moved.left_origin:

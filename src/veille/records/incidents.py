@@ -31,6 +31,20 @@ class Incident:
     stage: str | None = field(default=None, metadata=PRIVATE)  # at which its latest run failed
     room_needed: int | None = field(default=None, metadata=PRIVATE)  # in a memory that is full
     signature: str = field(default="", metadata=PRIVATE)
+    outage: str | None = field(default=None, metadata=PRIVATE)  # the host or the model that is down
+    is_covered: bool = field(default=False, metadata=PRIVATE)  # another's alert of that stood for its own
+
+
+@dataclass(frozen=True)
+class Outage:
+    """That one target was told of a host or a model that is down."""
+
+    name: str
+    target: str
+    told_at: datetime
+    is_down: bool = True  # until it works for any job
+    is_shared: bool = False  # the alert stood for more than one
+    end_told_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

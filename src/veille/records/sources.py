@@ -45,6 +45,15 @@ class Cover:
     moved_at: datetime  # when it last gained an entry
 
 
+@dataclass(frozen=True)
+class Wait:
+    """A source's wait for its turn at its host."""
+
+    since: datetime
+    until: datetime  # when it is to ask again
+    not_before: datetime | None  # set once it has itself been refused
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceState:
     """What the last checks of a source left. The default is a source that was never checked."""
@@ -58,6 +67,7 @@ class SourceState:
     blind_spot: BlindSpot | None = None
     added_at: datetime | None = None
     claimed_at: datetime | None = None  # when its own pace last started a check
+    waiting_since: datetime | None = None  # for its turn at its host
     cover: Cover | None = None
     is_unvouched: bool = False  # an agent or a page chose it, so even its own host must be public
 
@@ -80,6 +90,7 @@ class SourceStatus:
     options: dict[str, Any] = field(default_factory=dict)  # those that it has for itself
     pace: str | None = None  # how often it is checked between runs; None if only runs check it
     last_checked_at: datetime | None = None
+    waiting_since: datetime | None = None  # for its turn at its host
     error: str | None = None
     warnings: tuple[str, ...] = ()  # from the edit that returned this record
 

@@ -104,10 +104,7 @@ def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites
         usage.add(db, Usage(day=home_day(settings, run.started_at), job_id=job.id, saved_calls=1))
     if transcript != Transcript():
         runs.save_transcript(db, run.id, transcript)
-    if writes.checks:
-        writes.checks.record(alert=writes.alerts_sources)
-    if not _sources_have_alerted(db, run, writes):
-        alerts.run_ended(db, settings, job, run, now, transient=writes.transient)
+    _record_health(db, settings, job, run, writes, now)
     alerts.tools_called(db, settings, job, run, transcript.tool_calls, now)
     alerts.memory_used(db, settings, job, run, writes.memory, now)
     if run.report:
@@ -165,11 +162,28 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
     job = progress.due_again(job, run, now) if writes.redo else job
     if run.urgent:  # the next check tries again, and no request of the schedule's is served
         return progress.finished(job, run)
+    if _failed_at_an_old_address(job, run, writes):
+        writes = replace(writes, not_before=None, retry_from=now)
     job = progress.skipping_until(job, writes.not_before)
     job = requests.after_run(db, job, run, now, took_findings=bool(writes.fates or writes.partly_read))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
     return progress.finished(requests.for_stranded_events(db, job, run, now), run)
+
+
+def _record_health(
+    db: Database, settings: Settings, job: Job, run: Run, writes: RunWrites, now: datetime
+) -> None:
+    if writes.checks:
+        writes.checks.record(alert=writes.alerts_sources)
+    if not (_failed_at_an_old_address(job, run, writes) or _sources_have_alerted(db, run, writes)):
+        host = writes.checks.outage if writes.checks else ""
+        alerts.run_ended(db, settings, job, run, now, transient=writes.transient, host=host)
+
+
+def _failed_at_an_old_address(job: Job, run: Run, writes: RunWrites) -> bool:
+    """That is no reason to wait or to alert, once the job has been moved."""
+    return run.stage == "sense" and writes.checks is not None and writes.checks.is_outdated(job)
 
 
 def _sources_have_alerted(db: Database, run: Run, writes: RunWrites) -> bool:

@@ -141,7 +141,9 @@ class Pipeline:
             await context.writer.write(partial(waiting.adopt, db, job))
         is_single = len(self._spec.sources) <= 1
         script_limit = partial(self._deadline.holding, context.script_runs) if is_single else None
-        checks = self._checks = CheckRound(context, job, settings, script_limit)
+        checks = self._checks = CheckRound(
+            context, job, settings, script_limit, is_by_hand=self._claim.run.is_by_hand
+        )
         self._alerts_sources = has_source_incidents(job)
         may_tell = not is_single or findings.waiting(db, job.id, 1)
         await checks.check(
@@ -315,6 +317,8 @@ class Pipeline:
         if self._checks and outcome.status in SUCCESSES and (unchecked := self._checks.unchecked):
             count, first = counted(len(unchecked), "source"), unchecked[0]
             warnings += (f"{count} could not be checked. {first.source}: {first.error}",)
+        if self._checks and (note := self._checks.waiting_note):
+            warnings += (note,)
         return replace(
             with_spending(self._claim.run, meter),
             status=outcome.status,

@@ -114,7 +114,12 @@ def _with_backoff(job: Job, run: "Run") -> Job:
 
 def without_backoff(job: Job, now: datetime) -> Job:
     backed_off, job = job.failures >= BACK_OFF_FROM, replace(job, failures=0)
-    if backed_off and job.slot and (slot := timetable(job).slot_after(now)) and slot < job.slot:
+    return at_next_slot(job, now) if backed_off else job
+
+
+def at_next_slot(job: Job, now: datetime) -> Job:
+    """The job, no longer skipping any slot."""
+    if job.slot and (slot := timetable(job).slot_after(now)) and slot < job.slot:
         return scheduled_for(job, slot)
     return job
 

@@ -16,6 +16,7 @@ from veille.masking.redact import redact
 from veille.memory.keeper import MemoryKeeper
 from veille.net import Http
 from veille.runtime.owners import Owners
+from veille.runtime.stored_rests import StoredRests
 from veille.runtime.writer import StoreWriter
 from veille.settings import Home, Settings
 from veille.store.database import Database
@@ -46,7 +47,7 @@ class Context:
         self.script_runs = asyncio.Semaphore(limits["max_script_runs"])
         self.owner = ""
         self.writer = StoreWriter(db)
-        self.http = Http()
+        self.http = Http(StoredRests(db, self.writer, clock))
         self.memory = MemoryKeeper(home, db)
         self._agents: Agents | None = None
 

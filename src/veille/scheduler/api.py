@@ -68,7 +68,7 @@ def tick(session: Session) -> list[Run]:
     owners.record_tick(session.home, db)
     due = jobs.next_due(db)
     has_work = (due and due <= session.now()) or runs.running(db) or outbox.has_work(db, session.now())
-    has_work = has_work or bool(checks.due(db, session.now(), 1))
+    has_work = has_work or bool(checks.due(db, session.now(), 1) or checks.waiting(db, session.now(), 1))
     has_chores = pruning.is_due(db, session.now()) or jobs.ahead_of_clock(db, session.now())
     if not (has_work or has_chores or session.home.settings().get("heartbeat_url")):
         return []  # the usual case, for which the engine is not worth loading

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from veille.check import pace
+from veille.check import pace, turns
 from veille.check.round import CheckRound, has_waited
 from veille.errors import StoreError
 from veille.jobs.durations import parse_duration
@@ -19,10 +19,11 @@ from veille.jobs.source import Source
 from veille.jobs.spec import OFF
 from veille.records import Job
 from veille.records.sources import SourceState
+from veille.run import requests
 from veille.run.progress import BACK_OFF_FROM, LONGEST_FREE_BACKOFF, UNREADABLE_RECHECK
 from veille.runtime.context import Context, log
 from veille.settings import Settings
-from veille.store import checks, jobs, runs, sources
+from veille.store import checks, findings, jobs, runs, sources
 
 CLAIM_BATCH = 250
 # A run that is this near takes the first snapshots itself.
@@ -38,9 +39,10 @@ class DueCheck:
     job: Job
     due_at: datetime
     keys: frozenset[str] = frozenset()  # of the sources that are due, if the job has no period
+    has_waited: bool = False  # those sources are due because their wait for a host is over
 
     def wants(self, now: datetime, source: Source, state: SourceState) -> bool:
-        if (period := self.job.spec.check_period) is None:
+        if (period := self.job.spec.check_period) is None or self.has_waited:
             return source.key in self.keys
         if state.checked_at is None:
             return True
@@ -62,16 +64,24 @@ class Checker:
 
     async def start_due(self, due_by: datetime, *, only: str | None = None) -> bool:
         """Start as many as there is room for, and return at once. False if nothing is due."""
+        waits = await self.start_waiting(due_by, only=only)
+        if is_due := bool(checks.due(self._context.db, due_by, 1, only=only)):
+            await self._start_claimed(partial(self._claim, due_by, only))
+        return waits or is_due
+
+    async def start_waiting(self, due_by: datetime, *, only: str | None = None) -> bool:
+        """The same for the sources whose wait for their host is over."""
+        if is_due := bool(checks.waiting(self._context.db, due_by, 1, only=only)):
+            await self._start_claimed(partial(self._claim_waiting, due_by, only))
+        return is_due
+
+    async def _start_claimed(self, claim: Callable[[int], list[DueCheck]]) -> None:
         context = self._context
-        if not checks.due(context.db, due_by, 1, only=only):
-            return False
         if (room := context.max_runs - sum(each.unfinished for each in self.rounds.values())) > 0:
-            claim = partial(self._claim, due_by, room, only)
-            claimed = await context.writer.write(claim, durable=False)
+            claimed = await context.writer.write(partial(claim, room), durable=False)
             settings = context.home.last_resort_settings()
             for due in claimed:
                 self._start(due, settings)
-        return True
 
     async def follow_clock(self) -> None:
         """Make the checks due that a clock which was ahead has put off."""
@@ -89,12 +99,23 @@ class Checker:
     async def check_job(self, job_id: str) -> None:
         """Check one job if it is due. A slow source is waited for only until the next check is due."""
         context = self._context
-        claim = partial(self._claim, context.now(), 1, job_id)
+
+        def claim() -> list[DueCheck]:
+            return self._claim_waiting(context.now(), job_id, 1) + self._claim(context.now(), job_id, 1)
+
         for due in await context.writer.write(claim, durable=False):
             seconds = (due.job.spec.check_period or PLAN_STEP).total_seconds()
             await asyncio.wait([self._start(due, context.home.last_resort_settings())], timeout=seconds)
 
-    def _claim(self, due_by: datetime, room: int, only: str | None) -> list[DueCheck]:
+    def _claim_waiting(self, due_by: datetime, only: str | None, room: int) -> list[DueCheck]:
+        db, claimed = self._context.db, []
+        for job_id in checks.waiting(db, due_by, min(room, CLAIM_BATCH), only=only):
+            keys = frozenset(sources.take_waiting(db, job_id, due_by))
+            if (job := jobs.get(db, job_id)) and turns.catches_up(job):
+                claimed.append(DueCheck(job, due_by, keys, has_waited=True))
+        return claimed
+
+    def _claim(self, due_by: datetime, only: str | None, room: int) -> list[DueCheck]:
         db, now = self._context.db, self._context.now()
         claimed = []
         for job_id, due_at in checks.due(db, due_by, CLAIM_BATCH, only=only).items():
@@ -161,7 +182,22 @@ class Checker:
             # Without a period, a source that goes on failing is left to the next run, which alerts.
             record = partial(checked.record, alert=bool(job.spec.check_period))
             await context.writer.write(record, durable=checked.is_eventful)
+            if due.has_waited and checked.waited_since:
+                await context.writer.write(partial(self._make_up_for_run, job.id, checked.waited_since))
             if job.spec.has_urgency:
                 await self._tell_urgent(job, began)
         if checked.found:
             log.info("%s (%s) has %d new findings", job.name, job.id, len(checked.found))
+
+    def _make_up_for_run(self, job_id: str, waited_since: datetime) -> None:
+        """A run that told nothing while its sources waited is made again, once they have all been read."""
+        db, now = self._context.db, self._context.now()
+        job = jobs.get(db, job_id)
+        if not (
+            job and job.last_status == "unchanged" and job.last_run_at and findings.waiting(db, job_id, 1)
+        ):
+            return
+        waiting = {key for key, state in sources.of_job(db, job_id).items() if state.waiting_since}
+        is_read = waiting.isdisjoint(each.key for each in job.spec.all_sources())
+        if is_read and job.last_run_at >= waited_since - PLAN_STEP:
+            jobs.update_progress(db, requests.asked(job, "retry", now))

@@ -136,6 +136,7 @@ class Scheduler:
         await self._follow_clock()
         began = self._context.now()
         started: list[asyncio.Task[Run]] = []
+        await self._checker.start_waiting(began)  # or the runs would use up each host's turns
         while True:
             due = jobs.next_due(self._context.db)
             if due and due <= began and self._room():

@@ -77,7 +77,8 @@ class Worker(Scheduler):
         return POLL_SECONDS
 
     async def _dispatch_checks(self, now: datetime) -> None:
-        if due := checks.due(self._context.db, now, QUEUE_DEPTH):
+        db = self._context.db
+        if due := [*checks.waiting(db, now, QUEUE_DEPTH), *checks.due(db, now, QUEUE_DEPTH)]:
             await self._queue.defer(CHECK_TASK, {f"check-{job}": {"job_id": job} for job in due})
 
     async def _check_if_due(self, job_id: str) -> None:

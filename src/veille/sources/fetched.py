@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 
 from veille.net import Http
+from veille.net.hosts import Ticket
 from veille.settings import Settings
 
 
@@ -21,6 +22,7 @@ class Asking:
     new_session: bool = False  # its cookies may be stale, or belong to another account
     is_owners: bool = True  # not if an agent or a page chose it
     since: datetime | None = None  # at a first look, what has come after this is news
+    ticket: Ticket = Ticket()  # noqa: RUF009 - it is frozen
     at_hand: "tuple[Fetched, str] | None" = None  # what its retriever answered a moment ago
 
 

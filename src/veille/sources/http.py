@@ -3,16 +3,18 @@
 import asyncio
 import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from http import HTTPStatus
 
 from veille.errors import BlockedError, OutsideError
 from veille.jobs.source import Source
 from veille.masking.redact import MASK
 from veille.net import Credentials, Response, host_of, parse_date
 from veille.net.cookies import Cookies
+from veille.net.hosts import MAX_PER_HOST
 from veille.net.lookup import SourceReach
-from veille.net.rates import rate_of
+from veille.net.rests import rate_of
 from veille.settings import Settings
 from veille.sources.browser import MAX_BROWSERS, find_browser, render
 from veille.sources.fetched import Asking, Fetched
@@ -22,7 +24,6 @@ from veille.sources.visit import Visit, unpack_visit
 from veille.util.text import shorten
 
 FETCH_SECONDS = 60
-MAX_PER_HOST = 8
 MAX_UNREAD = 32
 RETRY_SECONDS = (0.25, 1.0)
 # An API that can also draw itself as HTML should answer with its data, so no type is preferred.
@@ -51,20 +52,33 @@ def unread_pages_limit() -> asyncio.Semaphore:
 
 
 async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | None, str]:
-    """The page, or None if its server says that it is unchanged. A transient error is retried."""
-    visit = unpack_visit("" if asking.new_session else state, asking.now)
+    """The page, or None if it is unchanged or a stale copy. Where its address fails, the one it moved to."""
+    visit = unpack_visit(state, asking.now)
+    if asking.new_session:
+        visit = Visit(asking.now, moved_to=visit.moved_to)
     if asking.whole:
         visit.etag = visit.last_modified = ""
-    once = partial(_fetch_once, source, asking, visit)
+    try:
+        return await _fetch_patiently(source, source.url, asking, visit), visit.pack()
+    except OutsideError as error:
+        is_same_outage = error.transient and host_of(visit.moved_to) == host_of(source.url)
+        if not visit.moved_to or error.retry_after or is_same_outage:
+            raise
+        with suppress(OutsideError):
+            return await _fetch_patiently(source, visit.moved_to, asking, visit), visit.pack()
+        raise
+
+
+async def _fetch_patiently(source: Source, url: str, asking: Asking, visit: Visit) -> Fetched | None:
     # The browser tries again by itself, and a second try would break a host's rate.
-    for wait in () if source.render or rate_of(host_of(source.url))[1] else _waits(asking.settings):
+    for wait in () if source.render or rate_of(host_of(url))[1] else _waits(asking.settings):
         try:
-            return await once(), visit.pack()
+            return await _fetch_once(source, url, asking, visit)
         except OutsideError as error:
             if not error.transient or error.retry_after:
                 raise
         await asyncio.sleep(wait)
-    return await once(), visit.pack()
+    return await _fetch_once(source, url, asking, visit)
 
 
 def page_in(response: Response, cookies: Cookies) -> Fetched:
@@ -82,46 +96,55 @@ def _waits(settings: Settings) -> tuple[float, ...]:
     return RETRY_SECONDS[: settings.number("fetch_tries", len(RETRY_SECONDS) + 1) - 1]
 
 
-async def _fetch_once(spec: Source, asking: Asking, visit: Visit) -> Fetched | None:
+async def _fetch_once(spec: Source, url: str, asking: Asking, visit: Visit) -> Fetched | None:
     # A rendered page can change while its HTML stays the same, and a condition on a POST means another thing.
     can_validate = spec.is_plain_get and not spec.render
     conditions = visit.conditions() if can_validate else {}
     had_cookies = bool(visit.cookies.saved())
-    response = await _ask(spec, conditions, visit.cookies, asking)
+    response = await _ask(spec, url, conditions, visit.cookies, asking)
     if had_cookies and response.status in _STALE_SESSION:
         visit.cookies = Cookies()
-        response = await _ask(spec, conditions, visit.cookies, asking)
-    if response.status == 304 and conditions:
+        response = await _ask(spec, url, conditions, visit.cookies, asking)
+    page = None if response.status == 304 and conditions else page_in(response, visit.cookies)
+    if can_validate and url == spec.url:
+        visit.moved_to = response.url if response.has_moved else ""
+    if page is None:
         return None
-    page = page_in(response, visit.cookies)
     _refuse_graphql_errors(spec, page)
     etag, last_modified = _validators(response) if can_validate else ("", "")
+    if visit.is_stale(parse_date(last_modified) if last_modified else None) and not asking.force:
+        return None
     visit.note_validators(etag, last_modified, page.body, were_sent=bool(conditions))
     return page
 
 
-async def _ask(spec: Source, conditions: dict[str, str], cookies: Cookies, asking: Asking) -> Response:
+async def _ask(
+    spec: Source, url: str, conditions: dict[str, str], cookies: Cookies, asking: Asking
+) -> Response:
     http, settings = asking.http, asking.settings
-    url, headers = spec.url, headers_of(spec, settings)
-    reach = SourceReach(url, settings, http.proxies, is_owners=asking.is_owners)
-    async with http.host_limiter(host_of(url), settings.number("max_per_host", MAX_PER_HOST)):
+    headers = headers_of(spec, settings)
+    reach = SourceReach(spec.url, settings, http.proxies, is_owners=asking.is_owners)
+    async with http.hosts.turn(host_of(url), asking.ticket, settings.number("max_per_host", MAX_PER_HOST)):
         async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
             async with limiter("the browser", settings.number("max_browsers", MAX_BROWSERS)):
                 return await render(url, headers, reach, settings, _waits(settings))
         content_type = headers.setdefault("Content-Type", type_of(spec.body)) if spec.body else ""
-        return await http.request(
+        response = await http.request(
             method_of(spec),
             url,
             headers={"Accept": ACCEPT, **conditions},
-            credentials=Credentials(url, headers),
+            credentials=Credentials(spec.url, headers),
             body=body_of(spec, content_type, settings),
             cookies=cookies,
             timeout=FETCH_SECONDS,
             follow_refresh=True,
             locate=reach.locate,
         )
+        if response.status == HTTPStatus.TOO_MANY_REQUESTS:
+            response.raise_for_status()
+        return response
 
 
 def _refuse_graphql_errors(spec: Source, page: Fetched) -> None:

@@ -5,12 +5,13 @@ from functools import partial
 from veille.errors import InvalidError
 from veille.net import MAX_BODY_BYTES, Credentials, Http, host_of
 from veille.net.cookies import Cookies
+from veille.net.hosts import MAX_PER_HOST, Ticket
 from veille.net.lookup import locate_public
 from veille.net.reach import Reach
 from veille.net.urls import parse_url
 from veille.settings import Settings
 from veille.sources.fetched import Fetched
-from veille.sources.http import ACCEPT, FETCH_SECONDS, MAX_PER_HOST, page_in
+from veille.sources.http import ACCEPT, FETCH_SECONDS, page_in
 from veille.util.text import shorten
 
 MAX_URL_CHARS = 8_000
@@ -30,7 +31,7 @@ async def fetch_public(
     """The page at `address`. The host of each redirect is checked before anything is sent to it."""
     _check_address(address)
     cookies = cookies or Cookies()
-    async with http.host_limiter(host_of(address), settings.number("max_per_host", MAX_PER_HOST)):
+    async with http.hosts.turn(host_of(address), Ticket(), settings.number("max_per_host", MAX_PER_HOST)):
         response = await http.request(
             "GET",
             address,
@@ -42,7 +43,7 @@ async def fetch_public(
             follow_refresh=True,
             locate=partial(locate_public, reach),
         )
-    return page_in(response, cookies)
+        return page_in(response, cookies)
 
 
 def _check_address(address: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright import async_api as playwright
 
-from veille.errors import OutsideError
+from veille.errors import HostBusyError, OutsideError
 from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agent
 from veille.net.browser_proxy import BrowserProxy
 from veille.net.lookup import SourceReach
@@ -118,7 +118,7 @@ async def load_in_browser(
                 try:
                     return await _load(browser, url, headers, BrowserProxy(reach))
                 except OutsideError as error:
-                    if not error.transient or error.retry_after:
+                    if not error.transient or error.retry_after or isinstance(error, HostBusyError):
                         raise
                 await asyncio.sleep(wait)
             return await _load(browser, url, headers, BrowserProxy(reach))

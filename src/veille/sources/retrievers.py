@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from veille.jobs.source import Source
+from veille.net import host_of
 from veille.settings import Settings
 from veille.sources import http, mailbox, scripts, topics
 from veille.sources.fetched import Asking, Fetched
@@ -16,12 +17,13 @@ class Retriever(NamedTuple):
     # Raises BlockedError if something that a fetch needs is missing. It sends nothing.
     preflight: Callable[[Source, Settings], None]
     runs_a_program: bool = False  # it then waits for its turn among scripts, and a dry run leaves it out
-    url: Callable[[Source, Settings], str] = lambda source, _: source.url  # that a fetch requests, if any
+    # The host whose outage would stop it, if there is one.
+    host: Callable[[Source, Settings], str] = lambda source, _: host_of(source.address).lower()
 
 
 RETRIEVERS = {
     "url": Retriever(http.fetch, http.preflight),
-    "script": Retriever(scripts.fetch, scripts.preflight, runs_a_program=True),
-    "topic": Retriever(topics.fetch, topics.preflight, url=topics.search_url),
+    "script": Retriever(scripts.fetch, scripts.preflight, runs_a_program=True, host=lambda *_: ""),
+    "topic": Retriever(topics.fetch, topics.preflight, host=topics.host),
     "mailbox": Retriever(mailbox.fetch, mailbox.preflight),
 }

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from veille.errors import BlockedError, InvalidError, OutsideError
 from veille.jobs.source import Source
+from veille.net import host_of
 from veille.net.urls import is_web_address
 from veille.settings import Settings
 from veille.sources import http, searxng
@@ -33,7 +34,7 @@ class Service(NamedTuple):
     query: Callable[[str], str] = str
 
 
-# `net/rates.py` has the rate of each host.
+# `net/rests.py` has the rate of each host.
 SERVICES = {
     "news": Service(
         "https://news.google.com/rss/search?q={query}&hl=en-US&gl=US&ceid=US:en",
@@ -80,6 +81,13 @@ def search_url(source: Source, settings: Settings) -> str:
         fix = 'Write searxng_url = "http://localhost:8888" in config.toml.'
         raise InvalidError("No SearXNG is set up", fix)
     return searxng.search_url(address, source.address)
+
+
+def host(source: Source, settings: Settings) -> str:
+    try:
+        return host_of(search_url(source, settings)).lower()
+    except InvalidError:
+        return ""
 
 
 def preflight(source: Source, settings: Settings) -> None:

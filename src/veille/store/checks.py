@@ -36,6 +36,14 @@ def due(db: Database, now: datetime, limit: int, *, only: str | None = None) -> 
     return {job_id: moment(at) for job_id, at in db.all(sql, stamp(now), *values, limit)}
 
 
+def waiting(db: Database, now: datetime, limit: int, *, only: str | None = None) -> list[str]:
+    """The jobs with a source whose wait for its host is over, the longest wait first."""
+    where, values = (" AND job_id = ?", (only,)) if only else ("", ())
+    sql = f"SELECT job_id FROM sources WHERE waiting_until <= ?{where} GROUP BY job_id"
+    sql += " ORDER BY MIN(waiting_since)"
+    return [job_id for (job_id,) in db.all(f"{sql} LIMIT ?", stamp(now), *values, limit)]
+
+
 def put_off(db: Database, now: datetime) -> list[str]:
     """The jobs whose next check is further off than their period, since the clock was set back."""
     return [job_id for (job_id,) in db.all("SELECT job_id FROM checks WHERE due_at - period > ?", stamp(now))]

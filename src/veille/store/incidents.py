@@ -4,8 +4,22 @@ from veille.records.incidents import Incident
 from veille.store.database import Columns, Database, marks
 from veille.store.trash import NOT_REMOVED
 
-_PROGRESS = ("state", "count", "error", "stage", "last_seen_at", "alerted_at", "resolved_at", "room_needed")
-_INCIDENT = Columns(Incident, f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}")
+_PROGRESS: tuple[str, ...] = (
+    "state",
+    "count",
+    "error",
+    "stage",
+    "last_seen_at",
+    "alerted_at",
+    "resolved_at",
+    "room_needed",
+)
+_PROGRESS += ("outage", "is_covered")
+_INCIDENT = Columns(
+    Incident,
+    f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}",
+    is_covered=(int, bool),
+)
 _SELECT = f"SELECT {_INCIDENT.names} FROM (SELECT * FROM incidents WHERE job_id {NOT_REMOVED}) AS incidents"
 
 

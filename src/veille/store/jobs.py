@@ -159,3 +159,7 @@ def asker(db: Database, job_id: str, since: datetime) -> str | None:
 
 def end_question(db: Database, job_id: str, owner: str) -> None:
     db.execute("UPDATE jobs SET urgent_asked_by = NULL WHERE id = ? AND urgent_asked_by = ?", job_id, owner)
+
+
+def are_several(db: Database) -> bool:
+    return len(db.all(f"SELECT 1 FROM jobs WHERE id {NOT_REMOVED} LIMIT 2")) > 1

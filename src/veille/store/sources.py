@@ -1,20 +1,21 @@
 """The `sources` table: each source's snapshot, state and health, by the source's key."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, astuple
 from datetime import datetime, timedelta
 
 from veille.records import Snapshot
 from veille.records.findings import Excerpt
-from veille.records.sources import BlindSpot, Cover, SourceState
+from veille.records.sources import BlindSpot, Cover, SourceState, Wait
 from veille.store.database import Database, Row, moment, stamp
 
 _SELECT = (
     "SELECT key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot,"
-    " added_at, claimed_at, cover, moved_at, is_agents FROM sources"
+    " added_at, claimed_at, cover, moved_at, is_agents, waiting_since FROM sources"
 )
 _ONE = "job_id = ? AND key = ?"
+_NOT_WAITING = "waiting_since = NULL, waiting_until = NULL"
 _RENEW = f"UPDATE sources SET digest = ?, state = ?, value_state = ?, version = ? WHERE {_ONE}"
 
 
@@ -104,7 +105,8 @@ def note_successes(db: Database, job_id: str, keys: Iterable[str], now: datetime
     sql = (
         "INSERT INTO sources (checked_at, job_id, key) SELECT ?, id, ? FROM jobs WHERE id = ?"
         " ON CONFLICT (job_id, key) DO UPDATE"
-        " SET checked_at = excluded.checked_at, error = NULL, failures = 0, not_before = NULL"
+        " SET checked_at = excluded.checked_at, error = NULL, failures = 0, not_before = NULL,"
+        f" {_NOT_WAITING}"
     )
     db.execute_many(sql, [(stamp(now), key, job_id) for key in keys])
 
@@ -115,9 +117,26 @@ def note_failure(
     db.execute(
         "INSERT INTO sources (job_id, key, checked_at, error, not_before, failures) VALUES (?, ?, ?, ?, ?, 1)"
         " ON CONFLICT (job_id, key) DO UPDATE SET checked_at = excluded.checked_at, error = excluded.error,"
-        " not_before = excluded.not_before, failures = sources.failures + 1",
+        f" not_before = excluded.not_before, failures = sources.failures + 1, {_NOT_WAITING}",
         *(job_id, key, stamp(now), error, stamp(not_before)),
     )
+
+
+def note_waits(db: Database, job_id: str, waits: Mapping[str, Wait]) -> None:
+    sql = (
+        "INSERT INTO sources (job_id, key, waiting_since, waiting_until, not_before) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (job_id, key) DO UPDATE SET waiting_since = excluded.waiting_since,"
+        " waiting_until = excluded.waiting_until, not_before = excluded.not_before"
+    )
+    db.execute_many(sql, [(job_id, key, *map(stamp, astuple(wait))) for key, wait in waits.items()])
+
+
+def take_waiting(db: Database, job_id: str, due_by: datetime) -> list[str]:
+    """The keys of those whose wait is over. They keep their places."""
+    due = "job_id = ? AND waiting_until <= ?"
+    keys = [key for (key,) in db.all(f"SELECT key FROM sources WHERE {due}", job_id, stamp(due_by))]
+    db.execute(f"UPDATE sources SET waiting_until = NULL WHERE {due}", job_id, stamp(due_by))
+    return keys
 
 
 def set_blind_spot(db: Database, job_id: str, key: str, spot: BlindSpot | None) -> None:
@@ -155,7 +174,7 @@ def _update(db: Database, job_id: str, snapshot: Snapshot, version: int, next_ve
 
 def _state(row: Row) -> SourceState:
     key, digest, state, value_state, version, checked_at, error, failures, not_before, blind_spot = row[:10]
-    added_at, claimed_at, cover, moved_at, is_agents = row[10:]
+    added_at, claimed_at, cover, moved_at, is_agents, waiting_since = row[10:]
     snapshot = Snapshot(source=key, digest=digest, state=state, value_state=value_state)
     return SourceState(
         snapshot=snapshot if version else None,
@@ -167,6 +186,7 @@ def _state(row: Row) -> SourceState:
         blind_spot=BlindSpot(**json.loads(blind_spot)) if blind_spot else None,
         added_at=moment(added_at),
         claimed_at=moment(claimed_at),
+        waiting_since=moment(waiting_since),
         is_unvouched=bool(is_agents),
         cover=moved_at and Cover(None if cover is None else timedelta(seconds=cover), moment(moved_at)),
     )

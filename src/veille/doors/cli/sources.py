@@ -79,9 +79,10 @@ def collect(job: str) -> None:
         with spinner("Checking"):
             found = veille.findings.collect(job)
         emit(found, lambda: _findings_text(found, "new finding"))
-        for each in veille.sources.list(job):
-            if each.error:
-                warn(f"{each.name} could not be checked: {each.error}")
+        listed = veille.sources.list(job)
+        warn(*(f"{each.name} could not be checked: {each.error}" for each in listed if each.error))
+        if waiting := sum(bool(each.waiting_since and not each.error) for each in listed):
+            warn(f"{counted(waiting, 'source')} got no turn at a busy host, and will be first next time.")
 
 
 @click.command(
@@ -130,7 +131,7 @@ def _sources_text(listed: Sequence[SourceStatus]) -> str:
             each.name,
             f"every {each.pace}" if each.pace else "at each run",
             when(each.last_checked_at) if each.last_checked_at else "never",
-            each.error or ("ok" if each.last_checked_at else ""),
+            each.error or ("waits its turn" if each.waiting_since else "ok" if each.last_checked_at else ""),
         )
         for number, each in enumerate(listed, start=1)
     ]
