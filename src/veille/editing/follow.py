@@ -160,9 +160,8 @@ async def _take_snapshots(context: Context, job: Job, found: Found) -> None:
 
 
 def _already_there(typed: SourceEntry, best: BestSource, had: Collection[object]) -> list[str]:
-    name = source_label(replace(typed, name=""))
     if best.entry.place in had and (typed.name or typed.options):
-        return [f"{name} keeps its name and options. Change them with `veille source JOB edit`."]
+        return ["It keeps its name and options. Change them with `veille source JOB edit`."]
     if best.entry.place not in had and typed.place in had:
-        return [f"The job also watches the page {name}. `veille source JOB remove` ends that."]
+        return ["The job also watches the page itself. `veille source JOB remove` ends that."]
     return []

@@ -61,7 +61,7 @@ def follow(
                 job, *addresses, topic=topic, via=via, schedule=schedule, **given(flags)
             )
         emit(done, lambda: _following_text(done))
-        warn(*(warning for each in done.followed for warning in each.warnings), *done.warnings)
+        warn(*(f"{each.asked}: {said}" for each in done.followed for said in each.warnings), *done.warnings)
         warn(*veille.jobs.warnings(veille.jobs.get(done.job_id)))
         warn(*[NO_DAEMON] if done.is_new_job and not veille.daemon_running() else ())
     for each in done.refused:
