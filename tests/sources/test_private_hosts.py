@@ -190,7 +190,7 @@ def test_a_rendered_pages_own_name_cannot_move_while_it_loads(render, site, hook
 def test_a_connection_that_is_kept_alive_carries_no_request_for_another_host(render, site, monkeypatch):
     """Were it passed on unseen, the owner's proxy would send it wherever it asks."""
     monkeypatch.setattr(lookup, "resolve", lambda _: [])
-    monkeypatch.setattr("tests.support.site._Handler.protocol_version", "HTTP/1.1")
+    monkeypatch.setattr("tests.support.site.Handler.protocol_version", "HTTP/1.1")
     monkeypatch.setenv("HTTP_PROXY", at(site, "me:hush@127.0.0.1"))
     page = f"""<p id=p>Shop</p><script>(async () => {{
         await fetch("{at(site, "localhost", "/private")}").catch(() => {{}});

@@ -37,15 +37,6 @@ def _origin(scheme: str, authority: str) -> str:
     return f"{site.scheme}://{str(site).split('/')[2]}"
 
 
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        whole = url.isprintable() and " " not in url
-        return whole and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
 def same_origin(one: "str | URL", other: "str | URL") -> bool:
     """Whether two addresses have the same scheme, host and port."""
     try:

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from veille.errors import InvalidError, OutsideError
-from veille.net.urls import is_web_address
 from veille.settings import Settings
-from veille.util.text import shorten
+from veille.util.text import is_web_address, shorten
 
 FIX = "Check searxng_url, and add json to search.formats in its settings.yml."
 MAX_REASON_CHARS = 500

@@ -9,10 +9,10 @@ from urllib.parse import quote
 from veille.errors import BlockedError, InvalidError, OutsideError
 from veille.jobs.source import Source
 from veille.net import host_of
-from veille.net.urls import is_web_address
 from veille.settings import Settings
 from veille.sources import http, searxng
 from veille.sources.fetched import Asking, Fetched
+from veille.util.text import is_web_address
 
 TABLE = "topic_services"
 QUERY = "{query}"

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from veille.errors import BlockedError, InvalidError
 from veille.jobs.spec import EFFORTS, JobSpec
-from veille.net.urls import is_web_address
 from veille.settings import Settings
+from veille.util.text import is_web_address
 
 CUSTOM = "custom"
 MAX_RETRIES = 10

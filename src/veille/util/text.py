@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
+from urllib.parse import urlsplit
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # A guess leans on the country of an address. With this one, a doubtful file is read as Windows-1252.
@@ -45,6 +46,15 @@ def fold(text: str) -> str:
         return text.lower()
     bare = re.sub(_MARKS, "", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+
+
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        whole = url.isprintable() and " " not in url
+        return whole and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def is_web(address: str) -> bool:

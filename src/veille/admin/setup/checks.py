@@ -6,8 +6,8 @@ from veille.admin.setup.variables import GROUPS, KNOWN, OF_SERVICES, Known
 from veille.deliver import destinations
 from veille.errors import BlockedError, InvalidError
 from veille.masking.redact import MASK, redact
-from veille.net.urls import is_web_address
 from veille.settings import Settings
+from veille.util.text import is_web_address
 
 MAX_VALUE_CHARS = 4_000
 
