@@ -19,7 +19,8 @@ import veille
 from benchmarks.peers.figures import expect
 from benchmarks.peers.processes import Daemon, Program
 from benchmarks.peers.world import PROMPT, REPLY, Kind, Sample, World
-from veille.store import checks
+from veille.run import progress
+from veille.store import checks, jobs
 from veille.store.database import stamp
 
 AGENT_SPACING_SECONDS = 0.1  # so that runs share no transaction
@@ -30,20 +31,21 @@ class _Home:
     """Daily jobs, which the benchmark makes due when it wants them to run."""
 
     def __init__(self, world: World) -> None:
-        self._world, self._moment, self._runs = world, time.time(), 0
+        self._world, self._runs = world, 0
         self._ids: list[str] = []
         path = world.folder / "home"
-        self.api = veille.Veille(path, clock=lambda: datetime.fromtimestamp(self._moment, UTC))
+        self.api = veille.Veille(path)
         settings = {"VEILLE_HOME": str(path), "VEILLE_BASE_URL": world.model_url, "VEILLE_MODEL": "scripted"}
         self.program = Program((sys.executable, "-m", "veille"), world.folder, settings)
 
     def fill(self, urls: Sequence[str | None]) -> None:
-        """A monitor for each URL, and an agent for each None."""
-        with self.api._session.db.transaction():
+        """A monitor for each URL, and an agent for each None. A monitor's first run takes its snapshot."""
+        with (db := self.api._session.db).transaction():
             for n, url in enumerate(urls):
                 job = self.api.jobs.create(
                     "every 1d", None if url else PROMPT, name=f"job-{n}", monitor_url=url
                 )
+                checks.cancel(db, job.id)
                 self._ids.append(job.id)
 
     def fill_checked(self, url_lists: Sequence[Sequence[str]]) -> None:
@@ -72,10 +74,11 @@ class _Home:
         self._world.take_visits(count, status)
 
     def aim(self, times: Sequence[float]) -> None:
-        with self.api._session.db.transaction():
-            for job, moment in zip(self._ids, times, strict=False):
-                self._moment = moment
-                self.api.jobs.resume(job, run_now=True)
+        """Give the first jobs a slot at these times. An edit would also make the daemon plan their checks."""
+        with (db := self.api._session.db).transaction():
+            for job_id, moment in zip(self._ids, times, strict=False):
+                job, slot = self.api.jobs.get(job_id), datetime.fromtimestamp(moment, UTC)
+                jobs.update_progress(db, progress.scheduled_for(job, slot))
         self._runs += len(times)
 
     def ended(self, daemon: Daemon, count: int) -> Counter[str]:

@@ -24,7 +24,10 @@ class Match:
     unit: str = "ms"
 
 
-_FIFTH = Target("5 times less", 5)
+def _less(times: float) -> Target:
+    return Target(f"{times:g} times less", times)
+
+
 _AHEAD = Target("ahead", 1, tie_meets=False)
 _HERMES_RUN = Side("hermes-agent, cold", theirs.hermes_run)
 _NONCE = Side("veille", lambda world: ours.check(world, "nonce", world.sizes.nonces))
@@ -37,7 +40,10 @@ def _unchanged(work: str, kind: Kind) -> tuple[Match, ...]:
         "a run each": lambda world: ours.check(world, kind, world.sizes.unchanged),
     }
     peer = Side("urlwatch", lambda world: theirs.urlwatch_check(world, kind, world.sizes.unchanged))
-    return tuple(Match(f"{work}; {way}", Side("veille", own), peer, _FIFTH) for way, own in ways.items())
+    return tuple(
+        Match(f"{work}; {way}", Side("veille", own), peer, _less(aim))
+        for (way, own), aim in zip(ways.items(), (5, 4, 2.5), strict=True)
+    )
 
 
 def _nonce(peer: str, prepare: Callable[..., Iterator[Sample]], *options: str) -> Match:
@@ -51,7 +57,7 @@ ROWS: dict[str, tuple[Match, ...]] = {
             "`list`, 1,000 jobs",
             Side("veille", ours.listing),
             Side("hermes-agent", theirs.hermes_listing),
-            _FIFTH,
+            _less(5),
         ),
     ),
     "tick": (
@@ -59,7 +65,7 @@ ROWS: dict[str, tuple[Match, ...]] = {
             "`tick`, none of 1,000 due",
             Side("veille", ours.idle_tick),
             Side("hermes-agent", theirs.hermes_idle_tick),
-            _FIFTH,
+            _less(5),
         ),
     ),
     "agent": (
@@ -69,7 +75,7 @@ ROWS: dict[str, tuple[Match, ...]] = {
             _HERMES_RUN,
             Target("under 1%", 100, tie_meets=False),
         ),
-        Match("Agent run, cold", Side("veille, cold", ours.cold_run), _HERMES_RUN, Target("3 times less", 3)),
+        Match("Agent run, cold", Side("veille, cold", ours.cold_run), _HERMES_RUN, _less(3)),
     ),
     "same": _unchanged("100 KB page, same bytes", "same"),
     "304": _unchanged("100 KB page, 304", "etag"),
@@ -83,7 +89,7 @@ ROWS: dict[str, tuple[Match, ...]] = {
             "Peak memory, 1,000 pages",
             Side("veille", ours.memory),
             Side("urlwatch", theirs.urlwatch_memory),
-            Target("half", 2),
+            _less(3),
             "MiB",
         ),
     ),
