@@ -11,7 +11,6 @@ from tests.support.changes import change_in
 from tests.support.feeds import entry, rss
 from tests.support.site import Site
 from tests.support.tables import table
-from veille.changes.result import SnapshotDigests
 from veille.check.source import check_for_change
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
@@ -361,16 +360,16 @@ async def test_the_same_bytes_load_no_reader(watcher):
 
 
 @table("noise", {"time stamp": "Updated: <time>10:0{}:59</time>", "request id": "Request ID: f3a{}9c"})
-async def test_a_page_whose_noise_moved_on_is_not_read_again(watcher, site, noise):
+async def test_a_page_whose_noise_moved_on_keeps_its_snapshot(watcher, site, noise):
     def serve(price, tick):
         site.serve(f"{PRICES.format(price, tick)}<p>{noise.format(tick)}</p>")
 
     serve(10, 1)
     await watcher.look()
-    before = SnapshotDigests(*watcher.snapshot.digest.split(":"))
+    before = watcher.snapshot.content
     serve(10, 2)
     assert await watcher.look() is None
-    assert SnapshotDigests(*watcher.snapshot.digest.split(":")).text == before.text
+    assert watcher.snapshot.content == before
     serve(12, 3)
     assert "[$10 → $12]" in (await watcher.look()).digest()
 

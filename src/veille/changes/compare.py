@@ -127,7 +127,7 @@ class ParsedSource:
         return open_source(self._source, self.spec)
 
     def markup(self) -> str:
-        """The page's address and markup, for a fingerprint. Empty for other kinds, and after reading."""
+        """The page's address and markup, for a digest. Empty for other kinds, and after reading."""
         markup = self._opened.markup() if isinstance(self._opened, ParsedPage) else ""
         return markup and f"{self._source.url}\n{markup}"
 

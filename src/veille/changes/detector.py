@@ -1,8 +1,8 @@
 """Decide whether a source whose bytes changed has really changed. The work stays off the event loop.
 
-The cheapest test comes first, and the check ends at the first that holds: the markup has the same
-fingerprint, which takes only parsing; the items are the same without their noise, which takes reading.
-Only if neither holds is the new source compared with the old one, by today's rules.
+The cheapest test comes first, and the check ends at the first that holds: the visible markup is the same,
+which takes only parsing; the items are the same, which takes reading; they are the same without their noise.
+Only if none holds is the new source compared with the old one, by today's rules.
 """
 
 import asyncio
@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from veille.changes import fingerprint
 from veille.changes.compare import ParsedSource
 from veille.changes.result import CheckResult, SnapshotDigests, digest_of
 from veille.errors import VeilleError
@@ -69,25 +68,21 @@ class ChangeDetector:
     def _updated_digests(self, parsed: ParsedSource) -> SnapshotDigests:
         """Bring the digests up to date."""
         try:
-            markup = parsed.markup()
-            if fingerprint.matches(self.last.fingerprint, markup):
+            markup = digest_of(visible.encode()) if (visible := parsed.markup()) else ""
+            if markup and markup == self.last.markup:
                 return self.last
             text = digest_of(repr(parsed.reading.items).encode())
         except VeilleError:
             # `ParsedSource.compare_with` raises it again, once it has the old page and can recognise a wall.
-            return self.last._replace(fingerprint="", text="", meaning="")
+            return self.last._replace(markup="", text="", meaning="")
         if text == self.last.text:
-            return self.last._replace(fingerprint=fingerprint.fingerprint_of(markup))
+            return self.last._replace(markup=markup)
         normalized = [item.for_digest() for item in parsed.comparable.normalized]
         if not (self.spec.keep_order or is_exact(self.spec)):
             # The order of cards is no news, but the snapshot must know which of them is the last.
             ranked = zip(parsed.comparable.items, normalized, strict=True)
             normalized = [*sorted(normalized), *(form for item, form in ranked if item.rank or item.card)]
-        # The user's patterns come before the noise rules, and may tell one figure from another.
-        taken = fingerprint.fingerprint_of(markup, None if self.spec.ignore else parsed.comparable)
-        return self.last._replace(
-            fingerprint=taken, text=text, meaning=digest_of("".join(normalized).encode())
-        )
+        return self.last._replace(markup=markup, text=text, meaning=digest_of("".join(normalized).encode()))
 
     def _means_the_same(self, digests: SnapshotDigests) -> bool:
         # Another mail may say just what the last one said.

@@ -50,7 +50,7 @@ class SnapshotDigests(NamedTuple):
     body: str = ""
     text: str = ""  # of the items as read
     meaning: str = ""  # of the items without their noise and their order
-    fingerprint: str = ""  # of a page's markup; it is tried before `text`
+    markup: str = ""  # of a page, without what nobody sees; it is tried before `text`
 
     def stored_in(self, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, digest=":".join(self))

@@ -50,7 +50,7 @@ def finish_reading(opened: Reading | ParsedPage) -> Reading:
 
 
 def open_source(source: Fetched, spec: Source) -> Reading | ParsedPage:
-    """Read a source. An HTML page is only parsed, since its fingerprint may save the reading."""
+    """Read a source. An HTML page is only parsed, since its markup may save the reading."""
     exact = is_exact(spec)
     if spec.is_mailbox:
         from veille.readers.mail import read_mails
