@@ -135,10 +135,11 @@ def _tell_apart(cards: Sequence[Card], name: Callable[[Card], str]) -> None:
 
 
 def main_list(source: ComparableSource) -> list[EntryKey]:
-    """The cards of a page's longest list, which sets its pace."""
+    """The cards of a page's longest list, which sets its pace. Only their links and dates count for that."""
     lists = _grouped([card for card in cards_of(source) if not card.is_aside], _list_of)
     longest = max(lists.values(), key=len, default=[])
-    return [card.key for card in longest] if len(longest) >= MIN_PACED_CARDS else []
+    keys = [EntryKey(destination(card.details.link), card.link, card.details.date) for card in longest]
+    return keys if len(keys) >= MIN_PACED_CARDS else []
 
 
 def as_new(source: ComparableSource) -> list[Edit]:
