@@ -26,9 +26,10 @@ _NEED_NO_END = frozenset(
     "a area base br col dd dt embed hr img input li link meta option p source td th tr wbr".split()  # noqa: SIM905
 )
 _SVG_TAGS = re.compile(r"path|circle|rect|line|poly\w+|ellipse|use|stop|g|svg|image|fe\w+|animate\w*|\w+:\w+")
-_FORMATTING = re.compile(
-    r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])[^<>]*+>", re.IGNORECASE | re.ASCII
-)
+_FORMATTING_NAME = r"(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])"
+_FORMATTING = re.compile(rf"<(/?){_FORMATTING_NAME}[^<>]*+>", re.IGNORECASE | re.ASCII)
+# Those that the very next tag does not close. The first letter rules out most tags at once.
+_LEFT_OPEN = re.compile(rf"<(?=[bcefinstu]){_FORMATTING_NAME}(?![^<]*+</\1>)", re.IGNORECASE | re.ASCII)
 _CROWDED_TAG = re.compile(
     rf"""<[a-zA-Z](?=[^<>]{{{2 * MAX_ATTRIBUTES}}})[\w:-]*+"""
     rf"""(?:\s*+[\w:-]++(?:=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]*+))?+){{{MAX_ATTRIBUTES + 1}}}"""
@@ -40,13 +41,22 @@ def parse_html(html: str) -> LexborHTMLParser:
 
     if (tags := html.count("<")) > MAX_TAGS:
         raise OutsideError(f"The page is over the limit of {MAX_TAGS:,} tags", "Watch a smaller page.")
-    if _CROWDED_TAG.search(html):
+    if _has_crowded_tag(html):
         raise OutsideError(f"A tag on the page is over the limit of {MAX_ATTRIBUTES:,} attributes")
-    if tags > MAX_DEPTH:
+    if tags > MAX_DEPTH and tags - html.count("</") > MAX_DEPTH:
         _refuse_deep_nesting(html)
-    html = _with_few_copies(html, FREE_COPIES + COPIES_PER_TAG * tags)
+    allowed = FREE_COPIES + COPIES_PER_TAG * tags
+    if len(_LEFT_OPEN.findall(html)) * tags > allowed:
+        html = _with_few_copies(html, allowed)
     # With events, each new <option> makes the parser go through all of its <select> again.
     return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _has_crowded_tag(html: str) -> bool:
+    """Such a tag is longer than a step, so it is the last to start before one of these places."""
+    step = 2 * MAX_ATTRIBUTES
+    starts = (html.rfind("<", at - step, at) for at in range(step, len(html), step))
+    return any(start >= 0 and _CROWDED_TAG.match(html, start) for start in starts)
 
 
 def _refuse_deep_nesting(html: str) -> None:

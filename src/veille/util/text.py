@@ -13,6 +13,7 @@ _WESTERN = "http://example.uk"
 
 # Control characters (but tab and newline) drive terminals, and databases refuse NUL and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff](?:(?<=\x1b)\\[[0-9;?]*[A-Za-z])?")
+_SAFE_LATIN_1 = bytes([*b"\t\n", *range(0x20, 0x7F), *range(0xA0, 0x100)])
 # The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
 _MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]"
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
@@ -30,7 +31,17 @@ def decode(data: bytes, content_type: str = "", url: str = "", encoding: str | N
 
 def clean(text: str) -> str:
     """Make every line end in LF, and remove terminal escapes and control characters."""
-    return _UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return _UNSAFE.sub("", text) if _is_unsafe(text) else text
+
+
+def _is_unsafe(text: str) -> bool:
+    """On a whole page, this is several times quicker than the pattern."""
+    try:
+        text.encode("utf-16")
+    except UnicodeEncodeError:  # a lone surrogate
+        return True
+    return bool(text.encode("latin-1", "ignore").translate(None, _SAFE_LATIN_1))
 
 
 def shorten(text: str, width: int) -> str:
