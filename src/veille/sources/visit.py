@@ -21,10 +21,10 @@ class Visit:
     cookies: Cookies = field(default_factory=Cookies)
     etag: str = ""
     last_modified: str = ""
-    full_at: float = 0  # when the source was last asked for without its validators
+    full_at: float = 0.0  # when the source was last asked for without its validators
     checksum: int = 0  # of the last body that came with validators
     validators_lie: bool = False
-    modified_at: float = 0  # the Last-Modified of the copy that stands
+    modified_at: float = 0.0  # the Last-Modified of the copy that stands
     older_copies: int = 0  # in a row
     moved_to: str = ""  # where it last redirected for good
 
@@ -41,7 +41,7 @@ class Visit:
         is_older = modified is not None and modified.timestamp() < self.modified_at
         self.older_copies = (self.older_copies + 1) % STALE_CHECKS if is_older else 0
         if not self.older_copies:
-            self.modified_at = modified.timestamp() if modified else 0
+            self.modified_at = modified.timestamp() if modified else 0.0
         return bool(self.older_copies)
 
     def note_validators(self, etag: str, last_modified: str, body: bytes, *, were_sent: bool) -> None:
@@ -51,7 +51,7 @@ class Visit:
             return
         checksum = zlib.crc32(body)
         if self.validators_lie or (last == (etag, last_modified) and self.checksum not in (0, checksum)):
-            self.validators_lie, self.full_at, self.checksum = True, 0, 0
+            self.validators_lie, self.full_at, self.checksum = True, 0.0, 0
             return
         self.etag, self.last_modified, self.checksum = etag, last_modified, checksum
         if not were_sent:
