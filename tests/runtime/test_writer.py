@@ -28,3 +28,23 @@ async def test_work_that_fails_is_undone_without_harming_its_batch(home):
     assert results[2] == 2
     assert db.all("SELECT n FROM trial ORDER BY n") == [(2,), (3,)]
     db.close()
+
+
+async def test_work_that_can_wait_goes_with_the_next_that_cannot_or_at_the_close(home):
+    db = open_store(Home())
+    writer, done = StoreWriter(db), []
+    writer.gather_seconds = 3600
+
+    first = asyncio.create_task(writer.write(lambda: done.append("first"), can_wait=True))
+    await asyncio.sleep(0.01)
+    assert done == []
+    await writer.write(lambda: done.append("second"))
+    await first
+    assert done == ["first", "second"]
+
+    last = asyncio.create_task(writer.write(lambda: done.append("last"), can_wait=True))
+    await asyncio.sleep(0)
+    await writer.close()
+    await last
+    assert done[-1] == "last"
+    db.close()

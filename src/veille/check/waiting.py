@@ -38,8 +38,7 @@ def news_for(db: Database, job: Job, watched: Sequence[Source]) -> News:
 
 def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, BlindSpot]:
     """Those that no run has told of, by the source's key. Among several sources, each names its own."""
-    states = sources.of_job(db, job.id) if watched else {}
-    untold = {key: state.blind_spot for key, state in states.items() if state.blind_spot}
+    untold = sources.blind_spots(db, job.id) if watched else {}
     found = {}
     for source in watched if untold else ():
         if spot := untold.get(source.key):

@@ -350,7 +350,8 @@ class Pipeline:
                 for call in meter.tool_calls
             ),
         )
-        run = await context.writer.write(lambda: commit(context, run, transcript, writes))
+        work = partial(commit, context, run, transcript, writes)
+        run = await context.writer.write(work, can_wait=run.status == "unchanged")
         if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
             return replace(run, warnings=(*run.warnings, warning))
         return run

@@ -25,9 +25,11 @@ class StoreWriter:
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._durable = False  # whether any work that waits is
         self._flusher: asyncio.Task[None] | None = None
+        self._is_wanted = asyncio.Event()  # by work that cannot wait
+        self.gather_seconds = 0.0  # for how long work that can wait does so, to share a transaction
         self.trouble: str | None = None  # why the last transaction failed
 
-    async def write(self, work: Callable[[], T], *, durable: bool = True) -> T:
+    async def write(self, work: Callable[[], T], *, durable: bool = True, can_wait: bool = False) -> T:
         """Do `work` in a transaction. It is done even if the caller is cancelled meanwhile.
 
         A transaction is flushed to the disk unless none of its work is `durable`.
@@ -35,11 +37,14 @@ class StoreWriter:
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((work, answer))
         self._durable |= durable
+        if not (can_wait and self.gather_seconds):
+            self._is_wanted.set()
         if self._flusher is None or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
         return await answer
 
     async def close(self) -> None:
+        self._is_wanted.set()
         if self._flusher:
             await self._flusher
         self._thread.shutdown()
@@ -47,6 +52,11 @@ class StoreWriter:
     async def _flush(self) -> None:
         loop = asyncio.get_running_loop()
         while self._waiting:
+            if not self._is_wanted.is_set():
+                timer = loop.call_later(self.gather_seconds, self._is_wanted.set)
+                await self._is_wanted.wait()
+                timer.cancel()
+            self._is_wanted.clear()
             batch, self._waiting = self._waiting, []
             durable, self._durable = self._durable, False
             results = await loop.run_in_executor(

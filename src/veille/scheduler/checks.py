@@ -181,7 +181,7 @@ class Checker:
             await checked.check(seconds=seconds, is_due=partial(due.wants, began), skip_busy=True)
             # Without a period, a source that goes on failing is left to the next run, which alerts.
             record = partial(checked.record, alert=bool(job.spec.check_period))
-            await context.writer.write(record, durable=checked.is_eventful)
+            await context.writer.write(record, durable=checked.is_eventful, can_wait=not checked.found)
             if due.has_waited and checked.waited_since:
                 await context.writer.write(partial(self._make_up_for_run, job.id, checked.waited_since))
             if job.spec.has_urgency:

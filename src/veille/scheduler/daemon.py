@@ -29,6 +29,8 @@ POLL_SECONDS = 0.25
 # After SIGTERM, runs get this long to end. The rest are interrupted, and redone at the next start.
 STOP_SECONDS = 3
 CLAIM_BATCH = 100
+# In a daemon, a check that found nothing waits this long for others, to be recorded with them.
+GATHER_SECONDS = 0.05
 # How often to look for jobs that a wrong clock has put off. It reads every job's row.
 CLOCK_CHECK_INTERVAL = timedelta(seconds=5)
 
@@ -59,6 +61,7 @@ class Scheduler:
     async def serve(self) -> None:
         """Run jobs as they fall due, until `stop`."""
         self._serving, trouble = True, None
+        self._context.writer.gather_seconds = GATHER_SECONDS
         import_module("aiohttp")  # now, so that the first slot does not wait for it
         try:
             while not self._stopping:

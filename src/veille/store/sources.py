@@ -29,6 +29,11 @@ def get(db: Database, job_id: str, key: str) -> SourceState:
     return _state(row) if row else SourceState()
 
 
+def blind_spots(db: Database, job_id: str) -> dict[str, BlindSpot]:
+    rows = db.all("SELECT key, blind_spot FROM sources WHERE job_id = ? AND blind_spot IS NOT NULL", job_id)
+    return {key: BlindSpot(**json.loads(spot)) for key, spot in rows}
+
+
 def content(db: Database, job_id: str, key: str) -> bytes:
     return bytes(db.value(f"SELECT content FROM source_contents WHERE {_ONE}", job_id, key) or b"")
 

@@ -53,7 +53,8 @@ class SQLite(Database):
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
-            self._connection().executemany(sql, rows)
+            if batch := list(rows):
+                self._connection().executemany(sql, batch)
         except sqlite3.Error as error:
             raise store_error(self.path, error) from error
 
