@@ -18,6 +18,7 @@ from veille.sources.http import unread_pages_limit
 from veille.sources.retrievers import RETRIEVERS
 
 RULES_VERSION = 4  # raise it to have every source read afresh
+_NOTHING_NEW = CheckResult()
 
 
 async def check_for_change(
@@ -42,6 +43,8 @@ async def check_for_change(
         asking = replace(asking, whole=True, since=since)
     fetch = RETRIEVERS[source.kind].fetch
     fetched, state = asking.at_hand or await fetch(source, previous.state if previous else "", asking)
+    if previous and not (fetched or source.values or source.when) and state == previous.state:
+        return _NOTHING_NEW
 
     seen = replace(previous, state=state) if previous else Snapshot(source=source.key, digest="", state=state)
     found, is_new = CheckResult(previous and seen), False
@@ -58,7 +61,7 @@ async def check_for_change(
         # Values are read from all new bytes, since they may change where the comparison does not look.
         facts = await facts_in(fetched, source) if fetched and is_new and not found.is_cut_short else None
         found = judged(found, facts, source, previous, asking.now)
-    found = CheckResult() if found == CheckResult(previous) else found
+    found = _NOTHING_NEW if found == CheckResult(previous) else found
     return replace(found, fetched=fetched) if keep_fetched else found
 
 

@@ -10,6 +10,7 @@ from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options as read
 from veille.jobs.mailbox_address import is_mailbox, mailbox_url, page_or_mailbox, parse_mailbox
 from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS, SourceOptions
+from veille.util.frozen import build
 from veille.util.text import shorten
 
 if TYPE_CHECKING:
@@ -188,6 +189,6 @@ def sources_of(entries: Sequence[SourceEntry], defaults: Mapping[str, Any]) -> l
         for key, value in entry.options.items():
             typed = tuple(value) if isinstance(value, list) else value
             options[key] = SOURCE_DEFAULTS[key] if typed == "" else typed
-        options |= {"kind": entry.kind, "address": entry.address, "via": entry.via, "name": entry.name}
-        sources.append(Source(id=entry.id, **options))
+        options.update(id=entry.id, kind=entry.kind, address=entry.address, via=entry.via, name=entry.name)
+        sources.append(build(Source, options))
     return sources

@@ -15,6 +15,7 @@ from veille.errors import BlockedError, InvalidError
 from veille.jobs.source_list import KINDS, SHORTHAND, SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec, flag
+from veille.util.frozen import build
 from veille.util.text import shorten
 
 # The key under which the whole text is set aside, when it is not a JSON object.
@@ -49,7 +50,7 @@ def read_settings(stored: str, job_id: str) -> tuple[JobSpec, dict[str, Any]]:
         name: tuple(each) if isinstance(each, list) else each for name, each in values.items()
     }
     typed["sources"] = tuple(map(SourceEntry.of, typed.get("sources", ())))
-    return JobSpec(**typed), unreadable
+    return build(JobSpec, typed), unreadable
 
 
 def unreadable_error(job_id: str, unreadable: Mapping[str, Any]) -> BlockedError:

@@ -1,6 +1,6 @@
 """Start runs, and take back those whose process died or stalled. Call each writer inside a transaction."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from veille.errors import ConflictError, NotFoundError
@@ -12,6 +12,7 @@ from veille.run import progress
 from veille.settings import Settings
 from veille.store import jobs, runs
 from veille.store.database import Database
+from veille.util.frozen import replace
 
 # Why a run is interrupted.
 STOPPED = "veille was stopped during the run"

@@ -1,7 +1,7 @@
 """The commit stage: everything that a run changes is written here, in one transaction, or not at all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from veille.check import waiting
@@ -38,6 +38,7 @@ from veille.store import (
     usage,
 )
 from veille.store.database import Database
+from veille.util.frozen import replace
 
 
 class StaleSiftingError(Exception):

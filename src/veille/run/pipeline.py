@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
@@ -39,6 +39,7 @@ from veille.store import findings
 from veille.think.conversation import Meter
 from veille.think.reply import is_json
 from veille.think.silence import is_silent
+from veille.util.frozen import replace
 from veille.util.text import clean, counted
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.

@@ -1,6 +1,5 @@
 """How a job moves through its schedule. Each function takes a job and returns the job that follows."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
 from veille.jobs.stored import EVERYTHING
 from veille.records import FAILURES, SUCCESSES, Job, RunRequest
+from veille.util.frozen import replace
 
 if TYPE_CHECKING:
     from veille.records import Run

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
 from zoneinfo import ZoneInfo
@@ -37,6 +36,7 @@ from veille.think.silence import is_silent
 from veille.think.skills import load_skill
 from veille.think.tools import open_tools
 from veille.think.tools.kinds import Tool
+from veille.util.frozen import replace
 
 MAX_QUESTION_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10

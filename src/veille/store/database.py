@@ -9,6 +9,8 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Generic, TypeVar, cast, overload
 
+from veille.util.frozen import build
+
 Row = tuple[Any, ...]
 Codec = tuple[Callable[[Any], Any], Callable[[Any], Any]]  # to a column, and back
 T = TypeVar("T")
@@ -153,7 +155,7 @@ class Columns(Generic[T]):
         values = dict(zip(self._fields, row, strict=True))
         for name, (_, read) in self._codecs.items():
             values[name] = read(values[name])
-        return self._record(**values)
+        return build(self._record, values)
 
     def all(self, db: Database, sql: str, *values: object) -> list[T]:
         return [self.read(row) for row in db.all(sql, *values)]
