@@ -94,6 +94,8 @@ class Pipeline:
             return await self._through(self._sift_again)
         except Exception as error:  # noqa: BLE001 - or the run would stay open, and be paid for again
             return await self._commit(self._failure(error))
+        finally:
+            self._sift_again = None  # it refers to this run, whose texts would wait for the garbage collector
 
     def _enter(self, stage: str) -> None:
         self._stage = stage
