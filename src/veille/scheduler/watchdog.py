@@ -67,8 +67,9 @@ class Watchdog:
             # The hour is in it, for the edits that leave the fingerprint as it was.
             fingerprint = checkup.jobs_fingerprint(db), self._context.now().hour
             if fingerprint != self._fingerprint:
-                scheduled = (job for job in jobs.every(db) if job.state == "scheduled")
-                self._recipients = {job.spec.failure_deliver or job.spec.deliver: job for job in scheduled}
+                self._recipients = {
+                    job.spec.failure_deliver or job.spec.deliver: job for job in jobs.scheduled(db)
+                }
                 self._fingerprint = fingerprint
             checkup.check_file_in_use(db)
         except StoreError as error:

@@ -1,6 +1,7 @@
 """The `jobs` table. No query here finds a job that is in the trash."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -14,6 +15,7 @@ from veille.store.trash import NOT_REMOVED
 CLOCK_TOLERANCE = timedelta(minutes=5)
 # A slot that is due waits for the job's active hours, which come round sooner than this.
 LONGEST_WAIT = timedelta(days=2)
+PAGE = 200
 
 
 class _JobColumns(Columns[Job]):
@@ -94,6 +96,14 @@ def matching(db: Database, text: str) -> list[Job]:
 
 def every(db: Database) -> list[Job]:
     return _JOB.all(db, f"{_SELECT} ORDER BY created_at, id")
+
+
+def scheduled(db: Database) -> Iterator[Job]:
+    """A page at a time, since all of them may not fit in a daemon's memory."""
+    sql, last = f"{_SELECT} WHERE id > ? AND state = 'scheduled' ORDER BY id LIMIT {PAGE}", ""
+    while page := _JOB.all(db, sql, last):
+        yield from page
+        last = page[-1].id
 
 
 def running_after(db: Database, job_id: str) -> list[Job]:
