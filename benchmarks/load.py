@@ -1,7 +1,8 @@
 """How one daemon holds many jobs: `python -m benchmarks.load`.
 
 The real daemon watches a 100 KB page on loopback that answers 304.
-Each job starts with its snapshot in place.
+Each job starts with its snapshot in place. The sources are in a few jobs of 1,000, in many jobs of one,
+or in jobs that make a run for each check: all due at once, or spread over the minute. `growth` adds idle jobs.
 """
 
 import asyncio
@@ -11,7 +12,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -213,21 +214,22 @@ def _row(load: Load, result: Result) -> list[str]:
     ]
 
 
-LOADS = {
-    "sources": [
-        Load(count, count, period=60, rounds=2, together=True, checked=10_000 // count)
-        for count in (10, 10_000)
-    ],
-    "growth": [Load(stored, 1000, period=6, rounds=3) for stored in (1000, 10_000, 100_000)],
-    "spread": [Load(10_000, 10_000, period=60, rounds=2)],
-    "together": [Load(10_000, 10_000, period=60, rounds=2, together=True)],
+LOADS: dict[str, Callable[[int], list[Load]]] = {  # by the number of sources
+    "few": lambda count: [Load(count // 1000, count // 1000, 60, rounds=2, together=True, checked=1000)],
+    "many": lambda count: [Load(count, count, period=60, rounds=2, together=True, checked=1)],
+    "runs": lambda count: [Load(count, count, period=60, rounds=2, together=True)],
+    "spread": lambda count: [Load(count, count, period=60, rounds=2)],
+    "growth": lambda _: [Load(stored, 1000, period=6, rounds=3) for stored in (1000, 10_000, 100_000)],
 }
 
 
-@click.command()
-@click.option("--only", type=click.Choice(list(LOADS)), multiple=True)
+@click.command(help=__doc__)
+@click.option("--only", type=click.Choice(list(LOADS)), multiple=True, help="Default: few, many and runs.")
+@click.option(
+    "--sources", "count", type=click.IntRange(1000), default=10_000, help="How many. Default: 10,000."
+)
 @click.option("--idle", default=10, show_default=True, help="Seconds for which the idle daemon is measured.")
-def main(only: tuple[str, ...], idle: int) -> None:
+def main(only: tuple[str, ...], count: int, idle: int) -> None:
     header = [
         "Jobs",
         "Sources",
@@ -239,8 +241,12 @@ def main(only: tuple[str, ...], idle: int) -> None:
         "MiB",
         "Load average",
     ]
-    loads = [load for name in only or LOADS for load in LOADS[name]]
-    click.echo(table(header, [_row(load, measure(load, idle)) for load in loads]))
+    loads = [load for name in only or ("few", "many", "runs") for load in LOADS[name](count)]
+    rows = []
+    for load in loads:
+        rows.append(_row(load, measure(load, idle)))
+        click.echo(" | ".join(rows[-1]), err=True)  # at once, since each takes minutes
+    click.echo(table(header, rows))
 
 
 if __name__ == "__main__":
