@@ -56,10 +56,19 @@ class DueCheck:
 
 
 class Checker:
-    """`tell_urgent` is awaited after each check of a job to which some news is urgent."""
+    """`tell_urgent` is awaited after each check of a job to which some news is urgent.
 
-    def __init__(self, context: Context, tell_urgent: Callable[[Job, datetime], Awaitable[object]]) -> None:
-        self._context, self._tell_urgent = context, tell_urgent
+    `on_room` is called when more than one batch was due, and it is time to start the next.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        tell_urgent: Callable[[Job, datetime], Awaitable[object]],
+        on_room: Callable[[], None],
+    ) -> None:
+        self._context, self._tell_urgent, self._on_room = context, tell_urgent, on_room
+        self._is_behind = False
         self.rounds: dict[asyncio.Task[None], CheckRound] = {}
 
     async def start_due(self, due_by: datetime, *, only: str | None = None) -> bool:
@@ -82,6 +91,7 @@ class Checker:
             settings = context.home.last_resort_settings()
             for due in claimed:
                 self._start(due, settings)
+            self._is_behind = len(claimed) == CLAIM_BATCH
 
     async def follow_clock(self) -> None:
         """Make the checks due that a clock which was ahead has put off."""
@@ -171,8 +181,14 @@ class Checker:
         checked = CheckRound(self._context, due.job, settings)
         task = asyncio.create_task(self._check(due, checked))
         self.rounds[task] = checked
-        task.add_done_callback(self.rounds.pop)
+        task.add_done_callback(self._end)
         return task
+
+    def _end(self, task: asyncio.Task[None]) -> None:
+        del self.rounds[task]
+        if self._is_behind and len(self.rounds) < CLAIM_BATCH:
+            self._is_behind = False
+            self._on_room()
 
     async def _check(self, due: DueCheck, checked: CheckRound) -> None:
         context, job, began = self._context, due.job, self._context.now()

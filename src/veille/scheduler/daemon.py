@@ -51,7 +51,7 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._serving = self._stopping = False
         self._chores = Chores(context)
-        self._checker = Checker(context, self._tell_urgent)
+        self._checker = Checker(context, self._tell_urgent, self._poll_soon)
         self._urgent_runs: list[asyncio.Task[Run]] = []  # that a `tick` has started
         self._courier = Courier(context, self._poll_soon)
         self._pulse: asyncio.Task[None] | None = None
