@@ -20,7 +20,7 @@ from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, limiter, read_in_subprocess, snapshot_is_heavy
 
 # A source that is being read takes many times its size, and more threads would only share the GIL.
-MAX_THREADS = 4
+MAX_THREADS = 2
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from veille.util.text import counted
 if TYPE_CHECKING:
     from veille.doors.web.server import WebServer
 
+M_ARENA_MAX = -8  # from malloc.h
+
 
 @click.command(
     cls=Command,
@@ -56,6 +58,7 @@ def serve(host: str | None, port: int | None, no_web: bool, log_format: str | No
 
     if no_web and (host is not None or port is not None):
         raise click.UsageError("--no-web leaves nothing for --host or --port to set.")
+    _use_one_heap()
     with Veille() as veille, log_to_stderr(veille.home, log_format, verbose=verbose):
         jobs = counted(veille.status().scheduled, "scheduled job")
         log.info("Serving %s, with %s. Ctrl-C stops.", veille.home.path, jobs)
@@ -66,6 +69,14 @@ def serve(host: str | None, port: int | None, no_web: bool, log_format: str | No
             veille.serve()
         if wants_json():
             emit(veille.status(), "")
+
+
+def _use_one_heap() -> None:
+    """glibc keeps a heap for each thread that has read a page: 10 MiB in `benchmarks.peers --only memory`."""
+    with suppress(ImportError, OSError, AttributeError):  # other C libraries have no such setting
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _bind(home: Home, host: str | None, port: int | None) -> "WebServer | None":
