@@ -15,7 +15,8 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from veille.changes.result import EVER, CheckResult
-from veille.check import pace, turns, waiting
+from veille.check import turns, waiting
+from veille.check.commit import commit_check
 from veille.check.following import follow_links
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
@@ -30,24 +31,21 @@ from veille.net import host_of
 from veille.net.hosts import Ticket
 from veille.records import Job, Snapshot
 from veille.records.findings import Excerpt, Finding, News, Unchecked
-from veille.records.sources import BlindSpot, SourceState, Turnover, Wait
+from veille.records.sources import SourceState, Wait
 from veille.runtime.context import Context
 from veille.settings import Settings
 from veille.sources.fetched import Asking, Fetched
 from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
-from veille.store import addresses, checks, findings, jobs, sources, values
+from veille.store import jobs, sources
 from veille.util.text import counted
 
-# While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
-MAX_WAITING = 50_000
 MAX_TRIES = 3  # when other checks keep committing first
 FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
 MAX_FORCED_SOURCES = 10  # a forced run of a job with more shows only what waits
 SHARE_FOR_LINKS = 0.25  # of --timeout, so that links that hang never fail the check
 SHARE_FOR_WAITING = 0.5  # of a check's time. A source whose turn has not come by then is checked later
-GAP = "Entries may be missing: the source no longer has any that it had at the check before."
 
 Choice = Callable[[Source, SourceState], bool]
 ScriptLimit = Callable[[], AbstractAsyncContextManager[object]]
@@ -382,51 +380,13 @@ class CheckRound:
         return True
 
     def _commit(self, source: Source, seen: CheckResult, state: SourceState) -> list[Finding] | None:
-        """The findings that were added, or None if another check was quicker."""
-        db, job, now = self._context.db, self._job, self._context.now()
-        if not (seen.snapshot and jobs.exists(db, job.id)):
-            return []
-        # In a job with several sources, a source's first check tells only what has come since it was added.
-        greeting = seen.top if seen.is_first and len(self.sources) == 1 else None
-        if not sources.save(db, job.id, seen.snapshot, state.version, whole=seen.whole, first_look=greeting):
-            return None
-        self._keep_blind_spot(seen, source.key)
-        if seen.turnover:
-            self._keep_pace(source, seen.turnover, replace(state, snapshot=seen.snapshot))
-        values.add(db, job.id, seen.values)
-        addresses.add_mail_links(db, seen.mail_links)
-        if seen.findings or seen.is_first or seen.is_held_back or seen.values:
-            jobs.note_change(db, job.id, now)
-        limit = self._settings.number("max_waiting", MAX_WAITING)
-        if seen.findings and (count := findings.count_waiting(db, job.id)) >= limit:
-            raise OutsideError(  # which undoes the snapshot
-                f"{count:,} findings wait, and the limit is {limit:,}, so newer changes stay in the source",
-                f"Let the job report with `veille run {job.id}`, or raise VEILLE_MAX_WAITING.",
-            )
-        return [each for each in seen.findings if findings.add(db, job.id, each)]
-
-    def _keep_blind_spot(self, seen: CheckResult, key: str) -> None:
-        """A warning waits for the next run, unless a later check shows that it no longer holds."""
-        db, job_id = self._context.db, self._job.id
-        untold = sources.get(db, job_id, key).blind_spot
+        context = self._context
         if spot := seen.blind_spot:
-            spot = replace(spot, warning=self._context.redact(self.masker.text(spot.warning)))
-            if untold and (untold.is_first or untold.is_gap) and not spot.is_lasting:
-                spot = replace(spot, is_first=True)
-            if not (untold and untold.is_lasting and untold.warning == spot.warning):
-                sources.set_blind_spot(db, job_id, key, spot)
-            self._has_gone_blind |= spot.is_lasting
-        elif untold and seen.is_legible and not untold.is_gap:
-            sources.set_blind_spot(db, job_id, key, None)
-
-    def _keep_pace(self, source: Source, seen: Turnover, state: SourceState) -> None:
-        db, job, now = self._context.db, self._job, self._context.now()
-        if pace.has_gap(state, seen, now):
-            sources.set_blind_spot(db, job.id, source.key, BlindSpot(GAP, is_first=False, is_gap=True))
-        cover = pace.cover_after(state, seen, now)
-        sources.set_cover(db, job.id, source.key, cover)
-        if pace.is_paced(job, source) and (wait := pace.pace_of(source, replace(state, cover=cover), now)):
-            checks.due_within(db, job.id, wait, now)
+            warning = context.redact(self.masker.text(spot.warning))
+            seen = replace(seen, blind_spot=replace(spot, warning=warning))
+        added = commit_check(context.db, self._settings, self._job, source, seen, state, context.now())
+        self._has_gone_blind |= added is not None and bool(spot and spot.is_lasting)
+        return added
 
 
 def _may_pass(error: Exception) -> bool:
