@@ -2,7 +2,7 @@
 
 The real daemon watches a 100 KB page on loopback that answers 304.
 Each job starts with its snapshot in place. The sources are in a few jobs of 1,000, in many jobs of one,
-or in jobs that make a run for each check: all due at once, or spread over the minute. `growth` adds idle jobs.
+or in jobs that make a run for each check. All are due at once, except in `spread`. `growth` adds idle jobs.
 """
 
 import asyncio

@@ -119,8 +119,11 @@ class ParsedSource:
     def __init__(self, spec: Source, fetched: Fetched) -> None:
         self.spec, self._fetched = spec, fetched
         self._source = replace(fetched, url=bare_url(fetched.url))
-        self.name = source_label(spec)
         self._normalizer = Normalizer(spec)
+
+    @property
+    def name(self) -> str:
+        return source_label(self.spec)
 
     @cached_property
     def _opened(self) -> Reading | ParsedPage:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _INVISIBLE_ELEMENTS = "script, style, meta, link, input[type=hidden]"
 # As the parser writes a page back, a bare < or > can only be markup, except in these elements.
-_VERBATIM = "xmp, plaintext"
+_VERBATIM = ("<xmp", "<plaintext")
 _COMMENT = re.compile(r"<!--[^<>]*-->")
 _UNREAD_ATTRIBUTE = re.compile(
     r" (?:nonce|action|srcset|on[a-z]+|data-(?!(?:target|bs-target|tab|src)=)[\w-]+)"
@@ -92,9 +92,10 @@ def _pieces(item: Item, block: TextBlock) -> Iterator[Item]:
 
 def visible_markup(tree: LexborHTMLParser) -> str:
     """The markup without its invisible parts, or "" if they cannot be removed safely."""
-    if tree.css_first(_VERBATIM):
-        return ""
     copy = tree.clone()
     for node in copy.css(_INVISIBLE_ELEMENTS):
         node.decompose(recursive=False)
-    return _UNREAD_ATTRIBUTE.sub("", _COMMENT.sub("", copy.html or ""))
+    markup = copy.html or ""
+    if any(tag in markup for tag in _VERBATIM):
+        return ""
+    return _UNREAD_ATTRIBUTE.sub("", _COMMENT.sub("", markup))

@@ -48,7 +48,7 @@ def select(tree: LexborHTMLParser, spec: Source) -> tuple[LexborHTMLParser, list
             node.decompose(recursive=False)
     if spec.select:
         return tree, tree.css(f"[{_SELECTED}]:not([{_SELECTED}] *)"), strings
-    return tree, tree.css("body"), strings
+    return tree, [node for node in (tree.root.iter() if tree.root else ()) if node.tag == "body"], strings
 
 
 def _apply_css(tree: LexborHTMLParser, spec: Source) -> None:
