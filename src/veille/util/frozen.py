@@ -1,12 +1,12 @@
 """Make and copy frozen dataclasses without their `__init__`, which sets each field by a call of its own.
 
-A run that finds nothing makes some thirty such records. See "a run for each check" in `benchmarks.peers`.
+A run that finds nothing makes some twenty such records. See "a run for each check" in `benchmarks.peers`.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 __all__ = ["build", "replace"]
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 def build(kind: type[T], values: Mapping[str, Any]) -> T:
     """As `kind(**values)`, for values that are known to be its fields, with all that have no default."""
-    defaults, factories = _defaults(kind)
+    defaults, factories = _defaults(cast(Any, kind))
     record = object.__new__(kind)
     own = vars(record)
     own.update(defaults)
