@@ -31,7 +31,7 @@ class Sizes:
     listed: int = 1_000
     agent_runs: int = 20
     unchanged: int = 100
-    nonces: int = 20
+    nonces: int = 100
     held: int = 1_000
     scheduled: int = 10_000
     due: int = 500
