@@ -119,15 +119,18 @@ class ParsedSource:
     def __init__(self, spec: Source, fetched: Fetched) -> None:
         self.spec, self._fetched = spec, fetched
         self._source = replace(fetched, url=bare_url(fetched.url))
-        self.name = source_label(spec)
         self._normalizer = Normalizer(spec)
+
+    @property
+    def name(self) -> str:
+        return source_label(self.spec)
 
     @cached_property
     def _opened(self) -> Reading | ParsedPage:
         return open_source(self._source, self.spec)
 
     def markup(self) -> str:
-        """The page's address and markup, for a fingerprint. Empty for other kinds, and after reading."""
+        """The page's address and markup, for a digest. Empty for other kinds, and after reading."""
         markup = self._opened.markup() if isinstance(self._opened, ParsedPage) else ""
         return markup and f"{self._source.url}\n{markup}"
 

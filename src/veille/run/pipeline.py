@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
@@ -39,6 +39,7 @@ from veille.store import findings
 from veille.think.conversation import Meter
 from veille.think.reply import is_json
 from veille.think.silence import is_silent
+from veille.util.frozen import replace
 from veille.util.text import clean, counted
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.
@@ -93,6 +94,8 @@ class Pipeline:
             return await self._through(self._sift_again)
         except Exception as error:  # noqa: BLE001 - or the run would stay open, and be paid for again
             return await self._commit(self._failure(error))
+        finally:
+            self._sift_again = None  # it refers to this run, whose texts would wait for the garbage collector
 
     def _enter(self, stage: str) -> None:
         self._stage = stage
@@ -350,7 +353,8 @@ class Pipeline:
                 for call in meter.tool_calls
             ),
         )
-        run = await context.writer.write(lambda: commit(context, run, transcript, writes))
+        work = partial(commit, context, run, transcript, writes)
+        run = await context.writer.write(work, can_wait=run.status == "unchanged")
         if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
             return replace(run, warnings=(*run.warnings, warning))
         return run
