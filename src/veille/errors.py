@@ -63,13 +63,13 @@ class OutsideError(VeilleError):
 
 
 class HostBusyError(OutsideError):
-    """A host has no turn for a request: it `was_asked` and answered 429, or it is left alone for now."""
+    """A host has no turn for a request: the `refuser` answered 429, or it is left alone for now."""
 
     def __init__(
-        self, cause: str, fix: str = "", *, retry_after: float | None = None, was_asked: bool = False
+        self, cause: str, fix: str = "", *, retry_after: float | None = None, refuser: str = ""
     ) -> None:
         super().__init__(cause, fix, transient=True, retry_after=retry_after)
-        self.was_asked, self.host = was_asked, ""
+        self.refuser = refuser
 
 
 class PromptTooLongError(OutsideError):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.command import VEILLE
-from tests.support.feeds import feed, numbers_in
+from tests.support.feeds import entry, feed, numbers_in, rss
 from tests.support.site import Site
 from tests.support.tables import table
 from veille import OutsideError, Veille
@@ -103,6 +103,97 @@ def test_one_routes_503_holds_up_no_other(veille, site, clock):
     one_job(veille, [site.url("/down"), site.url("/up")], check_every="1m")
     tick_for(veille, clock, 3, step=60)
     assert sorted(each.path for each in site.requests) == ["/down", "/up", "/up", "/up"]
+
+
+def test_a_route_that_is_always_refused_alerts_in_a_daily_job(veille, host, clock, hook):
+    host.never = {"/0"}
+    one_job(veille, host.feeds(3), failure_deliver=[hook.url()])
+    for day in (1, 2, 3):
+        clock.set(f"2030-01-0{day}T07:00:00Z")
+        tick_for(veille, clock, 40, step=120)
+    assert [(each.json["kind"], host.url("/0") in each.json["text"]) for each in hook.posts] == [
+        ("alert", True)
+    ]
+
+
+def test_jobs_that_are_checked_only_at_their_runs_wait_without_an_alert(veille, host, clock):
+    host.allowed = 5
+    a_job_each(veille, host.feeds(20), check_every="off")
+    tick_for(veille, clock, 12)
+    assert (len(set(host.paths(200))), veille.incidents.list("all")) == (20, [])
+
+
+def test_a_jobs_last_run_goes_on_until_every_source_is_read(veille, host, clock):
+    job = veille.jobs.create("in 30m", sources=host.feeds(10))
+    veille.findings.collect(job.id)
+    host.allowed, host.entries = 4, (2, 1)
+    clock.skip(minutes=30)
+    tick_for(veille, clock, 10)
+    assert numbers_in("".join(run.report for run in veille.runs.reports())) == [2] * 10
+    assert veille.jobs.get(job.id).state == "completed"
+
+
+def test_a_run_that_got_no_turn_is_no_recovery(veille, host, clock, hook):
+    host.allowed, host.refusal = 0, {"Retry-After": "80000"}
+    job = veille.jobs.create("every 1h", monitor_url=host.url("/a"), failure_deliver=[hook.url()])
+    veille.runs.now(job.id)
+    veille.jobs.edit(job.id, monitor_url=host.url("/b"))
+    tick_for(veille, clock, 80, step=1200)
+    assert [run.status for run in veille.runs.list(limit=1)] == ["unchanged"]
+    assert [each.json["kind"] for each in hook.posts] == ["alert"]
+
+
+def test_the_time_for_which_a_job_is_paused_is_no_wait(veille, host, clock):
+    host.allowed = 4
+    one_job(veille, host.feeds(10), check_every="5m")
+    veille.tick()
+    veille.jobs.pause("feeds")
+    clock.skip(days=7)
+    veille.jobs.resume("feeds")
+    veille.tick()
+    assert veille.incidents.list("all") == []
+
+
+def test_a_refusal_after_a_redirect_pauses_the_host_that_refused(veille, site, host, clock):
+    host.allowed, host.refusal = 0, {"Retry-After": "3600"}
+    site.serve("", "/away", status=302, headers={"Location": host.url("/1")})
+    site.serve(feed(1), "/own")
+    one_job(veille, [site.url("/away"), site.url("/own")], check_every="5m")
+    veille.tick()
+    veille.jobs.create("every 5m", monitor_url=host.url("/2"))
+    tick_for(veille, clock, 15, step=300)
+    assert (sum(each.path == "/own" for each in site.requests) > 2, len(host.requests)) == (True, 1)
+
+
+def test_a_followed_link_that_is_refused_does_not_stop_its_feed(veille, site, clock, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
+    site.serve("Later", "/post", status=429, headers={"Retry-After": "80000"})
+    one_job(veille, [site.url()], check_every="5m", follow_links=True)
+    for newest in (1, 2, 3):
+        site.serve(rss(*(entry(n, link=site.url(f"/post?n={n}")) for n in range(newest))))
+        tick_for(veille, clock, 5, step=300)
+    assert len(veille.findings.list("feeds", all=True)) == 2
+
+
+def test_a_host_that_allows_no_burst_is_asked_at_its_own_pace(veille, clock, monkeypatch):
+    class Steady(Rationed):
+        last = datetime.min.replace(tzinfo=UTC)
+
+        def answer(self, *_):
+            with self._lock:
+                if self.clock() - self.last < timedelta(seconds=1):
+                    return 429, {"Retry-After": "1"}, b""
+                self.last = self.clock()
+            return 200, {}, feed(1).encode()
+
+    sleep = asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: clock.skip(seconds=seconds) or sleep(0))
+    with Steady(clock) as steady:
+        veille.jobs.create("every 1d", sources=steady.feeds(300))
+        began = clock()
+        while len(set(steady.paths(200))) < 300 and clock() - began < timedelta(minutes=10):
+            tick_for(veille, clock, 1)
+    assert (len(set(steady.paths(200))), len(steady.paths(429)) <= 20) == (300, True)
 
 
 def test_a_route_that_is_always_refused_starves_no_other_and_ends_as_an_incident(veille, host, clock):

@@ -74,6 +74,22 @@ def test_a_job_that_goes_on_failing_after_the_outage_alerts_by_itself(veille, si
     ]
 
 
+@table("is_removed", {"it is moved to another host": False, "it is removed": True})
+def test_an_alert_stands_for_no_other_job_once_its_own_has_left(veille, site, hook, clock, is_removed):
+    serve(site, 2, 503)
+    hook.serve(feed(1), "/fine")
+    jobs = [watch(veille, site, hook, n) for n in range(2)]
+    hours_pass(veille, clock)
+    jobs.remove(first := hook.posts[0].json["job_id"])
+    if is_removed:
+        veille.jobs.remove(first)
+    else:
+        veille.jobs.edit(first, monitor_url=hook.url("/fine"))
+    hours_pass(veille, clock, 3)
+    assert [each.json["job_id"] for each in hook.posts if each.json["kind"] == "alert"] == [first, *jobs]
+    assert not any("answers again" in each.json["text"] for each in hook.posts)
+
+
 def test_pages_that_are_gone_are_faults_of_their_own(veille, site, hook, clock):
     for n in range(3):
         watch(veille, site, hook, n)

@@ -136,13 +136,13 @@ class CheckRound:
             self._skipped.append(_Failure(earlier, Unchecked(source_label(source), state.error)))
 
     def _wait_or_fail(self, source: Source, state: SourceState, busy: HostBusyError) -> None:
-        """A refusal is a failure only if the host has served no other."""
+        """A refusal is a failure only if the host has served no other, or the source was failing already."""
         now = self._context.now()
-        if self.held is not None or (busy.was_asked and not self._context.http.hosts.has_served(busy.host)):
+        if self.held is not None or (busy.refuser and not self._context.http.hosts.has_served(busy.refuser)):
             self._fail(source, busy)
             return
         self._waits[source.key] = turns.wait_for(state, busy, self._began_at, now)
-        if error := turns.overdue(self._job, state, busy, now):
+        if error := turns.overdue(self._job, state, busy, now) or (busy.refuser and state.error and busy):
             self._fail(source, error)
         else:
             self._skip(source, state)
@@ -156,6 +156,15 @@ class CheckRound:
             if waiting
             else None
         )
+
+    @property
+    def next_turn(self) -> datetime | None:
+        """When the first of the sources that wait, and have not failed, may ask again."""
+        return min((wait.until for key, wait in self._waits.items() if key not in self._failed), default=None)
+
+    @property
+    def has_only_waited(self) -> bool:
+        return bool(self._busy) and not (self._worked or self._failed)
 
     @property
     def waited_since(self) -> datetime | None:
@@ -210,8 +219,7 @@ class CheckRound:
         if self._worked:
             return None
         if not (unchecked := self.unchecked):
-            is_made_up = turns.catches_up(self._job) and self._job.slot and not self._is_by_hand
-            return None if is_made_up else next(iter(self._busy.values()), None)
+            return next(iter(self._busy.values()), None) if self._is_by_hand else None
         first, errors = unchecked[0], [each.error for each in (*self._failed.values(), *self._skipped)]
         if len(self.sources) == 1:
             return errors[0]

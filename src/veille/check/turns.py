@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from veille.errors import HostBusyError, OutsideError
 from veille.jobs.durations import format_duration
 from veille.jobs.slots import Timetable
-from veille.jobs.spec import OFF
 from veille.records import Job
 from veille.records.sources import SourceState, Wait
 
@@ -22,14 +21,18 @@ def place_of(state: SourceState) -> tuple[float, float]:
 
 
 def catches_up(job: Job) -> bool:
-    """Whether its sources are checked when their turn comes, and not only at its next run."""
-    return job.state == "scheduled" and job.spec.check_every != OFF and not job.unreadable
+    """Whether its sources are checked when their turn comes. After its last slot, a run does that."""
+    return job.state == "scheduled" and not (job.unreadable or is_past_last_slot(job))
+
+
+def is_past_last_slot(job: Job) -> bool:
+    return job.spec.has_slots and job.slot is None
 
 
 def wait_for(state: SourceState, busy: HostBusyError, began: datetime, now: datetime) -> Wait:
     """One that is refused twice in a row steps aside, since it may be all that its host refuses."""
     since, pause = state.waiting_since or began, timedelta(seconds=busy.retry_after or 0)
-    if not busy.was_asked:
+    if not busy.refuser:
         return Wait(since, now + pause, state.not_before)
     aside = now + max(2 * pause, now - since) if state.not_before else now
     return Wait(since, max(now + pause, aside), aside)

@@ -42,7 +42,7 @@ class Response:
         fix = _STATUS_FIXES.get(self.status, "")
         wait = parse_retry_after(self.headers.get("retry-after", ""), datetime.now(UTC))
         if self.status == HTTPStatus.TOO_MANY_REQUESTS:
-            raise HostBusyError(cause, fix, retry_after=wait, was_asked=True)
+            raise HostBusyError(cause, fix, retry_after=wait, refuser=host_of(self.url))
         raise OutsideError(
             cause, fix, transient=self.status in (408, 425) or self.status >= 500, retry_after=wait
         )

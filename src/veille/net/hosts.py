@@ -18,6 +18,7 @@ from veille.net.rests import Rest
 MAX_PER_HOST = 8
 MAX_CONNECTIONS = 256
 IDLE_HOSTS_KEPT = 1_000
+IDLE_SECONDS = 600  # after this, what was learned of a host in this process may be forgotten
 REREAD_SECONDS = 1  # so soon a pause that another process has begun is seen
 # After a pause, the first request waits this long for those of other jobs, so that the oldest go first.
 GATHER_SECONDS = 0.3
@@ -93,7 +94,8 @@ def _give_up(turn: asyncio.Future[bool]) -> None:
 class _Host(_Queue):
     def __init__(self, name: str, gap: timedelta) -> None:
         super().__init__(1)
-        self.name, self.gap = name, gap
+        self.name, self.rate, self.gap = name, gap, gap  # its gap is its known rate, or one that was learned
+        self.answers = 0  # since its last refusal
         self.rest: Rest | None = None
         self.read_at = self.used_at = -math.inf  # by the loop's clock
         self.served_at: datetime | None = None
@@ -118,6 +120,8 @@ class Hosts:
         """Make one request in the block, and raise its 429 there. Raises HostBusyError if no turn comes."""
         host, deadline = self._host(name), asyncio.get_running_loop().time() + ticket.patience
         rest = self._rest_of(host)
+        if host.gap != host.rate and asyncio.get_running_loop().time() - host.used_at > IDLE_SECONDS:
+            host.gap = host.rate
         host.limit = 1 if host.gap or (rest and rest.is_rationed(self._rests.now())) else limit
         if not await host.enter(ticket.place, deadline):
             raise HostBusyError(f"Other requests to {host.name} came first", retry_after=1)
@@ -128,7 +132,11 @@ class Hosts:
             try:
                 yield
             except HostBusyError as refusal:
-                await self._refused(host, began, refusal)
+                # After a redirect, the refusal is another host's, unless that only adds or drops a "www".
+                if refusal.refuser.removeprefix("www.") == name.removeprefix("www."):
+                    await self._refused(host, began, refusal)
+                else:
+                    await self._refused(other := self._host(refusal.refuser), self._rest_of(other), refusal)
                 raise
             finally:
                 self._connections.leave()
@@ -147,7 +155,7 @@ class Hosts:
         if (host := self._hosts.get(name)) is None:
             name, gap = rests.rate_of(name)
             if len(self._hosts) % IDLE_HOSTS_KEPT == IDLE_HOSTS_KEPT - 1:
-                old = asyncio.get_running_loop().time() - rests.RECENT.total_seconds()
+                old = asyncio.get_running_loop().time() - IDLE_SECONDS
                 self._hosts = {
                     key: each for key, each in self._hosts.items() if each.active or each.used_at > old
                 }
@@ -196,8 +204,14 @@ class Hosts:
     async def _refused(self, host: _Host, began: Rest | None, refusal: HostBusyError) -> None:
         now, asked_for = self._rests.now(), refusal.retry_after
 
+        is_alone = began and began.is_rationed(now) and not host.rate
+        learned = rests.gap_after(host.gap, host.answers, asked_for) if is_alone else None
+        host.gap, host.answers = learned or host.rate, 0
+
         def paused(rest: Rest | None) -> Rest:
-            rest = rests.after_refusal(rest, began, asked_for, now)
+            rest = (
+                Rest(now + learned, 0, now) if learned else rests.after_refusal(rest, began, asked_for, now)
+            )
             return replace(rest, served_at=host.served_at or rest.served_at)
 
         host.limit, host.was_tried, host.rest = 1, True, paused(host.rest)
@@ -206,10 +220,11 @@ class Hosts:
             host.rest = await self._rests.change(host.name, paused)
         finally:
             host.read_at = asyncio.get_running_loop().time()
-        refusal.host, refusal.retry_after = host.name, host.rest.wait(now).total_seconds()
+        refusal.refuser, refusal.retry_after = host.name, host.rest.wait(now).total_seconds()
 
     async def _served(self, host: _Host, began: Rest | None) -> None:
         now = host.served_at = self._rests.now()
+        host.answers += 1
         if began and began.refusals:
             host.rest = await self._rests.change(
                 host.name, lambda rest: rests.after_answer(rest, began, host.gap, now)

@@ -9,6 +9,8 @@ RATES = {"export.arxiv.org": 3, "reddit.com": 60, "hn.algolia.com": 0.36, "news.
 # After a 429. It doubles for as long as the host refuses the first request after each pause.
 SHORTEST_PAUSE = timedelta(seconds=15)
 LONGEST_PAUSE = timedelta(hours=1)  # unless the host asks for more
+SMALLEST_BURST = 2
+GAP_GROWTH = 1.25
 RECENT = timedelta(minutes=10)
 FARTHEST = timedelta(days=1, hours=1)  # a time beyond this was set by a wrong clock
 
@@ -49,6 +51,16 @@ def after_refusal(rest: Rest | None, began: Rest | None, asked_for: float | None
     # A host that says "one second" each time would otherwise refuse every other request.
     pause = asked if asked and not rest.is_rationed(now) else max(asked, own)
     return Rest(now + max(pause, rest.wait(now)), rest.refusals + 1, now, rest.served_at)
+
+
+def gap_after(gap: timedelta, answers: int, asked_for: float | None) -> timedelta | None:
+    """The time to leave between requests to a host that allows no burst. None if a pause serves better.
+
+    `answers` is how many it gave since its last refusal, to requests that were that `gap` apart.
+    """
+    wider = max(timedelta(seconds=asked_for or 1), gap) * GAP_GROWTH
+    allows_no_burst = answers > 0 and (gap or answers <= SMALLEST_BURST)
+    return wider if allows_no_burst and wider < SHORTEST_PAUSE else None
 
 
 def after_answer(rest: Rest | None, began: Rest, gap: timedelta, now: datetime) -> Rest:

@@ -41,6 +41,7 @@ class Outage:
 
     name: str
     target: str
+    incident_id: str  # whose alert that was
     told_at: datetime
     is_down: bool = True  # until it works for any job
     is_shared: bool = False  # the alert stood for more than one

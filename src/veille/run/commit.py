@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from veille.check import waiting
+from veille.check import turns, waiting
 from veille.check.round import CheckRound
 from veille.cost.budgets import home_day
 from veille.deliver.targets import messages_for, report_targets
@@ -15,7 +15,7 @@ from veille.ledger.sifting import Sifted
 from veille.memory.draft import MemoryDraft
 from veille.memory.keeper import MemoryKeeper
 from veille.memory.notepad import Notepad
-from veille.records import Job, Run, Transcript
+from veille.records import SUCCESSES, Job, Run, RunRequest, Transcript
 from veille.records.findings import Fate, Finding, News
 from veille.records.proposals import Ask, StoredProposal
 from veille.records.runs import Tally
@@ -167,6 +167,9 @@ def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime
         writes = replace(writes, not_before=None, retry_from=now)
     job = progress.skipping_until(job, writes.not_before)
     job = requests.after_run(db, job, run, now, took_findings=bool(writes.fates or writes.partly_read))
+    turn = writes.checks.next_turn if writes.checks and run.status in SUCCESSES else None
+    if turn and turns.is_past_last_slot(job) and not (job.request or run.is_by_hand):
+        job = progress.with_request(job, RunRequest(trigger="retry", due_at=turn))
     if writes.retry_from:
         job = requests.after_failure(job, run, now, writes.retry_from)
     return progress.finished(requests.for_stranded_events(db, job, run, now), run)
@@ -177,6 +180,8 @@ def _record_health(
 ) -> None:
     if writes.checks:
         writes.checks.record(alert=writes.alerts_sources)
+        if run.status == "unchanged" and writes.checks.has_only_waited:  # which shows neither fault nor cure
+            return
     if not (_failed_at_an_old_address(job, run, writes) or _sources_have_alerted(db, run, writes)):
         host = writes.checks.outage if writes.checks else ""
         alerts.run_ended(db, settings, job, run, now, transient=writes.transient, host=host)

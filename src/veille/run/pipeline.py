@@ -7,10 +7,11 @@ from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from veille.check import waiting
+from veille.check import turns, waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError, in_words
 from veille.health.preflight import preflight, source_errors
+from veille.jobs.source import Source
 from veille.ledger import sifting
 from veille.ledger.sifting import Sifted
 from veille.masking.job_secrets import without_secrets
@@ -19,7 +20,7 @@ from veille.records import SUCCESSES, Run, Status, Transcript
 from veille.records.findings import News, Report
 from veille.records.ledger import Shown
 from veille.records.runs import OnStage
-from veille.records.sources import BlindSpot
+from veille.records.sources import BlindSpot, SourceState
 from veille.report import listing
 from veille.report.batches import looks_in
 from veille.report.digest import more_is_waiting, with_notes, with_warnings, write_digest
@@ -149,10 +150,19 @@ class Pipeline:
         )
         self._alerts_sources = has_source_incidents(job)
         may_tell = not is_single or findings.waiting(db, job.id, 1)
+        run = self._claim.run
+        # The last run of a job is made again for the sources that got no turn, and only for those.
+        is_for_the_rest = run.triggered_by == "retry" and not run.retries and turns.is_past_last_slot(job)
+
+        def is_due(_: Source, state: SourceState) -> bool:
+            if is_for_the_rest:
+                return state.waiting_since is not None
+            return run.is_by_hand or has_waited(state, context.now())
+
         await checks.check(
             seconds=self._deadline.seconds_left() * (1 - SHARE_FOR_TELLING) if may_tell else None,
             force=self._claim.force,
-            is_due=lambda _, state: self._claim.run.is_by_hand or has_waited(state, context.now()),
+            is_due=is_due,
         )
         self._blind_spots = waiting.blind_spots(db, job, checks.sources)
         return checks

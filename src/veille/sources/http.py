@@ -101,10 +101,10 @@ async def _fetch_once(spec: Source, url: str, asking: Asking, visit: Visit) -> F
     can_validate = spec.is_plain_get and not spec.render
     conditions = visit.conditions() if can_validate else {}
     had_cookies = bool(visit.cookies.saved())
-    response = await _ask(spec, url, conditions, visit.cookies, asking)
+    response = await _ask(spec, url, conditions, visit, asking)
     if had_cookies and response.status in _STALE_SESSION:
         visit.cookies = Cookies()
-        response = await _ask(spec, url, conditions, visit.cookies, asking)
+        response = await _ask(spec, url, conditions, visit, asking)
     page = None if response.status == 304 and conditions else page_in(response, visit.cookies)
     if can_validate and url == spec.url:
         visit.moved_to = response.url if response.has_moved else ""
@@ -118,13 +118,12 @@ async def _fetch_once(spec: Source, url: str, asking: Asking, visit: Visit) -> F
     return page
 
 
-async def _ask(
-    spec: Source, url: str, conditions: dict[str, str], cookies: Cookies, asking: Asking
-) -> Response:
+async def _ask(spec: Source, url: str, conditions: dict[str, str], visit: Visit, asking: Asking) -> Response:
     http, settings = asking.http, asking.settings
     headers = headers_of(spec, settings)
     reach = SourceReach(spec.url, settings, http.proxies, is_owners=asking.is_owners)
-    async with http.hosts.turn(host_of(url), asking.ticket, settings.number("max_per_host", MAX_PER_HOST)):
+    host = host_of(visit.moved_to or url)
+    async with http.hosts.turn(host, asking.ticket, settings.number("max_per_host", MAX_PER_HOST)):
         async with unread_pages_limit():
             pass  # pages arrive faster than they are read, and would pile up in memory
         if spec.render:
@@ -137,7 +136,7 @@ async def _ask(
             headers={"Accept": ACCEPT, **conditions},
             credentials=Credentials(spec.url, headers),
             body=body_of(spec, content_type, settings),
-            cookies=cookies,
+            cookies=visit.cookies,
             timeout=FETCH_SECONDS,
             follow_refresh=True,
             locate=reach.locate,

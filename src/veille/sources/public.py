@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from veille.errors import InvalidError
+from veille.errors import HostBusyError, InvalidError
 from veille.net import MAX_BODY_BYTES, Credentials, Http, host_of
 from veille.net.cookies import Cookies
 from veille.net.hosts import MAX_PER_HOST, Ticket
@@ -43,7 +43,11 @@ async def fetch_public(
             follow_refresh=True,
             locate=partial(locate_public, reach),
         )
-        return page_in(response, cookies)
+        try:
+            return page_in(response, cookies)
+        except HostBusyError as refusal:
+            refusal.retry_after = None  # what one link is told must not keep its feed unread for long
+            raise
 
 
 def _check_address(address: str) -> None:

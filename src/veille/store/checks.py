@@ -17,6 +17,8 @@ def plan(db: Database, job: Job, now: datetime) -> None:
     from veille.store import sources  # `list` and an idle `tick` need none of its records
 
     sources.note_added(db, job.id, (source.key for source in job.spec.all_sources()), now)
+    if job.state != "scheduled":
+        sources.end_waits(db, job.id)
     if job.state != "scheduled" or not job.spec.sources or job.spec.check_every == OFF:
         cancel(db, job.id)
     else:

@@ -8,7 +8,7 @@ from veille.store.database import Columns, Database, stamp
 
 _OUTAGE = Columns(
     Outage,
-    "name, target, told_at, is_down, is_shared, end_told_at",
+    "name, target, incident_id, told_at, is_down, is_shared, end_told_at",
     is_down=(int, bool),
     is_shared=(int, bool),
 )
@@ -24,6 +24,10 @@ def save(db: Database, outage: Outage) -> None:
     sql = "DELETE FROM outages WHERE (name = ? AND target = ?) OR told_at < ?"
     db.execute(sql, outage.name, outage.target, stamp(outage.told_at - _KEPT))
     db.execute(f"INSERT INTO outages ({_OUTAGE.names}) VALUES ({_OUTAGE.marks})", *_OUTAGE.row(outage))
+
+
+def that_are_down(db: Database, name: str) -> list[Outage]:
+    return _OUTAGE.all(db, f"SELECT {_OUTAGE.names} FROM outages WHERE name = ? AND is_down = 1", name)
 
 
 def names_that_are_down(db: Database) -> set[str]:

@@ -136,6 +136,10 @@ def note_waits(db: Database, job_id: str, waits: Mapping[str, Wait]) -> None:
     db.execute_many(sql, [(job_id, key, *map(stamp, astuple(wait))) for key, wait in waits.items()])
 
 
+def end_waits(db: Database, job_id: str) -> None:
+    db.execute(f"UPDATE sources SET {_NOT_WAITING} WHERE job_id = ? AND waiting_since IS NOT NULL", job_id)
+
+
 def take_waiting(db: Database, job_id: str, due_by: datetime) -> list[str]:
     """The keys of those whose wait is over. They keep their places."""
     due = "job_id = ? AND waiting_until <= ?"

@@ -12,6 +12,7 @@ CREATE INDEX sources_waiting ON sources (waiting_until) WHERE waiting_until IS N
 CREATE TABLE outages (
     name TEXT NOT NULL,
     target TEXT NOT NULL,
+    incident_id TEXT NOT NULL,
     told_at BIGINT NOT NULL,
     is_down BIGINT NOT NULL,
     is_shared BIGINT NOT NULL,
