@@ -34,7 +34,7 @@ def wait_for(state: SourceState, busy: HostBusyError, began: datetime, now: date
     since, pause = state.waiting_since or began, timedelta(seconds=busy.retry_after or 0)
     if not busy.refuser:
         return Wait(since, now + pause, state.not_before)
-    aside = now + max(2 * pause, now - since) if state.not_before else now
+    aside = now + max(2 * pause, (now - since) / 4) if state.not_before else now
     return Wait(since, max(now + pause, aside), aside)
 
 
