@@ -49,6 +49,16 @@ def test_twenty_jobs_on_a_dead_host(veille, site, hook, clock, has_others):
     assert f"127.0.0.1:{site.port} answers again" in hook.posts[-1].json["text"]
 
 
+def test_a_host_that_refuses_everything_is_one_outage(veille, site, hook, clock):
+    serve(site, 12, 429)
+    for n in range(12):
+        watch(veille, site, hook, n)
+    hours_pass(veille, clock, 5)
+    serve(site, 12)
+    hours_pass(veille, clock, 3)
+    assert heard(hook) == {("/all", "alert"): 1, ("/all", "recovery"): 1}
+
+
 def test_the_end_is_told_even_if_the_job_that_alerted_is_paused(veille, site, hook, clock):
     serve(site, 2, 503)
     jobs = [watch(veille, site, hook, n) for n in range(2)]

@@ -89,7 +89,7 @@ class CheckRound:
         self._states: dict[str, SourceState] = {}
         self._worked: list[str] = []
         self._failed: dict[str, _Failure] = {}
-        self._skipped: list[_Failure] = []  # those that were left alone, and whose last check failed
+        self._skipped: dict[str, _Failure] = {}  # those that were left alone, and whose last check failed
         self._busy: dict[Source, HostBusyError] = {}  # those that got no turn, until the round has ended
         self._waits: dict[str, Wait] = {}
         self._renewed: list[tuple[Snapshot, int]] = []
@@ -133,7 +133,7 @@ class CheckRound:
         if state.error:
             wait = (state.not_before - self._context.now()).total_seconds() if state.not_before else None
             earlier = OutsideError(state.error, transient=True, retry_after=wait)
-            self._skipped.append(_Failure(earlier, Unchecked(source_label(source), state.error)))
+            self._skipped[source.key] = _Failure(earlier, Unchecked(source_label(source), state.error))
 
     def _wait_or_fail(self, source: Source, state: SourceState, busy: HostBusyError) -> None:
         """A refusal is a failure only if the host has served no other, or the source was failing already."""
@@ -187,7 +187,7 @@ class CheckRound:
 
     @property
     def unchecked(self) -> list[Unchecked]:
-        failures = (*self._failed.values(), *self._skipped)
+        failures = (self._failed | self._skipped).values()
         return sorted((each.shown for each in failures), key=lambda each: each.source)
 
     @property
@@ -220,7 +220,7 @@ class CheckRound:
             return None
         if not (unchecked := self.unchecked):
             return next(iter(self._busy.values()), None) if self._is_by_hand else None
-        first, errors = unchecked[0], [each.error for each in (*self._failed.values(), *self._skipped)]
+        first, errors = unchecked[0], [each.error for each in (self._failed | self._skipped).values()]
         if len(self.sources) == 1:
             return errors[0]
         may_pass = any(map(_may_pass, errors))
@@ -267,7 +267,8 @@ class CheckRound:
     @property
     def outage(self) -> str:
         """The host that is down, if that alone has stopped the whole round."""
-        hosts = {self._host_of(key) if _may_pass(each.error) else "" for key, each in self._failed.items()}
+        failures = self._failed | self._skipped
+        hosts = {self._host_of(key) if _may_pass(each.error) else "" for key, each in failures.items()}
         return hosts.pop() if len(hosts) == 1 and not self._worked else ""
 
     def is_outdated(self, job: Job) -> bool:
