@@ -4,20 +4,12 @@ import json
 
 import pytest
 
-from tests.support.loopback import confine
+from tests.support.loopback import loopback_is_public  # noqa: F401 - for every test here
 from tests.support.mail import mail
 from tests.support.model import Says
 from veille.errors import InvalidError
 
 pytestmark = pytest.mark.both_databases
-
-
-@pytest.fixture(autouse=True)
-def loopback_is_public(home, monkeypatch):
-    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
-    refused = confine(monkeypatch)
-    yield
-    assert refused == []
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.support.loopback import confine
+from tests.support.loopback import loopback_is_public  # noqa: F401 - for every test here
 from tests.support.model import Says, calls, raw
 from tests.support.site import Site
 from veille import Veille
@@ -16,14 +16,6 @@ from veille.errors import InvalidError
 SECRET = b"The user lives in Lyon.".hex()
 KEY = "X-Key: the-sources-own-key"
 PROPOSED = "\n\nWaiting for your yes or no: 1 new proposal. See `veille proposals`."
-
-
-@pytest.fixture(autouse=True)
-def loopback_is_public(home, monkeypatch):
-    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
-    refused = confine(monkeypatch)
-    yield
-    assert refused == []
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import socket
 
+import pytest
+
 
 def confine(monkeypatch):
     """Refuse any look-up of a name and any connection but to 127.0.0.1. Returns what was refused."""
@@ -24,3 +26,11 @@ def confine(monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", confined_connect)
     monkeypatch.setattr(socket, "getaddrinfo", confined_getaddrinfo)
     return refused
+
+
+@pytest.fixture(autouse=True)
+def loopback_is_public(home, monkeypatch):
+    monkeypatch.setenv("VEILLE_ALLOW_PRIVATE_FETCH", "127.0.0.1")
+    refused = confine(monkeypatch)
+    yield
+    assert refused == []

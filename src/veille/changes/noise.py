@@ -15,7 +15,6 @@ from veille.readers.items import Ignored, Item
 from veille.readers.links import TRACKING
 
 MASK = "…"
-BUILD_ID = "build id"
 LOOK_BACK_CHARS = 40
 MAX_STAMP_CHARS = 100  # a longer text is prose, where "ten years ago" is a fact
 
@@ -230,7 +229,7 @@ RULES = (
         rf"|(?:csrf|xsrf)(?:[ _-]?token)?|served by(?=:? [\w.]+-)){_ID}",
     ),
     NoiseRule(
-        BUILD_ID,
+        "build id",
         r"buil|deploy",
         r"\b(?:(?:build|deploy(?:ment)?)[ _-]?id|build hash|built from commit"
         rf"|build(?=[ :#]{{1,3}}(?=\d*[a-f])[0-9a-f]{{7,40}}\b)){_ID}",

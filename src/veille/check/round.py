@@ -187,8 +187,11 @@ class CheckRound:
 
     @property
     def unchecked(self) -> list[Unchecked]:
-        failures = (self._failed | self._skipped).values()
-        return sorted((each.shown for each in failures), key=lambda each: each.source)
+        return sorted((each.shown for each in self._failing.values()), key=lambda each: each.source)
+
+    @property
+    def _failing(self) -> dict[str, _Failure]:
+        return self._failed | self._skipped
 
     @property
     def first_snapshots(self) -> int:
@@ -220,7 +223,7 @@ class CheckRound:
             return None
         if not (unchecked := self.unchecked):
             return next(iter(self._busy.values()), None) if self._is_by_hand else None
-        first, errors = unchecked[0], [each.error for each in (self._failed | self._skipped).values()]
+        first, errors = unchecked[0], [each.error for each in self._failing.values()]
         if len(self.sources) == 1:
             return errors[0]
         may_pass = any(map(_may_pass, errors))
@@ -267,8 +270,7 @@ class CheckRound:
     @property
     def outage(self) -> str:
         """The host that is down, if that alone has stopped the whole round."""
-        failures = self._failed | self._skipped
-        hosts = {self._host_of(key) if _may_pass(each.error) else "" for key, each in failures.items()}
+        hosts = {self._host_of(key) if _may_pass(each.error) else "" for key, each in self._failing.items()}
         return hosts.pop() if len(hosts) == 1 and not self._worked else ""
 
     def is_outdated(self, job: Job) -> bool:

@@ -1,15 +1,15 @@
 """`Veille().sources.follow`: give a job the best source for each address, and a search for each topic."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from veille.changes.result import digest_of
 from veille.check.best_source import BestSource, Scout
 from veille.check.round import CheckRound
-from veille.editing.new_or_edited import Save, job_or_none, schedule_warnings
+from veille.editing.new_or_edited import Save, job_or_none, schedule_warnings, with_sources
 from veille.errors import InvalidError, VeilleError
 from veille.jobs.mailbox_address import is_mailbox
 from veille.jobs.options import with_scheme
@@ -71,8 +71,8 @@ def look(session: Session, typed: Sequence[tuple[JobSpec, SourceEntry]], *, is_o
     return session.with_engine(None, every) if typed else []
 
 
-def digest_of(typed: SourceEntry) -> str:
-    return hashlib.sha256(typed.address.encode()).hexdigest()
+def address_digest(typed: SourceEntry) -> str:
+    return digest_of(typed.address.encode())
 
 
 def note_followed(session: Session, job: Job, found: Found) -> None:
@@ -80,7 +80,7 @@ def note_followed(session: Session, job: Job, found: Found) -> None:
     keys = {each.address: each.key for each in job.spec.all_sources() if not each.via}
     for typed, best in found:
         if key := keys.get(best.entry.address):
-            sources.note_followed(session.db, job.id, key, digest_of(typed), best.took)
+            sources.note_followed(session.db, job.id, key, address_digest(typed), best.took)
             sources.note_unvouched(session.db, job.id, [] if best.is_vouched_for else [key])
 
 
@@ -99,7 +99,7 @@ class Follow:
         listed = [*job.spec.sources] if job else []
         for entry in entries:
             listed += [] if any(each.place == entry.place for each in listed) else [entry]
-        return job, {"sources": listed} | ({} if job else {"name": self.name, "schedule": self.schedule})
+        return job, with_sources(job, self.name, self.schedule, listed)
 
     def look(self, typed: Sequence[SourceEntry], *, is_owners: bool) -> tuple[Found, list[Omission]]:
         """What was found, and what was refused. Nothing is requested that `save` would not store."""

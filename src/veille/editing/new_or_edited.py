@@ -1,10 +1,11 @@
 """Change a job that may have to be made first, as `--schedule` asks of `follow` and `import opml`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from veille.editing.api import Jobs
 from veille.errors import NotFoundError
+from veille.jobs.source_list import SourceEntry
 from veille.records import Job
 from veille.runtime.session import Session
 
@@ -25,6 +26,13 @@ def job_or_none(session: Session, name: str, schedule: str | None) -> Job | None
             return None
         fix = f"{error.fix} To make it now, give a schedule, like --schedule 'every day at 7:00'."
         raise NotFoundError(error.cause, fix) from None
+
+
+def with_sources(
+    job: Job | None, name: str, schedule: str | None, sources: Sequence[SourceEntry]
+) -> dict[str, Any]:
+    """The settings that give the job these sources, and that make it if it is missing."""
+    return {"sources": sources} | ({} if job else {"name": name, "schedule": schedule})
 
 
 def schedule_warnings(job: Job | None, schedule: str | None) -> tuple[str, ...]:

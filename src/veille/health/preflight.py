@@ -1,6 +1,6 @@
 """The preflight stage: find all that would stop a run, before anything is spent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Preflight(NamedTuple):
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
     """One error for each thing that would block a run of the job now."""
     return preflight(db, job, settings, now).blocking
+
+
+def as_one(errors: Sequence[VeilleError]) -> VeilleError:
+    """What a blocked run raises."""
+    return errors[0] if len(errors) == 1 else BlockedError(" ".join(map(str, errors)))
 
 
 def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Preflight:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from veille.check import turns, waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
 from veille.errors import BlockedError, OutsideError, StoreError, VeilleError, in_words
-from veille.health.preflight import preflight, source_errors
+from veille.health.preflight import as_one, preflight, source_errors
 from veille.jobs.source import Source
 from veille.ledger import sifting
 from veille.ledger.sifting import Sifted
@@ -135,7 +135,7 @@ class Pipeline:
         if self._spec.sources and not is_pointless:
             await self._sense(settings)
             self._stage = "preflight"
-        raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
+        raise as_one(found)
 
     async def _sense(self, settings: Settings) -> CheckRound:
         """Check the sources, which commits what they show."""

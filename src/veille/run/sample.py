@@ -6,7 +6,7 @@ from veille.check import waiting
 from veille.check.round import CheckRound
 from veille.deliver.targets import LOCAL
 from veille.errors import BlockedError
-from veille.health.preflight import blocking_errors
+from veille.health.preflight import as_one, blocking_errors
 from veille.jobs.source import Source
 from veille.ledger.sifting import Sifted
 from veille.masking.redact import source_label
@@ -52,7 +52,7 @@ class SamplePipeline(Pipeline):
                 f"Try the job with `veille run {self._job.id}`.",
             )
         if found := blocking_errors(self._context.db, self._job, settings, self._context.now()):
-            raise found[0] if len(found) == 1 else BlockedError(" ".join(map(str, found)))
+            raise as_one(found)
         unused = [f"the script {each}" for each in filter(None, (real.script, *scripts))]
         unused += (f"the tool {each}" for each in granted_names(real) if each not in TOOLS_THAT_RUN_NOTHING)
         if unused:

@@ -33,14 +33,14 @@ def due_within(db: Database, job_id: str, wait: timedelta, now: datetime) -> Non
 
 def due(db: Database, now: datetime, limit: int, *, only: str | None = None) -> dict[str, datetime]:
     """Since when each job is due, the longest overdue first."""
-    where, values = (" AND job_id = ?", (only,)) if only else ("", ())
+    where, values = _only(only)
     sql = f"SELECT job_id, due_at FROM checks WHERE due_at <= ?{where} ORDER BY due_at LIMIT ?"
     return {job_id: moment(at) for job_id, at in db.all(sql, stamp(now), *values, limit)}
 
 
 def waiting(db: Database, now: datetime, limit: int, *, only: str | None = None) -> list[str]:
     """The jobs with a source whose wait for its host is over, the longest wait first."""
-    where, values = (" AND job_id = ?", (only,)) if only else ("", ())
+    where, values = _only(only)
     sql = f"SELECT job_id FROM sources WHERE waiting_until <= ?{where} GROUP BY job_id"
     sql += " ORDER BY MIN(waiting_since)"
     return [job_id for (job_id,) in db.all(f"{sql} LIMIT ?", stamp(now), *values, limit)]
@@ -57,6 +57,10 @@ def postpone(db: Database, job_id: str, until: datetime) -> None:
 
 def cancel(db: Database, job_id: str) -> None:
     db.execute("DELETE FROM checks WHERE job_id = ?", job_id)
+
+
+def _only(job_id: str | None) -> tuple[str, tuple[str, ...]]:
+    return (" AND job_id = ?", (job_id,)) if job_id else ("", ())
 
 
 def _microseconds(duration: timedelta) -> int:

@@ -4,7 +4,7 @@ from veille.records.incidents import Incident
 from veille.store.database import Columns, Database, marks
 from veille.store.trash import NOT_REMOVED
 
-_PROGRESS: tuple[str, ...] = (
+_PROGRESS = (
     "state",
     "count",
     "error",
@@ -13,8 +13,9 @@ _PROGRESS: tuple[str, ...] = (
     "alerted_at",
     "resolved_at",
     "room_needed",
+    "outage",
+    "is_covered",
 )
-_PROGRESS += ("outage", "is_covered")
 _INCIDENT = Columns(
     Incident,
     f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from veille.editing.new_or_edited import job_or_none, save, schedule_warnings
+from veille.editing.new_or_edited import job_or_none, save, schedule_warnings, with_sources
 from veille.errors import InvalidError, OutsideError
 from veille.jobs import source_list
 from veille.jobs.mailbox_address import refuse_mailbox
@@ -47,7 +47,7 @@ def import_opml(
             plan.consider(outline)
         if not (plan.added or plan.kept or plan.skipped):
             raise InvalidError("The file lists no feeds", _FIX)
-        settings = {"sources": plan.entries} | ({} if before else {"name": job, "schedule": schedule})
+        settings = with_sources(before, job, schedule, plan.entries)
         found = before if before and not plan.added else save(session, before, settings)
     return ImportedFeeds(
         job_id=found.id,

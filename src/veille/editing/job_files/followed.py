@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from veille.check.best_source import BestSource, as_feed
-from veille.editing.follow import Found, digest_of, look
+from veille.editing.follow import Found, address_digest, look
 from veille.editing.job_files.entries import FOLLOW, JobEntry
 from veille.errors import InvalidError
 from veille.jobs.options import with_scheme
@@ -59,7 +59,7 @@ def _asked(session: Session, entry: JobEntry, given: dict[str, Any]) -> tuple[Jo
 
 
 def _known(session: Session, spec: JobSpec, typed: SourceEntry) -> BestSource | None:
-    for job_id, key, is_feed in sources.followed(session.db, digest_of(typed)):
+    for job_id, key, is_feed in sources.followed(session.db, address_digest(typed)):
         job = jobs.get(session.db, job_id)
         for source in job.spec.all_sources() if job else ():
             if source.key == key:
