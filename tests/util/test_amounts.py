@@ -36,6 +36,22 @@ from veille.util.amounts import amounts_in, is_amount
         "k": ("1.2k stars", ["1200"]),
         "kg is not k": ("12kg", ["12"]),
         "million": ("2,5 Mio. €", ["2500000"]),
+        "millions before the currency": ("2,3 M€", ["2300000"]),
+        "thousands before the currency": ("12 k€", ["12000"]),
+        "milliards": ("1,5 Md€", ["1500000000"]),
+        "a scale before a currency's code": ("4 MSEK", ["4000000"]),
+        "a scale in Polish": ("12 tys. zł", ["12000"]),
+        "a scale apart from money": ("$1.5 B", ["1500000000"]),
+        "a scale apart from a count": ("2,3 M", ["2300000"]),
+        "bytes": ("12 B", ["12"]),
+        "an unknown ending before the currency": ("3 T€", []),
+        "an unknown ending before a code": ("3 TEUR", []),
+        "an unknown ending after money": ("$3T", []),
+        "a scale with two meanings": ("12 mil €", []),
+        "a word after money is no ending": ("$12 each", ["12"]),
+        "whose dollars they are": ("12 US$", ["12"]),
+        "cents after the currency": ("19€90", ["19.9"]),
+        "cents after the currency, with spaces": ("1 299 € 90", ["1299.9"]),
         "an exponent": ("1.5e-3", ["0.0015"]),
         "a minus sign": ("−3.5 °C", ["-3.5"]),
         "a minus before the currency": ("-$5", ["-5"]),
@@ -60,6 +76,19 @@ from veille.util.amounts import amounts_in, is_amount
 def test_a_number_is_read_in_each_way_that_it_can_be_meant(text, numbers):
     (amount,) = amounts_in(text)
     assert amount.choices == list(map(Decimal, numbers))
+
+
+@table(
+    ("text", "numbers"),
+    {
+        "two prices that touch": ("19€25€", [19, 25]),
+        "two prices after their signs": ("€19€25", [19, 25]),
+        "a count after a price": ("19 € 12 pièces", [19, 12]),
+        "a count before a price": ("3 for €10", [3, 10]),
+    },
+)
+def test_neighbours_stay_apart(text, numbers):
+    assert [amount.choices for amount in amounts_in(text)] == [[each] for each in numbers]
 
 
 @table(

@@ -140,6 +140,79 @@ def test_confirm_passes_over_a_blip(watch):
     assert "(was 349 EUR)" in reports[4]
 
 
+def test_confirm_passes_over_a_blip_on_the_way_back(watch):
+    assert reported(watch(confirm=2)(349, 279, 279, 349, 279, 279, 349, 349, 279, 279)) == [2, 9]
+
+
+@table("markup", {"in the text": "<b>{}</b>", "in an attribute": '<b title="{}">Kettle</b>'})
+def test_confirm_holds_for_a_value_without_a_condition(watch, markup):
+    show = watch(None, values=["price=//b/@title" if "title" in markup else "price=b"], confirm=2)
+    reports = show(*(SHOWN + markup.format(price) for price in (349, 1, 349, 279, 279, 279)))
+    assert reported(reports) == [0, 4]
+    assert reports[4].count("349 → 279") == 1
+
+
+@table(
+    ("written", "when", "pages", "expected"),
+    {
+        "as a report prints them": ("price < 300 and in stock", 2, [(279, "SoldOut"), (279,)], [1]),
+        "in words": ("price under 300", 1, [(300,), (299,)], [1]),
+        "in more words": ("price is at most €300 and price above 100", 2, [(100,), (300,)], [1]),
+        "an 'and' among the words to find": ("contains salt and pepper", 1, [(5,)], []),
+        "a condition within quotes": ("contains 'new and in stock'", 1, [(5,)], []),
+    },
+)
+def test_conditions_may_be_joined_and_put_in_words(watch, veille, written, when, pages, expected):
+    assert reported(watch([written])(*(shop(*each) for each in pages))) == expected
+    assert len(veille.jobs.get("kettle").spec.when) == when
+
+
+@table("shown", {"millions": "2,3 M€", "thousands": "12 k€", "milliards": "1,5 Md€", "cents": "100€90"})
+def test_a_large_amount_is_not_under_a_small_limit(watch, shown):
+    assert watch(["prix < 100"], values=["prix=b"])(f"{SHOWN}<b>{shown}</b>") == [None]
+
+
+@table(
+    ("later", "ending"),
+    {
+        "it has ended": (349, "It no longer holds.  \n  price now: 349 EUR"),
+        "it has gone further": (250, "09:00.  \n  price now: 250 EUR"),
+    },
+)
+def test_a_crossing_that_has_waited_says_when_it_held_and_what_holds_now(
+    watch, veille, site, clock, later, ending
+):
+    show = watch(timezone="Europe/Paris")
+    clock.set("2031-01-06T08:00:00Z")
+    site.serve(shop(279))
+    veille.findings.collect("kettle")
+    clock.set("2031-01-07T08:00:00Z")
+    (report,) = show(later)
+    assert report.startswith("The condition was met at")
+    assert "price: 279 EUR  \n  That was on Monday 2031-01-06 09:00." in report
+    assert report.endswith(ending)
+
+
+def test_a_model_cannot_state_a_past_crossing_as_current(watch, veille, site, model):
+    show = watch(prompt="Should I buy it?")
+    site.serve(shop(279))
+    veille.findings.collect("kettle")
+    model.script(f"It is 279 euros: {site.url()}")
+    assert "It no longer holds." in show(349)[0]
+    assert "price now: 349 EUR" in model.prompts[0]
+
+
+@table("price", {"a comma": "279,90 €", "no zero": "EUR 279.9"})
+def test_a_report_may_write_the_price_in_its_own_way(watch, site, model, price):
+    model.script(answer := f"La bouilloire est à {price} : {site.url()}")
+    assert watch(prompt="Préviens-moi.")(349, 279.9)[1] == answer
+
+
+def test_a_report_with_the_price_alone_gets_only_the_link(watch, site, model):
+    model.script("It is 279 euros.")
+    assert watch(prompt="Should I buy it?")(279) == [f"It is 279 euros.\n\n{site.url()}"]
+
+
 def test_a_value_without_a_condition_is_reported_when_it_changes(watch):
     assert "[349 → 279] EUR" in watch(None, values=["price"])(349, 279)[1]
 
@@ -212,7 +285,7 @@ def test_a_value_that_is_gone_is_an_incident_and_arms_nothing(watch, veille, sit
     {
         "no operator": ({"when": ["cheap"]}, "not a condition. Write it like 'price < 300'"),
         "code": ({"when": ["price < 2 ** 8"]}, "not a condition"),
-        "two in one": ({"when": ["price < 300 and in stock"]}, "its own flag"),
+        "a choice": ({"when": ["price < 300 or in stock"]}, "Make a job for each"),
         "no share": ({"when": ["price drops 0%"]}, "not a condition"),
         "an ambiguous threshold": ({"when": ["price < 1.500"]}, "may be 1500 or 1.5"),
         "an unknown value": ({"when": ["temp > 3"]}, "--value 'temp=SELECTOR'"),

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from veille.changes.result import CheckResult
 from veille.errors import VeilleError
-from veille.jobs.conditions import TEXT_TESTS, parse_condition
+from veille.jobs.conditions import TEXT_TESTS, TRENDS, parse_condition
 from veille.jobs.source import Source
 from veille.masking.redact import redact_url, source_label
 from veille.records import Snapshot
@@ -15,6 +15,7 @@ from veille.records.findings import Finding
 from veille.records.values import RecordedValue
 from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, read_in_subprocess
+from veille.util.text import local_time
 from veille.values.judging import Facts, ValueState, Verdict, judge
 from veille.values.reading import read_facts
 
@@ -42,7 +43,7 @@ def judged(
     """`facts` is None if the source is as it was, and so are its settings."""
     stored = previous.value_state if previous else ""
     last = ValueState.unpack(stored)
-    if facts is None and last.times_seen and last.when == sorted(source.when):
+    if facts is None and (last.times_seen or last.awaiting) and last.when == sorted(source.when):
         facts = Facts(last.values, last.phrases)  # seeing the same again confirms it
     snapshot = seen.snapshot or previous
     if facts is None or snapshot is None:
@@ -73,15 +74,36 @@ def _findings_after(
     if verdict.crossing is None:
         return []
     title, text = " and ".join(source.when), "\n".join(verdict.crossing)
-    return [Finding(source=name, kind="crossing", title=title, text=text, link=link, seen_at=now)]
+    fields = _texts(verdict.state)
+    return [
+        Finding(source=name, kind="crossing", title=title, text=text, link=link, seen_at=now, fields=fields)
+    ]
+
+
+def _texts(state: ValueState) -> dict[str, str]:
+    return {name: value.text for name, value in state.values.items()}
+
+
+def as_of_now(crossing: Finding, state: ValueState, zone: tzinfo) -> Finding:
+    """A crossing may wait for long. If things have moved on, it says when it held and how they stand."""
+    has_ended = state.is_armed and not any(parse_condition(each).test in TRENDS for each in state.when)
+    now = _texts(state)
+    if not has_ended and crossing.fields in (None, now):
+        return crossing
+    lines = [
+        crossing.text,
+        f"That was on {local_time(crossing.seen_at, zone)}.{' It no longer holds.' * has_ended}",
+        *(f"{name} now: {text}" for name, text in now.items()),
+    ]
+    return replace(crossing, text="\n".join(lines), is_past=True)
 
 
 def _unseen_changes(
     verdict: Verdict, found: Sequence[Finding], source: str, now: datetime
 ) -> Iterator[Finding]:
     """A value may change where the comparison does not look: in JSON-LD, or under a noise rule."""
-    for name, (was, value) in verdict.changed.items():
-        if was and not any(value.text in each.text and was.text in (each.old_text or "") for each in found):
+    for name, was, value in verdict.confirmed:
+        if not any(value.text in each.text and was.text in (each.old_text or "") for each in found):
             yield Finding(
                 source=source,
                 kind="changed",

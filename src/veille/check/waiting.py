@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from veille.jobs.source import Source
+from veille.jobs.zones import parse_zone
 from veille.masking.redact import source_label
 from veille.records import Job, Run
 from veille.records.findings import Finding, News
@@ -28,12 +29,27 @@ def news_for(db: Database, job: Job, watched: Sequence[Source]) -> News:
         if excerpt := first or (source.id in changed and sources.whole(db, job.id, source.key)):
             excerpts.append(replace(excerpt, source=source_label(source)))
     return News(
-        findings=found,
+        findings=[
+            _crossing_now(db, job, watched, each) if each.kind == "crossing" else each for each in found
+        ],
         more=findings.count_waiting(db, job.id) - len(found) if len(found) == MAX_LOADED else 0,
         excerpts=excerpts,
         sources=len(watched),
         since=min(runs.last_told(db, job.id) or job.created_at, found[0].seen_at) if found else None,
     )
+
+
+def _crossing_now(db: Database, job: Job, watched: Sequence[Source], crossing: Finding) -> Finding:
+    from veille.check.conditions import as_of_now
+    from veille.values.judging import ValueState
+
+    source = next((each for each in watched if each.id == crossing.source_id), None)
+    snapshot = source and sources.get(db, job.id, source.key).snapshot
+    state = ValueState.unpack(snapshot.value_state if snapshot else "")
+    is_same_question = (
+        source and state.when == sorted(source.when) and crossing.title == " and ".join(source.when)
+    )
+    return as_of_now(crossing, state, parse_zone(job.spec.timezone)) if is_same_question else crossing
 
 
 def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, BlindSpot]:

@@ -20,8 +20,22 @@ _VALUE = re.compile(rf"({_NAME})\s*(?:=\s*(.+))?")
 _COMPARISON = re.compile(rf"({_NAME})\s*(<=|>=|!=|==?|<|>)\s*([^\s<>=].*)")
 _TREND = re.compile(rf"({_NAME})\s+(drops|rises)\s+(?:by\s+)?([0-9]{{1,6}}(?:[.,][0-9]{{1,2}})?)\s*%", re.I)
 _TEXT = re.compile(r"(contains|lacks)\s+(.+)", re.I)
-_SECOND_CONDITION = re.compile(rf"(?:\s(?:and|or)\s|&&|\|\|)\s*(?:{_NAME}\s*[<>=!]|in stock)", re.I)
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
+_SIGN_WORDS = {
+    **dict.fromkeys(("under", "below", "less than"), "<"),
+    **dict.fromkeys(("over", "above", "more than"), ">"),
+    "at most": "<=",
+    "at least": ">=",
+}
+_IN_WORDS = re.compile(rf"({_NAME})\s+(?:is\s+)?({'|'.join(_SIGN_WORDS)})\s+(.+)", re.I)
+_START = (
+    rf"{_NAME}\s*[<>=!≤≥≠]|(?:in|out of) stock\b|(?:contains|lacks)\s"
+    rf"|{_NAME}\s+(?:is\s+)?(?:drops|rises|{'|'.join(_SIGN_WORDS)})\s+(?:by\s+)?\W?[0-9]"
+)
+# A joining word counts outside quotes, and only before what starts like a condition.
+_JOINT = re.compile(
+    rf"""(?<=[\s=])(?:"[^"]*"|'[^']*'|“[^”]*”)|(?:(\sand\s|&&)|(\sor\s|\|\|))\s*(?={_START})""", re.I
+)
 
 
 class Condition(NamedTuple):
@@ -35,12 +49,10 @@ class Condition(NamedTuple):
 def parse_condition(written: str) -> Condition:
     if (words := " ".join(written.lower().split())) in STOCK_TESTS:
         return Condition(written, words, STOCK)
-    if _SECOND_CONDITION.search(written):
-        raise InvalidError(
-            f"{shorten(written, 80)!r} is more than one condition",
-            "Give each its own flag, like --when 'price < 300' --when 'in stock'. All must hold.",
-        )
-    if found := _COMPARISON.fullmatch(written.translate(_SIGNS)):
+    signed = written.translate(_SIGNS)
+    if not _TEXT.match(written) and (found := _IN_WORDS.fullmatch(written)):
+        signed = f"{found[1]} {_SIGN_WORDS[found[2].lower()]} {found[3]}"
+    if found := _COMPARISON.fullmatch(signed):
         test, operand = found[2].replace("==", "="), found[3]
         number = _threshold(operand) if is_amount(operand) else None
         if number is not None or test in EQUALITIES:
@@ -61,6 +73,21 @@ def parse_value(written: str) -> tuple[str, str]:
             "Write it like 'seats=#seats-left' or 'temp=current.temperature'.",
         )
     return found[1].lower(), found[2] or ""
+
+
+def split_conditions(written: str) -> list[str]:
+    """Those of `price < 300 and in stock`."""
+    parts, start = [], 0
+    for joint in _JOINT.finditer(written):
+        if joint[2]:
+            raise InvalidError(
+                f"{shorten(written, 80)!r} offers a choice, but all of a source's conditions must hold",
+                "Make a job for each of them.",
+            )
+        if joint[1]:
+            parts.append(written[start : joint.start()])
+            start = joint.end()
+    return [*parts, written[start:]]
 
 
 def condition(value: object) -> str:

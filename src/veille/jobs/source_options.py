@@ -15,6 +15,12 @@ def _condition(value: object) -> str:
     return conditions.condition(value)
 
 
+def _at_ands(written: str) -> list[str]:
+    from veille.jobs import conditions
+
+    return conditions.split_conditions(written)
+
+
 def _value_to_follow(value: object) -> str:
     from veille.jobs import conditions
 
@@ -58,7 +64,7 @@ class SourceOptions:
     when: tuple[str, ...] = option(
         (), "Monitor", "Report only when this comes to hold: 'price < 300', 'price drops 10%', 'in stock',"
         " 'contains TEXT' or 'lacks TEXT'. May be repeated, and all must hold.",
-        read.several(_condition), "CONDITION",
+        read.several(_condition, _at_ands), "CONDITION",
         agent="harmless", affects="comparing", may_hold_hash=True, label="Only when")
     decimal: str | None = option(
         None, "Monitor", "The source's decimal mark, for a value like 1.299: point or comma.",

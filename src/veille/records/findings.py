@@ -88,6 +88,7 @@ class Finding:
     # What a run adds for the model that writes. None of it is stored.
     mark: int = field(default=0, metadata=PRIVATE)  # the number by which the model cites it
     story: int = field(default=0, metadata=PRIVATE)  # shared by those that are listed as one story
+    is_past: bool = field(default=False, metadata=PRIVATE)  # a crossing after which the values have moved on
     told_before: str = field(default="", metadata=PRIVATE)  # what the ledger has told of its story
 
     @property

@@ -3,7 +3,6 @@
 A program may read a report that is JSON, so that gets no note. Its run has them as warnings.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import tzinfo
@@ -15,15 +14,16 @@ from veille.records.sources import BlindSpot
 from veille.report import stories
 from veille.report.bullets import bullet, escape, headline, linked, short
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source, is_of_a_page, oldest_first
+from veille.report.numerals import without_markup
 from veille.report.shared_edits import fold_shared_edits
 from veille.think.reply import is_json
+from veille.util.amounts import amounts_in
 from veille.util.text import counted, is_web
 
 MAX_SOURCES_NAMED = 10
 ERROR_CHARS = 200
 
 _GREETINGS = {"first": "Now watching", "forced": "No change in", "sample": "The top of"}
-_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def write_digest(news: News, zone: tzinfo) -> Report:
@@ -48,7 +48,7 @@ def write_digest(news: News, zone: tzinfo) -> Report:
     for own in by_source(each for each in findings if bullets.get(each.id)).values():
         heading = f"{_source(own[0])} changed." if is_alone else f"## {_source(own[0])}"
         if is_alone and all(finding.kind == "crossing" for finding in own):
-            heading = f"The condition is met at {_source(own[0])}"
+            heading = f"The condition {'was' if own[-1].is_past else 'is'} met at {_source(own[0])}"
         parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
     shown = [each for key in bullets for each in (shared[key].finding_ids if key in shared else [key])]
     return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
@@ -57,20 +57,28 @@ def write_digest(news: News, zone: tzinfo) -> Report:
 def with_crossings(
     report: str | None, crossings: Sequence[Finding], sources: int, zone: tzinfo
 ) -> str | None:
-    """The report, followed by the digest of each crossing whose link and figures it lacks."""
+    """The report, followed by the digest of each crossing that it does not tell, or the link that it lacks."""
     said = report or ""
-    figures = set(_FIGURES.findall(said))
-    untold = [
-        each
-        for each in crossings
-        if not (each.link and each.link in said and figures.issuperset(_FIGURES.findall(each.text)))
-    ]
-    parts = [report]
+    untold = [each for each in crossings if not _is_told(each, said)]
+    links = (each.link for each in crossings if each not in untold and each.link not in said)
+    parts = [report, *map(_name, dict.fromkeys(links))]
     while untold:  # the run takes them all, so none may be left out for lack of room
         digest = write_digest(News(findings=untold, sources=sources), zone)
         parts.append(digest.text)
         untold = [each for each in untold if each.id not in digest.shown]
     return "\n\n".join(filter(None, parts)) or None
+
+
+def _is_told(crossing: Finding, report: str) -> bool:
+    """By the values' figures, however they are written, or by its link if they have none.
+
+    One that is past never is, since the report may state it as current.
+    """
+    figures = amounts_in(" | ".join(crossing.fields.values()) if crossing.fields else crossing.text)
+    if crossing.is_past or not figures:
+        return not crossing.is_past and bool(crossing.link) and crossing.link in report
+    said = {number for each in amounts_in(without_markup(report)) for number in each.choices}
+    return all(said.intersection(each.choices) for each in figures)
 
 
 def with_notes(report: str | None, news: News, waiting: int) -> str | None:

@@ -9,22 +9,18 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
+from veille.util.number_words import SCALE_WORD, powers_of
+
 MAX_DIGITS = 40
 POINT, COMMA = ".", ","
 
-_POWERS = {
-    3: "k thousand thousands tsd",
-    5: "lakh lakhs",
-    6: "m mn million millions millionen millones mio",
-    7: "crore crores",
-    9: "b bn billion milliard milliards milliarden mrd",
-    12: "trillion",
-}
-_SCALES = {word: power for power, words in _POWERS.items() for word in words.split()}
+_LETTER_POWERS = {"k": 3, "m": 6, "b": 9}
 _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 _BELOW_MYRIAD = {"千": 3, "천": 3, "百": 2, "백": 2}
 _EASTERN = "".join([*_MYRIADS, *_BELOW_MYRIAD])
 CURRENCY = r"[$€£¥₹₩₪₽₺฿]"
+_MONEY = rf"(?:[A-Z]{{0,2}}\$|{CURRENCY}|(?:EUR|USD|GBP|CHF|[SND][EOK]K|PLN|CZK|kr|zł|Kč|(?i:euros?))\b)"
+_MONEY_AFTER = rf"{_MONEY}(?! ?[0-9])"  # and not that of the next number
 
 DIGITS = r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.,])(?=\.[0-9]))(?:[.,][0-9]+)*"
 IN_MYRIADS = rf" ?[{_EASTERN}](?:[{_EASTERN}]|[0-9][0-9,]*| (?=[0-9,]+[{_EASTERN}]))*"  # after the digits
@@ -32,8 +28,12 @@ _NUMBER = re.compile(
     rf"(?P<minus>(?<![\w-])-(?:{CURRENCY} ?|[A-Z]{{3}} ?)?)?(?P<figures>{DIGITS})"
     rf"(?:(?P<power>[eE][-+]?[0-9]{{1,2}})\b"
     rf"|(?P<eastern>{IN_MYRIADS})"
-    rf"|(?P<scale>[kKMB]| ?(?i:{'|'.join(word for word in _SCALES if len(word) > 1)}))\b)?"
+    rf"|(?P<scale> ?(?:(?i:{SCALE_WORD})|[kKmMB])\.?(?= ?{_MONEY_AFTER})"
+    rf"|(?:[KB]| ?[kM]| ?(?i:{SCALE_WORD}))\b))?"
 )
+# A word between an amount and its currency, as in 3 T€, or one that touches an amount, as in $3T.
+_ENDING_IN_MONEY = re.compile(rf" ?(?!{_MONEY})[^\W\d]{{1,12}}?\.? ?{_MONEY_AFTER}")
+_ENDING_AFTER_MONEY = re.compile(r"[A-Za-z]{1,2}\b")
 _EASTERN_PART = re.compile(rf"[0-9][0-9,.]*|[{_EASTERN}]")
 # By decimal mark. Groups of two are India's.
 _NOTATIONS = {
@@ -50,7 +50,13 @@ _UNIT = rf"(?:[A-Z]{{0,2}}{CURRENCY}|[A-Z]{{3}}|%|°[CF]?|[円元원]|kr\.?|zł|
 _ONLY_UNITS = re.compile(rf"{_UNIT}{{0,6}}")
 # The figures in #DIV/0!, K-200, Error 503 and model5 name something. Those in EUR299 and kr299 do not.
 _CODE_BEFORE = re.compile(r"(?:[A-Za-z][-/_]|[a-z]{3}|\b(?i:err|error|http):? ?)$")
-_MONEY_IN_MILLIONS = re.compile(rf"({CURRENCY} ?[0-9][0-9.,]{{0,20}})m\b")  # 5m alone may be metres
+# Without a currency, 5m may be metres, 5 K kelvins and 5 B bytes.
+_SCALED_MONEY = re.compile(rf"({CURRENCY} ?[0-9][0-9.,]{{0,20}})(?:(m)| ([KB]))\b")
+_CENTS_AFTER_SIGN = re.compile(  # 19€90
+    rf"(?<![0-9.,])(?<!{CURRENCY})([0-9]{{1,3}}(?:[. ][0-9]{{3}})*|[0-9]+)"
+    rf"(?:€| € (?=[0-9]{{2}}$))([0-9]{{2}})"
+    rf"(?![\w%]|[.,][0-9]| ?{CURRENCY})"
+)
 _RAISED_CENTS = re.compile(r"(?<=[0-9])[.,]?(?=[⁰¹²³⁴-⁹]{2})")
 _RAISED_ALONE = re.compile(r"(?<![⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹](?![⁰¹²³⁴-⁹])")  # a footnote, or m²
 _PLAIN = str.maketrans("\u2212\u2013\u2019\u066b\u066c", "--'.'")
@@ -75,7 +81,9 @@ def amounts_in(text: str, decimal_mark: str | None = None) -> list[Amount]:
     amounts = []
     for found in _NUMBER.finditer(text):
         readings = _readings(found, is_negative=bool(found["minus"] or _DEBT.fullmatch(text)))
-        if _CODE_BEFORE.search(text[max(found.start() - 10, 0) : found.start()]):
+        if _is_no_amount(
+            text[max(found.start() - 10, 0) : found.start()], text[found.end() : found.end() + 20]
+        ):
             readings = {}
         amounts.append(Amount(found[0], {mark: readings[mark]} if mark and mark in readings else readings))
     return amounts
@@ -111,8 +119,17 @@ def _plain(text: str) -> str:
     text = _RAISED_CENTS.sub(POINT if re.search(r",[0-9]{3}", text) else COMMA, _RAISED_ALONE.sub("", text))
     text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
-    text = _MONEY_IN_MILLIONS.sub(r"\1M", text)
-    return " ".join("".join(each for each in text if unicodedata.category(each) != "Cf").split())
+    text = " ".join("".join(each for each in text if unicodedata.category(each) != "Cf").split())
+    text = _SCALED_MONEY.sub(lambda found: found[1] + (found[2] or found[3]).upper(), text)
+    return _CENTS_AFTER_SIGN.sub(r"\1,\2 €", text)
+
+
+def _is_no_amount(before: str, after: str) -> bool:
+    """Whether the figures between these are part of a code, or money with an ending that may multiply it."""
+    if _CODE_BEFORE.search(before):
+        return True
+    is_after_currency = re.search(f"{CURRENCY} ?$", before)
+    return bool((_ENDING_AFTER_MONEY if is_after_currency else _ENDING_IN_MONEY).match(after))
 
 
 def _only_number(plain: str) -> re.Match[str] | None:
@@ -124,7 +141,9 @@ def _only_number(plain: str) -> re.Match[str] | None:
 
 def _readings(found: re.Match[str], *, is_negative: bool) -> dict[str, Decimal]:
     figures, sign = found["figures"], -1 if is_negative else 1
-    if len(found[0]) > MAX_DIGITS:
+    scale = (found["scale"] or "").strip(" .").lower()
+    powers = powers_of(scale) or (_LETTER_POWERS.get(scale, 0),)
+    if len(found[0]) > MAX_DIGITS or len(powers) > 1:  # "mil" is a thousand to some, and a million to others
         return {}
     readings = {}
     for mark in (POINT,) if found["eastern"] or found["power"] else (POINT, COMMA):
@@ -132,8 +151,7 @@ def _readings(found: re.Match[str], *, is_negative: bool) -> dict[str, Decimal]:
             number = Decimal(re.sub(f"[^0-9{mark}]", "", figures).replace(COMMA, POINT))
             if found["eastern"]:
                 number = _in_myriads(number, found["eastern"])
-            scale = (found["scale"] or "").strip().casefold()
-            power = int(found["power"][1:]) if found["power"] else _SCALES.get(scale, 0)
+            power = int(found["power"][1:]) if found["power"] else powers[0]
             readings[mark] = sign * number.scaleb(power)
     return readings
 

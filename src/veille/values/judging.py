@@ -38,10 +38,11 @@ class ValueState:
     when: Sequence[str] = ()
     values: Values = field(default_factory=dict)
     phrases: Sequence[str] = ()
-    before: Values = field(default_factory=dict)  # while a crossing awaits --confirm: the values before it
+    before: Values = field(default_factory=dict)  # while a change awaits --confirm: the values before it
     told: Values = field(default_factory=dict)  # the last that were reported, or else the first
     is_armed: bool = True  # False from a crossing until the conditions stop holding
-    times_seen: int = 0  # of a crossing that awaits --confirm
+    times_seen: int = 0  # of a crossing, or of the way back, that awaits --confirm
+    awaiting: Mapping[str, int] = field(default_factory=dict)  # without conditions: the same, for each value
 
     def pack(self) -> str:
         values = {field: getattr(self, field) for field in _VALUE_FIELDS}
@@ -63,6 +64,7 @@ class Verdict(NamedTuple):
     changed: dict[str, tuple[Value | None, Value]]  # by name: what it was, and what it is
     holds: list[bool]  # for each condition
     crossing: list[str] | None  # a line for each value, if the conditions have just come to hold
+    confirmed: Sequence[tuple[str, Value, Value]] = ()  # without conditions: the changes that are to be told
 
 
 def judge(last: ValueState, facts: Facts, source: Source) -> Verdict:
@@ -77,14 +79,16 @@ def judge(last: ValueState, facts: Facts, source: Source) -> Verdict:
         for name, value in now.items()
         if name not in last.values or not value.is_same(last.values[name])
     }
-    state = replace(last, values=now, phrases=facts.phrases, told=told, before={}, times_seen=0)
-    if not (conditions and all(holds)):
-        return Verdict(replace(state, is_armed=True), changed, holds, None)
-    if not last.is_armed:
+    state = replace(last, values=now, phrases=facts.phrases, told=told, before={}, times_seen=0, awaiting={})
+    if not conditions:
+        return _with_confirmed(Verdict(state, changed, holds, None), last, source.confirm)
+    if all(holds) != last.is_armed:  # they neither come to hold nor stop holding
         return Verdict(state, changed, holds, None)
     before = last.before if last.times_seen else last.values
     if last.times_seen + 1 < source.confirm:
         return Verdict(replace(state, before=before, times_seen=last.times_seen + 1), changed, holds, None)
+    if not last.is_armed:
+        return Verdict(replace(state, is_armed=True), changed, holds, None)
     trends = {each.name for each in conditions if each.test in TRENDS}
     lines = [
         _line(name, value, told[name] if name in trends else before.get(name), is_trend=name in trends)
@@ -92,6 +96,21 @@ def judge(last: ValueState, facts: Facts, source: Source) -> Verdict:
     ]
     # A drop is measured from what was told, so once it is told it no longer holds.
     return Verdict(replace(state, told=now, is_armed=bool(trends)), changed, holds, lines)
+
+
+def _with_confirmed(verdict: Verdict, last: ValueState, confirm: int) -> Verdict:
+    """A value's change counts once it has differed from the old one at `confirm` checks in a row."""
+    before, awaiting, confirmed = {}, {}, []
+    for name, value in verdict.state.values.items():
+        was = last.before.get(name) or last.values.get(name)
+        if was is None or was.is_same(value):
+            continue
+        if (times := last.awaiting.get(name, 0) + 1) < confirm:
+            before[name], awaiting[name] = was, times
+        else:
+            confirmed.append((name, was, value))
+    state = replace(verdict.state, before=before, awaiting=awaiting)
+    return verdict._replace(state=state, confirmed=confirmed)
 
 
 def holding(last: ValueState, source: Source) -> list[bool] | None:
@@ -105,9 +124,11 @@ def _still_true(last: ValueState, selectors: Mapping[str, str], when: Sequence[s
     """After an edit, new conditions start armed, and a value with a new selector has no past."""
     moved = {name for name, selector in selectors.items() if last.selectors.get(name) != selector}
     if sorted(when) != last.when or moved & {parse_condition(each).name for each in when}:
-        last = replace(last, is_armed=True, times_seen=0)
-    values, told = ({k: v for k, v in each.items() if k not in moved} for each in (last.values, last.told))
-    return replace(last, selectors=selectors, when=sorted(when), values=values, told=told)
+        last = replace(last, is_armed=True, times_seen=0, before={}, awaiting={})
+    values, told, before = (
+        {k: v for k, v in each.items() if k not in moved} for each in (last.values, last.told, last.before)
+    )
+    return replace(last, selectors=selectors, when=sorted(when), values=values, told=told, before=before)
 
 
 def _base(told: Value | None, now: Value) -> Value:
