@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,6 +13,7 @@ from veille.errors import StoreError
 from veille.store.database import Database, Row
 
 BUSY_SECONDS = 30
+MAX_LOG_BYTES = 4 << 20  # about where SQLite would make a checkpoint by itself
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 
 _SQLITE_FIXES = {
@@ -92,7 +94,29 @@ class SQLite(Database):
         if durable != getattr(self._local, "durable", True):
             self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._local.durable = durable
+        if self._log_bytes() > MAX_LOG_BYTES:
+            self._checkpoint()
         self.execute("BEGIN IMMEDIATE")
+
+    def _log_bytes(self) -> int:
+        try:
+            return os.stat(f"{self.path}-wal").st_size  # noqa: PTH116 - a Path for each commit costs more
+        except OSError:
+            return 0
+
+    def _checkpoint(self) -> None:
+        """Copy the log into the file, while no other connection can write.
+
+        SQLite's own checkpoints hold no such lock. Before 3.51.3, one that starts just as another connection
+        resets the log can corrupt the file: see "The WAL-Reset Bug" in https://sqlite.org/wal.html.
+        """
+        self.execute("BEGIN IMMEDIATE")
+        # As in SQLite's own, a failure loses nothing: the log keeps all, and the next write tries again.
+        try:
+            with suppress(sqlite3.Error), closing(self._open()) as other:
+                other.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        finally:
+            self._roll_back(None)
 
     def _roll_back(self, savepoint: str | None) -> None:
         if not self._connection().in_transaction:
@@ -121,20 +145,29 @@ class SQLite(Database):
                     ) from error
             for ended in [thread for thread in self._connections if not thread.is_alive()]:
                 self._connections.pop(ended).close()
-            connection = sqlite3.connect(
-                f"{self.path.absolute().as_uri()}?mode=rw",  # a file that has gone is not made anew
-                uri=True,
-                timeout=BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
+            connection = self._connections[threading.current_thread()] = self._open()
             self.opened_inode = self.opened_inode or self.inode()
-            self._connections[threading.current_thread()] = connection
-        # FULL: a commit that a message was sent for must outlive a power cut. On macOS only fullfsync
-        # empties the drive's own cache; elsewhere it does nothing.
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        return connection
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self.path.absolute().as_uri()}?mode=rw",  # a file that has gone is not made anew
+            uri=True,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
+        try:
+            # FULL: a commit that a message was sent for must outlive a power cut. On macOS only fullfsync
+            # empties the drive's own cache; elsewhere it does nothing. The log is cut back to its limit when
+            # it starts afresh, so a larger one is due for `_checkpoint`.
+            connection.executescript(
+                "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                f"PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {MAX_LOG_BYTES};"
+            )
+        except sqlite3.Error:
+            connection.close()
+            raise
         return connection
 
 
