@@ -57,6 +57,17 @@ def test_a_service_is_installed_twice_and_removed_twice(cli, user, manager, fold
         assert status["active"] is False
 
 
+def test_launchd_is_given_time_to_let_go_of_the_old_service(cli, user):
+    service(cli, "install", manager="launchd")
+    busy = """
+  bootout*) : > "$HOME/active"; echo going > "$HOME/going"; exit;;
+  bootstrap*) if test -s "$HOME/going"; then : > "$HOME/going"; exit 5; fi; echo on > "$HOME/active";;
+"""
+    (user / "bin/launchctl").write_text(STAND_IN.replace(" in\n", f" in{busy}"))
+    assert service(cli, "install", manager="launchd")["active"] is True
+    assert (user / "calls").read_text().count("bootstrap") == 3
+
+
 def test_print_changes_nothing(cli, user, home):
     assert "Restart=always" in cli("service", "install", "--print", "--manager", "systemd").stdout
     assert [each.name for each in user.iterdir()] == ["bin"]

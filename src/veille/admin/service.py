@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ from veille.runtime.session import Session
 from veille.util.text import decode, shorten
 
 COMMAND_SECONDS = 120  # longer than systemd waits for a service to stop
+LAUNCHD_SECONDS = 25  # longer than launchd waits for one
+RETRY_SECONDS = 0.5
 
 Command = tuple[str, ...]
 
@@ -42,6 +45,7 @@ class ServiceDefinition:
     is_active: Command
     start: tuple[Command, ...]
     stop: Command
+    settles_in: float = 0  # seconds after a stop in which a start may still fail
     after_removal: tuple[Command, ...] = ()  # once the file is gone
     set_variable: str  # how a user gives the service a variable
     hints: tuple[str, ...] = ()
@@ -90,6 +94,7 @@ def _launchd(label: str, daemon: DaemonCommand) -> ServiceDefinition:
         is_active=("launchctl", "print", f"{domain}/{label}"),
         start=(("launchctl", "bootstrap", domain, str(file)),),
         stop=("launchctl", "bootout", f"{domain}/{label}"),
+        settles_in=LAUNCHD_SECONDS,  # bootout returns before the service has gone
         set_variable="launchctl setenv NAME VALUE",
     )
 
@@ -157,7 +162,7 @@ class Service:
         if before.active:
             # launchd would not read the file again. A failure shows in the start.
             run_manager_command(service.stop)
-        steps = self._carry_out(service.start, before)
+        steps = self._carry_out(service.start, before, service.settles_in if before.active else 0)
         status = self.status()
         warnings = status.warnings
         if missing:
@@ -184,12 +189,17 @@ class Service:
         steps += self._carry_out(service.after_removal, before)
         return replace(self.status(), next_steps=steps)
 
-    def _carry_out(self, commands: Iterable[Command], status: ServiceStatus) -> tuple[str, ...]:
-        """Run the commands; or return them, if the manager is out of reach."""
+    def _carry_out(
+        self, commands: Iterable[Command], status: ServiceStatus, seconds: float = 0
+    ) -> tuple[str, ...]:
+        """Run the commands, trying again for `seconds`; or return them, if the manager is out of reach."""
         if status.active is None:
             return tuple(map(shlex.join, commands))
+        deadline = time.monotonic() + seconds
         for command in commands:
-            if reason := run_manager_command(command):
+            while (reason := run_manager_command(command)) and time.monotonic() < deadline:
+                time.sleep(RETRY_SECONDS)
+            if reason:
                 raise OutsideError(
                     f"`{shlex.join(command)}` failed: {reason}",
                     f"Check {self._definition.file}, then try again.",
