@@ -146,6 +146,25 @@ def test_a_name_of_two_lines_is_kept_on_one(hermes, bring):
     assert bring()["jobs"][0]["job"]["name"] == "Morning news"
 
 
+@table("ending", {"its folder": "", "its file": "/SKILL.md"})
+def test_a_skill_is_found_by_its_full_path_and_knows_its_new_folder(
+    hermes, bring, veille, home, model, ending
+):
+    hermes.write("skills/news/tides/SKILL.md", "Run ${HERMES_SKILL_DIR}/tides.sh first.")
+    hermes.jobs({"skills": [f"{hermes.path}/skills/news/tides{ending}"]})
+    assert bring()["jobs"][0]["job"]["state"] == "scheduled"
+    veille.runs.now(ID)
+    assert f"Run {home}/skills/news/tides/tides.sh first." in str(model.requests[0])
+
+
+def test_instructions_that_stay_behind_are_listed(hermes, bring):
+    hermes.write("SOUL.md", "Answer in French.")
+    hermes.write("config.yaml", "skills: {config: {tides: {port: Brest}}, external_dirs: [/srv/skills]}")
+    hermes.jobs({"workdir": str(hermes.write("work/AGENTS.md", "Never push.").parent)})
+    listed = left(bring())
+    assert all(each in listed for each in ("SOUL.md", "skills.config", "skills.external_dirs", "AGENTS.md"))
+
+
 def test_a_folder_that_is_no_source_is_refused(hermes, cli, tmp_path, monkeypatch):
     assert "not a hermes home" in cli("import", "hermes", tmp_path / "none", exits=1).stderr
     before = state_of(hermes.path)
@@ -208,7 +227,8 @@ def test_an_interval_keeps_its_phase_and_is_not_caught_up(hermes, veille, clock)
         "missing folder": ({"workdir": "/no/such/folder"}, "paused"),
         "unknown provider": ({"model": "big", "provider": "nous"}, "paused"),
         "own model server": ({"model": "private", "base_url": "http://127.0.0.1:9/v1"}, "paused"),
-        "lesser faults do not pause": ({"skills": ["absent"], "reasoning_effort": "some"}, "scheduled"),
+        "missing skill": ({"skills": ["/elsewhere/skills/absent"]}, "paused"),
+        "lesser faults do not pause": ({"reasoning_effort": "some"}, "scheduled"),
     },
 )
 def test_a_job_arrives_in_a_safe_state(hermes, bring, fields, state):

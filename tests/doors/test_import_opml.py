@@ -40,6 +40,11 @@ def sources(veille):
         "the feed scheme in front": (f'<outline xmlUrl="feed:{FEED}"/>', FEED),
         "url in place of xmlUrl": (f'<outline type="rss" url="{FEED}"/>', FEED),
         "after quotes in its title": (f'<outline text="The "Best" one" xmlUrl="{FEED}"/>', FEED),
+        "after a link in its description": (
+            f'<outline description="By <a href="https://example.org/">us</a>." xmlUrl="{FEED}?a=1&b"/>',
+            f"{FEED}?a=1&b",
+        ),
+        "after a quoted sign": (f"""<outline text="Why "5 > 3"" xmlUrl='{FEED}'></outline>""", FEED),
         "once, from two folders": (f'<outline text="f"><outline xmlUrl="{FEED}"/></outline>' * 2, FEED),
         "not in a comment": (f'<!-- <outline xmlUrl="{FEED}/old"/> --><outline xmlUrl="{FEED}"/>', FEED),
     },

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from veille.jobs.source import Source
-from veille.jobs.zones import parse_zone
 from veille.masking.redact import source_label
 from veille.records import Job, Run
 from veille.records.findings import Finding, News
@@ -49,7 +49,7 @@ def _crossing_now(db: Database, job: Job, watched: Sequence[Source], crossing: F
     is_same_question = (
         source and state.when == sorted(source.when) and crossing.title == " and ".join(source.when)
     )
-    return as_of_now(crossing, state, parse_zone(job.spec.timezone)) if is_same_question else crossing
+    return as_of_now(crossing, state, ZoneInfo(job.spec.timezone)) if is_same_question else crossing
 
 
 def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, BlindSpot]:

@@ -57,7 +57,7 @@ def write_digest(news: News, zone: tzinfo) -> Report:
 def with_crossings(
     report: str | None, crossings: Sequence[Finding], sources: int, zone: tzinfo
 ) -> str | None:
-    """The report, followed by the digest of each crossing that it does not tell, or the link that it lacks."""
+    """The report, followed by each crossing that it does not tell, or by the link that it lacks."""
     said = report or ""
     untold = [each for each in crossings if not _is_told(each, said)]
     links = (each.link for each in crossings if each not in untold and each.link not in said)

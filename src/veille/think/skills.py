@@ -14,6 +14,7 @@ from veille.util.text import decode
 MAX_SKILL_BYTES = 100_000
 MAX_FRONT_MATTER = 10_000
 MAX_DEPTH = 5
+FOLDER_VARIABLE = "${HERMES_SKILL_DIR}"  # by which published skills name their own folder
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
@@ -47,7 +48,7 @@ def load_skill(name: str, home: Path) -> Skill:
     file = files[found[0]]
     if not (body := _FRONT_MATTER.sub("", decode(read_file(file, MAX_SKILL_BYTES))).strip()):
         raise InvalidError(f"{file} has no instructions", "Write them below its front matter.")
-    return Skill(name, body, file.parent)
+    return Skill(name, body.replace(FOLDER_VARIABLE, str(file.parent)), file.parent)
 
 
 def skill_tools(skills: Sequence[Skill]) -> list[Callable[..., str]]:

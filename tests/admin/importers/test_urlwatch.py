@@ -240,3 +240,28 @@ def test_a_bad_file_is_refused_without_being_quoted(file, text, message):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(NotFoundError, match="nowhere"):
         read_urlwatch(tmp_path / "nowhere")
+
+
+@pytest.mark.slow
+def test_a_command_runs_where_the_files_that_it_names_are(bring, file, veille):
+    file.with_name("probe.sh").write_text("echo The tide is high")
+    found, lost = ({"url": None, "command": f"sh ./{name}.sh"} for name in ("probe", "absent"))
+    probe, absent = (each.job for each in bring(found, lost).jobs)
+    assert "The tide is high" in veille.runs.now(probe.id).report
+    assert "folder" in absent.paused_reason
+
+
+@table("css", {"cssselect's": 'table:contains("total")', "soupsieve's": "table:-soup-contains(Total)"})
+def test_css_that_asks_for_a_text_is_carried(bring, veille, site, css):
+    site.serve("<table><td>Opening hours</table><table><td><b>Total</b> 12 berths</table>")
+    (arrived,) = bring({"url": site.url(), "filter": [{"css": css}]}).jobs
+    report = veille.runs.now(arrived.job.id).report
+    assert arrived.job.state == "scheduled"
+    assert "12 berths" in report
+    assert "Opening" not in report
+
+
+def test_the_file_may_lie_in_the_home(veille, home):
+    home.mkdir(exist_ok=True)
+    (home / "urls.yaml").write_text(f"url: {PAGE}")
+    assert [each.outcome for each in veille.carry_over(read_urlwatch(home / "urls.yaml")).jobs] == ["added"]

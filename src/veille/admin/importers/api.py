@@ -27,7 +27,7 @@ from veille.think.skills import load_skill
 
 def carry_over(session: Session, bundle: Bundle, *, dry_run: bool) -> Imported:
     home = Path(os.path.realpath(session.home.path))
-    if home.is_relative_to(bundle.source) or bundle.source.is_relative_to(home):
+    if home.is_relative_to(bundle.source):  # the import would write into what it reads
         raise InvalidError(
             f"{bundle.source} and veille's home overlap", "Point VEILLE_HOME to another folder."
         )

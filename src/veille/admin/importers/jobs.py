@@ -26,7 +26,10 @@ class JobConverter:
         foreign = self._foreign
         refuse_mailbox(foreign.core.get("monitor_url"))
         lists = dict(foreign.lists)
-        skills = [name for name in lists.pop("skills", ()) if self._works("skill", find_skill, name)]
+        named = lists.pop("skills", ())
+        skills = [name for name in named if self._works("skill", find_skill, name)]
+        if len(skills) < len(named):
+            self._pause_reason = "one of its skills is missing"
         # Scripts and skills go in unchecked: in a dry run they are not in the home.
         spec = self._with(JobSpec().changed({**foreign.core, "skills": skills}), {})
         if foreign.model and spec.uses_model:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
+from selectolax.lexbor import LexborNode
+
 from veille.editing.new_or_edited import job_or_none, save, schedule_warnings, with_sources
 from veille.errors import InvalidError, OutsideError
 from veille.jobs import source_list
@@ -27,6 +29,7 @@ Outline = Mapping[str, str]
 _ROOT = re.compile(r"<(?:\w{1,20}:)?opml[\s>]", re.IGNORECASE)
 _END = re.compile(r"</(?:\w{1,20}:)?opml\s*>", re.IGNORECASE)
 _TAG = re.compile(r"<(?:((?:\w{1,20}:)?outline)(?=[\s/>])|(?=/?[A-Za-z]))", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""\s([\w:]{1,40})\s?=\s?(["'])(.{0,4000}?)\2(?=[\s/>])""")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
 _FEED_SCHEME = re.compile(
@@ -78,11 +81,18 @@ def read_outlines(data: bytes) -> tuple[list[Outline], list[Omission]]:
     except OutsideError as error:
         raise InvalidError(error.cause.replace("on the page", "in the file"), _FIX) from None
     outlines: list[Outline] = [
-        {name.rpartition(":")[2]: (value or "").strip() for name, value in node.attributes.items()}
+        {name.rpartition(":")[2].lower(): (value or "").strip() for name, value in _attributes(node).items()}
         for node in nodes
     ]
     cut = Omission("The end of the file", "It is cut short, so feeds may be missing")
     return outlines, [] if _END.search(text) else [cut]
+
+
+def _attributes(node: LexborNode) -> dict[str, str | None]:
+    """Quotes and tags in a description end an outline too early. Its other attributes then follow as text."""
+    rest = node.next.text() if node.next and node.next.is_text_node else ""
+    late = {name: value for name, _, value in _ATTRIBUTE.findall(rest)} if "xmlurl" in rest.lower() else {}
+    return node.attributes | late
 
 
 class _Plan:

@@ -11,8 +11,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
+from cssselect import HTMLTranslator, SelectorError
+from cssselect.parser import Function
+from cssselect.xpath import XPathExpr
+
 from veille.jobs.spec import MAX_NAME
 from veille.masking.redact import redact_url
+from veille.readers.html.selection import is_selector
 from veille.records.imports import ForeignJob, Omission
 from veille.util.text import clean, shorten
 
@@ -102,6 +107,9 @@ class Watch:
         self.lose("last snapshot", f"{why}; the first run starts afresh")
 
     def job(self, *, is_paused: bool, baseline: str | None, anchor: datetime | None = None) -> ForeignJob:
+        for name in ("select", "exclude") if not self.is_json else ():
+            if name in self.lists:
+                self.lists[name] = list(map(_selector_of, self.lists[name]))
         # A condition can only be checked after the value that it names.
         names = sorted(self.lists, key=lambda name: name == "when")
         return ForeignJob(
@@ -118,6 +126,22 @@ class Watch:
             baseline=baseline,
             omissions=tuple(Omission(f"{self.label}: {what}", why) for what, why in self._lost.items()),
         )
+
+
+class _ToXPath(HTMLTranslator):
+    def xpath_contains_function(self, xpath: XPathExpr, function: Function) -> XPathExpr:
+        """In any letter case, as urlwatch has it."""
+        text = "".join(str(each.value) for each in function.arguments)
+        upper, lower = self.xpath_literal(text.upper()), self.xpath_literal(text.lower())
+        return xpath.add_condition(f"contains(translate(., {upper}, {lower}), {lower})")
+
+
+def _selector_of(css: str) -> str:
+    """Python's CSS libraries know more than a browser does, such as `:contains()`. XPath can say the same."""
+    try:
+        return css if is_selector(css) else _ToXPath().css_to_xpath(css.replace(":-soup-", ":"), prefix="//")
+    except (SelectorError, RecursionError):
+        return css
 
 
 def literal(text: str) -> str:

@@ -28,6 +28,8 @@ def read_hermes(path: str | os.PathLike[str] | None = None) -> Bundle:
     if not any(os.path.lexists(folder.root / name) for name in ("cron", "memories", "config.yaml")):
         raise NotFoundError(f"{folder.root} is not a hermes home", f"Give the folder that holds {JOBS}.")
     entries, config = _entries(folder), read_config(folder)
+    if (folder.text("SOUL.md") or "").strip():
+        folder.omit("SOUL.md", "Put what your jobs need of it in their prompts, or in a skill")
     files = folder.tree("scripts") | folder.tree("skills")
     return Bundle(
         source=folder.root,

@@ -21,6 +21,11 @@ _PROVIDERS = {"auto": "", "openai-api": "openai", "gemini": "google", "claude": 
 _OWN_SERVERS = ("custom", "local", "lmstudio", "vllm", "llamacpp", "ollama")
 # With no provider named, hermes goes by the keys that it finds.
 _BY_KEY = {"OPENROUTER_API_KEY": "openrouter", "ANTHROPIC_API_KEY": "anthropic", "OPENAI_API_KEY": "openai"}
+_SKILL_SETTINGS = {
+    "config": "Write these values into each skill's SKILL.md",
+    "external_dirs": "Copy or link the skills that your jobs need into veille's skills/",
+    "inline_shell": "veille runs no command that stands in a skill; give the job a --script",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,9 @@ def read_config(folder: SourceFolder) -> HermesConfig:
     config = LenientFields(_yaml(folder), lambda name, why: folder.omit(f"config.yaml: {name}", why))
     if config.values.get("mcp_servers"):
         config.complain("mcp_servers", "Add those that your jobs need to config.toml, as [mcp.NAME]")
+    for name, fix in _SKILL_SETTINGS.items():
+        if config.table("skills").values.get(name):
+            config.complain(f"skills.{name}", fix)
     effort = config.table("agent").text("reasoning_effort")
     return HermesConfig(_zone(config, variables), _model(config, variables), effort, variables)
 

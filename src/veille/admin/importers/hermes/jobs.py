@@ -39,6 +39,7 @@ _KNOWN = re.compile(
 _UNITS = ((1440, "d"), (60, "h"), (1, "m"))
 _TOOLS = {"web": "web_search", "search": "web_search", "file": "files"}
 _SHELLS = ("terminal", "shell", "code_execution")
+_FOLDER_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".cursorrules")  # hermes adds them to the prompt
 _BUILT_IN = ("memory", "skills", "no_mcp")
 _PLAIN_FIRST_LINE = {"bash": r"#!\s*/(?:usr/)?bin/(?:env )?bash", "python3": r"#!\s*/usr/bin/env python3"}
 
@@ -57,6 +58,12 @@ def id_of(foreign_id: str) -> str:
     if re.fullmatch(r"[0-9a-f]{12}", foreign_id.lower()):
         return foreign_id.lower()
     return hashlib.sha256(foreign_id.encode()).hexdigest()[:12]
+
+
+def _skill_name(typed: str) -> str:
+    """A full path leads to the copy that veille has under its own `skills/`."""
+    is_path = typed.startswith(("/", "~")) and "/skills/" in typed
+    return re.sub(r"(?i)/skill\.md$", "", typed.rpartition("/skills/")[2]) if is_path else typed
 
 
 class HermesJobReader:
@@ -84,6 +91,9 @@ class HermesJobReader:
         for name, value in job.values.items():
             if value and not _KNOWN.fullmatch(name):
                 self._lost[shorten(clean(name), LABEL_WIDTH)] = "veille has no such setting"
+        for name in _FOLDER_INSTRUCTIONS if job.text("workdir") else ():
+            if os.path.lexists(Path(job.text("workdir"), name)):
+                self._lost[f"{name} in its working folder"] = "Put what the job needs of it in its prompt"
         schedule, period = self._schedule(zone)
         following, last = job.time("next_run_at", zone), job.time("last_run_at", zone)
         sources, repeat = job.texts("context_from"), job.table("repeat", "times")
@@ -110,7 +120,7 @@ class HermesJobReader:
                 "reasoning_effort": job.text("reasoning_effort"),
             },
             lists={
-                "skills": job.texts("skills") or job.texts("skill"),
+                "skills": tuple(map(_skill_name, job.texts("skills") or job.texts("skill"))),
                 "tools": self._tools(),
                 "deliver": self._targets("deliver"),
                 "failure_deliver": self._targets("failure_deliver"),

@@ -42,6 +42,7 @@ def read_urlwatch(path: str | os.PathLike[str] | None = None, schedule: str | No
         targets=targets_of(config.table("report")),
         snapshots=_snapshots(file, folder),
         is_private=_is_private(file),
+        folders=(file.parent, Path.cwd(), typed_path("~")),
     )
     jobs, scripts = [], dict[str, ForeignFile]()
     seen = Counter[str]()

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlencode
 
 from veille.admin.importers.fields import LenientFields
@@ -47,6 +49,7 @@ class Surroundings:
     targets: tuple[str, ...] = field(repr=False)
     snapshots: Mapping[str, str] = field(repr=False)  # by the SHA-1 of a job's address or command
     is_private: bool
+    folders: tuple[Path, ...]  # from which urlwatch may have been started, likeliest first
 
 
 class UrlwatchJobReader:
@@ -94,6 +97,15 @@ class UrlwatchJobReader:
         name = f"urlwatch-{self._watch.id}.sh"
         self.scripts[f"scripts/{name}"] = ForeignFile(f"#!/bin/sh\n{self._command}\n".encode(), 0o700)
         self._watch.core["monitor_script"] = name
+        # urlwatch runs a command wherever it was started, so only the files that it names show where.
+        paths = [
+            word for word in re.findall(r"[\w./+-]+", self._command) if word[0] != "/" and word.strip("./")
+        ]
+        fits = {each: sum(os.path.lexists(each / path) for path in paths) for each in self._around.folders}
+        if any(fits.values()):
+            self._watch.settings["workdir"] = str(max(fits, key=fits.__getitem__))
+        elif any(path.startswith(("./", "../")) for path in paths):
+            self._watch.hold("command's folder", "Name the folder that it runs in with --workdir")
         if not self._around.is_private:
             self._watch.hold("command", f"Others can write to the list of jobs, so read scripts/{name} first")
 
