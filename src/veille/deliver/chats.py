@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -38,6 +39,7 @@ _SLACK_TRANSIENT_ERRORS = {
     "service_unavailable",
     "request_timeout",
 }
+_OPENS_WITH_OK = re.compile(rb'\s*\{\s*"ok"\s*:\s*true')
 _FIX = "Check the token, the channel, and that veille may post there."
 
 
@@ -161,10 +163,16 @@ def check_response(chat: ChatChannel, response: Response, fix: str = _FIX) -> No
             transient=error.transient,
             retry_after=_retry_after(answer) or error.retry_after,
         ) from None
-    if chat.service in ("telegram", "slack") and chat.place and answer.get("ok") is not True:
+    if chat.service in ("telegram", "slack") and chat.place and not _is_taken(chat, response):
         passing = "ok" not in answer or str(said) in _SLACK_TRANSIENT_ERRORS
         cause = f"{chat.service.capitalize()} did not take the message{reason}"
         raise OutsideError(cause, "" if passing else _FIX, transient=passing)
+
+
+def _is_taken(chat: ChatChannel, response: Response) -> bool:
+    """Telegram gives a failure its own status. Slack does not, so its answer must at least begin well."""
+    says_so = read_answer(response).get("ok") is True or _OPENS_WITH_OK.match(response.body)
+    return bool(says_so) or (response.is_cut and chat.service == "telegram")
 
 
 def read_answer(response: Response) -> Mapping[str, Any]:

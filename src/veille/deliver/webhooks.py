@@ -30,6 +30,7 @@ async def post(http: Http, url: str, body: str, headers: Mapping[str, str]) -> R
         body=body.encode(),
         timeout=WEBHOOK_SECONDS,
         follow_redirects=False,  # a redirect turns a POST into a GET, which would pass for delivered
+        needs_body=False,
     )
     if 300 <= response.status < 400:
         raise OutsideError(f"The target redirects (HTTP {response.status})", "Give its final address.")

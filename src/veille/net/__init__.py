@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from veille.errors import OutsideError
@@ -26,10 +26,12 @@ __all__ = ["Credentials", "Http", "Response", "host_of", "parse_date", "same_ori
 MAX_BODY_BYTES = 20 << 20
 MAX_HEADER_BYTES = 64 << 10
 IDLE_SECONDS = 15
+SPARE_BODY_SECONDS = 5  # for a body that the caller can do without
 
 # Gives the IP addresses at which a host may be reached, in the order to try them, or none to go by
 # its name; or raises to refuse it.
 Locator = Callable[["URL"], Awaitable[Sequence[str]]]
+_Read = Callable[["aiohttp.ClientResponse", Response], Awaitable[Response]]  # adds the body
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,13 +65,16 @@ class Http:
         follow_redirects: bool = True,
         follow_refresh: bool = False,
         locate: Locator | None = None,
+        needs_body: bool = True,
     ) -> Response:
         """Send one request and read the whole answer, whatever its status, within `timeout` seconds.
 
         `cookies` are sent and brought up to date; without them, a cookie lasts until the last redirect.
         `locate` is asked before each hop, and the host is not looked up again.
+        Without `needs_body` the status is the answer, and a body that breaks off or is damaged is no error.
         """
         cookies = cookies or Cookies()
+        read = partial(_read if needs_body else _read_what_comes, limit=max_bytes)
         try:
             hop = Hop(method, parse_url(url), body)
         except ValueError as error:
@@ -79,7 +84,7 @@ class Http:
                 for _ in range(MAX_REDIRECTS + 1):
                     sent = _headers_for(hop, headers or {}, credentials, cookies)
                     addresses = await locate(hop.url) if locate else ()
-                    response = await self._send_to_any(addresses, hop, sent, cookies, max_bytes)
+                    response = await self._send_to_any(addresses, hop, sent, cookies, read)
                     following = follow_redirects and next_hop(hop, response, refresh=follow_refresh)
                     if not following:
                         if hop.has_moved is None:
@@ -110,18 +115,18 @@ class Http:
         return True
 
     async def _send_to_any(
-        self, addresses: Sequence[str], hop: Hop, headers: Mapping[str, str], cookies: Cookies, max_bytes: int
+        self, addresses: Sequence[str], hop: Hop, headers: Mapping[str, str], cookies: Cookies, read: _Read
     ) -> Response:
         for address in addresses[:-1]:
             try:
-                return await self._send(address, hop, headers, cookies, max_bytes)
+                return await self._send(address, hop, headers, cookies, read)
             except OutsideError as error:
                 if not error.transient:
                     raise
-        return await self._send(addresses[-1] if addresses else None, hop, headers, cookies, max_bytes)
+        return await self._send(addresses[-1] if addresses else None, hop, headers, cookies, read)
 
     async def _send(
-        self, address: str | None, hop: Hop, headers: Mapping[str, str], cookies: Cookies, max_bytes: int
+        self, address: str | None, hop: Hop, headers: Mapping[str, str], cookies: Cookies, read: _Read
     ) -> Response:
         """One exchange. aiohttp sends a GET once more if a kept-alive connection turns out to be closed."""
         import aiohttp
@@ -148,12 +153,8 @@ class Http:
             ) as answer:
                 if set_cookies := answer.headers.getall("Set-Cookie", None):
                     cookies.keep(hop.url, set_cookies)
-                return Response(
-                    status=answer.status,
-                    headers={name.lower(): value for name, value in answer.headers.items()},
-                    body=await _read(answer, max_bytes, url),
-                    url=url,
-                )
+                named = {name.lower(): value for name, value in answer.headers.items()}
+                return await read(answer, Response(status=answer.status, headers=named, body=b"", url=url))
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
             raise explain(error, host_of(url)) from None
         except _socks_errors(socks):
@@ -227,9 +228,26 @@ def _connect_to(address: str) -> aiohttp.ClientMiddlewareType:
     return pin
 
 
-async def _read(answer: aiohttp.ClientResponse, limit: int, url: str) -> bytes:
+async def _read(answer: aiohttp.ClientResponse, head: Response, limit: int) -> Response:
+    return replace(head, body=b"".join([chunk async for chunk in _chunks(answer, limit, head.url)]))
+
+
+async def _read_what_comes(answer: aiohttp.ClientResponse, head: Response, limit: int) -> Response:
+    import aiohttp
+
+    body = bytearray()
+    try:
+        async with asyncio.timeout(SPARE_BODY_SECONDS):
+            async for chunk in _chunks(answer, limit, head.url):
+                body += chunk
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, OutsideError):
+        return replace(head, body=bytes(body), is_cut=True)
+    return replace(head, body=bytes(body))
+
+
+async def _chunks(answer: aiohttp.ClientResponse, limit: int, url: str) -> AsyncIterator[bytes]:
     """aiohttp inflates a body piece by piece as it is read, so this also stops a compression bomb."""
-    chunks, size = [], 0
+    size = 0
     async for chunk in answer.content.iter_any():
         size += len(chunk)
         if size > limit:
@@ -237,5 +255,4 @@ async def _read(answer: aiohttp.ClientResponse, limit: int, url: str) -> bytes:
                 f"The answer from {host_of(url)} is over the limit of {limit:,} bytes",
                 "Use an address with less content.",
             )
-        chunks.append(chunk)
-    return b"".join(chunks)
+        yield chunk

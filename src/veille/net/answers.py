@@ -32,6 +32,7 @@ class Response:
     body: bytes = field(repr=False)
     url: str = field(repr=False)
     refreshed: bool = False  # whether a page's refresh led here, and not redirects alone
+    is_cut: bool = False  # only for a request that can do without the body
     has_moved: bool = False  # whether permanent redirects alone led here
 
     def raise_for_status(self) -> None:

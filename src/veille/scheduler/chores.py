@@ -41,7 +41,8 @@ class Chores:
         context = self._context
         try:
             if url := context.home.settings().get("heartbeat_url"):
-                (await context.http.request("GET", url, timeout=HEARTBEAT_SECONDS)).raise_for_status()
+                answer = await context.http.request("GET", url, timeout=HEARTBEAT_SECONDS, needs_body=False)
+                answer.raise_for_status()
         except VeilleError as error:
             log.warning("The heartbeat failed: %s", context.redact(str(error)))
 
