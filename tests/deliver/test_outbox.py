@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from veille import Veille
-from veille.deliver import sending
+from veille.deliver import files, sending
 from veille.doors.cli import main
 from veille.errors import NotFoundError
 from veille.records import Message
@@ -69,11 +69,11 @@ def test_a_relative_file_is_fixed_where_the_job_was_made(say, tmp_path, monkeypa
     assert text.index("\none\n") < text.index("\ntwo\n")
 
 
-def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
+async def test_a_message_sent_twice_to_a_file_is_there_once(tmp_path, clock):
     file = tmp_path / "news.md"
     fields = {"kind": "report", "job_id": "j", "job_name": "J", "run_id": "r", "created_at": clock()}
     for _ in range(2):
-        sending.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
+        await files.append(file, Message(id="m", target=f"file:{file}", text="Only once.", **fields))
     assert file.read_text().count("Only once.") == 1
 
 

@@ -8,6 +8,8 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from veille.util.text import without_overrides
+
 MAX_NESTING = 40
 MAX_LINK_CHARS = 500  # a longer address is written out, so that it can be split like any text
 
@@ -40,7 +42,7 @@ class MarkdownParser(MarkdownIt):
         return bool(_LINKABLE.match(url))
 
     def read(self, text: str) -> list[Token]:
-        tokens = self.parse(text)
+        tokens = self.parse(text := without_overrides(text))
         if any(token.level >= MAX_NESTING - 1 for token in tokens):  # the parser drops what lies deeper
             return [Token("code_block", "code", 0, content=text)]
         for token in tokens:
@@ -133,7 +135,7 @@ def _keep_numbers(tokens: Sequence[Token]) -> None:
 
 
 def _keep_literal_marks(tokens: Sequence[Token]) -> None:
-    """Markdown takes `2*3*4`, `__init__` and parts of an address for emphasis, and would drop their marks."""
+    """Markdown takes `2*3*4`, `__init__`, `와~~대박~~` and parts of an address for styles."""
     opened: list[bool] = []
     before = ""
     in_address = False
@@ -141,7 +143,7 @@ def _keep_literal_marks(tokens: Sequence[Token]) -> None:
         if token.tag in _STYLES:
             if token.nesting > 0:
                 in_word = token.markup == "__" or bool(re.fullmatch(r"[A-Za-z0-9/.]", before[-1:]))
-                opened.append(in_address or (in_word and token.tag != "s"))
+                opened.append(in_address or (before[-1:].isalpha() if token.tag == "s" else in_word))
             if opened[-1] if token.nesting > 0 else opened.pop():
                 token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
         before = token.content
@@ -150,9 +152,9 @@ def _keep_literal_marks(tokens: Sequence[Token]) -> None:
 
 
 def _joined_texts(tokens: Sequence[Token]) -> Iterator[Token]:
-    """Neighbouring texts as one, so that an address among them is found whole."""
+    """Neighbouring texts as one, so that an address among them is found whole. Entities are text by now."""
     for is_text, run in groupby(tokens, lambda token: token.type == "text"):
         if is_text:
-            yield Token("text", "", 0, content="".join(each.content for each in run))
+            yield Token("text", "", 0, content=without_overrides("".join(each.content for each in run)))
         else:
             yield from run

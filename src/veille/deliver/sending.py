@@ -1,22 +1,21 @@
 """Turn a message into the steps that send it."""
 
 import asyncio
-import fcntl
-import os
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
-from veille.deliver import targets, webhooks
+from veille.deliver import files, targets, webhooks
 from veille.deliver.destinations import AppriseUrl, ChatChannel, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
-from veille.records import Message, TelegramReceipt, new_id
+from veille.records import Job, Message, TelegramReceipt, new_id
 from veille.settings import Settings
-from veille.util.text import shorten
+from veille.util.text import without_overrides
 
 TEST_TEXT = "This is a test from veille. Messages can reach you here."
 
@@ -34,12 +33,21 @@ class SendPlan:
     layout: str | None = None
 
 
+def in_zone_of(job: Job | None, message: Message) -> Message:
+    """The message with its time as the job's reader has it, or as this machine does if the job is gone."""
+    zone = ZoneInfo(job.spec.timezone) if job else None
+    return replace(message, created_at=message.created_at.astimezone(zone))
+
+
 async def plan(message: Message, http: Http, settings: Settings) -> SendPlan:
+    message = replace(
+        message, text=without_overrides(message.text), job_name=without_overrides(message.job_name)
+    )
     match targets.destination(message.target, settings):
         case Webhook() as hook:
             return SendPlan([partial(webhooks.send_webhook, hook, message, http)])
         case Path() as path:
-            return SendPlan([partial(asyncio.to_thread, append, path, message)])
+            return SendPlan([partial(files.append, path, message)])
         case destination:
             # Loading the libraries and cutting a long report would hold up every other job.
             return await asyncio.to_thread(_formatted, destination, message, http)
@@ -62,7 +70,7 @@ async def send_test(target: str, http: Http, settings: Settings) -> None:
             run_id=None,
             target=each,
             text=TEST_TEXT,
-            created_at=datetime.now(UTC),
+            created_at=datetime.now(UTC).astimezone(),
         )
         await send(message, http, settings)
 
@@ -96,26 +104,3 @@ def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message
         ]
     # Too short a hash to give away a secret in the route.
     return SendPlan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")
-
-
-def append(path: Path, message: Message) -> None:
-    """Add the message to a Markdown file, once: its closing mark shows that it is already there."""
-    mark = f"<!-- veille {message.id} -->\n".encode()
-    name = "Urgent: " * message.urgent + shorten(message.job_name, 200)
-    title = f"## {name}, {message.created_at.astimezone():%Y-%m-%d %H:%M}"
-    entry = f"\n{title}\n\n{message.text}\n\n".encode() + mark
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # a terminal or a pipe has no past to look at
-            path.write_bytes(entry)
-            return
-        with path.open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(0, size - (1 << 20)))
-            if mark not in file.read():
-                file.write(entry if size else entry.lstrip())
-                file.flush()
-                os.fsync(file.fileno())
-    except OSError as error:
-        raise OutsideError(f"Cannot write {path}: {error.strerror}", transient=True) from error

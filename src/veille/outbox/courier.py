@@ -13,7 +13,7 @@ from veille.masking.redact import redact_target
 from veille.outbox import requeue, retries
 from veille.records import Message
 from veille.runtime.context import Context, log
-from veille.store import outbox, telegram
+from veille.store import jobs, outbox, telegram
 
 # A process that has had a message for this long is suspended or hangs, and must not hold up its target.
 LONGEST_SENDING = timedelta(minutes=30)
@@ -132,7 +132,8 @@ class Courier:
         """Send the parts that have not gone yet, and record each, so that a retry goes on from there."""
         context = self._context
         try:
-            plan = await sending.plan(message, context.http, targets.settings_for(message, context.home))
+            dated = sending.in_zone_of(jobs.get(context.db, message.job_id), message)
+            plan = await sending.plan(dated, context.http, targets.settings_for(message, context.home))
             done = message.parts_sent if message.layout == plan.layout else 0
             for number, step in enumerate(plan.steps[done:], start=done + 1):
                 if receipt := await step():

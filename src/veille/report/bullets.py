@@ -7,7 +7,7 @@ from veille.addresses.spelling import markdown_address
 from veille.records.findings import Finding
 from veille.report import word_diff
 from veille.report.listing import knows_old_form
-from veille.util.text import is_web, shorten
+from veille.util.text import is_web, shorten, without_overrides
 
 LABEL_CHARS = 100
 TITLE_CHARS = 200
@@ -16,7 +16,7 @@ CONTEXT_WORDS = 6
 MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
 
 # Only what would be taken for markup, so that the text stays readable where nothing renders it.
-_MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_|&(?=#?\w+;)")
+_MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_+|~~+|&(?=#?\w+;)")
 _SAYS_NOTHING = re.compile(r'""|null|\[\]|\{\}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}')
 
 
@@ -35,7 +35,8 @@ def headline(finding: Finding) -> str:
 
 
 def escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text.replace("\n", " "))
+    line = without_overrides(text).replace("\n", " ")
+    return _MARKUP.sub(lambda marks: "".join(f"\\{mark}" for mark in marks[0]), line)
 
 
 def short(text: str, width: int = LABEL_CHARS) -> str:

@@ -91,7 +91,7 @@ class Watchdog:
         now, settings = self._context.now(), self._context.home.last_resort_settings()
         for to, job in self._recipients.items():
             for message in targets.messages_for(job, to, kind, text, run_id=None, now=now, settings=settings):
-                self._unsent[subject, message.target] = message
+                self._unsent[subject, message.target] = sending.in_zone_of(job, message)
         self._sent_at = None
 
     async def _send(self, key: tuple[str, str]) -> None:

@@ -17,6 +17,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff](?:(?<=\x1b)\\[[
 _SAFE_LATIN_1 = bytes([*b"\t\n", *range(0x20, 0x7F), *range(0xA0, 0x100)])
 # The accents of Latin, Greek and Cyrillic; the vowel points of Hebrew and Arabic; invisible marks.
 _MARKS = "[\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u2060]"
+_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
 
 
@@ -43,6 +44,11 @@ def _is_unsafe(text: str) -> bool:
     except UnicodeEncodeError:  # a lone surrogate
         return True
     return bool(text.encode("latin-1", "ignore").translate(None, _SAFE_LATIN_1))
+
+
+def without_overrides(text: str) -> str:
+    """Without the marks that turn the direction of what follows, so that it reads as what it is not."""
+    return _OVERRIDES.sub("", text)
 
 
 def shorten(text: str, width: int) -> str:

@@ -1,6 +1,5 @@
 """Lay text out for a terminal. Whatever passes through here is text: it cannot drive the terminal."""
 
-import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,13 +10,11 @@ from zoneinfo import ZoneInfo
 import click
 
 from veille.jobs.durations import format_duration
-from veille.util.text import clean
+from veille.util.text import clean, without_overrides
 
 GAP = "  "
 MIN_LAST_COLUMN = 24
 
-# Direction overrides make a line read as something that it is not.
-_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     **dict.fromkeys(("reported", "sent"), "green"),
     **dict.fromkeys(("paused", "pending", "missed", "interrupted"), "yellow"),
@@ -34,7 +31,7 @@ Cell = str | int | None
 
 
 def safe(text: str) -> str:
-    return text if text.isprintable() else _OVERRIDES.sub("", clean(text))
+    return text if text.isprintable() else without_overrides(clean(text))
 
 
 def line(text: str) -> str:
