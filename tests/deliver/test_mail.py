@@ -152,7 +152,8 @@ def test_another_machine_gets_no_password_in_the_clear(say, smtp, monkeypatch):
 def test_the_password_goes_only_to_a_trusted_certificate(veille, say, smtp, tls, tmp_path, monkeypatch, mode):
     inbox = smtp(**{mode: tls})
     if mode == "ssl_context":
-        monkeypatch.setattr(mail, "TLS_PORT", inbox.port)
+        monkeypatch.setenv("EMAIL_SMTP_SECURITY", "tls")
+    monkeypatch.setattr(mail, "_is_local", lambda _: False)
     (delivery,) = say("email")("hello").deliveries
     assert "not trusted" in delivery.error
     assert inbox.logins == []
@@ -161,6 +162,36 @@ def test_the_password_goes_only_to_a_trusted_certificate(veille, say, smtp, tls,
     veille.tick()
     assert len(inbox.mails) == 1
     assert inbox.logins == ["encrypted"]
+
+
+@table(("mode", "security"), {"STARTTLS": ("tls_context", ""), "TLS from the start": ("ssl_context", "TLS")})
+def test_a_relay_on_this_machine_may_have_its_own_certificate(say, smtp, tls, monkeypatch, mode, security):
+    inbox = smtp(**{mode: tls})
+    monkeypatch.setenv("EMAIL_SMTP_SECURITY", security)
+    assert [each.state for each in say("email")("hello").deliveries] == ["sent"]
+    assert inbox.logins == ["encrypted"]
+
+
+@table(
+    ("mode", "security", "said"),
+    {
+        "the server waits for TLS": ("ssl_context", "", "set EMAIL_SMTP_SECURITY=tls"),
+        "the server greets in the clear": ("tls_context", "tls", "set EMAIL_SMTP_SECURITY=starttls"),
+        "STARTTLS is asked for, and not offered": (None, "starttls", "STARTTLS"),
+    },
+)
+def test_the_wrong_kind_of_encryption_is_named(say, smtp, tls, monkeypatch, mode, security, said):
+    inbox = smtp(**{mode: tls} if mode else {})
+    monkeypatch.setenv("EMAIL_SMTP_SECURITY", security)
+    if mode == "ssl_context":
+        monkeypatch.setattr(mail, "SMTP_SECONDS", 0.2)
+    assert said in say("email")("hello").deliveries[0].error
+    assert inbox.mails == inbox.logins == []
+
+
+def test_an_unknown_kind_of_encryption_is_refused(say, smtp, monkeypatch):
+    monkeypatch.setenv("EMAIL_SMTP_SECURITY", "yes")
+    assert "Give tls or starttls" in say("email")("hello").error
 
 
 def test_apprise_mail_is_html_with_a_text_part(say, smtp):

@@ -17,6 +17,7 @@ from veille.util.text import is_web, shorten
 
 FILE = "file:"
 SMTP_PORT = 587
+SMTP_TLS_PORT = 465
 
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
 _SLACK_HOOK = re.compile(r"https://hooks\.slack(?:-gov)?\.com/services/", re.IGNORECASE)
@@ -41,6 +42,7 @@ class ChatChannel:
 class Mailbox:
     host: str
     port: int
+    security: str  # "tls" from the first byte, "starttls", or empty for STARTTLS if it is offered
     sender: str
     recipient: str
     user: str
@@ -225,9 +227,13 @@ def _resolve_email(given: _ServiceVariables, place: str | None) -> Mailbox:
     port = given["EMAIL_SMTP_PORT"] or str(SMTP_PORT)
     if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
         raise InvalidError("EMAIL_SMTP_PORT is not a port", "Give a number such as 587 or 465.")
+    security = given["EMAIL_SMTP_SECURITY"].lower()
+    if security not in ("", "tls", "starttls"):
+        raise InvalidError("EMAIL_SMTP_SECURITY is not valid", "Give tls or starttls, or leave it out.")
     return Mailbox(
         host=given["EMAIL_SMTP_HOST"],
         port=int(port),
+        security=security or ("tls" if int(port) == SMTP_TLS_PORT else ""),
         sender=given.place("EMAIL_ADDRESS"),
         recipient=place or given.place("EMAIL_HOME_ADDRESS"),
         user=given["EMAIL_SMTP_USER"] or given["EMAIL_ADDRESS"],

@@ -19,7 +19,6 @@ from veille.records import Message
 from veille.util.text import clean, decode, shorten
 
 SMTP_SECONDS = 30
-TLS_PORT = 465  # encrypted from the first byte; other ports use STARTTLS
 URGENT_HEADERS = {"Importance": "high", "Priority": "urgent", "X-Priority": "1"}  # readers differ
 
 _FULL_NAME = re.compile(r"(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}")
@@ -56,8 +55,8 @@ def _compose(box: Mailbox, message: Message) -> EmailMessage:
 def _connect(box: Mailbox) -> smtplib.SMTP:
     name = socket.gethostname()  # smtplib would look up the full name, which can take many seconds
     server = (
-        smtplib.SMTP_SSL(box.host, box.port, name, timeout=SMTP_SECONDS, context=tls_context())
-        if box.port == TLS_PORT
+        smtplib.SMTP_SSL(box.host, box.port, name, timeout=SMTP_SECONDS, context=_trust(box.host))
+        if box.security == "tls"
         else smtplib.SMTP(box.host, box.port, name, SMTP_SECONDS)
     )
     if server.sock and not _FULL_NAME.fullmatch(name):
@@ -69,12 +68,13 @@ def _connect(box: Mailbox) -> smtplib.SMTP:
 
 def _sign_in(server: smtplib.SMTP, box: Mailbox) -> None:
     server.ehlo_or_helo_if_needed()
-    if box.port != TLS_PORT and server.has_extn("starttls"):
-        server.starttls(context=tls_context())
+    peer = server.sock.getpeername()[0] if server.sock else ""
+    if box.security == "starttls" or (not box.security and server.has_extn("starttls")):
+        server.starttls(context=_trust(peer))
         server.ehlo()
     if not box.password:
         return
-    if not (isinstance(server.sock, ssl.SSLSocket) or _is_local(server)):
+    if not (isinstance(server.sock, ssl.SSLSocket) or _is_local(peer)):
         raise OutsideError(
             f"{box.host}:{box.port} offers no encryption, so the password was not sent",
             "Set EMAIL_SMTP_PORT to 587 or 465.",
@@ -83,8 +83,19 @@ def _sign_in(server: smtplib.SMTP, box: Mailbox) -> None:
         server.login(box.user, box.password)
 
 
-def _is_local(server: smtplib.SMTP) -> bool:
-    return server.sock is not None and ip_address(server.sock.getpeername()[0]).is_loopback
+def _trust(host: str) -> ssl.SSLContext:
+    """Nobody stands between two programs on one machine, and a relay there has its own certificate."""
+    context = tls_context()
+    if _is_local(host):
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _explain(error: OSError | UnicodeError, box: Mailbox) -> OutsideError:
@@ -107,7 +118,17 @@ def _explain(error: OSError | UnicodeError, box: Mailbox) -> OutsideError:
         case UnicodeError():
             return OutsideError("The mail host, user or password is not valid", "Write them in ASCII.")
         case _:
-            return OutsideError(f"Cannot send mail through {host}: {error.strerror or error}", transient=True)
+            cause = f"Cannot send mail through {host}: {error.strerror or error}"
+            return OutsideError(cause, _other_security(error, box), transient=True)
+
+
+def _other_security(error: OSError, box: Mailbox) -> str:
+    """A server that expects TLS from the start never greets, and one that does not greets in the clear."""
+    if box.security == "tls":
+        is_clear = isinstance(error, ssl.SSLError)
+        return "If this port uses STARTTLS, set EMAIL_SMTP_SECURITY=starttls." if is_clear else ""
+    is_silent = isinstance(error, smtplib.SMTPServerDisconnected)
+    return "If this port uses TLS from the start, set EMAIL_SMTP_SECURITY=tls." if is_silent else ""
 
 
 def _refusal(host: str, code: int, said: bytes | str, fix: str) -> OutsideError:

@@ -85,6 +85,7 @@ OF_SERVICES = {
         Known("EMAIL_ADDRESS", "Send from", example="veille@example.com"),
         Known("EMAIL_SMTP_HOST", "SMTP server", "server", "smtp.example.com"),
         Known("EMAIL_SMTP_PORT", "Port", "server", "587"),
+        Known("EMAIL_SMTP_SECURITY", "Encryption: tls or starttls", example="starttls"),
         Known("EMAIL_SMTP_USER", "User", example="The address to send from"),
         Known("EMAIL_PASSWORD", "Password", "secret"),
     ),
