@@ -312,23 +312,29 @@ def test_workers_answer_too(postgres, veille, telegram, sent):
         assert telegram.conflicts == 0
 
 
-def test_a_conflict_stops_the_polling_and_is_told_once_and_again_when_it_is_over(veille, telegram, sent):
+CONFLICT = 409, {"ok": False, "description": "Conflict: terminated by other getUpdates request"}
+
+
+def test_one_poll_by_another_program_stops_no_replies(veille, telegram, sent):
     message = sent()
-    telegram.longest_poll = 50
-    with daemon():
-        wait_until(lambda: telegram.polls)
-        with daemon():
-            telegram.interrupt()
-            wait_until(lambda: len(telegram.sent) == 2)
-            veille.jobs.create("in 1s", name="Tick", script="say.sh", no_agent=True)
-            wait_until(lambda: veille.runs.reports("Tick"))
-    assert len(telegram.polls) == 1
-    assert "Stop that program and restart the daemon" in telegram.sent[1].text
-    assert [each.kind for each in veille.incidents.list()] == ["replies"]
+    telegram.refusals["getUpdates"].append(CONFLICT)
     with daemon():
         telegram.ask("Why?", to=message)
+    assert veille.incidents.list("all") == []
+
+
+def test_a_conflict_that_lasts_is_told_once_and_again_when_it_is_over(veille, telegram, sent, monkeypatch):
+    monkeypatch.setattr(poller, "CONFLICT_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(poller, "PAUSE_SECONDS", 0.01)
+    message = sent()
+    telegram.longest_poll = 0.01
+    telegram.refusals["getUpdates"] += [CONFLICT, (200, {"ok": True, "result": []})] * 10
+    with daemon():
         wait_until(lambda: any("takes replies again" in each.text for each in telegram.sent))
-    assert errors(veille) == []
+        assert len(telegram.sent) == 3
+        telegram.ask("Why?", to=message)
+    assert "Stop that program" in telegram.sent[1].text
+    assert [each.kind for each in veille.incidents.list("all")] == ["replies"]
 
 
 def test_a_webhook_is_named_as_the_cause(veille, telegram, sent):

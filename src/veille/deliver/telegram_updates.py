@@ -39,13 +39,10 @@ async def get_updates(bot: ChatChannel, offset: int | None, http: Http) -> Updat
     )
     answer = read_answer(response)
     if response.status == 409:
-        has_webhook = "webhook" in str(answer.get("description")).lower()
-        other = "The Telegram bot has a webhook" if has_webhook else "Another program reads the Telegram bot"
-        raise ConflictError(
-            f"{other} (409), so veille has stopped reading replies",
-            f"{'Delete the webhook' if has_webhook else 'Stop that program'} and restart the daemon or the"
-            " workers, or give veille a bot of its own in TELEGRAM_BOT_TOKEN.",
-        )
+        own_bot = "or give veille a bot of its own in TELEGRAM_BOT_TOKEN."
+        if "webhook" in str(answer.get("description")).lower():
+            raise OutsideError("The Telegram bot has a webhook (409)", f"Delete the webhook, {own_bot}")
+        raise ConflictError("Another program reads the Telegram bot (409)", f"Stop that program, {own_bot}")
     check_response(bot, response, "Check TELEGRAM_BOT_TOKEN.")
     if answer.get("ok") is not True or not isinstance(result := answer.get("result"), list):
         raise OutsideError("Telegram's answer holds no list of updates", transient=True)

@@ -19,6 +19,11 @@ LONGEST_WAIT_SECONDS = 60.0
 LONGEST_RETRY_AFTER_SECONDS = 3600.0
 # Telegram keeps updates for a day, so a short outage loses nothing and is no incident.
 OUTAGE_ALERT_AFTER = timedelta(minutes=15)
+# Any other poll ends ours with a conflict. Two lasting readers take turns, so one good poll proves nothing.
+LASTING_CONFLICTS = 5
+POLLS_TO_END_CONFLICT = 5
+# While a conflict lasts, polls are rare: each may take messages away from the other program.
+CONFLICT_WAIT_SECONDS = 600.0
 
 
 class Poller:
@@ -28,9 +33,10 @@ class Poller:
         self._context, self._bot, self._users, self._on_stored = context, bot, users, on_stored
         self._failing_since: datetime | None = None
         self._wait = FIRST_WAIT_SECONDS
+        self._conflicts = self._polls_since_conflict = 0
 
     async def poll(self) -> None:
-        """Poll until cancelled, or until another program turns out to have the bot."""
+        """Poll until cancelled."""
         # An offset is used once and never stored. After a quiet week Telegram numbers updates from
         # anywhere, and an old offset would then confirm new ones unread. What comes twice is stored once.
         offset = None
@@ -38,10 +44,8 @@ class Poller:
             try:
                 offset = await self._poll_once(offset)
             except ConflictError as error:
-                if await self._stop_for(error):
-                    return
                 offset = None
-                await asyncio.sleep(self._wait)
+                await self._give_way(error)
             except VeilleError as error:
                 offset = None
                 await self._wait_out(error)
@@ -58,24 +62,27 @@ class Poller:
             await context.writer.write(lambda: telegram.receive(db, allowed, context.now()))
             self._on_stored()
         self._failing_since, self._wait = None, FIRST_WAIT_SECONDS
-        if incidents.unresolved_of_kind(db, "replies"):
+        self._polls_since_conflict += 1
+        if self._polls_since_conflict >= POLLS_TO_END_CONFLICT:
+            self._conflicts = 0
+        if not self._conflicts and incidents.unresolved_of_kind(db, "replies"):
             settings = context.home.last_resort_settings()
             await context.writer.write(lambda: alerts.replies_worked(db, settings, context.now()))
         if offset is None:
             await asyncio.sleep(PAUSE_SECONDS)
         return offset
 
-    async def _stop_for(self, conflict: ConflictError) -> bool:
-        """Tell of the conflict. Polling on would take messages away from the other program."""
-        try:
-            # If not, the other reader is a worker that took this one for dead, and this task is about to end.
-            if telegram.poller(self._context.db) == self._context.owner:
-                log.error("%s", conflict)
-                await self._open_incident(str(conflict))
-                return True
-        except StoreError:
-            pass
-        return False
+    async def _give_way(self, conflict: ConflictError) -> None:
+        self._conflicts, self._polls_since_conflict = self._conflicts + 1, 0
+        if self._conflicts < LASTING_CONFLICTS:
+            await asyncio.sleep(FIRST_WAIT_SECONDS * 2**self._conflicts)
+            return
+        cause = f"Replies in Telegram cannot be read. {conflict}"
+        if self._conflicts == LASTING_CONFLICTS:
+            log.error("%s", cause)
+        with suppress(StoreError):
+            await self._open_incident(cause)
+        await asyncio.sleep(CONFLICT_WAIT_SECONDS)
 
     async def _wait_out(self, error: VeilleError) -> None:
         now = self._context.now()
