@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -12,6 +13,7 @@ import pytest
 from tests.support.command import script, started, wait_until
 from tests.support.tables import table
 from veille import ConflictError, InvalidError, NotFoundError, StoreError, Veille, VeilleError
+from veille.admin import backup
 from veille.admin.backup import archive as backup_archive
 
 pytestmark = pytest.mark.slow
@@ -226,3 +228,36 @@ def test_under_a_daemon_the_run_under_way_is_dropped_and_its_slot_is_redone(veil
     history = [(run.status, run.report) for run in veille.runs.list(job.id)]
     assert daemon.returncode == 0
     assert history == [("reported", "again"), ("interrupted", None)]
+
+
+@table(
+    ("change", "kept"),
+    {
+        "it shrinks": (lambda file: file.write_text("new"), b"new"),
+        "it grows": (lambda file: file.write_text("new" * 9000), b"new" * 9000),
+        "it is removed": (lambda file: file.unlink(), None),
+    },
+)
+@pytest.mark.parametrize("moment", ["before it is read", "while it is read"])
+def test_a_script_may_rewrite_a_file_meanwhile(archive, veille, home, monkeypatch, change, kept, moment):
+    (file := home / "state.txt").write_text("old" * 1000)
+    changes, is_backup, copy = [change], backup.is_backup, shutil.copyfileobj
+
+    def looking(path):
+        if path == file and moment == "before it is read":
+            changes.pop()(file)
+        return is_backup(path)
+
+    def copying(source, target):
+        target.write(source.read(10))
+        if source.name == str(file) and changes:
+            changes.pop()(file)
+        copy(source, target)
+
+    monkeypatch.setattr(backup, "is_backup", looking)
+    monkeypatch.setattr(shutil, "copyfileobj", copying)
+    veille.backups.create(archive)
+    with tarfile.open(archive) as tar:
+        found = tar.extractfile("state.txt").read() if "state.txt" in tar.getnames() else None
+    assert not changes
+    assert found == (b"old" * 1000 if kept is None and moment == "while it is read" else kept)

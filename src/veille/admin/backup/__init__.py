@@ -106,7 +106,7 @@ def _write_backup(home: Path, work: Path, destination: Path) -> Backup:
         if member.name in memories or member.name not in _MEMORY_FILES
     )
     with os.fdopen(os.open(archive, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as file:
-        files = pack(chain([ArchiveMember(STORE, store, store.stat())], members), file)
+        files = pack(chain([ArchiveMember(STORE, store, store.stat())], members), file, work)
         file.flush()
         os.fsync(file.fileno())
     archive.replace(destination)
@@ -126,19 +126,34 @@ class _HomeFiles:
 
     def members(self, folder: Path, above: tuple[Path, ...] = ()) -> Iterator[ArchiveMember]:
         above = (*above, Path(os.path.realpath(folder)))
-        for path in sorted(folder.iterdir()):
+        for path in _entries(folder):
             name, real = path.relative_to(self._home).as_posix(), Path(os.path.realpath(path))
             if is_reserved(name) or path.name.startswith(WORK_PREFIX) or real in self._left_out:
                 continue
-            status = path.stat() if path.exists() else None
+            status = _status(path)
             if status and stat.S_ISREG(status.st_mode):
                 if not is_backup(path):
                     yield ArchiveMember(name, path, status)
             elif status and stat.S_ISDIR(status.st_mode) and not _is_link_loop(real, above):
                 yield ArchiveMember(name, path, status)
                 yield from self.members(path, above)
-            else:
+            elif status or path.is_symlink():
                 self.skipped.append(name)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except FileNotFoundError:  # a script has just removed it
+        return []
+
+
+def _status(path: Path) -> os.stat_result | None:
+    """None for a link that leads nowhere, and for what has just been removed."""
+    try:
+        return path.stat() if path.exists() else None
+    except FileNotFoundError:
+        return None
 
 
 def _is_link_loop(folder: Path, above: tuple[Path, ...]) -> bool:

@@ -4,7 +4,6 @@ Members are unpacked here and not by `extractall`, so that only what this format
 """
 
 import gzip
-import io
 import os
 import shutil
 import stat
@@ -13,7 +12,8 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO
 
 from veille.errors import InvalidError, StoreError
 from veille.store.copies import STORE, STORE_FILES
@@ -23,6 +23,8 @@ MAX_BYTES = 64 << 30  # unpacked
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 64
 MAX_HEADER_BYTES = 1 << 20
+MAX_HELD_BYTES = 8 << 20  # in memory; the copy of a larger file is on the disk
+MAX_READINGS = 5  # of a file that changes while it is read. The last one stands
 
 WORK_PREFIX = ".veille-work-"
 _ARCHIVE_ERRORS = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
@@ -49,27 +51,46 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def pack(members: Iterable[ArchiveMember], file: BinaryIO) -> int:
+def pack(members: Iterable[ArchiveMember], file: BinaryIO, work: Path) -> int:
     """Write the archive, and return how many files it holds. What `unpack` would refuse is refused."""
     size = files = 0
     with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as tar:
         for count, member in enumerate(members, start=1):
             info = tarfile.TarInfo(member.name)
             info.mode, info.mtime = member.status.st_mode & 0o777, int(member.status.st_mtime)
-            if stat.S_ISDIR(member.status.st_mode):
-                info.type = tarfile.DIRTYPE
-            else:
-                info.size = member.status.st_size if member.content is None else len(member.content)
-            size += info.size
-            if excess := _over_limit(info, count, size):
-                raise InvalidError(f"Cannot back up the home: {excess}", "Move that content out of it.")
-            if info.isdir():
-                tar.addfile(info)
-                continue
-            with member.path.open("rb") if member.content is None else io.BytesIO(member.content) as content:
-                tar.addfile(info, content)
-            files += 1
+            with SpooledTemporaryFile(MAX_HELD_BYTES, dir=work) as content:
+                info.size = member.status.st_size
+                if stat.S_ISDIR(member.status.st_mode):
+                    info.type, info.size = tarfile.DIRTYPE, 0
+                if excess := _over_limit(info, count, size + info.size):
+                    raise InvalidError(f"Cannot back up the home: {excess}", "Move that content out of it.")
+                if info.isdir():
+                    tar.addfile(info)
+                elif _copy(member, content):
+                    info.size = content.tell()
+                    content.seek(0)
+                    tar.addfile(info, content)
+                    size, files = size + info.size, files + 1
     return files
+
+
+def _copy(member: ArchiveMember, copy: IO[bytes]) -> bool:
+    """A header states its file's size, so what a script may rewrite is copied first. False if it is gone."""
+    if member.content is not None:
+        copy.write(member.content)
+        return True
+    for _ in range(MAX_READINGS):
+        copy.seek(0)
+        try:
+            with member.path.open("rb") as file:
+                before = os.fstat(file.fileno())
+                shutil.copyfileobj(file, copy)
+                after = os.fstat(file.fileno())
+        except FileNotFoundError:
+            return False
+        if (before.st_mtime_ns, before.st_size) == (after.st_mtime_ns, copy.tell()):
+            break
+    return True
 
 
 def unpack(archive: Path, folder: Path) -> None:
