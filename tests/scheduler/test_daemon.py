@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import threading
 from contextlib import suppress
 from datetime import timedelta
 
@@ -170,3 +171,18 @@ def test_a_message_that_a_suspended_process_was_sending_is_sent_by_another(veill
                 veille.tick()
             process.kill()
     assert [post.json["kind"] for post in hook.posts] == ["report"]
+
+
+@pytest.mark.own_store
+def test_an_answer_that_came_while_the_daemon_was_frozen_is_sent(veille, model, hook):
+    def while_frozen(_):
+        daemon.send_signal(signal.SIGSTOP)
+        thaw.start()
+        return "The news."
+
+    thaw = threading.Timer(6, lambda: daemon.send_signal(signal.SIGCONT))
+    model.script(while_frozen)
+    with started("serve", stderr=subprocess.DEVNULL) as daemon:
+        due_now(veille, "Go.", timeout="5s", deliver=hook.url())
+        wait_until(lambda: hook.posts)
+    assert [post.json["text"] for post in hook.posts] == ["The news."]

@@ -1,7 +1,6 @@
 """Show a model any amount of findings: a few batches, then one report. The rest goes on waiting."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -141,8 +140,9 @@ class Batches:
 
     async def _next(self) -> None:
         """Have one batch answered. It shrinks for as long as that may help."""
+        clock = asyncio.get_running_loop().time
         while True:
-            batch, started = self._batch(), time.monotonic()
+            batch, started = self._batch(), clock()
             try:
                 answer = await self._model.answer(batch)
                 break
@@ -156,7 +156,7 @@ class Batches:
                 elif not self._narrow_down(batch):
                     self._set_aside(batch, error)
                     return
-        self._slowest = max(self._slowest, time.monotonic() - started)
+        self._slowest = max(self._slowest, clock() - started)
         self._looks = list(batch.unread)
         if batch.rest:
             self._answers.append(answer)

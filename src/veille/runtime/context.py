@@ -15,6 +15,7 @@ from veille.errors import VeilleError
 from veille.masking.redact import redact
 from veille.memory.keeper import MemoryKeeper
 from veille.net import Http
+from veille.runtime.event_loop import WakingTimeLoop
 from veille.runtime.owners import Owners
 from veille.runtime.stored_rests import StoredRests
 from veille.runtime.writer import StoreWriter
@@ -105,7 +106,8 @@ def run_to_end(main: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return await main()
 
     try:
-        return asyncio.run(guarded())
+        with asyncio.Runner(loop_factory=WakingTimeLoop) as runner:
+            return runner.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
 
