@@ -8,6 +8,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
+from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 from veille.ledger import keys
@@ -24,6 +25,7 @@ LATEST = 300
 ASKED_TERMS, ASKED_PAIRED = 32, 11
 PER_KEY = 12
 PROPOSED = 12
+MAX_LINES_TRIED = 500
 
 
 class LedgerReader(Protocol):
@@ -60,10 +62,28 @@ def likest(
     return [ranking.likest(text, links(text) - pages) for text in texts]
 
 
-def resemble(one: str, other: str) -> bool:
-    """Whether half of the shorter text's terms are in the longer."""
-    ours, theirs = keys.terms(one).keys(), keys.terms(other).keys()
-    return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1)
+class Lines:
+    """Many lines of a source, to ask whether one resembles an item."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._with_term: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
+        self._count = 0
+        for line in sorted(lines):
+            self._count += 1
+            for term in (terms := frozenset(keys.terms(line))):
+                self._with_term[term].append(terms)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def resemble(self, text: str) -> bool:
+        """Whether half of the shorter text's terms are in the longer. The rarest terms are tried first."""
+        ours = keys.terms(text).keys()
+        near = chain.from_iterable(sorted((self._with_term[term] for term in ours), key=len))
+        return any(
+            2 * len(theirs.intersection(ours)) >= min(len(ours), len(theirs))
+            for theirs in islice(near, MAX_LINES_TRIED)
+        )
 
 
 def _proposed(text: str, ledger: LedgerReader) -> list[int]:

@@ -100,13 +100,21 @@ def _json(lines: Sequence[str], at: int) -> Block | None:
     """JSON over several lines is one block, since it cannot spare any of them."""
     if not _OPENS_JSON.fullmatch(lines[at]):
         return None
-    rest = "\n".join(lines[at:])
-    try:
-        _, length = json.JSONDecoder(strict=False).raw_decode(rest)
-    except (ValueError, RecursionError):
-        return None
-    end = at + rest.count("\n", 0, length) + 1
-    return Block("code", "\n".join(lines[at:end]), range(at, end))
+    count = 2
+    while True:  # it is given ever more lines, so that a failure costs no more than what was read
+        text = "\n".join(lines[at : at + count])
+        try:
+            _, length = json.JSONDecoder(strict=False).raw_decode(text)
+        except json.JSONDecodeError as error:
+            ran_out = error.pos >= len(text.rstrip()) - 1 or error.msg.startswith("Unterminated")
+            if not ran_out or at + count >= len(lines):
+                return None
+            count *= 4
+        except (ValueError, RecursionError):
+            return None
+        else:
+            end = at + text.count("\n", 0, length) + 1
+            return Block("code", "\n".join(lines[at:end]), range(at, end))
 
 
 def _table(lines: Sequence[str], at: int, in_table: bool) -> Block | None:

@@ -1,6 +1,7 @@
 """What code decides alone: that an item has the same words as before, and whether they may be news again."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from veille.ledger import framing, keys
 from veille.ledger.candidates import LedgerReader
@@ -52,14 +53,19 @@ def is_on_another_day(item: ReportItem, entry: LedgerEntry) -> bool:
 
 def replaces(later: str, earlier: str) -> bool:
     """Whether two items open alike and end differently, as two states of one thing do."""
-    if links(later) and links(earlier) and links(later).isdisjoint(links(earlier)):
+    (our_links, our_label, ours), (their_links, their_label, theirs) = _as_state(later), _as_state(earlier)
+    if our_links and their_links and our_links.isdisjoint(their_links):
         return False
-    labels = [wording(text.replace("：", ":").partition(": ")[0]) for text in (later, earlier)]
-    ours, theirs = wording(later), wording(earlier)
     if ours == theirs:
         return False
     opening = next((at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(ours))
-    return (labels[0] == labels[1] and is_short(earlier, 8)) or opening >= 0.4 * min(len(ours), len(theirs))
+    return opening >= 0.4 * min(len(ours), len(theirs)) or (our_label == their_label and is_short(earlier, 8))
+
+
+@lru_cache(512)  # each item is compared with many others
+def _as_state(text: str) -> tuple[frozenset[str], str, str]:
+    """Its links, and the wording of its label and of all of it."""
+    return links(text), wording(text.replace("：", ":").partition(": ")[0]), wording(text)
 
 
 def may_concern(later: str, item: ReportItem) -> bool:

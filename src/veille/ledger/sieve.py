@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import dropwhile
+from functools import cache, partial
+from itertools import dropwhile, islice
+from threading import Event
 from typing import Literal
 
 from veille.ledger import candidates, evidence, items, keys, layout, outline, rules
-from veille.ledger.candidates import Candidate, LedgerReader
+from veille.ledger.candidates import Candidate, LedgerReader, Lines
 from veille.ledger.items import ReportItem
 from veille.ledger.question import Doubt
 from veille.ledger.wording import is_short
@@ -38,11 +41,19 @@ class Sifted:
 class Sieve:
     """One report against one ledger. It reads the ledger, and writes nothing."""
 
-    def __init__(self, report: str, ledger: LedgerReader, shown: Shown | None = None) -> None:
+    def __init__(
+        self, report: str, ledger: LedgerReader, shown: Shown | None = None, abandoned: Event | None = None
+    ) -> None:
+        """Once `abandoned` is set, it raises `CancelledError` at the next item."""
         self._report, self._ledger, self._shown = report, ledger, shown
+        self._abandoned = abandoned or Event()
         self._tree = outline.parse(report)
         self._items = items.find(report, self._tree)
-        self._told = {item: found for item in self._items if (found := rules.told_as(item, ledger))}
+        self._told = self._find_told()
+        self._again: dict[
+            int, Lines
+        ] = {}  # what the source has shown again, by the number of sightings since
+        self._sighted: dict[int, Lines] = {}  # what it showed, by the sighting's identity
         self._duplicates: dict[
             ReportItem, ReportItem
         ] = {}  # each to the first item of this report with its words
@@ -51,9 +62,9 @@ class Sieve:
         self._repeats: set[ReportItem] = set()
         self._doubts: dict[ReportItem, Doubt] = {}
         self._evidence: defaultdict[ReportItem, dict[str, str]] = defaultdict(dict)
-        self._citations: dict[str, list[str]] = {}
+        self._citations: dict[str, dict[str, None]] = {}
         for line, finding in shown.cited if shown else ():
-            self._citations.setdefault(line, []).append(finding)
+            self._citations.setdefault(line, {})[finding] = None
 
     def sort(self, *, compare: bool = True, began: datetime | None = None) -> list[Doubt]:
         """Settle what is certain, and return the rest. Without `compare`, no look-alikes are sought.
@@ -74,7 +85,7 @@ class Sieve:
             ):
                 self._doubt(item, found)
         self._seek_evidence(others)
-        for item in self._items:
+        for item in self._each_item():
             if item in self._duplicates and item not in self._recurrences:
                 self._repeats.add(item)
             elif item in self._told:
@@ -97,15 +108,31 @@ class Sieve:
         """What the ledger learns if the report is sent whole."""
         return self._changes([item for item in self._items if item not in self._duplicates])
 
+    def _each_item(self) -> Iterator[ReportItem]:
+        for item in self._items:
+            if self._abandoned.is_set():
+                raise CancelledError
+            yield item
+
+    def _find_told(self) -> dict[ReportItem, list[LedgerEntry]]:
+        told, known = {}, dict[object, list[LedgerEntry]]()
+        for item in self._each_item():
+            if (key := (item.text, item.under, item.blocks[0].kind)) not in known:
+                known[key] = rules.told_as(item, self._ledger)
+            if known[key]:
+                told[item] = known[key]
+        return told
+
     def _find_duplicates(self) -> None:
         places: dict[int, list[int]] = {}
-        for at, item in enumerate(self._items):
+        for at, item in enumerate(self._each_item()):
             earlier = places.setdefault(keys.of_wording(item.text, item.under)[1], [])
             if earlier and rules.says_the_same(item.text, self._items[earlier[0]].text):
                 self._duplicates[item] = self._items[earlier[0]]
-                between = self._items[earlier[-1] + 1 : at][-MAX_BETWEEN:]
+                between = {each.text for each in self._items[max(earlier[-1] + 1, at - MAX_BETWEEN) : at]}
                 # Down, up, down is three events.
-                if not any(rules.is_brief(item) or rules.replaces(each.text, item.text) for each in between):
+                is_event = between and rules.is_brief(item)
+                if not (is_event or any(rules.replaces(each, item.text) for each in between)):
                     continue
                 self._recurrences[item] = len(earlier)
             earlier.append(at)
@@ -118,10 +145,10 @@ class Sieve:
         )
         if findings and all(item in self._doubts for item in new):  # or code might silence the whole report
             behind = dict.fromkeys(old, findings) | behind
-        for item in self._items:
+        quote = cache(partial(shorten, width=MAX_FINDING_CHARACTERS))  # many items may have one long text
+        for item in self._each_item():
             if found := self._cited(item) or behind.get(item):
-                quoted = (shorten(each, MAX_FINDING_CHARACTERS) for each in found[:MAX_FINDINGS])
-                self._evidence[item]["findings"] = " / ".join(quoted)
+                self._evidence[item]["findings"] = " / ".join(map(quote, found[:MAX_FINDINGS]))
         entries = {item: told[0] for item, told in self._told.items()}
         for item in evidence.reordered(self._items, entries):
             assert item.place
@@ -129,11 +156,12 @@ class Sieve:
         new_blocks = {item.blocks[0] for item in new}
         for item in old:
             if item.after and item.after in new_blocks and is_short(item.text, MAX_NAME_WORDS):
-                self._evidence[item]["after"] = shorten(item.after.text, MAX_FINDING_CHARACTERS)
+                self._evidence[item]["after"] = quote(item.after.text)
 
     def _cited(self, item: ReportItem) -> list[str]:
         lines = (line.strip() for line in item.written.split("\n"))
-        return list(dict.fromkeys(each for line in lines for each in self._citations.get(line, ())))
+        cited = (each for line in lines for each in islice(self._citations.get(line, ()), MAX_FINDINGS))
+        return list(dict.fromkeys(cited))
 
     def _new_findings(self) -> list[str]:
         """With the lines that the script did not print the last time."""
@@ -176,11 +204,19 @@ class Sieve:
 
     def _came_back(self, item: ReportItem, entry: LedgerEntry) -> bool:
         """Whether the source has shown this very thing happen again."""
-        is_alone = len(self._items) == 1
-        return any(is_alone or candidates.resemble(line, item.text) for line in self._shown_again(entry))
+        lines = self._shown_again(entry)
+        return bool(lines) and (len(self._items) == 1 or lines.resemble(item.text))
 
-    def _shown_again(self, entry: LedgerEntry) -> set[str]:
-        return rules.shown_again(self._shown, self._seen_since(entry)) if self._shown else set()
+    def _shown_again(self, entry: LedgerEntry) -> Lines:
+        seen = self._seen_since(entry)
+        if len(seen) not in self._again:
+            self._again[len(seen)] = Lines(rules.shown_again(self._shown, seen) if self._shown else ())
+        return self._again[len(seen)]
+
+    def _shows(self, sighting: Sighting, item: ReportItem) -> bool:
+        if id(sighting) not in self._sighted:
+            self._sighted[id(sighting)] = Lines(sighting.shown.added)
+        return self._sighted[id(sighting)].resemble(item.text)
 
     def _seen_since(self, entry: LedgerEntry) -> list[Sighting]:
         return [each for each in self._sightings if each.after >= entry.sent]
@@ -193,7 +229,7 @@ class Sieve:
         seen = self._seen_since(entry)
         if entry.is_own or len(seen) == SIGHTINGS_KEPT:  # or it may have had it in one that is gone
             return seen, entry.sent
-        seen = list(dropwhile(lambda each: not _shows(each, item), seen))
+        seen = list(dropwhile(lambda each: not self._shows(each, item), seen))
         return seen, seen[0].after if seen else math.inf
 
     def _doubt(self, item: ReportItem, found: Sequence[Candidate]) -> None:
@@ -265,7 +301,3 @@ def repeat_of(entry: LedgerEntry, text: str, by: Literal["rule", "judge"] = "rul
         first_job_id=entry.job_id,
         first_job_name=entry.job_name,
     )
-
-
-def _shows(sighting: Sighting, item: ReportItem) -> bool:
-    return any(candidates.resemble(line, item.text) for line in sighting.shown.added)

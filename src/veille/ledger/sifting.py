@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from threading import Event
 
 from veille.errors import VeilleError
 from veille.ledger import candidates, keys, question
@@ -48,12 +49,18 @@ async def sift(
     if not report:
         return Sifted(None, changes=Changes(shown=source, was_silent=True))
 
+    abandoned = Event()
+
     def sort() -> tuple[tuple[int, ...], Sieve, list[Doubt]]:
         reader = opened(db, job_id)
-        as_of, sieve = reader.last_of_others(), Sieve(report, reader, source)
+        as_of, sieve = reader.last_of_others(), Sieve(report, reader, source, abandoned)
         return as_of, sieve, sieve.sort(compare=judge is not None, began=began)
 
-    as_of, sieve, doubts = await asyncio.to_thread(sort)
+    try:
+        as_of, sieve, doubts = await asyncio.to_thread(sort)
+    except asyncio.CancelledError:  # which the thread would not notice
+        abandoned.set()
+        raise
     verdicts = {} if verdicts is None else verdicts
     warnings: tuple[str, ...] = ()
     if judge and (unasked := [each for each in doubts if _case(each) not in verdicts]):

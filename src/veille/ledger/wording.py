@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from veille.readers.links import TRACKING_NAMES
 
@@ -74,6 +75,7 @@ def sentences(text: str) -> list[str]:
     return [each for each in _SENTENCE_END.split(text) if each.strip()]
 
 
+@lru_cache(32)  # a paragraph is asked about once for each entry of the list under it
 def is_short(text: str, words: int) -> bool:
     """Whether it has at most so many words. Where a script has no spaces, two characters make one."""
     plain = without_links(text)
