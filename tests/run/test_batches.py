@@ -404,3 +404,38 @@ def test_an_entry_that_two_feeds_carry_reaches_the_model_once(veille, model, sit
             feed.serve(rss(entry(number)))
         veille.runs.now(job.id)
     assert stories("".join(model.prompts)) == [1]
+
+
+@table(
+    ("ending", "said"),
+    {
+        "--stop-after": ({"stop_after": 1}, "findings untold."),
+        "the last of --repeat": ({"repeat": 1}, "No run is scheduled for the rest"),
+    },
+)
+def test_a_job_that_ends_promises_no_next_run(veille, model, backlog, ending, said):
+    job = backlog(70)
+    veille.jobs.edit(job, **ending)
+    veille.jobs.resume(job, run_now=True)
+    model.script(retell, fails(503))
+    (run,) = veille.tick()
+    assert veille.jobs.get(job).state == "completed"
+    assert said in run.report
+    assert WAITING not in run.report
+
+
+@table(("provider",), {"a server that refuses": ("custom",), "a server that cuts": ("ollama",)})
+def test_notes_that_fill_the_context_are_named(veille, model, provider):
+    job = veille.jobs.create("1h", "Go.")
+    veille.notepads.set(job.id, "seen", "one more thing " * 2000)
+    model.provider, model.context_tokens = provider, 2048
+    assert f"shorten it with 'veille notepad {job.id}'" in veille.runs.now(job.id).error
+
+
+def test_other_parts_that_fill_the_context_are_named(veille, model):
+    model.context_tokens = 1024
+    job = veille.jobs.create("1h", "Go on and on. " * 600)
+    assert "The job's prompt takes" in veille.runs.now(job.id).error
+    veille.jobs.edit(job.id, prompt="Go.")
+    veille.memory.add("Likes tea and cake. " * 350)
+    assert "Memory takes" in veille.runs.now(job.id).error

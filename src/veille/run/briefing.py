@@ -22,7 +22,7 @@ from veille.store import feedback, jobs, notes, runs
 from veille.store.database import Database
 from veille.think.exposure import Exposure
 from veille.think.marks import storing_no_marks
-from veille.think.prompt import PromptParts, job_in_full, system_prompt, user_prompt
+from veille.think.prompt import PromptParts, job_in_full, largest_part, system_prompt, user_prompt
 from veille.think.skills import load_skill, skill_tools
 from veille.think.tools.finish import FinishDraft, finish_tools
 from veille.think.tools.grants import TOOLS_THAT_RUN_NOTHING, granted_names
@@ -51,6 +51,7 @@ class Briefing:
     spare_chars: int  # how much of the prompt is earlier reports
     finish: FinishDraft
     exposure: Exposure
+    largest_part: str  # a sentence for the error, if the prompt is too long
 
 
 def brief(
@@ -108,8 +109,9 @@ def brief(
     texts = system_prompt(job, parts), user_prompt(job, run, parts), unmarked, user_prompt(job, run, others)
     system, user, diff, background = (without_secrets(text, spec, settings) for text in texts)
     spare = len(ledger) + sum(len(each.report or "") for each in old_reports)
+    largest = largest_part(job, parts, len(system) + len(user))
     briefing = Briefing(
-        system, user, background, tools, notepad, memory, diff or None, spare, finish, exposure
+        system, user, background, tools, notepad, memory, diff or None, spare, finish, exposure, largest
     )
     has_items = any(each.kind != "wish" for each in parts.feedback)
     has_news = diff or news.findings or news.unchecked or given.script_output or already_seen

@@ -53,6 +53,7 @@ class RunWrites:
     fates: Mapping[str, Fate] = field(default_factory=dict)  # of the findings that it takes, by their ids
     left_waiting: Sequence[str] = ()  # the ids of those that an urgent run leaves for the schedule
     partly_read: Finding | None = None
+    backlog: int = 0  # the findings that its report promises for the next run
     warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
     memory: MemoryDraft | None = None
@@ -151,9 +152,10 @@ def _with_ending(db: Database, job: Job, run: Run, writes: RunWrites) -> tuple[J
     job = stopping.with_report_counted(job) if writes.counts_as_report else job
     reason = stopping.reason_to_end(job, has_reported=writes.counts_as_report, finish=writes.finish)
     if reason is None:
-        return job, run
+        is_last = writes.backlog and progress.completed_if_done(job).state == "completed"
+        return job, stopping.with_no_next_run(run, writes.backlog) if is_last else run
     untold = findings.count_waiting(db, job.id) - len(writes.fates)
-    return progress.ended(job, reason), stopping.as_last_report(run, reason, untold)
+    return progress.ended(job, reason), stopping.as_last_report(run, reason, writes.backlog, untold)
 
 
 def _moved_on(db: Database, job: Job, run: Run, writes: RunWrites, now: datetime) -> Job:

@@ -261,6 +261,7 @@ class Pipeline:
             news=None if spec.uses_model and self._is_declined(output) else news,
             fates=fates,
             partly_read=partly_read,
+            backlog=draft.waiting,
             sifted=sifted,
             may_sift_again=self._siftings < MAX_SIFTINGS,
             # Neither "Now watching" nor "More is waiting" is a report for --stop-after.

@@ -8,7 +8,14 @@ from zoneinfo import ZoneInfo
 
 from veille.archive.search import search_own
 from veille.cost.budgets import BudgetedMeter, budgets_today, check_reserve, urgent_budgets
-from veille.errors import BudgetError, FilteredError, NotFoundError, OutsideError, VeilleError
+from veille.errors import (
+    BudgetError,
+    FilteredError,
+    NotFoundError,
+    OutsideError,
+    PromptTooLongError,
+    VeilleError,
+)
 from veille.jobs.durations import parse_duration
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
@@ -234,7 +241,10 @@ class Thinker:
         shown_addresses.add_news(self.shown, claim.job, batch.news)
         if last is None:
             self.briefing = briefing
-        text = await self._ask(choice, briefing, batch.room)
+        try:
+            text = await self._ask(choice, briefing, batch.room)
+        except PromptTooLongError as error:
+            raise PromptTooLongError(error.cause, f"{briefing.largest_part} {error.fix}".strip()) from None
         self._answered.append(briefing)
         self._prompts.append(briefing.user)
         self.briefing = briefing

@@ -44,6 +44,7 @@ _FEEDBACK = {
     "more": "The reader wants more items like these past ones. Do not report these again.",
 }
 MAX_UNCHECKED_NAMED = 20
+LARGE_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,21 @@ def job_in_full(job: Job, parts: PromptParts) -> str:
     """What the job asks for and knows of its reader, for a model that does not write its report."""
     task = f"# The job\n{job.spec.prompt}" if job.spec.prompt else ""
     return "\n\n".join([task, *_feedback(parts.feedback), *_skills(parts), parts.memory]).strip()
+
+
+def largest_part(job: Job, parts: PromptParts, whole: int) -> str:
+    """Name what no smaller batch can do without, if it fills a good share of the `whole` characters."""
+    notes = sum(len(key) + len(value) for key, value in parts.notes.items())
+    size, name, fix = max(
+        (notes, "The job's notepad", f"shorten it with 'veille notepad {job.id}'"),
+        (len(parts.memory), "Memory", "shorten it with 'veille memory', or set --memory off"),
+        (sum(map(len, _skills(parts))), "The text of the job's skills", "shorten it"),
+        (sum(len(each.text) for each in parts.feedback), "Your feedback", "remove some of it"),
+        (len(parts.script_output or ""), "The script's output", "have it print less"),
+        (len(job.spec.prompt or ""), "The job's prompt", "shorten it"),
+    )
+    is_large = size >= whole * LARGE_SHARE
+    return f"{name} takes {size:,} of the request's {whole:,} characters: {fix}." if is_large else ""
 
 
 def _skills(parts: PromptParts) -> list[str]:
