@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from veille import Veille
-from veille.deliver import files, sending
+from veille.deliver import files
 from veille.doors.cli import main
 from veille.errors import NotFoundError
 from veille.records import Message
@@ -136,7 +136,7 @@ def test_retry_never_sends_to_a_target_that_was_taken_away(veille, say, hook):
 
 
 def test_a_librarys_error_fails_only_its_message(say, hook, tmp_path, monkeypatch):
-    monkeypatch.setattr(sending, "append", lambda *_: {}["secret"])
+    monkeypatch.setattr(files, "append", lambda *_: {}["secret"])
     broken, fine = say(f"file:{tmp_path}/a.md", hook.url())("one").deliveries
     assert broken.state == "failed"
     assert fine.state == "sent"

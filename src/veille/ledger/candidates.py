@@ -79,10 +79,10 @@ class Lines:
     def resemble(self, text: str) -> bool:
         """Whether half of the shorter text's terms are in the longer. The rarest terms are tried first."""
         ours = keys.terms(text).keys()
-        near = chain.from_iterable(sorted((self._with_term[term] for term in ours), key=len))
+        holders = sorted((self._with_term[term] for term in ours), key=len)
         return any(
             2 * len(theirs.intersection(ours)) >= min(len(ours), len(theirs))
-            for theirs in islice(near, MAX_LINES_TRIED)
+            for theirs in islice(chain.from_iterable(holders), MAX_LINES_TRIED)
         )
 
 

@@ -58,7 +58,7 @@ def pack(members: Iterable[ArchiveMember], file: BinaryIO, work: Path) -> int:
         for count, member in enumerate(members, start=1):
             info = tarfile.TarInfo(member.name)
             info.mode, info.mtime = member.status.st_mode & 0o777, int(member.status.st_mtime)
-            with SpooledTemporaryFile(MAX_HELD_BYTES, dir=work) as content:
+            with SpooledTemporaryFile(MAX_HELD_BYTES, dir=str(work)) as content:
                 info.size = member.status.st_size
                 if stat.S_ISDIR(member.status.st_mode):
                     info.type, info.size = tarfile.DIRTYPE, 0
