@@ -42,12 +42,16 @@ class Rig:
         self._job: str | None = None
         self._known: set[str] = set()
 
+    def serve(self, body: bytes, path: str = "/") -> str:
+        """Answer every request with `body`. Returns the address of `path`."""
+        self._page.body = body
+        return f"http://127.0.0.1:{self._page.server_port}{path}"
+
     def run(self, body: bytes, at: datetime | None = None) -> tuple[Run, str]:
         """Serve `body` and run the job once. Returns the run and its change, which is empty if it slept."""
-        self._page.body = body
+        url = self.serve(body)
         self.now = self.now + INTERVAL if at is None else at.replace(tzinfo=at.tzinfo or UTC)
         if self._job is None:
-            url = f"http://127.0.0.1:{self._page.server_port}/"
             self._job = self.veille.jobs.create("every 1h", monitor_url=url).id
         run = self.veille.runs.now(self._job)
         return run, self.veille.runs.transcript(run.id).diff or ""
