@@ -71,7 +71,7 @@ def outcomes(rig: Rig, page: Page) -> Iterator[tuple[str, str]]:
     with suppress(VeilleError):
         found = rig.veille.monitors.check(address)
         read = {each.name: each.value for each in found.values}
-        choices = [each.option for each in getattr(found, "price_choices", ())[:FIRST_CHOICES]]
+        choices = [each.option for each in found.price_choices[:FIRST_CHOICES]]
     if page.prices is not None and "price" in read:
         yield "price", RIGHT if read["price"] in (page.prices or [None]) else WRONG
     elif page.prices is not None:

@@ -32,7 +32,7 @@ from veille.runtime.session import Session
 from veille.sources.fetched import Fetched
 from veille.store import findings, jobs, sources
 from veille.values.judging import Facts, ValueState, judge
-from veille.values.reading import published_values, read_facts
+from veille.values.reading import Survey, read_facts, survey
 
 MAX_TRIED_EXCLUSIONS = 10  # each one costs another reading of the source
 UNDO = "To be told of these again, name their parts with --select, or turn off all noise rules with --exact."
@@ -90,7 +90,7 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
     seen, mask = checks.held[source], checks.masker.text
     news = News(findings=found, sources=len(checks.sources))
     read, warnings = _reading(source, seen.fetched, content)
-    values, conditions = _values(source, seen.fetched, stored.snapshot)
+    shop, conditions = _values(source, seen.fetched, stored.snapshot)
     baseline = unpack_baseline(content)
     noise = learned(baseline.places) if baseline and not (source.select or is_exact(source)) else []
     named = declared_feeds(seen.fetched, source) if seen.fetched and source.url else []
@@ -109,7 +109,12 @@ async def _inspect(context: Context, job: Job, source: Source) -> Inspection:
         changed=None if seen.is_first or stored.snapshot is None else bool(found),
         report=write_digest(news, ZoneInfo(job.spec.timezone or "UTC")).text,
         warnings=tuple(map(mask, warnings)),
-        values=tuple(map(checks.masker.record, values)),
+        values=tuple(
+            checks.masker.record(SeenValue(name, value.plain, value.text))
+            for name, value in shop.values.items()
+        ),
+        doubts=tuple(map(mask, shop.doubts)),
+        price_choices=tuple(map(checks.masker.record, shop.choices)),
         conditions=tuple(conditions),
         learned=tuple(IgnoredText(mask(text), rule, count) for (text, rule), count in Counter(noise).items()),
         undo=UNDO if noise else None,
@@ -135,15 +140,14 @@ def _reading(source: Source, fetched: Fetched | None, content: bytes) -> tuple[C
 
 def _values(
     source: Source, fetched: Fetched | None, previous: Snapshot | None
-) -> tuple[Iterable[SeenValue], Iterable[SeenCondition]]:
+) -> tuple[Survey, Iterable[SeenCondition]]:
     """Where no value is followed, these are the ones that a shop publishes."""
     if fetched is None:
-        return (), ()
+        return Survey({}), ()
     facts = read_facts(fetched, source) if source.values or source.when else Facts({})
     holds = judge(ValueState.unpack(previous.value_state if previous else ""), facts, source).holds
-    values = facts.values or published_values(fetched, source)
-    seen = [SeenValue(name, value.plain, value.text) for name, value in values.items()]
-    return seen, map(SeenCondition, source.when, holds)
+    found = Survey(facts.values) if facts.values else survey(fetched, source)
+    return found, map(SeenCondition, source.when, holds)
 
 
 def _idle_exclusions(spec: Source, fetched: Fetched, seen: ComparableSource) -> Iterator[str]:

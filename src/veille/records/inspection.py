@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from veille.records.sources import FeedLink
-from veille.records.values import SeenCondition, SeenValue
+from veille.records.values import PriceChoice, SeenCondition, SeenValue
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Inspection:
     learned: tuple[IgnoredText, ...] = ()  # the noise that this job has learned: a text from each place
     undo: str | None = None  # how to make that count again
     feeds: tuple[FeedLink, ...] = ()  # that the page has, best first
+    doubts: tuple[str, ...] = ()  # why a price or a stock that the page publishes is not among the values
+    price_choices: tuple[
+        PriceChoice, ...
+    ] = ()  # where no value is followed and no price read; likeliest first
 
 
 @dataclass(frozen=True, kw_only=True)

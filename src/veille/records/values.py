@@ -34,6 +34,16 @@ class SeenValue:
 
 
 @dataclass(frozen=True)
+class PriceChoice:
+    """A price that a page shows, and how to follow it."""
+
+    amount: int | float | None  # None if it can be read in two ways, which --decimal settles
+    currency: str  # as shown, and empty if none is
+    text: str
+    option: str  # what to give to --value
+
+
+@dataclass(frozen=True)
 class SeenCondition:
     condition: str
     holds: bool

@@ -32,6 +32,9 @@ _THOUSANDS = {
     COMMA: re.compile(r"(?:en(?!-za)|ja|zh|ko|th|he|hi)\b"),
     POINT: re.compile(r"(?:de|it)\b(?!-(?:ch|li))|(?:nl|pt|da|tr|id|es-es)\b"),
 }
+_THOUSANDTHS = re.compile(
+    r"(?<![A-Z])(?:BHD|JOD|KWD|KD|LYD|OMR|TND)(?![A-Z])"
+)  # currencies with three decimals
 
 Match = Decimal | str  # a number where the format has them
 
@@ -80,6 +83,8 @@ class Document:
         """What the user or the source says of a number that may be read both ways."""
         if self._source.decimal:
             return POINT if self._source.decimal == "point" else COMMA
+        if _THOUSANDTHS.search(text) and POINT in text:
+            return POINT
         root = self.page.css_first("html") if self.page else None
         language = ((root and root.attributes.get("lang")) or "").lower().replace("_", "-")
         # Templates often claim English, so a language is believed only where it explains thousands.
@@ -88,8 +93,8 @@ class Document:
                 return other
         return self._table_mark
 
-    def find(self, selector: str) -> list[Match]:
-        """All that the selector matches."""
+    def find(self, selector: str, *, is_price: bool = False) -> list[Match]:
+        """All that the selector matches. Of a price, what a page strikes out is left out."""
         if selector.startswith(PATTERN):
             found: Any = _search(selector, _text_in(self._fetched, self._whole))
         elif self.is_json:
@@ -97,7 +102,7 @@ class Document:
         elif selector in WHOLE:
             found = _text_in(self._fetched, self._whole)
         elif self.page:
-            found = self._in_page(selector)
+            found = self._in_page(selector, is_price)
         elif self._markup == "xml":
             from veille.readers.xml import texts_at
 
@@ -107,12 +112,18 @@ class Document:
         matches = (_match(each, selector) for each in _flat(found)[:MAX_MATCHES] if each is not None)
         return [each for each in matches if each != ""]
 
-    def _in_page(self, selector: str) -> list[str]:
+    def _in_page(self, selector: str, is_price: bool) -> list[str]:
         try:  # in a tree of its own, since selecting marks it
             _, elements, strings = select(parse_html(self._text), replace(self._whole, select=(selector,)))
         except NoMatchError:
             return []
-        return [*map(text_of, elements[:MAX_MATCHES]), *strings]
+        texts = [text_of(each, is_price=is_price) for each in elements[:MAX_MATCHES]]
+        if is_price and not any(texts) and any(map(text_of, elements[:MAX_MATCHES])):
+            raise OutsideError(
+                f"The price at {shorten(selector, 80)!r} is struck out",
+                "Select the price to pay, or follow this one under another name.",
+            )
+        return [*texts, *strings]
 
     def _in_lines(self, selector: str) -> Any:
         """The rest of each line that has this label, or else the cells of a table."""

@@ -52,8 +52,8 @@ class ValueState:
         fields = json.loads(stored or "{}")
         for each in fields.keys() & _VALUE_FIELDS:
             fields[each] = {
-                name: Value(text, None if number is None else Decimal(number), currency)
-                for name, (text, number, currency) in fields[each].items()
+                name: Value(text, None if number is None else Decimal(number), *rest)
+                for name, (text, number, *rest) in fields[each].items()
             }
         return cls(**fields)
 
@@ -123,11 +123,11 @@ def _holds(condition: Condition, facts: Facts, told: Values) -> bool:
         return (condition.text in facts.phrases) == (test == "contains")
     value = facts.values[condition.name]
     if test in STOCK_TESTS:
-        return (stock_of(value.text) == IN_STOCK) == (test == IN_STOCK)
+        return (stock_of(value.words) == IN_STOCK) == (test == IN_STOCK)
     if value.plain is None:
         return False
     if value.number is None or wanted is None:
-        return (fold(value.text) == fold(" ".join(condition.text.split()))) == (test == "=")
+        return (fold(value.words) == fold(" ".join(condition.text.split()))) == (test == "=")
     if test in TRENDS:
         base = told[condition.name].number or Decimal(0)
         moved = value.number - base if test == "rises" else base - value.number

@@ -10,6 +10,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from veille.util.amounts import amounts_in
 from veille.values.elements import text_of
 
 MAX_DEPTH = 12
@@ -17,7 +18,7 @@ MAX_OFFERS = 5_000
 MAX_VISITS = 100_000  # references may lead to the same nodes again and again
 
 # What a page may be about. Other links, such as `isRelatedTo`, lead to other products.
-_PARTS = ("@graph", "mainEntity", "itemListElement", "item", "object")
+_PARTS = ("@graph", "mainEntity", "mainEntityOfPage", "itemListElement", "item", "object")
 _CODES = ("sku", "gtin", "gtin13", "gtin12", "gtin14", "gtin8", "mpn", "productID")
 _OLD_PRICES = ("listprice", "strikethroughprice", "msrp", "srp", "minimumadvertisedprice")
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
@@ -31,6 +32,9 @@ class ShopOffer:
     """One way to buy one product. What is not published is empty."""
 
     name: str = ""
+    product: str = ""  # the name of what it is a variant of, or else its own
+    product_url: str = ""
+    size: str = ""  # with its colour
     codes: tuple[str, ...] = ()  # the SKU first
     seller: str = ""
     url: str = ""
@@ -69,7 +73,8 @@ class _Catalogue:
         things = list(self._things(self._roots, 0))
         found = [offer for thing in things for offer in self._of_product(thing, ShopOffer(), 0)]
         alone = (each for each in things if _term(each.get("@type")).endswith("offer"))
-        found = found or [offer for each in alone for offer in self._of_offer(each, ShopOffer(), 0)]
+        if not any(each.price != "" or each.availability for each in found):
+            found += [offer for each in alone for offer in self._of_offer(each, ShopOffer(), 0)]
         return list(dict.fromkeys(found))[:MAX_OFFERS]
 
     def _nodes(self, value: Any, depth: int = 0) -> Iterator[Node]:
@@ -89,17 +94,22 @@ class _Catalogue:
 
     def _of_product(self, node: Node, group: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         product = _named(node, group)
+        product = replace(
+            product, product=group.product or product.name, product_url=group.product_url or product.url
+        )
         for variant in self._nodes(node.get("hasVariant"), depth):
             yield from self._of_product(variant, product, depth + 1)
         for offer in self._nodes(node.get("offers"), depth):
             yield from self._of_offer(offer, product, depth + 1)
-        if "offers" not in node and "product" in str(node.get("@type")).lower() and "price" in node:
+        # A product without an offer counts too: it may be the page's own.
+        is_product = re.search(r"product(?:group)?\b", str(node.get("@type")), re.IGNORECASE)
+        if is_product and not (node.get("offers") or node.get("hasVariant")):
             yield from self._of_offer(node, product, depth + 1)
 
     def _of_offer(self, node: Node, product: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         seller = next(self._nodes(node.get("seller")), {}).get("name", node.get("seller"))
         offer = replace(
-            _named(node, product),
+            _named(next(self._nodes(node.get("itemOffered")), {}), _named(node, product)),
             seller=_text(seller),
             currency=_text(node.get("priceCurrency")) or product.currency,
             availability=_text(node.get("availability")) or product.availability,
@@ -122,14 +132,16 @@ class _Catalogue:
 
     def _prices(self, offer: Node) -> list[tuple[Decimal | str, str]]:
         """Each with its currency, if it names one."""
-        for field in ("price", "lowPrice"):
-            if given := [each for each in map(_price, _listed(offer.get(field))) if each != ""]:
-                return [(each, "") for each in given]
-        return [
-            (price, _text(each.get("priceCurrency")))
+        specified = [
+            (price, _text(each.get("priceCurrency")), _term(each.get("priceType")) == "saleprice")
             for each in self._nodes(offer.get("priceSpecification"))
             if _is_selling_price(each) and (price := _price(each.get("price"))) != ""
         ]
+        reduced = [(price, currency) for price, currency, is_sale in specified if is_sale]
+        for field in ("price", "lowPrice"):
+            if given := [each for each in map(_price, _listed(offer.get(field))) if each != ""]:
+                return [*((each, "") for each in given), *reduced]
+        return reduced or [(price, currency) for price, currency, _ in specified]
 
 
 def _is_selling_price(specification: Node) -> bool:
@@ -149,6 +161,7 @@ def _named(node: Node, outer: ShopOffer) -> ShopOffer:
     return replace(
         outer,
         name=_text(node.get("name")) or outer.name,
+        size=" ".join(filter(None, (_text(node.get("color")), _text(node.get("size"))))) or outer.size,
         codes=tuple(dict.fromkeys([*codes, *outer.codes])),
         url=_text(node.get("url")) or outer.url,
     )
@@ -205,7 +218,10 @@ def _microdata(page: LexborHTMLParser) -> list[Any]:
 
 
 def _property(element: LexborNode) -> str:
-    return element.attributes.get("content") or element.attributes.get("href") or text_of(element)
+    given = element.attributes.get("content") or element.attributes.get("href") or ""
+    if element.attributes["itemprop"] == "price" and len(amounts_in(given)) != 1:
+        return text_of(element, is_price=True) or given or text_of(element)
+    return given or text_of(element)
 
 
 def _open_graph(page: LexborHTMLParser) -> list[ShopOffer]:

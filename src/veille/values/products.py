@@ -2,29 +2,82 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from veille.errors import OutsideError
 from veille.util.text import fold, shorten
 from veille.values.offers import ShopOffer
+from veille.values.shop_page import ShopPage, words_in
 from veille.values.value import listing, stock_of
 
 CHOICE = "product:"  # starts a selector that names one of a page's products
+MIN_SHARED = 0.6  # of the words of a product's name, that the page's title has too
 
 
-def offers_meant(offers: Sequence[ShopOffer], choice: str, url: str) -> list[ShopOffer]:
-    """Those that the user chose, or else those that the page's address points to."""
-    if choice:
-        chosen = [each for at, each in enumerate(offers, 1) if fold(choice) in map(fold, _labels(each, at))]
-        return [each for each in chosen if not each.is_in_range] or chosen
+def chosen_offers(offers: Sequence[ShopOffer], choice: str) -> list[ShopOffer]:
+    chosen = [each for at, each in enumerate(offers, 1) if fold(choice) in map(fold, _labels(each, at))]
+    return [each for each in chosen if not each.is_in_range] or chosen
+
+
+def own_offers(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> list[ShopOffer]:
+    """Those of the variant that the address names, or else of the product that the page is about."""
     place, query = _address(url, "")
-    addresses = {each: _address(url, each.url) for each in offers if each.url}
-    here = [each for each in offers if each in addresses and addresses[each][0] == place]
     asked = {value for _, value in query}
-    variant = [each for each in here if addresses[each][1] and addresses[each][1] <= query]
-    variant = variant or [each for each in offers if asked.intersection(each.codes)]
-    meant = variant or here or [each for each in offers if not each.url] or list(offers)
-    return [each for each in meant if not each.is_in_range] or meant
+    addresses = {each: _address(url, each.url) for each in offers if each.url}
+    named = {each for each, (path, own) in addresses.items() if path == place and own and own <= query}
+    variant = [each for each in offers if each in named] or [
+        each for each in offers if asked.intersection(each.codes)
+    ]
+    own = variant if any(map(_says_something, variant)) else _of_own_product(offers, url, page)
+    return [each for each in own if not each.is_in_range] or own
+
+
+def _of_own_product(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> list[ShopOffer]:
+    stated = page.tree.css('link[rel=canonical], meta[property="og:url"]')
+    links = (each.attributes.get("href") or each.attributes.get("content") or "" for each in stated)
+    own_addresses = [_address(url, link) for link in ("", *links)]
+
+    def is_here(link: str) -> bool:
+        """In `product.php?id=7`, the query says which product it is."""
+        path, query = _address(url, link)
+        return any(
+            path == own_path and not dict(query - own_query).keys() & dict(own_query)
+            for own_path, own_query in own_addresses
+        )
+
+    heading = words_in(page.title.text(separator=" ")) if page.title else frozenset()
+    title = heading | words_in(" ".join(page.stated_titles))
+    links_away = (each for each in page.tree.css("a[href]") if not is_here(each.attributes["href"] or ""))
+    linked = cache(lambda: {words_in(each.text(separator=" ")) for each in links_away})
+
+    def may_be_own(offer: ShopOffer) -> bool:
+        name = words_in(offer.product)
+        if not (name and title):
+            return not offer.product_url or len({each.product_url for each in offers[:2]}) == 1
+        if offer.product_url or offer.url:
+            return len(name & title) >= MIN_SHARED * len(name) and (name <= title or name not in linked())
+        return name <= title or name not in linked()
+
+    own = (
+        [each for each in offers if any(map(is_here, filter(None, (each.url, each.product_url))))]
+        or [each for each in offers if heading and words_in(each.product) == heading]
+        or list(filter(may_be_own, offers))
+    )
+    # A product may be described twice, as by a widget for reviews, and only some offers may have an address.
+    names, kept = {each.product for each in own}, set(own)
+    has_offer = any(map(_says_something, own))
+    return [
+        each
+        for each in offers
+        if each in kept
+        or (each.product in names and not each.product_url and not (has_offer and each.url))
+        or (not (each.product or each.url or has_offer) and own)
+    ]
+
+
+def _says_something(offer: ShopOffer) -> bool:
+    return offer.price != "" or bool(offer.availability)
 
 
 def choices_error(

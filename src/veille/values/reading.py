@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.conditions import (
@@ -17,15 +18,19 @@ from veille.jobs.conditions import (
 )
 from veille.jobs.source import Source
 from veille.masking.redact import address_masker
+from veille.records.values import PriceChoice
 from veille.sources.fetched import Fetched
-from veille.util.amounts import MAX_DIGITS, amounts_in, is_amount, write_number
-from veille.util.text import clean, shorten
+from veille.sources.markup import parse_html
+from veille.util.amounts import amounts_in, decimal_mark_of, is_amount, write_number
+from veille.util.text import shorten
 from veille.util.word_match import fold_words, has_phrase
 from veille.values.document import Document, Match
 from veille.values.judging import Facts
-from veille.values.offers import ShopOffer, published_offers
-from veille.values.products import CHOICE, choices_error, offers_meant
-from veille.values.value import IN_STOCK, NO_PRICE, Value, listing, number_in, stock_of
+from veille.values.price_choices import advice, price_choices
+from veille.values.products import CHOICE
+from veille.values.published import SAY_WHERE, Published, UnpublishedError
+from veille.values.shop_page import ShopPage
+from veille.values.value import Value, distinct, known_stock, listing, number_in
 
 MAX_VALUE_CHARS = 500
 
@@ -39,15 +44,26 @@ def read_facts(fetched: Fetched, source: Source) -> Facts:
     return Facts(values, [phrase for phrase in phrases if has_phrase(text, phrase)])
 
 
-def published_values(fetched: Fetched, source: Source) -> dict[str, Value]:
-    """The price and the stock that a page could be watched for, as far as it gives them clearly."""
-    found = {}
+class Survey(NamedTuple):
+    """What a page could be watched for."""
+
+    values: Mapping[str, Value]
+    doubts: Sequence[str] = ()
+    choices: Sequence[PriceChoice] = ()
+
+
+def survey(fetched: Fetched, source: Source) -> Survey:
+    """The price and the stock as far as a page gives them clearly, or else the prices that it shows."""
+    values, doubts, choices = {}, [], []
     with suppress(VeilleError):
         reader = _Reader(fetched, source)
-        for name in (PRICE, STOCK):
-            with suppress(VeilleError):
-                found[name] = reader.published(name)
-    return found
+        for name in (PRICE, STOCK) if reader.document.page else ():
+            try:
+                values[name] = reader.published(name)
+            except OutsideError as error:
+                doubts += [] if isinstance(error, UnpublishedError) else [error.cause]
+        choices = [] if PRICE in values else reader.price_choices()
+    return Survey(values, doubts, choices)
 
 
 class _Reader:
@@ -60,11 +76,26 @@ class _Reader:
         self._mask = address_masker(self._url)
 
     def value(self, name: str) -> Value:
+        try:
+            return self._read(name)
+        except OutsideError as error:
+            if (
+                name == PRICE
+                and not self.selectors[name].startswith(CHOICE)
+                and (choices := self.price_choices())
+            ):
+                is_replaced = error.fix.startswith(SAY_WHERE.format(name))
+                raise OutsideError(
+                    error.cause, f"{'' if is_replaced else error.fix} {advice(choices)}".lstrip()
+                ) from None
+            raise
+
+    def _read(self, name: str) -> Value:
         selector, document = self.selectors[name], self.document
         if selector.startswith(CHOICE) or (not selector and name in (PRICE, STOCK) and document.page):
             return self.published(name)
         if selector:
-            matches = document.find(selector)
+            matches = document.find(selector, is_price=name == PRICE)
         elif document.page:
             matches = []
         else:
@@ -74,7 +105,7 @@ class _Reader:
                 f"The value {name!r} cannot be read: {shorten(selector or name, 80)!r} matches nothing",
                 f"Try selectors with `veille check URL --value '{name}=SELECTOR'`.",
             )
-        values = _distinct([self._typed(name, each) for each in dict.fromkeys(matches)])
+        values = distinct([self._typed(name, each) for each in dict.fromkeys(matches)])
         if len(values) > 1:
             choices = listing([shorten(each.text, 50) for each in values])
             fix = "Narrow its selector to one of them."
@@ -82,60 +113,31 @@ class _Reader:
         return values[0]
 
     def published(self, name: str) -> Value:
-        """From the first format that has it."""
-        choice = self._choice(name)
-        is_unavailable = False
-        for offers in self._offers:
-            meant = offers_meant(offers, choice, self._final_url or self._url)
-            if given := [each for each in meant if self._has(each, name)]:
-                values = _distinct([self._of_offer(name, each) for each in given])
-                if len(values) > 1:
-                    raise choices_error("The page has several products or offers", name, offers, given)
-                return values[0]
-            is_unavailable |= bool(meant) and all(map(_is_unavailable, meant))
-            if choice and meant:
-                break  # in another format, the same words may mean another product
-        if is_unavailable:
-            return NO_PRICE
-        listed = next(
-            (offers for offers in self._offers if any(self._has(each, name) for each in offers)), []
-        )
-        if choice and listed:
-            raise choices_error(f"The page gives no {name} for {choice!r}. It has", name, listed, listed)
-        raise OutsideError(
-            f"The value {name!r} cannot be read: the page does not publish it",
-            f"Say where it stands, like --value '{name}=.{name}'. If JavaScript adds it, use --render.",
-        )
+        value = self._published.value(name, self._choice(name))
+        return value._replace(text=self._mask(value.text)) if self._mask and value.gist else value
+
+    def price_choices(self) -> list[PriceChoice]:
+        return price_choices(self._shop, self._price_mark) if self.document.page else []
 
     @cached_property
-    def _offers(self) -> list[list[ShopOffer]]:
-        return published_offers(self.document.page) if self.document.page else []
+    def _shop(self) -> ShopPage:
+        return ShopPage(self.document.page or parse_html(""))
+
+    @cached_property
+    def _published(self) -> Published:
+        return Published(self._shop, self._final_url or self._url, self._price_mark)
+
+    def _price_mark(self, text: str) -> str | None:
+        """For a price that can be read both ways, the page's other prices may tell."""
+        mark = self.document.decimal_mark(text)
+        if mark or not any(len(each.choices) > 1 for each in amounts_in(text)):
+            return mark
+        return decimal_mark_of(each.text for each in self._shop.prices)
 
     def _choice(self, name: str) -> str:
         """The product that was chosen for one of price and stock holds for the other too."""
         selectors = (self.selectors.get(each, "") for each in (name, PRICE, STOCK))
         return next((each.removeprefix(CHOICE).strip() for each in selectors if each.startswith(CHOICE)), "")
-
-    def _has(self, offer: ShopOffer, name: str) -> bool:
-        if name == STOCK:
-            return bool(offer.availability)
-        # Shops put 0 for the price of what they do not sell.
-        return offer.price != "" and not (_is_unavailable(offer) and not str(offer.price).strip("0.,"))
-
-    def _of_offer(self, name: str, offer: ShopOffer) -> Value:
-        if name == STOCK:
-            return Value(_known_stock(clean(offer.availability)))
-        currency = shorten(clean(offer.currency), 10).upper()
-        number = offer.price
-        if isinstance(number, str):
-            text = clean(f"{currency} {number}".strip())
-            number = number_in(text, name, self.document.decimal_mark(text))
-        if abs(number.adjusted()) > MAX_DIGITS:
-            raise OutsideError(f"The value {name!r} is over the limit of {MAX_DIGITS} digits")
-        has_cents = number != number.to_integral_value() and number.as_tuple().exponent in (-1, -2)
-        return Value(
-            f"{f'{number:.2f}' if has_cents else write_number(number)} {currency}".strip(), number, currency
-        )
 
     def _typed(self, name: str, match: Match) -> Value:
         """A number if the conditions need one, or if it is nothing else."""
@@ -147,29 +149,13 @@ class _Reader:
             raise OutsideError(cause, "Narrow its selector.")
         own = [each for each in self.conditions if each.name == name]
         if any(each.test in STOCK_TESTS for each in own):
-            _known_stock(match)
+            known_stock(match)
         numeric = [each.test for each in own if each.number is not None]
         needs_number = any(test not in EQUALITIES for test in numeric)
         has_number = (numeric or name == PRICE) and [bool(each.readings) for each in amounts_in(match)] == [
             True
         ]
         if needs_number or has_number or is_amount(match):
-            return Value(match, number_in(match, name, self.document.decimal_mark(match)))
+            mark = self._price_mark(match) if name == PRICE else self.document.decimal_mark(match)
+            return Value(match, number_in(match, name, mark))
         return Value(match)
-
-
-def _is_unavailable(offer: ShopOffer) -> bool:
-    return stock_of(offer.availability) not in (IN_STOCK, None)
-
-
-def _known_stock(text: str) -> str:
-    if stock := stock_of(text):
-        return stock
-    raise OutsideError(
-        f"The value 'stock' is {shorten(text, 80)!r}, which does not clearly say whether it is in stock",
-        "Compare its words, like --value 'stock=SELECTOR' --when 'stock = Auf Lager'.",
-    )
-
-
-def _distinct(values: Sequence[Value]) -> list[Value]:
-    return list({(each.plain, each.currency): each for each in values}.values())

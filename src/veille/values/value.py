@@ -37,13 +37,19 @@ class Value(NamedTuple):
     text: str  # for a person, with its currency or unit
     number: Decimal | None = None
     currency: str = ""  # of a published price
+    gist: str = ""  # where the text adds a detail that does not count: "in stock", of "in stock (M, L)"
+
+    @property
+    def words(self) -> str:
+        """What a condition compares."""
+        return self.gist or self.text
 
     @property
     def plain(self) -> int | float | str | None:
         """As JSON holds it."""
         if self.number is None:
-            return None if self == NO_PRICE else self.text
-        return int(self.number) if self.number == self.number.to_integral_value() else float(self.number)
+            return None if self == NO_PRICE else self.words
+        return as_plain(self.number)
 
     def is_same(self, other: "Value") -> bool:
         """19.9 is 19.90."""
@@ -53,12 +59,29 @@ class Value(NamedTuple):
 NO_PRICE = Value("not on sale")
 
 
+def as_plain(number: Decimal) -> int | float:
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def distinct(values: Sequence[Value]) -> list[Value]:
+    return list({(each.plain, each.currency): each for each in values}.values())
+
+
 def stock_of(text: str) -> str | None:
     """None if the words do not clearly say."""
     if re.fullmatch(r"-\d+", text):
         return OUT_OF_STOCK
     words = re.sub(r"[\W_]", "", fold(re.sub(r".*schema\.org/|^schema:", "", text[:200], flags=re.I)))
     return next((stock for stock, pattern in _STOCK_WORDS if pattern.search(words)), None)
+
+
+def known_stock(text: str) -> str:
+    if stock := stock_of(text):
+        return stock
+    raise OutsideError(
+        f"The value 'stock' is {shorten(text, 80)!r}, which does not clearly say whether it is in stock",
+        "Compare its words, like --value 'stock=SELECTOR' --when 'stock = Auf Lager'.",
+    )
 
 
 def number_in(text: str, name: str, decimal_mark: str | None) -> Decimal:

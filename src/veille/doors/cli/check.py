@@ -1,5 +1,6 @@
 """`veille check`: what a monitor sees, and what it ignores."""
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,7 +50,10 @@ def _inspection_text(found: "Inspection", whole: bool) -> str:
     if found.learned:
         rows = table(("why", "text"), [(each.rule, each.text) for each in found.learned])
         text += section("Learned as noise", f"{rows}\n{found.undo}")
-    text += section("Values", "\n".join(line(f"{each.name}: {each.text}") for each in found.values))
+    values = [*(f"{each.name}: {each.text}" for each in found.values), *found.doubts]
+    text += section("Values", "\n".join(map(line, values)))
+    prices = (f"{each.text}  --value {shlex.quote(each.option)}" for each in found.price_choices)
+    text += section("Prices on the page, likeliest first", "\n".join(map(line, prices)))
     verdicts = (
         f"{each.condition}: {'holds' if each.holds else 'does not hold'}" for each in found.conditions
     )

@@ -57,7 +57,7 @@ class SelectorWriter:
         return f"{title} | {title}/following-sibling::*[not({ranks})][{is_under}]"
 
     def _by_name(self, node: LexborNode) -> str | None:
-        return next((name for name in _names(node) if len(self._tree.css(name)) == 1), None)
+        return next((name for name in lasting_names(node) if len(self._tree.css(name)) == 1), None)
 
     def _by_title(self, node: LexborNode) -> str | None:
         """By the heading that it opens with, or a row by its first cell."""
@@ -71,7 +71,7 @@ class SelectorWriter:
         return f"{title}/ancestor::{node.tag}[{level}]" if level <= MAX_WRAPPERS else None
 
     def _by_ancestor(self, node: LexborNode) -> str | None:
-        if not (names := _names(node)):
+        if not (names := lasting_names(node)):
             return None
         for above in islice(ancestors(node), MAX_LEVELS):
             if scope := self._by_name(above):
@@ -100,7 +100,7 @@ def ancestors(node: LexborNode) -> Iterator[LexborNode]:
         above = above.parent
 
 
-def _names(node: LexborNode) -> list[str]:
+def lasting_names(node: LexborNode) -> list[str]:
     """The CSS selectors that name it, the most lasting first. Others may match them too."""
     attributes, tag = node.attributes, str(node.tag)
     names = [f"#{node.id}"] if _is_lasting(node.id or "") else []
