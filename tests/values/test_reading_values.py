@@ -130,7 +130,7 @@ def test_the_user_settles_an_ambiguous_number(mark, value):
         "an ambiguous published price": (page(product(offer("1.299"))), "price", "may be 1299 or 1.299"),
         "an ambiguous number": ('<html lang="en"><p>1.299</p>', "price=p", "--decimal comma for 1299"),
         "several matches": ("<p>1</p><p>2</p>", "price=p", "several values: 1; 2"),
-        "an old price beside the new": ("<p><s>399</s> <b>299</b></p>", "price=p", "numbers.*399; 299"),
+        "two prices": ("<p><i>399</i> <b>299</b></p>", "price=p", "numbers.*399; 299"),
         "no number": ("<p>Ask us</p>", "price=p", "not a number: 'Ask us'"),
         "no match": ("<p>1</p>", "price=b", "'b' matches nothing"),
         "null": ('{"a": null}', "price=a", "'a' matches nothing"),

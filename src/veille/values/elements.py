@@ -13,7 +13,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Style sheets are not loaded, so a class has to say what they would draw.
 _STRUCK_CLASS = re.compile(
     r"(?:.*[-_])?(?:strike(?:d|-?through|-?out)?|line-?through|crossed(?:-?out)?)"
-    r"|.*(?:(?<![a-z])(?:old|was)[-_]*price|price[-_]*(?:old|was)(?![a-z])).*",
+    r"|.*(?:(?<![a-z])(?:old|was)[-_]*price|price[-_]*(?:old|was))",
     re.IGNORECASE,
 )
 _STATE_CLASS = re.compile(r"(?:^|[-_])(?:has|with|no|not|without)[-_]", re.IGNORECASE)

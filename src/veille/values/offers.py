@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from veille.util.amounts import amounts_in
 from veille.values.elements import text_of
+from veille.values.shop_page import ShopPage
 
 MAX_DEPTH = 12
 MAX_OFFERS = 5_000
@@ -21,6 +22,7 @@ MAX_VISITS = 100_000  # references may lead to the same nodes again and again
 _PARTS = ("@graph", "mainEntity", "mainEntityOfPage", "itemListElement", "item", "object")
 _CODES = ("sku", "gtin", "gtin13", "gtin12", "gtin14", "gtin8", "mpn", "productID")
 _OLD_PRICES = ("listprice", "strikethroughprice", "msrp", "srp", "minimumadvertisedprice")
+_IN_CARD = "@in-card"  # our own mark on an item of microdata
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
 _LAST_COMMA = re.compile(r",\s*(?=[}\]])")
 
@@ -41,15 +43,17 @@ class ShopOffer:
     price: Decimal | str = ""
     currency: str = ""
     availability: str = ""
+    is_in_card: bool = False  # it stands in the card of a product, as under "also viewed"
+    is_lowest: bool = False  # its price is the low end of a range
     is_in_range: bool = False  # one of those that an aggregate offer sums up
 
 
-def published_offers(page: LexborHTMLParser) -> list[list[ShopOffer]]:
+def published_offers(page: ShopPage) -> list[list[ShopOffer]]:
     """The offers in each of the three formats, the most exact format first."""
     return [
-        _Catalogue(list(_json_ld(page))).offers(),
+        _Catalogue(list(_json_ld(page.tree))).offers(),
         _Catalogue(_microdata(page)).offers(),
-        _open_graph(page),
+        _open_graph(page.tree),
     ]
 
 
@@ -110,6 +114,7 @@ class _Catalogue:
         seller = next(self._nodes(node.get("seller")), {}).get("name", node.get("seller"))
         offer = replace(
             _named(next(self._nodes(node.get("itemOffered")), {}), _named(node, product)),
+            is_in_card=_IN_CARD in node,
             seller=_text(seller),
             currency=_text(node.get("priceCurrency")) or product.currency,
             availability=_text(node.get("availability")) or product.availability,
@@ -124,6 +129,11 @@ class _Catalogue:
         yield from inner
         if inner and not is_range:
             return
+        offer = replace(
+            offer,
+            is_lowest=is_range
+            and not _is_same(*(_price(node.get(end)) for end in ("lowPrice", "highPrice"))),
+        )
         for price, currency in self._prices(node) or [("", "")]:
             priced = replace(offer, price=price, currency=currency or offer.currency)
             # A range that does not say whether it is in stock is so if its cheapest offer is.
@@ -200,18 +210,22 @@ def _json_ld(page: LexborHTMLParser) -> Iterator[Any]:
                 continue
 
 
-def _microdata(page: LexborHTMLParser) -> list[Any]:
+def _microdata(page: ShopPage) -> list[Any]:
     """The page's items, in the shape that JSON-LD gives them."""
-    scopes = page.css("[itemscope]")
+    scopes = page.tree.css("[itemscope]")
     items: dict[int, Node] = {each.mem_id: {"@type": each.attributes.get("itemtype")} for each in scopes}
     loose: Node = {"@type": "Offer"}  # the properties that are in no item
     roots = [items[each.mem_id] for each in scopes if "itemprop" not in each.attributes]
-    for element in page.css("[itemprop]"):
+    for element in page.tree.css("[itemprop]"):
         scope = element.parent
         while scope is not None and scope.mem_id not in items:
             scope = scope.parent
         owner = loose if scope is None else items[scope.mem_id]
         for name in (element.attributes["itemprop"] or "").split():
+            if name in ("price", "availability") and page.is_elsewhere(element):
+                if owner is loose:
+                    continue
+                owner[_IN_CARD] = True
             if not name.startswith("@"):
                 owner.setdefault(name, []).append(items.get(element.mem_id) or _property(element))
     return [*roots, loose]

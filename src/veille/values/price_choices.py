@@ -31,7 +31,7 @@ def price_choices(page: ShopPage, decimal_mark: Callable[[str], str | None]) -> 
         if not price.is_struck:
             by_amount[price.readings].append(price)
     choices = []
-    for places in islice(by_amount.values(), MAX_CHOICES):
+    for places in islice(by_amount.values(), 2 * MAX_CHOICES):
         by_name = ((each, selector) for each in places[:MAX_PLACES] for selector in _by_name(each))
         tried = chain(islice(by_name, MAX_TRIES), [(places[0], _by_position(page, places[0].element))])
         for price, selector in tried:
@@ -40,7 +40,7 @@ def price_choices(page: ShopPage, decimal_mark: Callable[[str], str | None]) -> 
                 amount = as_plain(numbers[0]) if len(numbers) == 1 else None
                 choices.append(PriceChoice(amount, price.currency, price.text, f"{PRICE}={selector}"))
                 break
-    return choices
+    return choices[:MAX_CHOICES]
 
 
 def advice(choices: Sequence[PriceChoice]) -> str:
@@ -50,9 +50,9 @@ def advice(choices: Sequence[PriceChoice]) -> str:
 
 def _reads(page: ShopPage, selector: str, price: ShownPrice) -> bool:
     """Whether it finds this price and no other."""
-    texts = filter(None, (text_of(each, is_price=True) for each in page.tree.css(selector)[: MAX_PLACES + 1]))
-    is_few = len(page.tree.css(selector)) <= MAX_PLACES
-    return is_few and {_readings(text) for text in texts} == {(price.readings,)}
+    found = page.tree.css(selector)
+    texts = filter(None, (text_of(each, is_price=True) for each in found))
+    return len(found) <= MAX_PLACES and set(map(_readings, texts)) == {(price.readings,)}
 
 
 def _readings(text: str) -> tuple[frozenset[Decimal], ...]:

@@ -48,6 +48,9 @@ def _of_own_product(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> li
 
     heading = words_in(page.title.text(separator=" ")) if page.title else frozenset()
     title = heading | words_in(" ".join(page.stated_titles))
+    offers = [
+        each for each in offers if not each.is_in_card or (heading and words_in(each.product) == heading)
+    ]
     links_away = (each for each in page.tree.css("a[href]") if not is_here(each.attributes["href"] or ""))
     linked = cache(lambda: {words_in(each.text(separator=" ")) for each in links_away})
 

@@ -13,7 +13,7 @@ from veille.util.text import clean, shorten
 from veille.values.elements import text_of
 from veille.values.offers import ShopOffer, published_offers
 from veille.values.products import choices_error, chosen_offers, own_offers
-from veille.values.shop_page import ShopPage, ShownPrice, has_words
+from veille.values.shop_page import MAX_PRICE_CHARS, ShopPage, ShownPrice, has_words
 from veille.values.shown_stock import shown_stock
 from veille.values.value import (
     IN_STOCK,
@@ -40,7 +40,7 @@ class UnpublishedError(OutsideError):
 class Published:
     def __init__(self, page: ShopPage, url: str, decimal_mark: Callable[[str], str | None]) -> None:
         self._page, self._url, self._decimal_mark = page, url, decimal_mark
-        self._formats = published_offers(page.tree)
+        self._formats = published_offers(page)
 
     def value(self, name: str, choice: str) -> Value:
         """`choice` names one of the page's products or variants. Without it, the page's own is meant."""
@@ -54,13 +54,8 @@ class Published:
             return self._missing(name, choice, [each for _, own in meant for each in own])
         (offers, first), others = given[0], [having for _, having in given[1:]]
         # Of one variant among several, the other formats and the page may well show another.
-        is_variant = bool(choice) or any(
-            each.product == first[0].product
-            and each not in first
-            and _has(each, name)
-            and not each.is_in_range
-            for each in offers
-        )
+        rest = (each for each in set(offers) - set(first) if _has(each, name) and not each.is_in_range)
+        is_variant = any(choice or each.product == first[0].product for each in rest)
         values = distinct([self._of_offer(name, each) for each in first])
         if len(values) > 1 and len({each.product for each in first}) > 1:
             raise choices_error(_SEVERAL, name, offers, first)
@@ -73,7 +68,7 @@ class Published:
             if len(values) != 1 or not any(self._of_offer(name, each).is_same(values[0]) for each in on_sale):
                 raise choices_error(_SEVERAL, name, offers, first)
             return values[0]
-        return values[0] if is_variant else self._checked_price(values[0], others)
+        return values[0] if is_variant or first[0].is_lowest else self._checked_price(values[0], others)
 
     def _meant(self, choice: str) -> list[tuple[list[ShopOffer], list[ShopOffer]]]:
         """Each format's offers, and those of them that count."""
@@ -104,7 +99,7 @@ class Published:
             with suppress(OutsideError):  # what cannot be read contradicts nothing
                 values = [self._of_offer(PRICE, each) for each in offers]
                 rivals = [each for each in values if len({each.currency, price.currency} - {""}) <= 1]
-                if not any(each.number == claim.number for each in rivals for claim in claims):
+                if {each.number for each in rivals}.isdisjoint(each.number for each in claims):
                     claims += rivals
         if len(claims) > 1:
             if len(shown := distinct(self._shown_among(claims))) != 1:
@@ -116,13 +111,18 @@ class Published:
         if near and all(each.is_struck for each in near):
             return self._beside(near[0], price)
         rival = next((each for each in self._page.prices if each.is_prominent), None)
+        if rival and near and all(each.may_be_former for each in near) and not rival.may_be_former:
+            is_beside = any(abs(each.distance - rival.distance) <= MAX_PRICE_CHARS for each in near)
+            if is_beside and max(rival.readings) < max(near[0].readings):
+                raise _doubt(PRICE, f"the page's data gives {price.text}, but it shows {rival.text} too")
         is_converted = rival and price.currency and not _is_in(rival.currency, price.currency)
         if rival and not (near or is_converted or self._page.mentions(price.number or Decimal())):
             raise _doubt(PRICE, f"the page's data gives {price.text}, but it shows {rival.text}")
         return price
 
     def _shown_among(self, prices: Sequence[Value]) -> list[Value]:
-        return [price for price in prices if any(price.number in each.readings for each in self._page.asked)]
+        shown = {number for each in self._page.asked for number in each.readings}
+        return [each for each in prices if each.number in shown]
 
     def _beside(self, struck: ShownPrice, old: Value) -> Value:
         """The price that has replaced one that is struck out, if nothing else can be meant."""

@@ -29,7 +29,7 @@ from veille.values.judging import Facts
 from veille.values.price_choices import advice, price_choices
 from veille.values.products import CHOICE
 from veille.values.published import SAY_WHERE, Published, UnpublishedError
-from veille.values.shop_page import ShopPage
+from veille.values.shop_page import ShopPage, has_words
 from veille.values.value import Value, distinct, known_stock, listing, number_in
 
 MAX_VALUE_CHARS = 500
@@ -63,7 +63,8 @@ def survey(fetched: Fetched, source: Source) -> Survey:
             except OutsideError as error:
                 doubts += [] if isinstance(error, UnpublishedError) else [error.cause]
         choices = [] if PRICE in values else reader.price_choices()
-    return Survey(values, doubts, choices)
+    is_prose = all(has_words(each.text) for each in choices)  # a page that only speaks of money
+    return Survey(values, doubts, [] if is_prose else choices)
 
 
 class _Reader:

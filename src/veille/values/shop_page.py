@@ -28,7 +28,7 @@ NEAR_CHARS = 1_500  # of text, from the title to what still belongs with it
 _SIGNS = (
     r"\p{Sc}|[円元원]|(?<!\p{L})(?:USD|EUR|GBP|CHF|[CAN][AUZ]D|JPY|CNY|INR|BRL|MXN|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH"
     r"|[SND][EOK]K|ZAR|AED|SAR|[HS][KG]D|BHD|IQD|JOD|KWD|LYD|OMR|TND|TL|RM|KD|Ft|Rs|Rp"
-    r"|(?i:kr|kn|zł|kč|lei|лв|руб|грн|euros?))(?!\p{L})"
+    r"|(?i:kr|kn|zł|kč|lei|лв|руб|грн|тг|ден|дин|din|đ|บาท|ريال|درهم|euros?))(?!\p{L})"
 )
 _CURRENCY = regex.compile(rf"(?:(?<!\p{{L}})[A-Z]{{1,2}}(?=\$))?(?:{_SIGNS})")
 _MONEY = regex.compile(rf"(?:{_SIGNS})\.?\s*\d|\d[.,\-–\s⁰¹²³⁴-⁹]*(?:{_SIGNS})")
@@ -37,8 +37,11 @@ _UNSEEN = {"script", "style", "template", "noscript", "svg", "select", "textarea
 _HIDING = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:^|\s)(?:\w+-)?(?:hidden|hide|d-none)(?:\s|$)"
 )
-# The names that programmers give. They only order a list, from which the user picks.
+# The names that programmers give. They order a list or raise a doubt, and never choose a price.
 _PRICE_NAME = re.compile("pri[cxjs]|preis|pre[cz]|cena")
+_FORMER_NAME = re.compile(
+    r"original|regular|previous|before|compare|rrp|msrp|list-?price|(?<![a-z])(?:old|was)"
+)
 _SIDE_NAME = re.compile(
     r"ship|deliver|saving|instal|month|per-?unit|unit-?price|rrp|msrp|list-?price|compare"
 )
@@ -48,14 +51,11 @@ _SIDE_NAME = re.compile(
 class ShownPrice:
     element: LexborNode
     text: str
+    currency: str  # as shown, and empty if none is
     readings: frozenset[Decimal]  # two, for 1.299
     distance: int  # from the title, in characters of text; negative before it
     is_struck: bool
     is_hidden: bool
-
-    @property
-    def currency(self) -> str:
-        return found[0] if (found := _CURRENCY.search(self.text)) else ""
 
     @property
     def is_near(self) -> bool:
@@ -64,6 +64,11 @@ class ShownPrice:
     @property
     def is_named(self) -> bool:
         return bool(_PRICE_NAME.search(_names(self.element)))
+
+    @property
+    def may_be_former(self) -> bool:
+        """A style sheet may strike it out. Without a sale, the price to pay may have such a name too."""
+        return bool(_FORMER_NAME.search(_names(self.element, levels=1)))
 
     @property
     def is_prominent(self) -> bool:
@@ -181,26 +186,32 @@ class ShopPage:
 
     @cached_property
     def _all_prices(self) -> list[ShownPrice]:
-        figures = (each for each in self.texts if _DIGIT.search(each.text_content or ""))
+        figures = (at for at, each in enumerate(self.texts) if _DIGIT.search(each.text_content or ""))
         prices = filter(None, map(self._price_at, islice(figures, MAX_FIGURES)))
-        return list({each.element.mem_id: each for each in islice(prices, MAX_PRICES)}.values())
+        return list(
+            {(each.element.mem_id, each.readings): each for each in islice(prices, MAX_PRICES)}.values()
+        )
 
-    def _price_at(self, figure: LexborNode) -> ShownPrice | None:
+    def _price_at(self, at: int) -> ShownPrice | None:
         """The sign and the cents may stand in elements of their own, so it looks outwards for them."""
-        found, struck = None, is_struck(figure)
+        figure, found = self.texts[at], None
+        struck = is_struck(figure)
+        beside = (each.text_content or "" for each in self.texts[max(at - 1, 0) : at + 2])
+        sign = next((each.strip() for each in beside if _CURRENCY.fullmatch(each.strip())), "")
         for element, text in _short_texts(figure, is_price=not struck):
             is_money = bool(_MONEY.search(text))
-            if not (is_money or _PRICE_NAME.search(_names(element, levels=1))) or (found and has_words(text)):
+            if has_words(text) and (found or not is_money):
                 continue
-            amounts = amounts_in(text)
-            if len(amounts) != 1:
+            if not (is_money or sign or _PRICE_NAME.search(_names(element, levels=1))):
+                continue
+            if len(amounts := amounts_in(text)) != 1:
                 break
             readings = frozenset(each for each in amounts[0].choices if each > 0)
-            is_more = not found or readings != found.readings or (is_money and not found.currency)
+            is_more = not found or readings != found.readings or (is_money and not _MONEY.search(found.text))
             if readings and is_more and "%" not in text and (is_money or is_amount(text)):
-                found = ShownPrice(
-                    element, text, readings, self.distance(element), struck, self.is_hidden(element)
-                )
+                distance, is_hidden = self.distance(element), self.is_hidden(element)
+                currency = own[0] if (own := _CURRENCY.search(text)) else sign
+                found = ShownPrice(element, text, currency, readings, distance, struck, is_hidden)
         return found
 
 
@@ -221,12 +232,16 @@ def _likelihood(price: ShownPrice, times: int) -> float:
         + math.log2(min(times, 4) or 1)
         - 1.5 * has_words(price.text)
         - 2 * bool(_SIDE_NAME.search(_names(price.element)))
+        - price.may_be_former
         - 3 * price.is_hidden
         - math.log2(1 + away / 50)
     )
 
 
 def _short_texts(figure: LexborNode, *, is_price: bool) -> Iterator[tuple[LexborNode, str]]:
+    """The text itself, and then that of each small element around it."""
+    if figure.parent and len(text := " ".join(clean(figure.text_content or "").split())) <= MAX_PRICE_CHARS:
+        yield figure.parent, text
     for element in islice(ancestors(figure), 4):
         if next(islice(element.traverse(), MAX_PRICE_ELEMENTS, None), None):
             return

@@ -41,7 +41,7 @@ def shown_stock(page: ShopPage) -> ShownStock:
     said = set(map(stock_of, labels))
     says_out = OUT_OF_STOCK in said or any(has_trouble(text_of(each)) for each in disabled)
     # A button may be disabled only until a size is chosen, or with all others until scripts have run.
-    is_blocked = bool(buying) and not must_choose and all(map(_is_for_buying, disabled))
+    is_blocked = bool(buying) and not must_choose and len(set(map(text_of, disabled))) == 1
     is_refused = not can_buy and IN_STOCK not in said
     is_offered = can_buy and not says_out and not any(map(has_trouble, labels))
     return ShownStock(
