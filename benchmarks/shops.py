@@ -73,7 +73,8 @@ def outcomes(rig: Rig, page: Page) -> Iterator[tuple[str, str]]:
         read = {each.name: each.value for each in found.values}
         choices = [each.option for each in found.price_choices[:FIRST_CHOICES]]
     if page.prices is not None and "price" in read:
-        yield "price", RIGHT if read["price"] in (page.prices or [None]) else WRONG
+        is_right = read["price"] in page.prices if page.prices else read["price"] is None
+        yield "price", RIGHT if is_right else WRONG
     elif page.prices is not None:
         yield "price", REFUSED
         if page.prices:

@@ -20,6 +20,7 @@ from veille.values.value import as_plain
 MAX_CHOICES = 5
 MAX_PLACES = 3  # of one price, for which a selector is sought
 MAX_TRIES = 60  # each costs a search of the page
+MAX_SIBLINGS = 2_000  # a search by position takes time by the square of their number
 
 _HASHED_CLASS = re.compile(r"[A-Za-z_-]*price[A-Za-z_-]*?(?=_{2}|-+\w*\d)", re.IGNORECASE)  # price___2QlEj
 
@@ -30,11 +31,12 @@ def price_choices(page: ShopPage, decimal_mark: Callable[[str], str | None]) -> 
     for price in page.prices:
         if not price.is_struck:
             by_amount[price.readings].append(price)
+    is_crowded = page.tree.css_first(f":nth-child({MAX_SIBLINGS + 1})") is not None
     choices = []
     for places in islice(by_amount.values(), 2 * MAX_CHOICES):
         by_name = ((each, selector) for each in places[:MAX_PLACES] for selector in _by_name(each))
-        tried = chain(islice(by_name, MAX_TRIES), [(places[0], _by_position(page, places[0].element))])
-        for price, selector in tried:
+        by_position = [] if is_crowded else [(places[0], _by_position(page, places[0].element))]
+        for price, selector in chain(islice(by_name, MAX_TRIES), by_position):
             if _reads(page, selector, price):
                 numbers = amounts_in(price.text, decimal_mark(price.text))[0].choices
                 amount = as_plain(numbers[0]) if len(numbers) == 1 else None
