@@ -52,8 +52,8 @@ def _inspection_text(found: "Inspection", whole: bool) -> str:
         text += section("Learned as noise", f"{rows}\n{found.undo}")
     values = [*(f"{each.name}: {each.text}" for each in found.values), *found.doubts]
     text += section("Values", "\n".join(map(line, values)))
-    prices = (f"{each.text}  --value {shlex.quote(each.option)}" for each in found.price_choices)
-    text += section("Prices on the page, likeliest first", "\n".join(map(line, prices)))
+    prices = (f"{line(each.text)}  --value {line(shlex.quote(each.option))}" for each in found.price_choices)
+    text += section("Prices on the page, likeliest first", "\n".join(prices))
     verdicts = (
         f"{each.condition}: {'holds' if each.holds else 'does not hold'}" for each in found.conditions
     )
