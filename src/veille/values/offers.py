@@ -10,16 +10,19 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from veille.util.amounts import amounts_in
 from veille.values.elements import text_of
+from veille.values.shop_page import ShopPage
 
 MAX_DEPTH = 12
 MAX_OFFERS = 5_000
 MAX_VISITS = 100_000  # references may lead to the same nodes again and again
 
 # What a page may be about. Other links, such as `isRelatedTo`, lead to other products.
-_PARTS = ("@graph", "mainEntity", "itemListElement", "item", "object")
+_PARTS = ("@graph", "mainEntity", "mainEntityOfPage", "itemListElement", "item", "object")
 _CODES = ("sku", "gtin", "gtin13", "gtin12", "gtin14", "gtin8", "mpn", "productID")
 _OLD_PRICES = ("listprice", "strikethroughprice", "msrp", "srp", "minimumadvertisedprice")
+_IN_CARD = "@in-card"  # our own mark on an item of microdata
 _WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)")
 _LAST_COMMA = re.compile(r",\s*(?=[}\]])")
 
@@ -31,21 +34,26 @@ class ShopOffer:
     """One way to buy one product. What is not published is empty."""
 
     name: str = ""
+    product: str = ""  # the name of what it is a variant of, or else its own
+    product_url: str = ""
+    size: str = ""  # with its colour
     codes: tuple[str, ...] = ()  # the SKU first
     seller: str = ""
     url: str = ""
     price: Decimal | str = ""
     currency: str = ""
     availability: str = ""
+    is_in_card: bool = False  # it stands in the card of a product, as under "also viewed"
+    is_lowest: bool = False  # its price is the low end of a range
     is_in_range: bool = False  # one of those that an aggregate offer sums up
 
 
-def published_offers(page: LexborHTMLParser) -> list[list[ShopOffer]]:
+def published_offers(page: ShopPage) -> list[list[ShopOffer]]:
     """The offers in each of the three formats, the most exact format first."""
     return [
-        _Catalogue(list(_json_ld(page))).offers(),
+        _Catalogue(list(_json_ld(page.tree))).offers(),
         _Catalogue(_microdata(page)).offers(),
-        _open_graph(page),
+        _open_graph(page.tree),
     ]
 
 
@@ -69,7 +77,8 @@ class _Catalogue:
         things = list(self._things(self._roots, 0))
         found = [offer for thing in things for offer in self._of_product(thing, ShopOffer(), 0)]
         alone = (each for each in things if _term(each.get("@type")).endswith("offer"))
-        found = found or [offer for each in alone for offer in self._of_offer(each, ShopOffer(), 0)]
+        if not any(each.price != "" or each.availability for each in found):
+            found += [offer for each in alone for offer in self._of_offer(each, ShopOffer(), 0)]
         return list(dict.fromkeys(found))[:MAX_OFFERS]
 
     def _nodes(self, value: Any, depth: int = 0) -> Iterator[Node]:
@@ -89,17 +98,23 @@ class _Catalogue:
 
     def _of_product(self, node: Node, group: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         product = _named(node, group)
+        product = replace(
+            product, product=group.product or product.name, product_url=group.product_url or product.url
+        )
         for variant in self._nodes(node.get("hasVariant"), depth):
             yield from self._of_product(variant, product, depth + 1)
         for offer in self._nodes(node.get("offers"), depth):
             yield from self._of_offer(offer, product, depth + 1)
-        if "offers" not in node and "product" in str(node.get("@type")).lower() and "price" in node:
+        # A product without an offer counts too: it may be the page's own.
+        is_product = re.search(r"product(?:group)?\b", str(node.get("@type")), re.IGNORECASE)
+        if is_product and not (node.get("offers") or node.get("hasVariant")):
             yield from self._of_offer(node, product, depth + 1)
 
     def _of_offer(self, node: Node, product: ShopOffer, depth: int) -> Iterator[ShopOffer]:
         seller = next(self._nodes(node.get("seller")), {}).get("name", node.get("seller"))
         offer = replace(
-            _named(node, product),
+            _named(next(self._nodes(node.get("itemOffered")), {}), _named(node, product)),
+            is_in_card=_IN_CARD in node,
             seller=_text(seller),
             currency=_text(node.get("priceCurrency")) or product.currency,
             availability=_text(node.get("availability")) or product.availability,
@@ -114,6 +129,11 @@ class _Catalogue:
         yield from inner
         if inner and not is_range:
             return
+        offer = replace(
+            offer,
+            is_lowest=is_range
+            and not _is_same(*(_price(node.get(end)) for end in ("lowPrice", "highPrice"))),
+        )
         for price, currency in self._prices(node) or [("", "")]:
             priced = replace(offer, price=price, currency=currency or offer.currency)
             # A range that does not say whether it is in stock is so if its cheapest offer is.
@@ -122,14 +142,16 @@ class _Catalogue:
 
     def _prices(self, offer: Node) -> list[tuple[Decimal | str, str]]:
         """Each with its currency, if it names one."""
-        for field in ("price", "lowPrice"):
-            if given := [each for each in map(_price, _listed(offer.get(field))) if each != ""]:
-                return [(each, "") for each in given]
-        return [
-            (price, _text(each.get("priceCurrency")))
+        specified = [
+            (price, _text(each.get("priceCurrency")), _term(each.get("priceType")) == "saleprice")
             for each in self._nodes(offer.get("priceSpecification"))
             if _is_selling_price(each) and (price := _price(each.get("price"))) != ""
         ]
+        reduced = [(price, currency) for price, currency, is_sale in specified if is_sale]
+        for field in ("price", "lowPrice"):
+            if given := [each for each in map(_price, _listed(offer.get(field))) if each != ""]:
+                return [*((each, "") for each in given), *reduced]
+        return reduced or [(price, currency) for price, currency, _ in specified]
 
 
 def _is_selling_price(specification: Node) -> bool:
@@ -149,6 +171,7 @@ def _named(node: Node, outer: ShopOffer) -> ShopOffer:
     return replace(
         outer,
         name=_text(node.get("name")) or outer.name,
+        size=" ".join(filter(None, (_text(node.get("color")), _text(node.get("size"))))) or outer.size,
         codes=tuple(dict.fromkeys([*codes, *outer.codes])),
         url=_text(node.get("url")) or outer.url,
     )
@@ -187,25 +210,32 @@ def _json_ld(page: LexborHTMLParser) -> Iterator[Any]:
                 continue
 
 
-def _microdata(page: LexborHTMLParser) -> list[Any]:
+def _microdata(page: ShopPage) -> list[Any]:
     """The page's items, in the shape that JSON-LD gives them."""
-    scopes = page.css("[itemscope]")
+    scopes = page.tree.css("[itemscope]")
     items: dict[int, Node] = {each.mem_id: {"@type": each.attributes.get("itemtype")} for each in scopes}
     loose: Node = {"@type": "Offer"}  # the properties that are in no item
     roots = [items[each.mem_id] for each in scopes if "itemprop" not in each.attributes]
-    for element in page.css("[itemprop]"):
+    for element in page.tree.css("[itemprop]"):
         scope = element.parent
         while scope is not None and scope.mem_id not in items:
             scope = scope.parent
         owner = loose if scope is None else items[scope.mem_id]
         for name in (element.attributes["itemprop"] or "").split():
+            if name in ("price", "availability") and page.is_elsewhere(element):
+                if owner is loose:
+                    continue
+                owner[_IN_CARD] = True
             if not name.startswith("@"):
                 owner.setdefault(name, []).append(items.get(element.mem_id) or _property(element))
     return [*roots, loose]
 
 
 def _property(element: LexborNode) -> str:
-    return element.attributes.get("content") or element.attributes.get("href") or text_of(element)
+    given = element.attributes.get("content") or element.attributes.get("href") or ""
+    if element.attributes["itemprop"] == "price" and len(amounts_in(given)) != 1:
+        return text_of(element, is_price=True) or given or text_of(element)
+    return given or text_of(element)
 
 
 def _open_graph(page: LexborHTMLParser) -> list[ShopOffer]:
