@@ -118,7 +118,12 @@ def test_a_small_picture_counts_only_under_exact(picture, exact):
         "encoded otherwise": ("?token=hunter2/hunter2", "a?t=hunter2%2Fhunter2", "a?t=***"),
         "a short one": ("?token=hush", "hush?token=hush", "hush?token=***"),
         "a word that only sorts": ("?sort_key=temperature", "temperature", "temperature"),
-        "a private folder": (f"{'a1' * 12}/feed", f"{'a1' * 12}/7", "***/7"),
+        "a private folder": (f"private/{'a1' * 12}/feed", f"{'a1' * 12}/7", "***/7"),
+        "a folder that it links into": (f"{'a1' * 12}/feed", f"{'a1' * 12}/7", f"{'a1' * 12}/7"),
+        "a channel's id": (f"feed?channel={'a1' * 12}", f"c/{'a1' * 12}", f"c/{'a1' * 12}"),
+        "its own address": (f"{'a1' * 12}/feed", f"{'a1' * 12}/feed?page=2", "***/feed?page=2"),
+        "its address in another": (f"{'a1' * 12}/feed", f"a?u=%2F{'a1' * 12}%2Ffeed", "a?u=%2F***%2Ffeed"),
+        "what the link calls a key": (f"{'a1' * 12}/feed", f"7.mp3?key={'a1' * 12}", "7.mp3?key=***"),
     },
 )
 def test_only_the_users_own_secrets_are_masked_in_a_link(watched, link, shown):

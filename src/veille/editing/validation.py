@@ -20,7 +20,7 @@ from veille.jobs.source_edits import Warn, with_paths
 from veille.jobs.spec import NEVER, OFF, SECRETS, JobSpec, affecting
 from veille.jobs.surprises import schedule_warnings
 from veille.jobs.zones import parse_zone, system_zone
-from veille.masking.redact import redact_prompt, redact_url
+from veille.masking.redact import MASK, address_tag, redact_prompt, redact_url, redact_webhook
 from veille.settings import Settings
 from veille.sources.scripts import find_script
 from veille.think.providers import check_model, model_label
@@ -171,8 +171,11 @@ def _check_conditions(spec: JobSpec, changes: Collection[str], about: SettingCon
 
 
 def has_default_name(spec: JobSpec) -> bool:
-    """Whether nobody chose the name. A stored one may have been cut from the prompt with its secrets."""
-    return spec.name in (default_name(spec), shorten(spec.prompt or "", NAME_WIDTH))
+    """Whether nobody chose the name. A stored one may hold the prompt's secrets, or lack an address's tag."""
+    untagged = (
+        _site_and_path(redact_webhook(spec.monitor_url)) if spec.monitor_url and not spec.prompt else None
+    )
+    return spec.name in (default_name(spec), shorten(spec.prompt or "", NAME_WIDTH), untagged)
 
 
 def default_name(spec: JobSpec) -> str:
@@ -181,13 +184,18 @@ def default_name(spec: JobSpec) -> str:
     if spec.skills:
         return shorten(spec.skills[0], NAME_WIDTH)
     if spec.monitor_url:
-        address = urlsplit(redact_url(spec.monitor_url))
-        return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
+        name = _site_and_path(redact_url(spec.monitor_url))
+        return name + (address_tag(spec.monitor_url) if MASK in name else "")
     if spec.sources and spec.sources[0].kind == "topic" and not spec.script:
         return shorten(spec.sources[0].address, NAME_WIDTH)
     return shorten(
         Path(spec.script or (spec.sources[0].address if spec.sources else "events")).name, NAME_WIDTH
     )
+
+
+def _site_and_path(url: str) -> str:
+    address = urlsplit(url)
+    return shorten(f"{address.netloc.rpartition('@')[2]}{address.path}".rstrip("/"), NAME_WIDTH)
 
 
 def _targets(typed: tuple[str, ...], settings: Settings) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Keep secrets out of errors, logs, prompts and reports."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -65,6 +66,9 @@ _WORD_AS_KEY = re.compile(
 _NAMES_VARIABLE = re.compile(r"(?:^|[\s=])(?:\$\{?|env:)[A-Za-z_]\w*\}?$")
 _ADDRESS = re.compile(r"://[^\s\"'<>]+")
 _UUID = re.compile(r"()[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_SAYS_PRIVATE = re.compile(r"(?<![a-z])(?:private|secret|token|key|auth)s?(?![a-z])", re.IGNORECASE)
+# An address up to the end of its host, its path, and the rest.
+_PARTS = re.compile(r"(.*?://[^/?#]*|)([^?#]*)(.*)", re.DOTALL)
 
 
 def redact(text: str, settings: Settings) -> str:
@@ -80,17 +84,58 @@ def redact_known(text: str, settings: Settings) -> str:
 
 
 def redact_url(url: str) -> str:
-    """An address fit for display. A long random word in it may be all that guards a webhook."""
+    """An address fit for display. A long random word after its host may be all that guards it."""
     if "://" not in url:
         return url
     if is_mailbox(url):  # its user is a name, however long
         return _mask(url, _URL_PASSWORD)
-    return _mask(url, *_IN_URLS, _RANDOM_WORD, _UUID)
+    site, path, rest = _parts(_mask(url, *_IN_URLS))
+    return site + _mask(path + rest, _RANDOM_WORD, _UUID)
+
+
+def redact_webhook(url: str) -> str:
+    """Some services give each webhook a random host name, and nothing else guards it."""
+    return _mask(redact_url(url), _RANDOM_WORD, _UUID) if "://" in url else url
+
+
+def address_tag(url: str) -> str:
+    """What follows a masked address in a name, to tell it from others that are masked alike."""
+    site, path, rest = _parts(url)
+    own = re.sub("://.*@", "://", site) + path + rest  # without a password, which may be easy to guess
+    is_masked = redact_url(own) != own
+    return f" ({hashlib.sha256(own.encode(errors='replace')).hexdigest()[:6]})" if is_masked else ""
 
 
 def address_masker(url: str) -> Callable[[str], str] | None:
-    """Masks what `redact_url` hides of an address, where a page repeats it. None if it hides nothing."""
-    return _masker(_found(url, *_IN_URLS, _RANDOM_WORD, _UUID))
+    """Masks what `redact_url` hides of an address, where a page repeats it. None if it hides nothing.
+
+    A word that only looks random is no secret in the source's links to its other pages.
+    """
+    _, path, rest = _parts(url)
+    named, guessed = _found(url, *_IN_URLS), _found(path + rest, _RANDOM_WORD, _UUID)
+    mask_all, mask_named = _masker(named + guessed), _masker(named) or str
+    if not (mask_all and guessed) or _SAYS_PRIVATE.search(path + rest):
+        return mask_all
+    itself = re.compile(re.escape(unquote(path).rstrip("/")) + r"/?(?![\w/~-]|\.\w)")
+
+    def mask(piece: str) -> str:
+        is_published = _ADDRESS.match(piece) and not (
+            itself.search(unquote(piece)) or _found(piece, *_IN_URLS)
+        )
+        return piece if is_published else mask_all(piece)
+
+    def mask_text(text: str) -> str:
+        if mask_all(text) == text:
+            return text
+        return "".join(map(mask, re.split(f"({_ADDRESS.pattern})", mask_named(text))))
+
+    return mask_text
+
+
+def _parts(url: str) -> tuple[str, ...]:
+    found = _PARTS.match(url)
+    assert found
+    return found.groups()
 
 
 def redact_prompt(prompt: str) -> str:
@@ -131,7 +176,7 @@ def redact_target(target: str) -> str:
     """A target fit for display. Any part of an Apprise URL may be a secret, and so is an ntfy topic."""
     scheme, separator, _ = target.partition("://")
     if scheme.lower() in ("http", "https"):
-        return redact_url(target)
+        return redact_webhook(target)
     if separator and not target.startswith("file:"):
         return f"{scheme}://{MASK}"
     if target.startswith("ntfy:"):
@@ -156,7 +201,9 @@ def redact_source(entry: SourceEntry) -> SourceEntry:
 
 def source_label(source: Source | SourceEntry) -> str:
     """What a source is called in prompts, reports and alerts."""
-    return source.name or (f"{source.address} ({source.via})" if source.via else redact_url(source.address))
+    if source.name or source.via:
+        return source.name or f"{source.address} ({source.via})"
+    return redact_url(source.address) + (address_tag(source.address) if source.kind == "url" else "")
 
 
 _MASKERS: dict[str, Callable[[Any], Any]] = {

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from veille.jobs.source import Source
-from veille.masking.redact import source_label
+from veille.masking.redact import redact_webhook
 from veille.store.database import Database
 
 _STATE = "version, digest, state, value_state, checked_at, error, failures, not_before, blind_spot"
@@ -73,4 +73,4 @@ def _move(db: Database, job_id: str, old_key: str, source: Source) -> None:
     db.execute(f"DELETE FROM sources {where}", job_id, old_key)
     db.execute("UPDATE incidents SET signature = ? WHERE job_id = ? AND signature = ?", *keys)
     sql = "UPDATE value_history SET source_key = ? WHERE job_id = ? AND source = ?"
-    db.execute(sql, source.key, job_id, source_label(source))
+    db.execute(sql, source.key, job_id, source.name or redact_webhook(source.address))  # its name then

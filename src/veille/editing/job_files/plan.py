@@ -10,7 +10,7 @@ from veille.deliver.destinations import FILE, file_path
 from veille.editing.api import with_first_slot, with_new_spec
 from veille.editing.chains import check_no_cycle
 from veille.editing.job_files.entries import JobEntry
-from veille.editing.validation import creation_warnings, default_name, resolved, zone_of
+from veille.editing.validation import creation_warnings, default_name, has_default_name, resolved, zone_of
 from veille.errors import InvalidError, NotFoundError
 from veille.jobs import options
 from veille.jobs.options import Kept
@@ -70,7 +70,9 @@ class JobFilePlanner:
         free: dict[str, list[Job]] = {}
         for job in self._stored.values():
             if job.id not in claimed:
-                free.setdefault(job.name.casefold(), []).append(job)
+                default = default_name(job.spec) if has_default_name(job.spec) else job.name
+                for name in {job.name.casefold(), default.casefold()}:
+                    free.setdefault(name, []).append(job)
         matches, seen = [], dict[tuple[str, str], JobEntry]()
         for entry in entries:
             old = self._stored.get(entry.id or "")
