@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+from tests.support.feeds import entry, rss
 from tests.support.tables import table
 from veille.changes.result import CheckResult
 from veille.check.matching import only_wanted, wanted
@@ -60,3 +61,51 @@ def test_a_first_look_that_the_words_empty_says_why():
     top = Excerpt(source="News", reason="first", lines=["Cats"], total=1)
     seen = only_wanted(CheckResult(top=top), Source(match=("sodium",)))
     assert look_at(seen.top).endswith("The job's word filters let none of the lines at its top through.")
+
+
+@table(
+    ("words", "title", "is_held"),
+    {
+        "the start of a word": ("Intel", "Artificial intelligence", False),
+        "a word in any case": ("Intel", "INTEL's new chip", True),
+        "no plural": ("LLM", "LLMs at work", False),
+        "capitals keep their case": ("US", "Tell us more", False),
+        "and are found in it": ("US", "Tell us of US-made chips", True),
+        "small letters keep none": ("us", "US tariffs", True),
+        "capitals in a phrase": ("US tariffs", "New US Tariffs", True),
+        "capitals elsewhere": ("US tariffs", "The US gave us tariffs", False),
+        "capitals without their accent": ("EU", "Les ÉU votent", True),
+        "Cyrillic capitals": ("ВОЗ", "Целый воз сена", False),
+        "capitals and a figure": ("GPT-4", "GPT-40 is out", False),
+        "signs are plain": ("C++", "C++ is old", True),
+        "Latin inside Japanese": ("AI", "生成AIの話", True),
+        "Chinese has no spaces": ("电池", "固态电池量产", True),
+    },
+)
+def test_what_holds_whole_words(words, title, is_held):
+    one = [finding(title)]
+    assert wanted(one, Source(match=(words,), whole_words=True)) == (one if is_held else [])
+    assert wanted(one, Source(skip=(words,), whole_words=True)) == ([] if is_held else one)
+
+
+@table("whole", {"as usual": False, "with whole words": True})
+def test_a_word_with_a_slash_is_looked_for_in_the_link(whole):
+    found = [finding("Socks", link=f"https://a.test/{path}/1") for path in ("sponsored", "%C3%A9t%C3%A9")]
+    assert wanted(found, Source(skip=("/sponsored/",), whole_words=whole)) == found[1:]
+    assert wanted(found, Source(match=("/été/",), whole_words=whole)) == found[1:]
+
+
+def test_a_first_look_goes_by_the_links_too(veille, site):
+    site.serve(rss(entry(1, link="https://a.test/sponsored/1"), entry(2)))
+    report = veille.runs.now(veille.jobs.create("1h", monitor_url=site.url(), skip="/sponsored/").id).report
+    assert ("Story 1" in report, "Story 2" in report) == (False, True)
+
+
+def test_whole_words_hold_for_urgent_words_too(veille, cli, site):
+    site.serve(rss(entry(0)))
+    cli("create", "1h", "--name", "news", "--source", site.url(), "--urgent-match", "US", "--whole-words")
+    veille.runs.now("news")
+    site.serve(rss(entry(2, title="US tariffs"), entry(1, title="Tell us more"), entry(0)))
+
+    report = veille.runs.now("news", urgent=True).report
+    assert ("US tariffs" in report, "Tell us" in report) == (True, False)

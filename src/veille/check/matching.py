@@ -1,13 +1,15 @@
 """--match and --skip: choose findings by plain words, before any model sees them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from urllib.parse import unquote
 
 from veille.changes.result import CheckResult
 from veille.jobs.source import Source
+from veille.jobs.source_options import SourceOptions
 from veille.records.findings import Excerpt, Finding
-from veille.util.word_match import fold_words, has_phrase
+from veille.util.word_match import has_any
 
 
 def only_wanted(seen: CheckResult, source: Source) -> CheckResult:
@@ -17,8 +19,8 @@ def only_wanted(seen: CheckResult, source: Source) -> CheckResult:
     return replace(
         seen,
         findings=wanted(seen.findings, source),
-        top=seen.top and _wanted_lines(seen.top, source.match, source.skip),
-        whole=seen.whole and _wanted_lines(seen.whole, (), source.skip),
+        top=seen.top and _wanted_lines(seen.top, source),
+        whole=seen.whole and _wanted_lines(seen.whole, replace(source, match=())),
     )
 
 
@@ -30,30 +32,55 @@ def wanted(findings: Iterable[Finding], source: Source) -> list[Finding]:
     return [finding for finding in findings if finding.kind == "crossing" or _is_wanted(finding, source)]
 
 
-def holds_any(finding: Finding, words: tuple[str, ...]) -> bool:
+def wanted_items(report: str, words: SourceOptions) -> str:
+    """Another job's report, with only the items that the words let through. Empty if there are none."""
+    from veille.ledger import items, layout, outline  # which an unchanged check does without
+
+    tree = outline.parse(report)
+    found = items.find(report, tree)
+    unwanted = {each for each in found if not _lets_through(words, each.text, each.under)}
+    return layout.without(report, layout.gone(tree, found, unwanted)) if len(unwanted) < len(found) else ""
+
+
+def holds_any(finding: Finding, words: Sequence[str], *, whole: bool) -> bool:
     """As --match asks. That a line no longer says the words is news about them too."""
     old = finding.old_title, finding.old_text, finding.old_section
     texts = finding.title, finding.text, finding.section, finding.columns, *old
-    return _holds([fold_words(text) for text in texts if text], words)
+    return _holds(texts, (finding.link, finding.old_link), words, whole)
 
 
 def _is_wanted(finding: Finding, source: Source) -> bool:
-    is_skipped = _holds([fold_words(finding.title), fold_words(finding.text)], source.skip)
-    return not is_skipped and (not source.match or holds_any(finding, source.match))
+    whole = source.whole_words
+    is_skipped = _holds((finding.title, finding.text), [finding.link], source.skip, whole)
+    return not is_skipped and (not source.match or holds_any(finding, source.match, whole=whole))
 
 
-def _wanted_lines(excerpt: Excerpt, match: tuple[str, ...], skip: tuple[str, ...]) -> Excerpt:
-    def is_wanted(line: str, headings: str = "") -> bool:
-        texts = [fold_words(line)]
-        return not _holds(texts, skip) and (not match or _holds([*texts, fold_words(headings)], match))
-
-    placed = zip_longest(excerpt.lines, excerpt.headings[: len(excerpt.lines)], fillvalue="")
-    lines = [line for line, headings in placed if is_wanted(line, headings)]
-    preview = [line for line in excerpt.preview if is_wanted(line) or line in lines]
-    return replace(
-        excerpt, lines=lines, preview=preview, headings=(), is_filtered=len(lines) < len(excerpt.lines)
+def _holds(
+    texts: Iterable[str | None], links: Iterable[str | None], words: Sequence[str], whole: bool
+) -> bool:
+    """Only a word with a slash is looked for in a link, or a site's name would be in all its entries."""
+    paths = [each for each in words if "/" in each]
+    return has_any(filter(None, texts), words, whole=whole) or has_any(
+        map(unquote, filter(None, links)), paths, whole=whole
     )
 
 
-def _holds(texts: list[str], phrases: tuple[str, ...]) -> bool:
-    return any(has_phrase(text, phrase) for phrase in phrases for text in texts)
+def _lets_through(words: SourceOptions, text: str, headings: Sequence[str] = ()) -> bool:
+    if has_any([text], words.skip, whole=words.whole_words):
+        return False
+    return not words.match or has_any([text, *headings], words.match, whole=words.whole_words)
+
+
+def _wanted_lines(excerpt: Excerpt, source: Source) -> Excerpt:
+    placed = zip_longest(excerpt.lines, excerpt.headings[: len(excerpt.lines)], fillvalue="")
+    lines = [line for line, headings in placed if _lets_through(source, line, [headings])]
+
+    def is_shown(text: str) -> bool:
+        """A line of the preview lacks its link and headings, so it goes the way of the line that has them."""
+        own = next((line for line in excerpt.lines if f"\n{text}" in f"\n{line}"), None)
+        return _lets_through(source, text) if own is None else own in lines
+
+    preview = list(filter(is_shown, excerpt.preview))
+    return replace(
+        excerpt, lines=lines, preview=preview, headings=(), is_filtered=len(lines) < len(excerpt.lines)
+    )

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from veille.check.matching import wanted_items
 from veille.jobs.source import Source
 from veille.masking.redact import source_label
 from veille.records import Job, Run
 from veille.records.findings import Finding, News
 from veille.records.sources import BlindSpot
-from veille.store import findings, jobs, runs, sources
+from veille.store import findings, hooks, jobs, runs, sources
 from veille.store.database import Database
 
 MAX_LOADED = 5_000  # for one run; the others are counted
@@ -52,9 +53,24 @@ def pass_on(db: Database, job: Job, run: Run) -> None:
     for follower_id in findings.followers_of(db, job.id):
         follower = jobs.get(db, follower_id)  # None while it is in the trash, from which it may come back
         if follower is None or follower.unreadable or job.id in _followed(follower):
-            findings.add(db, follower_id, report_finding(job, run))
+            for each in as_read_by(db, follower, [run]) if follower else [run]:
+                findings.add(db, follower_id, report_finding(job, each))
         else:
             findings.unfollow(db, follower_id, job.id)
+
+
+def filters_reports(db: Database, job: Job) -> bool:
+    """Whether --match and --skip are meant for --context-from: the job has no source or hook for them."""
+    spec = job.spec
+    return bool(_followed(job) and (spec.match or spec.skip) and not (spec.sources or hooks.get(db, job.id)))
+
+
+def as_read_by(db: Database, job: Job, reported: Sequence[Run]) -> list[Run]:
+    """The runs of a job that it follows, each with what its words leave of the report, if anything."""
+    if not filters_reports(db, job):
+        return list(reported)
+    left = (replace(run, report=wanted_items(run.report_for_models, job.spec)) for run in reported)
+    return [run for run in left if run.report]
 
 
 def newly_followed(db: Database, job: Job) -> list[str]:
@@ -90,7 +106,7 @@ def _unread(db: Database, job: Job, followed: Job) -> list[Run]:
     answered = runs.last_answered(db, job.id)
     since = answered or job.created_at - FIRST_PERIOD
     unread = [run for run in reported if run.finished_at and run.finished_at > since]
-    return (unread or ([] if answered else reported[:1]))[::-1]
+    return as_read_by(db, job, (unread or ([] if answered else reported[:1]))[::-1])
 
 
 def report_finding(job: Job, run: Run) -> Finding:

@@ -51,6 +51,9 @@ class SourceOptions:
     skip: tuple[str, ...] = option(
         (), "Monitor", "Pass over the findings that hold these words. May be repeated.",
         read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+    whole_words: bool = option(
+        False, "Monitor", "The words of --match, --skip and --urgent-match must stand alone, and one in"
+        " capitals keeps its case.", read.switch, agent="harmless")
     values: tuple[str, ...] = option(
         (), "Monitor", "Follow this value. price and stock need no selector in a shop. May be repeated.",
         read.several(_value_to_follow), "NAME=SELECTOR",

@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
+from veille.check.waiting import as_read_by
 from veille.jobs.spec import JobSpec
 from veille.ledger import sifting
 from veille.masking.job_secrets import without_secrets
@@ -170,7 +171,7 @@ def _already_seen(
     new = [finding for finding in waiting if finding.kind == "report"]
     seen = []
     for other in filter(None, (jobs.get(db, each) for each in job.spec.context_from)):
-        last = runs.reported(db, other.id, 1)
+        last = as_read_by(db, job, runs.reported(db, other.id, 1))
         # By its text too, since the job may have been renamed while its report waited.
         if not any(
             each.source == other.name or (last and each.text == last[0].report_for_models) for each in new

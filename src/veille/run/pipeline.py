@@ -177,6 +177,9 @@ class Pipeline:
         if not news.findings and (error := checks.total_failure):
             raise error
         self._alerts_sources = True
+        has_input = news.findings or self._spec.script or self._claim.force
+        if not has_input and waiting.filters_reports(self._context.db, self._job):
+            return None
         return None if checks.is_unchanged(news) else news
 
     def _is_declined(self, output: str | None) -> bool:
@@ -206,8 +209,8 @@ class Pipeline:
                 if is_all_passed_over
                 else await self._thinker.tell(news, output)
             )
-        if self._spec.uses_model:  # its script said not to run, and what it has not seen goes on waiting
-            return Report(None)
+        if self._spec.uses_model:  # its script said not to run. It was given the events, and the rest waits
+            return Report(None, [each.id for each in news.findings if each.kind == "payload"])
         zone, everything = ZoneInfo(self._spec.timezone), [each.id for each in news.findings]
         tops = [next_lines(each, listing.BATCH_CHARS)[0] for each in looks_in(news)]
         self._diff = listing.for_model(replace(news, excerpts=tops), zone) or None

@@ -87,7 +87,11 @@ class SamplePipeline(Pipeline):
         """The last report of each job that this one reads, and the latest events of its hook."""
         db, spec = self._context.db, self._spec
         others = filter(None, (jobs.get(db, each) for each in spec.context_from if spec.uses_model))
-        reports = [waiting.report_finding(job, run) for job in others for run in runs.reported(db, job.id, 1)]
+        reports = [
+            waiting.report_finding(job, run)
+            for job in others
+            for run in waiting.as_read_by(db, self._job, runs.reported(db, job.id, 1))
+        ]
         events = [each for each in findings.latest(db, self._job.id, MAX_ENTRIES) if each.kind == "payload"]
         return [*reports, *(replace(each, read_chars=0, is_called_back=False) for each in events[-MAX_EACH:])]
 

@@ -84,7 +84,7 @@ class Triage:
 
     async def _sort(self, unasked: Sequence[Finding]) -> None:
         context, job, spec = self._context, self._job, self._job.spec
-        matched = {each.id for each in unasked if spec.urgent_match and holds_any(each, spec.urgent_match)}
+        matched = {each.id for each in unasked if holds_any(each, spec.urgent_match, whole=spec.whole_words)}
         if settled := [each for each in unasked if each.id in matched or not spec.urgent]:
             await context.writer.write(partial(self._note, settled, matched))
         left = {each.id for each in unasked} - {each.id for each in settled}

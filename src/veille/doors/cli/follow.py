@@ -38,7 +38,7 @@ from veille.records.following import Followed, Following
     "--schedule", metavar="SCHEDULE", help="Make the job, with this schedule, if it does not exist."
 )
 @click.option("--name", metavar="NAME", help="What reports call the source. Default: its own title.")
-@setting_flags("match", "skip", "follow_links", "password_env")
+@setting_flags("match", "skip", "whole_words", "follow_links", "password_env")
 @click.pass_context
 def follow(
     ctx: click.Context,
