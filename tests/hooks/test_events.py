@@ -231,3 +231,18 @@ def test_only_the_judge_may_call_the_report_of_a_new_event_a_repeat(veille, send
 
     assert tick(5 * 86_400) == [status]
     assert is_question(model.requests[-1])
+
+
+@table("no_agent", {"before a model": False, "alone": True})
+def test_a_script_that_prints_nothing_gets_each_event_once(
+    veille, send, run_script, tick, tmp_path, no_agent
+):
+    seen = tmp_path / "seen"
+    run_script(f'cat "$VEILLE_EVENTS" >> {seen}')
+    veille.jobs.edit("alarms", no_agent=no_agent)
+    for text in ("routine", "more routine"):
+        send(text)
+        assert tick() == ["silent"]
+
+    assert len(seen.read_text().splitlines()) == 2
+    assert [each.fate for each in veille.findings.list("alarms", all=True)] == ["passed_over"] * 2

@@ -136,3 +136,38 @@ def test_events_whose_run_failed_for_good_are_tried_again_later(veille, send, mo
 
     clock.skip(hours=6, seconds=1)
     assert [run.status for run in veille.tick()] == later
+
+
+@table(
+    ("event", "filters", "status"),
+    {
+        "a word after a line break": (
+            {"body": "What changed\nSecurity fix"},
+            {"match": "security"},
+            "stored",
+        ),
+        "the same in a record": ([{"body": "New:\tsecurity fix"}], {"match": "security"}, "stored"),
+        "words in quotes": ({"body": 'The "big" one'}, {"match": '"big" one'}, "stored"),
+        "a field that is false": ({"release": {"prerelease": False}}, {"skip": "prerelease"}, "stored"),
+        "a field that is true": ({"release": {"prerelease": True}}, {"skip": "prerelease"}, "skipped"),
+        "fields that are empty": ({"error": None, "errors": [], "a": 1}, {"skip": "error"}, "stored"),
+        "a false one is no match": ({"urgent": False}, {"match": "urgent"}, "skipped"),
+        "zero says something": ({"degrees": 0}, {"match": "degrees"}, "stored"),
+        "a name and its value": ({"draft": False}, {"match": "draft: false"}, "stored"),
+        "the same as JSON": ({"draft": True}, {"skip": '"draft": true'}, "skipped"),
+        "the name of a list": ({"alerts": [{"host": "db1"}]}, {"match": "alerts"}, "stored"),
+        "whole words": ({"say": "tell us"}, {"match": "US", "whole_words": True}, "skipped"),
+        "plain text": ("Disk is full", {"skip": "disk"}, "skipped"),
+    },
+)
+def test_filters_read_what_an_event_says_and_not_its_json(send, event, filters, status):
+    assert send(event, **filters).status == status
+
+
+@table(
+    ("event", "word"),
+    {"JSON": ({"body": "What changed\nSecurity fix"}, "security"), "plain text": ("See C:\\notes", "notes")},
+)
+def test_search_finds_a_word_after_a_backslash(veille, send, event, word):
+    send(event)
+    assert len(veille.archive.search(word).hits) == 1

@@ -90,3 +90,23 @@ def test_any_bytes_give_text_that_can_be_stored():
         texts = [text for part in read(body, GITHUB) for text in (part.text, *part.items)]
         assert texts
         assert all(text and clean(text) == text for text in texts)
+
+
+@table(
+    ("event", "fields", "subject"),
+    {
+        "a run, and not its file": ("workflow_run", ["workflow", "workflow_run"], "workflow_run"),
+        "a comment, and not its issue": ("issue_comment", ["issue", "comment"], "comment"),
+        "a review": ("pull_request_review", ["pull_request", "review"], "review"),
+        "an issue": ("issues", ["issue"], "issue"),
+    },
+)
+def test_an_event_links_to_what_it_is_about(event, fields, subject):
+    data = {"sender": release("v1")["sender"]} | {
+        name: {"html_url": f"https://a.test/{name}"} for name in fields
+    }
+    assert read(json.dumps(data).encode(), {"x-github-event": event})[0].link == f"https://a.test/{subject}"
+
+
+def test_a_picture_alone_is_given_by_its_type_and_size():
+    assert read(b"\xff\xd8\xff\x00", {"content-type": "image/jpeg"})[0].text == "(image/jpeg, 4 bytes)"

@@ -1,13 +1,17 @@
 """`POST /hooks/{job}` on a real port, with no scheduler: what is stored, and what is refused."""
 
+import base64
 import json
 
 import pytest
+from click.testing import CliRunner
 
 from tests.support.cli import InProcess
 from tests.support.events import bearer, github, gitlab, standard, svix
 from tests.support.tables import table
 from tests.support.web import BEARER, app_client
+from veille.doors.cli import main
+from veille.errors import HookRefusedError
 from veille.hooks import api
 from veille.hooks.proofs import new_secret
 
@@ -184,3 +188,81 @@ def test_the_api_shows_rotates_and_removes(secret, client):
     assert client.get(path).json() == rotated
     assert client.delete(path).status_code == 200
     assert client.get(path).status_code == 404
+
+
+def test_a_multipart_form_is_told_as_its_fields(veille, secret, client):
+    files = {"thumb": ("door.jpg", b"\xff\xd8\xff\xe0\x00\x10JFIF"), "log": ("a.txt", b"Bell rang")}
+    data = {"caméra": "Entrée", "payload": '{"event": "motion"}'}
+    client.post("/hooks/alarms", headers=bearer(secret), data=data, files=files)
+
+    assert json.loads(waiting(veille)[0]) == {
+        "caméra": "Entrée",
+        "payload": {"event": "motion"},
+        "thumb": "door.jpg (10 bytes)",
+        "log": "Bell rang",
+    }
+    assert "payload.event: motion" in veille.tick()[0].report
+
+
+@table(
+    ("boundary", "body"),
+    {
+        "no boundary": ("", b"--b\r\n"),
+        "another boundary": ("; boundary=b", b"hello"),
+        "cut short": ("; boundary=b", b'--b\r\nContent-Disposition: form-data; name="a"\r\n\r\nhal'),
+        "a part without a name": ("; boundary=b", b"--b\r\nX: y\r\n\r\nhi\r\n--b--\r\n"),
+    },
+)
+def test_a_broken_form_is_refused(veille, secret, post, boundary, body):
+    answer = post(bearer(secret) | {"Content-Type": f"multipart/form-data{boundary}"}, body)
+    assert (answer.status_code, waiting(veille)) == (400, [])
+
+
+def test_the_secret_has_the_size_of_gitlabs_signing_token(secret):
+    assert len(base64.b64decode(secret.removeprefix("whsec_"), validate=True)) == 32
+
+
+def set_secret(typed):
+    return CliRunner().invoke(main, ["hook", "alarms", "--set-secret"], input=typed, catch_exceptions=False)
+
+
+@table(
+    ("own", "sign"),
+    {
+        "Svix's": ("whsec_" + base64.b64encode(bytes(range(24))).decode(), svix),
+        "plain text": ("correct horse battery staple!", github),
+    },
+)
+def test_a_sender_may_bring_its_own_secret(secret, post, own, sign):
+    done = set_secret(f"{own}\r\n")
+
+    assert (done.exit_code, own in done.output) == (0, False)
+    assert [post(sign(each, BODY)).status_code for each in (secret, own)] == [401, 202]
+
+
+@table("typed", {"nothing": "", "a short one": "hunter2\n", "half a key": "whsec_AAECAwQFBgcICQo"})
+def test_a_secret_that_will_not_do_leaves_the_old_one(veille, secret, typed):
+    done = set_secret(typed)
+    assert done.exit_code
+    assert "secret" in done.stderr
+    assert veille.hooks.get("alarms").secret == secret
+
+
+def test_the_api_and_the_page_set_a_secret(veille, secret, client):
+    client.post("/api/jobs/alarms/hook", headers=BEARER, json={"secret": "a" * 20})
+    assert veille.hooks.get("alarms").secret == "a" * 20
+    client.post("/jobs/alarms/hook", headers=BEARER, data={"secret": "b" * 20})
+    assert veille.hooks.get("alarms").secret == "b" * 20
+
+
+def test_wrong_proofs_are_limited_and_the_right_one_is_not_locked_out(veille, secret, post, clock):
+    answers = [post(bearer("wrong")) for _ in range(api.WRONG_PROOFS_PER_MINUTE + 1)]
+
+    assert [each.status_code for each in answers[-2:]] == [401, 429]
+    assert 0 < int(answers[-1].headers["Retry-After"]) <= 60
+    assert post({}, job="nobody").text == answers[-1].text
+    assert post(bearer(secret)).status_code == 202
+    with pytest.raises(HookRefusedError, match="There is no such hook"):
+        veille.hooks.receive("alarms", {}, BODY, sender="another")
+    clock.skip(seconds=61)
+    assert post(bearer("wrong")).status_code == 401

@@ -1,6 +1,8 @@
 """`Veille().hooks`: give a job an inbound webhook, and take in the events that are sent to it."""
 
 import math
+import threading
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -8,7 +10,6 @@ from datetime import datetime, timedelta
 from veille.errors import HookRefusedError, InvalidError, NotFoundError
 from veille.hooks import payloads, proofs
 from veille.jobs import options
-from veille.jobs.source import Source
 from veille.masking.job_secrets import without_secrets
 from veille.masking.redact import MASK
 from veille.records import Job
@@ -21,6 +22,7 @@ from veille.store import findings, hooks, jobs
 from veille.util import signatures
 
 EVENTS_PER_MINUTE = 1_200
+WRONG_PROOFS_PER_MINUTE = 20  # of one sender
 MAX_WAITING = 5_000
 MINUTE = timedelta(minutes=1)
 
@@ -28,6 +30,7 @@ MINUTE = timedelta(minutes=1)
 class Hooks:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._wrong_proofs = _WrongProofs()
 
     def get(self, job: str) -> Hook | None:
         """The job's hook, if it has one."""
@@ -35,14 +38,19 @@ class Hooks:
         state = hooks.get(self._session.db, found.id)
         return self._described(found, state) if state else None
 
-    def create(self, job: str, *, rotate: bool = False) -> Hook:
-        """The job's hook, made if it has none. With `rotate`, the old secret stops working at once."""
-        db = self._session.db
+    def create(self, job: str, *, rotate: bool = False, secret: str | None = None) -> Hook:
+        """The job's hook, made if it has none.
+
+        `rotate` makes a new secret, and `secret` is the sender's own. The old one stops working at once.
+        """
+        if rotate and secret is not None:
+            raise InvalidError("A hook cannot get both a new secret and a given one", "Leave one out.")
+        db, given = self._session.db, None if secret is None else proofs.read_secret(secret)
         with db.transaction():
             found = self._session.job(job)
             state = hooks.get(db, found.id)
-            if state is None or rotate:
-                state = HookState(secret=proofs.new_secret())
+            if state is None or rotate or given not in (None, state.secret):
+                state = HookState(secret=given or proofs.new_secret())
                 hooks.save(db, found.id, state)
                 hooks.expire_receipts(db, found.id, self._session.now() + proofs.RECEIPT_PERIOD)
             return self._described(found, state)
@@ -58,8 +66,20 @@ class Hooks:
             hooks.delete(self._session.db, found.id)
         return replace(hook, secret=MASK)
 
-    def receive(self, job: str, headers: Mapping[str, str], body: bytes) -> Receipt:
-        """Store an event and ask for a run, or raise `HookRefusedError`. It returns after the commit."""
+    def receive(self, job: str, headers: Mapping[str, str], body: bytes, *, sender: str = "") -> Receipt:
+        """Store an event and ask for a run, or raise `HookRefusedError`. It returns after the commit.
+
+        Wrong proofs are counted for each `sender`, such as an IP address.
+        """
+        try:
+            return self._receive(job, headers, body)
+        except HookRefusedError as error:
+            if error.status == 401 and (wait := self._wrong_proofs.add(sender, self._session.now())):
+                cause = f"Over {WRONG_PROOFS_PER_MINUTE} requests in a minute had no right proof"
+                raise HookRefusedError(cause, error.fix, 429, retry_after=wait) from None
+            raise
+
+    def _receive(self, job: str, headers: Mapping[str, str], body: bytes) -> Receipt:
         if len(body) > MAX_EVENT_BYTES:
             raise HookRefusedError("The body is too large", f"The limit is {MAX_EVENT_BYTES:,} bytes.", 413)
         session, now = self._session, self._session.now()
@@ -133,18 +153,36 @@ class Hooks:
             ) from error
 
 
+class _WrongProofs:
+    """Counted in memory, so that a stranger writes nothing to the store."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._began_at: datetime | None = None
+        self._counts = Counter[str]()
+
+    def add(self, sender: str, now: datetime) -> int:
+        """How many seconds the sender is to wait, which is none within the limit."""
+        with self._lock:
+            if self._began_at is None or abs(now - self._began_at) >= MINUTE:
+                self._began_at, self._counts = now, Counter()
+            self._counts[sender] += 1
+            is_over = self._counts[sender] > WRONG_PROOFS_PER_MINUTE
+            return math.ceil((self._began_at + MINUTE - now).total_seconds()) if is_over else 0
+
+
 def _findings(
     job: Job, secret: str, headers: Mapping[str, str], body: bytes, now: datetime, settings: Settings
 ) -> list[Finding]:
     """There are none for an event that is to start nothing."""
     if payloads.is_ping(headers):
         return []
-    key = secret.removeprefix(signatures.SECRET_PREFIX)
+    key = secret.removeprefix(signatures.SECRET_PREFIX).rstrip("=") or secret
 
     def mask(text: str) -> str:
         return without_secrets(text.replace(secret, MASK).replace(key, MASK), job.spec, settings)
 
-    return payloads.findings_from(headers, body, now, mask, Source(match=job.spec.match, skip=job.spec.skip))
+    return payloads.findings_from(headers, body, now, mask, job.spec)
 
 
 def _counted(state: HookState, now: datetime) -> HookState:

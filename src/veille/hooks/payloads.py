@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
-from urllib.parse import parse_qsl
 
-from veille.check.matching import wanted
+from veille.hooks.forms import body_as_text
 from veille.hooks.records import Record, as_text, put_together, take_apart
-from veille.jobs.source import Source
+from veille.jobs.source_options import SourceOptions
 from veille.records import new_id
 from veille.records.findings import Finding
-from veille.util.text import clean, decode, shorten
+from veille.util.text import clean, shorten
+from veille.util.word_match import has_any
 
 PART_CHARS = 8_000  # a longer event waits in parts, so that even a small model can read each one whole
 MAX_GROWTH = 4  # if labels make the fields this many times longer than the event, a digest quotes the event
@@ -23,7 +23,6 @@ MAX_LABEL_CHARS = 100
 MAX_LINK_CHARS = 2_000
 
 _FORGES = {"x-github-event": "GitHub", "x-gitlab-event": "GitLab"}
-_FORM = re.compile(r"[\w.%\[\]+-]+=\S*")
 # In the events of GitHub and GitLab: what names a person or a project, and the fields that only programs use.
 _NAMES = ("full_name", "path_with_namespace", "login", "username")
 _PLUMBING = re.compile(r"(?:.*_)?(?:id|url)")
@@ -37,23 +36,24 @@ def is_ping(headers: Mapping[str, str]) -> bool:
 
 
 def findings_from(
-    headers: Mapping[str, str], body: bytes, now: datetime, mask: Mask, filters: Source
+    headers: Mapping[str, str], body: bytes, now: datetime, mask: Mask, filters: SourceOptions
 ) -> list[Finding]:
     """What `filters` let through of the event, in as many parts as it needs.
 
     `mask` takes the secrets out of a text. It is called before any cut, which could leave half of one.
     """
     header = next((name for name in _FORGES if name in headers), "")
-    text, data = _read(decode(body).strip(), headers.get("content-type", ""), mask)
+    text, data = _read(body_as_text(body, headers.get("content-type", "")), mask)
     name = mask(clean(headers.get(header, "")))
     action = data.get("action") if name and isinstance(data, dict) else None
     event = Finding(
         source=_FORGES.get(header, "Webhook"),
         kind="payload",
         title=shorten(f"{name} {action}" if isinstance(action, str) else name, MAX_LABEL_CHARS),
-        link=_link(data) if header else "",
+        link=_link(data, name) if header else "",
         text=text or "(an empty event)",
         seen_at=now,
+        is_json=data is not None,
     )
     try:
         return _divided(event, data, filters, is_forge=bool(header))
@@ -61,13 +61,14 @@ def findings_from(
         return _divided(event, None, filters, is_forge=False)
 
 
-def _divided(event: Finding, data: Any, filters: Source, *, is_forge: bool) -> list[Finding]:
+def _divided(event: Finding, data: Any, filters: SourceOptions, *, is_forge: bool) -> list[Finding]:
     envelope, records = take_apart(data)
+    around = [event.title, event.text if data is None else envelope]
     if records:
-        records = _wanted_records(replace(event, text=as_text(envelope)), records, filters)
+        records = _wanted(around, records, filters)
         texts = list(_in_groups(envelope, records))
     else:
-        texts = [each.text for each in wanted([event], filters)]
+        texts = [event.text] if _wanted(around, [Record((), 1, {})], filters) else []
     if not texts:
         return []
     items = _items(envelope, records, is_forge=is_forge) if data else []
@@ -77,15 +78,37 @@ def _divided(event: Finding, data: Any, filters: Source, *, is_forge: bool) -> l
     return _in_parts(event, _pieces(texts), _pieces(items))
 
 
-def _wanted_records(envelope: Finding, records: Sequence[Record], filters: Source) -> list[Record]:
+def _wanted(envelope: Any, records: Sequence[Record], filters: SourceOptions) -> list[Record]:
     """A word in the envelope counts for every record."""
-    only_skip = replace(filters, match=())
-    if not wanted([envelope], only_skip):
+
+    def holds(data: Any, words: Sequence[str]) -> bool:
+        if has_any(_said(data) if words else (), words, whole=filters.whole_words):
+            return True
+        pairs = [each.replace('"', "") for each in words if ":" in each]  # such as `draft: false`
+        return bool(pairs) and has_any([as_text(data).replace('"', "")], pairs, whole=filters.whole_words)
+
+    if holds(envelope, filters.skip):
         return []
-    own = only_skip if wanted([envelope], filters) else filters
-    if not (own.match or own.skip):
-        return list(records)
-    return [each for each in records if wanted([replace(envelope, text=as_text(each.fields))], own)]
+    is_matched = not filters.match or holds(envelope, filters.match)
+    named = ((each, [each.path, each.fields]) for each in records)
+    return [
+        each
+        for each, own in named
+        if not holds(own, filters.skip) and (is_matched or holds(own, filters.match))
+    ]
+
+
+def _said(data: Any) -> Iterator[str]:
+    """The names and values in JSON, without its escapes. A field that is false or empty says nothing."""
+    if isinstance(data, dict):
+        for name, value in data.items():
+            if said := list(_said(value)):
+                yield from (name, *said)
+    elif isinstance(data, list | tuple):
+        for each in data:
+            yield from _said(each)
+    elif (text := data if isinstance(data, str) else as_text(data)).lower() not in ("", "false", "null"):
+        yield text
 
 
 def _in_groups(envelope: Any, records: Sequence[Record]) -> Iterator[str]:
@@ -137,14 +160,8 @@ def _in_parts(event: Finding, texts: Sequence[str], items: Sequence[str]) -> lis
     return [*parts[:-1], replace(parts[-1], id=event.id, event=whole)]
 
 
-def _read(text: str, content_type: str, mask: Mask) -> tuple[str, Any]:
-    """The masked text, and its fields if it is JSON or a form. `curl -d` calls any text a form."""
-    if "x-www-form-urlencoded" in content_type.lower() and _FORM.fullmatch(text):
-        form: dict[str, list[str]] = {}
-        for name, value in parse_qsl(text, keep_blank_values=True):
-            form.setdefault(name, []).append(value)
-        fields = {name: ", ".join(values) for name, values in form.items()}
-        text = fields["payload"] if list(fields) == ["payload"] else json.dumps(fields)
+def _read(text: str, mask: Mask) -> tuple[str, Any]:
+    """The masked text, and its fields if it is JSON."""
     try:
         # Written again without its escapes, behind which a secret would not be found.
         plain = mask(clean(as_text(json.loads(text))))
@@ -196,13 +213,18 @@ def _name_of(value: object) -> str | None:
     return next((name for name in names if isinstance(name, str)), None)
 
 
-def _link(data: Any) -> str:
+def _link(data: Any, event: str) -> str:
     """The page of what the event is about, which comes before the repository and the sender."""
     if not isinstance(data, dict):
         return ""
-    parts = [value for value in data.values() if isinstance(value, dict)]
+
+    def rank(name: str) -> tuple[bool, ...]:
+        """`workflow_run` is about its field of that name, and `issue_comment` about its `comment`."""
+        return name != event, not event.endswith(f"_{name}"), bool(_name_of(data[name]))
+
+    names = sorted((name for name, value in data.items() if isinstance(value, dict)), key=rank)
     own = data.get("object_attributes")  # GitLab's
     links = [data.get("compare"), data.get("url"), own.get("url") if isinstance(own, dict) else None]
-    links += [part.get("html_url") for part in sorted(parts, key=lambda part: bool(_name_of(part)))]
+    links += [data[name].get("html_url") for name in names]
     found = (each for each in links if isinstance(each, str) and len(each) <= MAX_LINK_CHARS)
     return next((clean(each) for each in found if re.fullmatch(r"https?://\S+", each)), "")

@@ -5,14 +5,18 @@ Header names are lower case. Nothing here does I/O.
 
 import hashlib
 import hmac
+import re
 import secrets
 from base64 import b64encode
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
+from veille.errors import InvalidError
 from veille.util import signatures
 
-KEY_BYTES = 33  # its base64 needs no padding
+KEY_BYTES = 32  # GitLab takes no other size for a signing token
+MIN_SECRET_CHARS = 16
+MAX_SECRET_CHARS = 1_000
 # Senders redeliver for three days at most.
 RECEIPT_PERIOD = timedelta(days=30)
 
@@ -25,14 +29,31 @@ def new_secret() -> str:
     return signatures.SECRET_PREFIX + b64encode(secrets.token_bytes(KEY_BYTES)).decode()
 
 
+def read_secret(typed: str) -> str:
+    """A secret that a sender has made. No error quotes it."""
+    secret = typed.strip()
+    if not re.fullmatch(f"[ -~]{{{MIN_SECRET_CHARS},{MAX_SECRET_CHARS}}}", secret):
+        raise InvalidError(
+            f"A hook's secret is one line of {MIN_SECRET_CHARS} to {MAX_SECRET_CHARS:,} ASCII characters",
+            "Give the sender's whole secret, or have it make a longer one.",
+        )
+    if secret.startswith(signatures.SECRET_PREFIX) and not _signing_key(secret):
+        raise InvalidError(
+            f"What follows {signatures.SECRET_PREFIX} is not the base64 of a key",
+            "Copy the whole secret again.",
+        )
+    return secret
+
+
 def is_proved(secret: str, headers: Mapping[str, str], body: bytes, now: datetime) -> bool:
+    key = _signing_key(secret)
     scheme, _, bearer = headers.get("authorization", "").partition(" ")
     return (
         _is_signed_as_github(secret, headers, body)
         or _same(headers.get("x-gitlab-token", ""), secret)
         or (scheme.lower() == "bearer" and _same(bearer, secret))
         or any(
-            signatures.is_signed(signatures.read_key(secret), _standard(headers, prefix), body, now)
+            key and signatures.is_signed(key, _standard(headers, prefix), body, now)
             for prefix in ("webhook", "svix")
         )
     )
@@ -56,6 +77,14 @@ def receipt_keys(
 def _is_signed_as_github(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
     given = headers.get("x-hub-signature-256", "").lower()
     return bool(given) and _same(given, f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}")
+
+
+def _signing_key(secret: str) -> bytes | None:
+    """None for a secret that is plain text, with which Standard Webhooks cannot sign."""
+    try:
+        return signatures.read_key(secret)
+    except InvalidError:
+        return None
 
 
 def _standard(headers: Mapping[str, str], prefix: str) -> dict[str, str]:

@@ -76,6 +76,7 @@ class Finding:
     old_fields: dict[str, str] | None = field(default=None, hash=False, metadata=PRIVATE)
     is_card: bool = field(default=False, metadata=PRIVATE)  # its title is its own first line
 
+    is_json: bool = field(default=False, metadata=PRIVATE)  # a payload whose text is JSON, or a part of it
     # A payload's share of its event's items, for a digest.
     items: list[str] | None = field(default=None, hash=False, metadata=PRIVATE)
     # The title and text of the whole event, if the payload is less. Only the last of several parts has them.

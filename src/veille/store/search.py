@@ -5,6 +5,7 @@ and a search stops after one page however common its words are. Rows go with the
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -107,6 +108,8 @@ def _first_id(at: int) -> int:
 def _body(text: str, details: str) -> str:
     """A finding's text, and what else it says: its headings, what it replaced, the page behind it."""
     more = json.loads(details)
+    if more.get("is_json"):  # or the n of a line break would start the next word
+        text = re.sub(r'\\[nrt"\\]', lambda escape: json.loads(f'"{escape[0]}"'), text)
     parts = (sign + more[name] for name, sign in _SEARCHED_DETAILS.items() if more.get(name))
     return "\n".join(filter(None, [text, *parts]))
 

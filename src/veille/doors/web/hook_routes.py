@@ -30,8 +30,9 @@ def receive_event(
 
     The proof is X-Hub-Signature-256, X-Gitlab-Token, a Standard Webhooks signature, or a bearer header.
     """
+    sender = request.client.host if request.client else ""
     try:
-        return JSONResponse(to_json(veille.hooks.receive(job, request.headers, body)), 202)
+        return JSONResponse(to_json(veille.hooks.receive(job, request.headers, body, sender=sender)), 202)
     except HookRefusedError as error:
         headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
         headers |= {"WWW-Authenticate": 'Bearer realm="hook"'} if error.status == 401 else {}
@@ -48,10 +49,10 @@ def get_hook(veille: Api, job: JobRef) -> JSONResponse:
     return JSONResponse(to_json(hook))
 
 
-@router.post("/api/jobs/{job}/hook", **described(HOOK, 404, body=optional(rotate=bool)))
+@router.post("/api/jobs/{job}/hook", **described(HOOK, 404, body=optional(rotate=bool, secret=str)))
 def create_hook(veille: Api, job: JobRef, body: Body) -> JSONResponse:
-    """The job's hook, made if it has none. With `rotate`, it gets a new secret."""
-    return JSONResponse(to_json(veille.hooks.create(job, **read_fields(body, rotate=switch))))
+    """The job's hook, made if it has none. `rotate` makes a new secret, and `secret` sets the sender's."""
+    return JSONResponse(to_json(veille.hooks.create(job, **read_fields(body, rotate=switch, secret=str))))
 
 
 @router.delete("/api/jobs/{job}/hook", **described(HOOK, 404))

@@ -31,5 +31,6 @@ def change_hook(page: CurrentPage, job: str, form: Form) -> Response:
     if "remove" in form:
         page.veille.hooks.remove(job_id)
     else:
-        page.veille.hooks.create(job_id, rotate="rotate" in form)
-    return redirect(f"/jobs/{job_id}{'?rotated=yes' if 'rotate' in form else ''}#hook")
+        page.veille.hooks.create(job_id, rotate="rotate" in form, secret=form.get("secret"))
+    is_new = "rotate" in form or "secret" in form
+    return redirect(f"/jobs/{job_id}{'?rotated=yes' if is_new else ''}#hook")
