@@ -19,7 +19,7 @@ _MEDIA = re.compile(r"(?:image|audio|video)/|application/(?:pdf|zip|gzip)", re.I
 
 def body_as_text(body: bytes, content_type: str) -> str:
     """A form as JSON, a picture as its type and size, and any other body as it is."""
-    kind, options = parse_options_header(content_type)
+    kind, options = parse_options_header(content_type.encode(errors="replace"))
     if kind.lower() == b"multipart/form-data":
         return _as_json(_parts(body, options.get(b"boundary", b"")))
     if _MEDIA.match(content_type):
