@@ -2,6 +2,8 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
+_SENT = "input:not([type=checkbox]), input[checked]"
+
 
 def found(response, selector):
     return LexborHTMLParser(response.text).css(selector)
@@ -28,6 +30,7 @@ def edit(web, job, **changes):
 
 def submit(web, form, **changes):
     """Send a form that `found` gave."""
-    fields = {node.attrs["name"]: node.attrs.get("value") or "" for node in form.css("input")}
+    fields = {node.attrs["name"]: node.attrs.get("value") or "" for node in form.css(_SENT)}
     fields |= {node.attrs["name"]: node.text() for node in form.css("textarea")}
+    fields |= {node.parent.attrs["name"]: node.attrs["value"] or "" for node in form.css("option[selected]")}
     return web.post(form.attrs["action"], data=fields | changes)

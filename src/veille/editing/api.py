@@ -155,9 +155,9 @@ class Jobs:
         return self._change(job, change)
 
     def readers(self, job: str) -> builtins.list[Job]:
-        """The jobs that read this one's reports, with `context_from`."""
+        """The jobs that read this one's reports, with `context_from`, or run `after` it."""
         job_id = self._session.job(job).id
-        return [each for each in self.list(all=True) if job_id in each.spec.context_from]
+        return [each for each in self.list(all=True) if job_id in (*each.spec.context_from, each.spec.after)]
 
     def remove(self, job: str, *, unlink: bool = False) -> Job:
         """Move a job to the trash, with all its history. Messages that wait are still sent.
@@ -168,9 +168,9 @@ class Jobs:
 
         with self._session.db.transaction():
             found = self._session.job(job)
-            unlinked = [reader.id for reader in self.readers(found.id)] if unlink else []
+            unlinked = self.readers(found.id) if unlink else []
             for reader in unlinked:
-                self._change(reader, lambda old, _: _no_longer_reading(old, found.id))
+                self._change(reader.id, lambda old, _: _no_longer_reading(old, found.id))
             item = trash_job(self._session.db, self._session.job(found.id), self._session.now(), unlinked)
         return replace(found, edit_warnings=(item.note,))
 
@@ -319,7 +319,8 @@ def _replaced_settings(old: JobSpec, new: JobSpec) -> tuple[str, ...]:
 
 def _no_longer_reading(job: Job, removed_id: str) -> Job:
     others = tuple(each for each in job.spec.context_from if each != removed_id)
-    return replace(job, spec=replace(job.spec, context_from=others))
+    after = None if job.spec.after == removed_id else job.spec.after
+    return replace(job, spec=replace(job.spec, context_from=others, after=after))
 
 
 def _without_unreadable(job: Job, given: Collection[str]) -> Job:

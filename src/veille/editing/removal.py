@@ -18,12 +18,15 @@ from veille.store import checks, jobs, runs, trash
 from veille.store.database import Database
 
 
-def trash_job(db: Database, job: Job, now: datetime, unlinked: Sequence[str] = ()) -> Trashed:
-    """`unlinked` are the ids of the jobs that read it until now."""
+def trash_job(db: Database, job: Job, now: datetime, unlinked: Sequence[Job] = ()) -> Trashed:
+    """`unlinked` are the jobs that read it or ran after it, as they were until now."""
     job = _with_run_ended(db, job, now)
     jobs.update_progress(db, replace(job, next_run_at=None))  # its slot and its request are kept
     checks.cancel(db, job.id)
-    details = {"readers": unlinked}
+    details = {
+        "readers": [each.id for each in unlinked if job.id in each.spec.context_from],
+        "successors": [each.id for each in unlinked if each.spec.after == job.id],
+    }
     item = Trashed(id=job.id, kind="job", name=job.name, job_id=job.id, removed_at=now, details=details)
     trash.add(db, item)
     for successor in jobs.running_after(db, job.id):

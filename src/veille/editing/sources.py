@@ -8,16 +8,18 @@ from functools import partial
 from veille.check import pace
 from veille.editing.new_or_edited import Save, save
 from veille.errors import InvalidError
+from veille.health import traits
 from veille.jobs.durations import format_duration
 from veille.jobs.source_edits import edit_entry
 from veille.jobs.source_list import SourceEntry, key_named, position_of, read_entry
 from veille.masking.redact import MASK, redact_source, source_label
-from veille.records import Job
+from veille.records import MAX_LIMIT, Job, bounded_limit
+from veille.records.findings import Finding
 from veille.records.following import Following
-from veille.records.sources import SourceState, SourceStatus
+from veille.records.sources import SourceState, SourceStatus, SourceYield
 from veille.run import progress
 from veille.runtime.session import Session
-from veille.store import sources
+from veille.store import findings, sources
 
 SLOTS_COMPARED = 8  # with a pace; enough to hold a weekend
 
@@ -34,6 +36,16 @@ class Sources:
     def list(self, job: str) -> builtins.list[SourceStatus]:
         """In the job's order, with their secrets masked."""
         return self._statuses(self._session.job(job))
+
+    def get(self, job: str, source: str) -> SourceStatus:
+        found = self._session.job(job)
+        return self._statuses(found)[position_of(found.spec.sources, source)]
+
+    def findings(self, job: str, source: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
+        """The latest that one source has found, whatever their fate; oldest first."""
+        found = self._session.job(job)
+        entry = found.spec.sources[position_of(found.spec.sources, source)]
+        return findings.latest(self._session.db, found.id, bounded_limit(limit), source_id=entry.id)
 
     def add(self, job: str, url: str | None = None, **settings: object) -> SourceStatus:
         """Add a source, unless the job has the very same one. A new one's first check is quiet."""
@@ -96,10 +108,12 @@ class Sources:
 
     def _statuses(self, job: Job) -> builtins.list[SourceStatus]:
         states, statuses = sources.of_job(self._session.db, job.id), []
-        slots = progress.upcoming(job, SLOTS_COMPARED)
+        slots, now = progress.upcoming(job, SLOTS_COMPARED), self._session.now()
+        yields = findings.yields(self._session.db, job.id, now - traits.PERIOD)
         for entry, source in zip(job.spec.sources, job.spec.all_sources(), strict=True):
             shown, state = redact_source(entry), states.get(source.key) or SourceState()
-            every = pace.between_runs(job, source, state, slots, self._session.now())
+            every = pace.between_runs(job, source, state, slots, now)
+            found = yields.get(entry.id) or SourceYield()
             statuses.append(
                 SourceStatus(
                     id=entry.id,
@@ -114,6 +128,8 @@ class Sources:
                     last_checked_at=state.checked_at,
                     waiting_since=state.waiting_since,
                     error=state.error or state.blindness,
+                    findings=found,
+                    traits=traits.traits_of(state, found, now),
                 )
             )
         return statuses

@@ -2,7 +2,9 @@
 
 import builtins
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from veille.editing.api import save_edit
@@ -91,6 +93,11 @@ class Trash:
         for reader in filter(None, (jobs.get(db, each) for each in item.details["readers"])):
             read = tuple(dict.fromkeys((*reader.spec.context_from, item.id)))
             save_edit(session, replace(reader, spec=replace(reader.spec, context_from=read)))
+        for successor in filter(None, (jobs.get(db, each) for each in item.details.get("successors", ()))):
+            linked = replace(successor, spec=replace(successor.spec, after=successor.spec.after or item.id))
+            with suppress(InvalidError):  # the jobs were chained the other way round meanwhile
+                check_no_cycle(linked, partial(jobs.get, db))
+                save_edit(session, linked)
         for successor in jobs.running_after(db, item.id):
             if successor.request and successor.request.due_at == item.removed_at:
                 save_edit(session, progress.with_request(successor, None))

@@ -26,6 +26,14 @@ class Filter:
     value: str
 
 
+@dataclass(frozen=True)
+class FilterInWords:
+    """A filter that a source has, and what it does to the source as it was last read."""
+
+    filter: Filter
+    description: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Offer:
     """A filter, and what it does to the lines that are watched now."""

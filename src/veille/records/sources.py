@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Literal
+
+Trait = Literal["dead", "noisy", "never told"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,18 @@ class SourceState:
         return self.blind_spot.warning if self.blind_spot and self.blind_spot.is_lasting else None
 
 
+@dataclass(frozen=True)
+class SourceYield:
+    """What a source has found, as far as its findings are still kept."""
+
+    found: int = 0  # in the last 30 days, as are the next three
+    told: int = 0
+    left_out: int = 0  # passed over, discarded or repeats
+    times_edited: int = 0  # the checks at which something that it had was changed
+    was_ever_told: bool = False
+    last_found_at: datetime | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceStatus:
     """One source of a job, fit for display. `error` is that of its last check."""
@@ -92,6 +106,8 @@ class SourceStatus:
     last_checked_at: datetime | None = None
     waiting_since: datetime | None = None  # for its turn at its host
     error: str | None = None
+    findings: SourceYield = field(default_factory=SourceYield)
+    traits: tuple[Trait, ...] = ()
     warnings: tuple[str, ...] = ()  # from the edit that returned this record
 
 

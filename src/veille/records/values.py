@@ -15,6 +15,7 @@ class RecordedValue:
     name: str
     value: int | float | str | None  # None for the price of a product that is not on sale
     source_key: str = field(default="", metadata=PRIVATE)
+    unit: str = field(default="", metadata=PRIVATE)  # that of the value as it was last read; not stored
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from datetime import datetime, timedelta
 
 from veille.records import Run
 from veille.records.findings import MAIL_ID, Fate, Finding, FindingKind
+from veille.records.sources import SourceYield
 from veille.store import search
-from veille.store.database import Columns, Database, Row, marks, stamp
+from veille.store.database import Columns, Database, Row, marks, moment, stamp
 
 # For this long, a new entry with the link and title of another may be the same finding.
 TWIN_PERIOD = timedelta(days=30)
@@ -82,10 +83,34 @@ def reused_links(db: Database, job_id: str) -> set[str]:
     }
 
 
-def latest(db: Database, job_id: str, limit: int, *, passed_over: bool = False) -> list[Finding]:
+def yields(db: Database, job_id: str, since: datetime) -> dict[str, SourceYield]:
+    """By the sources' ids. A finding whose fate is unknown may have been told, and counts so."""
+    rows = db.all(
+        """SELECT source_id, COUNT(recent), COUNT(CASE WHEN is_told THEN recent END),
+            COUNT(CASE WHEN NOT is_told AND fate <> 'waiting' THEN recent END),
+            COUNT(DISTINCT CASE WHEN kind = 'changed' THEN recent END),
+            COUNT(CASE WHEN is_told THEN 1 END), MAX(seen_at)
+        FROM (
+            SELECT source_id, kind, fate, seen_at, fate IN ('told', 'unknown') AS is_told,
+                CASE WHEN seen_at > ? THEN seen_at END AS recent
+            FROM findings WHERE job_id = ? AND source_id IS NOT NULL
+        ) AS own GROUP BY source_id""",
+        stamp(since),
+        job_id,
+    )
+    return {
+        source_id: SourceYield(found, told, left_out, edited, bool(ever), moment(last))
+        for source_id, found, told, left_out, edited, ever, last in rows
+    }
+
+
+def latest(
+    db: Database, job_id: str, limit: int, *, passed_over: bool = False, source_id: str | None = None
+) -> list[Finding]:
     """The latest, whatever their fate or only those passed over; oldest first."""
-    where = _PASSED_OVER if passed_over else "job_id = ?"
-    rows = db.all(f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ?", job_id, limit)
+    where = (_PASSED_OVER if passed_over else "job_id = ?") + (" AND source_id = ?" if source_id else "")
+    values = filter(None, (job_id, source_id))
+    rows = db.all(f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ?", *values, limit)
     return [_read(row) for row in reversed(rows)]
 
 

@@ -26,17 +26,25 @@ class Values:
         found = self._session.job(job)
         labels = {each.key: source_label(each) for each in found.spec.all_sources()}
         recorded = values.latest(self._session.db, found.id, name and name.lower(), limit)
-        return [replace(each, source=labels.get(each.source_key, each.source)) for each in recorded]
+        states = self._states(found.id) if recorded else {}
+        units = {(key, name): each.unit for key in states for name, each in states[key].values.items()}
+        return [
+            replace(
+                each,
+                source=labels.get(each.source_key, each.source),
+                unit=units.get((each.source_key, each.name), ""),
+            )
+            for each in recorded
+        ]
 
     def conditions(self, job: str) -> builtins.list[ConditionStatus]:
         """Each source's conditions, and whether they held at its last check. Nothing is fetched."""
         found = self._session.job(job)
         watched = [each for each in found.spec.all_sources() if each.when]
-        states = sources.of_job(self._session.db, found.id) if watched else {}
+        states = self._states(found.id) if watched else {}
         statuses = []
         for source in watched:
-            snapshot = states[source.key].snapshot if source.key in states else None
-            holds = holding(ValueState.unpack(snapshot.value_state if snapshot else ""), source)
+            holds = holding(states.get(source.key) or ValueState(), source)
             for at, condition in enumerate(source.when):
                 statuses.append(
                     ConditionStatus(source_label(source), condition, holds[at] if holds else None)
@@ -52,6 +60,12 @@ class Values:
             at = each.at.isoformat(timespec="seconds")
             writer.writerow((at, *map(_cell, (each.source, each.name, each.value))))
         return text.getvalue()
+
+    def _states(self, job_id: str) -> dict[str, ValueState]:
+        stored = sources.of_job(self._session.db, job_id)
+        return {
+            key: ValueState.unpack(each.snapshot.value_state) for key, each in stored.items() if each.snapshot
+        }
 
 
 def _cell(value: float | str | None) -> float | str | None:

@@ -10,6 +10,7 @@ from veille.util.amounts import COMMA, POINT, amounts_in, write_number
 from veille.util.text import fold, shorten
 
 MAX_LISTED = 10
+MAX_UNIT_CHARS = 4
 IN_STOCK, OUT_OF_STOCK = "in stock", "out of stock"
 
 # Matched against the words run together, so that "InStock", "in_stock" and "In stock!" are the same.
@@ -50,6 +51,13 @@ class Value(NamedTuple):
         if self.number is None:
             return None if self == NO_PRICE else self.words
         return as_plain(self.number)
+
+    @property
+    def unit(self) -> str:
+        """The currency or the short unit that a number was shown with."""
+        rest = self.text.replace(found[0].written, "").strip() if (found := amounts_in(self.text)) else ""
+        is_unit = self.number is not None and len(rest) <= MAX_UNIT_CHARS and not re.search(r"[\d,]", rest)
+        return self.currency or (rest if is_unit else "")
 
     def is_same(self, other: "Value") -> bool:
         """19.9 is 19.90."""

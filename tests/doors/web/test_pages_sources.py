@@ -1,7 +1,10 @@
 """A job's sources on its pages, and in its form."""
 
+import re
+
 import pytest
 
+from tests.support.briefing import last_message
 from tests.support.feeds import feed
 from tests.support.pages import edit, filled, found, submit, texts
 from tests.support.tables import table
@@ -29,6 +32,12 @@ def briefing(veille, site):
 
 def names(veille, job):
     return [each.name for each in veille.sources.list(job.id)]
+
+
+def removal(web, job):
+    """The form that removes the job's first source."""
+    first = found(web.get(f"/jobs/{job.id}"), ".source a")[0].attrs["href"]
+    return found(web.get(first), ".lead form")[0]
 
 
 def upload(web, job, data):
@@ -74,10 +83,11 @@ def test_a_thousand_sources_are_paged_and_searched(web, veille):
     ]
 
 
-def test_a_source_is_added_once(web, veille, briefing):
+def test_a_source_is_added_once(web, veille, site, briefing):
+    site.serve(feed(1), "/acme", content_type=RSS)
     for name in ("Acme", ""):
         form = found(web.get(f"/jobs/{briefing.id}"), "#add-source")[0]
-        submit(web, form, url="https://acme.example/feed", name=name)
+        submit(web, form, url=site.url("/acme"), name=name)
     assert names(veille, briefing) == ["Good", "Bad", "Acme"]
 
 
@@ -90,12 +100,12 @@ def test_a_refused_address_comes_back_as_typed(web, briefing):
 def test_the_source_that_was_chosen_is_removed_though_another_is_named_like_its_number(web, veille):
     sources = ["https://a.example/", {"url": "https://b.example/", "name": "1"}]
     job = veille.jobs.create("1d", sources=sources)
-    submit(web, found(web.get(f"/jobs/{job.id}"), ".source form")[0])
+    submit(web, removal(web, job))
     assert names(veille, job) == ["1"]
 
 
 def test_a_stale_page_removes_nothing(web, veille, briefing):
-    form = found(web.get(f"/jobs/{briefing.id}"), ".source form")[0]
+    form = removal(web, briefing)
     veille.sources.remove(briefing.id, "Good")
     assert submit(web, form).status_code == 409
     assert names(veille, briefing) == ["Bad"]
@@ -191,3 +201,60 @@ def test_a_mailbox_is_taken_by_the_forms_and_a_password_in_it_is_not_shown_again
     for page in refusals:
         assert "may not hold a password" in page.text
         assert "hunter2" not in page.text
+
+
+def test_a_pasted_address_leads_to_its_feed_unless_the_page_itself_is_wanted(web, veille, site, briefing):
+    site.serve(f'<link rel=alternate type="{RSS}" href="/news"><p>Our prices</p>', "/blog")
+    site.serve(feed(1), "/news", content_type=RSS)
+    page = web.post(f"/jobs/{briefing.id}/sources/add", data={"url": site.url("/blog")})
+    assert texts(page, "#followed p")[0].startswith("Added the feed")
+    web.post(f"/jobs/{briefing.id}/sources/add", data={"url": site.url("/blog"), "exact": "yes"})
+    assert [each.url for each in veille.sources.list("news")[2:]] == [site.url("/news"), site.url("/blog")]
+
+
+@table("more", {"followed": {}, "as it is": {"exact": "yes"}})
+def test_a_new_source_does_not_inherit_the_selector_of_another(web, veille, site, more):
+    site.serve("<p id=plans>The team plan costs $10</p>")
+    site.serve("<p>The ferry runs again</p>", "/other")
+    job = veille.jobs.create("1d", monitor_url=site.url(), select="#plans")
+    web.post(f"/jobs/{job.id}/sources/add", data={"url": site.url("/other")} | more)
+    assert texts(web.post(f"/jobs/{job.id}/sources/check"), ".source .status") == ["healthy", "healthy"]
+
+
+def test_the_list_shows_which_are_dead_noisy_or_never_told(web, veille, site, model):
+    names = ("Told", "Chatty", "Dull", "Dead", "New")
+    for name in names:
+        site.serve(feed(0, word=name), f"/{name}", content_type=RSS)
+    job = veille.jobs.create(
+        "1d", "Brief me.", sources=[{"url": site.url(f"/{n}"), "name": n} for n in names]
+    )
+    veille.runs.now(job.id)
+    for name, count in (("Told", 2), ("Chatty", 21), ("Dull", 2)):
+        site.serve(feed(*range(count), word=name), f"/{name}", content_type=RSS)
+    site.serve("Gone", "/Dead", status=404)
+    model.script(
+        lambda asked: "- There is news. " + re.search(r"Told no1x.*(\[\^\d+\])", last_message(asked))[1]
+    )
+    assert veille.runs.now(job.id).tally.told == 1
+
+    def listed(trait):
+        return texts(web.get(f"/jobs/{job.id}/sources", params={"show": trait}), ".source a")
+
+    assert [listed(each) for each in ("dead", "noisy", "never told")] == [
+        ["Dead"],
+        ["Chatty"],
+        ["Chatty", "Dull"],
+    ]
+    row = texts(web.get("/jobs?state=failing"), ".jobs li")[0]
+    assert "5 sources" in row
+    assert "1 of 5 failing" in row
+
+
+def test_a_page_that_is_edited_at_every_check_is_noisy_for_a_month(veille, site, job, clock):
+    for count in range(16):
+        clock.set(f"2031-01-{count + 1:02}T08:00:00Z")
+        site.serve(f"<h1>Prices</h1><p>The team plan costs ${count} a month</p>")
+        veille.findings.collect(job.id)
+    assert "noisy" in veille.sources.get(job.id, "1").traits
+    clock.set("2031-02-10T08:00:00Z")
+    assert "noisy" not in veille.sources.get(job.id, "1").traits

@@ -63,6 +63,16 @@ def test_deleting_a_job_names_its_reader_and_unlinks_it(web, veille, job):
     assert veille.jobs.get(reader.id).spec.context_from == ()
 
 
+def test_deleting_a_job_names_one_that_runs_after_it_and_a_restore_links_it_again(web, veille, job):
+    follower = veille.jobs.create("never", "Translate", name="French", after=job.id)
+    response = web.get(f"/jobs/{job.id}/delete")
+    assert texts(response, ".notice") == ["French runs after it, and has no schedule of its own."]
+    submit(web, found(response, "main form")[0])
+    assert (veille.jobs.get(follower.id).spec.after, veille.jobs.get(follower.id).request) == (None, None)
+    veille.trash.restore(job.id)
+    assert veille.jobs.get(follower.id).spec.after == job.id
+
+
 def test_the_spend_of_a_month_names_a_deleted_job_and_counts_its_tokens(web, veille, model):
     model.script("Hello")
     run = veille.runs.now(veille.jobs.create("every 1h", "Hi", name="Greeting").id)

@@ -8,12 +8,14 @@ from tests.support.pages import filled, found, texts
 from tests.support.shops import shop
 from tests.support.tables import table
 from veille.doors.web.pages import charts, formatting
+from veille.jobs.source import Source
 from veille.records import Run
 from veille.records.values import RecordedValue
 
 pytestmark = pytest.mark.both_databases
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
+SHOP = Source(address="https://shop.example/")
 
 
 @pytest.fixture
@@ -41,11 +43,20 @@ def test_an_edited_condition_is_not_judged_by_the_old_check(web, veille, alert):
 
 def test_a_value_has_a_chart_a_table_and_a_file(web, site, alert):
     web.post(f"{alert}/sources/check")
-    site.serve(shop(279))
+    site.serve(shop(279.9))
     page = web.post(f"{alert}/sources/check")
-    assert found(page, "#values svg")[0].attrs["aria-label"].endswith("279 to 349")
-    assert texts(page, "#values td.right") == ["279", "349"]
-    assert web.get(found(page, "#values a[download]")[0].attrs["href"]).text.endswith("price,279\n")
+    assert texts(page, "#values h3")[0].startswith("price 279.90 EUR was 349 EUR until today")
+    assert texts(page, "#values svg text") == ["limit 300 EUR", "349 EUR", "279.90 EUR"]
+    assert texts(page, "#values td.right") == ["279.90 EUR", "349 EUR"]
+    assert web.get(found(page, "#values a[download]")[0].attrs["href"]).text.endswith("price,279.9\n")
+
+
+def test_the_charts_of_two_addresses_are_named(web, veille, site, alert):
+    web.post(f"{alert}/sources/check")
+    site.serve(shop(99), "/other")
+    veille.jobs.edit(veille.jobs.list()[0].id, monitor_url=site.url("/other"))
+    page = web.post(f"{alert}/sources/check")
+    assert texts(page, "#values .whose") == [site.url("/other"), f"{site.url()}, no longer watched"]
 
 
 def test_the_preview_shows_the_price_and_the_condition(web, site):
@@ -66,10 +77,12 @@ def test_the_preview_shows_the_price_and_the_condition(web, site):
 )
 def test_the_line_of_a_value(values, path):
     recorded = [
-        RecordedValue(at=START + timedelta(days=day), source="shop", name="price", value=value)
+        RecordedValue(
+            at=START + timedelta(days=day), source="shop", source_key=SHOP.key, name="price", value=value
+        )
         for day, value in enumerate(values)
     ]
-    (history,) = charts.histories(recorded, START + timedelta(days=len(values)))
+    (history,) = charts.histories(recorded, [SHOP], START + timedelta(days=len(values)))
     assert (history.line and history.line.path) == path
 
 

@@ -86,7 +86,7 @@ def resume(job: str, at: str | None, run_now: bool) -> None:
 
 @click.command(cls=Command, examples="veille remove releases")
 @click.argument("job")
-@click.option("--unlink", is_flag=True, help="Also take it out of the jobs that read it with --context-from.")
+@click.option("--unlink", is_flag=True, help="Also take it out of other jobs' --context-from and --after.")
 def remove(job: str, unlink: bool) -> None:
     """Move a job to the trash, with its runs and notes."""
     with Veille() as veille:
@@ -94,7 +94,12 @@ def remove(job: str, unlink: bool) -> None:
         removed = veille.jobs.remove(job, unlink=unlink)
     emit_removal(removed, f"Removed job: {removed.id} ({line(removed.name)})", removed.edit_warnings)
     for reader in readers:
-        warn(f"{line(reader.name)} reads this job, and will miss it until you change its --context-from.")
+        verb, flag = (
+            ("reads", "--context-from")
+            if removed.id in reader.spec.context_from
+            else ("runs after", "--after")
+        )
+        warn(f"{line(reader.name)} {verb} this job, and will miss it until you change its {flag}.")
 
 
 def _print_job_change(veille: Veille, verb: str, job: Job) -> None:

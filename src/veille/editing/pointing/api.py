@@ -1,23 +1,25 @@
 """`Veille().filters`: quiet a source by pointing at one of its lines, with no selector or pattern."""
 
 import asyncio
+import builtins
 
 from veille.changes.normalise import check_filters
+from veille.changes.snapshot import unpack_baseline
 from veille.editing.api import Jobs
 from veille.editing.pointing.changes import filter_changes
-from veille.editing.pointing.offers import Pointer, line_of
+from veille.editing.pointing.offers import Pointer, in_words, line_of
 from veille.errors import ConflictError, InvalidError, NotFoundError, OutsideError
 from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.spec import JobSpec
 from veille.masking.job_secrets import masker_for
 from veille.records import Job
-from veille.records.pointing import Filter, Offers, PointedLine, Wish
+from veille.records.pointing import Filter, FilterInWords, Offers, PointedLine, Wish
 from veille.runtime.context import Context
 from veille.runtime.session import Session
 from veille.sources.fetched import Asking, Fetched
 from veille.sources.retrievers import RETRIEVERS
-from veille.store import findings
+from veille.store import findings, sources
 
 FETCH_SECONDS = 60
 
@@ -53,6 +55,14 @@ class Filters:
         if source is None:
             raise ConflictError("That did not come from a source that the job has now", "Point at another.")
         return self._offer(found.spec, source, line_of(stored), wish)
+
+    def list(self, job: str, source: str) -> builtins.list[FilterInWords]:
+        """One source's selectors and patterns, described by its snapshot. Nothing is fetched."""
+        found = self._session.job(job)
+        chosen = found.spec.all_sources()[position_of(found.spec.sources, source)]
+        baseline = unpack_baseline(sources.content(self._session.db, found.id, chosen.key))
+        masked = masker_for(found.spec, self._session.home.settings()).text
+        return [*in_words(chosen, baseline.source if baseline else None, masked)]
 
     def add(self, job: str, chosen: Filter) -> Job:
         """Save an offer's filter. What it leaves out is not reported as removed."""

@@ -1,10 +1,12 @@
-"""Add a selector or a pattern to one source of a job, and to no other."""
+"""Change one source of a job, and no other."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from veille.errors import ConflictError, InvalidError
 from veille.jobs.source import Source
 from veille.jobs.source_edits import edit_entry
+from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import JobSpec
 
 
@@ -22,12 +24,22 @@ def filtered(source: Source, option: str, value: str) -> tuple[str, ...]:
 
 def filter_changes(spec: JobSpec, source_key: str, option: str, value: str) -> dict[str, Any]:
     """The settings that give the filter to the source with this key."""
-    sources, entries = spec.all_sources(), [*spec.sources]
+    sources = spec.all_sources()
     at = next((at for at, each in enumerate(sources) if each.key == source_key), None)
     if at is None:
         raise ConflictError("The job no longer has that source", "Point at a line of one that it has.")
-    changes = {option: filtered(sources[at], option, value)}
-    if not spec.as_typed()["sources"]:
-        return changes
-    entries[at] = edit_entry(entries[at], changes)
-    return {"sources": entries}
+    return source_changes(spec, at, {option: filtered(sources[at], option, value)})
+
+
+def source_changes(spec: JobSpec, at: int, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The job's settings that make these changes to its source at that place.
+
+    A sole source's options are the job's, unless it has its own. So each has one value, wherever it is shown.
+    """
+    entries = [*spec.sources]
+    shared = SOURCE_OPTIONS.keys() - entries[at].options.keys() if len(entries) == 1 else set()
+    settings = {name: value for name, value in changes.items() if name in shared}
+    if own := {name: value for name, value in changes.items() if name not in shared}:
+        entries[at] = edit_entry(entries[at], own)
+        settings["sources"] = entries
+    return settings

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
@@ -10,7 +11,7 @@ from itertools import islice
 from veille.changes.compare import ParsedSource
 from veille.editing.pointing.changes import filtered
 from veille.editing.pointing.patterns import patterns_like
-from veille.errors import InvalidError, OutsideError
+from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.options import MAX_LINE
 from veille.jobs.source import Source
 from veille.readers.formats import read_other
@@ -19,7 +20,7 @@ from veille.readers.items import PATH_SEPARATOR, Item
 from veille.readers.links import destination
 from veille.readers.vocabulary import has_price
 from veille.records.findings import Finding
-from veille.records.pointing import Filter, FilterOption, Offer, Offers, PointedLine, Wish
+from veille.records.pointing import Filter, FilterInWords, FilterOption, Offer, Offers, PointedLine, Wish
 from veille.sources.fetched import Fetched
 from veille.util.text import counted, shorten
 
@@ -27,6 +28,12 @@ MAX_TRIED_PARTS = 8  # each one costs another reading of the page
 MAX_OFFERS = 4
 MAX_COMPARED = 2_000  # lines, in the search for one that has changed again
 MIN_LIKENESS = 0.7
+
+_UNTRIED: dict[FilterOption, str] = {
+    "select": "Only one part",
+    "exclude": "Not one part",
+    "ignore": "Not one kind of line",
+}
 
 
 def line_of(finding: Finding) -> PointedLine:
@@ -55,6 +62,17 @@ class Pointer:
             raise InvalidError("No line is chosen", "Choose one first.")
         found = self._only(line) if wish == "only" else self._ignoring(line)
         return Offers(source=self._parsed.name, line=line.text, offers=tuple(found[:MAX_OFFERS]))
+
+    def describe(self, chosen: Filter) -> str:
+        offer = self._tried(chosen.option, chosen.value)
+        if chosen.option == "select":
+            return f"Only the part {_span(offer.kept)}" if offer.kept else "Only a part that is not there now"
+        if chosen.option == "exclude":
+            return (
+                f"Not the part {_span(offer.left_out)}" if offer.left_out else "Not a part that is away now"
+            )
+        like = offer.left_out[:1]
+        return f"Not lines like “{shorten(like[0], 60)}”" if like else "Not a kind of line that is away now"
 
     def _only(self, line: PointedLine) -> list[Offer]:
         if self._parsed.comparable.kind != "html":
@@ -149,6 +167,20 @@ class Pointer:
         return Offer(
             filter=chosen, description="", kept=tuple(kept), left_out=tuple(left_out), warnings=warnings
         )
+
+
+def in_words(source: Source, seen: Fetched | None, masked: Callable[[str], str]) -> Iterator[FilterInWords]:
+    """Each filter by the lines that it keeps or leaves out. `seen` is the source as it was last read."""
+    listed = [Filter(source.key, option, value) for option in _UNTRIED for value in getattr(source, option)]
+    pointer = None
+    with suppress(VeilleError):
+        bare = replace(source, select=(), exclude=(), ignore=())
+        pointer = Pointer(bare, seen, masked) if seen and listed else None
+    for at, each in enumerate(listed):
+        description = _UNTRIED[each.option]
+        with suppress(VeilleError):
+            description = pointer.describe(each) if pointer and at < MAX_TRIED_PARTS else description
+        yield FilterInWords(each, description)
 
 
 def _is_same_section(one: str, other: str) -> bool:

@@ -86,13 +86,6 @@ def started(run: Run) -> str:
     return "by hand" if run.is_by_hand else "on schedule"
 
 
-def amount(value: float | str | None) -> str:
-    """A followed value. It is None for the price of a product that is not on sale."""
-    if value is None:
-        return "none"
-    return value if isinstance(value, str) else f"{value:,}"
-
-
 def setting_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"

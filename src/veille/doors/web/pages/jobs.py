@@ -1,9 +1,9 @@
 """The list of jobs, and one job with all that belongs to it."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Depends, Response
 
@@ -15,6 +15,7 @@ from veille.editing.validation import creation_warnings
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
 from veille.jobs.spec import JobSpec
 from veille.records import FAILURES, Job, Run
+from veille.records.incidents import Incident
 from veille.util.text import fold
 
 PAGE_SIZE = 25
@@ -56,14 +57,24 @@ _USUAL = View()
 @router.get("/jobs")
 def all_jobs(page: CurrentPage, q: str = "", state: str = "", p: int = 1) -> Response:
     every = page.veille.jobs.list(all=True)
-    ranked = page.veille.jobs.search(q) if q.strip() else sorted(every, key=_failing_first)
-    found = [job for job in ranked if state in ("", _standing(job))]
+    dead = Counter(each.job_id for each in _unresolved(page) if each.kind in ("source", "blind"))
+
+    def standing(job: Job) -> str:
+        is_failing = job.state == "scheduled" and (job.last_status in FAILURES or dead[job.id])
+        return "failing" if is_failing else job.state
+
+    def failing_first(job: Job) -> tuple[bool, bool, str]:
+        return standing(job) != "failing", job.state == "completed", fold(job.name)
+
+    ranked = page.veille.jobs.search(q) if q.strip() else sorted(every, key=failing_first)
+    found = [job for job in ranked if state in ("", standing(job))]
     pages = max(ceil(len(found) / PAGE_SIZE), 1)
     number = min(max(p, 1), pages)
     shown = found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
     return page.show(
         "jobs.html",
         rows=[(job, page.veille.runs.list(job.id, limit=STRIP_RUNS)) for job in shown],
+        dead=dead,
         total=len(every),
         found=len(found),
         query={"q": q, "state": state},
@@ -129,10 +140,10 @@ def job_page(
     veille = page.veille
     job, limit = veille.jobs.get(ref), _bounded(view.runs)
     runs = veille.runs.list(job.id, limit=max(limit + 1, STRIP_RUNS))
-    unresolved = [*veille.incidents.list(), *veille.incidents.list("acknowledged")]
     findings, values = _bounded(view.waiting), _bounded(view.values)
     waiting = veille.findings.list(job.id, limit=findings + 1)
-    histories = charts.histories(veille.values.list(job.id, limit=CHARTED_CHANGES), veille.now())
+    recorded = veille.values.list(job.id, limit=CHARTED_CHANGES)
+    histories = charts.histories(recorded, job.spec.all_sources() if recorded else (), veille.now())
     hook, named = hook_view(page, job.id, with_secret=view.secret), _with_job_names(page, job.spec)
     return page.show(
         "job.html",
@@ -147,9 +158,8 @@ def job_page(
         feedback=veille.feedback.list(job.id),
         label=JobLabel.of(job),
         upcoming=veille.jobs.upcoming(job),
-        zone=ZoneInfo(job.spec.timezone or "UTC"),
         warnings=[*veille.jobs.warnings(job), *(creation_warnings(job.spec) if view.created else ())],
-        incidents=[each for each in unresolved if each.job_id == job.id],
+        incidents=[each for each in _unresolved(page) if each.job_id == job.id],
         notes=veille.notepads.list(job.id),
         note=note,
         settings=fields.summary(named),
@@ -189,9 +199,5 @@ def _names(page: Page, job_ids: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(labels[each].name or each for each in job_ids)
 
 
-def _failing_first(job: Job) -> tuple[bool, bool, str]:
-    return _standing(job) != "failing", job.state == "completed", fold(job.name)
-
-
-def _standing(job: Job) -> str:
-    return "failing" if job.state == "scheduled" and job.last_status in FAILURES else job.state
+def _unresolved(page: Page) -> list[Incident]:
+    return [*page.veille.incidents.list(), *page.veille.incidents.list("acknowledged")]

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -56,10 +57,11 @@ class Page:
         self._request = request
 
     def show(self, template: str, *, error: VeilleError | None = None, **values: object) -> Response:
-        """A whole page. With `error`, it is one that refuses what was just sent."""
+        """A whole page. With `error`, it refuses what was just sent. A `job` gives it its time zone."""
+        job, now = values.get("job"), self.veille.now()
         html = render(
             template,
-            now=self.veille.now(),
+            now=now.astimezone(ZoneInfo(job.spec.timezone)) if isinstance(job, Job) else now,
             open_incidents=len(self.veille.incidents.list()),
             unread=self.veille.inbox.unread().count,
             just_removed=self._just_removed(),
@@ -157,7 +159,6 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {
-        "amount": formatting.amount,
         "clipped": formatting.clipped,
         "counted": counted,
         "day": formatting.day,

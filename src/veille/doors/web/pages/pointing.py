@@ -32,7 +32,8 @@ def offers(page: CurrentPage, job: str, finding: str, wish: Wish) -> Response:
 def save(page: CurrentPage, job: str, form: Form) -> Response:
     option = cast(FilterOption, form.get("option", ""))  # which `add` checks
     saved = page.veille.filters.add(job, Filter(form.get("source_key", ""), option, form.get("value", "")))
-    return redirect(f"/jobs/{saved.id}")
+    source = next(each for each in saved.spec.all_sources() if each.key == form["source_key"])
+    return redirect(f"/jobs/{saved.id}/sources/{source.id}?saved=yes")
 
 
 def pointable(items: Sequence[SeenItem]) -> Iterator[tuple[str, str]]:

@@ -1,9 +1,9 @@
 """A job's sources and their health: list, add, remove, check now, and take them from an OPML file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Annotated, Literal
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.datastructures import UploadFile
@@ -11,14 +11,14 @@ from starlette.exceptions import HTTPException
 
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, NotFoundError, VeilleError
+from veille.jobs.source_list import feed_options
+from veille.records.following import Following
 from veille.records.imports import ImportedFeeds
-from veille.records.sources import SourceStatus
+from veille.records.sources import SourceStatus, Trait
 from veille.util.text import fold
 
 PAGE_SIZE = 50
 MAX_UPLOAD_BYTES = 2_000_000  # with its wrapping, the file must fit the guard's limit on a body
-
-Back = Literal["job", "sources"]  # the page that the form stood on
 
 router = APIRouter(route_class=PageRoute)
 
@@ -29,24 +29,26 @@ class SourceList:
 
     rows: Sequence[SourceStatus]
     total: int
-    failing: int
+    traits: Mapping[str, int]  # how many of all have each
     found: int
     number: int
     pages: int
     max_upload_bytes: int = MAX_UPLOAD_BYTES
 
 
-def source_list(page: Page, job_id: str, size: int, *, words: str = "", number: int = 1) -> SourceList:
+def source_list(
+    page: Page, job_id: str, size: int, words: str = "", trait: str = "", number: int = 1
+) -> SourceList:
     every = page.veille.sources.list(job_id)
     wanted = fold(words).split()
-    found = [row for row in every if _has_words(row, wanted)]
+    found = [row for row in every if trait in ("", *row.traits) and _has_words(row, wanted)]
     found.sort(key=lambda row: not row.error)
     pages = max(ceil(len(found) / size), 1)
     number = min(max(number, 1), pages)
     return SourceList(
         rows=found[(number - 1) * size : number * size],
         total=len(every),
-        failing=sum(bool(row.error) for row in every),
+        traits={each: sum(each in row.traits for row in every) for each in get_args(Trait)},
         found=len(found),
         number=number,
         pages=pages,
@@ -54,25 +56,33 @@ def source_list(page: Page, job_id: str, size: int, *, words: str = "", number: 
 
 
 @router.get("/jobs/{job}/sources")
-def all_sources(page: CurrentPage, job: str, q: str = "", p: int = 1) -> Response:
-    return _sources_page(page, job, words=q, number=p)
+def all_sources(page: CurrentPage, job: str, q: str = "", show: str = "", p: int = 1) -> Response:
+    return _sources_page(page, job, words=q, trait=show, number=p)
 
 
 @router.post("/jobs/{job}/sources/add")
-def add(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> Response:
-    url, name = form.get("url", "").strip(), form.get("name", "").strip()
+def add(page: CurrentPage, job: str, form: Form) -> Response:
+    """What the job reads of its other pages, and asks of them, is not passed on to a new one."""
+    found = page.veille.jobs.get(job)
+    addresses, topic = form.get("url", "").split(), form.get("topic", "").strip() or None
+    own = feed_options(found.spec) | {"name": form.get("name", "").strip()}
+    if "keep_when" in form:
+        own.pop("when", None)
     try:
-        if not url:
-            raise InvalidError("The address is empty", "Give that of a page, a feed or a document.")
-        if not any(each.url == url and name in ("", each.name) for each in page.veille.sources.list(job)):
-            page.veille.sources.add(job, url, name=name)
-    except InvalidError as error:
+        if not (addresses or topic):
+            raise InvalidError("There is nothing to add", "Give an address or a topic.")
+        for address in addresses if "exact" in form else ():
+            if not any(each.address == address for each in found.spec.sources):
+                page.veille.sources.add(job, address, **own)
+        asked = [] if "exact" in form else addresses
+        followed = page.veille.sources.follow(job, *asked, topic=topic, **own) if asked or topic else None
+    except VeilleError as error:
         return _sources_page(page, job, error=error, typed=form)
-    return _return_to(back, page, job)
+    return _sources_page(page, job, followed=followed) if followed else redirect(f"/jobs/{found.id}/sources")
 
 
 @router.post("/jobs/{job}/sources/remove")
-def remove(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> Response:
+def remove(page: CurrentPage, job: str, form: Form) -> Response:
     try:
         page.veille.sources.remove(job, form.get("id", ""))
     except NotFoundError:
@@ -81,7 +91,7 @@ def remove(page: CurrentPage, job: str, form: Form, back: Back = "sources") -> R
     except InvalidError as error:
         return _sources_page(page, job, error=error)
     job_id = page.veille.jobs.get(job).id
-    return redirect(f"/jobs/{job_id}{'' if back == 'job' else '/sources'}?removed={job_id}")
+    return redirect(f"/jobs/{job_id}/sources?removed={job_id}")
 
 
 @router.post("/jobs/{job}/sources/check")
@@ -123,21 +133,25 @@ def _sources_page(
     ref: str,
     *,
     words: str = "",
+    trait: str = "",
     number: int = 1,
     error: VeilleError | None = None,
     typed: dict[str, str] | None = None,
     imported: ImportedFeeds | None = None,
+    followed: Following | None = None,
 ) -> Response:
     job = page.veille.jobs.get(ref)
-    sources = source_list(page, job.id, PAGE_SIZE, words=words, number=number)
+    sources = source_list(page, job.id, PAGE_SIZE, words, trait, number)
     return page.show(
-        "sources.html", error=error, job=job, sources=sources, words=words, typed=typed, imported=imported
+        "sources.html",
+        error=error,
+        job=job,
+        sources=sources,
+        query={"q": words, "show": trait},
+        typed=typed,
+        imported=imported,
+        followed=followed,
     )
-
-
-def _return_to(back: Back, page: Page, ref: str) -> Response:
-    here = f"/jobs/{page.veille.jobs.get(ref).id}"
-    return redirect(f"{here}#sources" if back == "job" else f"{here}/sources")
 
 
 def _has_words(source: SourceStatus, words: Sequence[str]) -> bool:
