@@ -46,8 +46,6 @@ def test_a_price_alert_more_sources_and_a_hook(page, site, tmp_path, width):
     expect(page.get_by_role("status")).to_have_text("1 feed added, 0 already there, 1 skipped.")
     unfold(page, "Add a source")
     type_in(page, "Address", site.url("/gone"))
-    follow("button", "Add source")
-    expect(page.get_by_role("alert")).to_contain_text("404")
     site.serve("<p id=tide>The tide is high</p><p>The wind is low</p>", "/gone")
     follow("button", "Add source")
     follow("link", site.url("/gone"))

@@ -89,7 +89,7 @@ def save(page: CurrentPage, job: str, source: str, form: Form) -> Response:
         page.veille.jobs.edit(subject.job.id, **changes)
     except VeilleError as error:
         return _source_page(page, subject, edited, error=error)
-    return redirect(f"{subject.path}?saved=yes")
+    return redirect(f"{subject.path}?saved=yes#main")  # or the form's own fragment would stay
 
 
 @router.post("/jobs/{job}/sources/{source}/filters")
