@@ -5,6 +5,8 @@ therefore counts against the step that it lands on.
 
 Without FOLDER, it replays the invented histories in `benchmarks/pages`. With it, their total stands beside
 the folder's.
+
+Give a new noise rule a step in `benchmarks/pages/guards`, which `tests/benchmarks/test_noise.py` replays.
 """
 
 import json

@@ -4,6 +4,9 @@
 
 The seed fixes the random draws, but not the system's scheduling, so two runs differ in detail.
 The status is 1 if a rule was broken, and 2 if the daemon crashed or the harness could show nothing.
+
+After each kill, an audit looks for a change that is lost or told twice, and for a note, message or fate that
+is out of step with its report.
 """
 
 import argparse

@@ -5,6 +5,10 @@ A headline that the model passes over counts as reaching it. Each finding must a
     python -m benchmarks.month [--days 30] [--seed 1] [--postgres URL]
 
 The status is 1 if a rule was broken.
+
+Feeds give stale copies, empty answers and errors, and one dies for five days. Pages give no stale copies,
+since a page that goes back is told as a change. The scripted model has a small context, two outages and a
+fixed taste, from which the audit knows each right fate.
 """
 
 import argparse
