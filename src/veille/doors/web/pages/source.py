@@ -102,7 +102,7 @@ def change_filter(page: CurrentPage, job: str, source: str, form: Form) -> Respo
     changed = {option: [*others, value] if "undo" in form else others}
     page.veille.jobs.edit(subject.job.id, **source_changes(subject.job.spec, subject.at, changed))
     if "undo" in form:
-        return redirect(f"{subject.path}#filters")
+        return redirect(subject.path)
     return _source_page(page, Subject.find(page, job, source), removed=form)
 
 
