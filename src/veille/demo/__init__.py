@@ -57,12 +57,15 @@ class Demo:
 
     def _create_jobs(self, veille: Veille) -> None:
         site, create = self._server.url, veille.jobs.create
-        create(f"0 {FERRY_HOUR} * * *", name="Ferry timetable", monitor_url=f"{site}/ferry", retry="off")
+        create(f"daily at {FERRY_HOUR}am", name="Ferry timetable", monitor_url=f"{site}/ferry", retry="off")
         create(
-            f"0 {KETTLE_HOUR} * * *", name="Kettle price", monitor_url=f"{site}/kettle", when=["price < 75"]
+            f"daily at {KETTLE_HOUR}am",
+            name="Kettle price",
+            monitor_url=f"{site}/kettle",
+            when=["price < 75"],
         )
         briefing = create(
-            f"0 {BRIEFING_HOUR} * * *",
+            f"daily at {BRIEFING_HOUR}am",
             name="Briefing (scripted model)" if self.is_scripted else "Briefing",
             prompt=PROMPT,
             sources=[{"url": f"{site}/{feed}.xml", "name": name} for feed, name in town.FEEDS.items()],
