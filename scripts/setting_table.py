@@ -21,6 +21,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "General": (
         Setting("timezone", "the system's", "The time zone of new jobs."),
+        Setting("language", "en", "The language of reports and alerts: `en` or `fr`."),
         Setting("database_url", None, "A PostgreSQL database, in place of SQLite.", needs_restart=True),
         Setting("stall_seconds", 30, "How long a worker may be silent before its runs are redone.",
                 needs_restart=True),

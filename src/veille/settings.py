@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from veille.errors import InvalidError, StoreError
+from veille.util.language import ENGLISH, read_language
 from veille.util.text import decode
 
 MAX_FILE_BYTES = 1 << 20
@@ -50,6 +51,12 @@ class Settings:
                 f"Give a positive whole number in VEILLE_{name.upper()} or config.toml.",
             )
         return int(value)
+
+    def language(self, chosen: str | None = None) -> str:
+        """The language that a job has `chosen`, else the home's. A wrong setting must not stop an alert."""
+        with suppress(InvalidError):
+            return chosen or read_language(self.get("language") or ENGLISH)
+        return ENGLISH
 
     def table(self, name: str) -> Mapping[str, Any]:
         """A `[name]` table of `config.toml`."""

@@ -19,6 +19,7 @@ from veille.jobs.source_edits import Warn, edit_sources
 from veille.jobs.source_list import SHORTHAND, SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS, SourceOptions
 from veille.jobs.zones import parse_zone
+from veille.util.language import read_language
 
 if TYPE_CHECKING:
     from veille.jobs.source import Source
@@ -222,6 +223,9 @@ class JobSpec(SourceOptions):
         (), "Delivery", "Where alerts go. Default: where reports go.",
         read.several(read.line, _split_targets), "TARGETS",
         agent="safe targets", secret="target", label="Send alerts to")
+    language: str | None = option(
+        None, "Delivery", "What veille writes reports and alerts in: en or fr. Default: VEILLE_LANGUAGE.",
+        read_language, "CODE", agent="harmless")
     # fmt: on
 
     def __post_init__(self) -> None:
