@@ -84,6 +84,7 @@ def test_a_number_is_read_in_each_way_that_it_can_be_meant(text, numbers):
         "two prices that touch": ("19€25€", [19, 25]),
         "two prices after their signs": ("€19€25", [19, 25]),
         "a count after a price": ("19 € 12 pièces", [19, 12]),
+        "dollars that are named": ("20 CAD $, 300 MXN$, 300 MX$", [20, 300, 300]),
         "a count before a price": ("3 for €10", [3, 10]),
     },
 )

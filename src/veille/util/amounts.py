@@ -19,7 +19,11 @@ _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 1
 _BELOW_MYRIAD = {"千": 3, "천": 3, "百": 2, "백": 2}
 _EASTERN = "".join([*_MYRIADS, *_BELOW_MYRIAD])
 CURRENCY = r"[$€£¥₹₩₪₽₺฿]"
-_MONEY = rf"(?:[A-Z]{{0,2}}\$|{CURRENCY}|(?:EUR|USD|GBP|CHF|[SND][EOK]K|PLN|CZK|kr|zł|Kč|(?i:euros?))\b)"
+_NAMED_DOLLAR = r"(?:[A-Z]{2}D|MXN|ARS|CLP|COP) ?\$"
+_MONEY = (
+    rf"(?:[A-Z]{{0,2}}\$|{_NAMED_DOLLAR}|{CURRENCY}"
+    r"|(?:EUR|USD|GBP|CHF|[SND][EOK]K|PLN|CZK|kr|zł|Kč|(?i:euros?))\b)"
+)
 _MONEY_AFTER = rf"{_MONEY}(?! ?[0-9])"  # and not that of the next number
 
 DIGITS = r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.,])(?=\.[0-9]))(?:[.,][0-9]+)*"
@@ -28,7 +32,7 @@ _NUMBER = re.compile(
     rf"(?P<minus>(?<![\w-])-(?:{CURRENCY} ?|[A-Z]{{3}} ?)?)?(?P<figures>{DIGITS})"
     rf"(?:(?P<power>[eE][-+]?[0-9]{{1,2}})\b"
     rf"|(?P<eastern>{IN_MYRIADS})"
-    rf"|(?P<scale> ?(?:(?i:{SCALE_WORD})|[kKmMB])\.?(?= ?{_MONEY_AFTER})"
+    rf"|(?P<scale> ?(?:(?i:{SCALE_WORD})|[kKmMB](?![A-Z]{{1,2}}\$))\.?(?= ?{_MONEY_AFTER})"
     rf"|(?:[KB]| ?[kM]| ?(?i:{SCALE_WORD}))\b))?"
 )
 # A word between an amount and its currency, as in 3 T€, or one that touches an amount, as in $3T.
