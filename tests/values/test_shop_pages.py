@@ -88,6 +88,16 @@ def test_a_query_tells_products_apart():
         "struck out": showing(50, "<p><del>50 €</del> <ins>40 €</ins></p>"),
         "struck out by a class": showing(50, '<p>Was <b class="old-price">50 €</b>, now <b>40 €</b></p>'),
         "struck out in one place only": showing(40, "<p><s>40 €</s></p><p>40 €</p>"),
+        "struck out, and read aloud": showing(
+            50, '<p><del>50 €</del><i class="screen-reader-text">It was 50 €.</i><ins>40 €</ins></p>'
+        ),
+        "in a box that is named for the sale": showing(40, '<p class="strikethrough"><s>50 €</s> 40 €</p>'),
+        "on a page that is tagged strike": showing(
+            40, f'<div class="tag-strike"><p>40 €</p>{"Good. " * 20}</div>'
+        ),
+        "under another name and address": page(
+            product(offer(40), "KX200", url="/kx200"), body=f'{TITLE}<p class="price">40 €</p>'
+        ),
         "Open Graph is borne out": graph("price:amount", 40) + showing(50, "<p>40,00 €</p>"),
         "JSON-LD is borne out": graph("price:amount", 33) + showing(40, "<p>40,00 €</p>"),
         "Open Graph in dollars": graph("price:amount", 44) + graph("price:currency", "USD") + shop(40),
@@ -167,6 +177,14 @@ def test_a_selected_price_is_never_one_that_is_struck_out():
         "a size is to be chosen": (SIZES + NO_BUY, "in stock"),
         "scripts have not run": (f"{NO_BUY}<button disabled>Compare</button>", "in stock"),
         "one size is gone": (f"<button disabled>Sold out</button>{BUY}", "in stock"),
+        "one size is gone, and none is chosen": (
+            f"<label><input type=radio>S</label><label><input type=radio>M <b>Sold out</b></label>{NO_BUY}",
+            "in stock",
+        ),
+        "one swatch is gone, and none is chosen": (
+            f"<p class=swatch><button>S</button><button disabled>M <b>Sold out</b></button></p>{NO_BUY}",
+            "in stock",
+        ),
         "hidden words": (f"<p hidden>Out of stock</p>{SIZES}{NO_BUY}", "in stock"),
         "other products are gone": (cards("<b>{} €</b><button disabled>Sold out</button>"), "in stock"),
     },
@@ -180,6 +198,7 @@ def test_the_page_may_deny_that_it_is_in_stock(body, stock):
     {
         "only a disabled button": showing(1, NO_BUY),
         "only words": showing(1, "<p>Sold out</p>"),
+        "words, and a button for something else": showing(1, "<p>Sold out</p><button disabled>Less</button>"),
         "the page offers it": showing(1, f"<p>In stock</p>{BUY}", "OutOfStock"),
         "two formats": graph("availability", "oos") + shop(1),
     },

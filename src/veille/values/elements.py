@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 from veille.readers.html.selectors import ancestors
 
 STRUCK_LEVELS = 4  # how far above a price the element that strikes it out may be
+MAX_STRUCK_CHARS = 80
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Style sheets are not loaded, so a class has to say what they would draw.
@@ -51,8 +52,18 @@ def _strikes(node: LexborNode) -> bool:
         return False
     attributes = node.attributes
     names = (attributes.get("class") or "").split()
+    is_named = any(_STRUCK_CLASS.fullmatch(name[:80]) and not _STATE_CLASS.search(name) for name in names)
     return (
         node.tag in ("s", "del", "strike")
         or "line-through" in (attributes.get("style") or "")
-        or any(_STRUCK_CLASS.fullmatch(name[:80]) and not _STATE_CLASS.search(name) for name in names)
+        or (is_named and _is_one_price(node))
+    )
+
+
+def _is_one_price(node: LexborNode) -> bool:
+    """A box around both prices, or around a product that is tagged "strike", may have such a class too."""
+    marked = (each for each in node.css("s, del, strike") if each.text(strip=True))
+    text = node.text(strip=True)
+    return len(text) <= MAX_STRUCK_CHARS and all(
+        not re.search(r"\d", text.replace(each.text(strip=True), "")) for each in marked
     )

@@ -6,9 +6,10 @@ from functools import cache
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from veille.errors import OutsideError
+from veille.util.amounts import amounts_in
 from veille.util.text import fold, shorten
 from veille.values.offers import ShopOffer
-from veille.values.shop_page import ShopPage, words_in
+from veille.values.shop_page import ShopPage, stated_addresses, words_in
 from veille.values.value import listing, stock_of
 
 CHOICE = "product:"  # starts a selector that names one of a page's products
@@ -34,9 +35,7 @@ def own_offers(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> list[Sh
 
 
 def _of_own_product(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> list[ShopOffer]:
-    stated = page.tree.css('link[rel=canonical], meta[property="og:url"]')
-    links = (each.attributes.get("href") or each.attributes.get("content") or "" for each in stated)
-    own_addresses = [_address(url, link) for link in ("", *links)]
+    own_addresses = [_address(url, link) for link in ("", *stated_addresses(page.tree))]
 
     def is_here(link: str) -> bool:
         """In `product.php?id=7`, the query says which product it is."""
@@ -66,6 +65,11 @@ def _of_own_product(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> li
         [each for each in offers if any(map(is_here, filter(None, (each.url, each.product_url))))]
         or [each for each in offers if heading and words_in(each.product) == heading]
         or list(filter(may_be_own, offers))
+        or [
+            each
+            for each in offers
+            if _is_price_by_title(each, page) and words_in(each.product) not in linked()
+        ]
     )
     # A product may be described twice, as by a widget for reviews, and only some offers may have an address.
     names, kept = {each.product for each in own}, set(own)
@@ -77,6 +81,12 @@ def _of_own_product(offers: Sequence[ShopOffer], url: str, page: ShopPage) -> li
         or (each.product in names and not each.product_url and not (has_offer and each.url))
         or (not (each.product or each.url or has_offer) and own)
     ]
+
+
+def _is_price_by_title(offer: ShopOffer, page: ShopPage) -> bool:
+    """The markup may call the page's product by another name, at another address."""
+    shown = next((each.readings for each in page.prices if each.is_prominent), frozenset())
+    return any(not shown.isdisjoint(each.choices) for each in amounts_in(str(offer.price)))
 
 
 def _says_something(offer: ShopOffer) -> bool:

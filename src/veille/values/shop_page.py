@@ -35,7 +35,8 @@ _MONEY = regex.compile(rf"(?:{_SIGNS})\.?\s*\d|\d[.,\-–\s⁰¹²³⁴-⁹]*(?:
 _DIGIT = re.compile(r"\d")
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "select", "textarea"}
 _HIDING = re.compile(
-    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:^|\s)(?:\w+-)?(?:hidden|hide|d-none)(?:\s|$)"
+    r"display\s*:\s*none|visibility\s*:\s*hidden"
+    r"|(?:^|\s)(?:\w+-)?(?:hidden|hide|d-none|screen-reader-text)(?:\s|$)"
 )
 # The names that programmers give. They order a list or raise a doubt, and never choose a price.
 _PRICE_NAME = re.compile("pri[cxjs]|preis|pre[cz]|cena")
@@ -213,6 +214,12 @@ class ShopPage:
                 currency = own[0] if (own := _CURRENCY.search(text)) else sign
                 found = ShownPrice(element, text, currency, readings, distance, struck, is_hidden)
         return found
+
+
+def stated_addresses(tree: LexborHTMLParser) -> list[str]:
+    """Those that a page gives as its own, for search engines and for sharing."""
+    stated = (each.attributes for each in tree.css('link[rel=canonical], meta[property="og:url"]'))
+    return [link for each in stated if (link := (each.get("href") or each.get("content") or "").strip())]
 
 
 def words_in(text: str) -> frozenset[str]:
