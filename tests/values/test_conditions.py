@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -92,6 +93,30 @@ def test_the_report_names_the_value_what_it_was_and_the_link(watch, site):
     )
 
 
+PRODUCT = "/p/123e4567-e89b-12d3-a456-426614174000"
+
+
+@table(
+    ("path", "canonical", "linked"),
+    {
+        "the page publishes it": (PRODUCT, PRODUCT, PRODUCT),
+        "the page publishes it without the token": ("/p?token=hunter2hunter2", "/p", "/p"),
+        "the page does not publish it": (PRODUCT, "", None),
+        "it has a token": ("/p?token=hunter2hunter2", "/p?token=hunter2hunter2", None),
+        "it says that it is private": (f"/private{PRODUCT}", f"/private{PRODUCT}", None),
+        "the page names another site": (PRODUCT, "https://other.test/p", None),
+    },
+)
+def test_a_masked_address_gets_a_link_that_works_or_none(veille, site, path, canonical, linked):
+    site.serve(f'<link rel="canonical" href="{canonical}">{shop(279)}', path=path.partition("?")[0])
+    veille.jobs.create("1h", name="kettle", monitor_url=site.url(path), when=CHEAP, confirm=2)
+    report = [veille.runs.now("kettle").report for _ in range(2)][1]
+
+    links = re.findall(r"http[^\s<>)]+", report.replace("\\", ""))
+    assert [each for each in links if "***" not in each] == ([site.url(linked)] if linked else [])
+    assert "279" in report
+
+
 @table(
     ("markup", "settings"),
     {
@@ -159,6 +184,9 @@ def test_confirm_holds_for_a_value_without_a_condition(watch, markup):
         "in words": ("price under 300", 1, [(300,), (299,)], [1]),
         "in more words": ("price is at most €300 and price above 100", 2, [(100,), (300,)], [1]),
         "an 'and' among the words to find": ("contains salt and pepper", 1, [(5,)], []),
+        "words that only start like a condition": ("contains new and in stock soon", 1, [(5,)], []),
+        "an exclamation": ("contains now or never!", 1, [(5,)], []),
+        "a currency's code": ("in stock and price under EUR 300", 2, [(300,), (299,)], [1]),
         "a condition within quotes": ("contains 'new and in stock'", 1, [(5,)], []),
     },
 )

@@ -9,7 +9,7 @@ from veille.changes.result import CheckResult
 from veille.errors import VeilleError
 from veille.jobs.conditions import TEXT_TESTS, TRENDS, parse_condition
 from veille.jobs.source import Source
-from veille.masking.redact import redact_url, source_label
+from veille.masking.redact import source_label, working_link
 from veille.records import Snapshot
 from veille.records.findings import Finding
 from veille.records.values import RecordedValue
@@ -44,7 +44,7 @@ def judged(
     stored = previous.value_state if previous else ""
     last = ValueState.unpack(stored)
     if facts is None and (last.times_seen or last.awaiting) and last.when == sorted(source.when):
-        facts = Facts(last.values, last.phrases)  # seeing the same again confirms it
+        facts = Facts(last.values, last.phrases, last.link)  # seeing the same again confirms it
     snapshot = seen.snapshot or previous
     if facts is None or snapshot is None:
         return replace(seen, snapshot=seen.snapshot and replace(seen.snapshot, value_state=stored))
@@ -68,7 +68,7 @@ def _findings_after(
     verdict: Verdict, found: Sequence[Finding], source: Source, now: datetime
 ) -> list[Finding]:
     """What is to be told, of what the comparison found and what the values did."""
-    name, link = source_label(source), redact_url(source.url)
+    name, link = source_label(source), verdict.state.link or working_link(source.url)
     if not source.when:
         return [*found, *_unseen_changes(verdict, found, name, now)]
     if verdict.crossing is None:

@@ -29,8 +29,8 @@ _SIGN_WORDS = {
 }
 _IN_WORDS = re.compile(rf"({_NAME})\s+(?:is\s+)?({'|'.join(_SIGN_WORDS)})\s+(.+)", re.I)
 _START = (
-    rf"{_NAME}\s*[<>=!≤≥≠]|(?:in|out of) stock\b|(?:contains|lacks)\s"
-    rf"|{_NAME}\s+(?:is\s+)?(?:drops|rises|{'|'.join(_SIGN_WORDS)})\s+(?:by\s+)?\W?[0-9]"
+    rf"{_NAME}\s*(?:[<>=≤≥≠]|!=)|(?:in|out of) stock\b(?!\s+(?!and\b|or\b)\w)|(?:contains|lacks)\s"
+    rf"|{_NAME}\s+(?:is\s+)?(?:drops|rises|{'|'.join(_SIGN_WORDS)})\s+(?:by\s+)?[^\s0-9]{{0,3}} ?[0-9]"
 )
 # A joining word counts outside quotes, and only before what starts like a condition.
 _JOINT = re.compile(

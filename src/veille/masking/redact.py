@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
@@ -12,6 +12,7 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import SHORTHAND, SourceEntry
 from veille.jobs.spec import SECRETS, JobSpec
 from veille.settings import Settings
+from veille.util.text import is_web
 
 MASK = "***"
 MIN_SECRET_CHARS = 8  # masking a shorter value, such as "true" or "ollama", would garble ordinary text
@@ -96,6 +97,19 @@ def redact_url(url: str) -> str:
 def redact_webhook(url: str) -> str:
     """Some services give each webhook a random host name, and nothing else guards it."""
     return _mask(redact_url(url), _RANDOM_WORD, _UUID) if "://" in url else url
+
+
+def working_link(url: str, published: Iterable[str] = ()) -> str:
+    """The address, or else one that its page gives as its own, if it holds no secret. It may be empty.
+
+    A word that only looks random is none there.
+    """
+    if redact_url(url) == url:
+        return url
+    site = _parts(url)[0].rpartition("/")[2].rpartition("@")[2]
+    own = (each for each in published if is_web(each) and _parts(each)[0].partition("://")[2] == site)
+    unnamed = (each for each in own if not _found(each, *_IN_URLS))
+    return next((each for each in unnamed if redact_url(each) == each or not _SAYS_PRIVATE.search(each)), "")
 
 
 def address_tag(url: str) -> str:

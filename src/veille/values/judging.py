@@ -28,6 +28,7 @@ class Facts(NamedTuple):
 
     values: Values
     phrases: Sequence[str] = ()  # those of `contains` and `lacks` that its text has
+    link: str = ""  # the address that the page publishes, where the source's own is masked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,7 @@ class ValueState:
     when: Sequence[str] = ()
     values: Values = field(default_factory=dict)
     phrases: Sequence[str] = ()
+    link: str = ""
     before: Values = field(default_factory=dict)  # while a change awaits --confirm: the values before it
     told: Values = field(default_factory=dict)  # the last that were reported, or else the first
     is_armed: bool = True  # False from a crossing until the conditions stop holding
@@ -79,7 +81,16 @@ def judge(last: ValueState, facts: Facts, source: Source) -> Verdict:
         for name, value in now.items()
         if name not in last.values or not value.is_same(last.values[name])
     }
-    state = replace(last, values=now, phrases=facts.phrases, told=told, before={}, times_seen=0, awaiting={})
+    state = replace(
+        last,
+        values=now,
+        phrases=facts.phrases,
+        link=facts.link,
+        told=told,
+        before={},
+        times_seen=0,
+        awaiting={},
+    )
     if not conditions:
         return _with_confirmed(Verdict(state, changed, holds, None), last, source.confirm)
     if all(holds) != last.is_armed:  # they neither come to hold nor stop holding

@@ -5,6 +5,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 from veille.errors import OutsideError, VeilleError
 from veille.jobs.conditions import (
@@ -17,7 +18,7 @@ from veille.jobs.conditions import (
     selectors_of,
 )
 from veille.jobs.source import Source
-from veille.masking.redact import address_masker
+from veille.masking.redact import address_masker, working_link
 from veille.records.values import PriceChoice
 from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
@@ -26,10 +27,11 @@ from veille.util.text import shorten
 from veille.util.word_match import fold_words, has_phrase
 from veille.values.document import Document, Match
 from veille.values.judging import Facts
+from veille.values.offers import published_offers
 from veille.values.price_choices import advice, price_choices
 from veille.values.products import CHOICE
 from veille.values.published import SAY_WHERE, Published, UnpublishedError
-from veille.values.shop_page import ShopPage, has_words
+from veille.values.shop_page import ShopPage, has_words, stated_addresses
 from veille.values.value import Value, distinct, known_stock, listing, number_in
 
 MAX_VALUE_CHARS = 500
@@ -41,7 +43,7 @@ def read_facts(fetched: Fetched, source: Source) -> Facts:
     phrases = [each.text for each in reader.conditions if each.test in TEXT_TESTS]
     text = fold_words(reader.document.watched_text()) if phrases else ""
     values = {name: reader.value(name) for name in reader.selectors}
-    return Facts(values, [phrase for phrase in phrases if has_phrase(text, phrase)])
+    return Facts(values, [phrase for phrase in phrases if has_phrase(text, phrase)], reader.link())
 
 
 class Survey(NamedTuple):
@@ -116,6 +118,18 @@ class _Reader:
     def published(self, name: str) -> Value:
         value = self._published.value(name, self._choice(name))
         return value._replace(text=self._mask(value.text)) if self._mask and value.gist else value
+
+    def link(self) -> str:
+        """Where a reader can see the page. Empty if that is plain from its address, or is a secret."""
+        published: list[str] = []
+        if self._mask and self.document.page:
+            links = stated_addresses(self.document.page)
+            offers = (offer for each in published_offers(self._shop) for offer in each)
+            named = {link for offer in offers for link in (offer.url, offer.product_url) if link}
+            with suppress(ValueError):
+                published += [urljoin(self._url, each) for each in links]
+                published += {urljoin(self._url, each) for each in named} & {self._url}
+        return working_link(self._url, published) if published else ""
 
     def price_choices(self) -> list[PriceChoice]:
         return price_choices(self._shop, self._price_mark) if self.document.page else []
