@@ -12,6 +12,7 @@ from tests.support.model import fails
 from tests.support.shops import SHOWN, shop
 from tests.support.tables import table
 from veille.errors import InvalidError
+from veille.masking.redact import redact_url
 from veille.records.values import SeenCondition, SeenValue
 from veille.store import retention
 
@@ -112,8 +113,8 @@ def test_a_masked_address_gets_a_link_that_works_or_none(veille, site, path, can
     veille.jobs.create("1h", name="kettle", monitor_url=site.url(path), when=CHEAP, confirm=2)
     report = [veille.runs.now("kettle").report for _ in range(2)][1]
 
-    links = re.findall(r"http[^\s<>)]+", report.replace("\\", ""))
-    assert [each for each in links if "***" not in each] == ([site.url(linked)] if linked else [])
+    links = re.findall(r"http\S+", report.replace("\\", ""))
+    assert links == [site.url(linked) if linked else redact_url(site.url(path))]  # which is only its name
     assert "279" in report
 
 

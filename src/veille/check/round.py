@@ -26,7 +26,7 @@ from veille.health import sources as health
 from veille.jobs.durations import parse_duration
 from veille.jobs.source import Source
 from veille.masking.job_secrets import masker_for
-from veille.masking.redact import redact_url, source_label
+from veille.masking.redact import MASK, redact_url, source_label
 from veille.net import host_of
 from veille.net.hosts import Ticket
 from veille.records import Job, Snapshot
@@ -370,6 +370,8 @@ class CheckRound:
         if seen.title and source.url and not source.name and len(self.sources) > 1:
             # With its host, since many feeds are called "Blog", and none may pass itself off as another.
             name = f"{seen.title} ({host_of(source.url)})"
+        if MASK in name and not source.name:  # a reader would take it for the link
+            name = next((each.link for each in found if each.kind == "crossing" and each.link), name)
         link = source.url if source.url == redact_url(source.url) == self.masker.text(source.url) else ""
         return replace(
             seen,
