@@ -199,6 +199,7 @@ def test_the_page_may_deny_that_it_is_in_stock(body, stock):
         "only a disabled button": showing(1, NO_BUY),
         "only words": showing(1, "<p>Sold out</p>"),
         "words, and a button for something else": showing(1, "<p>Sold out</p><button disabled>Less</button>"),
+        "only a pickup is gone": showing(1, "<button>Ajouter</button><button disabled>Indisponible</button>"),
         "the page offers it": showing(1, f"<p>In stock</p>{BUY}", "OutOfStock"),
         "two formats": graph("availability", "oos") + shop(1),
     },

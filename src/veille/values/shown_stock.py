@@ -57,11 +57,15 @@ def shown_stock(page: ShopPage) -> ShownStock:
     is_blocked = bool(buying) and not must_choose and len(set(map(text_of, disabled))) == 1
     is_refused = not can_buy and IN_STOCK not in said
     is_offered = can_buy and not says_out and not any(map(has_trouble, labels))
+    # Another button may buy it, in words that are not known here, while only a store's pickup is unavailable.
+    may_buy = any(
+        each.tag != "a" and not _is_disabled(each) and each.attributes.get("type") != "button"
+        for each in buttons
+    )
+    is_shut = any(_is_for_buying(each) or (has_trouble(text_of(each)) and not may_buy) for each in disabled)
     return ShownStock(
         can_buy=can_buy,
-        denies=is_refused
-        and says_out
-        and any(_is_for_buying(each) or has_trouble(text_of(each)) for each in disabled),
+        denies=is_refused and says_out and is_shut,
         speaks_against=is_refused and (says_out or is_blocked),
         speaks_for=is_offered and (IN_STOCK in said or must_choose),  # the markup may tell of one size only
     )
