@@ -83,7 +83,7 @@ def test_mail_ends_with_the_tally_even_after_code_that_is_not_closed(veille, sit
     (got,) = inbox.mails
     tally = "2 findings read: 1 told, 1 passed over."
     assert got.get_body(["plain"]).get_content().splitlines()[-1] == tally
-    assert LexborHTMLParser(got.get_body(["html"]).get_content()).css("body > p")[-1].text() == tally
+    assert LexborHTMLParser(got.get_body(["html"]).get_content()).css("main ~ p")[-1].text() == tally
 
 
 @pytest.mark.parametrize("target", ["email", "mailto://127.0.0.1:{}?from=v@example.com&to=ada@example.com"])
@@ -94,7 +94,7 @@ def test_only_an_urgent_mail_has_a_priority(veille, site, smtp, target):
     veille.runs.now(desk.job, urgent=True)
     veille.runs.now(desk.job)
     marks = [[got[name] for name in ("Subject", "Importance", "X-Priority")] for got in inbox.mails]
-    assert marks == [["Urgent: News", "high", "1"], ["News", None, None]]
+    assert marks == [["Urgent: News: Report on tea", "high", "1"], ["News: Report on figs", None, None]]
 
 
 def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
@@ -103,7 +103,7 @@ def test_mail_has_a_text_part_and_html_that_loads_and_runs_nothing(say, smtp):
     say("email:bob@example.com", name="Prix à l'unité")(text)
 
     (got,) = inbox.mails
-    assert got["Subject"] == "Prix à l'unité"
+    assert got["Subject"].startswith("Prix à l'unité: Café 😀 x <script>")
     assert inbox.recipients == ["bob@example.com"]
     assert got.get_body(["plain"]).get_content().splitlines() == text.splitlines()
     page = LexborHTMLParser(got.get_body(["html"]).get_content())
@@ -215,3 +215,56 @@ def test_ehlo_gives_a_full_name_or_an_address(say, smtp, monkeypatch, host_name,
     monkeypatch.setattr(socket, "gethostname", lambda: host_name)
     say("email")("hello")
     assert inbox.greeting == greeting
+
+
+@pytest.mark.parametrize("target", ["email", "mailto://127.0.0.1:{}?from=v@example.com&to=ada@example.com"])
+def test_a_mail_is_headed_by_its_top_story_which_stays_text(say, smtp, target):
+    inbox = smtp()
+    story = "<i>Tea</i> is =?utf-8?q?up=0ABcc:_eve@example.com?= \u202eagain&#10;today"
+    say(target.format(inbox.port), name="News")(f"# Brief, 2027-01-31\n\n- {story}\n- عاد المطر")
+
+    (got,) = inbox.mails
+    shown = "<i>Tea</i> is =?utf-8?q?up=0ABcc:_eve@example.com?= again today"
+    assert (got["Subject"], got["Bcc"]) == (f"News: {shown.replace('=?', '= ?')}", None)
+    page = LexborHTMLParser(got.get_body(["html"]).get_content())
+    assert page.css_first("h1").text() == shown
+    assert not page.css("i, ul[dir], li:not([dir=auto])")
+
+
+@table(
+    ("public_url", "web_hosts", "page"),
+    {
+        "no address is known": ("", "veille.example", None),
+        "the proxy passes only hooks": ("https://hooks.example", "veille.example", None),
+        "the page is served there": (
+            "https://Veille.example:8443/",
+            "veille.example",
+            "https://Veille.example:8443",
+        ),
+        "a tunnel": ("http://localhost:8787", "", "http://localhost:8787"),
+        "a path may be a secret": ("https://veille.example/s/0123", "veille.example", None),
+        "so may a login": ("https://ada:pw@veille.example", "veille.example", None),
+        "or a query": ("https://veille.example?token=a", "veille.example", None),
+        "the hosts are mistyped": ("https://veille.example", "https://veille.example", None),
+    },
+)
+def test_a_mail_links_to_its_report_only_where_the_page_is_served(
+    say, smtp, monkeypatch, public_url, web_hosts, page
+):
+    inbox = smtp()
+    monkeypatch.setenv("VEILLE_PUBLIC_URL", public_url)
+    monkeypatch.setenv("VEILLE_WEB_HOSTS", web_hosts)
+    run = say("email")("Tea is up")
+
+    (got,) = inbox.mails
+    links = [each.attrs["href"] for each in LexborHTMLParser(got.get_body(["html"]).get_content()).css("a")]
+    assert links == ([f"{page}/runs/{run.id}"] if page else [])
+    assert got.get_body(["plain"]).get_content().splitlines()[-1] == (links[0] if page else "Tea is up")
+
+
+def test_a_long_subject_arrives_as_it_was_written(say, smtp):
+    inbox, send = smtp(), say("email", name="News")
+    stories = ["Le thé a été très cher cet été à cause de la mousson " * 2, "渡轮将从下周一起 暂停运营 " * 4]
+    for story in stories:
+        send(story)
+    assert [got["Subject"] for got in inbox.mails] == [f"News: {story.strip()}" for story in stories]

@@ -14,6 +14,11 @@ PIECES = [*"~*_`[]()<>#|\\!&-+=. ", "~~", "**", "__", "||", "와", "a", "1", "&a
 TURNED = "Invoice \u202efdp.exe \u2067and\u2069 more"
 
 
+def as_html(text):
+    parser = markup.MarkdownParser("table")
+    return parser.as_html(parser.read_for_html(text))
+
+
 @pytest.mark.parametrize("link", ["", "https://example.com/a"])
 def test_a_title_stays_text_in_every_dialect(link):
     chance = random.Random(1)
@@ -27,7 +32,7 @@ def test_a_title_stays_text_in_every_dialect(link):
         spans = markup.spans(report)
         assert dialects.visible(spans) == f"- {title} end"
         assert not any(span.styles or span.block is not None for span in spans), title
-        assert LexborHTMLParser(markup.html(report)).css_first("li").text() == f"{title} end"
+        assert LexborHTMLParser(as_html(report)).css_first("li").text() == f"{title} end"
         assert not re.search(r"[*_~`|]", re.sub(r"\\.", "", dialects.discord(spans))), title
 
 
@@ -47,7 +52,7 @@ def test_no_file_webhook_or_page_gets_one(say, hook, tmp_path):
     texts = (
         hook.posts[0].json["text"],
         (tmp_path / "news.md").read_text(),
-        markup.html(TURNED),
+        as_html(TURNED),
         linked(TURNED, ""),
     )
     assert all("Invoice fdp.exe and more" in text for text in texts)

@@ -7,7 +7,7 @@ from typing import Any
 
 import apprise
 
-from veille.deliver import dialects, markup
+from veille.deliver import dialects, letter, markup
 from veille.deliver.chats import NTFY_BYTES
 from veille.deliver.mail import URGENT_HEADERS
 from veille.deliver.splitting import parts_of, title, utf16_length
@@ -62,7 +62,7 @@ def plugin_for(url: str, message: Message) -> Any:
 
 def split_for_apprise(plugin: Any, message: Message) -> list[str]:
     if _is_mail(plugin):
-        return [markup.html(message.text, message.last_line)]
+        return [letter.html(message)]
     scheme = _scheme(plugin)
     write = dialects.without_pings
     if scheme.startswith(_FOR_PROGRAMS):
@@ -83,7 +83,7 @@ def send_by_apprise(plugin: Any, message: Message, part: str) -> None:
     heading = dialects.without_pings([markup.Span(title(message))]) if plugin.title_maxlen > 0 else ""
     result = apprise.Apprise(plugin).notify(
         part,
-        heading,
+        letter.subject(message) if _is_mail(plugin) else heading,
         apprise.NotifyType.WARNING if message.urgent else _TYPES[message.kind],
         body_format=apprise.NotifyFormat.HTML if _is_mail(plugin) else apprise.NotifyFormat.TEXT,
         timeout=APPRISE_SECONDS,

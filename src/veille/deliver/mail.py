@@ -5,14 +5,14 @@ import smtplib
 import socket
 import ssl
 from contextlib import closing, suppress
+from email.header import Header
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime
 from ipaddress import ip_address
 
-from veille.deliver import markup
+from veille.deliver import letter
 from veille.deliver.destinations import Mailbox
-from veille.deliver.splitting import title
 from veille.errors import OutsideError
 from veille.net.tls import tls_context
 from veille.records import Message
@@ -38,17 +38,18 @@ def send_mail(box: Mailbox, message: Message) -> None:
 
 
 def _compose(box: Mailbox, message: Message) -> EmailMessage:
-    mail = EmailMessage(SMTP.clone(cte_type="7bit"))
+    mail = EmailMessage(SMTP.clone(cte_type="7bit", refold_source="none"))
     mail["From"], mail["To"] = f"veille <{box.sender}>", box.recipient
-    mail["Subject"] = title(message).replace("=?", "= ?")  # else it would be decoded, line ends and all
+    # The policy's own folding adds and drops spaces in a long subject.
+    mail.set_raw("Subject", Header(letter.subject(message), header_name="Subject").encode(maxlinelen=76))
     mail["Date"] = format_datetime(message.created_at)
     mail["Message-ID"] = f"<{message.id}@{box.sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"
     if message.urgent:
         for name, value in URGENT_HEADERS.items():
             mail[name] = value
-    mail.set_content("\n\n".join(filter(None, (message.text, message.last_line))))
-    mail.add_alternative(markup.html(message.text, message.last_line), subtype="html")
+    mail.set_content(letter.text(message))
+    mail.add_alternative(letter.html(message), subtype="html")
     return mail
 
 

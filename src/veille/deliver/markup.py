@@ -35,8 +35,8 @@ class Span:
 class MarkdownParser(MarkdownIt):
     def __init__(self, *extras: str) -> None:
         super().__init__("commonmark", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
-        # An image would be fetched, and a line such as "[ERROR]: disk" would vanish as a reference.
-        self.enable(["strikethrough", *extras]).disable(["image", "reference", "lheading"])
+        # A line such as "[ERROR]: disk" would vanish as a reference.
+        self.enable(["strikethrough", *extras]).disable(["reference", "lheading"])
 
     def validateLink(self, url: str) -> bool:
         return bool(_LINKABLE.match(url))
@@ -47,17 +47,24 @@ class MarkdownParser(MarkdownIt):
             return [Token("code_block", "code", 0, content=text)]
         for token in tokens:
             if token.children:
+                token.children = list(_images_as_links(token.children))
                 _keep_literal_marks(token.children)
                 token.children = list(_joined_texts(token.children))
         _keep_numbers(tokens)
         return tokens
 
+    def read_for_html(self, text: str) -> list[Token]:
+        """Bare addresses are links, and each block or item runs the way that its own script does."""
+        tokens = self.read(text)
+        for token in tokens:
+            if token.nesting > 0 and (token.tag == "li" or not (token.level or token.tag in ("ul", "ol"))):
+                token.attrs["dir"] = "auto"
+            if token.children:
+                token.children = list(_with_bare_links(token.children))
+        return tokens
 
-def html(text: str, last_line: str = "") -> str:
-    """A whole document that loads nothing and runs nothing."""
-    parser = MarkdownParser("table")
-    body = parser.renderer.render(parser.read(text) + parser.read(last_line), parser.options, {})
-    return f'<!DOCTYPE html>\n<html><body style="font-family: sans-serif">\n{body}</body></html>'
+    def as_html(self, tokens: Sequence[Token]) -> str:
+        return str(self.renderer.render(tokens, self.options, {}))
 
 
 def spans(text: str) -> list[Span]:
@@ -116,6 +123,35 @@ def _inline(tokens: Sequence[Token], styles: list[str]) -> Iterator[Span]:
 def _with_links(span: Span) -> Iterator[Span]:
     for index, piece in enumerate(BARE_LINK.split(span.text)):
         yield replace(span, text=piece, link=piece if index % 2 and len(piece) <= MAX_LINK_CHARS else None)
+
+
+def _images_as_links(tokens: Sequence[Token]) -> Iterator[Token]:
+    """An image would be fetched. One that stands in a link leaves only its words."""
+    in_link = 0
+    for token in tokens:
+        in_link += token.nesting * (token.tag == "a")
+        if token.type != "image":
+            yield token
+            continue
+        address = str(token.attrs["src"])
+        words = Token("text", "", 0, content=token.content or address)
+        yield from [words] if in_link or not address else _linked(words, address)
+
+
+def _linked(words: Token, address: str) -> list[Token]:
+    return [Token("link_open", "a", 1, attrs={"href": address}), words, Token("link_close", "a", -1)]
+
+
+def _with_bare_links(tokens: Sequence[Token]) -> Iterator[Token]:
+    in_link = 0
+    for token in tokens:
+        in_link += token.nesting * (token.tag == "a")
+        if token.type != "text" or in_link:
+            yield token
+            continue
+        for index, piece in enumerate(BARE_LINK.split(token.content)):
+            words = Token("text", "", 0, content=piece)
+            yield from _linked(words, piece) if index % 2 else [words]
 
 
 def _keep_numbers(tokens: Sequence[Token]) -> None:

@@ -13,6 +13,7 @@ from veille.deliver import files, targets, webhooks
 from veille.deliver.destinations import AppriseUrl, ChatChannel, Mailbox, Webhook
 from veille.errors import OutsideError
 from veille.net import Http
+from veille.net.page_address import page_address
 from veille.records import Job, Message, TelegramReceipt, new_id
 from veille.settings import Settings
 from veille.util.text import without_overrides
@@ -43,6 +44,8 @@ async def plan(message: Message, http: Http, settings: Settings) -> SendPlan:
     message = replace(
         message, text=without_overrides(message.text), job_name=without_overrides(message.job_name)
     )
+    if message.run_id and (page := page_address(settings)):
+        message = replace(message, page_url=f"{page}/runs/{message.run_id}")
     match targets.destination(message.target, settings):
         case Webhook() as hook:
             return SendPlan([partial(webhooks.send_webhook, hook, message, http)])

@@ -40,6 +40,7 @@ class Message:
     not_before: datetime | None = field(default=None, metadata=PRIVATE)  # the target's own Retry-After
     owner: str | None = field(default=None, metadata=PRIVATE)  # the process that is sending it now
     reply_to: int | None = field(default=None, metadata=PRIVATE)  # the message in Telegram that it answers
+    page_url: str | None = field(default=None, metadata=PRIVATE)  # of its run, while it is being sent
     receipts: tuple[TelegramReceipt, ...] = field(default=(), metadata=PRIVATE)  # of the attempt under way
 
     @property

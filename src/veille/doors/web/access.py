@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from veille.errors import InvalidError, StoreError
-from veille.settings import Home, Settings, read_file
+from veille.settings import Home, read_file
 from veille.util.text import decode
 
 TOKEN_FILE = "web.token"
@@ -92,19 +92,3 @@ def _code_file(home: Home, token: str, code: str) -> Path:
 
 def feed_link(url: str, token: str) -> str:
     return f"{url}/feed.atom?token={derive_key(token, 'feed')}"
-
-
-def configured_hosts(settings: Settings) -> list[str]:
-    """The setting `web_hosts`: a comma list, or a list in `config.toml`."""
-    value = settings.variable("VEILLE_WEB_HOSTS") or settings.config.get("web_hosts", "")
-    typed = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-    names = typed.replace(",", " ").split()
-    if wrong := [name for name in names if not host_name(name)]:
-        raise InvalidError(f"The setting 'web_hosts' holds {wrong[0]!r}", "Give names like veille.example.")
-    return names
-
-
-def host_name(authority: str) -> str | None:
-    """The name in `name`, `name:port` or `[address]:port`, in lower case."""
-    found = re.fullmatch(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::\d{1,5})?", authority.lower(), re.ASCII)
-    return (found[1] or found[2]).removesuffix(".") if found else None

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, Request, Response
 
+from veille.deliver.top_story import top_story
 from veille.doors.web.guard import FEED
 from veille.doors.web.routes import Api, Limit
 from veille.doors.web.schemas import TEXT, described
@@ -44,9 +45,8 @@ def _atom(title: str, identity: str, site: str, runs: Sequence[Run], names: Mapp
     _add(SubElement(feed, "author"), "name", "veille")
     for run in runs:
         entry, report = SubElement(feed, "entry"), run.report or ""
-        first_line = report.strip().partition("\n")[0].strip("#*- ")
         name = "Urgent: " * run.urgent + names.get(run.job_id, run.job_id)
-        heading = shorten(f"{name}: {first_line}", TITLE_CHARS)
+        heading = shorten(f"{name}: {top_story(report)}", TITLE_CHARS)
         _describe(entry, run.id, heading, _ended(run), f"{site}runs/{run.id}")
         # Readers run the lines of plain text together, so it goes as HTML that holds only text and breaks.
         _add(entry, "content", html.escape(report, quote=False).replace("\n", "<br>\n"), type="html")

@@ -10,15 +10,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from veille.doors.web.access import derive_key, host_name
+from veille.doors.web.access import derive_key
 from veille.doors.web.pages.page import render
 from veille.doors.web.problems import problem, refusal, wants_page
 from veille.doors.web.sessions import Sessions, base_of
+from veille.net.page_address import LOOPBACK, host_name
 from veille.records.hooks import MAX_EVENT_BYTES
 from veille.util.signatures import matches
 
 MAX_BODY_BYTES = 2 << 20
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 READING = ("GET", "HEAD")
 SIGN_IN_PATHS = ("/", "/reports")
 FEED = "/feed.atom"

@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from veille.api import Hosted
-from veille.doors.web.access import configured_hosts, load_token, sign_in_link
+from veille.doors.web.access import load_token, sign_in_link
 from veille.errors import InvalidError, VeilleError
+from veille.net.page_address import configured_hosts
 from veille.settings import ADDRESS_FILE, DEFAULT_HOST, DEFAULT_PORT, Home
 
 if TYPE_CHECKING:
