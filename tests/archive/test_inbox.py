@@ -4,6 +4,7 @@ from tests.store.test_upgrade import old_store
 from tests.support.archive import Author
 from tests.support.model import calls
 from veille import InvalidError, NotFoundError, Veille
+from veille.store import retention
 
 pytestmark = [pytest.mark.both_databases, pytest.mark.slow]
 
@@ -98,3 +99,39 @@ def test_the_chat_is_told_of_older_reports_and_can_page(veille, news, model):
     veille.chat().say("What is new?")
     assert f"before={newer.id}" in model.prompts[1]
     assert "The older one" in model.prompts[2]
+
+
+def test_a_star_is_everyones_and_keeps_a_report_from_pruning(veille, news, cli):
+    first, second, _ = (news.reports(f"# News\n\n- Story {word}") for word in ("one", "two", "three"))
+    assert "Starred 2 reports" in cli("star", first.id, second.id).stdout
+    veille.inbox.mark_read(first.id)
+    with Veille() as other:
+        starred = other.inbox.list(starred=True, oldest_first=True)
+        assert [(run.top_story, run.starred) for run in starred] == [("Story one", True), ("Story two", True)]
+        assert [run.id for run in other.inbox.list(starred=True, unread=True)] == [second.id]
+    assert "Story three" not in cli("reports", "--starred", "--oldest-first").stdout
+    assert [veille.inbox.unstar(second.id), veille.inbox.unstar(second.id)] == [1, 0]
+
+    retention.prune_job(veille._session.db, news.id, retention.Policy(reports=1), veille.now(), 1, 100)
+    assert [run.top_story for run in veille.inbox.list()] == ["Story three", "Story one"]
+
+
+def test_undoing_mark_all_leaves_read_what_was_read_before(veille, news):
+    other = Author(veille, "other")
+    first, *_ = news.reports("One"), news.reports("Two"), other.reports("Three")
+    veille.inbox.mark_read(first.id)
+    assert [veille.inbox.mark_all_read(), veille.inbox.mark_all_read()] == [2, 0]
+    assert [veille.inbox.undo_mark_all_read(), veille.inbox.undo_mark_all_read()] == [2, 0]
+    assert unread(veille) == ["Three", "Two"]
+    assert veille.inbox.unread_by_job() == {news.id: 1, other.id: 1}
+
+
+@pytest.mark.parametrize("oldest_first", [False, True])
+def test_a_reports_place_is_the_page_that_lists_it_or_its_neighbour(veille, news, oldest_first):
+    ids = [news.reports(f"Report {number}").id for number in range(5)][:: 1 if oldest_first else -1]
+    only = {"unread": True, "oldest_first": oldest_first}
+    for at, run_id in enumerate(ids):
+        place = veille.inbox.place(run_id, 2, **only)
+        assert veille.inbox.list(limit=2, before=place.before, **only)[at % 2].id == place.run_id == run_id
+    veille.inbox.mark_read(ids[1], ids[4])
+    assert [veille.inbox.place(ids[at], 2, **only).run_id for at in (1, 4)] == [ids[2], ids[3]]

@@ -14,6 +14,10 @@ Span = tuple[int, int]
 _ADDRESS = r"https?://(?:[^\s<>()\[\]\u3000-\u303f\uff01-\uff20]|\([^\s()]{0,200}\))+"
 _MARKDOWN_LINK = re.compile(rf"!?\[([^\[\]\n]{{1,500}})\]\({_ADDRESS}\)")
 _MARKDOWN_SIGNS = re.compile(r"(?m)^ {0,8}(?:#{1,6}|[-*+>]) +|\*\*|`")
+_RULE = re.compile(r"(?m)^(?=.*---)[-|: ]+$")
+_CELL_BORDER = re.compile(r"(?<![^\s…])\||\|(?![^\s…])")
+_DETAILS = {"←": "was: ", "§": "under: "}  # the signs that the store puts before a finding's details
+_DETAIL_SIGN = re.compile(r"(?m)(?:^|(?<=…)|(?<=… ))([←§]) ")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -65,6 +69,9 @@ class Matcher:
             spans.append((start, stop))
         return spans
 
+    def holds_all(self, text: str) -> bool:
+        return len(self._terms_in(fold(text))) == len(self._patterns)
+
     def _terms_in(self, folded: str) -> set[int]:
         return {index for index, pattern in enumerate(self._patterns) if pattern.search(folded)}
 
@@ -79,11 +86,21 @@ def as_one_line(text: str, *, is_markdown: bool) -> str:
         is_cut = text.startswith("…")
         text = _MARKDOWN_SIGNS.sub("", _MARKDOWN_LINK.sub(r"\1", text.removeprefix("…")))
         text = ("…" if is_cut else "") + _ESCAPE.sub(r"\1", text)
-    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).split("\n"))
-    return " · ".join(filter(None, lines))
+    else:
+        text = _DETAIL_SIGN.sub(lambda sign: _DETAILS[sign[1]], text)
+    text = _CELL_BORDER.sub("\n", _RULE.sub("", unicodedata.normalize("NFC", text)))
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return re.sub("(?: · )?…(?: · )?", _ellipsis, " · ".join(filter(None, lines)))
+
+
+def _ellipsis(found: re.Match[str]) -> str:
+    return found[0].replace(" · ", " ")
 
 
 def _pattern(phrase: Phrase) -> str:
+    if phrase.sign:
+        sign, number = re.escape(phrase.sign), "[.,]".join(phrase.words)
+        return rf"{sign}\s?{number}(?!\d|[.,]\d{{3}})|(?<!\d)(?<!\d[.,]){number}(?:[.,]\d\d?)?\s?{sign}"
     words = [word for word in phrase.words if not is_pair(word)]
     # The word comes before the look behind it, so that `re` can skip ahead to it.
     first = re.escape(words[0])

@@ -1,15 +1,17 @@
 """`Veille().feedback`: what the reader wants of a job, and repeats that were news after all."""
 
 import builtins
+from dataclasses import replace
 from typing import get_args
 
 from veille.deliver.targets import messages_for
 from veille.errors import InvalidError, NotFoundError
 from veille.ledger import items, outline, sifting
+from veille.ledger.wording import links
 from veille.masking.redact import redact_known
 from veille.records.archive import Feedback, FeedbackKind, RatedItem, SentRepeat
 from veille.runtime.session import Session
-from veille.store import feedback, outbox
+from veille.store import feedback, inbox, outbox, runs, search
 from veille.util.text import clean, counted, shorten
 
 # Every run pays for all of a job's feedback, so it is bounded. Nothing is dropped to make room.
@@ -71,13 +73,20 @@ class Feedbacks:
             said = item.written if item.written.startswith("#") else item.text
             text = shorten(redact_known(said, settings), MAX_ITEM_CHARS)
             last_line = item.blocks[-1].lines.stop - 1
-            result.append(RatedItem(text=text, last_line=last_line, feedback=rated.get(text)))
+            result.append(
+                RatedItem(
+                    text=text,
+                    last_line=last_line,
+                    feedback=rated.get(text),
+                    has_link=bool(links(item.written)),
+                )
+            )
         return result
 
     def send_repeat(self, run: str, number: int) -> SentRepeat:
         """Send what a run left out as a repeat. `number` is its place in `suppressed`, from 1.
 
-        It goes to the job's targets once, however often it is asked for.
+        It joins the run's report, and goes to the job's targets: once, however often it is asked for.
         """
         session, db = self._session, self._session.db
         settings, now = session.home.settings(), session.now()
@@ -93,6 +102,10 @@ class Feedbacks:
             messages = messages_for(job, to, "report", shown, run_id=found.id, now=now, settings=settings)
             for message in messages:
                 outbox.add(db, message)
+            report = "\n\n---\n\n".join(filter(None, (found.report, shown)))
+            runs.set_report(db, told := replace(found, status="reported", report=report))
+            search.replace_report(db, told)
+            inbox.mark_unread(db, told)
             sifting.remember(db, job.id, text, now, found.id)
         if messages:
             from veille.outbox.courier import Courier

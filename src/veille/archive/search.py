@@ -33,7 +33,7 @@ def scope_of(
 ) -> Scope:
     """Read what a person or a model typed."""
     if kind not in (None, *get_args(HitKind)):
-        raise InvalidError(f"{kind!r} is not a kind of hit", "Give 'report' or 'finding'.")
+        raise InvalidError(f"{kind!r} is not a kind of hit", "Give 'report', 'finding' or 'follow_up'.")
     start, end = read_period(since, until, session.zone(), session.now())
     job_id = None if job is None else session.job(job).id
     return Scope(job_id=job_id, kind=kind, since=start, until=end, before=before)
@@ -44,11 +44,11 @@ def search(db: Database, query: str, scope: Scope, limit: int, mask: Mask) -> Re
 
     def shown(hit: Hit, matcher: Matcher) -> Hit:
         passage = matcher.passage(hit.excerpt, EXCERPT_CHARS)
-        excerpt = matcher.cut(as_one_line(passage, is_markdown=hit.kind == "report"), EXCERPT_CHARS)
+        excerpt = matcher.cut(as_one_line(passage, is_markdown=hit.kind != "finding"), EXCERPT_CHARS)
         link = _link(passage, matcher) if hit.kind == "report" else hit.link
         return replace(hit, excerpt=excerpt, link=link, marks=tuple(matcher.spans(excerpt)))
 
-    return _search(db, query, scope, limit, mask, shown)
+    return _search(db, query, replace(scope, with_follow_ups=True), limit, mask, shown)
 
 
 def search_for_model(db: Database, query: str, scope: Scope, mask: Mask) -> Results:
@@ -83,9 +83,14 @@ def _search(
     if not (terms := terms_of(clean(query))):
         return Results()
     limit, matcher = min(limit, MAX_HITS), Matcher(terms)
-    found = index.find(db, terms, scope, limit + 1)
+    if amounts := [term for term in terms if term[0].sign]:  # the index knows only their figures
+        candidates, has_signs = index.find(db, terms, scope, MAX_HITS + 1), Matcher(amounts).holds_all
+        found = [hit for hit in candidates[:MAX_HITS] if has_signs(f"{hit.title}\n{hit.excerpt}")]
+        unseen = candidates[MAX_HITS - 1].cursor if candidates[MAX_HITS:] else None
+    else:
+        found, unseen = index.find(db, terms, scope, limit + 1), None
     hits = tuple(shown(_masked(hit, mask), matcher) for hit in found[:limit])
-    return Results(hits, hits[-1].cursor if len(found) > limit else None)
+    return Results(hits, hits[-1].cursor if len(found) > limit else unseen)
 
 
 def _masked(hit: Hit, mask: Mask) -> Hit:

@@ -31,6 +31,10 @@ class Proposals:
         """Those that wait, oldest first."""
         return [each for each in proposals.waiting(self._session.db) if not self._has_lapsed(each)]
 
+    def get(self, proposal: str) -> StoredProposal:
+        """Whether or not it still waits."""
+        return one_by_id("proposal", proposal, partial(proposals.matching, self._session.db))
+
     def accept(self, proposal: str) -> StoredProposal:
         """Make the change, as the owner's own. If that can no longer be done, the `state` is "failed"."""
         decided = self._decide(proposal, agree=True)
@@ -45,7 +49,7 @@ class Proposals:
     def _decide(self, ref: str, *, agree: bool) -> StoredProposal:
         db = self._session.db
         with db.transaction():
-            found = one_by_id("proposal", ref, partial(proposals.matching, db))
+            found = self.get(ref)
             if found.state != "open":
                 return found
             try:

@@ -77,7 +77,7 @@ class Findings:
             return self.get(job, found.id)
 
     def discard(self, job: str, finding: str) -> Finding:
-        """End the wait of a finding, so that no run is given it. `again` undoes that."""
+        """End the wait of a finding, so that no run is given it. `restore` undoes that."""
         with self._session.db.transaction():
             found = self.get(job, finding)
             if found.fate not in ("waiting", "discarded"):
@@ -87,6 +87,12 @@ class Findings:
                 )
             findings.discard(self._session.db, found, self._session.now())
         return replace(found, fate="discarded")
+
+    def restore(self, job: str, finding: str) -> Finding:
+        """Let a discarded finding wait as it did before. Unlike `again`, this does not make a run tell it."""
+        with self._session.db.transaction():
+            findings.restore(self._session.db, self.get(job, finding))
+            return self.get(job, finding)
 
 
 async def _collect(context: Context, job: Job) -> list[Finding]:

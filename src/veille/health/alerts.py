@@ -226,7 +226,7 @@ class _JobAlerts:
             alerts = self._messages("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
             is_covered = outages.queue_alert(self.db, alerts, [incident], self.now)
             incident = replace(incident, alerted_at=self.now, is_covered=is_covered)
-        incidents.save(self.db, replace(incident, room_needed=room_needed))
+        incidents.save(self.db, replace(incident, room_needed=room_needed, run_id=self.run_id))
 
     def recovered(self, cleared: Sequence[Incident], text: str | None = None) -> None:
         """Resolve the incidents. Send one recovery message, and only if one of them was alerted."""

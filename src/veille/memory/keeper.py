@@ -259,8 +259,7 @@ class MemoryKeeper:
         return change
 
     def _is_in_effect(self, change: MemoryChange) -> bool:
-        entries = self._stored_entries(change.target).entries
-        return change.before not in entries if change.after is None else change.after in entries
+        return change.is_in_effect(self._stored_entries(change.target).entries)
 
     def _stored_entries(self, memory_name: MemoryName) -> EntrySet:
         return EntrySet(store.entries(self._db, memory_name))

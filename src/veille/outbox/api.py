@@ -2,7 +2,6 @@
 
 import builtins
 from dataclasses import replace
-from functools import partial
 
 from veille.errors import ConflictError, InvalidError, NotFoundError
 from veille.health import alerts
@@ -25,21 +24,30 @@ class Outbox:
 
     def get(self, message: str) -> Message:
         """A message by its id, or the start of it, whether or not it has been sent."""
-        matching = partial(outbox.matching, self._session.db, limit=MAX_CANDIDATES)
-        return _shown(one_by_id("message", message, matching, "outbox"))
+        return _shown(self._find(message))
 
     def discard(self, ref: str) -> builtins.list[Message]:
-        """Delete an unsent message, or all of a job's, and return them. A report stays with its run."""
+        """Give up an unsent message, or all of a job's, and return them. `restore` undoes that."""
         db = self._session.db
         with db.transaction():
             chosen = self._unsent(ref)
             if any(map(self._is_being_sent, chosen)):
                 raise ConflictError("A message is being sent right now", "Try again in a moment.")
             for message in chosen:
-                outbox.delete(db, message.id)
+                outbox.discard(db, message.id, self._session.now())
             for job_id in {message.job_id for message in chosen}:
                 alerts.messages_discarded(db, job_id, self._session.now())
         return [_shown(replace(message, state="dropped")) for message in chosen]
+
+    def restore(self, message: str) -> Message:
+        """Let a discarded message wait again. It is kept for 30 days, or for `keep_message_days`."""
+        db = self._session.db
+        with db.transaction():
+            found = self._find(message, or_discarded=True)
+            if found.state == "dropped":
+                found = replace(found, state="failed" if found.attempts else "pending")
+                outbox.update(db, found)
+        return _shown(found)
 
     def retry(self, ref: str | None = None) -> builtins.list[Message]:
         """Send those messages now, and return them as they then stand.
@@ -55,6 +63,13 @@ class Outbox:
 
             self._session.with_engine("retry", lambda context: Courier(context, revives=False).drain())
         return [_shown(outbox.get(db, message.id) or message) for message in chosen]
+
+    def _find(self, ref: str, *, or_discarded: bool = False) -> Message:
+        def matching(prefix: str) -> builtins.list[Message]:
+            found = outbox.matching(self._session.db, prefix, MAX_CANDIDATES)
+            return [each for each in found if or_discarded or each.state != "dropped"]
+
+        return one_by_id("message", ref, matching, "outbox")
 
     def _unsent(self, ref: str | None) -> builtins.list[Message]:
         unsent = outbox.unsent(self._session.db)

@@ -49,7 +49,7 @@ FAILURES = ("failed", "blocked", "interrupted")
 MAX_LIMIT = 1_000_000  # records in one list
 Trigger = Literal["retry", "hook", "after", "urgent"]
 MessageKind = Literal["report", "alert", "recovery", "answer"]
-MessageState = Literal["pending", "sent", "failed", "dropped"]  # a dropped message is not stored
+MessageState = Literal["pending", "sent", "failed", "dropped"]  # dropped: discarded, or out of date
 
 # Field metadata that shapes a record's JSON.
 PRIVATE = {"json": "private"}

@@ -7,14 +7,14 @@ from typing import Literal
 from veille.records import PRIVATE, Run
 from veille.records.findings import Fate
 
-HitKind = Literal["report", "finding"]
+HitKind = Literal["report", "finding", "follow_up"]
 # A sentence of the reader's own, or an item of a report of which the reader wants less or more.
 FeedbackKind = Literal["wish", "less", "more"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:
-    """A report or a finding that a search found. Its title, excerpt and link are outside text."""
+    """A report, a finding or a follow-up, as found. Its title, excerpt and link are outside text."""
 
     kind: HitKind
     job_id: str
@@ -26,6 +26,7 @@ class Hit:
     excerpt: str
     link: str | None = None  # a finding's own, or the first in the excerpt of a report
     cursor: int  # give it as `before` for the hits after this one
+    follow_up_id: str | None = field(default=None, metadata=PRIVATE)
     marks: tuple[tuple[int, int], ...] = field(default=(), metadata=PRIVATE)  # the matches in `excerpt`
 
 
@@ -39,9 +40,20 @@ class Results:
 
 @dataclass(frozen=True, kw_only=True)
 class InboxReport(Run):
-    """A run that has a report, and whether that was read."""
+    """A run that has a report, and what the reader has done with it."""
 
     read: bool
+    starred: bool
+    top_story: str  # outside text
+    follow_ups: int  # how many questions were asked on its page
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a report stands in a list that is shown in pages."""
+
+    run_id: str
+    before: str | None  # of its page
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +90,7 @@ class RatedItem:
     text: str
     last_line: int  # of the report, from 0
     feedback: Feedback | None
+    has_link: bool = field(default=False, metadata=PRIVATE)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from veille.records import PRIVATE, Job, ToolCall
 from veille.records.proposals import Action, StoredProposal
 
 MAX_MESSAGE = 20_000  # characters
+PAGE = "page"  # the place of a conversation that is not held in Telegram
 CHAT = "chat"  # stands where a job's id would, in usage and in the journal of memory
 
 
@@ -56,5 +57,6 @@ class FollowUp:
     message: str
     reply: str | None = None
     error: str | None = None
+    waiting: bool = False  # the model is still answering
     notes: tuple[str, ...] = ()  # what happened to memory, and any warnings
     proposals: tuple[StoredProposal, ...] = ()

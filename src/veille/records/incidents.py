@@ -27,6 +27,7 @@ class Incident:
     error: str  # the latest wording
     alerted_at: datetime | None = None
     resolved_at: datetime | None = None
+    run_id: str | None = None  # in which it last showed, while that is kept
     target: str | None = field(default=None, metadata=PRIVATE)  # or the tool's name, or the memory's
     stage: str | None = field(default=None, metadata=PRIVATE)  # at which its latest run failed
     room_needed: int | None = field(default=None, metadata=PRIVATE)  # in a memory that is full

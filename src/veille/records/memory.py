@@ -1,5 +1,6 @@
 """The values that memory is made of."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -86,6 +87,10 @@ class MemoryChange:
     run_id: str | None
     origin: Origin
     undoes: int | None  # the change that this one took back
+
+    def is_in_effect(self, entries: Container[str]) -> bool:
+        """Only then can it be undone. `entries` are those that its memory holds now."""
+        return (self.before or "") not in entries if self.after is None else self.after in entries
 
 
 @dataclass(frozen=True, kw_only=True)

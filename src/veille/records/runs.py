@@ -18,6 +18,7 @@ class Delivery:
     target: str
     state: MessageState
     error: str | None = None
+    message_id: str = field(default="", compare=False, metadata=PRIVATE)
 
 
 @dataclass(frozen=True, kw_only=True)

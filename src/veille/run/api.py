@@ -89,9 +89,8 @@ class Runs:
     def passed_over(self, run: str, *, limit: int = MAX_LIMIT) -> builtins.list[Finding]:
         """What a run passed over, oldest first. A report also answers for the silent runs since the last."""
         db, found, limit = self._session.db, self._session.run(run), bounded_limit(limit)
-        if found.report:
-            return findings.counted_by(db, found, limit)
-        return findings.taken_by(db, found, limit, passed_over=True)
+        counted = findings.counted_by(db, found, limit) if found.report else []
+        return counted or findings.taken_by(db, found, limit, passed_over=True)
 
     def with_deliveries(self, found: builtins.list[Run]) -> builtins.list[Run]:
         """These runs, each with how far its report has got."""

@@ -170,6 +170,11 @@ def discard(db: Database, finding: Finding, now: datetime) -> None:
     take(db, {finding.id: "discarded"}, _NO_RUN, now)
 
 
+def restore(db: Database, finding: Finding) -> None:
+    sql = "UPDATE findings SET run_id = NULL, taken_at = NULL, fate = 'waiting'"
+    db.execute(f"{sql} WHERE id = ? AND fate = 'discarded'", finding.id)
+
+
 def call_back(db: Database, finding: Finding) -> None:
     sql = "UPDATE findings SET run_id = NULL, taken_at = NULL, counted_by = NULL, fate = 'waiting'"
     db.execute(f"{sql}, is_urgent = 0 WHERE id = ?", finding.id)

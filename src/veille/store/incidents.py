@@ -15,13 +15,15 @@ _PROGRESS = (
     "room_needed",
     "outage",
     "is_covered",
+    "run_id",
 )
 _INCIDENT = Columns(
     Incident,
     f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}",
     is_covered=(int, bool),
 )
-_SELECT = f"SELECT {_INCIDENT.names} FROM (SELECT * FROM incidents WHERE job_id {NOT_REMOVED}) AS incidents"
+_KEPT = _INCIDENT.names.replace("run_id", "(SELECT id FROM runs WHERE runs.id = incidents.run_id)")
+_SELECT = f"SELECT {_KEPT} FROM (SELECT * FROM incidents WHERE job_id {NOT_REMOVED}) AS incidents"
 
 
 def save(db: Database, incident: Incident) -> None:

@@ -24,6 +24,7 @@ _MESSAGE = Columns(
 _SELECT = f"SELECT {_MESSAGE.names} FROM outbox"
 _HEADS = "SELECT MIN(position) FROM outbox WHERE state = 'pending' GROUP BY target"
 _FAILED = "state <> 'sent' AND state = 'failed'"  # the first half lets it use the partial index
+_UNSENT = "state <> 'sent' AND state <> 'dropped'"
 _FARTHEST_TRY = timedelta(days=2)
 
 
@@ -38,17 +39,17 @@ def heads(db: Database) -> list[Message]:
 
 def unsent(db: Database) -> list[Message]:
     """Those that wait or have failed, oldest first."""
-    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' ORDER BY position")
+    return _MESSAGE.all(db, f"{_SELECT} WHERE {_UNSENT} ORDER BY position")
 
 
 def unsent_notices(db: Database, job_id: str) -> list[Message]:
     """A job's alerts and recoveries that wait or have failed."""
-    return _MESSAGE.all(db, f"{_SELECT} WHERE state <> 'sent' AND job_id = ? AND kind <> 'report'", job_id)
+    return _MESSAGE.all(db, f"{_SELECT} WHERE {_UNSENT} AND job_id = ? AND kind <> 'report'", job_id)
 
 
 def is_refusing(db: Database, job_id: str, target: str | None) -> bool:
     """Whether the job has a message that this target was tried with, and has still not taken."""
-    sql = "SELECT 1 FROM outbox WHERE state <> 'sent' AND job_id = ? AND target = ? AND error IS NOT NULL"
+    sql = f"SELECT 1 FROM outbox WHERE {_UNSENT} AND job_id = ? AND target = ? AND error IS NOT NULL"
     return bool(db.one(f"{sql} LIMIT 1", job_id, target))
 
 
@@ -97,6 +98,11 @@ def delete(db: Database, message_id: str) -> None:
     db.execute("DELETE FROM outbox WHERE id = ?", message_id)
 
 
+def discard(db: Database, message_id: str, now: datetime) -> None:
+    sql = "UPDATE outbox SET state = 'dropped', owner = NULL, taken_at = ? WHERE id = ?"
+    db.execute(sql, stamp(now), message_id)
+
+
 def take(db: Database, message: Message, owner: str, now: datetime) -> bool:
     """Reserve a message for sending, unless someone has touched it since it was read."""
     sql = "UPDATE outbox SET owner = ?, taken_at = ? WHERE id = ? AND state = 'pending' AND attempts = ?"
@@ -119,9 +125,13 @@ def deliveries(db: Database, run_ids: Sequence[str]) -> dict[str, list[Delivery]
     found: dict[str, list[Delivery]] = {}
     for start in range(0, len(run_ids), 500):
         some = run_ids[start : start + 500]
-        sql = f"SELECT run_id, target, state, error FROM outbox WHERE run_id IN ({marks(len(some))})"
-        for run_id, target, state, error in db.all(f"{sql} AND kind = 'report' ORDER BY position", *some):
-            found.setdefault(run_id, []).append(Delivery(target=target, state=state, error=error))
+        sql = f"SELECT run_id, id, target, state, error FROM outbox WHERE run_id IN ({marks(len(some))})"
+        for run_id, key, target, state, error in db.all(
+            f"{sql} AND kind = 'report' ORDER BY position", *some
+        ):
+            found.setdefault(run_id, []).append(
+                Delivery(target=target, state=state, error=error, message_id=key)
+            )
     return found
 
 

@@ -20,7 +20,8 @@ _ONLY_COPY = (
     "author = 'agent' AND text_before IS NOT NULL"
     " AND NOT EXISTS (SELECT 1 FROM memory_journal AS later WHERE later.undoes = memory_journal.id)"
 )
-_UNSENT = "SELECT 1 FROM outbox WHERE outbox.run_id = runs.id AND outbox.state <> 'sent'"
+_UNSENT = "SELECT 1 FROM outbox WHERE outbox.run_id = runs.id AND outbox.state NOT IN ('sent', 'dropped')"
+_STARRED = "SELECT 1 FROM stars WHERE stars.run_id = runs.id"
 _DAY = 86_400_000_000
 
 # Without a setting, these hold for all but what would be lost: an undelivered report, and the only copy.
@@ -73,7 +74,7 @@ def job_ids(db: Database, ran_since: datetime | None) -> list[str]:
 
 
 def prune_job(db: Database, job_id: str, policy: Policy, now: datetime, needed: int, limit: int) -> int:
-    """Prune a job's history, but never its last `needed` reports. Less than `limit` is all."""
+    """Prune a job's history, but no starred report, nor its last `needed`. Less than `limit` is all."""
     done = _prune_runs(db, job_id, _UNREPORTED, _edge(db, job_id, _UNREPORTED, policy.runs), limit)
     if done < limit:
         done += _prune_runs(db, job_id, _REPORTED, _report_edge(db, job_id, policy, now, needed), limit)
@@ -94,6 +95,7 @@ def prune_shared(db: Database, policy: Policy, now: datetime, limit: int) -> int
     for table, key, old, days in (
         ("outbox", "position", "state = 'sent' AND created_at < ?", message_days),
         ("outbox", "position", f"{given_up} AND COALESCE(failing_since, created_at) < ?", message_days),
+        ("outbox", "position", "state <> 'sent' AND state = 'dropped' AND taken_at < ?", message_days),
         ("incidents", "id", "state = 'resolved' AND resolved_at < ?", policy.incident_days),
         ("memory_journal", "id", f"changed_at < ? AND {changes}", policy.journal_days or JOURNAL_DAYS),
     ):
@@ -124,7 +126,8 @@ def _prune_runs(db: Database, job_id: str, kind: str, before: int | None, limit:
     unsent = f"{_UNSENT} AND NOT ({_GIVEN_UP})" if kind == _REPORTED else _UNSENT
     old = db.all(
         f"SELECT id, started_at, status, model_calls FROM runs WHERE job_id = ? AND {kind} AND started_at < ?"
-        f" AND status <> 'running' AND NOT EXISTS ({unsent}) ORDER BY started_at LIMIT ?",
+        f" AND status <> 'running' AND NOT EXISTS ({unsent}) AND NOT EXISTS ({_STARRED})"
+        " ORDER BY started_at LIMIT ?",
         job_id,
         before,
         limit + 1,  # one may be spared below

@@ -55,6 +55,10 @@ def finish(db: Database, run: Run) -> bool:
     return db.execute(f"{sql} WHERE {where}", *_RESULT.row(run), run.id, run.owner) == 1
 
 
+def set_report(db: Database, run: Run) -> None:
+    db.execute("UPDATE runs SET status = ?, report = ? WHERE id = ?", run.status, run.report, run.id)
+
+
 def set_warnings(db: Database, run: Run) -> None:
     db.execute("UPDATE runs SET warnings = ? WHERE id = ?", json.dumps(run.warnings), run.id)
 

@@ -1,4 +1,4 @@
-"""The `archive` table: the words of every report and finding, under the database's own full-text index.
+"""The `archive` table: the words of reports, findings and follow-ups, under the database's full-text index.
 
 A row's id follows its time. So the index itself gives the newest matches first and keeps to a period,
 and a search stops after one page however common its words are. Rows go with their run or finding.
@@ -12,6 +12,7 @@ from datetime import datetime
 
 from veille.records import Run
 from veille.records.archive import Hit, HitKind
+from veille.records.chat import PAGE
 from veille.store.database import Database, Row, moment, stamp
 from veille.store.trash import NOT_REMOVED
 from veille.util.words import Phrase, Term, words_of
@@ -20,14 +21,18 @@ MAX_INDEXED_BYTES = 900_000  # of one row's words: PostgreSQL's limit is a megab
 
 _SECOND = 1_000_000
 _LAST_ID = 2**62
+_KEYS: dict[HitKind, str] = {"report": "run_id", "finding": "finding_id", "follow_up": "follow_up_id"}
 # With the sign that each has in an excerpt. A word in its place would be found.
 _SEARCHED_DETAILS = {"old_title": "← ", "old_text": "← ", "section": "§ ", "page": ""}
 
 _JOINS = """LEFT JOIN jobs ON jobs.id = archive.job_id
     LEFT JOIN findings ON findings.position = archive.finding_id
-    LEFT JOIN runs ON runs.id = COALESCE(archive.run_id, findings.run_id)"""
-_SELECT = """SELECT archive.id, archive.kind, archive.job_id, archive.at, jobs.spec, runs.id,
-    findings.title, findings.link, COALESCE(findings.text, runs.report), findings.details, findings.fate"""
+    LEFT JOIN follow_ups ON follow_ups.id = archive.follow_up_id
+    LEFT JOIN runs ON runs.id = COALESCE(archive.run_id, findings.run_id, follow_ups.run_id)"""
+_EXCHANGE = "follow_ups.message || '\n' || COALESCE(follow_ups.reply, '')"
+_SELECT = f"""SELECT archive.id, archive.kind, archive.job_id, archive.at, jobs.spec, runs.id,
+    findings.title, findings.link, COALESCE(findings.text, {_EXCHANGE}, runs.report), findings.details,
+    findings.fate, archive.follow_up_id"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,17 +45,31 @@ class Scope:
     until: datetime | None = None  # itself left out
     before: int | None = None  # a hit's cursor
     with_waiting: bool = True  # whether findings count that no run has taken yet
+    with_follow_ups: bool = False
 
 
 def add_report(db: Database, run: Run) -> None:
     if run.status == "reported" and run.report:
-        _add(db, stamp(run.finished_at or run.started_at), run.job_id, run.report, run_id=run.id)
+        _add(db, stamp(run.finished_at or run.started_at), run.job_id, run.report, "report", run.id)
+
+
+def replace_report(db: Database, run: Run) -> None:
+    db.execute("DELETE FROM archive WHERE run_id = ?", run.id)
+    add_report(db, run)
+
+
+def add_follow_up(db: Database, follow_up_id: str) -> None:
+    """In the place of its question alone. Only what was said on the page can be found."""
+    db.execute("DELETE FROM archive WHERE follow_up_id = ?", follow_up_id)
+    sql = f"SELECT asked_at, job_id, {_EXCHANGE} FROM follow_ups JOIN runs ON runs.id = run_id"
+    for at, job_id, text in db.all(f"{sql} WHERE follow_ups.id = ? AND place = ?", follow_up_id, PAGE):
+        _add(db, at, job_id, text, "follow_up", follow_up_id)
 
 
 def add_finding(db: Database, finding_id: str) -> None:
     sql = "SELECT position, seen_at, job_id, source, title, link, text, details FROM findings WHERE id = ?"
     for position, at, job_id, source, title, link, text, details in db.all(sql, finding_id):
-        _add(db, at, job_id, "\n".join([title, _body(text, details), link, source]), finding=position)
+        _add(db, at, job_id, "\n".join([title, _body(text, details), link, source]), "finding", position)
 
 
 def add_missing(db: Database) -> None:
@@ -60,10 +79,13 @@ def add_missing(db: Database) -> None:
         " AND NOT EXISTS (SELECT 1 FROM archive WHERE run_id = runs.id) ORDER BY 2, 1"
     )
     for run_id, at, job_id in reports:
-        _add(db, at, job_id, db.value("SELECT report FROM runs WHERE id = ?", run_id) or "", run_id=run_id)
+        _add(db, at, job_id, db.value("SELECT report FROM runs WHERE id = ?", run_id) or "", "report", run_id)
     missing = "NOT EXISTS (SELECT 1 FROM archive WHERE finding_id = findings.position)"
     for (finding_id,) in db.all(f"SELECT id FROM findings WHERE {missing} ORDER BY position"):
         add_finding(db, finding_id)
+    missing = "NOT EXISTS (SELECT 1 FROM archive WHERE follow_up_id = follow_ups.id)"
+    for (follow_up_id,) in db.all(f"SELECT id FROM follow_ups WHERE {missing} ORDER BY position"):
+        add_follow_up(db, follow_up_id)
 
 
 def find(db: Database, terms: Sequence[Term], scope: Scope, limit: int) -> list[Hit]:
@@ -89,15 +111,13 @@ def indexed_words(text: str) -> str:
     return encoded[:MAX_INDEXED_BYTES].rpartition(b" ")[0].decode()
 
 
-def _add(
-    db: Database, at: int, job_id: str, text: str, *, run_id: str | None = None, finding: int | None = None
-) -> None:
+def _add(db: Database, at: int, job_id: str, text: str, kind: HitKind, key: str | int) -> None:
     first = _first_id(at)
     last = db.value("SELECT MAX(id) FROM archive WHERE id >= ? AND id < ?", first, first + _SECOND)
     db.execute(
-        "INSERT INTO archive (id, at, kind, job_id, run_id, finding_id, words) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO archive (id, at, kind, job_id, {_KEYS[kind]}, words) VALUES (?, ?, ?, ?, ?, ?)",
         first if last is None else last + 1,
-        *(at, "report" if run_id else "finding", job_id, run_id, finding, indexed_words(text)),
+        *(at, kind, job_id, key, indexed_words(text)),
     )
 
 
@@ -129,6 +149,8 @@ def _scope_conditions(scope: Scope, key: str) -> Iterator[Row]:
         yield (f"archive.job_id {NOT_REMOVED}",)
     if scope.kind:
         yield "archive.kind = ?", scope.kind
+    if not scope.with_follow_ups:
+        yield ("archive.follow_up_id IS NULL",)
     if not scope.with_waiting:
         yield ("(archive.finding_id IS NULL OR findings.run_id IS NOT NULL)",)
 
@@ -160,7 +182,7 @@ def _postgres_conditions(terms: Sequence[Term]) -> Iterator[Row]:
 
 
 def _hit(row: Row) -> Hit:
-    cursor, kind, job_id, at, spec, run_id, title, link, text, details, fate = row
+    cursor, kind, job_id, at, spec, run_id, title, link, text, details, fate, follow_up_id = row
     return Hit(
         kind=kind,
         job_id=job_id,
@@ -172,4 +194,5 @@ def _hit(row: Row) -> Hit:
         excerpt=_body(text, details) if details else text,
         link=link or None,
         cursor=cursor,
+        follow_up_id=follow_up_id,
     )

@@ -24,6 +24,7 @@ LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({LETTER}+(?:\+\+|#(?!\w))?|[{_EMOJI}])")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#(?!\w))?")
 _QUOTED_OR_BARE = re.compile(r'["“”«»„]([^"“”«»„]*)["“”«»]|(\S+)')
+_AMOUNT = re.compile(r"([$€£¥₹₩])\d[\d.,]*|\d[\d.,]* ?([$€£¥₹₩%])")
 _CLAUSE_MARKS = re.compile("[\u3001\u3002\uff0c\uff1b\uff1f\uff01]")  # typed where others type a space
 
 
@@ -32,6 +33,7 @@ class Phrase(NamedTuple):
 
     words: tuple[str, ...]
     is_prefix: bool = False  # the last word may go on
+    sign: str = ""  # of an amount such as $12 or 5%. The index does not hold it
 
 
 # One thing that a search asks for: any of these phrases.
@@ -63,6 +65,9 @@ def terms_of(query: str) -> list[Term]:
     """What a typed text asks for. Only quotes have a meaning: they ask for exactly these words in a row."""
     terms: list[Term] = []
     for quoted, bare in _QUOTED_OR_BARE.findall(query):
+        if amount := _AMOUNT.fullmatch(quoted or bare):
+            terms.append((Phrase(tuple(words_of(amount[0])), sign=amount[1] or amount[2]),))
+            continue
         if words := words_of(quoted):
             terms.append((Phrase(tuple(words)),))
         parts = (tuple(words_of(part)) for part in _CLAUSE_MARKS.split(bare))

@@ -38,3 +38,14 @@ def test_feedback(api, news):
     assert api.post(path, json={"text": "Tea", "kind": ["more"]}).status_code == 422
     assert api.delete(f"{path}/{added['id']}").json() == added
     assert api.delete(f"{path}/{added['id']}").status_code == 404
+
+
+def test_stars_counts_and_undoing_mark_all(api, veille):
+    job = Author(veille, "starred")
+    first, second = job.reports("One"), job.reports("Two")
+    assert api.post(f"/api/runs/{second.id}/star").json() == {"marked": 1}
+    assert [run["top_story"] for run in api.get("/api/reports?starred=true").json()] == ["Two"]
+    assert api.get("/api/reports?oldest_first=true").json()[0]["id"] == first.id
+    assert api.delete(f"/api/runs/{second.id}/star").json() == {"marked": 1}
+    assert api.post("/api/reports/read").json() == api.delete("/api/reports/read").json() == {"marked": 2}
+    assert api.get("/api/reports/unread/jobs").json() == {job.id: 2}

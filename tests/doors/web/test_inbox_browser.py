@@ -30,7 +30,7 @@ def test_reading_searching_and_teaching(page, veille, model, width):
     expect(page.locator("article:focus")).to_contain_text("東京")
     press("o")
     press("j")
-    expect(page.locator(".report")).to_contain_text("Café prices rose")
+    expect(page.locator("#report")).to_contain_text("Café prices rose")
 
     tab_to(page, page.get_by_role("button", name="Less of this: Acme"))
     press("Enter")

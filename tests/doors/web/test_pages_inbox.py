@@ -20,7 +20,7 @@ def test_only_opening_a_report_marks_it(web, veille, news):
     for path in ("/", "/reports", "/jobs/news", "/search?q=one"):
         assert texts(web.get(path), ".count.unread") == ["2 unread"]
     assert texts(web.get(f"/runs/{run.id}"), ".count.unread") == ["1 unread"]
-    assert texts(web.get("/reports?unread=1"), ".prose") == ["Two"]
+    assert texts(web.get("/reports?unread=1"), ".row h3") == ["Two"]
 
 
 def test_mark_all_spares_other_jobs_and_what_the_page_had_not_counted(web, veille, news):

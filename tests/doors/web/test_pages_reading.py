@@ -3,11 +3,13 @@
 import threading
 from datetime import UTC, datetime
 
+import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.pages import found, texts
 from tests.support.tables import table
 from veille.doors.web.pages import diffs, formatting
+from veille.doors.web.pages.formatting import clipped
 from veille.records.findings import Finding
 
 LINK = "https://example.com/wiki/Mercury_(planet)"
@@ -117,5 +119,18 @@ def test_a_slow_run_that_ends_last_is_listed_first(web, veille, job, model):
     quick = veille.runs.now(job.id)
     may_answer.set()
     slow.join()
-    assert texts(web.get("/reports"), ".report h3 a") == ["Slow", "prices"]
+    assert texts(web.get("/reports"), ".row .cut") == ["Slow", "prices"]
     assert [run.id for run in veille.runs.reports(before=veille.runs.reports()[0].id)] == [quick.id]
+
+
+@pytest.mark.parametrize(
+    "item", ["- **Story {}** is [told](https://a.example/) {}\n", "Story {} **is {}**.\n\n"]
+)
+def test_a_card_ends_with_a_whole_item(item):
+    items = [item.format(number, "word " * number + "end") for number in range(40)]
+    report = "".join(f"## Part\n\n{each}" if number % 3 else each for number, each in enumerate(items))
+    for width in range(100, 2000, 37):
+        shown = clipped(report, width)
+        assert len(shown) <= width
+        assert shown.endswith(tuple(each.strip() for each in items))
+    assert clipped("word " * 2000, 100) == ""

@@ -53,6 +53,7 @@ SECTIONS = {
     "Reports": {
         "reports": "veille.doors.cli.archive:reports",
         "read": "veille.doors.cli.archive:read",
+        "star": "veille.doors.cli.archive:star",
         "search": "veille.doors.cli.archive:search",
         "feedback": "veille.doors.cli.archive:feedback",
     },

@@ -1,4 +1,4 @@
-"""`search`, `reports`, `read` and `feedback`: find what was told, and answer it."""
+"""`search`, `reports`, `read`, `star` and `feedback`: find what was told, and answer it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -30,11 +30,13 @@ _limit = click.option("--limit", type=click.IntRange(min=1), default=20, metavar
 @click.option("--job", metavar="JOB", help="Only in this job.")
 @_since
 @_until
-@click.option("--kind", type=click.Choice(["report", "finding"], case_sensitive=False), help="Only these.")
+@click.option(
+    "--kind", type=click.Choice(["report", "finding", "follow_up"], case_sensitive=False), help="Only these."
+)
 @_limit
 @click.option("--before", type=int, metavar="CURSOR", help="Go on after the hit that has this cursor.")
 def search(words: tuple[str, ...], **scope: Any) -> None:
-    """Search all reports and findings, newest first."""
+    """Search all reports, findings and follow-ups, newest first."""
     with Veille() as veille:
         results = veille.archive.search(" ".join(words), **scope)
     emit(results.hits, lambda: "\n\n".join(map(_hit_text, results.hits)) or "Nothing holds all these words.")
@@ -51,6 +53,8 @@ def search(words: tuple[str, ...], **scope: Any) -> None:
 )
 @click.argument("job", required=False)
 @click.option("--unread", is_flag=True, help="Only those that are not marked as read.")
+@click.option("--starred", is_flag=True, help="Only those that have a star.")
+@click.option("--oldest-first", is_flag=True, help="Start with the oldest.")
 @_since
 @_until
 @_limit
@@ -59,10 +63,11 @@ def reports(job: str | None, limit: int, **only: Any) -> None:
     """Print the latest reports. This marks none as read."""
     with Veille() as veille:
         found = veille.inbox.list(job, limit=limit + 1, **only)
-        shown = found[:limit]
-        emit(shown, lambda: _reports_text(veille, shown) or f"No {'unread ' * only['unread']}reports.")
+        shown, which = found[:limit], "unread " * only["unread"] + "starred " * only["starred"]
+        emit(shown, lambda: _reports_text(veille, shown) or f"No {which}reports.")
     if len(found) > limit:
-        warn(f"There are older ones. See them with --before {shown[-1].id}.")
+        others = "newer" if only["oldest_first"] else "older"
+        warn(f"There are {others} ones. See them with --before {shown[-1].id}.")
 
 
 @click.command(
@@ -75,21 +80,33 @@ def reports(job: str | None, limit: int, **only: Any) -> None:
 @click.argument("runs", nargs=-1, metavar="[RUN]...")
 @click.option("--all", "everything", is_flag=True, help="Every report.")
 @click.option("--job", metavar="JOB", help="With --all: only this job's.")
-@click.option("--undo", is_flag=True, help="Mark these runs as unread.")
+@click.option("--undo", is_flag=True, help="Mark these runs as unread, or undo the last --all.")
 @click.pass_context
 def read(ctx: click.Context, runs: tuple[str, ...], everything: bool, job: str | None, undo: bool) -> None:
     """Mark reports as read."""
     if bool(runs) == everything:
         ctx.fail("Give either the ids of runs, or --all.")
-    if (undo and everything) or (job is not None and runs):
-        ctx.fail("--undo goes with the ids of runs, and --job with --all.")
+    if job is not None and (runs or undo):
+        ctx.fail("--job goes only with --all, and not with --undo.")
     with Veille() as veille:
         inbox = veille.inbox
-        mark = inbox.mark_unread if undo else inbox.mark_read
-        marked = inbox.mark_all_read(job) if everything else mark(*runs)
+        if undo:
+            marked = inbox.undo_mark_all_read() if everything else inbox.mark_unread(*runs)
+        else:
+            marked = inbox.mark_all_read(job) if everything else inbox.mark_read(*runs)
         left = inbox.unread().count
     done = f"Marked {counted(marked, 'report')} as {'unread' if undo else 'read'}."
     emit({"marked": marked, "unread": left}, f"{done} Unread: {left:,}.")
+
+
+@click.command(cls=Command, examples="veille star 3f9a")
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@click.option("--undo", is_flag=True, help="Take the star away.")
+def star(runs: tuple[str, ...], undo: bool) -> None:
+    """Star reports, which keeps them from being pruned."""
+    with Veille() as veille:
+        marked = veille.inbox.unstar(*runs) if undo else veille.inbox.star(*runs)
+    emit({"marked": marked}, f"{'Unstarred' if undo else 'Starred'} {counted(marked, 'report')}.")
 
 
 @click.command(
@@ -145,6 +162,7 @@ def _reports_text(veille: Veille, found: Sequence[InboxReport]) -> str:
             names[run.job_id],
             f"run {run.id}",
             *["urgent"] * run.urgent,
+            *["starred"] * run.starred,
         ]
         blocks.append(section(" · ".join(facts + ["unread"] * (not run.read)), run.report).strip())
     return "\n\n".join(blocks)

@@ -76,13 +76,15 @@ def _incidents_table(veille: Veille, found: list[Incident]) -> str:
     """,
 )
 @click.argument(
-    "action", default="list", type=click.Choice(["list", "show", "retry", "discard"], case_sensitive=False)
+    "action",
+    default="list",
+    type=click.Choice(["list", "show", "retry", "discard", "restore"], case_sensitive=False),
 )
 @click.argument("ref", required=False, metavar="[ID|JOB]")
 @click.pass_context
 def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
-    """List the messages that wait or have failed; read, send or discard them."""
-    if ref is None and action in ("show", "discard"):
+    """List the messages that wait or have failed; read, send, discard or restore them."""
+    if ref is None and action in ("show", "discard", "restore"):
         raise click.UsageError(f"Say which message to {action}. `veille outbox` lists their ids.")
     with Veille() as veille:
         if ref is not None and action == "show":
@@ -92,6 +94,10 @@ def outbox(ctx: click.Context, action: str, ref: str | None) -> None:
         if ref is not None and action == "discard":
             gone = veille.outbox.discard(ref)
             emit(gone, f"Discarded {counted(len(gone), 'message')}.")
+            return
+        if ref is not None and action == "restore":
+            restored = veille.outbox.restore(ref)
+            emit(restored, lambda: _message_text(restored))
             return
         if action == "list":
             found = veille.outbox.list(ref)

@@ -19,6 +19,7 @@ NEW_FEEDBACK = optional() | {
     "required": ["text"],
 }
 MARKED = {"type": "object", "properties": {"marked": schema_of(int)}, "required": ["marked"]}
+COUNTS = {"type": "object", "additionalProperties": schema_of(int)}
 
 router = APIRouter(prefix="/api")
 
@@ -48,17 +49,34 @@ def list_reports(
     limit: Limit = 20,
     before: str | None = None,
     unread: bool = False,
+    starred: bool = False,
+    oldest_first: bool = False,
     since: Time = None,
     until: Time = None,
 ) -> JSONResponse:
     """The runs that have a report, newest first. `before` is the id of the last one already seen."""
-    found = veille.inbox.list(job, unread=unread, since=since, until=until, limit=limit + 1, before=before)
+    found = veille.inbox.list(
+        job,
+        unread=unread,
+        starred=starred,
+        oldest_first=oldest_first,
+        since=since,
+        until=until,
+        limit=limit + 1,
+        before=before,
+    )
     return _page(request, found[:limit], found[limit - 1].id if len(found) > limit else None)
 
 
 @router.get("/reports/unread", **described(schema_of(Unread), 404))
 def count_unread(veille: Api, job: str | None = None) -> JSONResponse:
     return JSONResponse(to_json(veille.inbox.unread(job)))
+
+
+@router.get("/reports/unread/jobs", **described(COUNTS))
+def count_unread_by_job(veille: Api) -> JSONResponse:
+    """By the ids of the jobs that have any."""
+    return JSONResponse(veille.inbox.unread_by_job())
 
 
 @router.post("/reports/read", **described(MARKED, 404))
@@ -69,6 +87,23 @@ def mark_all_read(
     if body:  # a filter that was passed over would mark every report
         raise InvalidError("This route takes no body", "Give `job` and `through` in the address.")
     return JSONResponse({"marked": veille.inbox.mark_all_read(job, through=through)})
+
+
+@router.delete("/reports/read", **described(MARKED))
+def undo_mark_all_read(veille: Api) -> JSONResponse:
+    """Take back the last marking of all reports as read."""
+    return JSONResponse({"marked": veille.inbox.undo_mark_all_read()})
+
+
+@router.post("/runs/{run}/star", **described(MARKED, 404))
+def star(veille: Api, run: str) -> JSONResponse:
+    """A report with a star is never pruned."""
+    return JSONResponse({"marked": veille.inbox.star(run)})
+
+
+@router.delete("/runs/{run}/star", **described(MARKED, 404))
+def unstar(veille: Api, run: str) -> JSONResponse:
+    return JSONResponse({"marked": veille.inbox.unstar(run)})
 
 
 @router.post("/runs/{run}/read", **described(MARKED, 404))

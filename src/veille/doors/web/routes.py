@@ -193,6 +193,12 @@ def discard_message(veille: Api, id: str) -> JSONResponse:
     return _answer(veille.outbox.discard(veille.outbox.get(id).id)[0])
 
 
+@router.post("/outbox/{id}/restore", **described(MESSAGE, 404))
+def restore_message(veille: Api, id: str) -> JSONResponse:
+    """Let a discarded message wait again."""
+    return _answer(veille.outbox.restore(id))
+
+
 @router.get("/trash", **described(array(TRASHED)))
 def list_trash(veille: Api) -> JSONResponse:
     """The removed jobs and sources, the latest first."""

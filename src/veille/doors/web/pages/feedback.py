@@ -13,11 +13,14 @@ from veille.records.archive import RatedItem
 router = APIRouter(route_class=PageRoute)
 
 
-def buttons(items: Sequence[RatedItem], run_id: str, query: str) -> dict[int, Markup]:
-    """The two buttons of each item, by the line of the report that they follow."""
+def buttons(items: Sequence[RatedItem], run_id: str, query: str, source: str) -> dict[int, Markup]:
+    """The two buttons of each item, by the line of the report that they follow.
+
+    `source` is the one address that the whole report rests on, if it has one. An item with no link gets that.
+    """
     return {
         item.last_line: Markup(
-            render("parts/rating.html", item=item, number=number, run_id=run_id, query=query)
+            render("parts/rating.html", item=item, number=number, run_id=run_id, query=query, source=source)
         )
         for number, item in enumerate(items, start=1)
     }

@@ -1,16 +1,23 @@
 """The templates' filters: times, amounts and statuses in words, and a report as HTML that runs nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from html import unescape
 from itertools import accumulate
 
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from veille.deliver.markup import BARE_LINK, MarkdownParser
+from veille.archive.excerpts import Matcher
+from veille.archive.search import MAX_QUERY_CHARS
+from veille.deliver.markup import MarkdownParser
+from veille.deliver.top_story import top_story
 from veille.jobs.durations import format_duration
 from veille.records import Run
 from veille.records.usage import Usage
+from veille.util.text import counted
+from veille.util.words import terms_of
 
 MEANINGS = {
     "running": "This run is under way.",
@@ -32,6 +39,9 @@ _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", t
 
 TOP_HEADING = 3  # those above are the page's own
 _LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
+# The kinds of token, with their levels, after which a report can be cut.
+_ITEMS = {("paragraph_open", 0), ("fence", 0), ("blockquote_open", 0), ("list_item_open", 1), ("tr_open", 2)}
+_NOT_TEXT = re.compile(r"(<textarea.*?</textarea>|<button.*?</button>|<h2.*?</h2>|<[^>]*>)", re.DOTALL)
 
 
 def day(time: datetime, now: datetime) -> str:
@@ -92,32 +102,64 @@ def setting_text(value: object) -> str:
     return "\n".join(value) if isinstance(value, list | tuple) else str(value)
 
 
+def gist(run: Run) -> str:
+    """What a run had to say, in one line."""
+    if run.report:
+        return top_story(run.report)
+    repeats = len(run.suppressed) or run.tally.repeats
+    return f"{counted(repeats, 'repeat')} left out" if repeats else ""
+
+
 def clipped(text: str, width: int) -> str:
-    """The start of a report. An address that lies across the cut is kept whole."""
-    end = width
-    for link in BARE_LINK.finditer(text):
-        if link.start() < width <= link.end():
-            end = link.end() + text.startswith((")", ">"), link.end())
-    return f"{text[:end]} …" if end < len(text) else text
+    """The start of a report, up to the end of an item. Empty if its first line alone is far too long."""
+    if len(text) <= width:
+        return text
+    lines = text[: 3 * width].split("\n")[:-1] if text[3 * width :] else text.split("\n")
+    sizes = list(accumulate(len(line) + 1 for line in lines))
+    ends = [
+        token.map[1]
+        for token in MarkdownParser("table").parse(text[: 4 * width])
+        if token.map and token.map[1] <= len(lines) and (token.type, token.level) in _ITEMS
+    ]
+    ends = ends or list(range(1, len(lines) + 1))
+    fitting = [end for end in ends if sizes[end - 1] <= width]
+    return "\n".join(lines[: max(fitting or ends[:1], default=0)]).rstrip()
 
 
 def markdown(text: str, after_lines: Mapping[int, Markup] | None = None) -> Markup:
     """`after_lines` is HTML of our own, to follow some lines of the text."""
     parser = MarkdownParser("table")
-    tokens = parser.read(text)
+    tokens = parser.read_for_html(text)
     for token in tokens:
         if token.type.startswith("heading"):
             token.tag = f"h{min(int(token.tag[1]) + TOP_HEADING - 1, 6)}"
-        if token.level == 0 and token.nesting > 0:
-            token.attrs["dir"] = "auto"  # each block runs the way that its script does
         # The content security policy forbids the style attribute that aligns a column.
         if style := token.attrs.pop("style", None):
             token.attrs["class"] = str(style).removeprefix("text-align:")
-        if token.children:
-            token.children = list(_with_links(token.children))
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs |= _LINK  # so that no site is told where it was followed from
     if after_lines:
         _insert(tokens, after_lines)
-    return Markup(parser.renderer.render(tokens, parser.options, {}))  # HTML is off in the parser
+    return Markup(parser.as_html(tokens))  # HTML is off in the parser
+
+
+def with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    html, done = Markup(), 0
+    for start, end in spans:
+        html += Markup('{}<mark class="found">{}</mark>').format(text[done:start], text[start:end])
+        done = end
+    return html + text[done:]
+
+
+def searched(html: Markup, query: str, anchor: str = "") -> Markup:
+    """HTML of our own, with the words of a search marked in its text. The first mark has the id `anchor`."""
+    if not (terms := terms_of(query[:MAX_QUERY_CHARS])):
+        return html
+    matcher, pieces = Matcher(terms), _NOT_TEXT.split(str(html))
+    pieces[::2] = [str(with_marks(text, matcher.spans(text))) for text in map(unescape, pieces[::2])]
+    marked, mark = "".join(pieces), '<mark class="found"'
+    return Markup(marked.replace(mark, f'{mark} id="{anchor}"', 1) if anchor else marked)
 
 
 def _insert(tokens: Sequence[Token], after_lines: Mapping[int, Markup]) -> None:
@@ -135,22 +177,3 @@ def _insert(tokens: Sequence[Token], after_lines: Mapping[int, Markup]) -> None:
     for line in sorted(ends.keys() & after_lines.keys(), reverse=True):
         children, at = ends[line]
         children.insert(at, Token("html_inline", "", 0, content=str(after_lines[line])))
-
-
-def _with_links(tokens: Sequence[Token]) -> Iterator[Token]:
-    """Bare addresses become links, and no link tells its site where it was followed from."""
-    depth = 0
-    for token in tokens:
-        if token.type == "link_open":
-            token.attrs |= _LINK
-        depth += token.nesting * (token.tag == "a")
-        if token.type != "text" or depth:
-            yield token
-            continue
-        for index, piece in enumerate(BARE_LINK.split(token.content)):
-            words = Token("text", "", 0, content=piece)
-            if index % 2:
-                yield Token("link_open", "a", 1, attrs={"href": piece, **_LINK})
-                yield from (words, Token("link_close", "a", -1))
-            else:
-                yield words

@@ -1,4 +1,4 @@
-"""The front page: what is new, and what is broken."""
+"""The front page: what is unread, and what is broken."""
 
 from datetime import timedelta
 
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from veille.doors.web.pages.charts import chart
 from veille.doors.web.pages.page import CurrentPage, PageRoute
 
-REPORTS = 5
+REPORTS = 8
 FAULTS = 3  # of each kind
 RUNS = 6
 DAYS = 30
@@ -20,13 +20,16 @@ router = APIRouter(route_class=PageRoute)
 @router.get("/")
 def front(page: CurrentPage) -> Response:
     veille = page.veille
-    reports, since = veille.inbox.list(limit=MAX_COUNTED + 1), veille.now() - FRESH
-    fresh = sum((run.finished_at or run.started_at) > since for run in reports)
+    since = veille.now() - FRESH
+    fresh = sum(
+        (run.finished_at or run.started_at) > since for run in veille.runs.reports(limit=MAX_COUNTED + 1)
+    )
+    reports = veille.inbox.list(unread=True, limit=REPORTS) or veille.inbox.list(limit=REPORTS)
     acknowledged = veille.incidents.list("acknowledged")
     incidents = [*veille.incidents.list(), *acknowledged]
     known = {each.job_id for each in incidents if each.kind == "run"}
     obstacles = [each for each in veille.incidents.foreseen() if each.job_id not in known]
-    reports, incidents = reports[:REPORTS], incidents[:FAULTS]
+    incidents = incidents[:FAULTS]
     latest, usage = veille.runs.list(limit=RUNS), veille.usage(days=DAYS)
     return page.show(
         "front.html",

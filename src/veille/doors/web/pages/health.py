@@ -16,9 +16,12 @@ router = APIRouter(route_class=PageRoute)
 
 @router.get("/incidents")
 def incidents(
-    page: CurrentPage, state: str = "open", sent: int = 0, unsent: int = 0, dropped: int = 0
+    page: CurrentPage, state: str = "open", sent: int = 0, unsent: int = 0, dropped: int = 0, undo: str = ""
 ) -> Response:
-    """The counts say what became of the messages that were just tried again or discarded."""
+    """The counts say what became of the messages that were just tried again or discarded.
+
+    `undo` is the one that can be restored.
+    """
     found, waiting = page.veille.incidents.list(state), page.veille.outbox.list()
     return page.show(
         "incidents.html",
@@ -26,7 +29,7 @@ def incidents(
         incidents=found[:MAX_ROWS],
         total=len(found),
         waiting=waiting[:MAX_ROWS],
-        outcome={"sent": sent, "unsent": unsent, "dropped": dropped},
+        outcome={"sent": sent, "unsent": unsent, "dropped": dropped, "undo": undo},
         labels=page.job_labels(each.job_id for each in found[:MAX_ROWS]),
     )
 
@@ -51,7 +54,16 @@ def retry(page: CurrentPage, message: str) -> Response:
 @router.post("/outbox/{message}/discard")
 def discard(page: CurrentPage, message: str) -> Response:
     found = page.veille.outbox.get(message)
-    return _tell_outcome([found] if found.state == "sent" else page.veille.outbox.discard(found.id))
+    if found.state == "sent":
+        return _tell_outcome([found])
+    page.veille.outbox.discard(found.id)
+    return redirect(f"/incidents?dropped=1&undo={found.id}#outcome")
+
+
+@router.post("/outbox/{message}/restore")
+def restore(page: CurrentPage, message: str) -> Response:
+    page.veille.outbox.restore(message)
+    return redirect("/incidents#waiting")
 
 
 def _tell_outcome(messages: Sequence[Message]) -> Response:

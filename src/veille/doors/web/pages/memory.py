@@ -46,13 +46,15 @@ def undo(page: CurrentPage, change: int) -> Response:
 def _memory_page(
     page: Page, error: VeilleError | None = None, draft: Mapping[str, str] | None = None
 ) -> Response:
-    journal = page.veille.memory.log(JOURNAL_LINES)
+    journal, files = page.veille.memory.log(JOURNAL_LINES), page.veille.memory.show()
+    entries = {file.target: file.entries for file in files}
     return page.show(
         "memory.html",
         error=error,
         draft=draft,
-        files=page.veille.memory.show(),
+        files=files,
         journal=journal,
         undone={each.undoes for each in journal},
+        reversible={each.id for each in journal if each.is_in_effect(entries[each.target])},
         labels=page.job_labels(each.job_id for each in journal),
     )

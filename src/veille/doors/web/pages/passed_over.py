@@ -1,4 +1,4 @@
-"""What a run passed over, by story, and the two ways to answer: call one back, or ask for more like it."""
+"""What a run passed over, by story, and the answers to a finding: call back, more like it, or discard."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -61,6 +61,15 @@ def answer(
     except InvalidError as error:
         return refused(page, taker.job_id, error)
     return redirect(f"{here}{listing.query(passed=passed)}#passed-{found.id}")
+
+
+@router.post("/jobs/{job}/findings/{finding}/discard")
+def discard(page: CurrentPage, form: Form, job: str, finding: str) -> Response:
+    findings, job_id = page.veille.findings, page.veille.jobs.get(job).id
+    if "undo" in form:
+        findings.restore(job_id, finding)
+        return redirect(f"/jobs/{job_id}#waiting")
+    return redirect(f"/jobs/{job_id}?discarded={findings.discard(job_id, finding).id}")
 
 
 def _waiting(page: Page, run: Run, finding: str) -> Finding | None:
