@@ -116,7 +116,8 @@ def test_a_run_is_waited_for_and_can_be_read_again(api, model):
     assert run["report"] == "It shipped."
     for path in ("/api/jobs/news/runs", "/api/runs"):
         assert api.get(path).json() == [run]
-    assert api.get("/api/reports").json() == [run | {"read": False}]
+    in_inbox = {"read": False, "starred": False, "top_story": "It shipped", "follow_ups": 0}
+    assert api.get("/api/reports").json() == [run | in_inbox]
     assert "Any news?" in api.get(f"/api/runs/{run['id']}").json()["prompt"]
     assert api.get("/api/usage").json()["model_calls"] == 1
     assert "\nveille_model_calls_total 1\n" in api.get("/metrics").text
