@@ -15,6 +15,7 @@ from veille.store.database import Database
 if TYPE_CHECKING:
     from veille.admin.backup import Backups
     from veille.admin.database_copy import Databases
+    from veille.admin.drafts import Drafts
     from veille.admin.service import Service
     from veille.admin.setup import Setup
     from veille.archive.api import Archive
@@ -136,6 +137,12 @@ class Veille:
         from veille.editing.sources import Sources
 
         return Sources(self._session)
+
+    @cached_property
+    def drafts(self) -> "Drafts":
+        from veille.admin.drafts import Drafts
+
+        return Drafts(self._session)
 
     @cached_property
     def trash(self) -> "Trash":

@@ -16,8 +16,8 @@ def texts(response, selector):
 def filled(response):
     """What a browser would send for the job's form as it stands."""
     form = {node.attrs["name"]: node.text() for node in found(response, "#job textarea")}
-    for node in found(response, "#job input:not([type=checkbox]), #job input[checked]"):
-        form[node.attrs["name"]] = node.attrs["value"] or ""
+    for node in found(response, "#job input[name]:not([type=checkbox]), #job input[checked]"):
+        form[node.attrs["name"]] = node.attrs.get("value") or ""
     for node in found(response, "#job option[selected]"):
         form[node.parent.attrs["name"]] = node.attrs["value"] or ""
     return form

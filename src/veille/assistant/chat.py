@@ -59,11 +59,13 @@ class Chat:
         allow_scripts: bool,
         run: str | None = None,
         said: Sequence[tuple[str, str]] = (),
+        *,
+        edits_memory: bool = True,
     ) -> None:
         about = None if run is None else session.run(run)
         spec = JobSpec().changed({"model": model or (about and session.job(about.job_id).spec.model)})
         self.model = choose_model(spec, session.home.settings()).label
-        self._session, self._confirm = session, confirm
+        self._session, self._confirm, self._edits_memory = session, confirm, edits_memory
         self._delegate = Delegate(session, CHAT, allow_scripts, is_confirmed=True)
         self._spec, self._history = spec, History()
         self._exposure = Exposure()  # it holds for the whole chat, whose answers may repeat what it read
@@ -125,7 +127,7 @@ class Chat:
                     choose_model(self._spec, settings),
                     mask(f"{_CHAT_RULES}\n\n{memory.for_prompt(zone)}".strip()),
                     f"{turn.message}\n\n{now}",
-                    [*memory_tools(memory), *tools],
+                    [*(memory_tools(memory) if self._edits_memory else ()), *tools],
                     max_turns=self._spec.max_turns,
                     meter=meter,
                     history=self._history,

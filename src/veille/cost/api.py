@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from veille.errors import InvalidError
+from veille.records.drafts import DRAFT
 from veille.records.usage import Usage, UsageReport
 from veille.runtime.session import Session
 from veille.store import jobs, usage
@@ -21,7 +22,9 @@ def usage_report(session: Session, job: str | None, days: int, month: str | None
     span = first.isoformat(), last.isoformat() if month else usage.ALL_DAYS[1]
     db, found = session.db, None if job is None else session.job(job)
     job_id = found.id if found else None
-    names = {"chat": "chat"} | {each.id: each.name for each in ([found] if found else jobs.every(db))}
+    names = {"chat": "chat", DRAFT: "samples of new jobs"} | {
+        each.id: each.name for each in ([found] if found else jobs.every(db))
+    }
     by_job = [_named(db, each, names) for each in usage.by_job(db, span, job_id)]
     by_job.sort(key=lambda each: (each.cost_usd or 0, each.input_tokens + each.output_tokens), reverse=True)
     total = replace(usage.total(db, span, job_id), job_name=found.name if found else None)

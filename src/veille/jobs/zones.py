@@ -22,10 +22,15 @@ def parse_zone(name: str) -> ZoneInfo:
     # a file system that ignores case would load it, and the job would store the misspelling.
     if (typed == "UTC" or ("/" in typed and typed == typed.title())) and (zone := _load(typed)):
         return zone
-    known = {key.lower(): key for key in available_timezones() - {"localtime"}}
+    known = {key.lower(): key for key in zone_names()}
     if typed.lower() in known:
         return ZoneInfo(known[typed.lower()])
     raise InvalidError(f"{shorten(name, MAX_ZONE_NAME)!r} is not a time zone", _suggest(typed.lower(), known))
+
+
+@lru_cache(maxsize=1)
+def zone_names() -> tuple[str, ...]:
+    return tuple(sorted(available_timezones() - {"localtime"}))
 
 
 def _load(key: str) -> ZoneInfo | None:

@@ -73,15 +73,26 @@ def test_saving_an_untouched_form_changes_nothing(web, veille):
     assert veille.jobs.get(job.id) == job
 
 
-def test_a_form_does_not_silently_undo_an_edit_made_while_it_was_open(web, veille, job):
+def test_a_stale_form_saves_only_what_was_changed_in_it(web, veille, job):
     path = f"/jobs/{job.id}/edit"
     form = filled(web.get(path)) | {"name": "costs"}
-    edited = veille.jobs.edit(job.id, timeout="1m")
+    feeds = [f"https://feeds.example/{number}" for number in range(30)]
+    edited = veille.jobs.edit(job.id, timeout="1m", continuity=True, sources=[*job.spec.sources, *feeds])
+    for name in ("costs", "costs, again"):
+        veille.jobs.edit(job.id, name="prices")
+        web.post(path, data=form | {"name": name})
+        assert veille.jobs.get(job.id).spec == edited.spec.changed({"name": name})
+
+
+def test_a_field_that_was_also_changed_elsewhere_is_named_before_it_is_overwritten(web, veille, job):
+    path = f"/jobs/{job.id}/edit"
+    form = filled(web.get(path)) | {"name": "costs"}
+    edited = veille.jobs.edit(job.id, name="fees", timeout="1m")
     response = web.post(path, data=form)
-    assert response.status_code == 409
+    assert "“Name”" in texts(response, "[role=alert]")[0]
     assert veille.jobs.get(job.id) == edited
     web.post(path, data=filled(response))
-    assert veille.jobs.get(job.id).name == "costs"
+    assert veille.jobs.get(job.id).spec == edited.spec.changed({"name": "costs"})
 
 
 def test_switches_turn_off_and_cleared_fields_go_back_to_their_default(web, veille):

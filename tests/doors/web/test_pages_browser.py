@@ -2,32 +2,11 @@
 
 import threading
 
-from tests.support.browser import expect, press, type_in
+from tests.support.browser import expect
 from tests.support.model import calls
 
 MARKUP = """"'></textarea></title><script>document.title='ran'</script><img src=/x id=planted>{{7*7}}"""
 LONG = "w" * 90
-
-
-def test_a_newcomer_gets_a_first_delivered_report_by_the_keyboard_alone(page, site, hook):
-    site.serve("<h1>Changelog</h1><p>Version 2.4 is out</p>")
-    press(page, "link", "Watch a page")
-    expect(page.locator("#times li")).to_have_count(4)
-    type_in(page, "Page to watch", site.url())
-    type_in(page, "Schedule", "0 7 29 2 *")
-    expect(page.locator("#times li").first).to_contain_text("07:00 JST")
-    type_in(page, "Deliver to", hook.url())
-    page.get_by_role("button", name="Look at the page").press("Enter")
-    expect(page.locator("#seen")).to_contain_text("Version 2.4 is out")
-    page.get_by_label("Name", exact=True).focus()
-    press(page, "button", "Create job")
-    press(page, "button", "Run now")
-    expect(page.locator(".status.sent")).to_be_visible()
-    assert "Version 2.4 is out" in hook.posts[0].json["text"]
-    press(page, "link", "Today")
-    expect(page.locator("h1")).to_contain_text("1 report in the last 24 hours. Nothing is broken.")
-    expect(page.locator(".report")).to_contain_text("Version 2.4 is out")
-    expect(page.locator(".report .badge")).to_have_count(0)  # its own page was open, so it is read
 
 
 def test_progress_is_live_and_a_run_outlives_its_page(page, veille, model):
@@ -87,6 +66,7 @@ def test_a_form_is_kept_on_going_back_and_acts_once_on_a_double_click(page, veil
     expect(page.locator("h1")).to_have_text("A long prompt")
     assert [job.spec.timezone for job in veille.jobs.list()] == ["Asia/Tokyo"]
     page.get_by_role("link", name="New job").click()
+    page.get_by_role("link", name="every setting").click()
     expect(page.get_by_label("Prompt", exact=True)).to_be_empty()
 
 

@@ -18,13 +18,6 @@ def save(web, where="#model", path="/settings?provider=custom", **values):
     return submit(web, form, **values)
 
 
-def test_a_briefing_leads_to_the_settings_only_while_no_model_can_be_called(web):
-    assert web.get("/start/briefing").url.path == "/settings"
-    saved = save(web, path="/start/briefing", VEILLE_MODEL="claude", ANTHROPIC_API_KEY=KEY)
-    assert found(saved, ".outcome a")[0].attrs["href"] == "/jobs/new?like=briefing"
-    assert web.get("/start/briefing").url.path == "/jobs/new"
-
-
 def test_a_key_is_in_no_page_and_no_log(web, caplog):
     caplog.set_level("DEBUG", "veille")
     with ScriptedModel() as server:

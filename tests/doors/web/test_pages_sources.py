@@ -148,23 +148,20 @@ def test_no_page_shows_the_secrets_of_a_source(web, veille, path):
     assert "s3cr3t" not in page.text
 
 
-@table(
-    ("change", "kept"),
-    {
-        "another setting": (lambda lines: {"name": "renamed"}, [0, 1, 2]),
-        "a line is added": (lambda lines: {"sources": "\r\n".join([*lines, "d.example"])}, [0, 1, 2]),
-        "the order changes": (lambda lines: {"sources": "\r\n".join(lines[::-1])}, [2, 1, 0]),
-        "the first line goes": (lambda lines: {"sources": "\r\n".join(lines[1:])}, [1, 2]),
-        "a page to watch is typed": (lambda lines: {"monitor_url": "d.example"}, [0, 1, 2]),
-        "the list is emptied": (lambda lines: {"sources": "", "prompt": "Say hello."}, []),
-    },
-)
-def test_the_form_keeps_each_sources_own_options(web, veille, change, kept):
+def test_the_form_of_a_briefing_leaves_its_sources_to_their_own_page(web, veille):
     job = veille.jobs.create("1d", sources=OWN)
-    lines = filled(web.get(f"/jobs/{job.id}/edit"))["sources"].split("\n")
-    assert edit(web, job, **change(lines)).status_code == 200
-    saved = [each for each in veille.jobs.get(job.id).spec.sources if "d.example" not in each.address]
-    assert saved == [job.spec.sources[at] for at in kept]
+    page = web.get(f"/jobs/{job.id}/edit")
+    assert not filled(page).keys() & {"sources", "monitor_url", "monitor_script"}
+    assert found(page, "#sources a")[0].attrs["href"] == f"/jobs/{job.id}/sources"
+    edit(web, job, name="renamed", monitor_url="d.example", sources="e.example")
+    assert veille.jobs.get(job.id).spec == job.spec.changed({"name": "renamed"})
+
+
+def test_a_sole_page_with_options_of_its_own_is_edited_in_the_form(web, veille):
+    job = veille.jobs.create("1d", sources=[{"url": "https://a.example/old", "name": "A", "select": "h1"}])
+    edit(web, job, monitor_url="https://a.example/new")
+    (source,) = veille.jobs.get(job.id).spec.all_sources()
+    assert (source.url, source.name, source.select) == ("https://a.example/new", "A", ("h1",))
 
 
 def test_a_briefing_from_many_sources_is_set_up_by_the_page_alone(web, veille, site, model):

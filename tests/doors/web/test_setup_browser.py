@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.browser import chromium, expect, new_tab, press, tab_to, type_in
+from tests.support.feeds import feed
 from tests.support.model import ScriptedModel
 from tests.support.nginx import HOST, find_nginx, tls_proxy
 from tests.support.web import served
@@ -23,8 +24,11 @@ def fits(page):
     return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook, tmp_path, monkeypatch):
+def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(
+    home, site, hook, tmp_path, monkeypatch
+):
     nginx, program = find_nginx(), chromium(home)
+    site.serve(feed(1), content_type="application/rss+xml")
     monkeypatch.setenv("VEILLE_WEB_HOSTS", HOST)
     with (
         ScriptedModel(default="Anvils are cheaper today.") as model,
@@ -38,6 +42,8 @@ def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook
         [cookie] = page.context.cookies()
         assert cookie["secure"]
         press(page, "link", "Get a briefing")
+        type_in(page, "Sites", site.url())
+        page.get_by_role("link", name="choose a model").press("Enter")
         press(page, "link", "Your own server")
         expect(page.locator("#VEILLE_BASE_URL")).to_be_visible()
         type_in(page, "Model", "scripted")
@@ -56,9 +62,12 @@ def test_a_newcomer_gets_a_briefing_through_a_tls_proxy_and_signs_out(home, hook
         page.keyboard.press("Enter")
         expect(page.get_by_role("status")).to_have_text("Saved. A test message was sent.")
 
-        press(page, "link", "Go on to your briefing")
-        type_in(page, "Deliver to", "ntfy")
-        press(page, "button", "Create job")
+        page.get_by_role("link", name="Back to your form").press("Enter")
+        type_in(page, "What do you care about?", "Anvils")
+        page.get_by_label("ntfy").press("Space")
+        press(page, "button", "Create the briefing")
+        expect(page.get_by_text("It is set up")).to_be_visible()
+        site.serve(feed(2, 1), content_type="application/rss+xml")
         press(page, "button", "Run now")
         expect(page.locator(".status.sent")).to_be_visible()
         assert b"Anvils are cheaper today." in hook.posts[1].body

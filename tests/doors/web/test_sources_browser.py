@@ -24,7 +24,7 @@ def test_a_price_alert_more_sources_and_a_hook(page, site, tmp_path, width):
     site.serve(feed(1), "/feed", content_type="application/rss+xml")
     page.goto("/jobs/new")
     type_in(page, "Page to watch", site.url())
-    type_in(page, "Schedule", "never")
+    page.get_by_label("How often").select_option("Only when I ask")
     unfold(page, "Monitor")
     type_in(page, "Only when", "price < 300")
     follow("button", "Create job")

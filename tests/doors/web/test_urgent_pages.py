@@ -37,9 +37,10 @@ def test_a_newcomer_asks_for_urgent_news_in_the_form(page, site):
     site.serve("<p>The team plan costs $10 a month</p>")
     page.get_by_role("link", name="Jobs", exact=True).click()
     page.get_by_role("link", name="New job").first.click()
+    page.get_by_role("link", name="every setting").click()
     page.get_by_label("Page to watch").fill(site.url())
     page.get_by_label("What cannot wait").fill("A price rise")
-    page.get_by_label("Send urgent reports to").fill("local")
+    page.get_by_role("group", name="Send urgent reports to").get_by_label("Only here").check()
     page.get_by_role("button", name="Create job").click()
     page.wait_for_url(lambda url: "/jobs/new" not in url)  # until it has loaded, with its scripts
     page.get_by_role("button", name="Look for urgent news").click()

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,16 @@ from pathlib import Path
 
 from veille.admin.env_file import with_values
 from veille.admin.setup import checks
-from veille.admin.setup.variables import GROUPS, KNOWN, MODEL, OF_PROVIDERS, OF_SERVICES, Known, label_of
+from veille.admin.setup.variables import (
+    GROUPS,
+    KNOWN,
+    MODEL,
+    OF_PROVIDERS,
+    OF_SERVICES,
+    TIMEZONE,
+    Known,
+    label_of,
+)
 from veille.deliver import destinations
 from veille.errors import InvalidError, NotFoundError, OutsideError, VeilleError
 from veille.jobs.spec import JobSpec
@@ -39,6 +49,43 @@ class Setup:
         settings = self._home.settings()
         label = model_label(JobSpec(), settings) or ""
         return replace(_shown(MODEL, settings), value=redact(label, settings))
+
+    def known_models(self, provider: str) -> list[str]:
+        """The names of a provider's models whose prices are known. It may have others."""
+        from genai_prices.data import providers
+
+        listed = PROVIDERS[provider].prices if provider in PROVIDERS else None
+        return [
+            model.id
+            for each in providers
+            if each.id == listed
+            for model in each.models
+            if not model.deprecated
+        ]
+
+    def timezone(self) -> Variable:
+        """The home's zone. With no origin, it is the system's."""
+        return _shown(TIMEZONE, self._home.settings())
+
+    def targets(self) -> dict[str, str]:
+        """What a job can deliver to by name, with a label for each: ready services, and config.toml's."""
+        ready = {each.name: each.label for each in self.services() if not each.problem}
+        return ready | {name: name for name in destinations.named_targets(self._home.settings())}
+
+    @contextmanager
+    def mailbox_password(self, password: str, *, keep: bool) -> Iterator[str]:
+        """Save it under a new variable, which no source names yet. It stays if `keep`, and nothing fails."""
+        checks.check_value(Known("The password", "", "secret"), password)
+        name, is_kept = f"MAILBOX_{secrets.token_hex(4).upper()}_PASSWORD", False
+        with self._locked() as file:
+            _write(file, {name: password}, self._home.settings())
+        try:
+            yield name
+            is_kept = keep
+        finally:
+            if not is_kept:
+                with self._locked() as file:
+                    _write(file, {name: None}, self._home.settings())
 
     def model_problem(self) -> str | None:
         """Why the default model cannot be called, if it cannot. Nothing is sent."""
@@ -131,11 +178,11 @@ class Setup:
     def _masking_errors(self) -> Iterator[Settings]:
         """A server may quote what it was sent, and a secret may be too short for `redact` to know."""
         settings = self._home.settings()
-        secrets = {value for each in KNOWN.values() if each.is_secret for _, value in each.values(settings)}
+        saved = {value for each in KNOWN.values() if each.is_secret for _, value in each.values(settings)}
         try:
             yield settings
         except VeilleError as error:
-            mask = Masker(settings, [each for each in secrets if len(each) >= MIN_MASKED_CHARS]).error
+            mask = Masker(settings, [each for each in saved if len(each) >= MIN_MASKED_CHARS]).error
             raise OutsideError(mask(error.cause), mask(error.fix)) from None
 
 

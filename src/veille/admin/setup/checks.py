@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from veille.admin.setup.variables import GROUPS, KNOWN, OF_SERVICES, Known
 from veille.deliver import destinations
 from veille.errors import BlockedError, InvalidError
+from veille.jobs.zones import parse_zone
 from veille.masking.redact import MASK, redact
 from veille.settings import Settings
 from veille.util.text import is_web_address
@@ -27,14 +28,14 @@ def read_changes(given: Mapping[str, object], settings: Settings) -> dict[str, s
         if not known.is_secret and value in (saved, redact(saved, settings)):
             continue
         if value:
-            _check_value(known, value)
+            check_value(known, value)
         else:
             changes |= dict.fromkeys(known.aliases)
         changes[name] = value or None
     return changes
 
 
-def _check_value(known: Known, value: str) -> None:
+def check_value(known: Known, value: str) -> None:
     name = known.name
     if len(value) > MAX_VALUE_CHARS:
         raise InvalidError(f"{name} is too long", f"The limit is {MAX_VALUE_CHARS:,} characters.")
@@ -46,6 +47,11 @@ def _check_value(known: Known, value: str) -> None:
         raise InvalidError(f"{name} holds a character that no key has", "Copy the key again.")
     if known.kind == "url" and not is_web_address(value):
         raise InvalidError(f"{name} is not a web address", f"Write it like {known.example}.")
+    if known.kind == "zone":
+        try:
+            parse_zone(value)
+        except InvalidError as error:
+            raise InvalidError(f"{name} is not a time zone", error.fix) from None
     if known.kind == "server" and any(each in value for each in "/@ "):
         raise InvalidError(f"{name} is not valid", f"Write it like {known.example}.")
 

@@ -9,7 +9,7 @@ from veille.settings import Settings
 from veille.think.providers import CUSTOM, PROVIDERS
 
 # A "url" or a "server" says where the secrets beside it are sent. A "key" goes in a header.
-Kind = Literal["text", "url", "server", "key", "secret"]
+Kind = Literal["text", "url", "server", "key", "secret", "zone"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def _of_bot(prefix: str, place: Known, url: str) -> tuple[Known, ...]:
 
 
 MODEL = Known("VEILLE_MODEL", "Model")
+TIMEZONE = Known("VEILLE_TIMEZONE", "Time zone", "zone")
 OF_PROVIDERS = {name: _of_provider(name) for name in PROVIDERS}
 OF_SERVICES = {
     "telegram": _of_bot(
@@ -91,7 +92,7 @@ OF_SERVICES = {
     ),
 }
 GROUPS = OF_PROVIDERS | OF_SERVICES
-KNOWN = {each.name: each for group in ((MODEL,), *GROUPS.values()) for each in group}
+KNOWN = {each.name: each for group in ((MODEL, TIMEZONE), *GROUPS.values()) for each in group}
 
 _LABELS = {
     "openai": "OpenAI",

@@ -20,6 +20,7 @@ from veille.doors.web.pages import (
     setup,
     source,
     sources,
+    starts,
     trash,
     usage,
 )
@@ -44,6 +45,7 @@ for _part in (
     setup,
     source,
     sources,
+    starts,
     trash,
     usage,
 ):

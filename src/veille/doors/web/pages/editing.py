@@ -10,6 +10,7 @@ from veille.doors.web.pages import fields, pointing
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.errors import ConflictError, InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
+from veille.jobs.zones import zone_names
 from veille.masking.redact import source_label
 from veille.records import Job
 from veille.records.inspection import Inspection
@@ -43,7 +44,7 @@ class Look:
 
 @router.get("/jobs/new")
 def new(page: CurrentPage, like: str = "page") -> Response:
-    return _form_page(page, None, fields.texts(STARTING_POINTS.get(like, STARTING_POINTS["page"])))
+    return form_page(page, None, fields.texts(STARTING_POINTS.get(like, STARTING_POINTS["page"])))
 
 
 @router.post("/jobs/new")
@@ -54,7 +55,7 @@ def create(page: CurrentPage, form: Form) -> Response:
 @router.get("/jobs/{job}/edit")
 def edit(page: CurrentPage, job: str) -> Response:
     found = page.veille.jobs.get(job)
-    return _form_page(page, found, fields.texts(found.spec))
+    return form_page(page, found, fields.texts(found.spec))
 
 
 @router.post("/jobs/{job}/edit")
@@ -71,6 +72,11 @@ def preview_times(page: CurrentPage, form: Form) -> Response:
     except VeilleError as error:
         return page.part("parts/refusal.html", message=error)
     return page.part("parts/times.html", times=times, is_rough=bool(form.get("jitter") and not job))
+
+
+@router.get("/preview/models")
+def preview_models(page: CurrentPage, provider: str) -> Response:
+    return page.part("parts/models.html", known_models=page.veille.setup.known_models(provider))
 
 
 @router.post("/preview/monitor")
@@ -114,7 +120,8 @@ def _edited(page: Page, form: Mapping[str, str]) -> Job | None:
 
 def _changes_in(group: str, job: Job | None, form: Mapping[str, str]) -> dict[str, Any]:
     spec = job.spec if job else JobSpec()
-    typed = {name: text for name, text in fields.typed(form, spec).items() if OPTIONS[name].group == group}
+    values = fields.merged(form, spec)[0] if job else fields.typed(form, spec)
+    typed = {name: text for name, text in values.items() if OPTIONS[name].group == group}
     return fields.changes(typed, spec)
 
 
@@ -141,17 +148,19 @@ def _inspect(page: Page, job: Job | None, look: Look) -> Inspection:
 
 def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
     spec = job.spec if job else JobSpec()
-    values = fields.typed(form, spec)
-    if job and form.get("version") != fields.version(spec):
-        stale = ConflictError("The job was changed while this form was open", "Save again to overwrite that.")
-        return _form_page(page, job, values, stale, form.get("filters", ""))
+    values, clashes = fields.merged(form, spec) if job else (fields.typed(form, spec), [])
+    if clashes:
+        names = ", ".join(f"“{fields.FIELDS[name].label}”" for name in clashes)
+        fix = "Nothing was saved. Check the form, and save again to overwrite that."
+        stale = ConflictError(f"{names} changed elsewhere while this form was open", fix)
+        return form_page(page, job, values, stale, form.get("filters", ""))
     try:
         changes = fields.changes(values, spec)
         changes |= pointing.chosen_filters(form, spec.changed(changes))[0]
         _check_schedule(page, spec.changed(changes))
         saved = page.veille.jobs.edit(job.id, **changes) if job else page.veille.jobs.create(**changes)
     except VeilleError as error:
-        return _form_page(page, job, values, error, form.get("filters", ""))
+        return form_page(page, job, values, error, form.get("filters", ""))
     if not job and saved.edit_warnings:
         return redirect(f"/jobs/{saved.id}?created=true")
     gone = {each.key for each in spec.all_sources()} - {each.key for each in saved.spec.all_sources()}
@@ -166,27 +175,42 @@ def _check_schedule(page: Page, spec: JobSpec) -> None:
         raise InvalidError(f"{flag('schedule')}: {error.cause}", error.fix) from error
 
 
-def _form_page(
+def form_page(
     page: Page,
     job: Job | None,
     values: Mapping[str, str],
     error: VeilleError | None = None,
     filters: str = "",
+    *,
+    is_suggested: bool = False,
 ) -> Response:
-    blamed = fields.setting_at_fault(error, values) if error else None
-    message = str(error).removeprefix(f"{flag(blamed)}: ") if blamed else str(error or "")
-    defaults = fields.texts(JobSpec())
+    defaults, left_out = fields.texts(JobSpec()), fields.left_out(job.spec) if job else set()
+    shown = {name: text for name, text in values.items() if name not in left_out}
     return page.show(
         "form.html",
-        error=error,
         job=job,
-        fields=fields.FIELDS,
         folded=fields.ADVANCED_GROUPS,
-        values=values,
+        values=shown,
         filters=filters,
         version=fields.version(job.spec) if job else "",
-        chosen={name for name, text in values.items() if text != defaults[name]},
-        blamed=blamed,
-        message=message,
-        model=page.veille.status().model,
+        chosen={name for name, text in shown.items() if text != defaults[name]},
+        is_suggested=is_suggested,
+        **form_context(page, shown, error),
     )
+
+
+def form_context(page: Page, shown: Mapping[str, str], error: VeilleError | None) -> dict[str, Any]:
+    """What parts/fields.html needs: the choices of the pickers, and the field that a refusal is about."""
+    setup, blamed = page.veille.setup, fields.setting_at_fault(error, shown) if error else None
+    blamed = blamed if blamed in shown else None
+    return {
+        "error": error,
+        "blamed": blamed,
+        "message": str(error).removeprefix(f"{flag(blamed)}: ") if blamed else str(error or ""),
+        "fields": fields.FIELDS,
+        "model": None if setup.model_problem() else setup.model().value,
+        "providers": setup.providers(),
+        "targets": setup.targets(),
+        "zones": zone_names(),
+        "is_zone_set": bool(setup.timezone().origin),
+    }

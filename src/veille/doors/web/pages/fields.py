@@ -12,22 +12,31 @@ from veille.jobs.source_list import SHORTHAND
 from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
 from veille.masking.redact import MASK, redact_spec
 from veille.masking.restoring import restored, restored_prompt
+from veille.records.chat import Proposal
+from veille.util.language import LANGUAGES
 
-MAIN = ("monitor_url", "prompt", "schedule", "deliver", "name", "urgent", "urgent_deliver")
-_SOURCE_FIELDS = {"sources", *SHORTHAND}
+MAIN = ("monitor_url", "prompt", "schedule", "timezone", "deliver", "name", "urgent", "urgent_deliver")
 ON, OFF = "yes", "no"
 
 # The form opens with the MAIN fields, whose help for the command line would not do for a newcomer.
 _HELP = {
-    "monitor_url": "A page, a feed or a JSON address. The job runs only when it has changed.",
-    "sources": "More pages, feeds or documents for the same report, one a line. A line in braces holds a"
-    " source's own settings. The job's page can also add and remove them, or import an OPML file.",
-    "timezone": "The schedule's time zone, like Europe/Paris. Empty, it is the one at the foot of this page.",
+    "monitor_url": "The address of a page or a feed. You hear of it only when it has changed.",
+    "sources": "More pages, feeds or documents for the same report, one a line.",
+    "schedule": "In words, like “every 2 hours” or “first Monday of the month at 9am”.",
+    "timezone": "",
+    "name": "Optional.",
     "prompt": "What to ask the model. Leave it empty for a free digest of each change.",
-    "deliver": "One a line: an email address, a webhook, file:PATH, telegram... 'local' keeps reports here.",
+    "model": "",
+    "language": "For what veille itself writes in reports and alerts.",
+    "deliver": "Every report is also kept here, under Reports.",
     "urgent": "The sources are then checked every 10 minutes, and the model is shown each new headline."
     " What fits these words is sent at once, and the rest waits for the schedule.",
-    "urgent_deliver": "One a line, like ntfy or telegram. Empty, they go where the other reports go.",
+    "urgent_deliver": "If you choose nothing, they go where the other reports go.",
+    "failure_deliver": "If you choose nothing, they go where reports go.",
+}
+# What pickers.js puts in the place of a field's text.
+_PICKERS = {"schedule": "schedule", "model": "model", "fallback_model": "model"} | {
+    name: "targets" for name, kind in SECRETS.items() if kind == "target"
 }
 _EXAMPLES = {
     "monitor_url": "https://example.com/changelog",
@@ -45,6 +54,7 @@ class Field:
     widget: str  # "line", "text", "lines", "switch" or "choice"
     example: str
     choices: Sequence[str]
+    picker: str | None
 
 
 def setting_at_fault(error: VeilleError, values: Mapping[str, str]) -> str | None:
@@ -61,17 +71,18 @@ _WIDGETS = {"prompt": "text", "urgent": "text", "body": "lines"}  # the texts th
 def _field(name: str) -> Field:
     option = OPTIONS[name]
     widget = _WIDGETS.get(name) or {"switch": "switch", "list": "lines"}.get(option.kind, "line")
-    choices = option.choices
+    choices = tuple(LANGUAGES) if name == "language" else option.choices
     if DEFAULTS[name] is None and (choices or widget == "switch"):
         choices = ("", *(choices or (ON, OFF)))  # the empty choice is the default
     return Field(
         name=name,
         label=label(name),
-        help=_HELP.get(name) or for_page(option.help).replace("May be repeated.", "One a line."),
+        help=_HELP.get(name, for_page(option.help).replace("May be repeated.", "One a line.")),
         group=option.group,
         widget="choice" if choices else widget,
         example=_EXAMPLES.get(name, ""),
         choices=choices,
+        picker=_PICKERS.get(name),
     )
 
 
@@ -84,12 +95,38 @@ ADVANCED_GROUPS = {
 
 def texts(spec: JobSpec) -> dict[str, str]:
     """What each field holds for this spec. Secrets are masked."""
-    return {name: _text(name, value) for name, value in redact_spec(spec).as_typed().items()}
+    return {name: _text(name, value) for name, value in _in_fields(redact_spec(spec)).items()}
+
+
+def proposed(proposal: Proposal) -> dict[str, str]:
+    """What each field holds for a job that a model proposes. It was shown no secret, so none is masked."""
+    left_open = {"name", "timezone"} - proposal.request.keys()
+    settings = proposal.job.spec.as_typed() | dict.fromkeys(left_open)
+    return {name: _text(name, value) for name, value in settings.items()}
+
+
+def left_out(spec: JobSpec) -> set[str]:
+    """The fields that the form of a stored job lacks, since its sources have pages of their own."""
+    has_one_at_most = not spec.sources or (len(spec.sources) == 1 and spec.sources[0].kind != "topic")
+    return {"sources"} if has_one_at_most else {"sources", *SHORTHAND}
 
 
 def version(spec: JobSpec) -> str:
-    """Sent with the form, to notice that the job was changed elsewhere while the form was open."""
-    return hashlib.sha256(repr(texts(spec)).encode()).hexdigest()[:16]
+    """Sent with the form: a digest of what each field held, to tell later which ones were changed in it."""
+    return " ".join(f"{name}:{_digest(text)}" for name, text in texts(spec).items())
+
+
+def merged(form: Mapping[str, str], spec: JobSpec) -> tuple[dict[str, str], list[str]]:
+    """The job as it is now, with what was changed in the form; and the fields that were changed in both."""
+    was = dict(each.partition(":")[::2] for each in form.get("version", "").split())
+    now = texts(spec)
+    edited = {
+        name: text
+        for name, text in typed(form, spec).items()
+        if was.get(name) != _digest(text) and text != now[name].strip()
+    }
+    clashes = [name for name in edited if was.get(name) != _digest(now[name])]
+    return now | {name: edited[name] for name in edited.keys() - left_out(spec)}, clashes
 
 
 def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
@@ -103,10 +140,7 @@ def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
 def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
     """The settings whose fields no longer hold what `spec` put in them."""
     shown = texts(spec)
-    changed = {name for name, text in values.items() if text != shown[name]}
-    if changed & _SOURCE_FIELDS and ("sources" in changed or shown["sources"]):
-        changed |= _SOURCE_FIELDS  # together they are the list
-    return {name: _value(name, text, spec) for name, text in values.items() if name in changed}
+    return {name: _value(name, text, spec) for name, text in values.items() if text != shown[name]}
 
 
 def summary(spec: JobSpec) -> list[tuple[str, str]]:
@@ -114,6 +148,16 @@ def summary(spec: JobSpec) -> list[tuple[str, str]]:
     shown, chosen = texts(spec), spec.differences().keys() - {"name", "schedule"} | {"deliver"}
     chosen.discard("sources")  # the job's page lists them
     return [(label(name), shown[name]) for name in dict.fromkeys((*MAIN, *OPTIONS)) if name in chosen]
+
+
+def _in_fields(spec: JobSpec) -> dict[str, Any]:
+    """A sole source is in its own field, even if it has a name or options."""
+    sole = {name: getattr(spec, name) for name in SHORTHAND} if len(spec.sources) == 1 else {}
+    return spec.as_typed() | sole
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:12]
 
 
 def _text(name: str, value: object) -> str:
@@ -134,7 +178,7 @@ def _value(name: str, text: str, spec: JobSpec) -> object:
     if kind == "list":
         lines = [line.strip() for line in lines if line.strip()]
     if name in SECRETS:
-        stored = spec.as_typed()[name] or ()
+        stored = _in_fields(spec)[name] or ()
         shown = texts(spec)[name].split("\n") if stored else []
         real = stored.split("\n") if isinstance(stored, str) else stored
         # One mask that stands for several lines cannot be put back.

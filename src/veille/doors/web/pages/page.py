@@ -32,6 +32,7 @@ TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
 MAX_JUST_REMOVED = 10
 
+_ADDRESS_FIELDS = {"url", "monitor_url", "sources", "addresses"}
 _STATUS_CODES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
 
@@ -121,7 +122,7 @@ async def _posted(request: Request) -> dict[str, str]:
     except ValueError as error:
         raise InvalidError("The form has too many fields", f"The limit is {MAX_FIELDS}.") from error
     form = {name: clean(value) for name, value in pairs}
-    form |= {name: without_passwords(form[name]) for name in form.keys() & {"url", "monitor_url", "sources"}}
+    form |= {name: without_passwords(form[name]) for name in form.keys() & _ADDRESS_FIELDS}
     request.state.ticket = form.get(tickets.FIELD)
     return form
 

@@ -1,4 +1,4 @@
-"""The settings page: the model and the delivery services, each with a test, and signing out."""
+"""The settings page: the model and the delivery services, each with a test; the time zone; signing out."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,13 +8,12 @@ from fastapi.responses import HTMLResponse
 
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect, render
 from veille.errors import NotFoundError, VeilleError
+from veille.jobs.zones import zone_names
 from veille.masking.redact import redact
 from veille.records.setup import Connection
 
 MODEL = "model"
 FIRST_PROVIDER = "anthropic"
-# Where the page can lead back to. An address from the request is never followed.
-RETURNS = {"briefing": "/jobs/new?like=briefing"}
 
 router = APIRouter(route_class=PageRoute)
 
@@ -31,30 +30,34 @@ class FormOutcome:
 
 
 @router.get("/settings")
-def settings(page: CurrentPage, provider: str = "", then: str = "", saved: str = "") -> Response:
-    return _settings_page(page, provider, then, FormOutcome(saved))
+def settings(page: CurrentPage, provider: str = "", saved: str = "") -> Response:
+    return _settings_page(page, provider, FormOutcome(saved))
 
 
-@router.get("/start/briefing")
-def start_briefing(page: CurrentPage) -> Response:
-    return redirect("/settings?then=briefing" if page.veille.setup.model_problem() else RETURNS["briefing"])
+@router.post("/settings/timezone")
+def save_timezone(page: CurrentPage, form: Form) -> Response:
+    try:
+        page.veille.setup.set({"VEILLE_TIMEZONE": form.get("VEILLE_TIMEZONE")})
+    except VeilleError as error:
+        return _answer(page, FormOutcome("timezone", error, is_saved=False), "")
+    return _answer(page, FormOutcome("timezone"), "")
 
 
 @router.post("/settings/model/{provider}")
-def save_model(page: CurrentPage, provider: str, form: Form, then: str = "") -> Response:
+def save_model(page: CurrentPage, provider: str, form: Form) -> Response:
     setup = page.veille.setup
     connection = _named(setup.providers(), provider)
     name, values = form.get("VEILLE_MODEL", ""), _values(connection, form)
     outcome = _save(page, MODEL, form, connection, lambda: setup.set_model(provider, name, values))
-    return _answer(page, _tested(outcome, form, setup.test_model), provider, then)
+    return _answer(page, _tested(outcome, form, setup.test_model), provider)
 
 
 @router.post("/settings/services/{service}")
-def save_service(page: CurrentPage, service: str, form: Form, then: str = "") -> Response:
+def save_service(page: CurrentPage, service: str, form: Form) -> Response:
     setup = page.veille.setup
     connection = _named(setup.services(), service)
     outcome = _save(page, service, form, connection, lambda: setup.set(_values(connection, form)))
-    return _answer(page, _tested(outcome, form, lambda: setup.test_service(service)), "", then)
+    return _answer(page, _tested(outcome, form, lambda: setup.test_service(service)), "")
 
 
 @router.post("/sign-out")
@@ -109,13 +112,13 @@ def _tested(outcome: FormOutcome, form: Mapping[str, str], test: Callable[[], No
     return FormOutcome(outcome.form, is_tested=True)
 
 
-def _answer(page: Page, outcome: FormOutcome, provider: str, then: str) -> Response:
+def _answer(page: Page, outcome: FormOutcome, provider: str) -> Response:
     if outcome.is_tested or outcome.error:
-        return _settings_page(page, provider, then, outcome)
-    return redirect(f"/settings?saved={outcome.form}" + (f"&then={then}" if then in RETURNS else ""))
+        return _settings_page(page, provider, outcome)
+    return redirect(f"/settings?saved={outcome.form}")
 
 
-def _settings_page(page: Page, provider: str, then: str, outcome: FormOutcome) -> Response:
+def _settings_page(page: Page, provider: str, outcome: FormOutcome) -> Response:
     setup = page.veille.setup
     providers, model = setup.providers(), setup.model()
     in_use, _, name = model.value.partition(":")
@@ -130,6 +133,7 @@ def _settings_page(page: Page, provider: str, then: str, outcome: FormOutcome) -
         model_name=name if chosen.name == in_use else "",
         model_problem=setup.model_problem(),
         services=setup.services(),
-        then=then if then in RETURNS else "",
-        back=RETURNS.get(then),
+        known_models=setup.known_models(chosen.name),
+        timezone=setup.timezone(),
+        zones=zone_names(),
     )

@@ -8,6 +8,8 @@ const LOOKING = "Looking at the page…";
 const JUST_SAVED = "just saved";
 const ONE_COLUMN = matchMedia("(max-width: 54rem)");
 
+const groupOf = (control) => control.closest(".field")?.dataset.group;
+
 // Fills `target` from the server. A late answer never replaces a newer one.
 function previewer(path, target, form) {
   const atFirst = target.innerHTML;
@@ -41,33 +43,60 @@ function place(sections, column) {
   }
 }
 
-// A new job keeps the time of whoever makes it. A refused form already holds what they chose.
-export function suggestZone(form) {
-  if (form.elements.job.value || $("[role=alert]")) return;
-  $("#timezone").defaultValue ||= Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
+// A new job keeps the time of whoever makes it, unless the settings name a zone.
+export function suggestZone(field) {
+  const here = [...field.options].find((each) => each.value === Intl.DateTimeFormat().resolvedOptions().timeZone);
+  if (!here || field.value) return;
+  for (const each of field.options) each.defaultSelected = each === here;
 }
 
-export function preview(form) {
+function previewTimes(form) {
   const times = previewer("/preview/times", $("#times"), form);
-  const seen = previewer("/preview/monitor", $("#seen"), form);
   let timer;
   form.addEventListener("input", ({ target }) => {
-    const group = target.closest(".field")?.dataset.group;
-    if (group === "Monitor") seen.clear();
-    if (group !== "When") return;
+    if (!target.name || groupOf(target) !== "When") return;
     clearTimeout(timer);
     timer = setTimeout(() => times.show(), TYPING_PAUSE_MS);
   });
+  times.show();
+}
+
+function previewPage(form) {
+  const seen = previewer("/preview/monitor", $("#seen"), form);
+  form.addEventListener("input", ({ target }) => groupOf(target) === "Monitor" && seen.clear());
   form.addEventListener("submit", () => tab.set(JUST_SAVED, true));
   $("#look").addEventListener("click", () => seen.show(LOOKING));
   pointIn($("#seen"), form, {
     look: () => seen.show(LOOKING),
     offer: (wish) => previewer(`/preview/offers?wish=${wish}`, $("#offers"), form).show(LOOKING),
   });
+}
+
+function previewPrice(form) {
+  const price = previewer("/preview/price", $("#price"), form);
+  const { picked, monitor_url: address } = form.elements;
+  $("#read-price").addEventListener("click", () => price.show(LOOKING));
+  $("#price").addEventListener("input", ({ target }) => (picked.value = target.value));
+  address.addEventListener("input", () => {
+    picked.value = "";
+    price.clear();
+  });
+}
+
+// A sample may cost money, so a second click while one is written asks for no other.
+function previewBriefing(form) {
+  const tried = previewer("/preview/briefing", $("#tried"), form);
+  $("#try").addEventListener("click", () => $("#tried").ariaBusy || tried.show("Reading your sources, and writing a sample…"));
+}
+
+export function preview(form) {
+  for (const [target, start] of [["#times", previewTimes], ["#seen", previewPage], ["#price", previewPrice], ["#tried", previewBriefing]]) {
+    if ($(target)) start(form);
+  }
+  if (!$("#previews")) return;
   const sections = $$("[data-beside]");
   ONE_COLUMN.addEventListener("change", () => place(sections, $("#previews")));
   place(sections, $("#previews"));
-  times.show();
 }
 
 export function lookAfterSaving(target) {

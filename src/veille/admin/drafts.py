@@ -1,0 +1,96 @@
+"""`Veille().drafts`: try a job before it exists, and then make it with all its sources in one step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from veille.admin.importers.opml import import_opml
+from veille.admin.setup import Setup
+from veille.assistant.chat import Chat
+from veille.editing.api import Jobs
+from veille.editing.follow import Follow, Found, wanted
+from veille.editing.sources import Sources
+from veille.errors import InvalidError, OutsideError
+from veille.jobs.mailbox_address import mailbox_url, refuse_mailbox
+from veille.jobs.source_list import SourceEntry
+from veille.records import Job, new_id
+from veille.records.chat import Proposal
+from veille.records.drafts import DRAFT, Draft, Tried
+from veille.records.imports import Omission
+from veille.run.sample import SamplePipeline
+from veille.runtime.session import Session
+
+_ASK = """\
+Propose one new job for the wish below, and change no other. Write a limit on a price in `when`, \
+like 'price < 300', with no prompt. Invent no address: if one is needed and none is given, ask for it.
+
+"""
+
+
+class Drafts:
+    def __init__(self, session: Session) -> None:
+        self._session, self._jobs = session, Jobs(session)
+
+    def suggest(self, sentence: str) -> Proposal:
+        """The job that the model proposes for a wish, within what an agent may set. Only the cost is kept."""
+        if not sentence.strip():
+            raise InvalidError("The sentence is empty", "Say what you want to hear of.")
+        turn = Chat(self._session, None, None, False, edits_memory=False).say(_ASK + sentence)
+        if made := [each for each in turn.proposals if each.action == "create"]:
+            return made[-1]
+        if turn.error:
+            raise OutsideError(turn.error)
+        raise InvalidError("The model proposed no job", turn.reply or "Say it in other words.")
+
+    def sample(self, draft: Draft) -> Tried:
+        """A report on what the sources hold now, and the forecast. Only the sample's cost is stored."""
+        with self._typed(draft, keep=False) as typed:
+            found, refused = self._look(draft, typed)
+            with self._session.db.rehearsal():
+                job = self._save(draft, refused, None, {"sources": [best.entry for _, best in found]})
+                forecast = self._jobs.forecast(job)
+            unsaved = replace(job, id=DRAFT)
+            run = self._session.with_engine(None, lambda context: SamplePipeline(context, unsaved).run())
+        return Tried(job=job, refused=tuple(refused), sample=run, forecast=str(forecast or "") or None)
+
+    def create(self, draft: Draft) -> Job:
+        """Make the job; or none, if an address cannot be followed. What its sources hold now is no news."""
+        with self._typed(draft, keep=True) as typed:
+            found, refused = self._look(draft, typed)
+            if refused:
+                cause = "; ".join(f"{each.what}: {each.reason}" for each in refused)
+                raise InvalidError(f"Cannot follow {cause}", "Correct that, or leave it out.")
+            made = self._follow(draft).store(found, (), lambda job: Sources(self._session).list(job.id))
+        return self._jobs.get(made.job_id)
+
+    @contextmanager
+    def _typed(self, draft: Draft, *, keep: bool) -> Iterator[list[SourceEntry]]:
+        """The sources as they were typed. Only the mailbox is given its password."""
+        for each in draft.addresses:
+            refuse_mailbox(each)
+        typed = wanted(draft.addresses, draft.topics, (), {}) if draft.addresses or draft.topics else []
+        if not draft.mailbox:
+            yield typed
+            return
+        address = mailbox_url(draft.mailbox)
+        with Setup(self._session.home).mailbox_password(draft.password, keep=keep) as variable:
+            yield [*typed, *wanted([address], None, (), {"password_env": variable})]
+
+    def _look(self, draft: Draft, typed: Sequence[SourceEntry]) -> tuple[Found, list[Omission]]:
+        return self._follow(draft).look(typed, is_owners=True) if typed else ([], [])
+
+    def _follow(self, draft: Draft) -> Follow:
+        """Under a name that no job has, so that a namesake of the draft is left alone."""
+        return Follow(self._session, partial(self._save, draft, []), new_id(24), "never")
+
+    def _save(self, draft: Draft, skipped: list[Omission], _: Job | None, given: Mapping[str, Any]) -> Job:
+        settings: dict[str, Any] = {**draft.settings, "sources": given["sources"]}
+        if not draft.opml:
+            return self._jobs.create(**settings)
+        # Until it has the file's feeds, a digest may have nothing to do, which only "never" allows.
+        job = self._jobs.create(**settings | {"schedule": "never"})
+        imported = import_opml(self._session, draft.opml, job.id, schedule=None, dry_run=False)
+        skipped += imported.skipped
+        return self._jobs.edit(job.id, schedule=settings.get("schedule"))
