@@ -12,7 +12,7 @@ from veille.assistant.chat import Chat
 from veille.editing.api import Jobs
 from veille.editing.follow import Follow, Found, wanted
 from veille.editing.sources import Sources
-from veille.errors import InvalidError, OutsideError
+from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.jobs.mailbox_address import mailbox_url, refuse_mailbox
 from veille.jobs.source_list import SourceEntry
 from veille.records import Job, new_id
@@ -79,7 +79,19 @@ class Drafts:
             yield [*typed, *wanted([address], None, (), {"password_env": variable})]
 
     def _look(self, draft: Draft, typed: Sequence[SourceEntry]) -> tuple[Found, list[Omission]]:
-        return self._follow(draft).look(typed, is_owners=True) if typed else ([], [])
+        if not typed:
+            return [], []
+
+        def plain(text: str) -> str:
+            """The password's variable is gone by the time that a refusal is read."""
+            variable = typed[-1].options.get("password_env")
+            return text.replace(variable, "the password") if variable else text
+
+        try:
+            found, refused = self._follow(draft).look(typed, is_owners=True)
+        except VeilleError as error:
+            raise type(error)(plain(error.cause), plain(error.fix)) from None
+        return found, [Omission(each.what, plain(each.reason)) for each in refused]
 
     def _follow(self, draft: Draft) -> Follow:
         """Under a name that no job has, so that a namesake of the draft is left alone."""

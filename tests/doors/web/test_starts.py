@@ -2,6 +2,7 @@
 
 import base64
 import os
+from datetime import timedelta
 
 from tests.support.feeds import feed
 from tests.support.mail import mail
@@ -154,5 +155,5 @@ def test_a_mailbox_alone_gets_its_password_which_only_a_made_job_keeps(
     web.post("/start/briefing", data=typed | {"mail_password": password})
     (job,) = veille.jobs.list()
     assert [bool(each.password_env) for each in job.spec.all_sources()] == [False, True]
-    account.put(mail("Bus times", "The bus leaves at ten."))
+    account.put(mail("Bus times", "The bus leaves at ten."), received=veille.now() + timedelta(seconds=1))
     assert "Bus times" in veille.runs.now(job.id).report

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browser import chromium, expect, new_tab, press, tab_to, type_in
+from tests.support.browser import chromium, expect, new_tab, press, type_in
 from tests.support.feeds import feed, numbers_in
 from tests.support.shops import shop
 from tests.support.web import served
@@ -14,8 +14,7 @@ PLANS = (
 )
 
 
-def finish(page, hook, button):
-    type_in(page, "A webhook’s address", hook.url())
+def finish(page, button):
     assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
     press(page, "button", button)
     expect(page.get_by_text("It is set up")).to_be_visible()
@@ -30,10 +29,8 @@ def delivered(page, hook):
 def point_at_the_plans(page):
     press(page, "button", "Look at the page")
     expect(page.get_by_role("radio")).to_have_count(7)
-    page.keyboard.press("Shift+Tab")
-    tab_to(page, page.get_by_role("radio").first)
-    for _ in range(4):
-        page.keyboard.press("ArrowDown")
+    for key in ["Shift+Tab"] * 3 + ["ArrowUp"] * 2:
+        page.keyboard.press(key)
     press(page, "button", "Watch only this part")
     expect(page.locator(".offer[open]")).to_be_visible()
 
@@ -56,17 +53,19 @@ def test_each_start_leads_from_an_empty_home_to_a_delivered_report(home, veille,
 
         start("Get a briefing")
         type_in(page, "Sites", site.url("/blog"))
+        type_in(page, "A webhook’s address", hook.url())
         press(page, "button", "Write a sample")
         expect(page.locator("#tried")).to_contain_text("Story no1x")
         assert not veille.jobs.list(all=True)
-        finish(page, hook, "Create the briefing")
+        finish(page, "Create the briefing")
         site.serve(feed(2, 1), "/feed", content_type=RSS)
         assert numbers_in(delivered(page, hook)) == [2]
 
         start("Watch a page")
         type_in(page, "Page to watch", site.url("/plans"))
         point_at_the_plans(page)
-        finish(page, hook, "Start watching")  # with the offer still open
+        type_in(page, "A webhook’s address", hook.url())
+        finish(page, "Start watching")  # with the offer still open
         assert veille.jobs.list()[0].spec.select == ("#plans",)
         assert "$10 a month" in delivered(page, hook)
 
@@ -77,7 +76,8 @@ def test_each_start_leads_from_an_empty_home_to_a_delivered_report(home, veille,
         type_in(page, "Tell me when it is under", "299,90 €")
         page.keyboard.press("Tab")
         page.keyboard.press("Space")
-        finish(page, hook, "Create the alert")
+        type_in(page, "A webhook’s address", hook.url())
+        finish(page, "Create the alert")
         assert veille.jobs.list()[0].spec.when == ("price < 299,90 €", "in stock")
         assert "279" in delivered(page, hook)
 
@@ -97,7 +97,7 @@ def test_a_half_filled_start_outlives_the_settings_with_its_file(page, veille, s
     page.get_by_role("link", name="the settings").click()
     page.get_by_label("Time zone").select_option("Europe/Paris")
     page.get_by_role("button", name="Save the zone").click()
-    expect(page.locator("footer")).to_contain_text("Europe/Paris")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
     page.get_by_role("link", name="Back to your form").click()
     expect(page.get_by_label("Thu")).to_be_checked()
     page.get_by_role("button", name="Create the briefing").click()

@@ -152,10 +152,11 @@ def _price_choices(seen: Inspection) -> Iterator[tuple[str, str, str]]:
     """What the form sends for each price, its text, and its meaning. One that reads two ways is two."""
     for choice in seen.price_choices:
         doubtful = amounts_in(choice.text)[:1] if choice.amount is None else []
-        for mark, number in doubtful[0].readings.items() if doubtful else ():
+        readings = doubtful[0].readings if doubtful else {}
+        for mark, number in sorted(readings.items(), key=lambda each: -each[1]):
             meaning = write_number(number) if number % 1 == 0 else f"a little over {int(number)}"
             yield f"{'point' if mark == POINT else 'comma'} {choice.option}", choice.text, meaning
-        if not doubtful:
+        if not readings:
             yield f" {choice.option}", choice.text, ""
 
 
