@@ -274,6 +274,12 @@ class Veille:
 
         return Chat(self._session, confirm, model, allow_scripts, run)
 
+    def suggest_job(self, sentence: str) -> "Proposal":
+        """The job that the model proposes for a wish, within what an agent may set. It is not made."""
+        from veille.assistant.suggestion import suggest_job
+
+        return suggest_job(self._session, sentence)
+
     def delegate(self, name: str, *, allow_scripts: bool = False) -> "Delegate":
         """Change jobs, notes and memory for the agent `name`, which may not make jobs that run scripts."""
         from veille.assistant.delegate import Delegate

@@ -8,41 +8,22 @@ from typing import Any
 
 from veille.admin.importers.opml import import_opml
 from veille.admin.setup import Setup
-from veille.assistant.chat import Chat
 from veille.editing.api import Jobs
 from veille.editing.follow import Follow, Found, wanted
 from veille.editing.sources import Sources
-from veille.errors import InvalidError, OutsideError, VeilleError
+from veille.errors import InvalidError, VeilleError
 from veille.jobs.mailbox_address import mailbox_url, refuse_mailbox
 from veille.jobs.source_list import SourceEntry
 from veille.records import Job, new_id
-from veille.records.chat import Proposal
 from veille.records.drafts import DRAFT, Draft, Tried
 from veille.records.imports import Omission
 from veille.run.sample import SamplePipeline
 from veille.runtime.session import Session
 
-_ASK = """\
-Propose one new job for the wish below, and change no other. Write a limit on a price in `when`, \
-like 'price < 300', with no prompt. Invent no address: if one is needed and none is given, ask for it.
-
-"""
-
 
 class Drafts:
     def __init__(self, session: Session) -> None:
         self._session, self._jobs = session, Jobs(session)
-
-    def suggest(self, sentence: str) -> Proposal:
-        """The job that the model proposes for a wish, within what an agent may set. Only the cost is kept."""
-        if not sentence.strip():
-            raise InvalidError("The sentence is empty", "Say what you want to hear of.")
-        turn = Chat(self._session, None, None, False, edits_memory=False).say(_ASK + sentence)
-        if made := [each for each in turn.proposals if each.action == "create"]:
-            return made[-1]
-        if turn.error:
-            raise OutsideError(turn.error)
-        raise InvalidError("The model proposed no job", turn.reply or "Say it in other words.")
 
     def sample(self, draft: Draft) -> Tried:
         """A report on what the sources hold now, and the forecast. Only the sample's cost is stored."""
@@ -56,7 +37,7 @@ class Drafts:
         return Tried(job=job, refused=tuple(refused), sample=run, forecast=str(forecast or "") or None)
 
     def create(self, draft: Draft) -> Job:
-        """Make the job; or none, if an address cannot be followed. What its sources hold now is no news."""
+        """Make the job; or none, if an address cannot be followed."""
         with self._typed(draft, keep=True) as typed:
             found, refused = self._look(draft, typed)
             if refused:
@@ -102,7 +83,8 @@ class Drafts:
         if not draft.opml:
             return self._jobs.create(**settings)
         # Until it has the file's feeds, a digest may have nothing to do, which only "never" allows.
-        job = self._jobs.create(**settings | {"schedule": "never"})
+        schedule, settings["schedule"] = settings.get("schedule"), "never"
+        job = self._jobs.create(**settings)
         imported = import_opml(self._session, draft.opml, job.id, schedule=None, dry_run=False)
         skipped += imported.skipped
-        return self._jobs.edit(job.id, schedule=settings.get("schedule"))
+        return self._jobs.edit(job.id, schedule=schedule)

@@ -47,6 +47,13 @@ def test_a_briefing_leaves_its_namesake_alone_and_needs_no_model(web, veille, si
     assert made.next_run_at
 
 
+def test_a_briefing_of_one_site_has_a_first_report_at_once_as_its_page_says(web, veille, site):
+    site.serve(feed(1), content_type=RSS)
+    answer = web.post("/start/briefing", data=form(web, "briefing", addresses=site.url()))
+    assert "what your source holds now" in answer.text
+    assert "Story no1x" in veille.runs.now("Briefing").report
+
+
 def test_an_address_that_cannot_be_followed_is_named_and_nothing_is_made(web, veille, site):
     site.serve(feed(1), content_type=RSS)
     typed = form(web, "briefing", addresses=f"{site.url()}\n{site.url('/gone')}")

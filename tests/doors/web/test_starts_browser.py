@@ -52,7 +52,7 @@ def test_each_start_leads_from_an_empty_home_to_a_delivered_report(home, veille,
             expect(page.locator("#times li").first).to_be_visible()
 
         start("Get a briefing")
-        type_in(page, "Sites", site.url("/blog"))
+        type_in(page, "Sites", f"{site.url('/blog')}\n{site.url('/plans')}")
         type_in(page, "A webhook’s address", hook.url())
         press(page, "button", "Write a sample")
         expect(page.locator("#tried")).to_contain_text("Story no1x")

@@ -49,7 +49,7 @@ def choose(page: CurrentPage) -> Response:
 def from_sentence(page: CurrentPage, form: Form) -> Response:
     """Fill in the screen that can show all that the model proposes; failing that, the full form."""
     try:
-        proposal = page.veille.drafts.suggest(form.get("sentence", ""))
+        proposal = page.veille.suggest_job(form.get("sentence", ""))
     except VeilleError as error:
         return _choices(page, form.get("sentence", ""), error)
     values = fields.proposed(proposal)
@@ -101,7 +101,8 @@ def preview_price(page: CurrentPage, form: Form) -> Response:
 def _create(page: Page, start: Start, form: Mapping[str, str]) -> Job:
     if start == "briefing":
         return page.veille.drafts.create(_draft(form))
-    settings = _settings(start, form) | {"monitor_url": _address(form)}
+    settings = _settings(start, form)
+    settings["monitor_url"] = _address(form)
     if start == "page":
         settings |= pointing.chosen_filters(form, JobSpec().changed(settings))[0]
     else:
