@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from tests.support.browser import expect
 from tests.support.model import calls
 
@@ -56,7 +58,12 @@ def test_outside_text_stays_text_and_every_page_fits_a_phone(page, veille, site,
     assert not hook.requests
 
 
-def test_a_form_is_kept_on_going_back_and_acts_once_on_a_double_click(page, veille):
+@pytest.fixture
+def no_zone_is_set(home, monkeypatch):
+    monkeypatch.delenv("VEILLE_TIMEZONE")
+
+
+def test_a_form_is_kept_on_going_back_and_acts_once_on_a_double_click(no_zone_is_set, page, veille):
     page.goto("/jobs/new")
     page.get_by_label("Prompt", exact=True).fill("A long prompt")
     page.get_by_role("link", name="Memory").click()
