@@ -15,6 +15,7 @@ from veille.store.database import Database
 if TYPE_CHECKING:
     from veille.admin.backup import Backups
     from veille.admin.database_copy import Databases
+    from veille.admin.drafts import Drafts
     from veille.admin.service import Service
     from veille.admin.setup import Setup
     from veille.archive.api import Archive
@@ -136,6 +137,12 @@ class Veille:
         from veille.editing.sources import Sources
 
         return Sources(self._session)
+
+    @cached_property
+    def drafts(self) -> "Drafts":
+        from veille.admin.drafts import Drafts
+
+        return Drafts(self._session)
 
     @cached_property
     def trash(self) -> "Trash":
@@ -266,6 +273,12 @@ class Veille:
         from veille.assistant.chat import Chat
 
         return Chat(self._session, confirm, model, allow_scripts, run)
+
+    def suggest_job(self, sentence: str) -> "Proposal":
+        """The job that the model proposes for a wish, within what an agent may set. It is not made."""
+        from veille.assistant.suggestion import suggest_job
+
+        return suggest_job(self._session, sentence)
 
     def delegate(self, name: str, *, allow_scripts: bool = False) -> "Delegate":
         """Change jobs, notes and memory for the agent `name`, which may not make jobs that run scripts."""
