@@ -34,7 +34,11 @@ def updated(language: str) -> Catalog:
         catalogue = read_po(stream)
     template = Catalog(creation_date=catalogue.creation_date)
     for file, _, message, comments, _ in extract_from_dir(
-        SOURCE, keywords=KEYWORDS, comment_tags=["Translators:"], strip_comment_tags=True
+        SOURCE,
+        keywords=KEYWORDS,
+        comment_tags=["Translators:"],
+        strip_comment_tags=True,
+        directory_filter=lambda folder: Path(folder).name != "doors",  # which speak English
     ):
         template.add(message, locations=[(file, 0)], auto_comments=comments)
     catalogue.update(template, no_fuzzy_matching=True)
