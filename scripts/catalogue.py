@@ -20,7 +20,7 @@ from babel.numbers import get_decimal_symbol, get_group_symbol
 from veille.util.language import CLDR, DOMAIN, ENGLISH, LANGUAGES, LOCALE
 
 SOURCE = LOCALE.parents[1]
-KEYWORDS = {"say": (1,), "say_plural": (1, 2)}
+KEYWORDS = {"say": (1,), "say_plural": (1, 2), "phrase": (1,), "phrase_plural": (1, 2)}
 TRANSLATED = [language for language in LANGUAGES if language != ENGLISH]
 
 

@@ -10,7 +10,8 @@ class VeilleError(Exception):
         self.fix = fix
 
     def __str__(self) -> str:
-        return f"{self.cause.rstrip('.')}. {self.fix}" if self.fix else self.cause
+        # A sum of phrases can still be translated, and an f-string cannot.
+        return self.cause.rstrip(".") + ". " + self.fix if self.fix else self.cause
 
 
 class InvalidError(VeilleError):
@@ -82,8 +83,3 @@ class FilteredError(OutsideError):
 
 class CutOffError(OutsideError):
     """An answer reached the model's limit before its end. A shorter one may not."""
-
-
-def in_words(error: Exception) -> str:
-    """What to tell of any error. One that veille did not raise on purpose is named by its type."""
-    return str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}: {error}"

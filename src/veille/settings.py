@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from veille.errors import InvalidError, StoreError
-from veille.util.language import ENGLISH, read_language
+from veille.util.language import ENGLISH, phrase, read_language
+from veille.util.os_errors import reason_for
 from veille.util.text import decode
 
 MAX_FILE_BYTES = 1 << 20
@@ -37,7 +38,10 @@ class Settings:
         """A setting such as `model`: the variable `VEILLE_MODEL`, else `model` in `config.toml`."""
         value = self.variable(f"VEILLE_{name.upper()}") or self.config.get(name)
         if isinstance(value, dict | list):
-            raise InvalidError(f"'{name}' in config.toml must be one value", f'Write {name} = "...".')
+            raise InvalidError(
+                phrase("'{name}' in config.toml must be one value", name=name),
+                phrase('Write {name} = "...".', name=name),
+            )
         return None if value is None else str(value).strip() or None
 
     def number(self, name: str, default: int) -> int:
@@ -47,8 +51,8 @@ class Settings:
             return default
         if not value.isdecimal() or int(value) < 1:
             raise InvalidError(
-                f"The setting '{name}' is {value!r}",
-                f"Give a positive whole number in VEILLE_{name.upper()} or config.toml.",
+                phrase("The setting '{name}' is {value!r}", name=name, value=value),
+                phrase("Give a positive whole number in VEILLE_{name} or config.toml.", name=name.upper()),
             )
         return int(value)
 
@@ -62,7 +66,10 @@ class Settings:
         """A `[name]` table of `config.toml`."""
         value = self.config.get(name, {})
         if not isinstance(value, dict):
-            raise InvalidError(f"'{name}' in config.toml must be a table", f"Put its keys under [{name}].")
+            raise InvalidError(
+                phrase("'{name}' in config.toml must be a table", name=name),
+                phrase("Put its keys under [{name}].", name=name),
+            )
         return value
 
 
@@ -84,8 +91,8 @@ class Home:
                 (self.path / folder).mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise StoreError(
-                f"Cannot make the home {self.path}: {error.strerror}",
-                "Point VEILLE_HOME to a folder that you can write to.",
+                phrase("Cannot make the home {path}: {reason}", path=self.path, reason=reason_for(error)),
+                phrase("Point VEILLE_HOME to a folder that you can write to."),
             ) from error
         _make_private(self.path)
 
@@ -141,9 +148,15 @@ def read_file(file: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     except (FileNotFoundError, NotADirectoryError):
         return b""
     except OSError as error:
-        raise InvalidError(f"Cannot read {file}: {error.strerror}", "Make it a readable file.") from error
+        raise InvalidError(
+            phrase("Cannot read {file}: {reason}", file=file, reason=reason_for(error)),
+            phrase("Make it a readable file."),
+        ) from error
     if len(data) > limit:
-        raise InvalidError(f"{file} is over the limit of {limit:,} bytes", "Shorten it.")
+        raise InvalidError(
+            phrase("{file} is over the limit of {limit:,} bytes", file=file, limit=limit),
+            phrase("Shorten it."),
+        )
     return data
 
 
@@ -162,7 +175,9 @@ def write_file(file: Path, data: bytes, mode: int = 0o600) -> None:
                 os.fsync(stream.fileno())
             draft.replace(file)
     except OSError as error:
-        raise StoreError(f"Cannot write {file}: {error.strerror}") from error
+        raise StoreError(
+            phrase("Cannot write {file}: {reason}", file=file, reason=reason_for(error))
+        ) from error
 
 
 def _read_dotenv(file: Path) -> dict[str, str]:
@@ -179,7 +194,10 @@ def parse_dotenv(data: bytes, file: Path) -> dict[str, str]:
     for binding in parse_stream(io.StringIO(text)):
         if binding.error:
             # The line itself may hold a key, so only its number is shown.
-            raise InvalidError(f"Cannot read line {binding.original.line} of {file}", "Write NAME=value.")
+            raise InvalidError(
+                phrase("Cannot read line {line} of {file}", line=binding.original.line, file=file),
+                phrase("Write NAME=value."),
+            )
         if binding.key and binding.value:
             values[binding.key.upper()] = binding.value
     return values
@@ -193,4 +211,7 @@ def _read_config(file: Path) -> dict[str, Any]:
     try:
         return {key.lower().replace("-", "_"): value for key, value in tomllib.loads(text).items()}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidError(f"{file} is not valid TOML: {error}", 'Write lines like name = "value".') from None
+        raise InvalidError(
+            phrase("{file} is not valid TOML: {error}", file=file, error=error),
+            phrase('Write lines like name = "value".'),
+        ) from None

@@ -18,6 +18,7 @@ from veille.jobs.source import Source
 from veille.jobs.spec import ANY, JobSpec
 from veille.masking.redact import redact_url
 from veille.records.archive import Hit
+from veille.util.language import phrase
 from veille.util.text import counted, is_web
 
 MAX_DEPTH = 5
@@ -29,7 +30,7 @@ TAKEN_OUT = (
     "Links that the model was not shown were taken out of its text. A job can allow more with --fetch."
 )
 MENDED = "Links that the model miswrote were mended to the addresses that it was shown."
-_CARRY_ON = "Go on with what you have, and say in your report what you could not read."
+_CARRY_ON = phrase("Go on with what you have, and say in your report what you could not read.")
 
 
 class NotShownError(InvalidError):
@@ -37,9 +38,13 @@ class NotShownError(InvalidError):
 
     def __init__(self) -> None:
         super().__init__(
-            "The address was not fetched, because it was not shown to this run",
-            "After reading outside text, a run fetches only addresses from its prompt, its sources and its"
-            f" tools' results, and those that the user allows with --fetch. {_CARRY_ON}",
+            phrase("The address was not fetched, because it was not shown to this run"),
+            phrase(
+                "After reading outside text, a run fetches only addresses from its prompt, its sources and"
+                " its tools' results, and those that the user allows with --fetch."
+            )
+            + " "
+            + _CARRY_ON,
         )
 
 
@@ -131,20 +136,24 @@ class ShownAddresses:
     def to_fetch(self, address: str) -> Shown:
         """What to request for the address that the model gave. Raises InvalidError if nothing may be."""
         if self.pages_fetched >= MAX_PAGES and not self._is_lifted:
-            raise InvalidError(f"A run fetches at most {counted(MAX_PAGES, 'page')}", _CARRY_ON)
+            raise InvalidError(
+                phrase("A run fetches at most {limit}", limit=counted(MAX_PAGES, "page")), _CARRY_ON
+            )
         shown = self._find(whole(address))
         if shown and not is_web(address):
             address = shown.address
         if self._is_mails_alone(whole(address), shown):
             raise InvalidError(
-                "A link from a mail is never fetched: it may unsubscribe the reader", _CARRY_ON
+                phrase("A link from a mail is never fetched: it may unsubscribe the reader"), _CARRY_ON
             )
         if self._chooses_freely or self._is_lifted or self._is_under_prefix(address):
             shown = replace(shown, address=address) if shown else Shown(address, depth=0)
         elif shown is None:
             raise NotShownError
         elif shown.depth > MAX_DEPTH:
-            raise InvalidError(f"A run goes at most {counted(MAX_DEPTH, 'link')} deep", _CARRY_ON)
+            raise InvalidError(
+                phrase("A run goes at most {limit} deep", limit=counted(MAX_DEPTH, "link")), _CARRY_ON
+            )
         if self._chooses_freely and is_web(address):  # also if it fails: the site may be up tomorrow
             self.freely_fetched.append(address)
             self.add(address, depth=0)

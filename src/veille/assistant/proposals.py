@@ -17,6 +17,7 @@ from veille.records.chat import CHAT
 from veille.records.proposals import StoredProposal
 from veille.runtime.session import Session, one_by_id
 from veille.store import proposals
+from veille.util.language import phrase
 
 CONVERSATION_LIFE = timedelta(days=1)  # of a proposal that came up in a conversation
 
@@ -64,7 +65,7 @@ class Proposals:
     def _applied(self, proposal: StoredProposal) -> StoredProposal:
         session, done = self._session, partial(replace, proposal, state="applied")
         if self._has_lapsed(proposal):
-            raise InvalidError("The proposal is more than a day old", "Ask again.")
+            raise InvalidError(phrase("The proposal is more than a day old"), phrase("Ask again."))
         if proposal.kind == "memory":
             return done(outcome=self._memory.accept(proposal.request, session.now()))
         if proposal.kind == "fetch":
@@ -78,5 +79,5 @@ class Proposals:
 
 def _ended(proposal: StoredProposal, state: Literal["declined", "failed"], why: str = "") -> StoredProposal:
     is_job = proposal.kind == "job"
-    said = wording.not_done(proposal.action, proposal.job_name) if is_job else "Nothing was changed"
-    return replace(proposal, state=state, outcome=f"{said}. {why}" if why else said)
+    said = wording.not_done(proposal.action, proposal.job_name) if is_job else phrase("Nothing was changed")
+    return replace(proposal, state=state, outcome=said + ". " + why if why else said)

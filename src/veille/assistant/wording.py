@@ -5,23 +5,43 @@ from veille.masking.redact import redact_setting, redact_source, redact_spec
 from veille.records import Job
 from veille.records.chat import Proposal, Turn
 from veille.records.proposals import MAX_OPEN, Action, StoredProposal
+from veille.util.language import joined, phrase
 from veille.util.text import spelled_out
 
-_DONE = {"create": "Created", "edit": "Updated", "pause": "Paused", "resume": "Resumed", "remove": "Removed"}
+_QUESTIONS = {
+    "create": phrase("Create this job?"),
+    "edit": phrase("Edit this job?"),
+    "pause": phrase("Pause this job?"),
+    "resume": phrase("Resume this job?"),
+    "remove": phrase("Remove this job, with its runs and notes?"),
+}
 _ALWAYS_SHOWN = ("name", "schedule", "timezone", "deliver")
 
 
 def question(action: Action) -> str:
-    also = ", with its runs and notes" if action == "remove" else ""
-    return f"{action.capitalize()} this job{also}?"
+    return _QUESTIONS[action]
 
 
 def done(action: Action, job: Job) -> str:
-    return "\n".join([f"{_DONE[action]} job: {job.id} ({job.name})", *job.edit_warnings])
+    named = f"{job.id} ({job.name})"
+    outcomes = {
+        "create": phrase("Created job: {job}", job=named),
+        "edit": phrase("Updated job: {job}", job=named),
+        "pause": phrase("Paused job: {job}", job=named),
+        "resume": phrase("Resumed job: {job}", job=named),
+        "remove": phrase("Removed job: {job}", job=named),
+    }
+    return joined("\n", [outcomes[action], *job.edit_warnings])
 
 
 def not_done(action: Action, job_name: str) -> str:
-    return f"Did not {action} job ({job_name})"
+    return {
+        "create": phrase("Did not create job ({name})", name=job_name),
+        "edit": phrase("Did not edit job ({name})", name=job_name),
+        "pause": phrase("Did not pause job ({name})", name=job_name),
+        "resume": phrase("Did not resume job ({name})", name=job_name),
+        "remove": phrase("Did not remove job ({name})", name=job_name),
+    }[action]
 
 
 def way_on(proposal: StoredProposal | None) -> str:
@@ -42,8 +62,8 @@ def fetch_allowed(job: Job, origin: str) -> str:
 
 def memory_notes(turn: Turn) -> list[str]:
     """What happened to memory is told by code, whatever the model says of it."""
-    forgotten = [f"Forgot: {text}" for text in turn.forgotten]
-    return forgotten + [f"Remembered: {text}" for text in turn.remembered]
+    forgotten = [phrase("Forgot: {text}", text=text) for text in turn.forgotten]
+    return forgotten + [phrase("Remembered: {text}", text=text) for text in turn.remembered]
 
 
 def settings_shown(proposal: Proposal) -> list[tuple[str, str]]:

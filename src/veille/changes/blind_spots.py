@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from veille.jobs.source import Source
 from veille.records.sources import BlindSpot
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 if TYPE_CHECKING:
@@ -17,13 +18,10 @@ QUOTED_CHARS = 60
 _SCRIPT = re.compile(rb"<script", re.IGNORECASE)
 # At the end of the path, or of a value in the query: `/prices.xlsx`, `/export?format=xlsx`.
 _OFFICE_FILE = re.compile(r"[.=](xls[xmb]?|doc[xm]?|ppt[xm]?|od[tsp]|epub|zip)(?=$|[?&#])", re.IGNORECASE)
-_ONLY_A_DIGEST = (
-    "so only its digest is watched: a report says that the file changed, and not how, and saving it again"
-    " counts as a change. Watch an export as CSV, text or PDF, or convert it with --monitor-script."
-)
-_ONLY_PICTURES = (
-    "The page has pictures and no text, so its changes may go unseen."
-    " If JavaScript builds it, add --render, or watch its feed."
+
+_ONLY_PICTURES = phrase(
+    "The page has pictures and no text, so its changes may go unseen. If JavaScript builds it,"
+    " add --render, or watch its feed."
 )
 
 
@@ -32,8 +30,17 @@ def address_warnings(source: Source) -> list[str]:
     after_host = unquote(source.url).partition("://")[2].partition("/")[2]
     found = _OFFICE_FILE.search(after_host.partition("#")[0])
     if found and (found[0][0] == "." or found[1].lower() != "doc"):  # `?type=doc` is often a web page
-        return [f"veille cannot read .{found[1].lower()} files, {_ONLY_A_DIGEST}"]
+        return [_only_a_digest(phrase(".{extension} files", extension=found[1].lower()))]
     return []
+
+
+def _only_a_digest(what: str) -> str:
+    return phrase(
+        "veille cannot read {what}, so only its digest is watched: a report says that the file changed,"
+        " and not how, and saving it again counts as a change. Watch an export as CSV, text or PDF,"
+        " or convert it with --monitor-script.",
+        what=what,
+    )
 
 
 def reading_warnings(read: "ComparableSource", source: Source, body: bytes) -> list[str]:
@@ -58,11 +65,13 @@ def blind_spot_in(
 
 def _blindness(read: "ComparableSource", source: Source, body: bytes) -> str:
     if read.kind == "binary":
-        return next(iter(address_warnings(source)), f"veille cannot read this file, {_ONLY_A_DIGEST}")
+        return next(iter(address_warnings(source)), _only_a_digest(phrase("this file")))
     if _is_narrowed(source):
         return ""
     if (source.ignore or source.exclude) and read.ignored and not read.items:
-        return "--ignore and --exclude leave nothing of this source. Narrow them, or no change is seen."
+        return phrase(
+            "--ignore and --exclude leave nothing of this source. Narrow them, or no change is seen."
+        )
     return _ONLY_PICTURES if _shows_only_pictures(read, source) and _SCRIPT.search(body) else ""
 
 
@@ -77,9 +86,10 @@ def _shows_only_pictures(read: "ComparableSource", source: Source) -> bool:
 def _idleness(read: "ComparableSource", source: Source) -> str:
     """A list may be empty for a time, so this is no fault."""
     if source.select and all(item.text.endswith(": []") for item in read.items):
-        return (
-            f"The selector {source.select[0]} finds nothing at present. If it should, correct it:"
-            " until it does, no change is seen."
+        return phrase(
+            "The selector {selector} finds nothing at present. If it should, correct it: until it does, no"
+            " change is seen.",
+            selector=source.select[0],
         )
     return ""
 

@@ -34,6 +34,7 @@ from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy
 from veille.sources.mails import pack_mails
 from veille.sources.walls import refuse_shell, refuse_wall
+from veille.util.language import phrase
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,8 @@ class ParsedSource:
         # A selected part may be empty for now, like a list of vacancies.
         if reading.kind == "html" and self.spec.url and not (reading.items or self.spec.select):
             raise OutsideError(
-                f"The page at {host_of(self.spec.url)} has no visible text",
-                "If JavaScript builds it, add --render, or watch the feed or the API that it loads.",
+                phrase("The page at {host} has no visible text", host=host_of(self.spec.url)),
+                phrase("If JavaScript builds it, add --render, or watch the feed or the API that it loads."),
             )
         return reading
 

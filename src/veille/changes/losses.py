@@ -13,6 +13,7 @@ from veille.net import host_of
 from veille.readers.formats import DATA
 from veille.sources.fetched import Fetched
 from veille.sources.walls import ACCEPT_IT, title_and_headings
+from veille.util.language import phrase
 
 MIN_CHARS = 300  # a source with less text has too little to lose
 MAX_LEFT = 0.2  # of its former size
@@ -34,17 +35,19 @@ def refuse_loss(old: Version, new: Version, spec: Source) -> None:
     """Raise OutsideError if `new` is more likely an error than a new state of `old`."""
     host = host_of(spec.url)
     if _is_other_kind(old.read.kind, new.read.kind, spec):
-        what = "a web page" if new.read.kind == "html" else "something else"
+        what = phrase("a web page") if new.read.kind == "html" else phrase("something else")
         raise OutsideError(
-            f"{host} answered with {what} instead of the {old.read.kind}",
-            f"If the document has moved, edit the job's address. {ACCEPT_IT}",
+            phrase(
+                "{host} answered with {what} instead of the {kind}", host=host, what=what, kind=old.read.kind
+            ),
+            phrase("If the document has moved, edit the job's address.") + " " + ACCEPT_IT,
             transient=True,
         )
     # A selector that still matches shows that the page is there, and its part may well be empty.
     if not spec.select and _has_collapsed(old, new) and not _is_emptied(old, new, spec):
         raise OutsideError(
-            f"The source at {host} has lost nearly all its content",
-            f"See it with `veille check URL`. {ACCEPT_IT}",
+            phrase("The source at {host} has lost nearly all its content", host=host),
+            phrase("See it with `veille check URL`.") + " " + ACCEPT_IT,
             transient=True,
         )
 

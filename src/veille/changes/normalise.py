@@ -20,6 +20,7 @@ from veille.readers.items import PATH_SEPARATOR, Ignored, Item, Reading, is_exac
 from veille.readers.json import check_json_selector
 from veille.readers.links import destination
 from veille.readers.vocabulary import is_value
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 IGNORE_SECONDS = 1.0  # for all the patterns on one source, and as much again for each 10,000 items
@@ -152,8 +153,12 @@ def compile_ignore(pattern: str) -> Any:
         return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise InvalidError(
-            f"--ignore: {shorten(pattern, 80)!r} is not a regular expression: {error}",
-            "Put a backslash before a character that is meant as itself.",
+            phrase(
+                "--ignore: {pattern!r} is not a regular expression: {error}",
+                pattern=shorten(pattern, 80),
+                error=error,
+            ),
+            phrase("Put a backslash before a character that is meant as itself."),
         ) from error
 
 
@@ -174,8 +179,11 @@ class _IgnorePatterns:
                     text = pattern.sub("", text, timeout=self._left()).strip()
             except (TimeoutError, MemoryError) as error:
                 raise InvalidError(
-                    f"--ignore {shorten(pattern.pattern, 80)!r} takes too long on this source",
-                    "Simplify it: a repeat inside a repeat is the usual cause.",
+                    phrase(
+                        "--ignore {pattern!r} takes too long on this source",
+                        pattern=shorten(pattern.pattern, 80),
+                    ),
+                    phrase("Simplify it: a repeat inside a repeat is the usual cause."),
                 ) from error
             self._seconds -= time.thread_time() - started
         return text
@@ -232,8 +240,12 @@ def check_filters(spec: SourceOptions) -> None:
         for selector in selectors:
             if not (is_selector(selector) or check_json_selector(selector)):
                 raise InvalidError(
-                    f"{flag}: {shorten(selector, 80)!r} is not CSS, XPath or JMESPath",
-                    "Write it like '#prices', '//table[1]' or 'items[].name'.",
+                    phrase(
+                        "{flag}: {selector!r} is not CSS, XPath or JMESPath",
+                        flag=flag,
+                        selector=shorten(selector, 80),
+                    ),
+                    phrase("Write it like '#prices', '//table[1]' or 'items[].name'."),
                 )
     for pattern in spec.ignore:
         compile_ignore(pattern)

@@ -13,10 +13,11 @@ from veille.records.sources import BlindSpot, SourceState, Turnover
 from veille.settings import Settings
 from veille.store import addresses, checks, findings, jobs, sources, values
 from veille.store.database import Database
+from veille.util.language import phrase, translated
 
 # While this many findings wait, a source that has more keeps its old snapshot, and its check fails.
 MAX_WAITING = 50_000
-GAP = "Entries may be missing: the source no longer has any that it had at the check before."
+GAP = phrase("Entries may be missing: the source no longer has any that it had at the check before.")
 
 
 def commit_check(
@@ -45,10 +46,22 @@ def commit_check(
     limit = settings.number("max_waiting", MAX_WAITING)
     if seen.findings and (count := findings.count_waiting(db, job.id)) >= limit:
         raise OutsideError(  # which undoes the snapshot
-            f"{count:,} findings wait, and the limit is {limit:,}, so newer changes stay in the source",
-            f"Let the job report with `veille run {job.id}`, or raise VEILLE_MAX_WAITING.",
+            phrase(
+                "{count:,} findings wait, and the limit is {limit:,}, so newer changes stay in the source",
+                count=count,
+                limit=limit,
+            ),
+            phrase("Let the job report with `veille run {job}`, or raise VEILLE_MAX_WAITING.", job=job.id),
         )
-    return [each for each in seen.findings if findings.add(db, job.id, each)]
+    return [each for each in map(_with_translation, seen.findings) if findings.add(db, job.id, each)]
+
+
+def _with_translation(finding: Finding) -> Finding:
+    """Where its words are veille's own, a model reads its English text, and a digest shows its summary."""
+    text, old = translated(finding.text), finding.old_text and translated(finding.old_text)
+    if (text, old) == (finding.text, finding.old_text):
+        return finding
+    return replace(finding, summary=text, old_summary=old)
 
 
 def _keep_blind_spot(db: Database, job_id: str, key: str, seen: CheckResult) -> None:
@@ -67,7 +80,9 @@ def _keep_pace(
     db: Database, job: Job, source: Source, seen: Turnover, state: SourceState, now: datetime
 ) -> None:
     if pace.has_gap(state, seen, now):
-        sources.set_blind_spot(db, job.id, source.key, BlindSpot(GAP, is_first=False, is_gap=True))
+        sources.set_blind_spot(
+            db, job.id, source.key, BlindSpot(translated(GAP), is_first=False, is_gap=True)
+        )
     cover = pace.cover_after(state, seen, now)
     sources.set_cover(db, job.id, source.key, cover)
     if pace.is_paced(job, source) and (wait := pace.pace_of(source, replace(state, cover=cover), now)):

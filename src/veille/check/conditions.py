@@ -15,9 +15,10 @@ from veille.records.findings import Finding
 from veille.records.values import RecordedValue
 from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, read_in_subprocess
-from veille.util.text import local_time
-from veille.values.judging import Facts, ValueState, Verdict, judge
+from veille.util.language import joined, phrase
+from veille.values.judging import Facts, ValueState, Verdict, condition_phrase, judge, value_line
 from veille.values.reading import read_facts
+from veille.values.value import word
 
 
 async def facts_in(fetched: Fetched, source: Source) -> Facts:
@@ -73,7 +74,7 @@ def _findings_after(
         return [*found, *_unseen_changes(verdict, found, name, now)]
     if verdict.crossing is None:
         return []
-    title, text = " and ".join(source.when), "\n".join(verdict.crossing)
+    title, text = " and ".join(source.when), joined("\n", verdict.crossing)
     fields = _texts(verdict.state)
     return [
         Finding(source=name, kind="crossing", title=title, text=text, link=link, seen_at=now, fields=fields)
@@ -84,18 +85,27 @@ def _texts(state: ValueState) -> dict[str, str]:
     return {name: value.text for name, value in state.values.items()}
 
 
-def as_of_now(crossing: Finding, state: ValueState, zone: tzinfo) -> Finding:
+def as_of_now(crossing: Finding, state: ValueState, when: Sequence[str], zone: tzinfo) -> Finding:
     """A crossing may wait for long. If things have moved on, it says when it held and how they stand."""
     has_ended = state.is_armed and not any(parse_condition(each).test in TRENDS for each in state.when)
-    now = _texts(state)
-    if not has_ended and crossing.fields in (None, now):
+    crossing = replace(crossing, title=joined(phrase(" and "), map(condition_phrase, when)))
+    if not has_ended and crossing.fields in (None, _texts(state)):
         return crossing
+    held = phrase("That was on {when:%A %Y-%m-%d %H:%M}.", when=crossing.seen_at.astimezone(zone))
     lines = [
-        crossing.text,
-        f"That was on {local_time(crossing.seen_at, zone)}.{' It no longer holds.' * has_ended}",
-        *(f"{name} now: {text}" for name, text in now.items()),
+        held + " " + phrase("It no longer holds.") if has_ended else held,
+        *(
+            phrase("{name} now: {value}", name=word(name), value=value.phrase)
+            for name, value in state.values.items()
+        ),
     ]
-    return replace(crossing, text="\n".join(lines), is_past=True)
+    since = "\n" + joined("\n", lines)
+    return replace(
+        crossing,
+        text=crossing.text + since,
+        summary=crossing.summary and crossing.summary + since,
+        is_past=True,
+    )
 
 
 def _unseen_changes(
@@ -107,7 +117,7 @@ def _unseen_changes(
             yield Finding(
                 source=source,
                 kind="changed",
-                text=f"{name}: {value.text}",
-                old_text=f"{name}: {was.text}",
+                text=value_line(name, value),
+                old_text=value_line(name, was),
                 seen_at=now,
             )

@@ -20,7 +20,7 @@ from veille.check.commit import commit_check
 from veille.check.following import follow_links
 from veille.check.matching import only_wanted
 from veille.check.source import check_for_change
-from veille.errors import ConflictError, HostBusyError, OutsideError, StoreError, in_words
+from veille.errors import ConflictError, HostBusyError, OutsideError, StoreError
 from veille.health import outages
 from veille.health import sources as health
 from veille.jobs.durations import parse_duration
@@ -39,7 +39,8 @@ from veille.sources.heavy import limiter
 from veille.sources.retrievers import RETRIEVERS
 from veille.sources.visit import unpack_visit
 from veille.store import jobs, sources
-from veille.util.text import counted
+from veille.util.language import phrase, speaking, translated
+from veille.util.text import counted, in_words
 
 MAX_TRIES = 3  # when other checks keep committing first
 FAILURES_BEFORE_NEW_SESSION = 3  # a stale cookie may be why the site shows a sign-in page
@@ -75,6 +76,7 @@ class CheckRound:
         is_by_hand: bool = False,
     ) -> None:
         self._context, self._job, self._settings = context, job, settings
+        self._language = settings.language(job.spec.language)
         self._script_limit = script_limit or (lambda: context.script_runs)
         self.sources, self.masker = job.spec.all_sources(), masker_for(job.spec, settings)
         self.held: dict[Source, CheckResult] | None = {} if dry else None  # what a dry round has seen
@@ -227,7 +229,10 @@ class CheckRound:
         if len(self.sources) == 1:
             return errors[0]
         may_pass = any(map(_may_pass, errors))
-        return OutsideError(f"No source could be checked. {first.source}: {first.error}", transient=may_pass)
+        return OutsideError(
+            phrase("No source could be checked. {source}: {error}", source=first.source, error=first.error),
+            transient=may_pass,
+        )
 
     @property
     def is_eventful(self) -> bool:
@@ -252,7 +257,9 @@ class CheckRound:
             return
         errors = {key: each.shown.error for key, each in self._failed.items()}
         for key, each in self._failed.items():
-            sources.note_failure(db, job_id, key, each.shown.error, self._began_at, each.not_before)
+            sources.note_failure(
+                db, job_id, key, self._for_the_reader(each.shown.error), self._began_at, each.not_before
+            )
         sources.note_waits(db, job_id, self._waits)
         sources.delete(db, job_id, others - {source.key for source in job.spec.all_sources()})
         transient = {key: self._host_of(key) for key, each in self._failed.items() if _may_pass(each.error)}
@@ -283,6 +290,11 @@ class CheckRound:
     def _by_key(self) -> dict[str, Source]:
         return {each.key: each for each in self.sources}
 
+    def _for_the_reader(self, text: str) -> str:
+        """What a later report may quote is stored in the job's language, since a phrase cannot be."""
+        with speaking(self._language):
+            return translated(text)
+
     def _host_of(self, key: str) -> str:
         return RETRIEVERS[(source := self._by_key[key]).kind].host(source, self._settings)
 
@@ -299,8 +311,8 @@ class CheckRound:
         except HostBusyError as busy:
             self._busy[source] = busy.with_traceback(None)
         except TimeoutError:
-            cause = f"The check did not end within {seconds or 0:.0f} s"
-            self._fail(source, OutsideError(cause, "Raise --timeout.", transient=True))
+            cause = phrase("The check did not end within {seconds:.0f} s", seconds=seconds or 0)
+            self._fail(source, OutsideError(cause, phrase("Raise --timeout."), transient=True))
         except Exception as error:  # noqa: BLE001 - a fault in reading one source must stop no other
             self._fail(source, error)
         else:
@@ -314,7 +326,7 @@ class CheckRound:
         snapshot = self._states.get(source.key, SourceState()).snapshot
         moved_to = unpack_visit(snapshot.state, self._began_at).moved_to if snapshot else ""
         if moved_to and host_of(moved_to) != host_of(source.url):
-            text += f" It used to redirect to {redact_url(moved_to)}."
+            text += " " + phrase("It used to redirect to {address}.", address=redact_url(moved_to))
         wait = error.retry_after if isinstance(error, OutsideError) else None
         until = self._context.now() + timedelta(seconds=wait) if wait else None
         shown = Unchecked(source_label(source), self.masker.error(text))
@@ -332,7 +344,9 @@ class CheckRound:
                     self._forced.append(seen.top)
                 return
             state = None
-        raise ConflictError("Other checks of the source kept committing first", "Check it less often.")
+        raise ConflictError(
+            phrase("Other checks of the source kept committing first"), phrase("Check it less often.")
+        )
 
     async def _look(self, source: Source, state: SourceState) -> CheckResult:
         """Compare a source with its stored snapshot. No secret is left in the result."""
@@ -394,8 +408,9 @@ class CheckRound:
         context = self._context
         if spot := seen.blind_spot:
             warning = context.redact(self.masker.text(spot.warning))
-            seen = replace(seen, blind_spot=replace(spot, warning=warning))
-        added = commit_check(context.db, self._settings, self._job, source, seen, state, context.now())
+            seen = replace(seen, blind_spot=replace(spot, warning=self._for_the_reader(warning)))
+        with speaking(self._language):
+            added = commit_check(context.db, self._settings, self._job, source, seen, state, context.now())
         self._has_gone_blind |= added is not None and bool(spot and spot.is_lasting)
         return added
 

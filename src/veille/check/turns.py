@@ -4,10 +4,11 @@ import math
 from datetime import datetime, timedelta
 
 from veille.errors import HostBusyError, OutsideError
-from veille.jobs.durations import format_duration
+from veille.jobs.durations import duration_phrase
 from veille.jobs.slots import Timetable
 from veille.records import Job
 from veille.records.sources import SourceState, Wait
+from veille.util.language import phrase
 
 # A source is an incident once it has waited for so many of its intervals, but no sooner than this.
 INTERVALS = 3
@@ -44,8 +45,12 @@ def overdue(job: Job, state: SourceState, busy: HostBusyError, now: datetime) ->
     if waited < LEAST_OVERDUE or waited < INTERVALS * _interval(job, now):
         return None
     return OutsideError(
-        f"It has waited {format_duration(waited, units=2)} for its turn. {busy.cause}",
-        "Check less often, or follow fewer sources there.",
+        phrase(
+            "It has waited {duration} for its turn. {cause}",
+            duration=duration_phrase(waited, units=2),
+            cause=busy.cause,
+        ),
+        phrase("Check less often, or follow fewer sources there."),
         transient=True,
     )
 

@@ -13,6 +13,7 @@ from veille.records.findings import Finding, News
 from veille.records.sources import BlindSpot
 from veille.store import findings, hooks, jobs, runs, sources
 from veille.store.database import Database
+from veille.util.text import labelled
 
 MAX_LOADED = 5_000  # for one run; the others are counted
 # A job that begins to follow another is given its latest report, and the others of this period.
@@ -47,10 +48,9 @@ def _crossing_now(db: Database, job: Job, watched: Sequence[Source], crossing: F
     source = next((each for each in watched if each.id == crossing.source_id), None)
     snapshot = source and sources.get(db, job.id, source.key).snapshot
     state = ValueState.unpack(snapshot.value_state if snapshot else "")
-    is_same_question = (
-        source and state.when == sorted(source.when) and crossing.title == " and ".join(source.when)
-    )
-    return as_of_now(crossing, state, ZoneInfo(job.spec.timezone)) if is_same_question else crossing
+    if not (source and state.when == sorted(source.when) and crossing.title == " and ".join(source.when)):
+        return crossing  # it answers another question
+    return as_of_now(crossing, state, source.when, ZoneInfo(job.spec.timezone))
 
 
 def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, BlindSpot]:
@@ -59,8 +59,8 @@ def blind_spots(db: Database, job: Job, watched: Sequence[Source]) -> dict[str, 
     found = {}
     for source in watched if untold else ():
         if spot := untold.get(source.key):
-            whose = f"{source_label(source)}: " if len(watched) > 1 else ""
-            found[source.key] = replace(spot, warning=whose + spot.warning)
+            warning = labelled(source_label(source), spot.warning) if len(watched) > 1 else spot.warning
+            found[source.key] = replace(spot, warning=warning)
     return found
 
 

@@ -17,6 +17,7 @@ from veille.store import runs, usage
 from veille.store.database import Database
 from veille.think.conversation import Meter
 from veille.think.providers import CUSTOM, PROVIDERS
+from veille.util.language import phrase
 
 
 @dataclass(frozen=True)
@@ -44,25 +45,40 @@ class Budget:
         """Refuse another model call once the budget is reached."""
         if self.tokens and self.tokens_left(today) <= 0:
             raise self._spent(
-                f"{self.tokens:,} tokens", self.raised_by[0], today.estimated_tokens, TOKENS_RULE
+                phrase("{count:,} tokens", count=self.tokens),
+                self.raised_by[0],
+                today.estimated_tokens,
+                TOKENS_RULE,
             )
         if self.cost_usd and self.dollars_left(today) <= 0:
-            raise self._spent(f"${self.cost_usd:g}", self.raised_by[1], today.estimated_cost_usd, COST_RULE)
+            raise self._spent(
+                phrase("${amount:g}", amount=self.cost_usd),
+                self.raised_by[1],
+                today.estimated_cost_usd,
+                COST_RULE,
+            )
 
     def _spent(self, amount: str, setting: str, estimated: float, rule: str) -> BudgetError:
         if self.is_half:
-            cause = f"{self.name} is half spent, and the rest is kept for scheduled reports"
-            return BudgetError(cause, f"Raise {setting} or --urgent-every.")
-        basis = f", counting {rule}" if estimated else ""
+            cause = phrase(
+                "{budget} is half spent, and the rest is kept for scheduled reports", budget=self.name
+            )
+            return BudgetError(cause, phrase("Raise {setting} or --urgent-every.", setting=setting))
+        values = {"budget": self.name, "amount": amount, "rule": rule}
         return BudgetError(
-            f"{self.name} of {amount} is spent{basis}",
-            f"Runs go on after midnight, or once you raise {setting}.",
+            phrase("{budget} of {amount} is spent, counting {rule}", **values)
+            if estimated
+            else phrase("{budget} of {amount} is spent", **values),
+            phrase("Runs go on after midnight, or once you raise {setting}.", setting=setting),
         )
 
 
 def job_budget(spec: JobSpec) -> Budget:
     return Budget(
-        "The job's daily budget", spec.daily_tokens, spec.daily_cost, ("--daily-tokens", "--daily-cost")
+        phrase("The job's daily budget"),
+        spec.daily_tokens,
+        spec.daily_cost,
+        ("--daily-tokens", "--daily-cost"),
     )
 
 
@@ -70,9 +86,13 @@ def overall_budget(settings: Settings) -> Budget:
     try:
         cost = options.dollars(typed) if (typed := settings.get("daily_cost")) else None
     except InvalidError as error:
-        raise InvalidError(f"The setting 'daily_cost': {error.cause}", error.fix) from error
+        raise InvalidError(
+            phrase("The setting 'daily_cost': {cause}", cause=error.cause), error.fix
+        ) from error
     tokens = settings.number("daily_tokens", 0) or None
-    return Budget("The overall daily budget", tokens, cost, ("VEILLE_DAILY_TOKENS", "VEILLE_DAILY_COST"))
+    return Budget(
+        phrase("The overall daily budget"), tokens, cost, ("VEILLE_DAILY_TOKENS", "VEILLE_DAILY_COST")
+    )
 
 
 def check_budgets(db: Database, job: Job, settings: Settings, now: datetime) -> None:

@@ -13,6 +13,7 @@ from veille.deliver.mail import URGENT_HEADERS
 from veille.deliver.splitting import parts_of, title, utf16_length
 from veille.errors import InvalidError, OutsideError
 from veille.records import Message
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 APPRISE_SECONDS = 60
@@ -39,12 +40,15 @@ def load_plugin(url: str) -> Any:
         plugin = None
     if plugin is None or not plugin.enabled:
         raise InvalidError(
-            f"This {scheme}:// URL is not a delivery target that Apprise can use here",
-            "Check its form, and any package that it needs, in Apprise's manual.",
+            phrase("This {scheme}:// URL is not a delivery target that Apprise can use here", scheme=scheme),
+            phrase("Check its form, and any package that it needs, in Apprise's manual."),
         )
     in_clear = _is_mail(plugin) and plugin.password and plugin.secure_mode == "insecure"
     if in_clear and plugin.smtp_host not in _LOOPBACK:
-        raise InvalidError(f"This {scheme}:// URL would send its password unencrypted", "Use mailtos://.")
+        raise InvalidError(
+            phrase("This {scheme}:// URL would send its password unencrypted", scheme=scheme),
+            phrase("Use mailtos://."),
+        )
     return plugin
 
 
@@ -95,7 +99,7 @@ def send_by_apprise(plugin: Any, message: Message, part: str) -> None:
     status = int(found[1]) if found else None
     raise OutsideError(
         f"Apprise could not send to {plugin.service_name}" + (f": it answered {status}" if status else ""),
-        "Try the URL with 'apprise -vv -b test URL'.",
+        phrase("Try the URL with 'apprise -vv -b test URL'."),
         transient=status is None or status in (408, 425, 429) or status >= 500,
     )
 

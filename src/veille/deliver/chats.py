@@ -18,7 +18,8 @@ from veille.deliver.splitting import Size, parts_of, title, utf16_length
 from veille.errors import OutsideError
 from veille.net import Http, Response, user_agent
 from veille.records import Message, TelegramReceipt
-from veille.util.text import clean, decode, shorten
+from veille.util.language import phrase
+from veille.util.text import clean, decode, labelled, shorten
 
 TELEGRAM_CHARS = 4096  # of visible text
 TELEGRAM_STYLES = 100  # it ignores any further ones, links included
@@ -40,7 +41,7 @@ _SLACK_TRANSIENT_ERRORS = {
     "request_timeout",
 }
 _OPENS_WITH_OK = re.compile(rb'\s*\{\s*"ok"\s*:\s*true')
-_FIX = "Check the token, the channel, and that veille may post there."
+_FIX = phrase("Check the token, the channel, and that veille may post there.")
 
 
 def _telegram_size(part: Sequence[Span]) -> int:
@@ -153,19 +154,22 @@ def check_response(chat: ChatChannel, response: Response, fix: str = _FIX) -> No
     """Refuse a failure in the service's own words, with the wait that it asked for."""
     answer = read_answer(response)
     said = next((answer[key] for key in ("description", "message", "error") if answer.get(key)), "")
-    reason = f": {shorten(clean(str(said)), 200)}" if said else ""
+
+    def with_reason(cause: str) -> str:
+        return labelled(cause, shorten(clean(str(said)), 200)) if said else cause
+
     try:
         response.raise_for_status()
     except OutsideError as error:
         raise OutsideError(
-            error.cause + reason,
+            with_reason(error.cause),
             "" if error.transient else fix,
             transient=error.transient,
             retry_after=_retry_after(answer) or error.retry_after,
         ) from None
     if chat.service in ("telegram", "slack") and chat.place and not _is_taken(chat, response):
         passing = "ok" not in answer or str(said) in _SLACK_TRANSIENT_ERRORS
-        cause = f"{chat.service.capitalize()} did not take the message{reason}"
+        cause = with_reason(phrase("{service} did not take the message", service=chat.service.capitalize()))
         raise OutsideError(cause, "" if passing else _FIX, transient=passing)
 
 

@@ -12,8 +12,9 @@ from urllib.parse import quote
 from veille.errors import BlockedError, InvalidError
 from veille.jobs import options
 from veille.settings import Settings
+from veille.util.language import joined, phrase, phrase_plural
 from veille.util.signatures import read_key
-from veille.util.text import is_web, shorten
+from veille.util.text import is_web, labelled, shorten
 
 FILE = "file:"
 SMTP_PORT = 587
@@ -79,21 +80,26 @@ def service_and_place(target: str) -> tuple[str, str | None] | None:
     service, place = service.strip().lower(), place.strip()
     if service not in SERVICES or place.startswith("//"):
         return None
-    return service, _checked_address(service, place, f"The {service} target") if place else None
+    return service, _checked_address(
+        service, place, phrase("The {service} target", service=service)
+    ) if place else None
 
 
 def file_path(target: str, folder: Path) -> Path:
     if not (path := target[len(FILE) :].strip().removeprefix("//")):
-        raise InvalidError("The target 'file:' has no path", "Write it like file:news.md.")
+        raise InvalidError(phrase("The target 'file:' has no path"), phrase("Write it like file:news.md."))
     return folder / os.path.expanduser(path)  # noqa: PTH111 - tolerates an unknown ~user
 
 
 def unknown_target(target: str) -> InvalidError:
     head, colon, _ = target.partition(":")  # the rest may be a secret
     return InvalidError(
-        f"{shorten(head, 40) + colon!r} is not a delivery target",
-        f"Give local, file:PATH, a webhook or Apprise URL, {', '.join(SERVICES)}, all, "
-        "or a name from [targets] in config.toml.",
+        phrase("{head!r} is not a delivery target", head=shorten(head, 40) + colon),
+        phrase(
+            "Give local, file:PATH, a webhook or Apprise URL, {names}, all, or a name from [targets] in"
+            " config.toml.",
+            names=", ".join(SERVICES),
+        ),
     )
 
 
@@ -102,8 +108,8 @@ def _named(name: str, settings: Settings) -> str:
         raise unknown_target(name)
     if not isinstance(value, str) or is_name(value.strip()):
         raise InvalidError(
-            f"'{name}' under [targets] in config.toml must be one URL, file or service",
-            f'Write it like {name} = "https://example.com/hook".',
+            phrase("'{name}' under [targets] in config.toml must be one URL, file or service", name=name),
+            phrase('Write it like {name} = "https://example.com/hook".', name=name),
         )
     return value.strip()
 
@@ -138,13 +144,16 @@ def _signing_keys(settings: Settings) -> tuple[bytes, ...]:
     try:
         return tuple(map(read_key, (settings.get("webhook_secret") or "").split()))
     except InvalidError as error:
-        raise InvalidError(f"VEILLE_WEBHOOK_SECRET: {error.cause}", error.fix) from None
+        raise InvalidError(labelled("VEILLE_WEBHOOK_SECRET", error.cause), error.fix) from None
 
 
 def _checked_address(service: str, place: str, subject: str) -> str:
     _, pattern, example = SERVICES[service]
     if not re.fullmatch(pattern, place, re.ASCII):
-        raise InvalidError(f"{subject} is not valid", f"Write its address like {example}.")
+        raise InvalidError(
+            phrase("{subject} is not valid", subject=subject),
+            phrase("Write its address like {example}.", example=example),
+        )
     return place
 
 
@@ -157,8 +166,14 @@ class _ServiceVariables:
         """Name all that are missing at once."""
         if missing := [name for name in variables if name and not self.settings.variable(name)]:
             raise BlockedError(
-                f"The {self.service} target needs {' and '.join(missing)}",
-                f"Set {'them' if missing[1:] else 'it'} in {self.settings.home / '.env'}.",
+                phrase(
+                    "The {service} target needs {names}",
+                    service=self.service,
+                    names=joined(phrase(" and "), missing),
+                ),
+                phrase_plural(
+                    "Set it in {path}.", "Set them in {path}.", len(missing), path=self.settings.home / ".env"
+                ),
             )
 
     def __getitem__(self, name: str) -> str:
@@ -171,7 +186,10 @@ class _ServiceVariables:
         try:
             return options.url(self[name] or default).rstrip("/")
         except InvalidError:
-            raise InvalidError(f"{name} is not a web address", f"Write it like {default}.") from None
+            raise InvalidError(
+                phrase("{name} is not a web address", name=name),
+                phrase("Write it like {example}.", example=default),
+            ) from None
 
 
 def _resolve_telegram(given: _ServiceVariables, place: str | None) -> ChatChannel:
@@ -226,10 +244,14 @@ def _resolve_email(given: _ServiceVariables, place: str | None) -> Mailbox:
     given.need("EMAIL_ADDRESS", "EMAIL_SMTP_HOST", None if place else "EMAIL_HOME_ADDRESS")
     port = given["EMAIL_SMTP_PORT"] or str(SMTP_PORT)
     if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
-        raise InvalidError("EMAIL_SMTP_PORT is not a port", "Give a number such as 587 or 465.")
+        raise InvalidError(
+            phrase("EMAIL_SMTP_PORT is not a port"), phrase("Give a number such as 587 or 465.")
+        )
     security = given["EMAIL_SMTP_SECURITY"].lower()
     if security not in ("", "tls", "starttls"):
-        raise InvalidError("EMAIL_SMTP_SECURITY is not valid", "Give tls or starttls, or leave it out.")
+        raise InvalidError(
+            phrase("EMAIL_SMTP_SECURITY is not valid"), phrase("Give tls or starttls, or leave it out.")
+        )
     return Mailbox(
         host=given["EMAIL_SMTP_HOST"],
         port=int(port),

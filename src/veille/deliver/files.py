@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from veille.errors import OutsideError
 from veille.records import Message
+from veille.util.language import phrase, say
+from veille.util.os_errors import reason_for
 from veille.util.text import shorten
 
 FILE_SECONDS = 30  # for another program to let go of its lock, or to read on
@@ -23,19 +25,27 @@ T = TypeVar("T")
 async def append(path: Path, message: Message) -> None:
     """A file gets the message whole, and once: its closing mark shows that it is already there."""
     mark = f"<!-- veille {message.id} -->\n".encode()
-    name = "Urgent: " * message.urgent + shorten(message.job_name, 200)
-    entry = f"\n## {name}, {message.created_at:%Y-%m-%d %H:%M}\n\n{message.text}\n\n".encode() + mark
+    name = shorten(message.job_name, 200)
+    name = say("Urgent: {name}", name=name) if message.urgent else name
+    heading = say("{name}, {when:%Y-%m-%d %H:%M}", name=name, when=message.created_at)
+    entry = f"\n## {heading}\n\n{message.text}\n\n".encode() + mark
     try:
         if await asyncio.to_thread(lambda: path.exists() and not path.is_file()):
             await _stream(path, entry)
         else:
             await _when_ready(partial(asyncio.to_thread, _add_to_file, path, entry, mark))
     except TimeoutError:
-        cause = f"Cannot write {path}: another program has held it up for {FILE_SECONDS:g}s"
+        cause = phrase(
+            "Cannot write {path}: another program has held it up for {seconds:g}s",
+            path=path,
+            seconds=FILE_SECONDS,
+        )
         raise OutsideError(cause, transient=True) from None
     except OSError as error:
-        reason = "nothing reads this pipe" if error.errno == errno.ENXIO else error.strerror
-        raise OutsideError(f"Cannot write {path}: {reason}", transient=True) from error
+        reason = phrase("nothing reads this pipe") if error.errno == errno.ENXIO else reason_for(error)
+        raise OutsideError(
+            phrase("Cannot write {path}: {reason}", path=path, reason=reason), transient=True
+        ) from error
 
 
 async def _when_ready(attempt: Callable[[], Awaitable[T]]) -> T:

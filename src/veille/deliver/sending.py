@@ -1,4 +1,4 @@
-"""Turn a message into the steps that send it."""
+"""Turn a message into the steps that send it. Its title and last line are in the language being spoken."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,9 +15,10 @@ from veille.errors import OutsideError
 from veille.net import Http
 from veille.records import Job, Message, TelegramReceipt, new_id
 from veille.settings import Settings
+from veille.util.language import ENGLISH, phrase, speaking, spoken, translated
 from veille.util.text import without_overrides
 
-TEST_TEXT = "This is a test from veille. Messages can reach you here."
+TEST_TEXT = phrase("This is a test from veille. Messages can reach you here.")
 
 Step = Callable[[], Awaitable[TelegramReceipt | None]]
 
@@ -61,23 +62,27 @@ async def send(message: Message, http: Http, settings: Settings) -> None:
 
 async def send_test(target: str, http: Http, settings: Settings) -> None:
     """Send a short message that says it is a test. Raises `VeilleError` unless the target takes it."""
-    for each in targets.expand([target], settings):
-        message = Message(
-            id=new_id(32),
-            kind="report",
-            job_id="",
-            job_name="veille",
-            run_id=None,
-            target=each,
-            text=TEST_TEXT,
-            created_at=datetime.now(UTC).astimezone(),
-        )
-        await send(message, http, settings)
+    with speaking(settings.language()):
+        for each in targets.expand([target], settings):
+            message = Message(
+                id=new_id(32),
+                kind="report",
+                job_id="",
+                job_name="veille",
+                run_id=None,
+                target=each,
+                text=translated(TEST_TEXT),
+                created_at=datetime.now(UTC).astimezone(),
+            )
+            await send(message, http, settings)
 
 
 def unexpected(error: Exception) -> OutsideError:
     """A library's own error, whose words are left out since they may quote the target's secrets."""
-    return OutsideError(f"Sending failed with an unexpected {type(error).__name__}", "Check the target.")
+    return OutsideError(
+        phrase("Sending failed with an unexpected {kind}", kind=type(error).__name__),
+        phrase("Check the target."),
+    )
 
 
 def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message, http: Http) -> SendPlan:
@@ -102,5 +107,7 @@ def _formatted(destination: ChatChannel | Mailbox | AppriseUrl, message: Message
         steps = [
             partial(asyncio.to_thread, apprise_urls.send_by_apprise, plugin, message, text) for text in texts
         ]
+    if spoken() != ENGLISH:  # a title of another length moves every cut
+        route += spoken()
     # Too short a hash to give away a secret in the route.
     return SendPlan(steps, f"{len(steps)}/{sha256(route.encode()).hexdigest()[:6]}")

@@ -9,6 +9,7 @@ import regex
 from veille.deliver.dialects import visible
 from veille.deliver.markup import Span, spans
 from veille.records import Message
+from veille.util.language import say
 from veille.util.text import shorten
 
 MAX_PARTS = 50
@@ -18,8 +19,16 @@ Size = Callable[[Sequence[Span]], int]
 
 
 def title(message: Message) -> str:
-    kind = "" if message.kind == "report" else f"{message.kind.capitalize()}: "
-    return shorten(("Urgent: " if message.urgent else kind) + message.job_name, MAX_TITLE_CHARS)
+    name = message.job_name
+    titles = {
+        "alert": say("Alert: {name}", name=name),
+        "recovery": say("Recovery: {name}", name=name),
+        "answer": say("Answer: {name}", name=name),
+    }
+    return shorten(
+        say("Urgent: {name}", name=name) if message.urgent else titles.get(message.kind, name),
+        MAX_TITLE_CHARS,
+    )
 
 
 def utf16_length(text: str) -> int:
@@ -38,7 +47,9 @@ def parts_of(message: Message, size: Size, limit: int, *, titled: bool) -> list[
             parts.append(part)
     if visible(rest).strip():
         where = f"veille log {message.run_id}" if message.run_id else "veille incidents"
-        parts.append([Span(f"The rest is too long to send. Read it with: {where}"), *ending])
+        parts.append(
+            [Span(say("The rest is too long to send. Read it with: {command}", command=where)), *ending]
+        )
     return parts
 
 

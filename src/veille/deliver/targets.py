@@ -13,6 +13,7 @@ from veille.jobs import options
 from veille.jobs.spec import JobSpec
 from veille.records import Job, Message, MessageKind, new_id
 from veille.settings import Home, Settings
+from veille.util.language import phrase
 from veille.util.text import is_web
 
 LOCAL = "local"
@@ -49,8 +50,8 @@ def destination(target: str, settings: Settings) -> Destination:
     if target == ALL:
         destinations.named_targets(settings)  # a damaged table is the better explanation
         raise BlockedError(
-            "The target 'all' finds nothing that is set up",
-            "Set a service's variables in .env, or add [targets] to config.toml.",
+            phrase("The target 'all' finds nothing that is set up"),
+            phrase("Set a service's variables in .env, or add [targets] to config.toml."),
         )
     return resolve(target, settings)
 
@@ -155,4 +156,7 @@ def _check_destination(place: Destination) -> None:
     elif isinstance(place, Path):
         nearest = next(each for each in (place, *place.parents) if os.path.exists(each))  # noqa: PTH110 - never raises
         if nearest.is_dir() == (nearest == place) or not os.access(nearest, os.W_OK):
-            raise BlockedError(f"The target file {place} cannot be written", "Choose another with --deliver.")
+            raise BlockedError(
+                phrase("The target file {place} cannot be written", place=place),
+                phrase("Choose another with --deliver."),
+            )

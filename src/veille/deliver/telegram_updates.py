@@ -9,6 +9,7 @@ from veille.deliver.destinations import ChatChannel, telegram_bot_id
 from veille.errors import ConflictError, OutsideError
 from veille.net import Http
 from veille.records.telegram import TelegramReply
+from veille.util.language import phrase
 from veille.util.text import clean
 
 POLL_SECONDS = 20  # how long Telegram holds a request while it has nothing
@@ -39,13 +40,18 @@ async def get_updates(bot: ChatChannel, offset: int | None, http: Http) -> Updat
     )
     answer = read_answer(response)
     if response.status == 409:
-        own_bot = "or give veille a bot of its own in TELEGRAM_BOT_TOKEN."
         if "webhook" in str(answer.get("description")).lower():
-            raise OutsideError("The Telegram bot has a webhook (409)", f"Delete the webhook, {own_bot}")
-        raise ConflictError("Another program reads the Telegram bot (409)", f"Stop that program, {own_bot}")
-    check_response(bot, response, "Check TELEGRAM_BOT_TOKEN.")
+            raise OutsideError(
+                phrase("The Telegram bot has a webhook (409)"),
+                phrase("Delete the webhook, or give veille a bot of its own in TELEGRAM_BOT_TOKEN."),
+            )
+        raise ConflictError(
+            phrase("Another program reads the Telegram bot (409)"),
+            phrase("Stop that program, or give veille a bot of its own in TELEGRAM_BOT_TOKEN."),
+        )
+    check_response(bot, response, phrase("Check TELEGRAM_BOT_TOKEN."))
     if answer.get("ok") is not True or not isinstance(result := answer.get("result"), list):
-        raise OutsideError("Telegram's answer holds no list of updates", transient=True)
+        raise OutsideError(phrase("Telegram's answer holds no list of updates"), transient=True)
     updates = [each for each in result if _number(each, "update_id") is not None]
     replies = (_read(_part(each, "message"), telegram_bot_id(bot)) for each in updates)
     last = max((each["update_id"] for each in updates), default=None)

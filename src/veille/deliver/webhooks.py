@@ -8,6 +8,7 @@ from veille.deliver.destinations import Webhook
 from veille.errors import OutsideError
 from veille.net import Http, Response
 from veille.records import Message, to_json
+from veille.util.language import phrase
 from veille.util.signatures import signed_headers
 
 WEBHOOK_SECONDS = 30
@@ -33,5 +34,8 @@ async def post(http: Http, url: str, body: str, headers: Mapping[str, str]) -> R
         needs_body=False,
     )
     if 300 <= response.status < 400:
-        raise OutsideError(f"The target redirects (HTTP {response.status})", "Give its final address.")
+        raise OutsideError(
+            phrase("The target redirects (HTTP {status})", status=response.status),
+            phrase("Give its final address."),
+        )
     return response

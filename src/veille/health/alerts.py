@@ -17,6 +17,7 @@ from veille.settings import Settings
 from veille.store import incidents, jobs, outbox
 from veille.store.database import Database
 from veille.think.providers import model_label
+from veille.util.language import phrase, speaking, translated
 
 
 def run_ended(
@@ -36,7 +37,7 @@ def run_ended(
         )
         return
     job_alerts = _JobAlerts(db, settings, job, run.id, now)
-    model = f"The model {model_label(job.spec, settings)}" if run.model_calls else ""
+    model = f"{outages.MODEL}{model_label(job.spec, settings)}" if run.model_calls else ""
     if run.status not in SUCCESSES:
         job_alerts.failed(
             "run",
@@ -118,7 +119,11 @@ def delivery_failed(db: Database, settings: Settings, message: Message, now: dat
     if job := jobs.get(db, message.job_id):
         job_alerts = _JobAlerts(db, settings, job, message.run_id, now)
         if job_alerts.has_target(message.target):
-            error = f"Delivery to {redact_target(message.target)} failed: {message.error}"
+            error = phrase(
+                "Delivery to {target} failed: {error}",
+                target=redact_target(message.target),
+                error=message.error,
+            )
             job_alerts.failed("delivery", error, target=message.target)
 
 
@@ -151,7 +156,9 @@ def replies_worked(db: Database, settings: Settings, now: datetime, text: str | 
 
 
 def replies_turned_off(db: Database, settings: Settings, now: datetime) -> None:
-    replies_worked(db, settings, now, "Replies in Telegram are turned off, so their incident is closed.")
+    replies_worked(
+        db, settings, now, phrase("Replies in Telegram are turned off, so their incident is closed.")
+    )
 
 
 def job_edited(db: Database, settings: Settings, job: Job, now: datetime) -> None:
@@ -195,6 +202,10 @@ class _JobAlerts:
     run_id: str | None
     now: datetime
 
+    @property
+    def _language(self) -> str:
+        return self.settings.language(self.job.spec.language)
+
     def failed(
         self,
         kind: IncidentKind,
@@ -223,8 +234,11 @@ class _JobAlerts:
         )
         incident = outages.uncovered(self.db, replace(incident, outage=outage or None))
         if rules.should_alert(incident, self.now, may_clear_itself=may_clear_itself):
-            alerts = self._messages("alert", rules.alert_text(self.job, incident, self.run_id), [incident])
-            is_covered = outages.queue_alert(self.db, alerts, [incident], self.now)
+            with speaking(self._language):
+                alerts = self._messages(
+                    "alert", rules.alert_text(self.job, incident, self.run_id), [incident]
+                )
+                is_covered = outages.queue_alert(self.db, alerts, [incident], self.now)
             incident = replace(incident, alerted_at=self.now, is_covered=is_covered)
         incidents.save(self.db, replace(incident, room_needed=room_needed))
 
@@ -234,8 +248,9 @@ class _JobAlerts:
             incidents.save(self.db, replace(incident, state="resolved", resolved_at=self.now))
         if told := [each for each in cleared if each.alerted_at]:
             self.drop_stale()
-            text = text or rules.recovery_text(self.job, cleared, self.now)
-            outages.queue_recovery(self.db, self._messages("recovery", text, cleared), told, self.now)
+            with speaking(self._language):
+                text = translated(text or rules.recovery_text(self.job, cleared, self.now))
+                outages.queue_recovery(self.db, self._messages("recovery", text, cleared), told, self.now)
 
     def drop_stale(self) -> None:
         for message in outbox.unsent_notices(self.db, self.job.id):

@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from veille.jobs.durations import format_duration, parse_duration
+from veille.jobs.durations import duration_phrase, parse_duration
 from veille.records import Job, Run, ToolCall, new_id
 from veille.records.incidents import Incident, IncidentKind
 from veille.records.memory import FILE_NAMES, MemoryName
 from veille.think.tools.kinds import NOTE_TOOLS
-from veille.util.text import counted
+from veille.util.language import phrase, say, say_plural, translated
 
 REMINDER_INTERVAL = timedelta(days=3)
 # If the next run is this soon, a network error alerts only when it happens a second time.
@@ -23,30 +23,11 @@ MAX_UNRESOLVED = 5
 
 URGENT_QUESTION, URGENT_REPORT = "question", "report"  # the steps at which urgent news can fail
 
-_HEADLINES = {
-    "run": "is failing",
-    "input": "runs without a job that it names",
-    "delivery": "cannot deliver",
-    "quiet": "has gone quiet",
-    "replies": "cannot take replies",
-    "tool": "cannot use a tool",
-    "memory": "cannot save to memory",
-    "urgent": "cannot tell urgent news, which waits for the schedule",
-}
-_RECOVERIES = {
-    "run": "works again",
-    "input": "no longer names a job that is missing",
-    "delivery": "delivers again",
-    "quiet": "has seen a change again",
-    "replies": "takes replies again",
-    "tool": "can use its tool again",
-    "memory": "can save to memory again",
-    "urgent": "can tell urgent news again",
-}
 
 MAX_CHARS = 2000
 
-_NAMED_INCIDENT = re.compile(r"`veille incidents ack (\w+)` stops reminders\.\Z")
+# An alert's last command, which is the same in every language.
+_NAMED_INCIDENT = re.compile(r"`veille incidents ack (\w+)`[^`\n]*\Z")
 # The numbers that say which fault it is. Every other one is an id, a time, a port, a size or a duration.
 _CODE = re.compile(
     r"\b(?:http|answered|status|code|errno|signal|error)[ :=]{1,3}(\d{1,3})\b(?![.:]\d| ?m?s\b)"
@@ -153,7 +134,9 @@ def tool_errors(calls: Sequence[ToolCall]) -> dict[str, str | None]:
     """
     worked = {call.name for call in calls if not call.failure}
     return {
-        call.name: None if call.name in worked else f"Every call of {call.name} failed. {call.failure}"
+        call.name: None
+        if call.name in worked
+        else phrase("Every call of {tool} failed. {failure}", tool=call.name, failure=call.failure)
         for call in calls
         if call.name not in NOTE_TOOLS
     }
@@ -174,52 +157,96 @@ def quiet_source_error(job: Job, now: datetime) -> str | None:
     """The complaint about a source that has not changed within --expect-change."""
     if not (changed := quiet_since(job, now)):
         return None
-    return (
-        f"The source has not changed since {_local(changed, job)}, and a change was expected within "
-        f"{job.spec.expect_change}. See what the monitor sees with `veille check {job.id}`."
+    return phrase(
+        "The source has not changed since {when:%Y-%m-%d %H:%M %Z}, and a change was expected within "
+        "{duration}. See what the monitor sees with `veille check {job}`.",
+        when=_local(changed, job),
+        duration=duration_phrase(parse_duration(job.spec.expect_change or "")),
+        job=job.id,
     )
 
 
 def full_memory_error(memory_name: MemoryName) -> str:
-    return (
-        f"{FILE_NAMES[memory_name]} is full. Shorten or remove entries with `veille memory`, accept a "
-        f"model's shortening in `veille proposals`, or raise VEILLE_{memory_name.upper()}_LIMIT."
+    return phrase(
+        "{file} is full. Shorten or remove entries with `veille memory`, accept a "
+        "model's shortening in `veille proposals`, or raise {setting}.",
+        file=FILE_NAMES[memory_name],
+        setting=f"VEILLE_{memory_name.upper()}_LIMIT",
     )
 
 
 def alert_text(job: Job, incident: Incident, run_id: str | None) -> str:
     """What failed, since when, and what to do."""
-    headline = f'{"Reminder: " if incident.alerted_at else ""}"{job.name}" {_HEADLINES[incident.kind]}.'
-    times = f", {incident.count:,} times" if incident.count > 1 else ""
-    steps = {
-        "run": [f"`veille log {run_id}` shows the run", f"`veille run {job.id}` tries again"],
-        "input": [],
-        "delivery": ["`veille outbox retry` sends what waits"],
-        "quiet": [],
-        "replies": [],
-        "tool": [f"`veille log {run_id}` shows the calls"],
-        "memory": [f"`veille log {run_id}` shows what was not saved"],
-        "urgent": [f"`veille run {job.id} --urgent` tries again"],
-    }[incident.kind] + [f"`veille incidents ack {incident.id}` stops reminders"]
-    since = f"Since {_local(incident.first_seen_at, job)}{times}."
+    name, first = job.name, _local(incident.first_seen_at, job)
+    headline = {
+        "run": say('"{name}" is failing.', name=name),
+        "input": say('"{name}" runs without a job that it names.', name=name),
+        "delivery": say('"{name}" cannot deliver.', name=name),
+        "quiet": say('"{name}" has gone quiet.', name=name),
+        "replies": say('"{name}" cannot take replies.', name=name),
+        "tool": say('"{name}" cannot use a tool.', name=name),
+        "memory": say('"{name}" cannot save to memory.', name=name),
+        "urgent": say('"{name}" cannot tell urgent news, which waits for the schedule.', name=name),
+    }[incident.kind]
+    step = {
+        "run": say(
+            "`veille log {run}` shows the run; `veille run {job}` tries again", run=run_id, job=job.id
+        ),
+        "delivery": say("`veille outbox retry` sends what waits"),
+        "tool": say("`veille log {run}` shows the calls", run=run_id),
+        "memory": say("`veille log {run}` shows what was not saved", run=run_id),
+        "urgent": say("`veille run {job} --urgent` tries again", job=job.id),
+    }.get(incident.kind)
+    ending = [
+        say_plural(
+            "Since {when:%Y-%m-%d %H:%M %Z}.",
+            "Since {when:%Y-%m-%d %H:%M %Z}, {count:,} times.",
+            incident.count,
+            when=first,
+        )
+    ]
     if incident.kind == "run" and job.request and job.request.retries:
-        since += f" The next try is at {_local(job.request.due_at, job)}."
-    return "\n\n".join([headline, incident.error, f"{since} {'; '.join(steps)}."])
+        ending.append(
+            say("The next try is at {when:%Y-%m-%d %H:%M %Z}.", when=_local(job.request.due_at, job))
+        )
+    ending.append(as_steps(step, how_to_acknowledge(incident)))
+    return "\n\n".join([with_reminder(headline, [incident]), translated(incident.error), " ".join(ending)])
+
+
+def with_reminder(headline: str, about: Sequence[Incident]) -> str:
+    is_reminder = all(each.alerted_at for each in about)
+    return say("Reminder: {headline}", headline=headline) if is_reminder else headline
+
+
+def how_to_acknowledge(incident: Incident) -> str:
+    return say("`veille incidents ack {incident}` stops reminders", incident=incident.id)
+
+
+def as_steps(*steps: str | None) -> str:
+    return say("; ").join(filter(None, steps)) + "."
 
 
 def recovery_text(job: Job, cleared: Sequence[Incident], now: datetime) -> str:
-    first = cleared[0]
-    lasted = format_duration(max(now - first.first_seen_at, timedelta()), units=2)
-    failures = (
-        ""
-        if first.kind in ("quiet", "input")
-        else f" and {counted(sum(each.count for each in cleared), 'failure')}"
+    first, name = cleared[0], job.name
+    lasted = duration_phrase(max(now - first.first_seen_at, timedelta()), units=2)
+    count = sum(each.count for each in cleared)
+    span = say_plural(
+        "{duration} and {count:,} failure", "{duration} and {count:,} failures", count, duration=lasted
     )
-    return f'"{job.name}" {_RECOVERIES[first.kind]}, after {lasted}{failures}.'
+    return {
+        "run": say('"{name}" works again, after {span}.', name=name, span=span),
+        "input": say('"{name}" no longer names a job that is missing, after {span}.', name=name, span=lasted),
+        "delivery": say('"{name}" delivers again, after {span}.', name=name, span=span),
+        "quiet": say('"{name}" has seen a change again, after {span}.', name=name, span=lasted),
+        "replies": say('"{name}" takes replies again, after {span}.', name=name, span=span),
+        "tool": say('"{name}" can use its tool again, after {span}.', name=name, span=span),
+        "memory": say('"{name}" can save to memory again, after {span}.', name=name, span=span),
+        "urgent": say('"{name}" can tell urgent news again, after {span}.', name=name, span=span),
+    }[first.kind]
 
 
 def replaced_text(job: Job) -> str:
-    return f'"{job.name}" no longer has the target that it could not deliver to.'
+    return phrase('"{name}" no longer has the target that it could not deliver to.', name=job.name)
 
 
 def incident_named_in(alert: str) -> str | None:
@@ -227,8 +254,8 @@ def incident_named_in(alert: str) -> str | None:
     return match[1] if (match := _NAMED_INCIDENT.search(alert)) else None
 
 
-def _local(moment: datetime, job: Job) -> str:
-    return f"{moment.astimezone(ZoneInfo(job.spec.timezone)):%Y-%m-%d %H:%M %Z}"
+def _local(moment: datetime, job: Job) -> datetime:
+    return moment.astimezone(ZoneInfo(job.spec.timezone))
 
 
 def signature(error: str, stage: str | None = None, *, transient: bool = False) -> str:

@@ -4,6 +4,7 @@ from veille.errors import BlockedError
 from veille.records import Job
 from veille.store import findings, jobs, trash
 from veille.store.database import Database
+from veille.util.language import joined, phrase
 
 
 def missing_inputs(db: Database, job: Job) -> BlockedError | None:
@@ -12,11 +13,14 @@ def missing_inputs(db: Database, job: Job) -> BlockedError | None:
     named += [(each, "--context-from") for each in job.spec.context_from if job.spec.uses_model]
     if not (gone := [(job_id, flag) for job_id, flag in named if not jobs.exists(db, job_id)]):
         return None
-    causes = (f"The job {jobs.removed_name(db, each) or each!r} of {flag} was removed" for each, flag in gone)
-    fix = "Name another, or clear it with ''."
+    causes = (
+        phrase("The job {name!r} of {flag} was removed", name=jobs.removed_name(db, each) or each, flag=flag)
+        for each, flag in gone
+    )
+    fix = phrase("Name another, or clear it with ''.")
     if trashed := [each for each, _ in gone if trash.get(db, each)]:
-        fix += f" Or put it back with 'veille trash restore {trashed[0]}'."
-    return BlockedError(". ".join(causes), fix)
+        fix += " " + phrase("Or put it back with 'veille trash restore {job}'.", job=trashed[0])
+    return BlockedError(joined(". ", causes), fix)
 
 
 def has_nothing_left(db: Database, job: Job) -> bool:

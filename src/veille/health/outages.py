@@ -12,6 +12,9 @@ from veille.records import Message
 from veille.records.incidents import Incident, Outage
 from veille.store import incidents, jobs, outages, outbox
 from veille.store.database import Database
+from veille.util.language import say
+
+MODEL = "The model "  # how the stored name of a model's outage starts. That of a host's is the host
 
 
 def answered(db: Database, names: Iterable[str]) -> None:
@@ -58,7 +61,7 @@ def queue_recovery(
         for outage in untold:
             outages.save(db, replace(outage, end_told_at=now))
         if untold or len(shared) < len(names):
-            ends = "".join(f" {each.name} answers again, for all that it had stopped." for each in untold)
+            ends = "".join(f" {_end_of(each)}" for each in untold)
             outbox.add(db, replace(message, text=message.text + ends))
 
 
@@ -72,7 +75,16 @@ def _standing(db: Database, name: str | None) -> list[Outage]:
     ]
 
 
+def _end_of(outage: Outage) -> str:
+    if outage.name.startswith(MODEL):
+        return say(
+            "The model {model} answers again, for all that it had stopped.",
+            model=outage.name.removeprefix(MODEL),
+        )
+    return say("{host} answers again, for all that it had stopped.", host=outage.name)
+
+
 def _with_note(alert: Message) -> Message:
     fault, _, steps = alert.text.rpartition("\n\n")
-    note = "Other jobs that this stops send no alert of their own. `veille incidents` lists them."
+    note = say("Other jobs that this stops send no alert of their own. `veille incidents` lists them.")
     return replace(alert, text="\n\n".join([fault, note, steps]))

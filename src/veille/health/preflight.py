@@ -18,6 +18,7 @@ from veille.store.database import Database
 from veille.think.providers import choose_model
 from veille.think.skills import load_skill
 from veille.think.tools.grants import read_grants
+from veille.util.language import joined
 
 
 class Preflight(NamedTuple):
@@ -32,7 +33,7 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
 
 def as_one(errors: Sequence[VeilleError]) -> VeilleError:
     """What a blocked run raises."""
-    return errors[0] if len(errors) == 1 else BlockedError(" ".join(map(str, errors)))
+    return errors[0] if len(errors) == 1 else BlockedError(joined(" ", map(str, errors)))
 
 
 def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Preflight:

@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 
 from veille.deliver import targets
 from veille.health import outages
-from veille.health.incidents import RETRY_SOON, should_alert
-from veille.jobs.durations import format_duration
+from veille.health.incidents import RETRY_SOON, as_steps, how_to_acknowledge, should_alert, with_reminder
+from veille.jobs.durations import duration_phrase
 from veille.masking.redact import source_label
 from veille.records import Job, Message, MessageKind, new_id
 from veille.records.incidents import Incident, IncidentKind
 from veille.settings import Settings
 from veille.store import incidents, sources
 from veille.store.database import Database
-from veille.util.text import counted, shorten
+from veille.util.language import say, say_plural, speaking, translated
+from veille.util.text import labelled, shorten
 
 # Once this many sources were alerted, others that fail within the period belong to the same outage.
 # They alert only if they still fail when the period is over.
@@ -22,8 +23,6 @@ OUTAGE_SOURCES = 3
 OUTAGE_PERIOD = timedelta(hours=1)
 MAX_NAMED = 10
 MAX_ERROR_CHARS = 600
-
-_VERBS = {"source": "check", "blind": "see changes in"}
 
 
 def open_incidents(db: Database, job_id: str, kind: IncidentKind = "source") -> dict[str, Incident]:
@@ -66,13 +65,15 @@ def sources_checked(
     ended = [known.pop(key) for key in list(known) if key in worked or key not in names]
     for incident in ended:
         incidents.save(db, replace(incident, state="resolved", resolved_at=now))
-    recovery = _recovery(job, [each for each in ended if each.signature in names], known, names, now)
+    language = settings.language(job.spec.language)
+    with speaking(language):
+        recovery = _recovery(job, [each for each in ended if each.signature in names], known, names, now)
 
     failing = [
         outages.uncovered(
             db,
             replace(
-                _counted(known.get(key), job, kind, key, f"{names[key]}: {error}", now),
+                _counted(known.get(key), job, kind, key, labelled(names[key], error), now),
                 outage=transient.get(key) or None,
             ),
         )
@@ -86,14 +87,16 @@ def sources_checked(
     )
     if is_due:
         told = [each for each in failing if should_alert(each, now, may_clear_itself=False)]
-        alerts = _messages(settings, job, "alert", _alert(job, told, len(names)), now)
-        is_covered = outages.queue_alert(db, alerts, told, now)
+        with speaking(language):
+            alerts = _messages(settings, job, "alert", _alert(job, told, len(names)), now)
+            is_covered = outages.queue_alert(db, alerts, told, now)
         failing += [replace(each, alerted_at=now, is_covered=is_covered) for each in told]
     for incident in {each.id: each for each in failing}.values():
         incidents.save(db, incident)
     if recovery:  # last, since a recovery that an alert follows is not sent
         told = [each for each in ended if each.alerted_at]
-        outages.queue_recovery(db, _messages(settings, job, "recovery", recovery, now), told, now)
+        with speaking(language):
+            outages.queue_recovery(db, _messages(settings, job, "recovery", recovery, now), told, now)
 
 
 def _counted(
@@ -119,13 +122,21 @@ def _is_checked_soon(job: Job, now: datetime) -> bool:
 
 
 def _alert(job: Job, failing: Sequence[Incident], total: int) -> str:
-    reminder = "Reminder: " if all(each.alerted_at for each in failing) else ""
-    which = "its source" if total == 1 else f"{len(failing):,} of its {total:,} sources"
-    errors = _listed([shorten(each.error, MAX_ERROR_CHARS) for each in failing])
-    ack = f"`veille incidents ack {failing[0].id}` stops reminders"
-    ack = ack if len(failing) == 1 else "`veille incidents` lists them, to stop their reminders"
-    steps = f"`veille source {job.id} list` shows each source; `veille collect {job.id}` tries again; {ack}."
-    return f'{reminder}"{job.name}" cannot {_VERBS[failing[0].kind]} {which}.\n\n{errors}\n\n{steps}'
+    which = say("{count:,} of its {total:,} sources", count=len(failing), total=total)
+    values = {"name": job.name, "sources": say("its source") if total == 1 else which}
+    headline = (
+        say('"{name}" cannot see changes in {sources}.', **values)
+        if failing[0].kind == "blind"
+        else say('"{name}" cannot check {sources}.', **values)
+    )
+    errors = _listed([shorten(translated(each.error), MAX_ERROR_CHARS) for each in failing])
+    steps = as_steps(
+        say("`veille source {job} list` shows each source; `veille collect {job}` tries again", job=job.id),
+        say("`veille incidents` lists them, to stop their reminders")
+        if failing[1:]
+        else how_to_acknowledge(failing[0]),
+    )
+    return "\n\n".join([with_reminder(headline, failing), errors, steps])
 
 
 def _recovery(
@@ -136,14 +147,24 @@ def _recovery(
     alerts = {each.alerted_at for each in told}
     if not told or sum(each.alerted_at in alerts for each in left.values()) > len(told):
         return None
-    lasted = format_duration(now - told[0].first_seen_at, units=2)
-    which = names[told[0].signature] if len(told) == 1 else counted(len(told), "source")
-    rest = f" Still failing: {counted(len(left), 'source')}." if left else ""
-    return f'"{job.name}" can {_VERBS[told[0].kind]} {which} again, after {lasted}.{rest}'
+    values = {
+        "name": job.name,
+        "sources": names[told[0].signature]
+        if len(told) == 1
+        else say_plural("{count:,} source", "{count:,} sources", len(told)),
+        "duration": duration_phrase(now - told[0].first_seen_at, units=2),
+    }
+    recovery = (
+        say('"{name}" can see changes in {sources} again, after {duration}.', **values)
+        if told[0].kind == "blind"
+        else say('"{name}" can check {sources} again, after {duration}.', **values)
+    )
+    rest = say_plural("Still failing: {count:,} source.", "Still failing: {count:,} sources.", len(left))
+    return f"{recovery} {rest}" if left else recovery
 
 
 def _listed(lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - MAX_NAMED:,} more"] if len(lines) > MAX_NAMED else []
+    more = [say("and {count:,} more", count=len(lines) - MAX_NAMED)] if len(lines) > MAX_NAMED else []
     return "\n".join(f"- {line}" for line in [*lines[:MAX_NAMED], *more])
 
 

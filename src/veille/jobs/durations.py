@@ -5,6 +5,7 @@ from datetime import timedelta
 from functools import lru_cache
 
 from veille.errors import InvalidError
+from veille.util.language import Phrase, say
 
 MAX_DAYS = 3660
 
@@ -34,12 +35,35 @@ def parse_duration(text: str) -> timedelta:
 
 def format_duration(duration: timedelta, *, units: int = 4) -> str:
     """Write a duration so that it can be typed back; fewer `units` give a rougher one."""
+    return "".join(f"{amount}{unit}" for unit, amount in _amounts(duration, units).items())
+
+
+def duration_phrase(duration: timedelta, *, units: int = 4) -> str:
+    """The same for a reader, whose language may have other units."""
+    amounts = _amounts(duration, units)
+
+    def in_spoken_language() -> str:
+        return " ".join(_with_unit(amount)[unit] for unit, amount in amounts.items())
+
+    return Phrase(format_duration(duration, units=units), in_spoken_language)
+
+
+def _with_unit(count: int) -> dict[str, str]:
+    return {
+        "d": say("{count}d", count=count),
+        "h": say("{count}h", count=count),
+        "m": say("{count}m", count=count),
+        "s": say("{count}s", count=count),
+    }
+
+
+def _amounts(duration: timedelta, units: int) -> dict[str, int]:
     left = round(duration.total_seconds())
-    text = ""
+    amounts = {}
     for unit, seconds in _WRITTEN:
         if amount := left // seconds:
-            text += f"{amount}{unit}"
+            amounts[unit] = amount
             left %= seconds
-        if text and (units := units - 1) == 0:
+        if amounts and (units := units - 1) == 0:
             break
-    return text or "0s"
+    return amounts or {"s": 0}

@@ -16,6 +16,7 @@ from veille.jobs.source_list import KINDS, SHORTHAND, SourceEntry
 from veille.jobs.source_options import SOURCE_OPTIONS
 from veille.jobs.spec import DEFAULTS, OPTIONS, JobSpec, flag
 from veille.util.frozen import build
+from veille.util.language import joined, phrase
 from veille.util.text import shorten
 
 # The key under which the whole text is set aside, when it is not a JSON object.
@@ -57,20 +58,21 @@ def unreadable_error(job_id: str, unreadable: Mapping[str, Any]) -> BlockedError
     """Why the job cannot run, and the way out."""
     if EVERYTHING in unreadable:
         return BlockedError(
-            "The job's stored settings are damaged",
-            f"Restore a backup, or give them again with 'veille edit {job_id}'.",
+            phrase("The job's stored settings are damaged"),
+            phrase("Restore a backup, or give them again with 'veille edit {job_id}'.", job_id=job_id),
         )
-    named = ", ".join(_describe(name, value) for name, value in unreadable.items())
-    known = unreadable.keys() <= OPTIONS.keys()
-    otherwise = f"set it anew with 'veille edit {job_id}'" if known else "make the job again without it"
+    named = joined(", ", (_describe(name, value) for name, value in unreadable.items()))
     return BlockedError(
-        f"This version of veille cannot read the job's {named}", f"Upgrade veille, or {otherwise}."
+        phrase("This version of veille cannot read the job's {settings}", settings=named),
+        phrase("Upgrade veille, or set it anew with 'veille edit {job_id}'.", job_id=job_id)
+        if unreadable.keys() <= OPTIONS.keys()
+        else phrase("Upgrade veille, or make the job again without it."),
     )
 
 
 def _describe(name: str, value: object) -> str:
     if name not in OPTIONS:
-        return f"setting {shorten(name, 60)!r}"
+        return phrase("setting {name!r}", name=shorten(name, 60))
     return flag(name) if OPTIONS[name].secret else f"{flag(name)} {shorten(repr(value), 60)}"
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import MASK, MIN_SECRET_CHARS, body_secrets, is_secret, known_secrets, redact
 from veille.settings import Settings
+from veille.util.language import reworded
 from veille.util.text import clean
 
 T = TypeVar("T")
@@ -31,6 +32,9 @@ class Masker:
 
     def text(self, text: str) -> str:
         """Call this before any cut, which could leave half a secret."""
+        return reworded(self._masked, text)
+
+    def _masked(self, text: str) -> str:
         text = clean(text)
         for secret in self._secrets:
             text = text.replace(secret, MASK)

@@ -12,6 +12,7 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import SHORTHAND, SourceEntry
 from veille.jobs.spec import SECRETS, JobSpec
 from veille.settings import Settings
+from veille.util.language import reworded
 
 MASK = "***"
 MIN_SECRET_CHARS = 8  # masking a shorter value, such as "true" or "ollama", would garble ordinary text
@@ -73,7 +74,7 @@ _PARTS = re.compile(r"(.*?://[^/?#]*|)([^?#]*)(.*)", re.DOTALL)
 
 def redact(text: str, settings: Settings) -> str:
     """For errors and logs: mask the known secrets, and whatever looks like one."""
-    return _mask(redact_known(text, settings), *_IN_TEXT)
+    return reworded(lambda each: _mask(redact_known(each, settings), *_IN_TEXT), text)
 
 
 def redact_known(text: str, settings: Settings) -> str:

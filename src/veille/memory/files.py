@@ -14,6 +14,8 @@ from pathlib import Path
 
 from veille.errors import InvalidError, StoreError
 from veille.settings import read_file
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 from veille.util.text import clean, decode
 
 SEPARATOR = "§"
@@ -34,9 +36,12 @@ def entry_text(text: str) -> str:
     """Text that will read back from a file as exactly one entry."""
     text = normalize_entry(text)
     if not text:
-        raise InvalidError("The entry is empty", "Give the text to remember.")
+        raise InvalidError(phrase("The entry is empty"), phrase("Give the text to remember."))
     if any(line.strip() == SEPARATOR for line in text.split("\n")):
-        raise InvalidError(f"A line with only {SEPARATOR} separates entries", "Add one entry at a time.")
+        raise InvalidError(
+            phrase("A line with only {separator} separates entries", separator=SEPARATOR),
+            phrase("Add one entry at a time."),
+        )
     return text
 
 
@@ -118,7 +123,9 @@ def _decode_entry(data: bytes) -> str:
 def read_memory_file(path: Path) -> bytes:
     """The file's bytes. A deleted file is an empty one, but a link to an absent disk is not."""
     if os.path.lexists(path) and not os.path.isfile(path):  # noqa: PTH113 (Path.is_file can raise)
-        raise InvalidError(f"{path} is not a file, or a link to one", "Repair it or remove it.")
+        raise InvalidError(
+            phrase("{path} is not a file, or a link to one", path=path), phrase("Repair it or remove it.")
+        )
     return read_file(path)
 
 
@@ -135,8 +142,8 @@ def write_if_unchanged(path: Path, old: bytes, new: bytes) -> bool:
         flush_folder(path.parent)
     except OSError as error:
         raise StoreError(
-            f"Cannot write {path}: {error.strerror}",
-            "The change is safe in the store, and reaches the file once that can be written.",
+            phrase("Cannot write {path}: {reason}", path=path, reason=reason_for(error)),
+            phrase("The change is safe in the store, and reaches the file once that can be written."),
         ) from error
     return written
 

@@ -16,6 +16,7 @@ from veille.net.proxies import Proxies, read_proxies
 from veille.net.redirects import MAX_REDIRECTS, Hop, next_hop
 from veille.net.tls import has_authorities, tls_context
 from veille.net.urls import host_of, parse_url, same_origin
+from veille.util.language import phrase
 
 if TYPE_CHECKING:
     import aiohttp
@@ -92,8 +93,13 @@ class Http:
                         return replace(response, refreshed=hop.refreshed, has_moved=hop.has_moved)
                     hop = following
         except TimeoutError:
-            raise OutsideError(f"{host_of(url)} did not answer within {timeout:g}s", transient=True) from None
-        raise OutsideError(f"{host_of(url)} redirects more than {MAX_REDIRECTS} times")
+            raise OutsideError(
+                phrase("{host} did not answer within {timeout:g}s", host=host_of(url), timeout=timeout),
+                transient=True,
+            ) from None
+        raise OutsideError(
+            phrase("{host} redirects more than {limit} times", host=host_of(url), limit=MAX_REDIRECTS)
+        )
 
     async def close(self) -> None:
         while self._sessions:
@@ -252,7 +258,11 @@ async def _chunks(answer: aiohttp.ClientResponse, limit: int, url: str) -> Async
         size += len(chunk)
         if size > limit:
             raise OutsideError(
-                f"The answer from {host_of(url)} is over the limit of {limit:,} bytes",
-                "Use an address with less content.",
+                phrase(
+                    "The answer from {host} is over the limit of {limit:,} bytes",
+                    host=host_of(url),
+                    limit=limit,
+                ),
+                phrase("Use an address with less content."),
             )
         yield chunk

@@ -10,16 +10,18 @@ from http import HTTPStatus
 
 from veille.errors import HostBusyError, OutsideError
 from veille.net.urls import host_of
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 
 MAX_RETRY_AFTER = 24 * 3600.0
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _STATUS_FIXES = {
-    401: "Check the credentials in the address or the headers.",
-    403: "Check that it is open to programs, and any token in the address.",
-    404: "Check the address.",
-    410: "Check the address.",
-    429: "Ask it less often.",
+    401: phrase("Check the credentials in the address or the headers."),
+    403: phrase("Check that it is open to programs, and any token in the address."),
+    404: phrase("Check the address."),
+    410: phrase("Check the address."),
+    429: phrase("Ask it less often."),
 }
 
 
@@ -39,7 +41,8 @@ class Response:
         """Refuse any status but 2xx, saying whether and when to try again."""
         if 200 <= self.status < 300:
             return
-        cause = f"{host_of(self.url)} answered {self.status} {_PHRASES.get(self.status, '')}".rstrip()
+        status = f"{self.status} {_PHRASES.get(self.status, '')}".rstrip()
+        cause = phrase("{host} answered {status}", host=host_of(self.url), status=status)
         fix = _STATUS_FIXES.get(self.status, "")
         wait = parse_retry_after(self.headers.get("retry-after", ""), datetime.now(UTC))
         if self.status == HTTPStatus.TOO_MANY_REQUESTS:
@@ -79,30 +82,43 @@ def explain(error: Exception, host: str) -> OutsideError:
     match error:
         case aiohttp.ClientConnectorCertificateError() | ssl.SSLCertVerificationError():
             refusal = getattr(error, "certificate_error", error)
-            reason = getattr(refusal, "verify_message", "it cannot be verified")
-            cause = f"The certificate of {host} is not trusted: {reason}"
-            fix = "For a private authority, name its certificate in SSL_CERT_FILE."
+            reason = getattr(refusal, "verify_message", phrase("it cannot be verified"))
+            cause = phrase("The certificate of {host} is not trusted: {reason}", host=host, reason=reason)
+            fix = phrase("For a private authority, name its certificate in SSL_CERT_FILE.")
         case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
             return proxy_failure(host)
         case ssl.SSLError():
-            cause, fix = f"Cannot make a secure connection to {host}", "Check that it serves https."
+            cause, fix = (
+                phrase("Cannot make a secure connection to {host}", host=host),
+                phrase("Check that it serves https."),
+            )
         case aiohttp.ClientConnectorDNSError() | socket.gaierror():
-            cause, fix = f"Cannot find the host {host}", "Check the address and the network."
+            cause, fix = (
+                phrase("Cannot find the host {host}", host=host),
+                phrase("Check the address and the network."),
+            )
         case OSError():
-            reason = os.strerror(error.errno) if error.errno else "the connection failed"
-            cause = f"Cannot reach {host}: {reason.lower()}"
+            reason = (
+                reason_for(OSError(error.errno, os.strerror(error.errno).lower()))
+                if error.errno
+                else phrase("the connection failed")
+            )
+            cause = phrase("Cannot reach {host}: {reason}", host=host, reason=reason)
         case ValueError() | aiohttp.NonHttpUrlClientError():
-            cause, transient = f"Cannot make a request to {host}: the address or a header is not valid", False
+            cause, transient = (
+                phrase("Cannot make a request to {host}: the address or a header is not valid", host=host),
+                False,
+            )
         case aiohttp.ClientConnectionError():
-            cause = f"{host} closed the connection without an answer"
+            cause = phrase("{host} closed the connection without an answer", host=host)
         case _:
-            cause = f"The answer from {host} is cut short or damaged"
+            cause = phrase("The answer from {host} is cut short or damaged", host=host)
     return OutsideError(cause, fix, transient=transient)
 
 
 def proxy_failure(host: str) -> OutsideError:
     return OutsideError(
-        f"Cannot reach {host} through the proxy",
-        "Check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY, or name the host in NO_PROXY.",
+        phrase("Cannot reach {host} through the proxy", host=host),
+        phrase("Check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY, or name the host in NO_PROXY."),
         transient=True,
     )

@@ -14,6 +14,7 @@ from itertools import count
 from veille.errors import HostBusyError
 from veille.net import rests
 from veille.net.rests import Rest
+from veille.util.language import phrase
 
 MAX_PER_HOST = 8
 MAX_CONNECTIONS = 256
@@ -124,11 +125,11 @@ class Hosts:
             host.gap = host.rate
         host.limit = 1 if host.gap or (rest and rest.is_rationed(self._rests.now())) else limit
         if not await host.enter(ticket.place, deadline):
-            raise HostBusyError(f"Other requests to {host.name} came first", retry_after=1)
+            raise HostBusyError(phrase("Other requests to {host} came first", host=host.name), retry_after=1)
         try:
             began = await self._rested(host, ticket, deadline)
             if not await self._connections.enter(ticket.place, deadline):
-                raise HostBusyError("Requests to other hosts came first", retry_after=1)
+                raise HostBusyError(phrase("Requests to other hosts came first"), retry_after=1)
             try:
                 yield
             except HostBusyError as refusal:
@@ -175,11 +176,15 @@ class Hosts:
             wait = rest.wait(now).total_seconds() if rest else 0
             if wait and rest and rest.refusals:
                 if host.was_tried or not ticket.is_by_hand:
-                    raise HostBusyError(f"{host.name} has asked for a pause", retry_after=wait)
+                    raise HostBusyError(
+                        phrase("{host} has asked for a pause", host=host.name), retry_after=wait
+                    )
                 host.was_tried = True
                 return rest
             if wait and loop.time() + wait > deadline:
-                cause = f"{host.name} takes one request in {host.gap.total_seconds():g} s"
+                cause = phrase(
+                    "{host} takes one request in {gap:g} s", host=host.name, gap=host.gap.total_seconds()
+                )
                 raise HostBusyError(cause, retry_after=wait)
             if wait:
                 await asyncio.sleep(wait)

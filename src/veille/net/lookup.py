@@ -20,6 +20,7 @@ from veille.net.reach import (
 )
 from veille.net.urls import parse_url
 from veille.settings import Settings
+from veille.util.language import phrase
 
 if TYPE_CHECKING:
     from yarl import URL
@@ -108,8 +109,8 @@ def _addresses_of(host: str, proxy: str | None = None) -> list[Address]:
 
 def _to_try(url: "URL", addresses: Sequence[Address]) -> list[str]:
     if not addresses:
-        cause = f"Cannot find the host {url.raw_host}"
-        raise OutsideError(cause, "Check the address and the network.", transient=True)
+        cause = phrase("Cannot find the host {host}", host=url.raw_host)
+        raise OutsideError(cause, phrase("Check the address and the network."), transient=True)
     # IPv4 goes first, since a broken IPv6 route tends to hang.
     ordered = sorted(dict.fromkeys(addresses), key=lambda address: address.version)
     return [str(address) for address in ordered[:MAX_ADDRESSES_TRIED]]

@@ -8,6 +8,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
 from veille.errors import OutsideError
+from veille.util.language import phrase
 
 SCHEMES = ("http", "https", "socks5", "socks5h")
 SOCKS_PORT = 1080
@@ -77,6 +78,6 @@ def _proxy_address(given: str, variable: str) -> str:
         pass
     # The value is not quoted: it may hold a password.
     raise OutsideError(
-        f"{variable} is not a proxy that veille can use",
-        "Write it like http://HOST:PORT or socks5://HOST:PORT, or unset it.",
+        phrase("{variable} is not a proxy that veille can use", variable=variable),
+        phrase("Write it like http://HOST:PORT or socks5://HOST:PORT, or unset it."),
     )

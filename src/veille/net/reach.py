@@ -8,6 +8,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 from veille.errors import InvalidError, OutsideError
 from veille.settings import Settings
+from veille.util.language import phrase
 
 Address = IPv4Address | IPv6Address
 SETTING = "allow_private_fetch"
@@ -33,8 +34,12 @@ class OutOfReachError(OutsideError):
 
 
 def out_of_reach(host: str) -> OutOfReachError:
-    fix = f"Only the user can allow it, with the setting {SETTING} (VEILLE_{SETTING.upper()})."
-    return OutOfReachError(f"{host} is not a public address", fix)
+    fix = phrase(
+        "Only the user can allow it, with the setting {setting} ({variable}).",
+        setting=SETTING,
+        variable=f"VEILLE_{SETTING.upper()}",
+    )
+    return OutOfReachError(phrase("{host} is not a public address", host=host), fix)
 
 
 def literal(host: str) -> Address | None:
@@ -121,8 +126,10 @@ def read_reach(settings: Settings) -> Reach:
 def _host_name(entry: str) -> str:
     if not _HOST_NAME.fullmatch(entry) or _NUMERIC.fullmatch(entry):
         raise InvalidError(
-            f"The setting '{SETTING}' holds something that is not a host or a network",
-            'Give true, or a list like ["wiki.lan", "10.0.0.0/8"], without schemes or ports.',
+            phrase(
+                "The setting '{setting}' holds something that is not a host or a network", setting=SETTING
+            ),
+            phrase('Give true, or a list like ["wiki.lan", "10.0.0.0/8"], without schemes or ports.'),
         )
     return entry
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from veille.errors import OutsideError
 from veille.net.answers import Response
 from veille.net.urls import host_of, parse_url, same_origin
+from veille.util.language import phrase
 from veille.util.text import decode
 
 if TYPE_CHECKING:
@@ -58,15 +59,22 @@ def _redirected(hop: Hop, response: Response, location: str) -> Hop:
     try:
         moved = _moved(hop, parse_url(location, response.url))
     except ValueError:
-        cause = f"{host} redirects to something that is not a web address (not an http or https one)"
+        cause = phrase(
+            "{host} redirects to something that is not a web address (not an http or https one)", host=host
+        )
         raise OutsideError(cause) from None
     moved = replace(moved, has_moved=hop.has_moved is not False and response.status in (301, 308))
     if response.status == 303 or (response.status in (301, 302) and hop.method == "POST"):
         return replace(moved, method="GET", body=None)
     if moved.body and moved.left_origin:
         raise OutsideError(
-            f"{host} redirects to {moved.url.scheme}://{host_of(str(moved.url))}, where the body is not sent",
-            "Give the final address.",
+            phrase(
+                "{host} redirects to {scheme}://{other_host}, where the body is not sent",
+                host=host,
+                scheme=moved.url.scheme,
+                other_host=host_of(str(moved.url)),
+            ),
+            phrase("Give the final address."),
         )
     return moved
 

@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
+from veille.util.language import phrase
+
 if TYPE_CHECKING:
     from yarl import URL
 
@@ -49,9 +51,9 @@ def same_origin(one: "str | URL", other: "str | URL") -> bool:
 def host_of(url: str) -> str:
     """The host and port of an address: the part that is safe to name in an error."""
     try:
-        return urlsplit(url).netloc.rpartition("@")[2] or "the address"
+        return urlsplit(url).netloc.rpartition("@")[2] or phrase("the address")
     except ValueError:
-        return "the address"
+        return phrase("the address")
 
 
 def _escape(text: str) -> str:

@@ -11,9 +11,10 @@ from veille.errors import StoreError, VeilleError
 from veille.health import alerts
 from veille.masking.redact import redact_target
 from veille.outbox import requeue, retries
-from veille.records import Message
+from veille.records import Job, Message
 from veille.runtime.context import Context, log
 from veille.store import jobs, outbox, telegram
+from veille.util.language import speaking
 
 # A process that has had a message for this long is suspended or hangs, and must not hold up its target.
 LONGEST_SENDING = timedelta(minutes=30)
@@ -117,7 +118,11 @@ class Courier:
             if target not in self._unrecorded:
                 if not await context.writer.write(partial(self._take, message)):
                     return
-                self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner))
+                job = jobs.get(context.db, message.job_id)
+                with speaking(
+                    context.home.last_resort_settings().language(job.spec.language if job else None)
+                ):
+                    self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner), job)
             await context.writer.write(partial(self._record, self._unrecorded[target]))
             del self._unrecorded[target]
             self._last_store_error = None
@@ -128,11 +133,11 @@ class Courier:
         finally:
             del self.sending[target]
 
-    async def _attempt(self, message: Message) -> Message:
+    async def _attempt(self, message: Message, job: Job | None) -> Message:
         """Send the parts that have not gone yet, and record each, so that a retry goes on from there."""
         context = self._context
         try:
-            dated = sending.in_zone_of(jobs.get(context.db, message.job_id), message)
+            dated = sending.in_zone_of(job, message)
             plan = await sending.plan(dated, context.http, targets.settings_for(message, context.home))
             done = message.parts_sent if message.layout == plan.layout else 0
             for number, step in enumerate(plan.steps[done:], start=done + 1):

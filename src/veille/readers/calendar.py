@@ -21,6 +21,7 @@ from veille.readers.records import (
     read_records,
     within_text_limit,
 )
+from veille.util.language import phrase
 
 _START = re.compile(r"\s*BEGIN:VCALENDAR[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _START_IN_BYTES = re.compile(rb"(?:\xef\xbb\xbf)?\s*BEGIN:VCALENDAR", re.IGNORECASE)
@@ -63,7 +64,7 @@ def read_calendar(text: str, spec: Source) -> Reading | None:
     if not _START.match(text) or (spec.exact and not (spec.select or spec.exclude)):
         return None
     if text.count("\n") > MAX_VALUES:
-        raise over_limit(f"{MAX_VALUES:,} values")
+        raise over_limit(phrase("{limit:,} values", limit=MAX_VALUES))
     ignored: list[Ignored] = []
     events = [_event(properties, ignored) for properties in _entries(text)]
     parts, excluded = narrow(events, spec)
@@ -93,13 +94,13 @@ def _entries(text: str) -> Iterator[list[_Property]]:
         if name == "begin":
             inside.append(value.upper())
             if len(inside) > MAX_DEPTH:
-                raise over_limit(f"{MAX_DEPTH} levels of nesting")
+                raise over_limit(phrase("{limit} levels of nesting", limit=MAX_DEPTH))
         elif name == "end":
             if inside[-1:] != [value.upper()]:
                 raise _broken()
             if inside.pop() in _ENTRIES:
                 if (count := count + 1) > MAX_ITEMS:
-                    raise over_limit(f"{MAX_ITEMS:,} events")
+                    raise over_limit(phrase("{limit:,} events", limit=MAX_ITEMS))
                 yield properties
                 properties = []
         elif inside and inside[-1] in _ENTRIES and value:
@@ -110,8 +111,8 @@ def _entries(text: str) -> Iterator[list[_Property]]:
 
 def _broken() -> OutsideError:
     return OutsideError(
-        "The calendar is cut short or broken: its BEGIN and END lines do not match",
-        "If it always is, watch it as text with --exact.",
+        phrase("The calendar is cut short or broken: its BEGIN and END lines do not match"),
+        phrase("If it always is, watch it as text with --exact."),
         transient=True,
     )
 

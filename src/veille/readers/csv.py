@@ -15,6 +15,7 @@ from veille.readers.json import narrow, selected_fields
 from veille.readers.records import MAX_VALUES, label, over_limit, read_records
 from veille.readers.stamps import normalize_field_name
 from veille.util.amounts import COMMA
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 SNIFF_ROWS = 50
@@ -76,12 +77,12 @@ def parse_table(text: str, declared: bool, wanted: set[str]) -> Table | None:
     if delimiter is None:
         return None
     if text.count(delimiter) > MAX_VALUES:
-        raise over_limit(f"{MAX_VALUES:,} values")
+        raise over_limit(phrase("{limit:,} values", limit=MAX_VALUES))
     rows = _rows(text, delimiter, MAX_ITEMS + 1)
     if not rows:
         return None
     if len(rows) > MAX_ITEMS:
-        raise over_limit(f"{MAX_ITEMS:,} rows")
+        raise over_limit(phrase("{limit:,} rows", limit=MAX_ITEMS))
     top = _top(rows[:SNIFF_ROWS], wanted)
     # A first row with a number in it may be data, and must not vanish into labels.
     has_header = _is_header(rows[top]) or bool(_count_named(rows[top], wanted))
@@ -209,8 +210,10 @@ def _names(header: Row, width: int, wanted: set[str]) -> list[str]:
         alike = [at for at, name in enumerate(names) if _spelling(name) == _spelling(field)]
         if len(alike) != 1 or names[alike[0]] in wanted:
             raise OutsideError(
-                f"The table has no column {field!r}",
-                f"Correct the selector. The columns are: {shorten(', '.join(names), 300)}.",
+                phrase("The table has no column {field!r}", field=field),
+                phrase(
+                    "Correct the selector. The columns are: {names}.", names=shorten(", ".join(names), 300)
+                ),
             )
         names[alike[0]] = field
     return names

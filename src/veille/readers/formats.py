@@ -15,6 +15,7 @@ from veille.readers.items import Item, Reading, cut_long_items, is_exact
 from veille.readers.json import read_json
 from veille.readers.plain import read_binary, read_text
 from veille.sources.fetched import Fetched
+from veille.util.language import phrase
 from veille.util.text import UTF16_MARKS, decode
 
 # The kinds of `Reading` that are treated in their own way.
@@ -82,7 +83,7 @@ def read_other(body: bytes, content_type: str, url: str, spec: Source) -> Readin
     if text is None:
         return read_binary(body, spec)
     if not text or text.isspace():
-        raise OutsideError("The source is empty", "Check the address.", transient=True)
+        raise OutsideError(phrase("The source is empty"), phrase("Check the address."), transient=True)
     if (reading := read_json(text, "json" in _media_type(content_type), spec)) is not None:
         return reading
     if (reading := read_calendar(text, spec)) is not None:

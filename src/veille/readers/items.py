@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from veille.errors import OutsideError
 from veille.jobs.source import Source
+from veille.util.language import phrase
 
 MAX_ITEM_CHARS = 2_000
 MAX_ITEMS = 500_000
@@ -124,7 +125,10 @@ def cut_long_items(items: Iterable[Item]) -> list[Item]:
         else:
             pieces += (item._replace(text=piece) for piece in _cut(item.text))
         if len(pieces) > MAX_ITEMS:
-            raise OutsideError(f"The source is over the limit of {MAX_ITEMS:,} lines", "Watch a part of it.")
+            raise OutsideError(
+                phrase("The source is over the limit of {limit:,} lines", limit=MAX_ITEMS),
+                phrase("Watch a part of it."),
+            )
     return pieces
 
 

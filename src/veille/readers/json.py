@@ -13,6 +13,7 @@ from veille.readers.items import Ignored, Reading
 from veille.readers.records import MAX_DEPTH, MAX_VALUES, over_limit, read_records
 from veille.readers.stamps import FieldPosition, normalize_field_name, rule_for
 from veille.util.amounts import COMMA, POINT
+from veille.util.language import phrase
 from veille.util.text import clean, shorten
 
 MAX_NUMBER_DIGITS = 300
@@ -44,8 +45,10 @@ def read_json(text: str, declared: bool, spec: Source) -> Reading | None:
         return None
     if not (spec.exact or spec.select) and isinstance(data, dict) and _is_error(data):
         said = shorten(clean(json.dumps(data, ensure_ascii=False)), 200)
-        fix = "To watch errors too, use --exact."
-        raise OutsideError(f"The source answered with an error: {said}", fix, transient=True)
+        fix = phrase("To watch errors too, use --exact.")
+        raise OutsideError(
+            phrase("The source answered with an error: {said}", said=said), fix, transient=True
+        )
     parts, excluded = narrow(data, spec)
     if not (spec.exact or spec.select) and _is_json_feed(data):
         reading = read_json_feed(data)
@@ -65,19 +68,23 @@ def parse_json(text: str, declared: bool, spec: Source) -> Any:
         if spec.exact or start["call"] or not (declared or _SURELY_JSON.match(text, start.end())):
             return None
         raise OutsideError(
-            f"The JSON is cut short or broken at line {error.lineno}, column {error.colno}",
-            "If it always is, watch it as text with --exact.",
+            phrase(
+                "The JSON is cut short or broken at line {lineno}, column {colno}",
+                lineno=error.lineno,
+                colno=error.colno,
+            ),
+            phrase("If it always is, watch it as text with --exact."),
             transient=True,
         ) from error
     except RecursionError as error:
-        raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
+        raise over_limit(phrase("{limit} levels of nesting", limit=MAX_DEPTH)) from error
     return values[0] if len(values) == 1 else values
 
 
 def _values_in(text: str, at: int) -> list[Any]:
     """Every value in the text: one in a JSON document, many in JSON lines."""
     if text.count(",") + text.count("[") + text.count("{") > 2 * MAX_VALUES:
-        raise over_limit(f"{MAX_VALUES:,} values")
+        raise over_limit(phrase("{limit:,} values", limit=MAX_VALUES))
     decoder = json.JSONDecoder(strict=False, parse_int=_number, parse_float=_number)
     values = []
     while at < len(text):
@@ -91,7 +98,7 @@ def _values_in(text: str, at: int) -> list[Any]:
 
 def _number(text: str) -> int | float:
     if len(text) > MAX_NUMBER_DIGITS or math.isinf(number := float(text)):
-        raise over_limit(f"{MAX_NUMBER_DIGITS} digits in a number")
+        raise over_limit(phrase("{limit} digits in a number", limit=MAX_NUMBER_DIGITS))
     return int(text) if text.lstrip("-").isdigit() else number
 
 
@@ -168,8 +175,8 @@ def _compile(selector: str) -> Any:
         return jmespath.compile(selector).parsed
     except (ValueError, RecursionError) as error:
         raise InvalidError(
-            f"The selector {selector} is not JMESPath, which this source needs",
-            "Write it like items[*].price.",
+            phrase("The selector {selector} is not JMESPath, which this source needs", selector=selector),
+            phrase("Write it like items[*].price."),
         ) from error
 
 
@@ -179,8 +186,12 @@ def _search(node: Any, data: Any, selector: str) -> Any:
     try:
         return search(node, data)
     except (ValueError, TypeError, OverflowError) as error:
-        cause = f"The selector {selector} does not fit the data: {shorten(clean(str(error)), 200)}"
-        raise OutsideError(cause, "Correct the selector.") from error
+        cause = phrase(
+            "The selector {selector} does not fit the data: {error}",
+            selector=selector,
+            error=shorten(clean(str(error)), 200),
+        )
+        raise OutsideError(cause, phrase("Correct the selector.")) from error
 
 
 def _select(node: Any, data: Any, selector: str) -> Any:
@@ -197,7 +208,10 @@ def _select(node: Any, data: Any, selector: str) -> Any:
             and all(part is None for part in value.values())
         )
     ):
-        raise OutsideError(f"The selector {selector} matches nothing", "See the source with `veille check`.")
+        raise OutsideError(
+            phrase("The selector {selector} matches nothing", selector=selector),
+            phrase("See the source with `veille check`."),
+        )
     return value
 
 
@@ -245,7 +259,10 @@ def _locations(node: Any, locations: list[Location], selector: str) -> list[Loca
             return [location for child in children for location in _locations(child, locations, selector)]
         case "projection" | "value_projection" | "filter_projection":
             return _locations(children[1], _projected(node, locations, selector), selector)
-    raise InvalidError(f"--exclude {selector} does not name a place", "Use fields, indexes, [*] and filters.")
+    raise InvalidError(
+        phrase("--exclude {selector} does not name a place", selector=selector),
+        phrase("Use fields, indexes, [*] and filters."),
+    )
 
 
 def _projected(node: Any, locations: list[Location], selector: str) -> list[Location]:

@@ -10,6 +10,7 @@ from veille.jobs.source import Source
 from veille.readers.items import Item, Reading, cut_long_items
 from veille.readers.records import label
 from veille.readers.vocabulary import is_plain_title
+from veille.util.language import phrase
 
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
@@ -18,13 +19,13 @@ _BULLET = re.compile(r"\s|[-*+•] |\d+[.)] ")
 
 def read_text(text: str, spec: Source) -> Reading:
     """One item for each line, under its Markdown headings."""
-    refuse_selectors("plain text", spec)
+    refuse_selectors(phrase("plain text"), spec)
     return Reading("text", cut_long_items(_lines(text, exact=bool(spec.exact))), [], False)
 
 
 def read_binary(body: bytes, spec: Source) -> Reading:
     """One item that changes whenever a byte does."""
-    refuse_selectors("a binary file", spec)
+    refuse_selectors(phrase("a binary file"), spec)
     text = f"A binary file of {len(body):,} bytes, SHA-256 {hashlib.sha256(body).hexdigest()[:16]}"
     return Reading("binary", [Item(text, "", "", "file")], [], False)
 
@@ -33,8 +34,12 @@ def refuse_selectors(kind: str, spec: Source) -> None:
     """A selector cannot match in a document without parts, which is often an error page."""
     if spec.select:
         raise OutsideError(
-            f"The selector {spec.select[0]} matches nothing: the source is {kind}",
-            "Remove --select, and narrow the source with --ignore.",
+            phrase(
+                "The selector {selector} matches nothing: the source is {kind}",
+                selector=spec.select[0],
+                kind=kind,
+            ),
+            phrase("Remove --select, and narrow the source with --ignore."),
         )
 
 

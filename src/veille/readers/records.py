@@ -15,6 +15,7 @@ from veille.jobs.source import Source
 from veille.readers import stamps
 from veille.readers.items import MAX_ITEM_CHARS, Ignored, Item, Reading, RecordPart, cut_long_items
 from veille.readers.stamps import FieldPosition
+from veille.util.language import phrase
 from veille.util.text import clean, shorten
 
 MAX_DEPTH = 100
@@ -72,13 +73,15 @@ def within_text_limit(items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         total += len(item.text)
         if total > MAX_TEXT_CHARS:
-            raise over_limit(f"{MAX_TEXT_CHARS:,} characters of text")
+            raise over_limit(phrase("{limit:,} characters of text", limit=MAX_TEXT_CHARS))
         yield item
 
 
 def over_limit(limit: str) -> OutsideError:
     """The refusal of a document that is too large or too deep."""
-    return OutsideError(f"The source is over the limit of {limit}", "Watch a smaller document.")
+    return OutsideError(
+        phrase("The source is over the limit of {limit}", limit=limit), phrase("Watch a smaller document.")
+    )
 
 
 def label(text: str, width: int = MAX_LABEL_CHARS) -> str:
@@ -129,9 +132,9 @@ class _RecordWalker:
             return value
         self.values += len(value)
         if depth > MAX_DEPTH:
-            raise over_limit(f"{MAX_DEPTH} levels of nesting")
+            raise over_limit(phrase("{limit} levels of nesting", limit=MAX_DEPTH))
         if self.values > MAX_VALUES:
-            raise over_limit(f"{MAX_VALUES:,} values")
+            raise over_limit(phrase("{limit:,} values", limit=MAX_VALUES))
         if isinstance(value, list):
             return [
                 self._without_noise(part, path, FieldPosition.DOCUMENT, depth + 1)

@@ -13,6 +13,7 @@ from veille.readers.items import EntryDetails, Item, Reading
 from veille.readers.links import without_tracking
 from veille.sources import searxng
 from veille.sources.fetched import Fetched
+from veille.util.language import phrase
 
 _DISCUSSION = "https://news.ycombinator.com/item?id={}"
 _VERSION_OF_A_PAPER = re.compile(r"(/abs/[\w./-]+\d)v\d+$")
@@ -31,8 +32,8 @@ def read_json_results(answer: Fetched, source: Source) -> Reading | None:
 def known_by_links(reading: Reading | str, answer: Fetched) -> Reading:
     """Each result once, and known by its link: a service may give it another id or excerpt each time."""
     if isinstance(reading, str) or reading.kind != "feed":
-        cause = f"{host_of(answer.url)} did not answer with search results"
-        raise OutsideError(cause, "A service must answer with a feed.")
+        cause = phrase("{host} did not answer with search results", host=host_of(answer.url))
+        raise OutsideError(cause, phrase("A service must answer with a feed."))
     first: dict[str, EntryDetails] = {}
     items: list[Item] = []
     for item in reading.items:

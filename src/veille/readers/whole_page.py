@@ -10,6 +10,7 @@ from veille.readers.formats import read_source
 from veille.sources.fetched import Fetched
 from veille.sources.heavy import is_heavy, read_in_subprocess
 from veille.sources.walls import refuse_wall
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 
@@ -27,7 +28,7 @@ def _read(url: str, fetched: Fetched, links: bool) -> str:
     except OutsideError as error:  # its advice is for a watched page, and names flags that do not help here
         raise OutsideError(error.cause, transient=error.transient) from error
     if not items:
-        raise OutsideError(f"The page at {host_of(fetched.url)} has no visible text")
+        raise OutsideError(phrase("The page at {host} has no visible text", host=host_of(fetched.url)))
     lines, section, entry = [], "", None
     for item in items:
         if item.section and item.section != section:

@@ -12,6 +12,7 @@ from veille.readers.feeds import read_xml_feed
 from veille.readers.items import Ignored, Reading
 from veille.readers.records import read_records
 from veille.readers.xml_parsing import feed_entries, parse_xml
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 _NAMES = re.compile(r"[\w-]+(?:[ >]+[\w-]+)*")
@@ -64,22 +65,32 @@ def _find(root: Any, selector: str) -> list[Any]:
     try:
         found = root.xpath(path, namespaces={prefix: uri for prefix, uri in root.nsmap.items() if prefix})
     except (etree.XPathError, ValueError) as error:
-        cause = f"The selector {selector} is not XPath that fits this source ({error})"
-        raise InvalidError(cause, "Write it like //item/title.") from error
+        cause = phrase(
+            "The selector {selector} is not XPath that fits this source ({error})",
+            selector=selector,
+            error=error,
+        )
+        raise InvalidError(cause, phrase("Write it like //item/title.")) from error
     return found if isinstance(found, list) else [] if found == "" else [found]
 
 
 def _selected(root: Any, selector: str) -> list[Any]:
     if found := _find(root, selector):
         return found
-    raise OutsideError(f"The selector {selector} matches nothing", "See the source with `veille check`.")
+    raise OutsideError(
+        phrase("The selector {selector} matches nothing", selector=selector),
+        phrase("See the source with `veille check`."),
+    )
 
 
 def _remove(node: Any, selector: str) -> Ignored:
     parent = node.getparent() if hasattr(node, "getparent") else None
     text = " ".join(node.itertext()) if etree.iselement(node) else str(node)
     if parent is None:
-        raise InvalidError(f"--exclude {selector} does not name a part", "Name an element or an attribute.")
+        raise InvalidError(
+            phrase("--exclude {selector} does not name a part", selector=selector),
+            phrase("Name an element or an attribute."),
+        )
     if etree.iselement(node):
         _unlink(node, parent)
     elif node.is_attribute:

@@ -9,6 +9,7 @@ from lxml import etree
 from veille.errors import OutsideError
 from veille.readers.feed_text import local_name
 from veille.readers.records import MAX_DEPTH, over_limit
+from veille.util.language import phrase
 
 MAX_TAGS = 1_500_000
 MAX_JUNK_CHARS = 2_000  # after the end of a document that is no feed
@@ -32,21 +33,25 @@ def parse_xml(text: str) -> Any:
     """The root element. Each repair is tried only if the document cannot be parsed without it."""
     if _DOCTYPE.match(text):
         if "<!ENTITY" in text:
-            raise OutsideError("The XML declares entities, which are refused", "Ask for it without them.")
+            raise OutsideError(
+                phrase("The XML declares entities, which are refused"), phrase("Ask for it without them.")
+            )
         text = _escape_stray_signs(text)  # the DTD that would define "&eacute;" is never loaded
     if text.count("<") > MAX_TAGS:
-        raise over_limit(f"{MAX_TAGS:,} tags")
+        raise over_limit(phrase("{limit:,} tags", limit=MAX_TAGS))
     for repair in (str, _escape_stray_signs, _feed_alone, _escape_broken_html):
         text = repair(text)
         try:
             return etree.fromstring(text.encode(), _parser())
         except etree.XMLSyntaxError as error:
             if "depth" in error.msg:
-                raise over_limit(f"{MAX_DEPTH} levels of nesting") from error
+                raise over_limit(phrase("{limit} levels of nesting", limit=MAX_DEPTH)) from error
             line = error.lineno
     if (root := _recover(text)) is None:
         raise OutsideError(
-            f"The XML is cut short or broken at line {line}", "Check the address.", transient=True
+            phrase("The XML is cut short or broken at line {line}", line=line),
+            phrase("Check the address."),
+            transient=True,
         )
     return root
 

@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import Any, Literal
 
 from veille.records import PRIVATE, new_id
+from veille.util.language import phrase
 from veille.util.text import spelled_out
 
 ProposalKind = Literal["job", "memory", "fetch"]
 Action = Literal["create", "edit", "pause", "resume", "remove", "allow"]
 
+ALLOW_THIS = phrase("Allow this?")
 MAX_OPEN = 20  # for one job or agent
 
 
@@ -46,7 +48,7 @@ class StoredProposal:
     job_id: str  # the agent's name if it concerns no job yet. A new job gets its id when it is created
     job_name: str
     text: str
-    question: str = "Allow this?"
+    question: str = ALLOW_THIS
     details: dict[str, str] = field(default_factory=dict, hash=False)  # a job as it would be
     warnings: tuple[str, ...] = ()
     proposed_at: datetime

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from veille.records import PRIVATE, MessageState, Status, Trigger
-from veille.util.text import counted
+from veille.util.language import say_plural
 
 OnStage = Callable[[str], None]  # told each stage that a run enters
 
@@ -50,13 +50,32 @@ class Tally:
         """As every door says it. Empty if there is nothing to count."""
         unknown = self.read - self.told - self.repeats - self.passed_over
         shares = (
-            (self.told, f"{self.told:,} told"),
-            (unknown, f"{unknown:,} perhaps told (no source is cited)"),
-            (self.repeats, counted(self.repeats, "repeat")),
-            (self.passed_over, f"{self.passed_over:,} passed over"),
+            (self.told, say_plural("{count:,} told", "{count:,} told", self.told)),
+            (
+                unknown,
+                say_plural(
+                    "{count:,} perhaps told (no source is cited)",
+                    "{count:,} perhaps told (no source is cited)",
+                    unknown,
+                ),
+            ),
+            (self.repeats, say_plural("{count:,} repeat", "{count:,} repeats", self.repeats)),
+            (
+                self.passed_over,
+                say_plural("{count:,} passed over", "{count:,} passed over", self.passed_over),
+            ),
         )
-        own = f"{counted(self.read, 'finding')} read: {', '.join(words for count, words in shares if count)}."
-        earlier = f"Since the last report, silent runs passed over {counted(self.earlier, 'finding')}."
+        own = say_plural(
+            "{count:,} finding read: {shares}.",
+            "{count:,} findings read: {shares}.",
+            self.read,
+            shares=", ".join(words for count, words in shares if count),
+        )
+        earlier = say_plural(
+            "Since the last report, silent runs passed over {count:,} finding.",
+            "Since the last report, silent runs passed over {count:,} findings.",
+            self.earlier,
+        )
         return " ".join([own] * bool(self.read) + [earlier] * bool(self.earlier))
 
 

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from veille.util.language import phrase
+
 # The estimates are high, so that a budget ends too soon and not too late. Prices are for a million tokens.
 ASSUMED_INPUT_USD, ASSUMED_OUTPUT_USD = 30, 180
 ASSUMED_BYTES_PER_TOKEN = 2
-TOKENS_RULE = f"an estimate of one token for every {ASSUMED_BYTES_PER_TOKEN} bytes of text"
-COST_RULE = (
-    f"an estimate of ${ASSUMED_INPUT_USD} for a million tokens in and ${ASSUMED_OUTPUT_USD} for a million"
-    " out, where a model has no list price"
+TOKENS_RULE = phrase(
+    "an estimate of one token for every {count} bytes of text",
+    count=ASSUMED_BYTES_PER_TOKEN,
+)
+COST_RULE = phrase(
+    "an estimate of ${price_in} for a million tokens in and ${price_out} for a"
+    " million out, where a model has no list price",
+    price_in=ASSUMED_INPUT_USD,
+    price_out=ASSUMED_OUTPUT_USD,
 )
 
 

@@ -7,13 +7,21 @@ from veille.addresses.spelling import markdown_address
 from veille.records.findings import Finding
 from veille.report import word_diff
 from veille.report.listing import knows_old_form
-from veille.util.text import is_web, shorten, without_overrides
+from veille.util.language import phrase, say, translated
+from veille.util.text import is_web, labelled, shorten, without_overrides
 
 LABEL_CHARS = 100
 TITLE_CHARS = 200
 EXCERPT_CHARS = 200  # of a feed's entry or a record's field, if a link leads to the rest
 CONTEXT_WORDS = 6
 MIN_SHARED_WORDS = 0.5  # below this share of words in common, old and new are shown whole
+
+_KINDS = {
+    "added": phrase("Added"),
+    "changed": phrase("Changed"),
+    "removed": phrase("Removed"),
+    "moved": phrase("Moved"),
+}
 
 # Only what would be taken for markup, so that the text stays readable where nothing renders it.
 _MARKUP = re.compile(r"[*`]|\\(?=\W|$)|<(?=[A-Za-z/!?])|(?<=\])\(|(?<!\w)_+|~~+|&(?=#?\w+;)")
@@ -24,8 +32,12 @@ def bullet(finding: Finding, *, names_kind: bool = True) -> str:
     """Without `names_kind`, a new entry of a feed is not called "Added"."""
     if finding.entry_digest:
         is_plain = finding.kind == "added" and not names_kind
-        return f"- {_entry(finding)}" if is_plain else f"- {finding.kind.capitalize()}: {_entry(finding)}"
-    return f"- {finding.kind.capitalize()}: {_part(finding)}"
+        return f"- {_entry(finding)}" if is_plain else _of_kind(finding, _entry(finding))
+    return _of_kind(finding, _part(finding))
+
+
+def _of_kind(finding: Finding, words: str) -> str:
+    return "- " + translated(labelled(_KINDS[finding.kind], words))
 
 
 def headline(finding: Finding) -> str:
@@ -50,14 +62,14 @@ def _entry(finding: Finding) -> str:
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
         return f"{title} — {escape(_opening(excerpt, finding))}" if has_more else title
-    changes = [f"was “{short(finding.old_title, TITLE_CHARS)}”"] if finding.old_title else []
+    changes = [say("was “{title}”", title=short(finding.old_title, TITLE_CHARS))] if finding.old_title else []
     if finding.old_text is not None:
         old, new = (
             (finding.old_text, finding.text) if finding.old_summary is None else (finding.old_summary, body)
         )
         changes.append(_reworded(old, new))
     elif finding.old_link is not None and not changes:
-        changes.append("(its link)")
+        changes.append(say("(its link)"))
     return f"{title} — {'; '.join(changes)}" if changes else title
 
 
@@ -91,11 +103,16 @@ def _part(finding: Finding) -> str:
         f"{short(finding.title)}: " if is_labelled and (len(text) <= LABEL_CHARS or ": " in text[:40]) else ""
     )
     if finding.kind == "moved":
-        was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
-        return f"{lead}{escape(text)}{was}{link}"
+        return f"{lead}{escape(text)}{_old_place(finding)}{link}"
     if finding.kind != "changed":
-        return lead + (escape(text.strip()) or "(a blank line)") + link
-    return lead + (f"{escape(text)} (its link)" if old == text else _reworded(old, text)) + link
+        return lead + (escape(text.strip()) or say("(a blank line)")) + link
+    return lead + (escape(text) + " " + say("(its link)") if old == text else _reworded(old, text)) + link
+
+
+def _old_place(finding: Finding) -> str:
+    return (
+        " " + say("(was under {heading})", heading=short(finding.old_section)) if finding.old_section else ""
+    )
 
 
 def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
@@ -104,8 +121,7 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
     if finding.kind != "changed" or not (old and differing):
         telling = {name: value for name, value in told.items() if not _SAYS_NOTHING.fullmatch(value)} or new
         said = "; ".join(f"{name}: {_opening(value, finding)}" for name, value in telling.items())
-        was = f" (was under {short(finding.old_section)})" if finding.old_section else ""
-        return escape(said) + was
+        return escape(said) + _old_place(finding)
     changes = {name: new_value(old.get(name), new.get(name)) for name in differing}
     if differing == list(told) and len(told) == 1:
         return changes[differing[0]]  # it has no other field to be taken for
@@ -115,13 +131,13 @@ def _record(finding: Finding, old: dict[str, str], new: dict[str, str]) -> str:
 def new_value(old: str | None, new: str | None) -> str:
     if old and new and max(len(old), len(new)) > LABEL_CHARS // 2:
         return _reworded(old, new)
-    return " → ".join("(none)" if value is None else escape(value) for value in (old, new))
+    return " → ".join(say("(none)") if value is None else escape(value) for value in (old, new))
 
 
 def _reworded(old: str, new: str) -> str:
     """Write "Pro costs [$10 → $12] a month"."""
     if old.split() == new.split():
-        return f"{escape(new.strip())} (spacing only)"
+        return say("{text} (spacing only)", text=escape(new.strip()))
     was, now = _words(old), _words(new)
     stretches = list(word_diff.stretches(*([word.strip() for word in side] for side in (was, now))))
     if 2 * sum(len(each.new) for each in stretches if each.is_same) < MIN_SHARED_WORDS * len(was + now):

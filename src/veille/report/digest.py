@@ -18,12 +18,11 @@ from veille.report.numerals import without_markup
 from veille.report.shared_edits import fold_shared_edits
 from veille.think.reply import is_json
 from veille.util.amounts import amounts_in
-from veille.util.text import counted, is_web
+from veille.util.language import say, say_plural, translated
+from veille.util.text import is_web, labelled
 
 MAX_SOURCES_NAMED = 10
 ERROR_CHARS = 200
-
-_GREETINGS = {"first": "Now watching", "forced": "No change in", "sample": "The top of"}
 
 
 def write_digest(news: News, zone: tzinfo) -> Report:
@@ -46,12 +45,23 @@ def write_digest(news: News, zone: tzinfo) -> Report:
             bullets[each.id] = ""
     parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
     for own in by_source(each for each in findings if bullets.get(each.id)).values():
-        heading = f"{_source(own[0])} changed." if is_alone else f"## {_source(own[0])}"
-        if is_alone and all(finding.kind == "crossing" for finding in own):
-            heading = f"The condition {'was' if own[-1].is_past else 'is'} met at {_source(own[0])}"
-        parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
+        parts.append(
+            "\n".join(
+                [_heading(own) if is_alone else f"## {_source(own[0])}", *_source_lines(own, bullets, zone)]
+            )
+        )
     shown = [each for key in bullets for each in (shared[key].finding_ids if key in shared else [key])]
     return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
+
+
+def _heading(findings: Sequence[Finding]) -> str:
+    """Of a digest that has only one source."""
+    source = _source(findings[0])
+    if any(each.kind != "crossing" for each in findings):
+        return say("{source} changed.", source=source)
+    if findings[-1].is_past:
+        return say("The condition was met at {source}", source=source)
+    return say("The condition is met at {source}", source=source)
 
 
 def with_crossings(
@@ -89,13 +99,18 @@ def with_notes(report: str | None, news: News, waiting: int) -> str | None:
     """
     if not (report or waiting) or is_json(report or ""):
         return report or None
-    parts = [report or "Nothing to report so far."]
+    parts = [report or say("Nothing to report so far.")]
     if news.unchecked:
         named = news.unchecked[:MAX_SOURCES_NAMED]
-        lines = [f"- {_name(each.source)}: {short(each.error, ERROR_CHARS)}" for each in named]
+        lines = [
+            "- " + translated(labelled(_name(each.source), short(translated(each.error), ERROR_CHARS)))
+            for each in named
+        ]
         if others := len(news.unchecked) - len(named):
-            lines.append(f"- and {counted(others, 'other source')}")
-        parts += ["Could not be checked:", "\n".join(lines)]
+            lines.append(
+                "- " + say_plural("and {count:,} other source", "and {count:,} other sources", others)
+            )
+        parts += [say("Could not be checked:"), "\n".join(lines)]
     if waiting:
         parts.append(more_is_waiting(waiting))
     return "\n\n".join(parts)
@@ -109,18 +124,27 @@ def noted(run: Run, note: str) -> Run:
 
 
 def more_is_waiting(count: int) -> str:
-    return f"More is waiting: the next run has the rest ({counted(count, 'finding')})."
+    return say_plural(
+        "More is waiting: the next run has the rest ({count:,} finding).",
+        "More is waiting: the next run has the rest ({count:,} findings).",
+        count,
+    )
 
 
 def with_warnings(report: str | None, spots: Iterable[BlindSpot]) -> str | None:
     """The report, followed by the sources that were blind from the start: no other report may ever come."""
-    warnings = [spot.warning for spot in spots if spot.is_first or spot.is_gap]
+    warnings = [translated(spot.warning) for spot in spots if spot.is_first or spot.is_gap]
     if not warnings or is_json(report or ""):
         return report
     lines = [f"- {_inert(warning)}" for warning in warnings[:MAX_SOURCES_NAMED]]
     if others := len(warnings) - len(lines):
-        lines.append(f"- and {counted(others, 'other source')}, named in the warnings of this run")
-    return "\n\n".join(filter(None, (report, "Changes may be missed:", "\n".join(lines))))
+        rest = say_plural(
+            "and {count:,} other source, named in the warnings of this run",
+            "and {count:,} other sources, named in the warnings of this run",
+            others,
+        )
+        lines.append(f"- {rest}")
+    return "\n\n".join(filter(None, (report, say("Changes may be missed:"), "\n".join(lines))))
 
 
 def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tzinfo) -> Iterator[str]:
@@ -129,7 +153,7 @@ def _source_lines(findings: Sequence[Finding], bullets: dict[str, str], zone: tz
     last = None
     for finding in findings:
         title = short(PATH_SEPARATOR.join(finding.section.split(PATH_SEPARATOR)[-2:]))
-        seen = f"{finding.seen_at.astimezone(zone):%a %d %b, %H:%M}" if is_timed else ""
+        seen = say("{when:%a %d %b, %H:%M}", when=finding.seen_at.astimezone(zone)) if is_timed else ""
         heading = " · ".join(filter(None, (title and f"**{title}**", seen)))
         if heading != last:
             yield from ("", heading, "") if heading else ("",)
@@ -141,7 +165,7 @@ def _whole(finding: Finding) -> str:
     """A report, a payload or a crossing, quoted as text. Each item of a payload is a bullet."""
     if finding.items is not None:
         return "\n".join(_quoted(_inert_lines(item)) for item in finding.items)
-    inert = _inert_lines(f"{finding.title}\n{finding.summary or finding.text}")
+    inert = _inert_lines(f"{translated(finding.title)}\n{translated(finding.summary or finding.text)}")
     if finding.kind == "crossing":
         link = [_name(finding.link)] if finding.link not in ("", finding.source) else []
         inert = [f"**{inert[0]}**", *inert[1:], *link]
@@ -162,11 +186,15 @@ def _inert(line: str) -> str:
 
 
 def _greeting(excerpt: Excerpt) -> str:
-    opening = f"{_GREETINGS[excerpt.reason]} {_name(excerpt.source)}"
-    if not excerpt.total:
-        return f"{opening} (empty)."
+    size = say_plural("{count:,} line", "{count:,} lines", excerpt.total) if excerpt.total else say("empty")
+    values = {"source": _name(excerpt.source), "size": size}
+    opening = {
+        "first": say("Now watching {source} ({size}).", **values),
+        "forced": say("No change in {source} ({size}).", **values),
+        "sample": say("The top of {source} ({size}).", **values),
+    }[excerpt.reason]
     quoted = (f"> {short(line)}" for line in excerpt.preview)
-    return "\n".join([f"{opening} ({counted(excerpt.total, 'line')}).", "", *quoted])
+    return "\n".join([opening, "", *quoted]) if excerpt.total else opening
 
 
 def _source(finding: Finding) -> str:

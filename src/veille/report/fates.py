@@ -10,9 +10,10 @@ from veille.records.findings import Fate, Finding, News, Report
 from veille.records.runs import Tally
 from veille.report.bullets import headline
 from veille.report.digest import with_crossings
+from veille.util.language import phrase, translated
 
-REFUSED = "The model's provider refused to read these:"
-CALLED_BACK = "You asked for these:"
+REFUSED = phrase("The model's provider refused to read these:")
+CALLED_BACK = phrase("You asked for these:")
 
 
 class Account(NamedTuple):
@@ -67,7 +68,11 @@ def _partly_read(draft: Report, sent: str | None) -> Finding | None:
 
 
 def _by_headline(heading: str, findings: Collection[Finding]) -> str | None:
-    return "\n".join([heading, "", *(f"- {headline(each)}" for each in findings)]) if findings else None
+    return (
+        "\n".join([translated(heading), "", *(f"- {headline(each)}" for each in findings)])
+        if findings
+        else None
+    )
 
 
 def _lines(text: str | None) -> set[str]:

@@ -11,6 +11,7 @@ from veille.readers.items import PATH_SEPARATOR
 from veille.records import new_id
 from veille.records.findings import Finding
 from veille.report.bullets import linked, new_value, short
+from veille.util.language import say
 
 MIN_ROWS = 5
 # The rows are all named, since it matters which of them sold out. Only a date may name fewer.
@@ -134,11 +135,14 @@ def _bullet(edit: _Edit, rows: list[Finding]) -> str:
     names = [_name(row, edit, is_scattered, has_own_title=titles[row.title] == 1) for row in own]
     names = list(dict.fromkeys(filter(None, names)))
     if len(names) > MAX_NAMED_FOR_DATE and all(re.search(_DATE, each or "") for each in edit[2:]):
-        names = [*names[:EXAMPLES], f"and {len(own) - EXAMPLES:,} more"]
-    count = f"{len(rows):,} {'rows' if len(own) == len(rows) else 'places'}"
+        names = [*names[:EXAMPLES], say("and {count:,} more", count=len(own) - EXAMPLES)]
+
     label = f"{short(edit.label)}: " if edit.label else ""
     which = f" — {'; '.join(names)}" if names else ""
-    return f"- Changed in {count}: {label}{new_value(edit.old, edit.new)}{which}"
+    change = f"{label}{new_value(edit.old, edit.new)}{which}"
+    if len(own) == len(rows):
+        return "- " + say("Changed in {count:,} rows: {change}", count=len(rows), change=change)
+    return "- " + say("Changed in {count:,} places: {change}", count=len(rows), change=change)
 
 
 def _name(row: Finding, edit: _Edit, with_heading: bool, *, has_own_title: bool) -> str:

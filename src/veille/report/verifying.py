@@ -19,6 +19,7 @@ from veille.report.listing import BATCH_CHARS
 from veille.think.marks import MARKS
 from veille.think.prompt import fence
 from veille.think.reply import is_json
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 MIN_LIKENESS = 60  # percent, of a mended line to the one that it replaces
@@ -50,6 +51,8 @@ class FigureCheck:
         self._news, self._background, self._zone = news, background, zone
         self._citations = Citations(news)
         self._figures: dict[str, Figures] = {}
+        # They stay English until the ledger has seen them, so that an item is the same in any language.
+        self.notes: list[str] = []
 
     def faults(self, report: str) -> list[_Fault]:
         """None in a report that cites nothing: its items have no sources to be held against."""
@@ -83,7 +86,8 @@ class FigureCheck:
                 lines[at], figures = line, left
             if figures:
                 named = ", ".join(short(each, 40) for each in figures[:MAX_NAMED])
-                lines[at] = at_end(lines[at], f" *(not found in the sources: {named})*")
+                self.notes.append(phrase("*(not found in the sources: {figures})*", figures=named))
+                lines[at] = at_end(lines[at], f" {self.notes[-1]}")
                 warn(f"A figure was not found in the sources of its item, and is marked so: {named}")
         return "\n".join(lines)
 

@@ -100,6 +100,7 @@ def brief(
         is_part=batch.is_part,
         has_marks=any(each.mark for each in given.news.findings),
         script_output=given.script_output,
+        language=settings.language(spec.language),
     )
     tools = notepad_tools(notepad) + (memory_tools(memory) if memory and spec.memory == "write" else [])
     finish = deepcopy(after.finish) if after else FinishDraft()

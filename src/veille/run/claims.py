@@ -13,12 +13,15 @@ from veille.settings import Settings
 from veille.store import jobs, runs
 from veille.store.database import Database
 from veille.util.frozen import replace
+from veille.util.language import phrase
 
 # Why a run is interrupted.
 STOPPED = "veille was stopped during the run"
-UNRECORDED = "the store failed during the run. The log of veille has its error"
-DIED = "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
-STALLED = "its process stood still past the timeout. It may have been suspended, as by Ctrl-Z"
+UNRECORDED = phrase("the store failed during the run. The log of veille has its error")
+DIED = phrase(
+    "its process died during the run. Look for a lack of memory or disk space, or for what killed it"
+)
+STALLED = phrase("its process stood still past the timeout. It may have been suspended, as by Ctrl-Z")
 
 # A run may outlast its timeout while it waits behind others, so its owner gives signs of life.
 ALIVE_SECONDS = 5
@@ -156,7 +159,9 @@ def interrupt(db: Database, settings: Settings, run_id: str, now: datetime, caus
     run = runs.get(db, run_id)
     if run is None or run.status != "running" or (job := jobs.get(db, run.job_id)) is None:
         return None
-    run = replace(run, status="interrupted", finished_at=now, error=f"Interrupted: {cause}.")
+    run = replace(
+        run, status="interrupted", finished_at=now, error=phrase("Interrupted: {cause}.", cause=cause)
+    )
     runs.finish(db, run)
     job = progress.finished(progress.due_again(job, run, now, on_purpose=cause == STOPPED), run)
     jobs.update_progress(db, job)

@@ -39,6 +39,7 @@ from veille.store import (
 )
 from veille.store.database import Database
 from veille.util.frozen import replace
+from veille.util.language import ENGLISH, speaking
 
 
 class StaleSiftingError(Exception):
@@ -53,6 +54,7 @@ class RunWrites:
     fates: Mapping[str, Fate] = field(default_factory=dict)  # of the findings that it takes, by their ids
     left_waiting: Sequence[str] = ()  # the ids of those that an urgent run leaves for the schedule
     partly_read: Finding | None = None
+    language: str = ENGLISH  # of its report
     backlog: int = 0  # the findings that its report promises for the next run
     warned_of: Sequence[str] = ()  # the keys of the sources whose blind spots it tells of
     notepad: Notepad | None = None
@@ -75,6 +77,11 @@ class RunWrites:
 
 def commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites) -> Run:
     """Call inside a transaction. The job is read afresh, so an edit made during the run stands."""
+    with speaking(writes.language):
+        return _commit(context, run, transcript, writes)
+
+
+def _commit(context: Context, run: Run, transcript: Transcript, writes: RunWrites) -> Run:
     db, settings, now = context.db, context.home.last_resort_settings(), run.finished_at
     assert now
     _require_fresh_sifting(db, run, writes)

@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from veille.errors import OutsideError
-from veille.jobs.durations import parse_duration
+from veille.jobs.durations import duration_phrase, parse_duration
+from veille.util.language import phrase
 
 T = TypeVar("T")
 
@@ -24,7 +25,11 @@ class Deadline:
             if not self._timeout.expired():
                 raise
             raise OutsideError(
-                f"The run timed out after {self._duration}", "Raise --timeout if it needs longer."
+                phrase(
+                    "The run timed out after {duration}",
+                    duration=duration_phrase(parse_duration(self._duration)),
+                ),
+                phrase("Raise --timeout if it needs longer."),
             ) from None
 
     def seconds_left(self) -> float:

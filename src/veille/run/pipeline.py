@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from veille.check import turns, waiting
 from veille.check.round import CheckRound, has_source_incidents, has_waited
-from veille.errors import BlockedError, OutsideError, StoreError, VeilleError, in_words
+from veille.errors import BlockedError, OutsideError, StoreError, VeilleError
 from veille.health.preflight import as_one, preflight, source_errors
 from veille.jobs.source import Source
 from veille.ledger import sifting
@@ -41,7 +41,8 @@ from veille.think.conversation import Meter
 from veille.think.reply import is_json
 from veille.think.silence import is_silent
 from veille.util.frozen import replace
-from veille.util.text import clean, counted
+from veille.util.language import Phrase, reworded, speaking, spoken, translated
+from veille.util.text import clean, counted, in_words
 
 # Where there may be something to tell, the checks leave this share of the run's time for telling it.
 SHARE_FOR_TELLING = 0.5
@@ -79,7 +80,8 @@ class Pipeline:
         self._verdicts: sifting.Verdicts = {}
 
     async def run(self) -> Run:
-        return await self._through(lambda: self._stages(self._context.home.settings()))
+        with speaking(self._context.home.last_resort_settings().language(self._spec.language)):
+            return await self._through(lambda: self._stages(self._context.home.settings()))
 
     async def _through(self, stages: Callable[[], Awaitable[Outcome]]) -> Run:
         try:
@@ -257,6 +259,8 @@ class Pipeline:
         spec, report = self._spec, sifted.report if sifted else draft.text
         if spec.uses_model or spec.script:
             report, fates, refused, partly_read = account(news, draft, report, ZoneInfo(spec.timezone))
+            for note in self._thinker.figure_notes if self._thinker else ():
+                report = report and report.replace(note, translated(note))
         else:
             fates, refused, partly_read = dict.fromkeys(draft.shown, "told"), None, draft.partly_read
             fates |= dict.fromkeys(sifted.repeated if sifted else (), "repeat")
@@ -347,14 +351,20 @@ class Pipeline:
             batch_size=thinker.batch_size if thinker and outcome.status in SUCCESSES else None,
             is_outside=briefing is None or briefing.exposure.is_exposed,
             stage=outcome.stage,
-            error=outcome.error and f"{outcome.stage}: {context.redact(clean(outcome.error))}",
+            error=outcome.error and _at_stage(outcome.stage, context.redact(reworded(clean, outcome.error))),
             warnings=tuple(map(context.redact, warnings)),
         )
 
     async def _commit(self, outcome: Outcome) -> Run:
         context, thinker, memory = self._context, self._thinker, outcome.writes.memory
         asks = [*(thinker.asks if thinker else ()), *(memory.asks if memory else ())]
-        writes = replace(outcome.writes, asks=asks, checks=self._checks, alerts_sources=self._alerts_sources)
+        writes = replace(
+            outcome.writes,
+            asks=asks,
+            checks=self._checks,
+            alerts_sources=self._alerts_sources,
+            language=spoken(),
+        )
         meter, briefing = (thinker.meter, thinker.briefing) if thinker else (Meter(), None)
         run = self._ended_run(outcome)
         hide = partial(without_prompt_secrets, prompt=self._spec.prompt)
@@ -372,3 +382,8 @@ class Pipeline:
         if writes.memory and writes.memory.operations and (warning := await context.sync_memory()):
             return replace(run, warnings=(*run.warnings, warning))
         return run
+
+
+def _at_stage(stage: str | None, cause: str) -> str:
+    """A stage has only an English name, so an alert in another language does without it."""
+    return Phrase(f"{stage}: {cause}", lambda: cause)

@@ -9,6 +9,7 @@ from veille.records import Run
 from veille.run.pipeline import Outcome, Pipeline
 from veille.runtime.context import log
 from veille.store import runs
+from veille.util.language import phrase
 
 STORE_RETRY_SECONDS = 1
 
@@ -48,4 +49,9 @@ class WorkerPipeline(OutageTolerantPipeline):
         outcome = super()._failure(error)
         if outcome.status != "blocked":
             return outcome
-        return replace(outcome, error=f"{outcome.error} (Seen by the worker on {socket.gethostname()}.)")
+        return replace(
+            outcome,
+            error=phrase(
+                "{error} (Seen by the worker on {host}.)", error=outcome.error, host=socket.gethostname()
+            ),
+        )

@@ -22,6 +22,7 @@ from veille.settings import Settings
 from veille.sources.retrievers import RETRIEVERS
 from veille.think.providers import model_label
 from veille.think.tools import tool_names
+from veille.util.language import speaking
 from veille.util.text import counted
 
 
@@ -33,11 +34,12 @@ async def preview(context: Context, job: Job, *, force: bool) -> Preview:
         for error in blocking_errors(context.db, job, settings, context.now())
     ]
     news, blind_spots = await _sense(context, job, settings, notes, force=force)
-    if is_shared_digest(job):
-        told, _ = shared_digest(context.db, job, news, settings)
-    else:
-        told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
-    digest = with_warnings(with_notes(told.text, news, told.waiting), blind_spots.values())
+    with speaking(settings.language(spec.language)):
+        if is_shared_digest(job):
+            told, _ = shared_digest(context.db, job, news, settings)
+        else:
+            told = Report(None) if spec.script else write_digest(news, ZoneInfo(spec.timezone))
+        digest = with_warnings(with_notes(told.text, news, told.waiting), blind_spots.values())
     targets = tuple(map(redact_target, expand(spec.deliver, settings))) or (LOCAL,)
     for what, given in (("Urgent reports", spec.urgent_deliver), ("Alerts", spec.failure_deliver)):
         if given:

@@ -10,7 +10,7 @@ from veille.report.digest import noted
 from veille.settings import Settings
 from veille.store import proposals, runs
 from veille.store.database import Database
-from veille.util.text import counted
+from veille.util.language import say_plural
 
 
 def new_proposals(
@@ -57,6 +57,9 @@ def _with_note(db: Database, run: Run, new: Sequence[StoredProposal]) -> Run:
         count += proposals.count_open(db, run.job_id, since=last[0].finished_at if last else None)
     if not count:
         return run
-    return noted(
-        run, f"Waiting for your yes or no: {counted(count, 'new proposal')}. See `veille proposals`."
+    note = say_plural(
+        "Waiting for your yes or no: {count:,} new proposal. See `veille proposals`.",
+        "Waiting for your yes or no: {count:,} new proposals. See `veille proposals`.",
+        count,
     )
+    return noted(run, note)

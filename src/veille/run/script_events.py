@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 
 from veille.errors import OutsideError
 from veille.records.findings import Finding
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 
 VARIABLE = "VEILLE_EVENTS"
 
@@ -27,8 +29,8 @@ def events_for_script(waiting: Sequence[Finding]) -> Iterator[dict[str, str]]:
             file.write_text("".join(map(_line, events)), encoding="utf-8")
         except OSError as error:
             raise OutsideError(
-                f"Cannot write the events for the script: {error.strerror}",
-                "Make room in the temporary folder, or set TMPDIR.",
+                phrase("Cannot write the events for the script: {reason}", reason=reason_for(error)),
+                phrase("Make room in the temporary folder, or set TMPDIR."),
                 transient=True,
             ) from error
         yield {VARIABLE: str(file)}

@@ -44,6 +44,7 @@ from veille.think.skills import load_skill
 from veille.think.tools import open_tools
 from veille.think.tools.kinds import Tool
 from veille.util.frozen import replace
+from veille.util.language import joined, phrase
 
 MAX_QUESTION_SECONDS = 180
 MAX_WAIT_BEFORE_FALLBACK = 10
@@ -61,6 +62,7 @@ class Thinker:
         self.meter = BudgetedMeter(context, claim.job, settings)
         self.briefing: Briefing | None = None
         self.asks: list[Ask] = []  # sites that it was refused
+        self.figure_notes: list[str] = []  # those that the figure check has put in the report
         self._exposure = Exposure()  # that of the latest briefing
         self.shown = shown_addresses.list_for(context.db, claim.job, lambda: self._exposure.is_exposed)
         self._spec = claim.job.spec  # with the fallback's name, once it stands in
@@ -163,7 +165,9 @@ class Thinker:
             return await self.checked(answer) or ""
 
         faults = await asyncio.to_thread(check.faults, text)
-        return await check.mended(text, faults, ask, self.warn) if faults else text
+        text = await check.mended(text, faults, ask, self.warn) if faults else text
+        self.figure_notes = check.notes
+        return text
 
     async def checked(self, text: str | None) -> str | None:
         """What the model wrote, without secrets and without the links that it was not shown."""
@@ -244,7 +248,9 @@ class Thinker:
         try:
             text = await self._ask(choice, briefing, batch.room)
         except PromptTooLongError as error:
-            raise PromptTooLongError(error.cause, f"{briefing.largest_part} {error.fix}".strip()) from None
+            raise PromptTooLongError(
+                error.cause, joined(" ", filter(None, (briefing.largest_part, error.fix)))
+            ) from None
         self._answered.append(briefing)
         self._prompts.append(briefing.user)
         self.briefing = briefing
@@ -336,7 +342,7 @@ class Thinker:
                         check_wanted=self._check_wanted,
                     )
             except TimeoutError:
-                raise OutsideError(f"{choice.label} did not answer in time") from None
+                raise OutsideError(phrase("{label} did not answer in time", label=choice.label)) from None
             finally:
                 self.meter.model = author or self.meter.model
         return answer or ""
@@ -397,7 +403,7 @@ class Thinker:
             return
         running = runs.running_of(self._context.db, self._claim.job.id)
         if running is None or running.id != self._claim.run.id:
-            raise NotFoundError("The run was ended by another process")
+            raise NotFoundError(phrase("The run was ended by another process"))
 
 
 def with_spending(run: Run, meter: Meter) -> Run:
@@ -413,7 +419,11 @@ def with_spending(run: Run, meter: Meter) -> Run:
 
 def _both_failed(first: OutsideError, second: VeilleError) -> OutsideError:
     """Trying again may help if it may with either model, and as soon as either allows."""
-    cause = f"{first.cause.rstrip('.')}. The fallback failed too: {second.cause}"
+    cause = phrase(
+        "{cause}. The fallback failed too: {second}",
+        cause=first.cause.rstrip("."),
+        second=second.cause,
+    )
     passing = [each for each in (first, second) if isinstance(each, OutsideError) and each.transient]
     soonest = min((each.retry_after or 0 for each in passing), default=0)
     return OutsideError(cause, second.fix or first.fix, transient=bool(passing), retry_after=soonest or None)

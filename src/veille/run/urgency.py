@@ -13,7 +13,7 @@ from veille.check.matching import holds_any
 from veille.check.round import check_by_hand
 from veille.check.waiting import MAX_LOADED
 from veille.cost.budgets import check_reserve
-from veille.errors import BlockedError, BudgetError, StoreError, in_words
+from veille.errors import BlockedError, BudgetError, StoreError
 from veille.health import alerts
 from veille.health.incidents import URGENT_QUESTION, URGENT_REPORT
 from veille.jobs.durations import parse_duration
@@ -29,7 +29,8 @@ from veille.run.thinking import Thinker, with_spending
 from veille.runtime.context import Context
 from veille.store import findings, jobs, runs
 from veille.store.database import Database
-from veille.util.text import clean, counted
+from veille.util.language import phrase, phrase_plural, reworded, say
+from veille.util.text import clean, in_words
 
 MAX_SLACK = timedelta(seconds=5)
 MAX_PAID_FAILURES = 3  # of urgent runs in a day
@@ -176,9 +177,9 @@ class Triage:
 
     async def _fail(self, step: str, error: Exception) -> None:
         context, cause = self._context, in_words(error)
-        cause = context.redact(
-            clean(f"Asking what is urgent failed: {cause}" if step == URGENT_QUESTION else cause)
-        )
+        if step == URGENT_QUESTION:
+            cause = phrase("Asking what is urgent failed: {cause}", cause=cause)
+        cause = context.redact(reworded(clean, cause))
         is_blocked = isinstance(error, BlockedError)
         self.outcome = replace(
             self.outcome, status="blocked" if is_blocked else "failed", stage="think", error=f"think: {cause}"
@@ -204,11 +205,15 @@ def with_last_note(db: Database, job: Job, run: Run) -> Run:
     earlier = sum(each.urgent and bool(each.report) for each in runs.of_day(db, job, run.started_at))
     if not run.report or earlier + 1 < job.spec.max_urgent:
         return run
-    return noted(run, f"Further news waits for the schedule: {_most(job)}")
+    return noted(run, say("Further news waits for the schedule: {limit}", limit=_most(job)))
 
 
 def _most(job: Job) -> str:
-    return f"this job sends at most {counted(job.spec.max_urgent, 'urgent report')} a day (--max-urgent)."
+    return phrase_plural(
+        "this job sends at most {count:,} urgent report a day (--max-urgent).",
+        "this job sends at most {count:,} urgent reports a day (--max-urgent).",
+        job.spec.max_urgent,
+    )
 
 
 def _without_retellings(

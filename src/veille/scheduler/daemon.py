@@ -23,6 +23,7 @@ from veille.runtime.context import Context, log
 from veille.scheduler.checks import Checker
 from veille.scheduler.chores import Chores
 from veille.store import jobs, runs
+from veille.util.language import phrase
 
 # Other processes add and edit jobs, so no sleep is longer than this.
 POLL_SECONDS = 0.25
@@ -70,7 +71,11 @@ class Scheduler:
                     pause = await self._step()
                     trouble = None
                 except Exception as error:  # noqa: BLE001 - a daemon that has crashed can alert nobody
-                    cause = str(error) if isinstance(error, VeilleError) else f"Unexpected {error!r}"
+                    cause = (
+                        str(error)
+                        if isinstance(error, VeilleError)
+                        else phrase("Unexpected {kind}", kind=repr(error))
+                    )
                     if cause != trouble:
                         log.error("%s", cause)
                     pause, trouble = 1.0, cause

@@ -13,14 +13,15 @@ from veille.masking.redact import redact_target
 from veille.records import Job, Message, MessageKind
 from veille.runtime.context import Context, log
 from veille.store import checkup, jobs
+from veille.util.language import phrase, speaking, translated
 
 RESEND_INTERVAL = timedelta(minutes=1)
 # The store counts as recovered after this long without an error. A nearly full disk fails on and off.
 STORE_RECOVERY_DELAY = timedelta(minutes=5)
 
 _RECOVERIES = {
-    "settings": "veille can read its settings again, and jobs have gone on.",
-    "store": "veille's store works again, and jobs have gone on.",
+    "settings": phrase("veille can read its settings again, and jobs have gone on."),
+    "store": phrase("veille's store works again, and jobs have gone on."),
 }
 
 
@@ -30,7 +31,7 @@ class Watchdog:
         self.damage: str | None = None  # what the last look found wrong with the store
         self._trouble: str | None = None
         self._failed_at: dict[str, datetime] = {}  # by what failed
-        self._unsent: dict[tuple[str, str], Message] = {}  # by what failed, and the target
+        self._unsent: dict[tuple[str, str], tuple[Message, str]] = {}  # and its language, by fault and target
         self._sent_at: datetime | None = None
         self._recipients: dict[tuple[str, ...], Job] = {}  # a job for each list of alert targets
         self._fingerprint: object = None
@@ -81,7 +82,11 @@ class Watchdog:
         if fault:
             self._failed_at[subject] = now
             if failed_at is None:
-                self._queue(subject, "alert", f"veille cannot run jobs. {self._context.redact(fault)}")
+                self._queue(
+                    subject,
+                    "alert",
+                    phrase("veille cannot run jobs. {fault}", fault=self._context.redact(fault)),
+                )
         elif failed_at and abs(now - failed_at) >= recovery_delay:
             del self._failed_at[subject]
             self._queue(subject, "recovery", _RECOVERIES[subject])
@@ -90,14 +95,17 @@ class Watchdog:
         """One message for each target. It replaces an earlier one that the target has not taken."""
         now, settings = self._context.now(), self._context.home.last_resort_settings()
         for to, job in self._recipients.items():
-            for message in targets.messages_for(job, to, kind, text, run_id=None, now=now, settings=settings):
-                self._unsent[subject, message.target] = sending.in_zone_of(job, message)
+            with speaking(language := settings.language(job.spec.language)):
+                said = translated(text)
+            for message in targets.messages_for(job, to, kind, said, run_id=None, now=now, settings=settings):
+                self._unsent[subject, message.target] = sending.in_zone_of(job, message), language
         self._sent_at = None
 
     async def _send(self, key: tuple[str, str]) -> None:
-        context, message = self._context, self._unsent[key]
+        context, (message, language) = self._context, self._unsent[key]
         try:
-            await sending.send(message, context.http, targets.settings_for(message, context.home))
+            with speaking(language):
+                await sending.send(message, context.http, targets.settings_for(message, context.home))
         except Exception as error:  # noqa: BLE001 - one target's library must not keep it from the others
             known = error if isinstance(error, VeilleError) else sending.unexpected(error)
             log.warning(

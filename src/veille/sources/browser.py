@@ -12,6 +12,7 @@ from veille.net import Response
 from veille.net.lookup import SourceReach
 from veille.settings import Settings
 from veille.sources.scripts import child_environment
+from veille.util.language import phrase
 
 MAX_BROWSERS = 2
 
@@ -30,18 +31,23 @@ BROWSER_PROGRAMS = (
 def find_browser(settings: Settings) -> str | None:
     """The program to start, or None for Playwright's own. Raises BlockedError if there is neither."""
     if find_spec("playwright") is None:
-        raise BlockedError("--render needs Playwright", "In a clone of veille, run: pip install '.[browser]'")
+        raise BlockedError(
+            phrase("--render needs Playwright"), phrase("In a clone of veille, run: pip install '.[browser]'")
+        )
     path = child_environment(settings)["PATH"]
     if chosen := settings.get("browser"):
         if found := shutil.which(os.path.expanduser(chosen), path=path):  # noqa: PTH111 (it never raises)
             return found
-        raise BlockedError(f"Cannot find the browser {chosen}", "Correct the setting 'browser'.")
+        raise BlockedError(
+            phrase("Cannot find the browser {chosen}", chosen=chosen),
+            phrase("Correct the setting 'browser'."),
+        )
     found = next(filter(None, (shutil.which(name, path=path) for name in BROWSER_PROGRAMS)), None)
     if found or _has_own_browser(settings):
         return found
     raise BlockedError(
-        "--render needs Chromium, and there is none on the PATH",
-        "Install it, name it in the setting 'browser', or run `playwright install chromium`.",
+        phrase("--render needs Chromium, and there is none on the PATH"),
+        phrase("Install it, name it in the setting 'browser', or run `playwright install chromium`."),
     )
 
 

@@ -22,6 +22,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from veille.errors import OutsideError, VeilleError
+from veille.util.language import phrase
 
 MAX_LIGHT_BYTES = 256 << 10
 HUGE_BYTES = 2 << 20
@@ -100,8 +101,8 @@ class _ReaderProcess:
             return pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             raise OutsideError(
-                "The process that read the source died",
-                "If memory ran out, watch a smaller source.",
+                phrase("The process that read the source died"),
+                phrase("If memory ran out, watch a smaller source."),
                 transient=True,
             ) from error
 
@@ -148,7 +149,9 @@ def _take_reader() -> _ReaderProcess:
     try:
         return _ReaderProcess()
     except OSError as error:
-        raise OutsideError(f"Cannot start a process to read the source: {error}", transient=True) from error
+        raise OutsideError(
+            phrase("Cannot start a process to read the source: {error}", error=error), transient=True
+        ) from error
 
 
 def _serve_calls() -> None:

@@ -21,6 +21,7 @@ from veille.sources.fetched import Asking, Fetched
 from veille.sources.heavy import limiter
 from veille.sources.request import body_of, headers_of, method_of, type_of
 from veille.sources.visit import Visit, unpack_visit
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 FETCH_SECONDS = 60
@@ -42,7 +43,9 @@ def preflight(spec: Source, settings: Settings) -> None:
     body_of(spec, "", settings)
     if spec.render:
         if not spec.is_plain_get:
-            raise BlockedError("A browser sends only a GET", "Drop --render, or --method and --body.")
+            raise BlockedError(
+                phrase("A browser sends only a GET"), phrase("Drop --render, or --method and --body.")
+            )
         find_browser(settings)
 
 
@@ -86,7 +89,9 @@ def page_in(response: Response, cookies: Cookies) -> Fetched:
     response.raise_for_status()
     body = response.body
     if not body or body.isspace():
-        raise OutsideError(f"{host_of(response.url)} answered with an empty page", transient=True)
+        raise OutsideError(
+            phrase("{host} answered with an empty page", host=host_of(response.url)), transient=True
+        )
     for secret in sorted(cookies.secrets(), key=len, reverse=True):
         body = body.replace(secret.encode(), MASK.encode())
     return Fetched(body, response.headers.get("content-type", ""), url=response.url)
@@ -158,7 +163,10 @@ def _refuse_graphql_errors(spec: Source, page: Fetched) -> None:
         return
     if not has_data:
         raise OutsideError(
-            f"{host_of(page.url)} refused the query: {shorten(message, 300)}", "Check --body and the headers."
+            phrase(
+                "{host} refused the query: {message}", host=host_of(page.url), message=shorten(message, 300)
+            ),
+            phrase("Check --body and the headers."),
         )
 
 

@@ -23,6 +23,7 @@ from veille.net.tls import tls_context
 from veille.sources.fetched import Asking
 from veille.sources.mail_cursor import Cursor, Envelope
 from veille.sources.mails import MAX_MAIL_BYTES, Mail
+from veille.util.language import phrase
 from veille.util.text import clean, shorten
 
 # At any of these three a check takes no further mail, and leaves it for the next.
@@ -54,15 +55,26 @@ class MailFolder:
                 return await asyncio.to_thread(self._visit, state, asking, must_answer)
         except ssl.SSLCertVerificationError as error:
             raise OutsideError(
-                f"The certificate of {host} is not trusted: {error.verify_message}",
-                "Check the host's name. If its authority is your own, name that in SSL_CERT_FILE.",
+                phrase(
+                    "The certificate of {host} is not trusted: {reason}",
+                    host=host,
+                    reason=error.verify_message,
+                ),
+                phrase("Check the host's name. If its authority is your own, name that in SSL_CERT_FILE."),
             ) from None
         except TimeoutError:
-            raise OutsideError(f"The mail server {host} did not answer in time", transient=True) from None
+            raise OutsideError(
+                phrase("The mail server {host} did not answer in time", host=host), transient=True
+            ) from None
         except (OSError, IMAPClient.Error) as error:
             raise OutsideError(
-                f"The mail server {host} could not be read: {self._said(error)}",
-                f"Check its name, and that it speaks IMAP over TLS on that port, which is usually {PORT}.",
+                phrase(
+                    "The mail server {host} could not be read: {error}", host=host, error=self._said(error)
+                ),
+                phrase(
+                    "Check its name, and that it speaks IMAP over TLS on that port, which is usually {port}.",
+                    port=PORT,
+                ),
                 transient=True,
             ) from None
         finally:
@@ -104,9 +116,17 @@ class MailFolder:
             if isinstance(error.__context__, IMAPClient.AbortError) or "[UNAVAILABLE]" in str(error):
                 raise
             raise OutsideError(
-                f"{host} refused the password of {user}: {self._said(error)}",
-                f"Correct {self._variable}. Many providers take only an app password here,"
-                " which you make in the account's security settings.",
+                phrase(
+                    "{host} refused the password of {user}: {error}",
+                    host=host,
+                    user=user,
+                    error=self._said(error),
+                ),
+                phrase(
+                    "Correct {variable}. Many providers take only an app password here, which you make in the"
+                    " account's security settings.",
+                    variable=self._variable,
+                ),
             ) from None
 
     def _open(self) -> Any:
@@ -123,8 +143,13 @@ class MailFolder:
         if wanted in names:
             return self._client.select_folder(names[wanted], readonly=True)
         listed = [shorten(clean(name), 80) for name in sorted(names)[:MAX_FOLDERS_NAMED]]
-        more = f" and {len(names) - len(listed):,} more" if len(names) > len(listed) else ""
-        raise OutsideError(f"{host} has no folder {wanted!r}", f"It has {', '.join(listed)}{more}.")
+        names_said = ", ".join(listed)
+        if others := len(names) - len(listed):
+            names_said += " " + phrase("and {count:,} more", count=others)
+        raise OutsideError(
+            phrase("{host} has no folder {folder!r}", host=host, folder=wanted),
+            phrase("It has {names}.", names=names_said),
+        )
 
     def _adopt(self, count: int, asking: Asking) -> Cursor:
         """All mail is old, but for what has come since the source was added."""

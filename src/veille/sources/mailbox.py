@@ -7,6 +7,7 @@ from veille.settings import Settings
 from veille.sources.fetched import Asking, Fetched
 from veille.sources.heavy import limiter
 from veille.sources.mails import pack_mails
+from veille.util.language import phrase
 
 MAX_PER_HOST = 2  # servers allow a user few connections, and the user's own devices need some
 
@@ -15,8 +16,8 @@ def preflight(source: Source, settings: Settings) -> None:
     _password(source, settings)
     if source.values or source.when:
         raise BlockedError(
-            "A mailbox has no value to follow, so --value and --when do not apply to it",
-            "Give them to the other sources alone, and pick mails with --match.",
+            phrase("A mailbox has no value to follow, so --value and --when do not apply to it"),
+            phrase("Give them to the other sources alone, and pick mails with --match."),
         )
 
 
@@ -37,8 +38,14 @@ def _password(source: Source, settings: Settings) -> str:
     name = source.password_env or PASSWORD_VARIABLE
     if not (password := settings.variable(name) if source.password_env else settings.get("imap_password")):
         raise BlockedError(
-            f"The variable {name} is not set, so {source.address} has no password",
-            "Put the password there, in the environment or the home's .env, or give the source another"
-            " variable with --password-env.",
+            phrase(
+                "The variable {name} is not set, so {address} has no password",
+                name=name,
+                address=source.address,
+            ),
+            phrase(
+                "Put the password there, in the environment or the home's .env, or give the source another"
+                " variable with --password-env."
+            ),
         )
     return password

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from veille.errors import OutsideError
+from veille.util.language import phrase
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
@@ -40,9 +41,14 @@ def parse_html(html: str) -> LexborHTMLParser:
     from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
     if (tags := html.count("<")) > MAX_TAGS:
-        raise OutsideError(f"The page is over the limit of {MAX_TAGS:,} tags", "Watch a smaller page.")
+        raise OutsideError(
+            phrase("The page is over the limit of {limit:,} tags", limit=MAX_TAGS),
+            phrase("Watch a smaller page."),
+        )
     if _has_crowded_tag(html):
-        raise OutsideError(f"A tag on the page is over the limit of {MAX_ATTRIBUTES:,} attributes")
+        raise OutsideError(
+            phrase("A tag on the page is over the limit of {limit:,} attributes", limit=MAX_ATTRIBUTES)
+        )
     if tags > MAX_DEPTH and tags - html.count("</") > MAX_DEPTH:
         _refuse_deep_nesting(html)
     allowed = FREE_COPIES + COPIES_PER_TAG * tags
@@ -74,7 +80,9 @@ def _refuse_deep_nesting(html: str) -> None:
             stack.append(name)
             opened[name] += 1
             if len(stack) > MAX_DEPTH:
-                raise OutsideError(f"The page nests tags over the limit of {MAX_DEPTH:,} deep")
+                raise OutsideError(
+                    phrase("The page nests tags over the limit of {limit:,} deep", limit=MAX_DEPTH)
+                )
 
 
 def _with_few_copies(html: str, allowed: int) -> str:
@@ -85,7 +93,9 @@ def _with_few_copies(html: str, allowed: int) -> str:
     if _copies(html, MAX_TAGS) <= allowed:
         return html
     if _copies(html, MAX_ALIKE) > max(allowed, MAX_TAGS):
-        raise OutsideError(f"The page's unclosed tags would take it over the limit of {MAX_TAGS:,} tags")
+        raise OutsideError(
+            phrase("The page's unclosed tags would take it over the limit of {limit:,} tags", limit=MAX_TAGS)
+        )
     return _FORMATTING.sub(r"<\1\2>", html)
 
 

@@ -12,6 +12,7 @@ from veille.net.urls import parse_url
 from veille.settings import Settings
 from veille.sources.fetched import Fetched
 from veille.sources.http import ACCEPT, FETCH_SECONDS, page_in
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 MAX_URL_CHARS = 8_000
@@ -52,8 +53,12 @@ async def fetch_public(
 
 def _check_address(address: str) -> None:
     if len(address) > MAX_URL_CHARS:
-        raise InvalidError(f"The address is over the limit of {MAX_URL_CHARS:,} characters")
+        raise InvalidError(
+            phrase("The address is over the limit of {limit:,} characters", limit=MAX_URL_CHARS)
+        )
     try:
         parse_url(address)
     except ValueError:
-        raise InvalidError(f"{shorten(address, 80)!r} is not an http or https address") from None
+        raise InvalidError(
+            phrase("{address!r} is not an http or https address", address=shorten(address, 80))
+        ) from None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from veille.errors import OutsideError
 from veille.net.reach import out_of_reach
+from veille.util.language import phrase
 
 CONTENT_TYPE = "text/html; charset=utf-8; rendered=2"
 MARKS = {"start": "<!--veille:added-->", "end": "<!--/veille:added-->", "hidden": ' hidden="veille"'}
@@ -56,8 +57,12 @@ def refuse_half_loaded(body: bytes, last_body: bytes, texts: Iterable[str]) -> N
     if failed:
         host, outcome = failed[0]
         raise OutsideError(
-            f"The page loaded only in part: its request to {host} failed ({outcome})",
-            "If the page is right without it, accept it with `veille run --force`.",
+            phrase(
+                "The page loaded only in part: its request to {host} failed ({outcome})",
+                host=host,
+                outcome=outcome,
+            ),
+            phrase("If the page is right without it, accept it with `veille run --force`."),
             transient=True,
         )
 
@@ -67,8 +72,12 @@ def with_refusal(error: OutsideError, body: bytes) -> OutsideError:
     if not (refused := _requests_in(body).refused):
         return error
     refusal = out_of_reach(refused[0])
-    cause = f"{error.cause.rstrip('.')}. One of its requests was refused, as {refusal.cause}"
-    return OutsideError(cause, f"{refusal.fix} {error.fix}".strip(), transient=error.transient)
+    cause = phrase(
+        "{cause}. One of its requests was refused, as {refusal}",
+        cause=error.cause.rstrip("."),
+        refusal=refusal.cause,
+    )
+    return OutsideError(cause, (refusal.fix + " " + error.fix).rstrip(), transient=error.transient)
 
 
 def _requests_in(body: bytes) -> PageRequests:

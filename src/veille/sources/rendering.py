@@ -14,6 +14,7 @@ from veille.net import MAX_BODY_BYTES, Response, host_of, same_origin, user_agen
 from veille.net.browser_proxy import BrowserProxy
 from veille.net.lookup import SourceReach
 from veille.sources import rendered
+from veille.util.language import phrase
 
 RENDER_SECONDS = 60
 SETTLE_SECONDS = 15  # a page that is never still is taken as it stands by then
@@ -73,7 +74,7 @@ class _Traffic:
         page.on("response", self._answered)
 
     def outcomes(self, refused: list[str]) -> rendered.PageRequests:
-        failures = self._failures | {request.url: "no answer" for request in self.pending}
+        failures = self._failures | {request.url: phrase("no answer") for request in self.pending}
         answered = {host_of(url) for url, failure in failures.items() if not failure}
         failed = {(host_of(url), failure) for url, failure in failures.items() if failure}
         return rendered.PageRequests(sorted({host_of(self._page.url), *answered}), sorted(failed), refused)
@@ -90,7 +91,7 @@ class _Traffic:
             self.lost_at = request.url
         # A page aborts the requests that it no longer needs.
         if request in self.pending and "ERR_ABORTED" not in (request.failure or ""):
-            self._failures[request.url] = _network_reason(request.failure or "") or "no answer"
+            self._failures[request.url] = _network_reason(request.failure or "") or phrase("no answer")
         self._ended(request)
 
     def _answered(self, response: playwright.Response) -> None:
@@ -124,7 +125,11 @@ async def load_in_browser(
             return await _load(browser, url, headers, BrowserProxy(reach))
     # Playwright's messages hold the whole URL, so they are neither quoted nor chained.
     except TimeoutError:
-        cause = f"{host_of(url)} did not load in the browser within {RENDER_SECONDS:g}s"
+        cause = phrase(
+            "{host} did not load in the browser within {seconds:g}s",
+            host=host_of(url),
+            seconds=RENDER_SECONDS,
+        )
         raise OutsideError(cause, transient=True) from None
 
 
@@ -174,8 +179,10 @@ async def _launch(
             if not _NO_SANDBOX.search(error.message):
                 break
     raise OutsideError(
-        f"Cannot start the browser {program or 'that Playwright installed'}",
-        "Check that it runs, or name another Chromium in the setting 'browser'.",
+        phrase("Cannot start the browser {program}", program=program)
+        if program
+        else phrase("Cannot start the browser that Playwright installed"),
+        phrase("Check that it runs, or name another Chromium in the setting 'browser'."),
     )
 
 
@@ -211,18 +218,24 @@ async def _visit(page: playwright.Page, url: str, proxy: BrowserProxy) -> Respon
     if document and not document.ok:
         return Response(status=document.status, headers=document.headers, body=b"", url=document.url)
     if not page.url.startswith("http"):
-        cause = f"{host_of(url)} sent the browser to a page that does not load"
+        cause = phrase("{host} sent the browser to a page that does not load", host=host_of(url))
         raise proxy.error_at(traffic.lost_at) or OutsideError(cause, transient=True)
     if len(page.frames) > MAX_FRAMES:
         raise OutsideError(
-            f"The page at {host_of(url)} is over the limit of {MAX_FRAMES} frames",
-            "Watch the address of the frame that matters.",
+            phrase(
+                "The page at {host} is over the limit of {limit} frames", host=host_of(url), limit=MAX_FRAMES
+            ),
+            phrase("Watch the address of the frame that matters."),
         )
     body = (await _visible_html(page.main_frame)).encode()
     if len(body) > MAX_BODY_BYTES:
         raise OutsideError(
-            f"The page at {host_of(url)} is over the limit of {MAX_BODY_BYTES:,} bytes",
-            "Use an address with less content.",
+            phrase(
+                "The page at {host} is over the limit of {limit:,} bytes",
+                host=host_of(url),
+                limit=MAX_BODY_BYTES,
+            ),
+            phrase("Use an address with less content."),
         )
     body += traffic.outcomes(proxy.refused_hosts()).as_comment()
     return Response(status=200, headers={"content-type": rendered.CONTENT_TYPE}, body=body, url=page.url)
@@ -263,9 +276,13 @@ async def _wait_until_still(page: playwright.Page, traffic: _Traffic) -> None:
 
 def _browser_error(error: playwright.Error, host: str) -> OutsideError:
     if "Download is starting" in error.message:
-        return OutsideError(f"{host} answered with a file, not a page", "Watch it without --render.")
-    reason = _network_reason(error.message) or "the page crashed or was closed"
-    return OutsideError(f"The browser cannot load {host}: {reason}", transient=True)
+        return OutsideError(
+            phrase("{host} answered with a file, not a page", host=host), phrase("Watch it without --render.")
+        )
+    reason = _network_reason(error.message) or phrase("the page crashed or was closed")
+    return OutsideError(
+        phrase("The browser cannot load {host}: {reason}", host=host, reason=reason), transient=True
+    )
 
 
 def _network_reason(message: str) -> str | None:

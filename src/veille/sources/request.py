@@ -12,6 +12,7 @@ from veille.jobs.source import Source
 from veille.masking.job_secrets import BODY_VARIABLE
 from veille.net import Credentials, same_origin
 from veille.settings import Settings
+from veille.util.language import phrase
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -43,8 +44,11 @@ def body_of(source: Source, content_type: str, settings: Settings) -> bytes | No
             return match[0][1:]
         if (value := _variable(match[2], settings)) is None:
             raise BlockedError(
-                f"The body needs the variable {match[2]}, which is not set",
-                f"Set it in the environment or in {settings.home / '.env'}. Write $${{ for a plain ${{.",
+                phrase("The body needs the variable {name}, which is not set", name=match[2]),
+                phrase(
+                    "Set it in the environment or in {path}. Write $${{ for a plain ${{.",
+                    path=settings.home / ".env",
+                ),
             )
         return escape(value)
 
@@ -108,14 +112,20 @@ def _fill_header(header: str, template: str, settings: Settings) -> str:
             # In the middle of a word, the "name" may be the end of a password that holds a dollar.
             is_clear = match[1] or name.isupper() or match.start() == 0 or template[match.start() - 1] == " "
             raise BlockedError(
-                f"The header {header} needs {f'the variable {name}' if is_clear else 'a variable'}, "
-                "which is not set",
-                f"Set it in the environment or in {settings.home / '.env'}. Write $$ for a plain dollar.",
+                phrase(
+                    "The header {header} needs {variable}, which is not set",
+                    header=header,
+                    variable=phrase("the variable {name}", name=name) if is_clear else phrase("a variable"),
+                ),
+                phrase(
+                    "Set it in the environment or in {path}. Write $$ for a plain dollar.",
+                    path=settings.home / ".env",
+                ),
             )
         if not value.isprintable():
             raise BlockedError(
-                f"The variable {name} holds a line break or a control character",
-                f"Make it one line, to send it in the header {header}.",
+                phrase("The variable {name} holds a line break or a control character", name=name),
+                phrase("Make it one line, to send it in the header {header}.", header=header),
             )
         return value
 

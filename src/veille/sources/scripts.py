@@ -16,7 +16,9 @@ from veille.masking.redact import is_secret, redact_known
 from veille.settings import Settings
 from veille.sources.fetched import Asking, Fetched
 from veille.sources.process import ProcessResult, run_process
-from veille.util.text import UTF16_MARKS, decode
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
+from veille.util.text import UTF16_MARKS, decode, labelled
 
 MAX_OUTPUT_BYTES = 1 << 20
 MAX_ERROR_CHARS = 1_000
@@ -40,7 +42,10 @@ def find_script(name: str, home: Path) -> Path:
     for path in (home / "scripts" / name, _expand_user(name)):
         if os.path.isfile(path):  # noqa: PTH113 (unlike Path.is_file, it never raises)
             return path.absolute()
-    raise NotFoundError(f"There is no script {name}", f"Put it in {home / 'scripts'}, or give its full path.")
+    raise NotFoundError(
+        phrase("There is no script {name}", name=name),
+        phrase("Put it in {path}, or give its full path.", path=home / "scripts"),
+    )
 
 
 def check_script(name: str, spec: SourceOptions, settings: Settings) -> None:
@@ -58,14 +63,20 @@ async def run_script(
         finished = await run_process(launch.command, launch.folder, environment, MAX_OUTPUT_BYTES)
     except OSError as error:
         raise OutsideError(
-            f"Cannot start the script {name}: {error.strerror}", "Check its #! line or --interpreter."
+            phrase("Cannot start the script {name}: {reason}", name=name, reason=reason_for(error)),
+            phrase("Check its #! line or --interpreter."),
         ) from error
     if finished.overflowed:
         raise OutsideError(
-            f"The script {name} printed over the limit of {MAX_OUTPUT_BYTES:,} bytes", "Make it print less."
+            phrase(
+                "The script {name} printed over the limit of {limit:,} bytes",
+                name=name,
+                limit=MAX_OUTPUT_BYTES,
+            ),
+            phrase("Make it print less."),
         )
     if finished.status != 0:
-        raise OutsideError(f"The script {name} {_failure(finished, settings)}")
+        raise OutsideError(_failure(name, finished, settings))
     # Line by line, since output is often put together from several files, and may be cut inside a character.
     is_whole = spec.encoding or finished.output.startswith(UTF16_MARKS)
     parts = [finished.output] if is_whole else finished.output.splitlines(keepends=True)
@@ -114,14 +125,18 @@ def _gate_fields(output: str) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _failure(finished: ProcessResult, settings: Settings) -> str:
+def _failure(name: str, finished: ProcessResult, settings: Settings) -> str:
     status = finished.status
-    ending = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
+    ending = (
+        phrase("The script {name} exited with status {status}", name=name, status=status)
+        if status > 0
+        else phrase("The script {name} was killed by signal {signal}", name=name, signal=-status)
+    )
     # Masked before it is cut, or the end of a secret could be left.
     said = redact_known(decode(finished.errors).strip() or decode(finished.output).strip(), settings)
     if len(said) > MAX_ERROR_CHARS:
         said = "…" + said[-MAX_ERROR_CHARS:]
-    return f"{ending}: {said}" if said else ending
+    return labelled(ending, said) if said else ending
 
 
 def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _ScriptCommand:
@@ -132,10 +147,16 @@ def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _Scri
     except NotFoundError as error:
         raise BlockedError(error.cause, error.fix) from error
     except OSError as error:
-        raise BlockedError(f"Cannot read the script {name}: {error.strerror}", "Make it readable.") from error
+        raise BlockedError(
+            phrase("Cannot read the script {name}: {reason}", name=name, reason=reason_for(error)),
+            phrase("Make it readable."),
+        ) from error
     folder = _expand_user(spec.workdir).absolute() if spec.workdir else script.parent
     if not os.path.isdir(folder):  # noqa: PTH112
-        raise BlockedError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
+        raise BlockedError(
+            phrase("The working folder {folder} does not exist", folder=folder),
+            phrase("Make it, or change --workdir."),
+        )
     environment = child_environment(settings) | _named_variables(name, spec, settings)
     program, *arguments = _interpreter(script, source, spec.interpreter)
     found = shutil.which(
@@ -143,8 +164,8 @@ def _script_command(name: str, spec: SourceOptions, settings: Settings) -> _Scri
     )
     if found is None:
         raise BlockedError(
-            f"Cannot find the program {program} to run the script {name}",
-            "Install it, or give its full path with --interpreter.",
+            phrase("Cannot find the program {program} to run the script {name}", program=program, name=name),
+            phrase("Install it, or give its full path with --interpreter."),
         )
     if program != str(script):
         arguments += _script_arguments(script, source, program)
@@ -158,8 +179,12 @@ def _named_variables(script: str, spec: SourceOptions, settings: Settings) -> di
         value = settings.variable(name) or settings.variable(name.upper())  # .env names are in capitals
         if value is None:
             raise BlockedError(
-                f"The script {script} needs the variable {name}, which is not set",
-                f"Set it in the environment or in {settings.home / '.env'}.",
+                phrase(
+                    "The script {script} needs the variable {name}, which is not set",
+                    script=script,
+                    name=name,
+                ),
+                phrase("Set it in the environment or in {path}.", path=settings.home / ".env"),
             )
         variables[name] = value
     return variables
@@ -194,7 +219,9 @@ def _words(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError as error:
-        raise BlockedError(f"Cannot read the interpreter {command!r}", "Close its quotes.") from error
+        raise BlockedError(
+            phrase("Cannot read the interpreter {command!r}", command=command), phrase("Close its quotes.")
+        ) from error
 
 
 def child_environment(settings: Settings) -> dict[str, str]:

@@ -12,6 +12,7 @@ from veille.net import host_of
 from veille.settings import Settings
 from veille.sources import http, searxng
 from veille.sources.fetched import Asking, Fetched
+from veille.util.language import phrase
 from veille.util.text import is_web_address
 
 TABLE = "topic_services"
@@ -63,13 +64,25 @@ def service_named(name: str, settings: Settings) -> Service:
     """One of config.toml takes the place of a built-in one of its name."""
     own = {key.lower(): address for key, address in settings.table(TABLE).items()}
     if name not in own | SERVICES:
-        fix = f"Choose from {', '.join(SERVICES | own)}, or add it to [{TABLE}] in config.toml."
-        raise InvalidError(f"There is no search service {name!r}", fix)
+        fix = phrase(
+            "Choose from {names}, or add it to [{table}] in config.toml.",
+            names=", ".join(SERVICES | own),
+            table=TABLE,
+        )
+        raise InvalidError(phrase("There is no search service {name!r}", name=name), fix)
     if name not in own:
         return SERVICES[name]
     if not (isinstance(address := own[name], str) and is_web_address(address) and QUERY in address):
-        fix = f'Write {name} = "https://example.org/search.rss?q={QUERY}".'
-        raise InvalidError(f"{name} in [{TABLE}] is not a web address with {QUERY} in it", fix)
+        fix = phrase('Write {name} = "https://example.org/search.rss?q={query}".', name=name, query=QUERY)
+        raise InvalidError(
+            phrase(
+                "{name} in [{table}] is not a web address with {query} in it",
+                name=name,
+                table=TABLE,
+                query=QUERY,
+            ),
+            fix,
+        )
     return SERVICES.get(name, Service(""))._replace(address=address)
 
 
@@ -78,8 +91,8 @@ def search_url(source: Source, settings: Settings) -> str:
     if service.address:
         return service.address.replace(QUERY, quote(service.query(source.address), safe=""))
     if not (address := searxng.configured_address(settings)):
-        fix = 'Write searxng_url = "http://localhost:8888" in config.toml.'
-        raise InvalidError("No SearXNG is set up", fix)
+        fix = phrase('Write searxng_url = "http://localhost:8888" in config.toml.')
+        raise InvalidError(phrase("No SearXNG is set up"), fix)
     return searxng.search_url(address, source.address)
 
 
@@ -105,5 +118,9 @@ async def fetch(source: Source, state: str, asking: Asking) -> tuple[Fetched | N
     except OutsideError as error:
         if error.transient:
             raise
-        fix = f"If the service has moved, give its address as {source.via} in [{TABLE}] in config.toml."
+        fix = phrase(
+            "If the service has moved, give its address as {via} in [{table}] in config.toml.",
+            via=source.via,
+            table=TABLE,
+        )
         raise OutsideError(error.cause, searxng.FIX if source.via == "searxng" else fix) from None

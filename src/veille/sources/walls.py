@@ -16,12 +16,13 @@ from veille.jobs.source import Source
 from veille.net import host_of
 from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
+from veille.util.language import phrase
 from veille.util.text import decode
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
-ACCEPT_IT = "If that is right, accept it with `veille run JOB --force`."
+ACCEPT_IT = phrase("If that is right, accept it with `veille run JOB --force`.")
 
 MAX_WALL_CHARS = 1_500  # a page with more text is content
 MAX_WALL_BYTES = 1 << 20
@@ -95,11 +96,11 @@ _KEY_REFUSED = re.compile(
     r"|(?:api )?(?:rate limit|quota) exceeded)(?:[.:,] .*)?"
 )
 _PLACEHOLDERS = {
-    'a "not found" page': _NOT_FOUND,
-    "a parked domain's page": _PARKED,
-    "a notice that the site is suspended": _SUSPENDED,
-    "a web server's welcome page": _WELCOME,
-    "an error about the API key or its quota": _KEY_REFUSED,
+    phrase('a "not found" page'): _NOT_FOUND,
+    phrase("a parked domain's page"): _PARKED,
+    phrase("a notice that the site is suspended"): _SUSPENDED,
+    phrase("a web server's welcome page"): _WELCOME,
+    phrase("an error about the API key or its quota"): _KEY_REFUSED,
 }
 _APP_ROOTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root"
 _LOADING = re.compile(r"\W*(?:(?:loading|please wait|chargement|wird geladen|cargando)\b.{0,30})?", re.I)
@@ -149,32 +150,43 @@ def refuse_wall(
     shrank = _size(previous) > max(MAX_BARE_CHARS, SHRINK_FACTOR * _size(texts))
     if _is_challenge(page, shrank):
         raise OutsideError(
-            f"{host} answered with a bot challenge instead of the page",
-            "Watch its feed or its API, or ask its owner to let veille in.",
+            phrase("{host} answered with a bot challenge instead of the page", host=host),
+            phrase("Watch its feed or its API, or ask its owner to let veille in."),
             transient=True,
         )
     # A sign-in page that only lost a notice has nothing new on it.
     if _share(texts, among=previous) < 1 and _is_sign_in(page, url, fetched.url or url, shrank):
         raise OutsideError(
-            f"{host} answered with a sign-in page instead of the page",
-            "Send a valid cookie or token with --header. To watch the sign-in page, give its own address.",
+            phrase("{host} answered with a sign-in page instead of the page", host=host),
+            phrase(
+                "Send a valid cookie or token with --header. To watch the sign-in page, give its own address."
+            ),
         )
     if force:
         return
     for what, pattern in _PLACEHOLDERS.items():
         if any(map(pattern.fullmatch, page.headlines)):
-            fix = f"Check the address. {ACCEPT_IT}"
-            raise OutsideError(f"{host} answered with {what} instead of the page", fix, transient=True)
+            fix = phrase("Check the address.") + " " + ACCEPT_IT
+            raise OutsideError(
+                phrase("{host} answered with {what} instead of the page", host=host, what=what),
+                fix,
+                transient=True,
+            )
     if _is_error(page, is_status_page, shrank):
-        raise OutsideError(f"{host} answered with an error or maintenance page", ACCEPT_IT, transient=True)
+        raise OutsideError(
+            phrase("{host} answered with an error or maintenance page", host=host), ACCEPT_IT, transient=True
+        )
 
 
 def refuse_shell(fetched: Fetched, source: Source, texts: Sequence[str]) -> None:
     """Raise OutsideError for a page that only scripts would fill: a watch on it could never see a change."""
     if _size(texts) <= MAX_WALL_CHARS and (page := _wall_signs(fetched, source.encoding)) and page.is_shell:
         raise OutsideError(
-            f"The page at {host_of(source.url)} has no visible text of its own, since JavaScript builds it",
-            "Add --render, or watch the feed or the API that it loads.",
+            phrase(
+                "The page at {host} has no visible text of its own, since JavaScript builds it",
+                host=host_of(source.url),
+            ),
+            phrase("Add --render, or watch the feed or the API that it loads."),
         )
 
 

@@ -12,9 +12,10 @@ from veille.store import jobs
 from veille.store.database import Columns, Database, marks
 from veille.store.opening import VERSION, checked_version, postgres
 from veille.store.sqlite import BUSY_SECONDS, SQLite
+from veille.util.language import phrase
 from veille.util.text import shorten
 
-_RESTORE = "Stop the daemon, and put a backup in its place with `veille restore FILE`."
+_RESTORE = phrase("Stop the daemon, and put a backup in its place with `veille restore FILE`.")
 
 
 class _ReadOnly(SQLite):
@@ -51,17 +52,24 @@ def _check(db: Database) -> None:
         _check_file(db, version)
     if version < VERSION:
         raise StoreError(
-            f"The store has format {version}, from an older veille, so its jobs were not checked",
-            "Run `veille status`, which upgrades it, and restart the daemon.",
+            phrase(
+                "The store has format {version}, from an older veille, so its jobs were not checked",
+                version=version,
+            ),
+            phrase("Run `veille status`, which upgrades it, and restart the daemon."),
         )
 
 
 def _check_file(db: SQLite, version: int) -> None:
     if (verdict := db.value("PRAGMA quick_check(1)")) != "ok":
-        raise StoreError(f"The store {db.path} is damaged: {shorten(verdict, 200)}", _RESTORE)
+        raise StoreError(
+            phrase("The store {path} is damaged: {verdict}", path=db.path, verdict=shorten(verdict, 200)),
+            _RESTORE,
+        )
     if version == 0:
         raise StoreError(
-            f"The store {db.path} is empty, or not veille's", f"{_RESTORE} Or move it away, to start afresh."
+            phrase("The store {path} is empty, or not veille's", path=db.path),
+            _RESTORE + " " + phrase("Or move it away, to start afresh."),
         )
 
 
@@ -74,8 +82,8 @@ def check_file_in_use(db: Database) -> None:
         return
     if db.inode() != db.opened_inode:
         raise StoreError(
-            f"The store {db.path} was removed or replaced while in use",
-            "Restart the daemon on the right file.",
+            phrase("The store {path} was removed or replaced while in use", path=db.path),
+            phrase("Restart the daemon on the right file."),
         )
     afresh = _ReadOnly(db.path)
     try:
@@ -94,7 +102,9 @@ def every_job(db: Database) -> list[Job]:
     try:
         return jobs.every(db)
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise StoreError(f"The store is damaged: a job cannot be read ({error})", _RESTORE) from error
+        raise StoreError(
+            phrase("The store is damaged: a job cannot be read ({error})", error=error), _RESTORE
+        ) from error
 
 
 def running_owners(db: Database) -> dict[str, str]:

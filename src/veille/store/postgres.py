@@ -13,6 +13,7 @@ from psycopg.pq import TransactionStatus
 from veille.errors import StoreError
 from veille.store.database import Database, Row
 from veille.store.postgres_server import Connection, PostgresServer, lock_key
+from veille.util.language import phrase
 
 T = TypeVar("T")
 Cursor = psycopg.RawCursor[Row]
@@ -78,7 +79,11 @@ class Postgres(Database):
             return connection
         if self._in_transaction():
             raise StoreError(
-                f"The connection to {self.server} was lost in a transaction, which was undone", "Try again."
+                phrase(
+                    "The connection to {server} was lost in a transaction, which was undone",
+                    server=self.server,
+                ),
+                phrase("Try again."),
             )
         connection = self.server.connect(**self._settings)
         with self._lock:
@@ -98,7 +103,9 @@ class Postgres(Database):
     def _commit(self) -> None:
         # The server would answer COMMIT with a rollback, and no error.
         if self.connection().info.transaction_status != TransactionStatus.INTRANS:
-            raise StoreError(f"A statement failed on {self.server}, so its transaction was undone")
+            raise StoreError(
+                phrase("A statement failed on {server}, so its transaction was undone", server=self.server)
+            )
         super()._commit()
 
     def _roll_back(self, savepoint: str | None) -> None:

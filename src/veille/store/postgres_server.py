@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from veille.errors import InvalidError, StoreError
 from veille.store.database import Row
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 Connection = psycopg.Connection[Row]
@@ -39,11 +40,15 @@ _SESSION = {
 # libpq would read part of a password with a bare @ or / as the host or port, and quote it in errors.
 _URL = re.compile(r"(postgres(?:ql)?)(://(?:[^@/]*@)?[^@\0]*)", re.IGNORECASE)
 _POSTGRES_FIXES = {
-    "25P03": f"This process stood still for {FROZEN_SECONDS} s in a transaction, which was undone.",
-    "42501": "Make the user in the URL the owner of the database.",
-    "42P07": "Give veille a database of its own.",
-    "53100": "Free some disk space on the server; nothing that was stored is damaged.",
-    "55P03": f"Another program has held it for {BUSY_SECONDS} s; find it in pg_stat_activity.",
+    "25P03": phrase(
+        "This process stood still for {seconds} s in a transaction, which was undone.", seconds=FROZEN_SECONDS
+    ),
+    "42501": phrase("Make the user in the URL the owner of the database."),
+    "42P07": phrase("Give veille a database of its own."),
+    "53100": phrase("Free some disk space on the server; nothing that was stored is damaged."),
+    "55P03": phrase(
+        "Another program has held it for {seconds} s; find it in pg_stat_activity.", seconds=BUSY_SECONDS
+    ),
 }
 
 
@@ -53,7 +58,11 @@ class PostgresServer:
 
     def __str__(self) -> str:
         place = ":".join(str(self._options[part]) for part in ("host", "port") if part in self._options)
-        return f"PostgreSQL at {place or 'localhost'}/{self._options.get('dbname', '')}".rstrip("/")
+        return phrase(
+            "PostgreSQL at {place}/{database}",
+            place=place or "localhost",
+            database=self._options.get("dbname", ""),
+        ).rstrip("/")
 
     def conninfo(self) -> str:
         """The URL with the timeouts added, for a library that connects by itself. It holds the password."""
@@ -64,8 +73,10 @@ class PostgresServer:
             connection = psycopg.connect(self.conninfo(), autocommit=True)
         except (psycopg.Error, UnicodeError) as error:
             raise StoreError(
-                f"Cannot connect to {self}: {self._reason(error)}",
-                "Check that the server is running, and the host, user, password and database in the URL.",
+                phrase("Cannot connect to {server}: {error}", server=str(self), error=self._reason(error)),
+                phrase(
+                    "Check that the server is running, and the host, user, password and database in the URL."
+                ),
             ) from None
         try:
             self._prepare(connection, _SESSION | settings)
@@ -75,16 +86,27 @@ class PostgresServer:
         return connection
 
     def error(self, error: psycopg.Error) -> StoreError:
-        fix = _POSTGRES_FIXES.get(error.sqlstate or "", "Check that the server is running, and see its log.")
-        return StoreError(f"The store on {self} failed: {self._reason(error)}", fix)
+        fix = _POSTGRES_FIXES.get(
+            error.sqlstate or "", phrase("Check that the server is running, and see its log.")
+        )
+        return StoreError(
+            phrase("The store on {server} failed: {error}", server=str(self), error=self._reason(error)), fix
+        )
 
     def _prepare(self, connection: Connection, settings: dict[str, str]) -> None:
         if (version := connection.info.server_version // 10_000) < OLDEST_SERVER:
-            raise StoreError(f"{self} is version {version}", f"Use version {OLDEST_SERVER} or later.")
+            raise StoreError(
+                phrase("{server} is version {version}", server=str(self), version=version),
+                phrase("Use version {version} or later.", version=OLDEST_SERVER),
+            )
         if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
             raise StoreError(
-                f"{self} has the encoding {encoding}, which cannot hold every report",
-                "Make the database with 'createdb --encoding UTF8 --template template0'.",
+                phrase(
+                    "{server} has the encoding {encoding}, which cannot hold every report",
+                    server=str(self),
+                    encoding=encoding,
+                ),
+                phrase("Make the database with 'createdb --encoding UTF8 --template template0'."),
             )
         connection.adapters.register_loader("numeric", _Number)
         try:
@@ -115,8 +137,10 @@ def lock_key(name: str) -> int:
 
 def _parse(url: str) -> dict[str, str | int | None]:
     refusal = InvalidError(
-        "The database URL is not one of PostgreSQL",
-        "Write postgresql://USER:PASSWORD@HOST:5432/DATABASE, with %40 for @, %2F for / and %25 for %.",
+        phrase("The database URL is not one of PostgreSQL"),
+        phrase(
+            "Write postgresql://USER:PASSWORD@HOST:5432/DATABASE, with %40 for @, %2F for / and %25 for %."
+        ),
     )
     if not (found := _URL.fullmatch(url.strip())):
         raise refusal

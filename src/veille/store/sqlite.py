@@ -11,17 +11,23 @@ from typing import ClassVar
 
 from veille.errors import StoreError
 from veille.store.database import Database, Row
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 
 BUSY_SECONDS = 30
 MAX_LOG_BYTES = 4 << 20  # about where SQLite would make a checkpoint by itself
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 
 _SQLITE_FIXES = {
-    sqlite3.SQLITE_FULL: "Free some disk space; nothing that was stored is damaged.",
-    sqlite3.SQLITE_IOERR: "The disk may be full or failing: check its free space and any quota.",
-    sqlite3.SQLITE_BUSY: f"Another program has held it for {BUSY_SECONDS} s; close that program.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged: run 'veille restore FILE' with a backup.",
-    sqlite3.SQLITE_NOTADB: "It is damaged, or not veille's: run 'veille restore FILE', or move it away.",
+    sqlite3.SQLITE_FULL: phrase("Free some disk space; nothing that was stored is damaged."),
+    sqlite3.SQLITE_IOERR: phrase("The disk may be full or failing: check its free space and any quota."),
+    sqlite3.SQLITE_BUSY: phrase(
+        "Another program has held it for {seconds} s; close that program.", seconds=BUSY_SECONDS
+    ),
+    sqlite3.SQLITE_CORRUPT: phrase("It is damaged: run 'veille restore FILE' with a backup."),
+    sqlite3.SQLITE_NOTADB: phrase(
+        "It is damaged, or not veille's: run 'veille restore FILE', or move it away."
+    ),
 }
 
 
@@ -32,8 +38,13 @@ class SQLite(Database):
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StoreError(
-                f"This Python has SQLite {sqlite3.sqlite_version}, and veille needs 3.35 or later",
-                "Use a Python that brings its own, as uv and conda install, or set VEILLE_DATABASE_URL.",
+                phrase(
+                    "This Python has SQLite {sqlite_version}, and veille needs 3.35 or later",
+                    sqlite_version=sqlite3.sqlite_version,
+                ),
+                phrase(
+                    "Use a Python that brings its own, as uv and conda install, or set VEILLE_DATABASE_URL."
+                ),
             )
         super().__init__()
         self.path = path
@@ -141,7 +152,8 @@ class SQLite(Database):
                     os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
                 except OSError as error:
                     raise StoreError(
-                        f"Cannot make {self.path}: {error.strerror}", "Check its folder."
+                        phrase("Cannot make {path}: {reason}", path=self.path, reason=reason_for(error)),
+                        phrase("Check its folder."),
                     ) from error
             for ended in [thread for thread in self._connections if not thread.is_alive()]:
                 self._connections.pop(ended).close()
@@ -172,8 +184,10 @@ class SQLite(Database):
 
 
 def store_error(path: Path, error: sqlite3.Error) -> StoreError:
-    fix = _SQLITE_FIXES.get(error_code(error), "Check that the file and its folder can be read and written.")
-    return StoreError(f"The store {path} failed: {error}", fix)
+    fix = _SQLITE_FIXES.get(
+        error_code(error), phrase("Check that the file and its folder can be read and written.")
+    )
+    return StoreError(phrase("The store {path} failed: {error}", path=path, error=error), fix)
 
 
 def error_code(error: sqlite3.Error) -> int:

@@ -29,6 +29,7 @@ from veille.think.providers import ModelChoice
 from veille.think.reply import Reply
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import choose_search, hides_search_results, only_stores
+from veille.util.language import phrase
 from veille.util.text import counted
 
 LAST_TURN = (
@@ -137,8 +138,10 @@ class _Exchange:
             await self._work()
         if self._is_botched:
             raise OutsideError(
-                "The model's tool call came as text, so it could not be carried out",
-                "Turn on the server's parsing of tool calls, or use a model that is better with tools.",
+                phrase("The model's tool call came as text, so it could not be carried out"),
+                phrase(
+                    "Turn on the server's parsing of tool calls, or use a model that is better with tools."
+                ),
                 transient=True,
             )
         if self.reply.ends_with_text_call:
@@ -183,8 +186,11 @@ class _Exchange:
                 return
         if not self.reply.has_report:
             raise OutsideError(
-                f"The model was still calling tools at the turn limit ({counted(self.max_turns, 'turn')})",
-                "Raise --max-turns, or ask for less in the prompt.",
+                phrase(
+                    "The model was still calling tools at the turn limit ({limit})",
+                    limit=counted(self.max_turns, "turn"),
+                ),
+                phrase("Raise --max-turns, or ask for less in the prompt."),
             )
 
     async def _ask_for_block(self) -> None:

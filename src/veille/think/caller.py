@@ -31,6 +31,7 @@ from veille.think.prices import usage_of
 from veille.think.providers import ModelChoice
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import MAX_NATIVE_SEARCHES
+from veille.util.language import phrase
 from veille.util.text import clean
 
 RETRIES_WITHOUT_DEADLINE = 2  # a person is waiting
@@ -140,10 +141,13 @@ class ModelCaller:
             )
         except UserError as error:
             raise OutsideError(
-                f"{self._choice.label} cannot take this request: {error}", "Change --tools or --model."
+                phrase("{label} cannot take this request: {error}", label=self._choice.label, error=error),
+                phrase("Change --tools or --model."),
             ) from error
         except faults.MALFORMED_RESPONSE_ERRORS as error:
-            raise ModelAPIError(self._choice.name, f"not in the form of its API ({error})") from error
+            raise ModelAPIError(
+                self._choice.name, phrase("not in the form of its API ({error})", error=error)
+            ) from error
         usage = response.usage
         await self._meter.charge(usage_of(response, self._choice, messages, parameters.function_tools))
         self._meter.tool_calls += (searches := _provider_searches(response))

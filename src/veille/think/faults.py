@@ -10,7 +10,8 @@ from pydantic_ai.messages import ModelResponse
 from veille.errors import CutOffError, FilteredError, OutsideError, PromptTooLongError
 from veille.think import overflow
 from veille.think.providers import ModelChoice
-from veille.util.text import clean, shorten
+from veille.util.language import phrase
+from veille.util.text import clean, labelled, shorten
 
 FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 30
@@ -57,7 +58,7 @@ _FILTER_VERDICT = _words(
 _FILTER_NAMED = _words(
     r"content.?(filter|policy|management)|moderation|safety.(system|reasons|check)|guardrail.intervened"
 )
-_FILTER_FIX = "Reword the prompt, or use another model."
+_FILTER_FIX = phrase("Reword the prompt, or use another model.")
 _LASTING_CONNECTION_FAULT = _words(r"certificate|wrong.version.number|over the limit")
 _NAMED_WAIT = _words(r"(?:retryDelay\W+|(?:try again|retry) in )(\d{1,6}(?:\.\d+)?)s\b")
 
@@ -101,51 +102,73 @@ def check_finished(response: ModelResponse) -> None:
     named = f" ({given})" if given else ""
     if _BOTCHED_CALL.search(reasons):
         raise OutsideError(
-            f"The model botched a tool call{named}", "Use a model that is better with tools.", transient=True
+            phrase("The model botched a tool call") + named,
+            phrase("Use a model that is better with tools."),
+            transient=True,
         )
     if _ENDED_BY_LENGTH.search(reasons):
         raise CutOffError(
-            f"The model's reply was cut off by its token limit{named}",
-            "Ask for a shorter report, lower --reasoning-effort, or give the server a larger context.",
+            phrase("The model's reply was cut off by its token limit") + named,
+            phrase(
+                "Ask for a shorter report, lower --reasoning-effort, or give the server a larger context."
+            ),
         )
     if _ENDED_BY_FILTER.search(reasons):
-        raise FilteredError(f"The model refused, or a content filter stopped it{named}", _FILTER_FIX)
+        raise FilteredError(phrase("The model refused, or a content filter stopped it") + named, _FILTER_FIX)
     if _ENDED_BY_ERROR.search(reasons):
         raise OutsideError(
-            f"The model's reply was cut off by an error{named}", "Try again later.", transient=True
+            phrase("The model's reply was cut off by an error") + named,
+            phrase("Try again later."),
+            transient=True,
         )
     if not (response.finish_reason or response.state == "suspended" or given.lower() in _GOOD_ENDS):
-        raise OutsideError(f"The model's reply may be cut off: it ended oddly{named}", "Use another model.")
+        raise OutsideError(
+            phrase("The model's reply may be cut off: it ended oddly") + named,
+            phrase("Use another model."),
+        )
 
 
 def explain(error: sdk.AgentRunError, choice: ModelChoice) -> OutsideError:
     """The library's error as one of ours."""
-    check_address = f"Check that the server is up, and {choice.variable('BASE_URL')}."
+    check_address = phrase(
+        "Check that the server is up, and {variable}.", variable=choice.variable("BASE_URL")
+    )
     if isinstance(error, sdk.ModelConnectionError) and not isinstance(error, sdk.ModelHTTPError):
         reason = _detail(_root_cause(error), choice)
         return UnreachableError(
-            f"No answer from {choice.label} at {choice.host}: {reason}",
+            phrase(
+                "No answer from {label} at {host}: {reason}",
+                label=choice.label,
+                host=choice.host,
+                reason=reason,
+            ),
             check_address,
             transient=not _LASTING_CONNECTION_FAULT.search(reason),
         )
     status, detail = _status(error), _detail(said(error), choice)
-    cause = f"{choice.label} " + (f"answered HTTP {status}" if status else "sent no usable answer")
-    cause += f": {detail}" if detail else ""
+    cause = (
+        phrase("{label} answered HTTP {status}", label=choice.label, status=status)
+        if status
+        else phrase("{label} sent no usable answer", label=choice.label)
+    )
+    cause = labelled(cause, detail) if detail else cause
     if is_botched_call(error):
-        return OutsideError(cause, "Use a model that is better with tools.", transient=True)
+        return OutsideError(cause, phrase("Use a model that is better with tools."), transient=True)
     if is_filtered(error):
-        return FilteredError(cause, f"A content filter refused the request. {_FILTER_FIX}")
+        return FilteredError(cause, phrase("A content filter refused the request.") + " " + _FILTER_FIX)
     if is_too_long(error):
         return PromptTooLongError(cause, overflow.advice(choice))
     if fix := _lasting_fix(error, choice):
         return OutsideError(cause, fix)
     if status in _PASSING_STATUSES or isinstance(error, sdk.ModelRateLimitError | sdk.ModelUnavailableError):
-        fix = "Try again later, or use another model."
+        fix = phrase("Try again later, or use another model.")
         if status == 429:
-            fix = "Run the job less often, or raise the account's rate limit."
+            fix = phrase("Run the job less often, or raise the account's rate limit.")
         return BusyError(cause, fix, transient=True, retry_after=_retry_after(error))
     if status or isinstance(error, sdk.ModelRequestRejectedError):
-        return OutsideError(cause, f"Check the model's name and {choice.variable('BASE_URL')}.")
+        return OutsideError(
+            cause, phrase("Check the model's name and {variable}.", variable=choice.variable("BASE_URL"))
+        )
     return OutsideError(cause, check_address, transient=isinstance(error, sdk.ModelAPIError))
 
 
@@ -192,17 +215,17 @@ def _lasting_fix(error: sdk.AgentRunError, choice: ModelChoice) -> str | None:
         or _NO_CREDIT.search(everything)
         or (spent and _retry_after(error) is None)
     ):
-        return "Check the account's credit, billing and limits."
+        return phrase("Check the account's credit, billing and limits.")
     if _DAILY_QUOTA.search(everything):
-        return "The account's quota for the day is spent. Run the job less often, or raise the quota."
+        return phrase("The account's quota for the day is spent. Run the job less often, or raise the quota.")
     if status in _PASSING_STATUSES:
         return None
     if _WRONG_REGION.search(everything):
-        return "The provider does not serve this region. Use another one."
+        return phrase("The provider does not serve this region. Use another one.")
     if status in (401, 403) or _BAD_KEY.search(everything):
-        return f"Check {choice.variable('API_KEY')}."
+        return phrase("Check {variable}.", variable=choice.variable("API_KEY"))
     if status and "schema" in said(error).lower():
-        return "The provider refuses a tool's schema. Change --tools or --model."
+        return phrase("The provider refuses a tool's schema. Change --tools or --model.")
     return None
 
 

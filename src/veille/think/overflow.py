@@ -7,6 +7,7 @@ from pydantic_ai.messages import ModelMessage, ModelRequest
 
 from veille.errors import PromptTooLongError
 from veille.think.providers import CUSTOM, ModelChoice
+from veille.util.language import phrase
 
 # Providers give this failure no common status or code, so it is known by its words.
 _TOO_LONG = re.compile(
@@ -47,13 +48,13 @@ def says_too_long(words: str) -> bool:
 
 def advice(choice: ModelChoice) -> str:
     if _is_ollama(choice):
-        return "Raise OLLAMA_CONTEXT_LENGTH where Ollama runs, or give the model less to read."
+        return phrase("Raise OLLAMA_CONTEXT_LENGTH where Ollama runs, or give the model less to read.")
     if choice.provider == CUSTOM:
-        return (
-            "Give the model less to read, or the server a larger context: "
-            "--ctx-size for llama.cpp, OLLAMA_CONTEXT_LENGTH for Ollama."
+        return phrase(
+            "Give the model less to read, or the server a larger context: --ctx-size for llama.cpp,"
+            " OLLAMA_CONTEXT_LENGTH for Ollama."
         )
-    return "Give the model less to read, or use one with a larger context."
+    return phrase("Give the model less to read, or use one with a larger context.")
 
 
 def check_read_whole(choice: ModelChoice, messages: Sequence[ModelMessage], tokens_read: int) -> None:
@@ -66,7 +67,11 @@ def check_read_whole(choice: ModelChoice, messages: Sequence[ModelMessage], toke
     dropped_messages = _is_ollama(choice) and fewest > tokens_read * 1.25
     if filled_window or dropped_messages:
         raise PromptTooLongError(
-            f"{choice.label} cut the prompt to fit its context, and read only {tokens_read:,} tokens of it",
+            phrase(
+                "{label} cut the prompt to fit its context, and read only {tokens_read:,} tokens of it",
+                label=choice.label,
+                tokens_read=tokens_read,
+            ),
             advice(choice),
         )
 

@@ -14,6 +14,7 @@ from veille.records.archive import Feedback
 from veille.records.findings import Finding, Unchecked
 from veille.think.marks import without_marks
 from veille.think.skills import Skill
+from veille.util.language import ENGLISH, LANGUAGES, phrase
 from veille.util.text import counted, local_time, shorten
 
 _JOB_RULES = """\
@@ -62,6 +63,7 @@ class PromptParts:
     change: str | None = None
     whole_sources: Sequence[str] = ()
     unchecked: Sequence[Unchecked] = ()
+    language: str = ENGLISH  # the reader's
     sources: int = 1
     since: datetime | None = None
     is_part: bool = False
@@ -72,6 +74,10 @@ class PromptParts:
 def system_prompt(job: Job, parts: PromptParts) -> str:
     rules = f"{_JOB_RULES} {_MEMORY_RULE}" if job.spec.memory == "write" else _JOB_RULES
     rules += f"\n{_CITING_RULE}" if parts.has_marks else ""
+    if parts.language != ENGLISH:
+        rules += (
+            f"\nWrite the report in {LANGUAGES[parts.language]}, unless the job asks for another language."
+        )
     return "\n\n".join([rules, *_skills(parts), parts.memory]).strip()
 
 
@@ -85,15 +91,26 @@ def largest_part(job: Job, parts: PromptParts, whole: int) -> str:
     """Name what no smaller batch can do without, if it fills a good share of the `whole` characters."""
     notes = sum(len(key) + len(value) for key, value in parts.notes.items())
     size, name, fix = max(
-        (notes, "The job's notepad", f"shorten it with 'veille notepad {job.id}'"),
-        (len(parts.memory), "Memory", "shorten it with 'veille memory', or set --memory off"),
-        (sum(map(len, _skills(parts))), "The text of the job's skills", "shorten it"),
-        (sum(len(each.text) for each in parts.feedback), "Your feedback", "remove some of it"),
-        (len(parts.script_output or ""), "The script's output", "have it print less"),
-        (len(job.spec.prompt or ""), "The job's prompt", "shorten it"),
+        (notes, phrase("The job's notepad"), phrase("shorten it with 'veille notepad {job}'", job=job.id)),
+        (len(parts.memory), phrase("Memory"), phrase("shorten it with 'veille memory', or set --memory off")),
+        (sum(map(len, _skills(parts))), phrase("The text of the job's skills"), phrase("shorten it")),
+        (
+            sum(len(each.text) for each in parts.feedback),
+            phrase("Your feedback"),
+            phrase("remove some of it"),
+        ),
+        (len(parts.script_output or ""), phrase("The script's output"), phrase("have it print less")),
+        (len(job.spec.prompt or ""), phrase("The job's prompt"), phrase("shorten it")),
     )
-    is_large = size >= whole * LARGE_SHARE
-    return f"{name} takes {size:,} of the request's {whole:,} characters: {fix}." if is_large else ""
+    if size < whole * LARGE_SHARE:
+        return ""
+    return phrase(
+        "{part} takes {size:,} of the request's {whole:,} characters: {fix}.",
+        part=name,
+        size=size,
+        whole=whole,
+        fix=fix,
+    )
 
 
 def _skills(parts: PromptParts) -> list[str]:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from veille.errors import BlockedError, InvalidError
 from veille.jobs.spec import EFFORTS, JobSpec
 from veille.settings import Settings
+from veille.util.language import phrase
 from veille.util.text import is_web_address
 
 CUSTOM = "custom"
@@ -51,10 +52,10 @@ PROVIDERS = {
 }
 PROVIDER_ALIASES = {"gemini": "google"}
 
-_KNOWN = f"The providers are {', '.join(PROVIDERS)}."
-_HOW_TO_NAME = (
-    "Set VEILLE_MODEL or --model to provider:name, like anthropic:claude-sonnet-4-6. "
-    "For a server of your own, set VEILLE_BASE_URL and give the bare name."
+_KNOWN = phrase("The providers are {names}.", names=", ".join(PROVIDERS))
+_HOW_TO_NAME = phrase(
+    "Set VEILLE_MODEL or --model to provider:name, like anthropic:claude-sonnet-4-6. For a server"
+    " of your own, set VEILLE_BASE_URL and give the bare name."
 )
 
 
@@ -91,14 +92,17 @@ def check_model(spec: JobSpec, settings: Settings | None = None) -> None:
     `settings` to refuse that.
     """
     if spec.provider and not _provider_named(spec.provider):
-        raise InvalidError(f"There is no provider {spec.provider!r}", _KNOWN)
+        raise InvalidError(phrase("There is no provider {provider!r}", provider=spec.provider), _KNOWN)
     if not spec.model:
         return
     provider, name = _split_model(spec.model, spec.provider)
     if not name:
-        raise InvalidError(f"The model {spec.model!r} has no name", _HOW_TO_NAME)
+        raise InvalidError(phrase("The model {model!r} has no name", model=spec.model), _HOW_TO_NAME)
     if provider is None and ":" in name and settings and not _default_provider(settings):
-        raise InvalidError(f"There is no provider {name.partition(':')[0]!r}", f"{_KNOWN} {_HOW_TO_NAME}")
+        raise InvalidError(
+            phrase("There is no provider {name!r}", name=name.partition(":")[0]),
+            _KNOWN + " " + _HOW_TO_NAME,
+        )
 
 
 def choose_model(spec: JobSpec, settings: Settings) -> ModelChoice:
@@ -162,12 +166,16 @@ def _provider_and_model(spec: JobSpec, settings: Settings) -> tuple[str, str]:
         provider, name = _provider_named(spec.provider or "") or global_provider, global_name
         if name and global_provider not in (None, provider):
             raise InvalidError(
-                f"The job names the provider {provider} but none of its models", "Add --model."
+                phrase("The job names the provider {provider} but none of its models", provider=provider),
+                phrase("Add --model."),
             )
     if not name:
-        raise InvalidError("No model is set", _HOW_TO_NAME)
+        raise InvalidError(phrase("No model is set"), _HOW_TO_NAME)
     if provider is None:
-        raise InvalidError(f"The model {name!r} names no known provider", f"{_HOW_TO_NAME} {_KNOWN}")
+        raise InvalidError(
+            phrase("The model {name!r} names no known provider", name=name),
+            _HOW_TO_NAME + " " + _KNOWN,
+        )
     return provider, name
 
 
@@ -185,8 +193,10 @@ def _base_url(provider: str, settings: Settings) -> str:
     url = url.rstrip("/").removesuffix("/chat/completions")
     if not is_web_address(url + mark + query):
         raise InvalidError(
-            f"{variable} is not an http:// or https:// address" if url else f"{variable} is not set",
-            "Give the server's address, like http://localhost:8080/v1.",
+            phrase("{variable} is not an http:// or https:// address", variable=variable)
+            if url
+            else phrase("{variable} is not set", variable=variable),
+            phrase("Give the server's address, like http://localhost:8080/v1."),
         )
     if provider == "anthropic":
         url = url.removesuffix("/v1")  # its SDK adds this
@@ -197,18 +207,23 @@ def _base_url(provider: str, settings: Settings) -> str:
 
 def _key(provider: str, settings: Settings) -> str | None:
     variable, key = _lookup(provider, "API_KEY", settings)
-    fix = f"Put {variable}=... in {settings.home / '.env'} or in the environment."
+    fix = phrase(
+        "Put {variable}=... in {path} or in the environment.", variable=variable, path=settings.home / ".env"
+    )
     if key is None and PROVIDERS[provider].needs_key:
-        raise InvalidError(f"{variable} is not set", fix)
+        raise InvalidError(phrase("{variable} is not set", variable=variable), fix)
     if key and not (key.isascii() and key.isprintable()):
-        raise InvalidError(f"{variable} holds a character that no key has", fix)
+        raise InvalidError(phrase("{variable} holds a character that no key has", variable=variable), fix)
     return key
 
 
 def _global_effort(settings: Settings) -> str | None:
     effort = (settings.get("reasoning_effort") or "").lower()
     if effort and effort not in EFFORTS:
-        raise InvalidError(f"VEILLE_REASONING_EFFORT is {effort!r}", f"Give one of {', '.join(EFFORTS)}.")
+        raise InvalidError(
+            phrase("VEILLE_REASONING_EFFORT is {effort!r}", effort=effort),
+            phrase("Give one of {names}.", names=", ".join(EFFORTS)),
+        )
     return effort or None
 
 
@@ -216,5 +231,8 @@ def _retries(settings: Settings) -> int | None:
     if not (value := settings.get("model_retries")):
         return None
     if value not in map(str, range(MAX_RETRIES + 1)):
-        raise InvalidError(f"VEILLE_MODEL_RETRIES is {value!r}", f"Give a number from 0 to {MAX_RETRIES}.")
+        raise InvalidError(
+            phrase("VEILLE_MODEL_RETRIES is {value!r}", value=value),
+            phrase("Give a number from 0 to {limit}.", limit=MAX_RETRIES),
+        )
     return int(value)

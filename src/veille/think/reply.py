@@ -8,6 +8,7 @@ from veille.think.reasoning import PADDING, answer_in
 from veille.think.silence import without_silence
 from veille.think.text_calls import call_in
 from veille.think.tools.kinds import only_stores
+from veille.util.language import phrase
 from veille.util.text import clean, is_json_document
 
 
@@ -70,11 +71,13 @@ class Reply:
             return next(filter(is_json, reversed(told)), "\n\n".join(told)) or None
         if self._has_reasoned:
             raise OutsideError(
-                "The model gave only reasoning and no answer",
-                "Lower --reasoning-effort or use another model.",
+                phrase("The model gave only reasoning and no answer"),
+                phrase("Lower --reasoning-effort or use another model."),
             )
         raise OutsideError(
-            "The model's reply was empty", "If it happens again, use another model.", transient=True
+            phrase("The model's reply was empty"),
+            phrase("If it happens again, use another model."),
+            transient=True,
         )
 
     def _blocks(self, answer: str) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from veille.errors import InvalidError, NotFoundError
 from veille.settings import read_file
+from veille.util.language import phrase
 from veille.util.text import decode
 
 MAX_SKILL_BYTES = 100_000
@@ -41,13 +42,22 @@ def load_skill(name: str, home: Path) -> Skill:
     )
     if not found:
         close = get_close_matches(wanted, [path.rpartition("/")[2] for path in files], n=1)
-        fix = f"Did you mean {close[0]!r}?" if close else f"Write it in {root / name / 'SKILL.md'}."
-        raise NotFoundError(f"There is no skill {name!r}", fix)
+        fix = (
+            phrase("Did you mean {close!r}?", close=close[0])
+            if close
+            else phrase("Write it in {path}.", path=root / name / "SKILL.md")
+        )
+        raise NotFoundError(phrase("There is no skill {name!r}", name=name), fix)
     if len(found) > 1:
-        raise InvalidError(f"{name!r} matches several skills: {', '.join(found)}", "Give one of those paths.")
+        raise InvalidError(
+            phrase("{name!r} matches several skills: {names}", name=name, names=", ".join(found)),
+            phrase("Give one of those paths."),
+        )
     file = files[found[0]]
     if not (body := _FRONT_MATTER.sub("", decode(read_file(file, MAX_SKILL_BYTES))).strip()):
-        raise InvalidError(f"{file} has no instructions", "Write them below its front matter.")
+        raise InvalidError(
+            phrase("{file} has no instructions", file=file), phrase("Write them below its front matter.")
+        )
     return Skill(name, body.replace(FOLDER_VARIABLE, str(file.parent)), file.parent)
 
 
@@ -58,10 +68,10 @@ def skill_tools(skills: Sequence[Skill]) -> list[Callable[..., str]]:
         """Read a file that a skill refers to, by its path in the skill's folder."""
         folder = next((os.path.realpath(each.folder) for each in skills if each.name == skill), None)
         if folder is None:
-            raise NotFoundError(f"This job has no skill {skill!r}")
+            raise NotFoundError(phrase("This job has no skill {skill!r}", skill=skill))
         file = os.path.realpath(Path(folder, path.replace("\0", "")))
         if not (_is_shown(Path(file), folder) and os.path.isfile(file)):  # noqa: PTH113 - never raises
-            raise NotFoundError(f"The skill has no file {path!r}")
+            raise NotFoundError(phrase("The skill has no file {path!r}", path=path))
         return decode(read_file(Path(file), MAX_SKILL_BYTES))
 
     return [skill_file] if any(skill.has_files for skill in skills) else []

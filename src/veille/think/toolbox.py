@@ -16,6 +16,7 @@ from veille.errors import InvalidError, OutsideError, VeilleError
 from veille.records import ToolCall
 from veille.think.conversation import Meter
 from veille.think.tools.kinds import WORKDIR_TOOLS, Result, SchemaTool
+from veille.util.language import phrase, reworded
 from veille.util.text import clean, shorten
 
 if TYPE_CHECKING:
@@ -46,8 +47,12 @@ class Toolbox:
         """Carry out one turn's calls. What went wrong with one is its result, so the model can mend it."""
         if len(calls) > MAX_CALLS_PER_TURN:
             raise OutsideError(
-                f"The model made {len(calls)} tool calls at once; the limit is {MAX_CALLS_PER_TURN}",
-                "Ask for less in the prompt, or use another model.",
+                phrase(
+                    "The model made {count} tool calls at once; the limit is {limit}",
+                    count=len(calls),
+                    limit=MAX_CALLS_PER_TURN,
+                ),
+                phrase("Ask for less in the prompt, or use another model."),
             )
         returns, mistake = [], None
         for call in calls:
@@ -72,14 +77,20 @@ class Toolbox:
         self._malformed_turns = self._malformed_turns + 1 if mistake else 0
         if self._malformed_turns >= MAX_MALFORMED_TURNS:
             raise OutsideError(
-                f"The model's tool calls were malformed {MAX_MALFORMED_TURNS} turns in a row. {mistake}",
-                "Use a model that is better with tools.",
+                phrase(
+                    "The model's tool calls were malformed {limit} turns in a row. {mistake}",
+                    limit=MAX_MALFORMED_TURNS,
+                    mistake=mistake,
+                ),
+                phrase("Use a model that is better with tools."),
             )
         return returns
 
     async def _without_links(self, error: str) -> str:
         """An error may quote the model, and an alert may quote the error."""
-        return await asyncio.to_thread(self._shown.checked, error.replace("\n", " "))
+        return await asyncio.to_thread(
+            reworded, lambda text: self._shown.checked(text.replace("\n", " ")), error
+        )
 
     def _note_addresses(self, name: str, arguments: dict[str, Any], result: str) -> None:
         """Not those of tools that return a model's texts. `fetch_url` and `search_reports` add their own."""
@@ -104,14 +115,15 @@ class Toolbox:
     def _read(self, call: ToolCallPart) -> dict[str, Any]:
         if (tool := self._tools.get(call.tool_name)) is None:
             raise InvalidError(
-                f"There is no tool {shorten(call.tool_name, 60)!r}",
+                phrase("There is no tool {tool_name!r}", tool_name=shorten(call.tool_name, 60)),
                 f"The tools are: {', '.join(self._tools) or 'none'}.",
             )
         try:
             given = call.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError) as error:
             raise InvalidError(
-                f"The arguments of {tool.name} are not a valid JSON object", "Call it again with valid JSON."
+                phrase("The arguments of {name} are not a valid JSON object", name=tool.name),
+                phrase("Call it again with valid JSON."),
             ) from error
         # Models like to store an object or a number where text is asked for. Its JSON is that text.
         parameters = tool.function_schema.json_schema.get("properties", {})
@@ -122,7 +134,12 @@ class Toolbox:
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise InvalidError(
-                f"Wrong arguments for {tool.name} ({shorten(clean(faults), 300)})", "Call it again."
+                phrase(
+                    "Wrong arguments for {name} ({faults})",
+                    name=tool.name,
+                    faults=shorten(clean(faults), 300),
+                ),
+                phrase("Call it again."),
             ) from error
         return arguments
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from veille.errors import InvalidError
+from veille.util.language import phrase
 
 SECRET_PREFIX = "whsec_"
 TOLERANCE_SECONDS = 300
@@ -21,8 +22,13 @@ def read_key(secret: str) -> bytes:
         key = b""
     if len(key) < MIN_KEY_BYTES:
         raise InvalidError(
-            f"The webhook secret is not the base64 of {MIN_KEY_BYTES} bytes or more",
-            f"Make one with: echo {SECRET_PREFIX}$(openssl rand -base64 32)",
+            phrase(
+                "The webhook secret is not the base64 of {min_key_bytes} bytes or more",
+                min_key_bytes=MIN_KEY_BYTES,
+            ),
+            phrase(
+                "Make one with: echo {secret_prefix}$(openssl rand -base64 32)", secret_prefix=SECRET_PREFIX
+            ),
         )
     return key
 

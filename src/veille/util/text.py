@@ -8,6 +8,9 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from urllib.parse import urlsplit
 
+from veille.errors import VeilleError
+from veille.util.language import phrase
+
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # A guess leans on the country of an address. With this one, a doubtful file is read as Windows-1252.
 _WESTERN = "http://example.uk"
@@ -81,6 +84,18 @@ def is_web(address: str) -> bool:
 def counted(number: int, noun: str) -> str:
     """Write "1 job" or "2 jobs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(error: Exception) -> str:
+    """What to tell of any error. One that veille did not raise on purpose is named by its type."""
+    if isinstance(error, VeilleError):
+        return str(error)
+    return phrase("Unexpected {kind}: {error}", kind=type(error).__name__, error=error)
+
+
+def labelled(label: str, text: str) -> str:
+    """Write "Label: text", with the colon as the reader's language has it."""
+    return phrase("{label}: {text}", label=label, text=text)
 
 
 def local_time(moment: datetime, zone: tzinfo) -> str:

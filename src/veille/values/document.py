@@ -17,6 +17,7 @@ from veille.readers.html.selection import NoMatchError, is_selector, select
 from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
 from veille.util.amounts import COMMA, POINT, decimal_mark_of
+from veille.util.language import phrase
 from veille.util.text import clean, shorten
 from veille.values.elements import text_of
 from veille.values.products import CHOICE
@@ -47,8 +48,8 @@ def check_selector(selector: str) -> None:
         is_label = re.fullmatch(r"[\w ]+", selector)
         if not (is_label or is_selector(selector) or json.check_json_selector(selector)):
             raise InvalidError(
-                f"--value: {shorten(selector, 80)!r} is not CSS, XPath or JMESPath",
-                "Write it like 'price=#price', 'price=//td[2]' or 'price=items[0].price'.",
+                phrase("--value: {selector!r} is not CSS, XPath or JMESPath", selector=shorten(selector, 80)),
+                phrase("Write it like 'price=#price', 'price=//td[2]' or 'price=items[0].price'."),
             )
 
 
@@ -120,8 +121,8 @@ class Document:
         texts = [text_of(each, is_price=is_price) for each in elements[:MAX_MATCHES]]
         if is_price and not any(texts) and any(map(text_of, elements[:MAX_MATCHES])):
             raise OutsideError(
-                f"The price at {shorten(selector, 80)!r} is struck out",
-                "Select the price to pay, or follow this one under another name.",
+                phrase("The price at {selector!r} is struck out", selector=shorten(selector, 80)),
+                phrase("Select the price to pay, or follow this one under another name."),
             )
         return [*texts, *strings]
 
@@ -153,8 +154,12 @@ def _compiled(selector: str) -> regex.Pattern[str]:
         return regex.compile(selector.removeprefix(PATTERN), regex.MULTILINE)
     except (regex.error, RecursionError, OverflowError) as error:
         raise InvalidError(
-            f"--value: {shorten(selector, 80)!r} is not a regular expression: {error}",
-            r"Write it like 'left=re:Only (\d+) left'.",
+            phrase(
+                "--value: {selector!r} is not a regular expression: {error}",
+                selector=shorten(selector, 80),
+                error=error,
+            ),
+            phrase("Write it like 'left=re:Only (\\d+) left'."),
         ) from error
 
 
@@ -163,8 +168,12 @@ def _search(selector: str, text: str) -> list[str]:
     try:
         return [each[min(pattern.groups, 1)] for each in pattern.finditer(text, timeout=PATTERN_SECONDS)]
     except TimeoutError:
-        cause = f"The pattern {shorten(selector, 80)!r} took more than {PATTERN_SECONDS} s"
-        raise OutsideError(cause, "Make it simpler.") from None
+        cause = phrase(
+            "The pattern {selector!r} took more than {seconds} s",
+            selector=shorten(selector, 80),
+            seconds=PATTERN_SECONDS,
+        )
+        raise OutsideError(cause, phrase("Make it simpler.")) from None
 
 
 def _flat(found: Any) -> list[Any]:
@@ -174,8 +183,13 @@ def _flat(found: Any) -> list[Any]:
 
 def _match(found: Any, selector: str) -> Match:
     if isinstance(found, dict | list):
-        fields = f" Its fields are: {shorten(', '.join(found), 200)}." if isinstance(found, dict) else ""
-        raise OutsideError(f"The selector {selector} gives a record, not a value", f"Name a field.{fields}")
+        fix = phrase("Name a field.")
+        if isinstance(found, dict):
+            fix += " " + phrase("Its fields are: {names}.", names=shorten(", ".join(found), 200))
+        raise OutsideError(
+            phrase("The selector {selector} gives a record, not a value", selector=selector),
+            fix,
+        )
     if isinstance(found, bool):
         return str(found).lower()
     if isinstance(found, int | float) and (number := Decimal(str(found))).is_finite():

@@ -5,12 +5,14 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple, Self
 
 from veille.jobs.conditions import STOCK_TESTS, TEXT_TESTS, TRENDS, Condition, parse_condition, selectors_of
 from veille.jobs.source import Source
-from veille.util.text import fold
-from veille.values.value import IN_STOCK, Value, stock_of
+from veille.util.language import Phrase, phrase, say, translated
+from veille.util.text import fold, labelled
+from veille.values.value import IN_STOCK, Value, stock_of, word
 
 _ORDERS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "<": operator.lt,
@@ -159,9 +161,34 @@ def _holds(condition: Condition, facts: Facts, told: Values) -> bool:
 
 
 def _line(name: str, value: Value, was: Value | None, *, is_trend: bool) -> str:
+    now = value_line(name, value)
     if was is None or was.is_same(value):
-        return f"{name}: {value.text}"
+        return now
     if is_trend and was.number and value.number is not None:
         share = (value.number - was.number) / abs(was.number)
-        return f"{name}: {value.text} (was {was.text}, {'up' if share > 0 else 'down'} {abs(share):.0%})"
-    return f"{name}: {value.text} (was {was.text})"
+        values = {"now": now, "was": was.phrase, "percent": f"{abs(share) * 100:.0f}"}
+        if share > 0:
+            return phrase("{now} (was {was}, up {percent}%)", **values)
+        return phrase("{now} (was {was}, down {percent}%)", **values)
+    return phrase("{now} (was {was})", now=now, was=was.phrase)
+
+
+def value_line(name: str, value: Value) -> str:
+    return labelled(word(name), value.phrase)
+
+
+def condition_phrase(typed: str) -> str:
+    """A condition is typed in English, and shown so to an English reader."""
+    return Phrase(typed, partial(_said, parse_condition(typed)))
+
+
+def _said(condition: Condition) -> str:
+    if condition.test in STOCK_TESTS:
+        return word(condition.test)
+    name, percent, text = word(condition.name), condition.number, condition.text
+    return {
+        "contains": say("contains “{text}”", text=text),
+        "lacks": say("lacks “{text}”", text=text),
+        "drops": say("{name} drops {percent}%", name=name, percent=percent),
+        "rises": say("{name} rises {percent}%", name=name, percent=percent),
+    }.get(condition.test, f"{translated(name)} {condition.test} {text}")

@@ -13,6 +13,7 @@ from veille.jobs.conditions import PRICE
 from veille.readers.html.selectors import MAX_LEVELS, ancestors, lasting_names
 from veille.records.values import PriceChoice
 from veille.util.amounts import amounts_in
+from veille.util.language import joined, phrase
 from veille.values.elements import text_of
 from veille.values.shop_page import ShopPage, ShownPrice
 from veille.values.value import as_plain
@@ -46,8 +47,14 @@ def price_choices(page: ShopPage, decimal_mark: Callable[[str], str | None]) -> 
 
 
 def advice(choices: Sequence[PriceChoice]) -> str:
-    listed = "; ".join(f"{each.text} with --value {shlex.quote(each.option)}" for each in choices)
-    return f"Pick a price that the page shows: {listed}."
+    listed = joined(
+        phrase("; "),
+        (
+            phrase("{price} with --value {option}", price=each.text, option=shlex.quote(each.option))
+            for each in choices
+        ),
+    )
+    return phrase("Pick a price that the page shows: {listed}.", listed=listed)
 
 
 def _reads(page: ShopPage, selector: str, price: ShownPrice) -> bool:

@@ -6,10 +6,11 @@ from functools import cache
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from veille.errors import OutsideError
-from veille.util.text import fold, shorten
+from veille.util.language import joined, phrase, reworded
+from veille.util.text import fold, labelled, shorten
 from veille.values.offers import ShopOffer
 from veille.values.shop_page import ShopPage, words_in
-from veille.values.value import listing, stock_of
+from veille.values.value import listing, stock_of, word
 
 CHOICE = "product:"  # starts a selector that names one of a page's products
 MIN_SHARED = 0.6  # of the words of a product's name, that the page's title has too
@@ -93,9 +94,12 @@ def choices_error(
         each: next((label for label in labels[each] if counts[fold(label)] == 1), labels[each][-1])
         for each in listed
     }
-    choices = listing([f"{CHOICE}{label} ({_described(each)})" for each, label in unique.items()])
+    choices = listing([f"{CHOICE}{label} (" + _described(each) + ")" for each, label in unique.items()])
     example = f"{name}={CHOICE}{unique[listed[0]]}"
-    return OutsideError(f"{cause}: {choices}", f"Choose one, like --value {example!r}.")
+    return OutsideError(
+        labelled(cause, choices),
+        phrase("Choose one, like --value {example!r}.", example=example),
+    )
 
 
 def _labels(offer: ShopOffer, position: int) -> list[str]:
@@ -104,8 +108,8 @@ def _labels(offer: ShopOffer, position: int) -> list[str]:
 
 def _described(offer: ShopOffer) -> str:
     price = f"{offer.price} {offer.currency}".strip()
-    parts = (offer.name, offer.seller, price, stock_of(offer.availability) or "")
-    return ", ".join(shorten(part, 50) for part in parts if part)
+    parts = (offer.name, offer.seller, price, word(stock_of(offer.availability) or ""))
+    return joined(", ", (reworded(lambda text: shorten(text, 50), part) for part in parts if part))
 
 
 def _address(page: str, link: str) -> tuple[str, set[tuple[str, str]]]:

@@ -9,6 +9,7 @@ from veille.errors import OutsideError
 from veille.jobs.conditions import PRICE, STOCK
 from veille.readers.html.selectors import ancestors
 from veille.util.amounts import MAX_DIGITS, amounts_in, write_number
+from veille.util.language import phrase
 from veille.util.text import clean, shorten
 from veille.values.elements import text_of
 from veille.values.offers import ShopOffer, published_offers
@@ -26,10 +27,11 @@ from veille.values.value import (
     listing,
     number_in,
     stock_of,
+    word,
 )
 
-_SEVERAL = "The page has several products or offers"
-SAY_WHERE = "Say where it stands, like --value '{0}=.{0}'."
+_SEVERAL = phrase("The page has several products or offers")
+
 _SIGNS = {"EUR": "€", "GBP": "£", "USD": "$"}
 
 
@@ -86,11 +88,15 @@ class Published:
             return NO_PRICE
         listed = next((offers for offers in self._formats if any(_has(each, name) for each in offers)), [])
         if listed:
-            cause = f"The page gives no {name} for {repr(choice) if choice else 'its own product'}. It has"
+            cause = (
+                phrase("The page gives no {name} for {choice!r}. It has", name=word(name), choice=choice)
+                if choice
+                else phrase("The page gives no {name} for its own product. It has", name=word(name))
+            )
             raise choices_error(cause, name, listed, [each for each in listed if _has(each, name)])
         raise UnpublishedError(
-            f"The value {name!r} cannot be read: the page does not publish it",
-            f"{SAY_WHERE.format(name)} If JavaScript adds it, use --render.",
+            phrase("The value {name!r} cannot be read: the page does not publish it", name=name),
+            say_where(name) + " " + phrase("If JavaScript adds it, use --render."),
         )
 
     def _checked_price(self, price: Value, others: Sequence[Sequence[ShopOffer]]) -> Value:
@@ -104,7 +110,11 @@ class Published:
         if len(claims) > 1:
             if len(shown := distinct(self._shown_among(claims))) != 1:
                 raise _doubt(
-                    PRICE, f"the page's data gives {listing([each.text for each in distinct(claims)])}"
+                    PRICE,
+                    phrase(
+                        "the page's data gives {text}",
+                        text=listing([each.text for each in distinct(claims)]),
+                    ),
                 )
             price = shown[0]
         near = [each for each in self._page.prices if price.number in each.readings and each.is_near]
@@ -114,10 +124,24 @@ class Published:
         if rival and near and all(each.may_be_former for each in near) and not rival.may_be_former:
             is_beside = any(abs(each.distance - rival.distance) <= MAX_PRICE_CHARS for each in near)
             if is_beside and max(rival.readings) < max(near[0].readings):
-                raise _doubt(PRICE, f"the page's data gives {price.text}, but it shows {rival.text} too")
+                raise _doubt(
+                    PRICE,
+                    phrase(
+                        "the page's data gives {text}, but it shows {shown} too",
+                        text=price.text,
+                        shown=rival.text,
+                    ),
+                )
         is_converted = rival and price.currency and not _is_in(rival.currency, price.currency)
         if rival and not (near or is_converted or self._page.mentions(price.number or Decimal())):
-            raise _doubt(PRICE, f"the page's data gives {price.text}, but it shows {rival.text}")
+            raise _doubt(
+                PRICE,
+                phrase(
+                    "the page's data gives {text}, but it shows {shown}",
+                    text=price.text,
+                    shown=rival.text,
+                ),
+            )
         return price
 
     def _shown_among(self, prices: Sequence[Value]) -> list[Value]:
@@ -137,16 +161,18 @@ class Published:
                 if is_alone and least < number < (old.number or 0):
                     return _price(number, old.currency)
                 break
-        raise _doubt(PRICE, f"the page's data gives {old.text}, which the page strikes out")
+        raise _doubt(PRICE, phrase("the page's data gives {text}, which the page strikes out", text=old.text))
 
     def _checked_stock(self, stock: Value, others: Sequence[Sequence[ShopOffer]]) -> Value:
         shown, is_in = shown_stock(self._page), stock.words == IN_STOCK
         if is_in and shown.denies:
             return Value(OUT_OF_STOCK)
         if is_in and shown.speaks_against:
-            raise _doubt(STOCK, "the page's data says in stock, but the page does not let it be bought")
+            raise _doubt(
+                STOCK, phrase("the page's data says in stock, but the page does not let it be bought")
+            )
         if stock.words == OUT_OF_STOCK and shown.speaks_for:
-            raise _doubt(STOCK, "the page's data says out of stock, but the page offers it")
+            raise _doubt(STOCK, phrase("the page's data says out of stock, but the page offers it"))
         is_borne_out = shown.can_buy if is_in else shown.speaks_against
         for offers in others:
             said = {stock_of(each.availability) for each in offers} - {None}
@@ -156,7 +182,9 @@ class Published:
                 and not is_borne_out
                 and stock.words in (IN_STOCK, OUT_OF_STOCK)
             ):
-                raise _doubt(STOCK, "the page's data says both that it is in stock and that it is not")
+                raise _doubt(
+                    STOCK, phrase("the page's data says both that it is in stock and that it is not")
+                )
         return stock
 
     def _of_offer(self, name: str, offer: ShopOffer) -> Value:
@@ -168,7 +196,9 @@ class Published:
             text = clean(f"{currency} {number}".strip())
             number = number_in(text, name, self._decimal_mark(text))
         if abs(number.adjusted()) > MAX_DIGITS:
-            raise OutsideError(f"The value {name!r} is over the limit of {MAX_DIGITS} digits")
+            raise OutsideError(
+                phrase("The value {name!r} is over the limit of {limit} digits", name=name, limit=MAX_DIGITS)
+            )
         return _price(number, currency)
 
 
@@ -184,14 +214,14 @@ def _stock_of(variants: Sequence[ShopOffer]) -> Value:
     stocks = [known_stock(clean(each.availability)) for each in variants]
     if IN_STOCK not in stocks or set(stocks) == {IN_STOCK}:
         return Value(next((each for each in stocks if each != OUT_OF_STOCK), OUT_OF_STOCK))
-    which = f"{stocks.count(IN_STOCK)} of {len(stocks)} variants"
+    which = phrase("{count} of {total} variants", count=stocks.count(IN_STOCK), total=len(stocks))
     names = ([each.size, each.name, "".join(each.codes[:1]), each.seller] for each in variants)
     for labels in zip(*names, strict=True):
         here = dict.fromkeys(label for label, stock in zip(labels, stocks, strict=True) if stock == IN_STOCK)
         if all(here) and set(labels) - set(here) and len(here) <= MAX_LISTED:
             which = ", ".join(shorten(clean(label), 40) for label in here)
             break
-    return Value(f"{IN_STOCK} ({which})", gist=IN_STOCK)
+    return Value(IN_STOCK + " (" + which + ")", gist=IN_STOCK)
 
 
 def _has(offer: ShopOffer, name: str) -> bool:
@@ -217,5 +247,9 @@ def _is_in(sign: str, currency: str) -> bool:
     )
 
 
+def say_where(name: str) -> str:
+    return phrase("Say where it stands, like --value '{name}=.{name}'.", name=name)
+
+
 def _doubt(name: str, why: str) -> OutsideError:
-    return OutsideError(f"The value {name!r} is in doubt: {why}", SAY_WHERE.format(name))
+    return OutsideError(phrase("The value {name!r} is in doubt: {why}", name=name, why=why), say_where(name))

@@ -22,13 +22,14 @@ from veille.records.values import PriceChoice
 from veille.sources.fetched import Fetched
 from veille.sources.markup import parse_html
 from veille.util.amounts import amounts_in, decimal_mark_of, is_amount, write_number
+from veille.util.language import joined, phrase
 from veille.util.text import shorten
 from veille.util.word_match import fold_words, has_phrase
 from veille.values.document import Document, Match
 from veille.values.judging import Facts
 from veille.values.price_choices import advice, price_choices
 from veille.values.products import CHOICE
-from veille.values.published import SAY_WHERE, Published, UnpublishedError
+from veille.values.published import Published, UnpublishedError, say_where
 from veille.values.shop_page import ShopPage, has_words
 from veille.values.value import Value, distinct, known_stock, listing, number_in
 
@@ -85,10 +86,8 @@ class _Reader:
                 and not self.selectors[name].startswith(CHOICE)
                 and (choices := self.price_choices())
             ):
-                is_replaced = error.fix.startswith(SAY_WHERE.format(name))
-                raise OutsideError(
-                    error.cause, f"{'' if is_replaced else error.fix} {advice(choices)}".lstrip()
-                ) from None
+                other = "" if error.fix.startswith(say_where(name)) else error.fix
+                raise OutsideError(error.cause, joined(" ", filter(None, (other, advice(choices))))) from None
             raise
 
     def _read(self, name: str) -> Value:
@@ -103,14 +102,23 @@ class _Reader:
             matches = document.find(f'"{name}"' if document.is_json else name) or document.find("@")
         if not matches:
             raise OutsideError(
-                f"The value {name!r} cannot be read: {shorten(selector or name, 80)!r} matches nothing",
-                f"Try selectors with `veille check URL --value '{name}=SELECTOR'`.",
+                phrase(
+                    "The value {name!r} cannot be read: {selector!r} matches nothing",
+                    name=name,
+                    selector=shorten(selector or name, 80),
+                ),
+                phrase("Try selectors with `veille check URL --value '{name}=SELECTOR'`.", name=name),
             )
         values = distinct([self._typed(name, each) for each in dict.fromkeys(matches)])
         if len(values) > 1:
             choices = listing([shorten(each.text, 50) for each in values])
-            fix = "Narrow its selector to one of them."
-            raise OutsideError(f"The selector of {name!r} finds several values: {choices}", fix)
+            fix = phrase("Narrow its selector to one of them.")
+            raise OutsideError(
+                phrase(
+                    "The selector of {name!r} finds several values: {choices}", name=name, choices=choices
+                ),
+                fix,
+            )
         return values[0]
 
     def published(self, name: str) -> Value:
@@ -146,8 +154,10 @@ class _Reader:
             return Value(write_number(match), match)
         match = self._mask(match) if self._mask else match
         if len(match) > MAX_VALUE_CHARS:
-            cause = f"The value {name!r} is over the limit of {MAX_VALUE_CHARS} characters"
-            raise OutsideError(cause, "Narrow its selector.")
+            cause = phrase(
+                "The value {name!r} is over the limit of {limit} characters", name=name, limit=MAX_VALUE_CHARS
+            )
+            raise OutsideError(cause, phrase("Narrow its selector."))
         own = [each for each in self.conditions if each.name == name]
         if any(each.test in STOCK_TESTS for each in own):
             known_stock(match)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from veille.errors import OutsideError
 from veille.util.amounts import COMMA, POINT, amounts_in, write_number
+from veille.util.language import joined, phrase
 from veille.util.text import fold, shorten
 
 MAX_LISTED = 10
@@ -33,6 +34,25 @@ _STOCK_WORDS = (
 )
 
 
+_OUR_WORDS = {
+    each: each
+    for each in (
+        phrase("price"),
+        phrase("stock"),
+        phrase("in stock"),
+        phrase("out of stock"),
+        phrase("pre-order"),
+        phrase("on order"),
+        phrase("not on sale"),
+    )
+}
+
+
+def word(text: str) -> str:
+    """A value's name or text: as a phrase, if it is one that veille gives."""
+    return _OUR_WORDS.get(text, text)
+
+
 class Value(NamedTuple):
     text: str  # for a person, with its currency or unit
     number: Decimal | None = None
@@ -43,6 +63,11 @@ class Value(NamedTuple):
     def words(self) -> str:
         """What a condition compares."""
         return self.gist or self.text
+
+    @property
+    def phrase(self) -> str:
+        """Its text, to be translated."""
+        return word(self.words) + self.text.removeprefix(self.words)
 
     @property
     def plain(self) -> int | float | str | None:
@@ -79,8 +104,11 @@ def known_stock(text: str) -> str:
     if stock := stock_of(text):
         return stock
     raise OutsideError(
-        f"The value 'stock' is {shorten(text, 80)!r}, which does not clearly say whether it is in stock",
-        "Compare its words, like --value 'stock=SELECTOR' --when 'stock = Auf Lager'.",
+        phrase(
+            "The value 'stock' is {text!r}, which does not clearly say whether it is in stock",
+            text=shorten(text, 80),
+        ),
+        phrase("Compare its words, like --value 'stock=SELECTOR' --when 'stock = Auf Lager'."),
     )
 
 
@@ -88,22 +116,42 @@ def number_in(text: str, name: str, decimal_mark: str | None) -> Decimal:
     """The one number in a text."""
     amounts, shown = amounts_in(text, decimal_mark), repr(shorten(text, 80))
     if not amounts or not all(each.readings for each in amounts):
-        raise OutsideError(f"The value {name!r} is not a number: {shown}", "Correct its selector.")
+        raise OutsideError(
+            phrase("The value {name!r} is not a number: {shown}", name=name, shown=shown),
+            phrase("Correct its selector."),
+        )
     if len({tuple(each.choices) for each in amounts}) > 1:
         choices = listing([each.written for each in amounts])
         raise OutsideError(
-            f"The value {name!r} has several numbers in {shown}: {choices}",
-            "Narrow its selector to one of them, or give a pattern after re:.",
+            phrase(
+                "The value {name!r} has several numbers in {shown}: {choices}",
+                name=name,
+                shown=shown,
+                choices=choices,
+            ),
+            phrase("Narrow its selector to one of them, or give a pattern after re:."),
         )
     if len(amounts[0].choices) > 1:
         with_comma, with_point = (write_number(amounts[0].readings[mark]) for mark in (COMMA, POINT))
         raise OutsideError(
-            f"The value {name!r} is ambiguous: {shown} may be {with_comma} or {with_point}",
-            f"Add --decimal comma for {with_comma}, or --decimal point for {with_point}.",
+            phrase(
+                "The value {name!r} is ambiguous: {shown} may be {with_comma} or {with_point}",
+                name=name,
+                shown=shown,
+                with_comma=with_comma,
+                with_point=with_point,
+            ),
+            phrase(
+                "Add --decimal comma for {with_comma}, or --decimal point for {with_point}.",
+                with_comma=with_comma,
+                with_point=with_point,
+            ),
         )
     return amounts[0].choices[0]
 
 
 def listing(choices: Sequence[str]) -> str:
-    more = f"; and {len(choices) - MAX_LISTED:,} more" if len(choices) > MAX_LISTED else ""
-    return "; ".join(choices[:MAX_LISTED]) + more
+    more = (
+        [phrase("and {count:,} more", count=len(choices) - MAX_LISTED)] if len(choices) > MAX_LISTED else []
+    )
+    return joined(phrase("; "), [*choices[:MAX_LISTED], *more])

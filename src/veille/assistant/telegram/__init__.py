@@ -16,6 +16,7 @@ from veille.runtime.context import Context, log
 from veille.runtime.session import Session
 from veille.settings import Settings
 from veille.store import incidents, telegram
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 LOOK_SECONDS = 1.0  # between looks at the settings, and at whether the process that polls is alive
@@ -42,8 +43,12 @@ def allowed_users(settings: Settings) -> frozenset[int]:
     for word in words:
         if not re.fullmatch(r"[0-9]{1,18}", word):
             raise InvalidError(
-                f"VEILLE_TELEGRAM_USERS holds {shorten(word, 10)!r}, which is not a user's id",
-                "Give numbers, like 12345678,87654321. A @name will not do, since it can change hands.",
+                phrase(
+                    "VEILLE_TELEGRAM_USERS holds {word!r}, which is not a user's id", word=shorten(word, 10)
+                ),
+                phrase(
+                    "Give numbers, like 12345678,87654321. A @name will not do, since it can change hands."
+                ),
             )
     return frozenset(map(int, words))
 
@@ -129,4 +134,4 @@ def _setup(settings: Settings) -> _Setup | str:
     try:
         return telegram_bot(settings), allowed_users(settings)
     except VeilleError as error:
-        return f"Replies in Telegram are not read. {error}"
+        return phrase("Replies in Telegram are not read. {error}", error=error)

@@ -18,19 +18,32 @@ from veille.runtime.haltable import HaltableSession
 from veille.runtime.session import Session
 from veille.store import follow_ups, jobs, outbox, proposals, runs, telegram
 from veille.think.prompt import fence
+from veille.util.language import joined, phrase, speaking, translated
 
 MAX_ATTEMPTS = 3
 STORE_RETRY_SECONDS = 1.0
 # A message is in Telegram a moment before its id is in the store, and a reply may come in between.
 RECEIPT_SECONDS = 2.0
 
-YES, NO = ("yes", "y"), ("no", "n")
+YES, NO = ("yes", "y", "oui"), ("no", "n", "non")
 
-_NOT_A_REPLY = "To ask about a report, or to decide on a proposal, use Reply on its message."
-_UNKNOWN = "That message is not about a run that veille still has. Reply to a newer report."
-_NO_TEXT = "Only text can be answered."
-_WRONG_MESSAGE = "Nothing was changed. To decide on a proposal, reply to the message that shows it."
-_GAVE_UP = f"veille was stopped {MAX_ATTEMPTS} times while it was answering this. Ask again."
+_NOT_A_REPLY = phrase("To ask about a report, or to decide on a proposal, use Reply on its message.")
+_UNKNOWN = phrase("That message is not about a run that veille still has. Reply to a newer report.")
+_NO_TEXT = phrase("Only text can be answered.")
+_WRONG_MESSAGE = phrase("Nothing was changed. To decide on a proposal, reply to the message that shows it.")
+_GAVE_UP = phrase(
+    "veille was stopped {count} times while it was answering this. Ask again.", count=MAX_ATTEMPTS
+)
+
+
+_PROPOSED = phrase("Proposed")
+_HEADINGS = {
+    "create": phrase("Proposed: create job"),
+    "edit": phrase("Proposed: edit job"),
+    "pause": phrase("Proposed: pause job"),
+    "resume": phrase("Proposed: resume job"),
+    "remove": phrase("Proposed: remove job"),
+}
 
 
 class _Text(NamedTuple):
@@ -62,7 +75,11 @@ class Answerer:
         except StoreError:
             raise
         except Exception as error:  # noqa: BLE001 - one reply must not hold up those behind it
-            known = str(error) if isinstance(error, VeilleError) else f"Unexpected {type(error).__name__}."
+            known = (
+                str(error)
+                if isinstance(error, VeilleError)
+                else phrase("Unexpected {kind}", kind=type(error).__name__) + "."
+            )
             log.warning("A reply in Telegram was not answered: %s", self._context.redact(known))
             await self._say(reply, _refusal(self._context.redact(known)))
 
@@ -121,18 +138,20 @@ class Answerer:
 
     def _decide(self, proposal: StoredProposal, *, agree: bool) -> list[_Text]:
         decided = FollowUps(self._session).decide(proposal.id, agree=agree)
-        earlier = "" if proposal.state == "open" else "That was decided before. "
-        return [_Text(f"{earlier}{decided.outcome}")]
+        earlier = "" if proposal.state == "open" else phrase("That was decided before.") + " "
+        return [_Text(earlier + (decided.outcome or ""))]
 
     def _store(self, follow_up: FollowUp) -> list[_Text]:
         if runs.get(self._db, follow_up.run_id) is None:
             return [_Text(_UNKNOWN)]
         follow_ups.add(self._db, follow_up)
         said = (
-            _refusal(follow_up.error) if follow_up.error else follow_up.reply or "The model gave no answer."
+            _refusal(follow_up.error)
+            if follow_up.error
+            else follow_up.reply or phrase("The model gave no answer.")
         )
         return [
-            _Text("\n\n".join([said, *follow_up.notes]), follow_up.id),
+            _Text(joined("\n\n", [said, *follow_up.notes]), follow_up.id),
             *(_Text(_proposal_text(each), each.id) for each in follow_up.proposals),
         ]
 
@@ -148,7 +167,10 @@ class Answerer:
             original = telegram.original(self._db, reply)
             run = runs.get(self._db, original.run_id) if original else None
             job = jobs.get(self._db, run.job_id) if run else None
+            language = self._context.home.last_resort_settings().language(job.spec.language if job else None)
             for text, message_id in act():
+                with speaking(language):
+                    said = translated(text)
                 message = Message(
                     id=message_id or new_id(32),
                     kind="answer",
@@ -156,7 +178,7 @@ class Answerer:
                     job_name=job.name if job else "veille",
                     run_id=run.id if run else None,
                     target=reply.target,
-                    text=text,
+                    text=said,
                     created_at=now,
                     reply_to=reply.message_id,
                 )
@@ -166,18 +188,15 @@ class Answerer:
 
 
 def _refusal(error: str) -> str:
-    return f"That could not be answered. {error}"
+    return phrase("That could not be answered. {error}", error=error)
 
 
 def _proposal_text(proposal: StoredProposal) -> str:
     """The settings are in a fence, so that Markdown in them can hide nothing."""
     lines = [f"{name}: {value}".replace("\n", "\n    ") for name, value in proposal.details.items()]
-    return "\n\n".join(
-        [
-            f"**Proposed: {proposal.action} job**" if proposal.kind == "job" else "**Proposed**",
-            fence(
-                "\n".join([*(lines or [proposal.text]), *(f"warning: {each}" for each in proposal.warnings)])
-            ),
-            f"{proposal.question} Reply yes or no to this message.",
-        ]
+    heading = _HEADINGS.get(proposal.action, _PROPOSED) if proposal.kind == "job" else _PROPOSED
+    settings = fence(
+        "\n".join([*(lines or [proposal.text]), *(f"warning: {each}" for each in proposal.warnings)])
     )
+    question = phrase("{question} Reply yes or no to this message.", question=proposal.question)
+    return joined("\n\n", ["**" + heading + "**", settings, question])

@@ -11,6 +11,7 @@ from veille.errors import ConflictError, OutsideError, StoreError, VeilleError
 from veille.health import alerts
 from veille.runtime.context import Context, log
 from veille.store import incidents, telegram
+from veille.util.language import phrase
 
 # Between polls that bring nothing, in case a server answers at once instead of holding the request.
 PAUSE_SECONDS = 0.25
@@ -51,7 +52,7 @@ class Poller:
                 await self._wait_out(error)
             except Exception as error:  # noqa: BLE001 - its words are left out, since they may quote the token
                 offset = None
-                await self._wait_out(OutsideError(f"Unexpected {type(error).__name__}"))
+                await self._wait_out(OutsideError(phrase("Unexpected {kind}", kind=type(error).__name__)))
 
     async def _poll_once(self, offset: int | None) -> int | None:
         context, db = self._context, self._context.db
@@ -77,7 +78,7 @@ class Poller:
         if self._conflicts < LASTING_CONFLICTS:
             await asyncio.sleep(FIRST_WAIT_SECONDS * 2**self._conflicts)
             return
-        cause = f"Replies in Telegram cannot be read. {conflict}"
+        cause = phrase("Replies in Telegram cannot be read. {error}", error=conflict)
         if self._conflicts == LASTING_CONFLICTS:
             log.error("%s", cause)
         with suppress(StoreError):
@@ -86,7 +87,7 @@ class Poller:
 
     async def _wait_out(self, error: VeilleError) -> None:
         now = self._context.now()
-        cause = self._context.redact(f"Replies in Telegram cannot be read. {error}")
+        cause = self._context.redact(phrase("Replies in Telegram cannot be read. {error}", error=error))
         if self._failing_since is None:
             self._failing_since = now
             log.warning("%s", cause)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from veille.errors import InvalidError, OutsideError
 from veille.jobs.source import Source
 from veille.sources.markup import parse_html
+from veille.util.language import phrase
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -68,7 +69,8 @@ def _css(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:
         return tree.css(selector)
     except SelectolaxError as error:
         raise InvalidError(
-            f"The source is HTML, and {selector!r} is not a CSS selector", "An XPath starts with a slash."
+            phrase("The source is HTML, and {selector!r} is not a CSS selector", selector=selector),
+            phrase("An XPath starts with a slash."),
         ) from error
 
 
@@ -81,14 +83,16 @@ def _apply_xpaths(
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, no_network=True)
     root = etree.fromstring((tree.html or "<p>").encode(), parser)
     if any(error.level_name == "FATAL" for error in parser.error_log):
-        raise OutsideError("The page nests tags too deep for an XPath", "Use a CSS selector.")
+        raise OutsideError(phrase("The page nests tags too deep for an XPath"), phrase("Use a CSS selector."))
     strings = []
     for flag, selectors in ((_SELECTED, wanted), (_EXCLUDED, unwanted)):
         for selector in selectors:
             try:
                 found = root.xpath(selector.removeprefix("xpath:"))
             except (etree.XPathError, ValueError) as error:
-                raise InvalidError(f"{selector!r} is not an XPath: {error}") from error
+                raise InvalidError(
+                    phrase("{selector!r} is not an XPath: {error}", selector=selector, error=error)
+                ) from error
             if found in ([], "") and flag == _SELECTED:
                 raise _no_match(selector)
             for each in found if isinstance(found, list) else [found]:
@@ -113,6 +117,6 @@ def _erase(each: Any) -> None:
 
 def _no_match(selector: str) -> NoMatchError:
     return NoMatchError(
-        f"--select {selector!r} matches nothing on the page",
-        "Try others with 'veille check URL --select ...'.",
+        phrase("--select {selector!r} matches nothing on the page", selector=selector),
+        phrase("Try others with 'veille check URL --select ...'."),
     )

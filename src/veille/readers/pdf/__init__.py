@@ -16,6 +16,7 @@ from veille.readers.pdf.flow import paragraphs, rows_joined
 from veille.readers.pdf.margins import without_margins
 from veille.readers.plain import read_binary, refuse_selectors
 from veille.readers.records import MAX_DEPTH, label, over_limit, passages
+from veille.util.language import phrase
 from veille.util.text import clean, decode, shorten
 
 MAX_PAGES = 500
@@ -40,12 +41,12 @@ def read_pdf(body: bytes, spec: Source) -> Reading:
     except OutsideError:
         raise
     except pypdf.errors.LimitReachedError as error:
-        raise over_limit("what one part of a PDF may unpack to") from error
+        raise over_limit(phrase("what one part of a PDF may unpack to")) from error
     except (pypdf.errors.FileNotDecryptedError, pypdf.errors.DependencyError):
         return read_binary(body, spec)
     except Exception as error:  # pypdf meets a damaged file with errors of every type.
-        cause = f"The PDF is cut short or damaged ({shorten(clean(str(error)), 100)})"
-        raise OutsideError(cause, "Check the address.", transient=True) from error
+        cause = phrase("The PDF is cut short or damaged ({error})", error=shorten(clean(str(error)), 100))
+        raise OutsideError(cause, phrase("Check the address."), transient=True) from error
     text, repeated, ignored = without_margins([rows_joined(page.lines) for page in pages])
     items = [Item(piece) for block in (*repeated, *paragraphs(text)) for piece in passages(block)]
     items += dict.fromkeys([*annotations, *_pictures(pages)])
@@ -57,7 +58,7 @@ def read_pdf(body: bytes, spec: Source) -> Reading:
 def _open(body: bytes) -> tuple[list[DrawnPage], list[Item]]:
     pages = pypdf.PdfReader(io.BytesIO(body)).pages
     if len(pages) > MAX_PAGES:
-        raise over_limit(f"{MAX_PAGES} pages")
+        raise over_limit(phrase("{limit} pages", limit=MAX_PAGES))
     allowance = Allowance()
     # Unpacking is cheap and extraction is not, so refuse what is plainly too much before it starts.
     for page in pages:

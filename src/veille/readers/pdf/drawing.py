@@ -11,6 +11,7 @@ from pypdf import mult
 from pypdf.generic import DictionaryObject, StreamObject
 
 from veille.readers.records import over_limit
+from veille.util.language import phrase
 from veille.util.text import clean
 
 MAX_CONTENT_BYTES = 20_000_000
@@ -58,14 +59,14 @@ class Allowance:
     def spend_content(self, data: bytes) -> None:
         self._bytes += len(data)
         if self._bytes > MAX_CONTENT_BYTES:
-            raise over_limit(f"{MAX_CONTENT_BYTES:,} bytes of page content")
+            raise over_limit(phrase("{limit:,} bytes of page content", limit=MAX_CONTENT_BYTES))
         if _count_strings(data) > MAX_STRINGS_PER_PAGE:
-            raise over_limit(f"{MAX_STRINGS_PER_PAGE:,} pieces of text on a page")
+            raise over_limit(phrase("{limit:,} pieces of text on a page", limit=MAX_STRINGS_PER_PAGE))
 
     def spend_operation(self) -> None:
         self._operations += 1
         if self._operations > MAX_OPERATIONS:
-            raise over_limit(f"{MAX_OPERATIONS:,} drawing operations")
+            raise over_limit(phrase("{limit:,} drawing operations", limit=MAX_OPERATIONS))
 
 
 class _Form(NamedTuple):

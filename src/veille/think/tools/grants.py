@@ -12,6 +12,7 @@ from veille.sources.searxng import configured_address
 from veille.think.providers import model_label
 from veille.think.tools.kinds import has_native_search
 from veille.think.tools.mcp_config import McpServer, read_server, server_tables
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 OPT_IN_TOOLS = ("web_search", "files", "shell", "finish")
@@ -42,7 +43,7 @@ def read_grants(spec: JobSpec, settings: Settings) -> Grants:
     if "web_search" in names and not searxng:
         _check_native_search(spec, settings)
     if "files" in names and not spec.workdir:
-        raise InvalidError("The files tool needs a folder", "Add --workdir DIR.")
+        raise InvalidError(phrase("The files tool needs a folder"), phrase("Add --workdir DIR."))
     workdir = _folder(spec.workdir) if spec.workdir and names.keys() & {"files", "shell"} else None
     return Grants(
         reach=read_reach(settings),
@@ -60,15 +61,18 @@ def _check_native_search(spec: JobSpec, settings: Settings) -> None:
     label = model_label(spec, settings)
     if label and not has_native_search(*label.split(":", 1)):
         raise InvalidError(
-            f"{label} has no web search of its own",
-            "Set searxng_url in config.toml, or use a model of anthropic, openai or openrouter.",
+            phrase("{label} has no web search of its own", label=label),
+            phrase("Set searxng_url in config.toml, or use a model of anthropic, openai or openrouter."),
         )
 
 
 def _folder(workdir: str) -> Path:
     folder = os.path.realpath(os.path.expanduser(workdir))  # noqa: PTH111 (Path raises for an unknown ~user)
     if not os.path.isdir(folder):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
-        raise InvalidError(f"The working folder {folder} does not exist", "Make it, or change --workdir.")
+        raise InvalidError(
+            phrase("The working folder {folder} does not exist", folder=folder),
+            phrase("Make it, or change --workdir."),
+        )
     return Path(folder)
 
 
@@ -76,8 +80,12 @@ def _server(name: str, settings: Settings) -> McpServer:
     tables = server_tables(settings)
     if name not in tables:
         raise InvalidError(
-            f"There is no tool {shorten(name, 60)!r}",
-            f"The tools are {', '.join([*OPT_IN_TOOLS, *tables])}. "
-            f"For an MCP server, add [mcp.{shorten(name, 60)}] to {settings.home / 'config.toml'}.",
+            phrase("There is no tool {name!r}", name=shorten(name, 60)),
+            phrase(
+                "The tools are {names}. For an MCP server, add [mcp.{name}] to {path}.",
+                names=", ".join([*OPT_IN_TOOLS, *tables]),
+                name=shorten(name, 60),
+                path=settings.home / "config.toml",
+            ),
         )
     return read_server(name, tables[name], settings)

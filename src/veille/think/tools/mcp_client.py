@@ -24,6 +24,7 @@ from veille.sources.scripts import child_environment
 from veille.think.tools.kinds import NOTE_TOOLS, WORKDIR_TOOLS, SchemaTool
 from veille.think.tools.mcp_config import McpServer
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.language import phrase
 from veille.util.text import decode, shorten
 
 START_SECONDS = 60
@@ -82,29 +83,38 @@ class _McpConnection:
         error = self._task.exception() if self._task.done() else None
         if self._status >= 300:
             raise self._refused()
-        reason = _reason(error) if error else f"no answer within {START_SECONDS}s"
+        reason = _reason(error) if error else phrase("no answer within {seconds}s", seconds=START_SECONDS)
         self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - KEPT_ERROR_BYTES, 0))
         said = self._safe(decode(self._errors.read())).strip()[-MAX_ERROR_CHARS:]
         raise OutsideError(
             f"Cannot use the MCP server {self.server.name}: {shorten(self._safe(reason), MAX_ERROR_CHARS)}"
             + (f" (it said: {said})" if said else ""),
-            f"Check [mcp.{self.server.name}] in config.toml.",
+            phrase("Check [mcp.{name}] in config.toml.", name=self.server.name),
             transient=not isinstance(error, FileNotFoundError | PermissionError),
         )
 
     def _refused(self) -> OutsideError:
-        status, table = self._status, f"[mcp.{self.server.name}] in config.toml"
-        cause = f"Cannot use the MCP server {self.server.name}: it answered HTTP {status}"
+        status, table = self._status, phrase("[mcp.{name}] in config.toml", name=self.server.name)
+        cause = phrase(
+            "Cannot use the MCP server {name}: it answered HTTP {status}",
+            name=self.server.name,
+            status=status,
+        )
         if status in (401, 403):
-            return OutsideError(cause, f"It wants a valid token. Check the headers of {table}.")
+            return OutsideError(
+                cause, phrase("It wants a valid token. Check the headers of {table}.", table=table)
+            )
         if status in (408, 429) or status >= 500:
-            return OutsideError(cause, "Try again later.", transient=True)
+            return OutsideError(cause, phrase("Try again later."), transient=True)
         if status == 405 or urlsplit(self.server.url).path.rstrip("/").endswith("/sse"):
             return OutsideError(
-                f"{cause}, as a server does that has only the old SSE transport",
-                f"Give its streamable HTTP address, which often ends in /mcp, as the url of {table}.",
+                phrase("{cause}, as a server does that has only the old SSE transport", cause=cause),
+                phrase(
+                    "Give its streamable HTTP address, which often ends in /mcp, as the url of {table}.",
+                    table=table,
+                ),
             )
-        return OutsideError(cause, f"Check the url of {table}.")
+        return OutsideError(cause, phrase("Check the url of {table}.", table=table))
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
@@ -116,7 +126,9 @@ class _McpConnection:
                 async with asyncio.timeout(CALL_SECONDS):
                     result = await self._ready.result()[0].call_tool(tool.name, arguments)
             except TimeoutError:
-                raise OutsideError(f"{name} did not answer within {CALL_SECONDS}s") from None
+                raise OutsideError(
+                    phrase("{name} did not answer within {seconds}s", name=name, seconds=CALL_SECONDS)
+                ) from None
             except Exception as error:  # noqa: BLE001 (the SDK passes on errors of several libraries)
                 return self._outside.show_failure(self._safe(_reason(error)))
             return (self._outside.show_failure if result.is_error else self._outside.show)(_text(result))
@@ -168,9 +180,11 @@ async def _list_tools(client: Client) -> list[types.Tool]:
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
         if len(tools) > MAX_TOOLS:
-            raise OutsideError(f"it has over the limit of {MAX_TOOLS} tools")
+            raise OutsideError(phrase("it has over the limit of {limit} tools", limit=MAX_TOOLS))
         if any(len(json.dumps(tool.input_schema)) > MAX_SCHEMA_CHARS for tool in page.tools):
-            raise OutsideError(f"a tool's schema is over the limit of {MAX_SCHEMA_CHARS:,} characters")
+            raise OutsideError(
+                phrase("a tool's schema is over the limit of {limit:,} characters", limit=MAX_SCHEMA_CHARS)
+            )
         if not (page.tools and (cursor := page.next_cursor)):
             return tools
 
@@ -205,4 +219,4 @@ def _text(result: types.CallToolResult) -> str:
 def _reason(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return str(error) or "the connection ended"
+    return str(error) or phrase("the connection ended")

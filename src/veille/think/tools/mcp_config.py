@@ -9,12 +9,13 @@ from typing import Any
 from veille.errors import InvalidError
 from veille.masking.job_secrets import secrets_in
 from veille.settings import Settings
+from veille.util.language import phrase
 from veille.util.text import is_web
 
 _KEY_TYPES: dict[str, type] = {"command": str, "args": list, "env": dict, "url": str, "headers": dict}
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)", re.ASCII)
-_HOW_TO_CONFIGURE = (
-    'Give command = "..." with args = [...] and env = {...}, or url = "https://..." with headers = {...}.'
+_HOW_TO_CONFIGURE = phrase(
+    'Give command = "..." with args = [...] and env = {{...}}, or url = "https://..." with headers = {{...}}.'
 )
 
 
@@ -54,24 +55,34 @@ def read_server(name: str, table: object, settings: Settings) -> McpServer:
         headers={key: fill(value) for key, value in fields.get("headers", {}).items()},
     )
     if server.url and not is_web(server.url):
-        raise InvalidError(f"The url of [mcp.{name}] is not a web address", _HOW_TO_CONFIGURE)
+        raise InvalidError(
+            phrase("The url of [mcp.{name}] is not a web address", name=name), _HOW_TO_CONFIGURE
+        )
     if find_spec("mcp") is None:
         raise InvalidError(
-            f"The MCP server {name} needs the mcp extra", "In a clone of veille, run: pip install '.[mcp]'"
+            phrase("The MCP server {name} needs the mcp extra", name=name),
+            phrase("In a clone of veille, run: pip install '.[mcp]'"),
         )
     return server
 
 
 def _checked_table(name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
-        raise InvalidError(f"mcp.{name} in config.toml must be a table", f"Put its keys under [mcp.{name}].")
+        raise InvalidError(
+            phrase("mcp.{name} in config.toml must be a table", name=name),
+            phrase("Put its keys under [mcp.{name}].", name=name),
+        )
     fields = {key.lower(): value for key, value in table.items()}
     if bool(fields.get("command")) == bool(fields.get("url")):
-        raise InvalidError(f"[mcp.{name}] needs either a command or a url", _HOW_TO_CONFIGURE)
+        raise InvalidError(
+            phrase("[mcp.{name}] needs either a command or a url", name=name), _HOW_TO_CONFIGURE
+        )
     fitting = ("command", "args", "env") if fields.get("command") else ("url", "headers")
     for key, value in fields.items():
         if key not in fitting or not isinstance(value, _KEY_TYPES[key]):
-            raise InvalidError(f"[mcp.{name}] cannot use its {key!r}", _HOW_TO_CONFIGURE)
+            raise InvalidError(
+                phrase("[mcp.{name}] cannot use its {key!r}", name=name, key=key), _HOW_TO_CONFIGURE
+            )
     return fields
 
 
@@ -81,9 +92,12 @@ def _look_up(variable: str | None, server: str, settings: Settings) -> str:
     value = settings.variable(variable) or settings.variable(variable.upper())  # .env names are in capitals
     if value is None:
         # A "name" in small letters may be the end of a password that holds a dollar.
-        which = f"the variable {variable}" if variable.isupper() else "a variable"
+        which = phrase("the variable {variable}", variable=variable) if variable.isupper() else "a variable"
         raise InvalidError(
-            f"[mcp.{server}] needs {which}, which is not set",
-            f"Set it in the environment or in {settings.home / '.env'}. Write $$ for a plain dollar.",
+            phrase("[mcp.{server}] needs {which}, which is not set", server=server, which=which),
+            phrase(
+                "Set it in the environment or in {path}. Write $$ for a plain dollar.",
+                path=settings.home / ".env",
+            ),
         )
     return value

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from veille.errors import InvalidError
 from veille.think.prompt import fence
 from veille.think.tools.kinds import Result
+from veille.util.language import phrase, phrase_plural, reworded
 from veille.util.text import counted, shorten
 
 MAX_RESULT_CHARS = 16_000
@@ -30,7 +31,10 @@ class OutsideTextGuard:
         """One part of a long text, counting from 1."""
         parts = split(self.mask(text))
         if not 1 <= part <= len(parts):
-            raise InvalidError(f"There is no part {part}", f"It has {counted(len(parts), 'part')}.")
+            raise InvalidError(
+                phrase("There is no part {part}", part=part),
+                phrase_plural("It has {count:,} part.", "It has {count:,} parts.", len(parts)),
+            )
         more = f" Pass part={part + 1} for the next." if part < len(parts) else ""
         note = f"\nPart {part} of {len(parts)}.{more}" if len(parts) > 1 else ""
         result = Result(self._hand_over(parts[part - 1]) + note)
@@ -40,7 +44,9 @@ class OutsideTextGuard:
     def show_failure(self, error: str) -> Result:
         """An error that may quote outside text."""
         result = Result(f"Error:\n{self.show(error)}")
-        result.failure = shorten(self.mask(error), MAX_FAILURE_CHARS) or "It gave no reason."
+        result.failure = reworded(lambda text: shorten(self.mask(text), MAX_FAILURE_CHARS), error) or phrase(
+            "It gave no reason."
+        )
         return result
 
     def _hand_over(self, text: str) -> str:

@@ -8,6 +8,7 @@ from veille.deliver.markup import BARE_LINK
 from veille.errors import OutsideError
 from veille.records import ToolCall
 from veille.think.tools.kinds import Result, Tool
+from veille.util.language import phrase
 from veille.util.text import counted, shorten
 
 MAX_PAGES = 20
@@ -34,7 +35,10 @@ class Pages:
     def check_any_read(self) -> None:
         if self.calls and all(call.failure for call in self.calls):
             raise OutsideError(
-                f"The model has no tools, and its page could not be fetched for it: {self.calls[0].failure}"
+                phrase(
+                    "The model has no tools, and its page could not be fetched for it: {failure}",
+                    failure=self.calls[0].failure,
+                )
             )
 
 
@@ -47,8 +51,11 @@ async def read_pages(addresses: Sequence[str], fetch_url: Tool, room: int) -> Pa
     """Each page's first part, and further ones while it has not had its share of `room` characters."""
     if len(addresses) > MAX_PAGES:
         raise OutsideError(
-            f"The model has no tools, and the prompt names more than {MAX_PAGES} addresses to fetch for it",
-            "Make them the job's sources, or use a model that takes tools.",
+            phrase(
+                "The model has no tools, and the prompt names more than {limit} addresses to fetch for it",
+                limit=MAX_PAGES,
+            ),
+            phrase("Make them the job's sources, or use a model that takes tools."),
         )
     pages = Pages()
     for address in addresses:

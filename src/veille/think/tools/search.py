@@ -15,6 +15,7 @@ from veille.records.findings import FATE_WORDS
 from veille.sources import searxng
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 MAX_QUERY_CHARS = 500
@@ -72,7 +73,10 @@ def searxng_tool(
     async def web_search(query: str) -> str:
         """Search the web."""
         if len(query) > MAX_QUERY_CHARS:
-            raise InvalidError(f"The query is over the limit of {MAX_QUERY_CHARS} characters", "Shorten it.")
+            raise InvalidError(
+                phrase("The query is over the limit of {limit} characters", limit=MAX_QUERY_CHARS),
+                phrase("Shorten it."),
+            )
         url = searxng.search_url(address, query)
         # The user chose this address, so it may be private. A query such as "!!g x" redirects elsewhere.
         response = await http.request("GET", url, max_bytes=MAX_SEARXNG_BYTES, follow_redirects=False)

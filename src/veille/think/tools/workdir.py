@@ -19,6 +19,8 @@ from veille.sources.process import ProcessResult, run_process
 from veille.sources.scripts import child_environment
 from veille.think.tools.kinds import Tool
 from veille.think.tools.outside import OutsideTextGuard
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 from veille.util.text import UTF16_MARKS, counted, decode, shorten
 
 MAX_FILE_BYTES = 1 << 20
@@ -55,22 +57,28 @@ def _path_in_workdir(path: str, root: Path, home: Path) -> Iterator[Path]:
         # Resolved twice: at a loop of links realpath gives up, and leaves the rest of the path as it is.
         real = Path(os.path.realpath(root / path))
         if not real.is_relative_to(root) or str(real) != os.path.realpath(real):
-            raise InvalidError(f"{name} is outside the working folder", "Give a path inside it.")
+            raise InvalidError(
+                phrase("{name} is outside the working folder", name=name), phrase("Give a path inside it.")
+            )
         # The home holds the keys, the memory and the recipients. A folder in it was the user's choice.
         between = [place for place in (real, *real.parents) if place.is_relative_to(root)]
         if home.exists() and any(place.exists() and place.samefile(home) for place in between):
-            raise InvalidError(f"{name} is in veille's own home", "Give another path.")
+            raise InvalidError(
+                phrase("{name} is in veille's own home", name=name), phrase("Give another path.")
+            )
         yield real
     except OSError as error:
-        raise InvalidError(f"Cannot use {name}: {error.strerror}") from error
+        raise InvalidError(
+            phrase("Cannot use {name}: {reason}", name=name, reason=reason_for(error))
+        ) from error
     except ValueError as error:
-        raise InvalidError(f"{name} is not a valid path") from error
+        raise InvalidError(phrase("{name} is not a valid path", name=name)) from error
 
 
 def _check_regular(file: Path) -> None:
     """Opening a pipe would wait for ever."""
     if file.exists() and not file.is_file():
-        raise InvalidError("That is a folder or a device, not a file")
+        raise InvalidError(phrase("That is a folder or a device, not a file"))
 
 
 def _read_text(file: Path) -> str:
@@ -78,9 +86,9 @@ def _read_text(file: Path) -> str:
     with file.open("rb") as stream:
         data = stream.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
-        raise InvalidError(f"The file is over the limit of {MAX_FILE_BYTES:,} bytes")
+        raise InvalidError(phrase("The file is over the limit of {limit:,} bytes", limit=MAX_FILE_BYTES))
     if b"\0" in data and not data.startswith(UTF16_MARKS):
-        raise InvalidError("The file is not text")
+        raise InvalidError(phrase("The file is not text"))
     return decode(data)
 
 
@@ -88,9 +96,9 @@ def _write_text(file: Path, text: str) -> int:
     """Replace the file in one step: a failure leaves the old one, and a hard link's other name is spared."""
     _check_regular(file)
     if len(data := text.encode()) > MAX_FILE_BYTES:
-        raise InvalidError(f"The text is over the limit of {MAX_FILE_BYTES:,} bytes")
+        raise InvalidError(phrase("The text is over the limit of {limit:,} bytes", limit=MAX_FILE_BYTES))
     if file.exists() and not os.access(file, os.W_OK):
-        raise InvalidError("The file is read-only")
+        raise InvalidError(phrase("The file is read-only"))
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".veille-{secrets.token_hex(8)}")
     try:
@@ -139,6 +147,8 @@ async def _run_command(command: str, workdir: Path | None, environment: dict[str
             async with asyncio.timeout(SHELL_SECONDS):
                 return await run_process(program, Path(folder), environment, MAX_OUTPUT_BYTES)
     except TimeoutError:
-        raise OutsideError(f"The command was stopped after {SHELL_SECONDS}s") from None
+        raise OutsideError(
+            phrase("The command was stopped after {seconds}s", seconds=SHELL_SECONDS)
+        ) from None
     except OSError as error:
-        raise OutsideError(f"Cannot run the command: {error.strerror}") from error
+        raise OutsideError(phrase("Cannot run the command: {reason}", reason=reason_for(error))) from error
