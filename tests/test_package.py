@@ -29,6 +29,10 @@ def test_the_wheel_holds_the_migrations_and_the_type_marker(wheel):
     assert migrations | {"veille/py.typed"} <= set(wheel.namelist())
 
 
+def test_the_wheel_holds_the_compiled_catalogue(wheel):
+    assert "veille/util/locale/fr/LC_MESSAGES/veille.mo" in wheel.namelist()
+
+
 def test_the_wheel_holds_the_licence_and_nothing_but_the_package(wheel):
     outside = [name for name in wheel.namelist() if not name.startswith("veille/")]
     assert all(".dist-info/" in name for name in outside)

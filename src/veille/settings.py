@@ -58,9 +58,16 @@ class Settings:
 
     def language(self, chosen: str | None = None) -> str:
         """The language that a job has `chosen`, else the home's. A wrong setting must not stop an alert."""
-        with suppress(InvalidError):
-            return chosen or read_language(self.get("language") or ENGLISH)
-        return ENGLISH
+        return chosen or (
+            ENGLISH if self.language_errors() else read_language(self.get("language") or ENGLISH)
+        )
+
+    def language_errors(self) -> list[InvalidError]:
+        try:
+            read_language(self.get("language") or ENGLISH)
+        except InvalidError as error:
+            return [InvalidError(f"The setting 'language' (VEILLE_LANGUAGE): {error.cause}", error.fix)]
+        return []
 
     def table(self, name: str) -> Mapping[str, Any]:
         """A `[name]` table of `config.toml`."""

@@ -19,7 +19,7 @@ from veille.jobs.spec import ANY, JobSpec
 from veille.masking.redact import redact_url
 from veille.records.archive import Hit
 from veille.util.language import phrase
-from veille.util.text import counted, is_web
+from veille.util.text import is_web
 
 MAX_DEPTH = 5
 MAX_PAGES = 30
@@ -136,9 +136,7 @@ class ShownAddresses:
     def to_fetch(self, address: str) -> Shown:
         """What to request for the address that the model gave. Raises InvalidError if nothing may be."""
         if self.pages_fetched >= MAX_PAGES and not self._is_lifted:
-            raise InvalidError(
-                phrase("A run fetches at most {limit}", limit=counted(MAX_PAGES, "page")), _CARRY_ON
-            )
+            raise InvalidError(phrase("A run fetches at most {limit:,} pages", limit=MAX_PAGES), _CARRY_ON)
         shown = self._find(whole(address))
         if shown and not is_web(address):
             address = shown.address
@@ -151,9 +149,7 @@ class ShownAddresses:
         elif shown is None:
             raise NotShownError
         elif shown.depth > MAX_DEPTH:
-            raise InvalidError(
-                phrase("A run goes at most {limit} deep", limit=counted(MAX_DEPTH, "link")), _CARRY_ON
-            )
+            raise InvalidError(phrase("A run goes at most {limit} links deep", limit=MAX_DEPTH), _CARRY_ON)
         if self._chooses_freely and is_web(address):  # also if it fails: the site may be up tomorrow
             self.freely_fetched.append(address)
             self.add(address, depth=0)

@@ -98,7 +98,13 @@ def send_by_apprise(plugin: Any, message: Message, part: str) -> None:
     found = _STATUS.search(" ".join(entry.message for entry in result.logs()))
     status = int(found[1]) if found else None
     raise OutsideError(
-        f"Apprise could not send to {plugin.service_name}" + (f": it answered {status}" if status else ""),
+        phrase(
+            "Apprise could not send to {service}: it answered {status}",
+            service=plugin.service_name,
+            status=status,
+        )
+        if status
+        else phrase("Apprise could not send to {service}", service=plugin.service_name),
         phrase("Try the URL with 'apprise -vv -b test URL'."),
         transient=status is None or status in (408, 425, 429) or status >= 500,
     )

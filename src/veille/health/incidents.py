@@ -169,9 +169,9 @@ def quiet_source_error(job: Job, now: datetime) -> str | None:
 def full_memory_error(memory_name: MemoryName) -> str:
     return phrase(
         "{file} is full. Shorten or remove entries with `veille memory`, accept a "
-        "model's shortening in `veille proposals`, or raise {setting}.",
+        "model's shortening in `veille proposals`, or raise VEILLE_{name}_LIMIT.",
         file=FILE_NAMES[memory_name],
-        setting=f"VEILLE_{memory_name.upper()}_LIMIT",
+        name=memory_name.upper(),
     )
 
 

@@ -23,7 +23,7 @@ from veille.util.language import joined
 
 class Preflight(NamedTuple):
     blocking: list[VeilleError]
-    broken_targets: list[VeilleError]  # whether or not the job has others
+    warnings: list[VeilleError]  # a broken target, whether or not the job has others; an unknown language
 
 
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
@@ -51,7 +51,7 @@ def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Pref
             check_budgets(db, job, settings, now)
         except VeilleError as error:
             found.append(error)
-    return Preflight(found, list(broken.values()))
+    return Preflight(found, [*broken.values(), *settings.language_errors()])
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -79,6 +79,7 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 def part_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     """What is wrong with each source and target, and with --urgent, whether or not runs can go on."""
     found = [*source_errors(spec, settings), *_broken_targets(spec, settings).values()]
+    found += settings.language_errors()
     if spec.urgent and not spec.uses_model:
         try:
             choose_model(spec, settings)

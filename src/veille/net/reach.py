@@ -37,7 +37,7 @@ def out_of_reach(host: str) -> OutOfReachError:
     fix = phrase(
         "Only the user can allow it, with the setting {setting} ({variable}).",
         setting=SETTING,
-        variable=f"VEILLE_{SETTING.upper()}",
+        variable="VEILLE_" + SETTING.upper(),
     )
     return OutOfReachError(phrase("{host} is not a public address", host=host), fix)
 

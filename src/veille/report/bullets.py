@@ -7,6 +7,7 @@ from veille.addresses.spelling import markdown_address
 from veille.records.findings import Finding
 from veille.report import word_diff
 from veille.report.listing import knows_old_form
+from veille.report.stand_ins import for_the_reader
 from veille.util.language import phrase, say, translated
 from veille.util.text import is_web, labelled, shorten, without_overrides
 
@@ -57,7 +58,10 @@ def short(text: str, width: int = LABEL_CHARS) -> str:
 
 def _entry(finding: Finding) -> str:
     body = finding.body
-    title = linked(finding.title or shorten(body or finding.text, LABEL_CHARS) or finding.link, finding.link)
+    title = linked(
+        for_the_reader(finding.title) or shorten(body or finding.text, LABEL_CHARS) or finding.link,
+        finding.link,
+    )
     if not knows_old_form(finding):
         excerpt = body.removeprefix(finding.title).lstrip(" .:—-") if finding.title else body
         has_more = excerpt and (finding.title or len(body) > LABEL_CHARS)
@@ -86,14 +90,14 @@ def _opening(text: str, finding: Finding) -> str:
 
 def _part(finding: Finding) -> str:
     """A line, a card or a record."""
-    text = finding.summary or finding.text
+    text = for_the_reader(finding.summary or finding.text)
     if finding.is_card:
         rest = " · ".join(escape(line) for line in text.split("\n")[1:])
         return f"{linked(finding.title, finding.link)} — {rest}"
     link = f" <{markdown_address(finding.link)}>" if is_web(finding.link) and finding.link not in text else ""
     if finding.kind == "removed":
         link = ""
-    old = finding.old_summary or (text if finding.old_text is None else finding.old_text)
+    old = for_the_reader(finding.old_summary or (text if finding.old_text is None else finding.old_text))
     if finding.title and finding.fields and len(finding.fields) > 1:
         return f"{short(finding.title)}: {_record(finding, finding.old_fields or {}, finding.fields)}{link}"
     is_labelled = finding.title and not (

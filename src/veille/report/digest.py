@@ -16,6 +16,7 @@ from veille.report.bullets import bullet, escape, headline, linked, short
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS, by_source, is_of_a_page, oldest_first
 from veille.report.numerals import without_markup
 from veille.report.shared_edits import fold_shared_edits
+from veille.report.stand_ins import for_the_reader
 from veille.think.reply import is_json
 from veille.util.amounts import amounts_in
 from veille.util.language import say, say_plural, translated
@@ -45,11 +46,8 @@ def write_digest(news: News, zone: tzinfo) -> Report:
             bullets[each.id] = ""
     parts = [_greeting(excerpt) for excerpt in news.excerpts if excerpt.reason != "context"]
     for own in by_source(each for each in findings if bullets.get(each.id)).values():
-        parts.append(
-            "\n".join(
-                [_heading(own) if is_alone else f"## {_source(own[0])}", *_source_lines(own, bullets, zone)]
-            )
-        )
+        heading = _heading(own) if is_alone else f"## {_source(own[0])}"
+        parts.append("\n".join([heading, *_source_lines(own, bullets, zone)]))
     shown = [each for key in bullets for each in (shared[key].finding_ids if key in shared else [key])]
     return Report("\n\n".join(parts) or None, shown, len(news.findings) - len(shown) + news.more)
 
@@ -165,7 +163,7 @@ def _whole(finding: Finding) -> str:
     """A report, a payload or a crossing, quoted as text. Each item of a payload is a bullet."""
     if finding.items is not None:
         return "\n".join(_quoted(_inert_lines(item)) for item in finding.items)
-    inert = _inert_lines(f"{translated(finding.title)}\n{translated(finding.summary or finding.text)}")
+    inert = _inert_lines("\n".join(map(for_the_reader, (finding.title, finding.summary or finding.text))))
     if finding.kind == "crossing":
         link = [_name(finding.link)] if finding.link not in ("", finding.source) else []
         inert = [f"**{inert[0]}**", *inert[1:], *link]
@@ -193,7 +191,7 @@ def _greeting(excerpt: Excerpt) -> str:
         "forced": say("No change in {source} ({size}).", **values),
         "sample": say("The top of {source} ({size}).", **values),
     }[excerpt.reason]
-    quoted = (f"> {short(line)}" for line in excerpt.preview)
+    quoted = (f"> {short(for_the_reader(line))}" for line in excerpt.preview)
     return "\n".join([opening, "", *quoted]) if excerpt.total else opening
 
 

@@ -126,9 +126,9 @@ class Pipeline:
     async def _preflight(self, settings: Settings) -> None:
         """A run that is blocked still checks its sources: that costs nothing, and what they show waits."""
         self._enter("preflight")
-        found, broken_targets = preflight(self._context.db, self._job, settings, self._context.now())
+        found, warnings = preflight(self._context.db, self._job, settings, self._context.now())
         if not found:
-            self._warnings = tuple(map(str, broken_targets))
+            self._warnings = tuple(map(str, warnings))
             return
         # Whoever tries a job that has never looked at its sources is told at once what is missing.
         is_first_try = self._claim.run.is_by_hand and self._job.changed_at is None

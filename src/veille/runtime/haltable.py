@@ -11,6 +11,7 @@ from veille.errors import BlockedError
 from veille.runtime.session import Session
 from veille.settings import Home
 from veille.store.opening import Upgrade
+from veille.util.language import phrase
 
 if TYPE_CHECKING:
     from veille.runtime.context import Context
@@ -48,7 +49,7 @@ class HaltableSession(Session):
             with suppress(asyncio.CancelledError):
                 if not self._halted:
                     return await work(context)
-            raise BlockedError("veille is stopping", "Try again once it is back.")
+            raise BlockedError(phrase("veille is stopping"), phrase("Try again once it is back."))
         finally:
             with self._changed:
                 self._tasks.remove(task)

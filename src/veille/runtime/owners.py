@@ -12,6 +12,8 @@ from veille.errors import StoreError
 from veille.records import new_id
 from veille.settings import Home
 from veille.store.database import Database
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 
 DAEMON_ROLES = ("daemon", "worker")
 
@@ -63,8 +65,10 @@ class LocalOwners(Owners):
             hidden.rename(self._folder / owner)  # so that nobody ever sees it unlocked
         except OSError as error:
             raise StoreError(
-                f"Cannot lock a file in {self._folder}: {error.strerror}",
-                "Keep the home on a local disk with free space.",
+                phrase(
+                    "Cannot lock a file in {folder}: {reason}", folder=self._folder, reason=reason_for(error)
+                ),
+                phrase("Keep the home on a local disk with free space."),
             ) from error
         return owner
 

@@ -29,8 +29,7 @@ from veille.think.providers import ModelChoice
 from veille.think.reply import Reply
 from veille.think.toolbox import Toolbox
 from veille.think.tools.kinds import choose_search, hides_search_results, only_stores
-from veille.util.language import phrase
-from veille.util.text import counted
+from veille.util.language import phrase, phrase_plural
 
 LAST_TURN = (
     "This is your last turn, and you can call no more tools. "
@@ -186,9 +185,10 @@ class _Exchange:
                 return
         if not self.reply.has_report:
             raise OutsideError(
-                phrase(
-                    "The model was still calling tools at the turn limit ({limit})",
-                    limit=counted(self.max_turns, "turn"),
+                phrase_plural(
+                    "The model was still calling tools at the turn limit ({count:,} turn)",
+                    "The model was still calling tools at the turn limit ({count:,} turns)",
+                    self.max_turns,
                 ),
                 phrase("Raise --max-turns, or ask for less in the prompt."),
             )

@@ -24,7 +24,7 @@ from veille.sources.scripts import child_environment
 from veille.think.tools.kinds import NOTE_TOOLS, WORKDIR_TOOLS, SchemaTool
 from veille.think.tools.mcp_config import McpServer
 from veille.think.tools.outside import OutsideTextGuard
-from veille.util.language import phrase
+from veille.util.language import phrase, reworded
 from veille.util.text import decode, shorten
 
 START_SECONDS = 60
@@ -86,9 +86,10 @@ class _McpConnection:
         reason = _reason(error) if error else phrase("no answer within {seconds}s", seconds=START_SECONDS)
         self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - KEPT_ERROR_BYTES, 0))
         said = self._safe(decode(self._errors.read())).strip()[-MAX_ERROR_CHARS:]
+        reason = reworded(lambda text: shorten(self._safe(text), MAX_ERROR_CHARS), reason)
+        cause = phrase("Cannot use the MCP server {name}: {reason}", name=self.server.name, reason=reason)
         raise OutsideError(
-            f"Cannot use the MCP server {self.server.name}: {shorten(self._safe(reason), MAX_ERROR_CHARS)}"
-            + (f" (it said: {said})" if said else ""),
+            phrase("{cause} (it said: {said})", cause=cause, said=said) if said else cause,
             phrase("Check [mcp.{name}] in config.toml.", name=self.server.name),
             transient=not isinstance(error, FileNotFoundError | PermissionError),
         )
