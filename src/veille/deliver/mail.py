@@ -16,6 +16,8 @@ from veille.deliver.splitting import title
 from veille.errors import OutsideError
 from veille.net.tls import tls_context
 from veille.records import Message
+from veille.util.language import phrase
+from veille.util.os_errors import reason_for
 from veille.util.text import clean, decode, shorten
 
 SMTP_SECONDS = 30
@@ -76,8 +78,12 @@ def _sign_in(server: smtplib.SMTP, box: Mailbox) -> None:
         return
     if not (isinstance(server.sock, ssl.SSLSocket) or _is_local(peer)):
         raise OutsideError(
-            f"{box.host}:{box.port} offers no encryption, so the password was not sent",
-            "Set EMAIL_SMTP_PORT to 587 or 465.",
+            phrase(
+                "{host}:{port} offers no encryption, so the password was not sent",
+                host=box.host,
+                port=box.port,
+            ),
+            phrase("Set EMAIL_SMTP_PORT to 587 or 465."),
         )
     if server.has_extn("auth"):
         server.login(box.user, box.password)
@@ -102,23 +108,29 @@ def _explain(error: OSError | UnicodeError, box: Mailbox) -> OutsideError:
     host = f"{box.host}:{box.port}"
     match error:
         case smtplib.SMTPRecipientsRefused():
-            return _refusal(host, *error.recipients[box.recipient], "Check the recipient's address.")
+            return _refusal(host, *error.recipients[box.recipient], phrase("Check the recipient's address."))
         case smtplib.SMTPAuthenticationError():
             return _refusal(
-                host, error.smtp_code, error.smtp_error, "Check EMAIL_ADDRESS and EMAIL_PASSWORD."
+                host, error.smtp_code, error.smtp_error, phrase("Check EMAIL_ADDRESS and EMAIL_PASSWORD.")
             )
         case smtplib.SMTPResponseException():
             return _refusal(host, error.smtp_code, error.smtp_error, "")
         case ssl.SSLCertVerificationError():
             return OutsideError(
-                f"The certificate of {host} is not trusted: {error.verify_message}",
-                "For a private authority, name its certificate in SSL_CERT_FILE.",
+                phrase(
+                    "The certificate of {host} is not trusted: {reason}",
+                    host=host,
+                    reason=error.verify_message,
+                ),
+                phrase("For a private authority, name its certificate in SSL_CERT_FILE."),
                 transient=True,
             )
         case UnicodeError():
-            return OutsideError("The mail host, user or password is not valid", "Write them in ASCII.")
+            return OutsideError(
+                phrase("The mail host, user or password is not valid"), phrase("Write them in ASCII.")
+            )
         case _:
-            cause = f"Cannot send mail through {host}: {error.strerror or error}"
+            cause = phrase("Cannot send mail through {host}: {reason}", host=host, reason=reason_for(error))
             return OutsideError(cause, _other_security(error, box), transient=True)
 
 
@@ -126,12 +138,16 @@ def _other_security(error: OSError, box: Mailbox) -> str:
     """A server that expects TLS from the start never greets, and one that does not greets in the clear."""
     if box.security == "tls":
         is_clear = isinstance(error, ssl.SSLError)
-        return "If this port uses STARTTLS, set EMAIL_SMTP_SECURITY=starttls." if is_clear else ""
+        return phrase("If this port uses STARTTLS, set EMAIL_SMTP_SECURITY=starttls.") if is_clear else ""
     is_silent = isinstance(error, smtplib.SMTPServerDisconnected)
-    return "If this port uses TLS from the start, set EMAIL_SMTP_SECURITY=tls." if is_silent else ""
+    return phrase("If this port uses TLS from the start, set EMAIL_SMTP_SECURITY=tls.") if is_silent else ""
 
 
 def _refusal(host: str, code: int, said: bytes | str, fix: str) -> OutsideError:
     words = shorten(decode(said) if isinstance(said, bytes) else clean(said), 200)
     permanent = 500 <= code < 600
-    return OutsideError(f"{host} answered {code} {words}", fix if permanent else "", transient=not permanent)
+    return OutsideError(
+        phrase("{host} answered {code} {words}", host=host, code=code, words=words),
+        fix if permanent else "",
+        transient=not permanent,
+    )
