@@ -119,9 +119,8 @@ class Courier:
                 if not await context.writer.write(partial(self._take, message)):
                     return
                 job = jobs.get(context.db, message.job_id)
-                with speaking(
-                    context.home.last_resort_settings().language(job.spec.language if job else None)
-                ):
+                settings = context.home.last_resort_settings()
+                with speaking(settings.language(job.spec.language if job else None)):
                     self._unrecorded[target] = await self._attempt(replace(message, owner=context.owner), job)
             await context.writer.write(partial(self._record, self._unrecorded[target]))
             del self._unrecorded[target]

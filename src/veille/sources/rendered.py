@@ -12,6 +12,7 @@ from veille.errors import OutsideError
 from veille.net.reach import out_of_reach
 from veille.util.language import phrase
 
+NO_ANSWER = phrase("no answer")
 CONTENT_TYPE = "text/html; charset=utf-8; rendered=2"
 MARKS = {"start": "<!--veille:added-->", "end": "<!--/veille:added-->", "hidden": ' hidden="veille"'}
 
@@ -55,12 +56,12 @@ def refuse_half_loaded(body: bytes, last_body: bytes, texts: Iterable[str]) -> N
     else:
         failed = now.failed if any(map(_PLACEHOLDER.fullmatch, texts)) else []
     if failed:
-        host, outcome = failed[0]
+        host, outcome = failed[0]  # read from the page, so no longer a phrase
         raise OutsideError(
             phrase(
                 "The page loaded only in part: its request to {host} failed ({outcome})",
                 host=host,
-                outcome=outcome,
+                outcome=NO_ANSWER if outcome == NO_ANSWER else outcome,
             ),
             phrase("If the page is right without it, accept it with `veille run --force`."),
             transient=True,

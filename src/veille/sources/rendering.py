@@ -74,7 +74,7 @@ class _Traffic:
         page.on("response", self._answered)
 
     def outcomes(self, refused: list[str]) -> rendered.PageRequests:
-        failures = self._failures | {request.url: phrase("no answer") for request in self.pending}
+        failures = self._failures | {request.url: rendered.NO_ANSWER for request in self.pending}
         answered = {host_of(url) for url, failure in failures.items() if not failure}
         failed = {(host_of(url), failure) for url, failure in failures.items() if failure}
         return rendered.PageRequests(sorted({host_of(self._page.url), *answered}), sorted(failed), refused)
@@ -91,7 +91,7 @@ class _Traffic:
             self.lost_at = request.url
         # A page aborts the requests that it no longer needs.
         if request in self.pending and "ERR_ABORTED" not in (request.failure or ""):
-            self._failures[request.url] = _network_reason(request.failure or "") or phrase("no answer")
+            self._failures[request.url] = _network_reason(request.failure or "") or rendered.NO_ANSWER
         self._ended(request)
 
     def _answered(self, response: playwright.Response) -> None:
