@@ -58,13 +58,11 @@ class Settings:
 
     def language(self, chosen: str | None = None) -> str:
         """The language that a job has `chosen`, else the home's. A wrong setting must not stop an alert."""
-        return chosen or (
-            ENGLISH if self.language_errors() else read_language(self.get("language") or ENGLISH)
-        )
+        return chosen or (ENGLISH if self.language_errors() else _language_in(self))
 
     def language_errors(self) -> list[InvalidError]:
         try:
-            read_language(self.get("language") or ENGLISH)
+            _language_in(self)
         except InvalidError as error:
             return [InvalidError(f"The setting 'language' (VEILLE_LANGUAGE): {error.cause}", error.fix)]
         return []
@@ -78,6 +76,10 @@ class Settings:
                 phrase("Put its keys under [{name}].", name=name),
             )
         return value
+
+
+def _language_in(settings: Settings) -> str:
+    return read_language(settings.get("language") or ENGLISH)
 
 
 class Home:

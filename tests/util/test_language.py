@@ -86,7 +86,7 @@ def test_an_error_is_english_until_it_is_translated_even_from_another_process():
 
 
 def test_a_list_and_an_idle_tick_load_no_catalogue(veille):
-    veille.jobs.create("never", monitor_url="http://localhost:1/", language="fr")
+    veille.jobs.create("1h", "Résume.", language="fr")
     code = (
         "import sys; from veille import Veille; opened = []\n"
         "sys.addaudithook(lambda event, args: event == 'open' and opened.append(str(args[0])))\n"
