@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from veille.errors import InvalidError
 from veille.jobs.durations import parse_duration
+from veille.util.language import phrase
 from veille.util.text import shorten
 
 When = str | datetime | None
@@ -24,7 +25,9 @@ def read_period(
     start = _span(since, zone, now)[0] if since else None
     end = _span(until, zone, now)[1] if until else None
     if start and end and start >= end:
-        raise InvalidError("The period ends before it starts", "Give 'since' the earlier time.")
+        raise InvalidError(
+            phrase("The period ends before it starts"), phrase("Give 'since' the earlier time.")
+        )
     return start, end
 
 
@@ -38,8 +41,8 @@ def _span(when: str | datetime, zone: ZoneInfo, now: datetime) -> tuple[datetime
             )
             return start, end
     raise InvalidError(
-        f"{shorten(typed, 40)!r} is not a time",
-        "Write it like 2027-01-31, 2027-01, 2027-01-31T09:00, yesterday, or 7d for seven days ago.",
+        phrase("{typed!r} is not a time", typed=shorten(typed, 40)),
+        phrase("Write it like 2027-01-31, 2027-01, 2027-01-31T09:00, yesterday, or 7d for seven days ago."),
     )
 
 

@@ -29,6 +29,7 @@ from veille.think.conversation import History
 from veille.think.exposure import Exposure
 from veille.think.providers import choose_model
 from veille.think.tools.kinds import Tool
+from veille.util.language import phrase
 from veille.util.text import clean
 
 ANSWER_SECONDS = 600
@@ -172,7 +173,8 @@ class _ChatMeter(BookingMeter):
                 yield
         except TimeoutError:
             raise OutsideError(
-                f"The model did not answer within {ANSWER_SECONDS}s", "Try again, or use another --model."
+                phrase("The model did not answer within {seconds}s", seconds=ANSWER_SECONDS),
+                phrase("Try again, or use another --model."),
             ) from None
 
     async def begin_call(self) -> None:

@@ -18,6 +18,7 @@ from veille.records.findings import Finding, News
 from veille.report import listing, stories
 from veille.report.listing import BATCH_CHARS, WHOLE_KINDS
 from veille.think.prompt import fence
+from veille.util.language import phrase
 from veille.util.text import lines_that_fit, shorten
 
 MAX_QUESTIONS = 8
@@ -122,14 +123,14 @@ def read_answer(answer: str, lines: int) -> list[list[int]]:
         bare = _ONLY_NUMBERS.fullmatch(answer.strip())
         named = _lists(bare[1] if bare[1].lstrip().startswith("[") else f"[{bare[1]}]") if bare else None
     if named is None or named == EXAMPLE:
-        raise UnreadableError("its answer could not be read")
+        raise UnreadableError(phrase("its answer could not be read"))
     left = set(range(1, lines + 1))
     chosen = []
     for story in named:
         chosen.append([number for number in dict.fromkeys(story) if number in left])
         left.difference_update(story)
     if any(named) and not any(chosen):
-        raise UnreadableError("its answer named lines that do not exist")
+        raise UnreadableError(phrase("its answer named lines that do not exist"))
     return list(filter(None, chosen))
 
 

@@ -13,6 +13,7 @@ from pydantic_ai.settings import ModelSettings
 
 from veille.net.proxies import read_proxies
 from veille.think.providers import PROVIDERS, ModelChoice
+from veille.util.language import phrase
 
 CONNECT_SECONDS = 10
 MAX_RESPONSE_BYTES = 8 << 20
@@ -87,7 +88,9 @@ class _SizeLimitedStream(httpx2.AsyncByteStream):
         async for chunk in self._stream:
             size += len(chunk)
             if size > MAX_RESPONSE_BYTES:
-                raise httpx2.ReadError(f"its response is over the limit of {MAX_RESPONSE_BYTES:,} bytes")
+                raise httpx2.ReadError(
+                    phrase("its response is over the limit of {limit:,} bytes", limit=MAX_RESPONSE_BYTES)
+                )
             yield chunk
 
     async def aclose(self) -> None:

@@ -10,7 +10,7 @@ from pydantic_ai.messages import ModelResponse
 from veille.errors import CutOffError, FilteredError, OutsideError, PromptTooLongError
 from veille.think import overflow
 from veille.think.providers import ModelChoice
-from veille.util.language import phrase
+from veille.util.language import phrase, reworded
 from veille.util.text import clean, labelled, shorten
 
 FIRST_WAIT_SECONDS = 0.5
@@ -203,7 +203,7 @@ def said(error: sdk.AgentRunError) -> str:
     body = getattr(error, "body", None)
     if isinstance(error, sdk.ModelHTTPError) or (isinstance(body, dict) and body.get("error")):
         return _message(body)[:MAX_SAID]
-    return error.message[:MAX_SAID]
+    return reworded(lambda text: text[:MAX_SAID], error.message)
 
 
 def _lasting_fix(error: sdk.AgentRunError, choice: ModelChoice) -> str | None:
@@ -269,5 +269,9 @@ def _root_cause(error: BaseException) -> str:
 
 def _detail(text: str, choice: ModelChoice) -> str:
     """On one line and without the key, which some servers echo."""
-    text = clean(text)
-    return shorten(text.replace(choice.key, "[key]") if choice.key else text, MAX_DETAIL)
+
+    def one_line(words: str) -> str:
+        words = clean(words)
+        return shorten(words.replace(choice.key, "[key]") if choice.key else words, MAX_DETAIL)
+
+    return reworded(one_line, text)
