@@ -20,7 +20,7 @@ from babel.numbers import get_decimal_symbol, get_group_symbol
 from veille.util.language import CLDR, DOMAIN, ENGLISH, LANGUAGES, LOCALE
 
 SOURCE = LOCALE.parents[1]
-KEYWORDS = {"say": (1,), "say_plural": (1, 2)}
+KEYWORDS = {"say": (1,), "say_plural": (1, 2), "phrase": (1,), "phrase_plural": (1, 2)}
 TRANSLATED = [language for language in LANGUAGES if language != ENGLISH]
 
 
@@ -34,7 +34,11 @@ def updated(language: str) -> Catalog:
         catalogue = read_po(stream)
     template = Catalog(creation_date=catalogue.creation_date)
     for file, _, message, comments, _ in extract_from_dir(
-        SOURCE, keywords=KEYWORDS, comment_tags=["Translators:"], strip_comment_tags=True
+        SOURCE,
+        keywords=KEYWORDS,
+        comment_tags=["Translators:"],
+        strip_comment_tags=True,
+        directory_filter=lambda folder: Path(folder).name != "doors",  # which speak English
     ):
         template.add(message, locations=[(file, 0)], auto_comments=comments)
     catalogue.update(template, no_fuzzy_matching=True)

@@ -18,11 +18,12 @@ from veille.store.database import Database
 from veille.think.providers import choose_model
 from veille.think.skills import load_skill
 from veille.think.tools.grants import read_grants
+from veille.util.language import joined
 
 
 class Preflight(NamedTuple):
     blocking: list[VeilleError]
-    broken_targets: list[VeilleError]  # whether or not the job has others
+    warnings: list[VeilleError]  # a broken target, whether or not the job has others; an unknown language
 
 
 def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -> list[VeilleError]:
@@ -32,7 +33,7 @@ def blocking_errors(db: Database, job: Job, settings: Settings, now: datetime) -
 
 def as_one(errors: Sequence[VeilleError]) -> VeilleError:
     """What a blocked run raises."""
-    return errors[0] if len(errors) == 1 else BlockedError(" ".join(map(str, errors)))
+    return errors[0] if len(errors) == 1 else BlockedError(joined(" ", map(str, errors)))
 
 
 def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Preflight:
@@ -50,7 +51,7 @@ def preflight(db: Database, job: Job, settings: Settings, now: datetime) -> Pref
             check_budgets(db, job, settings, now)
         except VeilleError as error:
             found.append(error)
-    return Preflight(found, list(broken.values()))
+    return Preflight(found, [*broken.values(), *settings.language_errors()])
 
 
 def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
@@ -78,6 +79,7 @@ def setup_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
 def part_errors(spec: JobSpec, settings: Settings) -> list[VeilleError]:
     """What is wrong with each source and target, and with --urgent, whether or not runs can go on."""
     found = [*source_errors(spec, settings), *_broken_targets(spec, settings).values()]
+    found += settings.language_errors()
     if spec.urgent and not spec.uses_model:
         try:
             choose_model(spec, settings)

@@ -18,13 +18,13 @@ from tests.support.command import VEILLE, started, wait_until
 from tests.support.web import TOKEN, served
 from veille.doors.web.access import (
     SIGN_IN_CODE_SECONDS,
-    configured_hosts,
     load_token,
     sign_in_link,
 )
 from veille.doors.web.connections import MAX_CONNECTIONS
 from veille.doors.web.server import DEFAULT_PORT
 from veille.errors import InvalidError
+from veille.net.page_address import configured_hosts
 from veille.settings import Home
 
 
