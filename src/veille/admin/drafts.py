@@ -83,8 +83,8 @@ class Drafts:
         if not draft.opml:
             return self._jobs.create(**settings)
         # Until it has the file's feeds, a digest may have nothing to do, which only "never" allows.
-        schedule, settings["schedule"] = settings.get("schedule"), "never"
-        job = self._jobs.create(**settings)
+        schedule = settings.pop("schedule", None)
+        job = self._jobs.create("never", **settings)
         imported = import_opml(self._session, draft.opml, job.id, schedule=None, dry_run=False)
         skipped += imported.skipped
         return self._jobs.edit(job.id, schedule=schedule)

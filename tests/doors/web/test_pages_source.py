@@ -108,3 +108,13 @@ def test_secrets_are_not_shown_and_outlast_an_edit(web, veille):
     assert veille.jobs.get(job.id).spec.sources[1].settings() == own | {"name": "A"}
     moved = submit(web, found(page, "#source")[0], address="https://c.example/?token=***", anyway="yes")
     assert found(moved, "[role=alert]")
+
+
+def test_a_field_that_was_also_changed_elsewhere_is_named_before_it_is_overwritten(web, veille, path):
+    form = form_of(web, path)
+    veille.sources.edit("acme", "1", select="#plans")
+    page = submit(web, form, select="#news")
+    assert "“Select” changed elsewhere" in texts(page, "[role=alert]")[0]
+    assert options(veille).select == ("#plans",)
+    submit(web, found(page, "#source")[0])
+    assert options(veille).select == ("#news",)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from veille.doors.web.pages import fields, pointing
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
-from veille.errors import ConflictError, InvalidError, VeilleError
+from veille.errors import InvalidError, VeilleError
 from veille.jobs.spec import OPTIONS, JobSpec, flag
 from veille.jobs.zones import zone_names
 from veille.masking.redact import source_label
@@ -120,7 +120,7 @@ def _edited(page: Page, form: Mapping[str, str]) -> Job | None:
 
 def _changes_in(group: str, job: Job | None, form: Mapping[str, str]) -> dict[str, Any]:
     spec = job.spec if job else JobSpec()
-    values = fields.merged(form, spec)[0] if job else fields.typed(form, spec)
+    values = fields.merged(form, spec)[0] if job else fields.typed(form, fields.texts(spec))
     typed = {name: text for name, text in values.items() if OPTIONS[name].group == group}
     return fields.changes(typed, spec)
 
@@ -148,11 +148,9 @@ def _inspect(page: Page, job: Job | None, look: Look) -> Inspection:
 
 def _save(page: Page, job: Job | None, form: Mapping[str, str]) -> Response:
     spec = job.spec if job else JobSpec()
-    values, clashes = fields.merged(form, spec) if job else (fields.typed(form, spec), [])
+    values, clashes = fields.merged(form, spec) if job else (fields.typed(form, fields.texts(spec)), [])
     if clashes:
-        names = ", ".join(f"“{fields.FIELDS[name].label}”" for name in clashes)
-        fix = "Nothing was saved. Check the form, and save again to overwrite that."
-        stale = ConflictError(f"{names} changed elsewhere while this form was open", fix)
+        stale = fields.clash_error(fields.FIELDS[name].label for name in clashes)
         return form_page(page, job, values, stale, form.get("filters", ""))
     try:
         changes = fields.changes(values, spec)
@@ -192,7 +190,7 @@ def form_page(
         folded=fields.ADVANCED_GROUPS,
         values=shown,
         filters=filters,
-        version=fields.version(job.spec) if job else "",
+        version=fields.version(fields.texts(job.spec)) if job else "",
         chosen={name for name, text in shown.items() if text != defaults[name]},
         is_suggested=is_suggested,
         **form_context(page, shown, error),

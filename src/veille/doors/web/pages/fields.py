@@ -1,12 +1,12 @@
 """The form of a job, derived from its spec: settings as the text of fields, and back."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from veille.doors.web.pages.advice import BY_FLAG, FLAG, for_page, label
-from veille.errors import VeilleError
+from veille.errors import ConflictError, VeilleError
 from veille.jobs.options import Kept
 from veille.jobs.source_list import SHORTHAND
 from veille.jobs.spec import DEFAULTS, OPTIONS, SECRETS, JobSpec, flag
@@ -32,6 +32,12 @@ _HELP = {
     "urgent": "The sources are then checked every 10 minutes, and the model is shown each new headline."
     " What fits these words is sent at once, and the rest waits for the schedule.",
     "urgent_deliver": "If you choose nothing, they go where the other reports go.",
+    "match": "Only what mentions one of these is kept. One a line.",
+    "skip": "Whatever mentions one of these is left out. One a line.",
+    "when": "Like “price under 300”, “in stock” or “contains Tickets”. One a line, and all must hold.",
+    "only_added": "Say nothing of what was only taken away.",
+    "follow_links": "The model also reads the page behind each new entry.",
+    "render": "For a page that looks empty or incomplete without a browser.",
     "failure_deliver": "If you choose nothing, they go where reports go.",
 }
 # What pickers.js puts in the place of a field's text.
@@ -87,6 +93,7 @@ def _field(name: str) -> Field:
 
 
 FIELDS = {name: _field(name) for name in OPTIONS}
+_SWITCHES = {name for name, each in FIELDS.items() if each.widget == "switch"}
 ADVANCED_GROUPS = {
     group: [FIELDS[name] for name, option in OPTIONS.items() if option.group == group and name not in MAIN]
     for group in dict.fromkeys(option.group for option in OPTIONS.values())
@@ -111,30 +118,38 @@ def left_out(spec: JobSpec) -> set[str]:
     return {"sources"} if has_one_at_most else {"sources", *SHORTHAND}
 
 
-def version(spec: JobSpec) -> str:
+def version(shown: Mapping[str, str]) -> str:
     """Sent with the form: a digest of what each field held, to tell later which ones were changed in it."""
-    return " ".join(f"{name}:{_digest(text)}" for name, text in texts(spec).items())
+    return " ".join(f"{name}:{_digest(text)}" for name, text in shown.items())
+
+
+def edited(form: Mapping[str, str], now: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The fields that were changed in the form; and those of them that were also changed elsewhere."""
+    was = dict(each.partition(":")[::2] for each in form.get("version", "").split())
+    changed = {
+        name: text
+        for name, text in typed(form, now).items()
+        if was.get(name) != _digest(text) and text != now[name].strip()
+    }
+    return changed, [name for name in changed if was.get(name) != _digest(now[name])]
+
+
+def clash_error(labels: Iterable[str]) -> ConflictError:
+    return ConflictError(
+        f"{', '.join(f'“{each}”' for each in labels)} changed elsewhere while this form was open",
+        "Nothing was saved. Check the form, and save again to overwrite that.",
+    )
 
 
 def merged(form: Mapping[str, str], spec: JobSpec) -> tuple[dict[str, str], list[str]]:
     """The job as it is now, with what was changed in the form; and the fields that were changed in both."""
-    was = dict(each.partition(":")[::2] for each in form.get("version", "").split())
-    now = texts(spec)
-    edited = {
-        name: text
-        for name, text in typed(form, spec).items()
-        if was.get(name) != _digest(text) and text != now[name].strip()
-    }
-    clashes = [name for name in edited if was.get(name) != _digest(now[name])]
-    return now | {name: edited[name] for name in edited.keys() - left_out(spec)}, clashes
+    changed, clashes = edited(form, now := texts(spec))
+    return now | {name: changed[name] for name in changed.keys() - left_out(spec)}, clashes
 
 
-def typed(form: Mapping[str, str], spec: JobSpec) -> dict[str, str]:
+def typed(form: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, str]:
     """What each field holds after a post. A browser leaves out a box that is not ticked."""
-    return {
-        name: form.get(name, "" if FIELDS[name].widget == "switch" else text).strip()
-        for name, text in texts(spec).items()
-    }
+    return {name: form.get(name, "" if name in _SWITCHES else text).strip() for name, text in shown.items()}
 
 
 def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:

@@ -32,7 +32,7 @@ TEMPLATES = Path(__file__).parent.parent / "templates"
 MAX_FIELDS = 200
 MAX_JUST_REMOVED = 10
 
-_ADDRESS_FIELDS = {"url", "monitor_url", "sources", "addresses"}
+_ADDRESS_FIELDS = {"url", "monitor_url", "sources", "address", "addresses"}
 _STATUS_CODES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 
 

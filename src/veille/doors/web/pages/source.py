@@ -1,6 +1,5 @@
 """One source: its health, what it has found, what it leaves out, and its options with a preview."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from veille.doors.web.pages import fields
+from veille.doors.web.pages.advice import label
 from veille.doors.web.pages.editing import LOOK_TIMEOUT
 from veille.doors.web.pages.page import CurrentPage, Form, Page, PageRoute, redirect
 from veille.editing.pointing.changes import source_changes
-from veille.errors import InvalidError, VeilleError
+from veille.errors import BlockedError, InvalidError, OutsideError, VeilleError
 from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
@@ -79,8 +79,10 @@ def one_source(page: CurrentPage, job: str, source: str, saved: bool = False) ->
 def save(page: CurrentPage, job: str, source: str, form: Form) -> Response:
     """An edit is tried first, since a wrong selector would otherwise show only at the next check."""
     subject = Subject.find(page, job, source)
-    edited = _edited(form, subject)
+    edited, clashes = fields.edited(form, subject.texts())
     try:
+        if clashes:
+            raise fields.clash_error(label(each) if each in SOURCE_OPTIONS else each for each in clashes)
         changes = subject.changes(edited)
         if "preview" in form:
             return _source_page(page, subject, edited, seen=_look(page, subject, changes))
@@ -106,16 +108,6 @@ def change_filter(page: CurrentPage, job: str, source: str, form: Form) -> Respo
     return _source_page(page, Subject.find(page, job, source), removed=form)
 
 
-def _edited(form: Mapping[str, str], subject: Subject) -> dict[str, str]:
-    """The fields that no longer hold what the form was shown with."""
-    try:
-        was = dict(json.loads(form.get("was", "")))
-    except (ValueError, TypeError, RecursionError):
-        raise InvalidError("The form is not well formed", "Reload the page.") from None
-    typed = {name: form.get(name, "").strip() for name in subject.texts()}
-    return {name: text for name, text in typed.items() if text != was.get(name)}
-
-
 def _look(page: Page, subject: Subject, changes: Mapping[str, Any]) -> Inspection:
     return page.veille.monitors.check(
         subject.job.id, source=subject.source.id, **changes, timeout=LOOK_TIMEOUT
@@ -136,7 +128,7 @@ def _source_page(
     return page.show(
         "source.html",
         error=error,
-        may_insist=error and not isinstance(error, InvalidError),
+        may_insist=isinstance(error, OutsideError | BlockedError),
         job=job,
         here=subject.path,
         source=veille.sources.get(job.id, source.id),
@@ -146,7 +138,8 @@ def _source_page(
         place=_PLACES[source.kind],
         everyday=[fields.FIELDS[name] for name in EVERYDAY],
         folded=[fields.FIELDS[name] for name in SOURCE_OPTIONS if name not in EVERYDAY],
-        was=was,
+        version=fields.version(was),
+        edited=edited or {},
         values={**was, **(edited or {})},
         blamed=fields.setting_at_fault(error, edited or {}) if error else None,
         message=error,
