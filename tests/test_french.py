@@ -171,7 +171,7 @@ def test_a_title_a_tally_and_a_marked_figure(veille, site, hook, model, monkeypa
     desk.run(day)
     sent = french(hook.posts[0].json["content"])
     assert "introuvable dans les sources : 27 milliards" in sent
-    assert sent.endswith("2 nouveautés lues : 1 rapportée, 1 écartée.")
+    assert sent.endswith("2 nouveautés lues : 1 signalée, 1 écartée.")
     assert "Write the report in French, unless" in model.requests[0]["messages"][0]["content"]
     assert "not found in the sources" in veille.ledger.list(desk.job)[0].text  # the same in any language
 
