@@ -1,6 +1,7 @@
 import random
 
 from tests.support.briefing import Desk, article
+from tests.support.shops import shop
 from tests.support.tables import table
 from veille.deliver.top_story import MAX_WIDTH, top_story
 
@@ -18,6 +19,20 @@ FERRY = "The ferry stops running on Monday"
             "The old Harbour Line stops on Monday",
         ),
         "a label": ("- **Ferry:** it stops on Monday. Buses run.", "Ferry: it stops on Monday"),
+        "a label with a space before its colon": (
+            "- **Transports en commun**\xa0: la grève est finie. Les bus roulent.",
+            "Transports en commun : la grève est finie",
+        ),
+        "a heading above French fields": (f"# Revue\n\n## {FERRY}\n\n- **Jusqu’à**\xa0: juin", FERRY),
+        "a page that changed twice": (
+            f"## [Acme](https://a.example/)\n\n**Tarifs** · ven. 1 janv., 09:30\n\n- {FERRY}",
+            FERRY,
+        ),
+        "a headline above its outlet": (f"- **{FERRY}**  \n  source: The Post", FERRY),
+        "a masked address": (
+            "Now watching https://a.example/\\*\\*\\* (1 line).",
+            "Now watching a.example (1 line)",
+        ),
         "a title and a greeting": (
             f"# Town news\n\nGood morning, Ada!\n\n## Travel\n\n{FERRY}. Buses run.",
             FERRY,
@@ -80,6 +95,22 @@ def test_of_a_page_it_is_what_changed_and_of_a_crossing_the_value(veille, site):
     site.serve("<h1>Plans</h1><p id=price>Pro costs $279 a month</p>")
     assert top_story(veille.runs.now(watch.id).report) == "Changed: Pro costs [$349 → $279] a month"
     assert top_story(veille.runs.now(alert.id).report).startswith("price < 300 · price: Pro costs $279")
+
+
+@table(
+    ("language", "story"),
+    {
+        "English": ("en", "price drops 12.5% and in stock · price: 300 EUR (was 400 EUR, down 25%)"),
+        "French": ("fr", "prix en baisse de 12,5 % et en stock · prix : 300 EUR (auparavant 400 EUR"),
+    },
+)
+def test_a_long_condition_is_followed_by_its_price(veille, site, language, story):
+    when = ["price drops 12.5%", "in stock"]
+    job = veille.jobs.create("1h", monitor_url=site.url(), when=when, language=language)
+    for price in (400, 300):
+        site.serve(shop(price))
+        report = veille.runs.now(job.id).report
+    assert top_story(report).startswith(story)
 
 
 def test_any_text_gives_one_short_line():

@@ -27,6 +27,9 @@ _CITATIONS = re.compile(r" ?\((?:\[[^\[\]\n]+\]\((?:[^\s()]|\([^\s()]*\))+\)[,; 
 _ORNAMENT = re.compile(r"^(?:[\s•·▪‣●○\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]|\d{1,2}[.)、](?!\d) ?)+")
 _DATE = re.compile(r"(?<![\d$€£-])20\d\d(?!\d|-\d{3})|\d:\d\d")
 _STAMP = re.compile(r"20\d\d.{0,20}\d:\d\d")
+_TIME_OF_CHECK = re.compile(r", \d\d:\d\d$")  # above the changes of a page that changed more than once
+_VALUE = re.compile(r"· [a-z]\w* ?: [^·]*\d")  # below the condition that it meets
+_ADDRESS = re.compile(BARE_LINK.pattern + r"\**")  # its end may be masked
 _AMOUNT = re.compile(r"[$€£¥₹₩] ?\d|\d ?[%$€£]")
 # A full stop after an initial or a short capitalised word, as in "U.S." or "Dr.", ends no sentence.
 _PAUSE = re.compile(
@@ -112,13 +115,15 @@ def _is_dateline_above_list(blocks: Sequence[_Block]) -> bool:
 
 
 def _is_label(block: _Block) -> bool:
-    return bool(block.lead) and any(mark in block.text[len(block.lead) - 1 :][:2] for mark in _COLONS)
+    """French puts a space before the colon."""
+    rest = block.text.removeprefix(block.lead).lstrip()
+    return bool(block.lead) and (block.lead.endswith(_COLONS) or rest.startswith(_COLONS))
 
 
 def _opening(block: _Block) -> str:
     """Its own headline, or else its first sentence."""
     rest = block.text.removeprefix(block.lead).lstrip()
-    goes_on = rest[:1].isalnum() and not rest[0].isupper()
+    goes_on = (rest[:1].isalnum() and not rest[0].isupper()) or _VALUE.match(rest)
     if not goes_on and _length(block.lead) >= (2 * LABEL_WORDS + 1 if _is_label(block) else LABEL_WORDS):
         return block.lead.rstrip("".join(_COLONS + _STOPS))
     for pause in _PAUSE.finditer(block.text):
@@ -177,7 +182,11 @@ def _read(tokens: Sequence[Token], kind: Literal["heading", "line", "item"], dep
         whole += token.content
     text = _plain(whole)
     has_link = any(token.tag == "a" for token in tokens) or bool(BARE_LINK.search(whole))
-    if kind == "line" and text == lead and not (has_link or text.endswith(_STOPS)):
+    if (
+        kind == "line"
+        and (text == lead or _TIME_OF_CHECK.search(text))
+        and not (has_link or text.endswith(_STOPS))
+    ):
         kind = "heading"
     is_lead_in = kind == "line" and text.endswith(_COLONS)
     return _Block("lead-in" if is_lead_in else kind, text, lead, has_link, depth)
@@ -185,7 +194,7 @@ def _read(tokens: Sequence[Token], kind: Literal["heading", "line", "item"], dep
 
 def _plain(text: str) -> str:
     """An address inside a sentence is left as its host, and one at its end is left out."""
-    text = BARE_LINK.sub(lambda link: link[0].split("/")[2] if text[link.end() :].strip(" .)") else "", text)
+    text = _ADDRESS.sub(lambda link: link[0].split("/")[2] if text[link.end() :].strip(" .)") else "", text)
     return _ORNAMENT.sub("", " ".join(text.split())).removesuffix("()").rstrip(" ·—\u2013-")
 
 

@@ -196,10 +196,10 @@ def condition_phrase(typed: str) -> str:
 def _said(condition: Condition) -> str:
     if condition.test in STOCK_TESTS:
         return word(condition.test)
-    name, percent, text = word(condition.name), condition.number, condition.text
+    name, percent, text = word(condition.name), float(condition.number or 0), condition.text
     return {
         "contains": say("contains “{text}”", text=text),
         "lacks": say("lacks “{text}”", text=text),
-        "drops": say("{name} drops {percent}%", name=name, percent=percent),
-        "rises": say("{name} rises {percent}%", name=name, percent=percent),
+        "drops": say("{name} drops {percent:g}%", name=name, percent=percent),
+        "rises": say("{name} rises {percent:g}%", name=name, percent=percent),
     }.get(condition.test, f"{translated(name)} {condition.test} {text}")
