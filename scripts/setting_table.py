@@ -33,7 +33,7 @@ SETTINGS = {
     "The web server": (
         Setting("token", "that in `web.token`", "The token of the web page and the API.", needs_restart=True),
         Setting("web_hosts", None, "More host names to answer to, as a comma list.", needs_restart=True),
-        Setting("public_url", None, "The address for hooks, and for links in mail if it is a web host."),
+        Setting("public_url", None, "The address that hooks and links in mail start with."),
         Setting("hook_rate", 1_200, "The most events that one webhook takes in a minute."),
     ),
     "Models and tools": (

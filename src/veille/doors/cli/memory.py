@@ -96,7 +96,7 @@ def add(text: str) -> None:
 @click.argument("text", callback=_entry_argument)
 @_chooses_file
 def replace(old: str, text: str) -> None:
-    """Put TEXT in place of the one entry that contains OLD.
+    """Put TEXT in place of OLD, or of its sentence or entry.
 
     In an entry with several facts, a TEXT that only swaps the words of OLD leaves the other facts.
     """
