@@ -101,14 +101,16 @@ class Follow:
             listed += [] if any(each.place == entry.place for each in listed) else [entry]
         return job, with_sources(job, self.name, self.schedule, listed)
 
-    def look(self, typed: Sequence[SourceEntry], *, is_owners: bool) -> tuple[Found, list[Omission]]:
+    def look(
+        self, typed: Sequence[SourceEntry], *, is_owners: bool, needs_one: bool = True
+    ) -> tuple[Found, list[Omission]]:
         """What was found, and what was refused. Nothing is requested that `save` would not store."""
         with self.session.db.rehearsal():
             spec = self.save(*self.request(typed)).spec
         looked = look(self.session, [(spec, each) for each in typed], is_owners=is_owners)
         pairs = list(zip(typed, looked, strict=True))
         errors = [(source_label(each), error) for each, error in pairs if isinstance(error, VeilleError)]
-        if len(errors) == len(typed):
+        if needs_one and len(errors) == len(typed):
             (address, first), others = errors[0], "".join(f"\n{each}: {error}" for each, error in errors[1:])
             raise type(first)(f"Cannot follow {address}: {first.cause}", f"{first.fix}{others}".lstrip())
         found = [(each, best) for each, best in pairs if isinstance(best, BestSource)]

@@ -4,7 +4,7 @@ import base64
 import os
 from datetime import timedelta
 
-from tests.support.feeds import feed
+from tests.support.feeds import feed, numbers_in
 from tests.support.mail import mail
 from tests.support.model import calls
 from tests.support.pages import filled, found, texts
@@ -17,6 +17,12 @@ KETTLE = "https://shop.example/kettle"
 
 def form(web, start, **typed):
     return filled(web.get(f"/start/{start}")) | typed
+
+
+def file_of(*outlines):
+    """An OPML file with a byte order mark, as the form sends it."""
+    opml = f"<opml>{''.join(f'<outline {each}/>' for each in outlines)}</opml>"
+    return base64.b64encode(opml.encode("utf-8-sig")).decode()
 
 
 def test_a_sample_is_booked_and_leaves_no_job(web, veille, site, model):
@@ -39,12 +45,17 @@ def test_a_sample_says_what_a_month_costs(web, site, model, monkeypatch):
 
 def test_a_briefing_leaves_its_namesake_alone_and_needs_no_model(web, veille, site):
     first = veille.jobs.create("1d", name="Briefing", monitor_url=site.url("/old"))
-    opml = base64.b64encode(f'<opml><outline xmlUrl="{site.url()}"/></opml>'.encode()).decode()
-    web.post("/start/briefing", data=form(web, "briefing", opml=opml))
+    opml = file_of(f'xmlUrl="{site.url()}"')
+    web.post("/start/briefing", data=form(web, "briefing", opml=opml, name="Briefing"))
     kept, made = veille.jobs.list()
     assert kept == first
     assert (made.spec.monitor_url, made.spec.schedule) == (site.url(), "every day at 08:00")
     assert made.next_run_at
+
+
+def test_a_second_briefing_is_offered_a_name_of_its_own(web, veille):
+    veille.jobs.create("1d", "Hello", name="briefing")
+    assert form(web, "briefing")["name"] == "Briefing 2"
 
 
 def test_a_briefing_of_one_site_has_a_first_report_at_once_as_its_page_says(web, veille, site):
@@ -54,9 +65,41 @@ def test_a_briefing_of_one_site_has_a_first_report_at_once_as_its_page_says(web,
     assert "Story no1x" in veille.runs.now("Briefing").report
 
 
-def test_an_address_that_cannot_be_followed_is_named_and_nothing_is_made(web, veille, site):
+def test_a_dead_address_and_what_a_file_skips_are_named_and_the_rest_is_made(web, veille, site):
     site.serve(feed(1), content_type=RSS)
-    typed = form(web, "briefing", addresses=f"{site.url()}\n{site.url('/gone')}")
+    site.serve(feed(2), "/two", content_type=RSS)
+    opml = file_of(f'xmlUrl="{site.url("/two")}"', 'text="&lt;b&gt;Diary" type="rss"')
+    typed = form(web, "briefing", addresses=f"{site.url()}, {site.url('/gone')}\n\n", opml=opml)
+    answer = web.post("/start/briefing", data=typed)
+    assert texts(answer, "#left-out bdi") == [site.url("/gone"), "<b>Diary"]
+    assert "Try a sample" in texts(answer, "#run .primary")
+    assert {each.address for each in veille.jobs.list()[0].spec.sources} == {site.url(), site.url("/two")}
+
+
+def test_what_the_feeds_of_a_file_publish_before_the_first_run_is_told(web, veille, site):
+    site.serve(feed(1), "/a", content_type=RSS)
+    site.serve(feed(2), "/b", content_type=RSS)
+    opml = file_of(*(f'xmlUrl="{site.url(path)}"' for path in ("/a", "/b", "/dead")))
+    web.post("/start/briefing", data=form(web, "briefing", addresses=site.url("/gone"), opml=opml))
+    site.serve(feed(3, 1), "/a", content_type=RSS)
+    assert numbers_in(veille.runs.now("Briefing").report) == [3]
+
+
+def test_a_briefing_of_a_topic_tells_what_the_search_finds(web, veille, internet):
+    internet.serve(feed(1), "https://news.google.com/rss/search", content_type=RSS)
+    web.post("/start/briefing", data=form(web, "briefing", topics=" night trains \n\n"))
+    assert [each.topic for each in veille.sources.list("Briefing")] == ["night trains"]
+    assert numbers_in(veille.runs.now("Briefing").report) == [1]
+
+
+def test_a_start_sends_the_reader_to_the_settings_for_mail(web, site):
+    site.serve(feed(1), content_type=RSS)
+    answer = web.post("/start/page", data=form(web, "page", monitor_url=site.url(), deliver="a@example.com"))
+    assert texts(answer, ".notice")[0].endswith("Set them in Settings.")
+
+
+def test_a_briefing_with_nothing_that_can_be_followed_is_not_made(web, veille, site):
+    typed = form(web, "briefing", addresses=site.url("/gone"))
     answer = web.post("/start/briefing", data=typed)
     assert "/gone" in texts(answer, "[role=alert]")[0]
     assert filled(answer) == typed
@@ -68,6 +111,7 @@ def test_an_address_that_cannot_be_followed_is_named_and_nothing_is_made(web, ve
     {
         "no source": ("briefing", {}, "nothing to read"),
         "half a mailbox": ("briefing", {"mail_user": "me"}, "all three"),
+        "words for a site": ("briefing", {"addresses": "night trains"}, "give them as a topic"),
         "no file": ("briefing", {"opml": "aGk="}, "not OPML"),
         "no page": ("page", {}, "address is missing"),
         "no limit": ("price", {"monitor_url": KETTLE, "limit": "cheap"}, "not an amount"),

@@ -22,6 +22,9 @@ _ON_THE_PAGE = {
     r"'veille runs[^']*'": "its runs",
     r"Resume it with --at TIME or --run-now": "Edit it, and give it a later --schedule",
     r"clear it with ''": "empty that field",
+    r"use --topic WORDS": "give them as a topic",
+    r", or --topic WORDS": " or topics",
+    r"(Set (?:it|them) in) (?!the ).*?\.env\.": r"\1 Settings.",
 }
 
 

@@ -1,7 +1,8 @@
 """Three short ways to a first job: a briefing, a page to watch and a price alert."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -13,9 +14,9 @@ from veille.errors import InvalidError, VeilleError
 from veille.jobs.conditions import PRICE, STOCK, parse_condition
 from veille.jobs.source_list import DEFAULT_SERVICE
 from veille.jobs.spec import JobSpec
-from veille.records import Job
 from veille.records.chat import Proposal
 from veille.records.drafts import Draft
+from veille.records.imports import Omission
 from veille.records.inspection import Inspection
 from veille.util.amounts import POINT, amounts_in, is_amount, write_number
 
@@ -36,6 +37,9 @@ _ASKED = (
     *("filters", "picked", "limit", "in_stock"),
 )
 _SCHEDULES: dict[Start, str] = {"briefing": "every day at 08:00", "page": "every 1h", "price": "every 6h"}
+
+# By job, for the page that follows its making. That is a redirect, so that a reload makes no second job.
+_left_out: dict[str, Sequence[Omission]] = {}
 
 router = APIRouter(route_class=PageRoute)
 
@@ -66,16 +70,17 @@ def screen(page: CurrentPage, start: Start) -> Response:
 @router.post("/start/{start}")
 def create(page: CurrentPage, start: Start, form: Form) -> Response:
     try:
-        job = _create(page, start, form)
+        job_id = _create(page, start, form)
     except VeilleError as error:
         return _screen(page, start, form, error)
-    return redirect(f"/start/{start}/{job.id}")
+    return redirect(f"/start/{start}/{job_id}")
 
 
 @router.get("/start/{start}/{job}")
 def what_happens_next(page: CurrentPage, start: Start, job: str) -> Response:
     found = page.veille.jobs.get(job)
-    return page.show("started.html", start=start, job=found, warnings=page.veille.jobs.warnings(found))
+    warnings, left_out = page.veille.jobs.warnings(found), _left_out.get(found.id, ())
+    return page.show("started.html", start=start, job=found, warnings=warnings, left_out=left_out)
 
 
 @router.post("/preview/briefing")
@@ -98,16 +103,18 @@ def preview_price(page: CurrentPage, form: Form) -> Response:
     return page.part("parts/price.html", seen=seen, values=values, choices=choices, picked=form.get("picked"))
 
 
-def _create(page: Page, start: Start, form: Mapping[str, str]) -> Job:
+def _create(page: Page, start: Start, form: Mapping[str, str]) -> str:
     if start == "briefing":
-        return page.veille.drafts.create(_draft(form))
+        made = page.veille.drafts.create(_draft(form))
+        _left_out[made.job_id] = made.refused
+        return made.job_id
     settings = _settings(start, form)
     settings["monitor_url"] = _address(form)
     if start == "page":
         settings |= pointing.chosen_filters(form, JobSpec().changed(settings))[0]
     else:
         settings |= _alert(page, form)
-    return page.veille.jobs.create(**settings)
+    return page.veille.jobs.create(**settings).id
 
 
 def _settings(start: Start, form: Mapping[str, str]) -> dict[str, Any]:
@@ -134,7 +141,7 @@ def _draft(form: Mapping[str, str]) -> Draft:
         raise InvalidError("The file did not arrive whole", "Choose it again.") from None
     draft = Draft(
         settings=_settings("briefing", form),
-        addresses=form.get("addresses", "").split(),
+        addresses=[each for word in form.get("addresses", "").split() if (each := word.rstrip(",;"))],
         topics=[each.strip() for each in form.get("topics", "").splitlines() if each.strip()],
         opml=opml,
         mailbox=user and f"imaps://{quote(user, safe='')}@{server}/{quote(folder)}",
@@ -203,6 +210,12 @@ def _choices(page: Page, sentence: str = "", error: VeilleError | None = None) -
     return page.show("start.html", error=error, sentence=sentence, has_model=has_model)
 
 
+def _free_name(page: Page) -> str:
+    taken = {job.name.casefold() for job in page.veille.jobs.list(all=True)}
+    names = chain(["Briefing"], (f"Briefing {number}" for number in count(2)))
+    return next(each for each in names if each.casefold() not in taken)
+
+
 def _screen(
     page: Page,
     start: Start,
@@ -211,7 +224,7 @@ def _screen(
     *,
     is_suggested: bool = False,
 ) -> Response:
-    values = fields.texts(JobSpec(schedule=_SCHEDULES[start], name="Briefing" * (start == "briefing")))
+    values = fields.texts(JobSpec(schedule=_SCHEDULES[start], name=_free_name(page) * (start == "briefing")))
     values = {name: values.get(name, "") for name in (*_SETTINGS[start], *_ASKED)}
     values |= {name: typed[name] for name in values.keys() & typed.keys()}
     shown = {name: values[name] for name in _SETTINGS[start]}
