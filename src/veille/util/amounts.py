@@ -19,6 +19,7 @@ _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 1
 _BELOW_MYRIAD = {"千": 3, "천": 3, "百": 2, "백": 2}
 _EASTERN = "".join([*_MYRIADS, *_BELOW_MYRIAD])
 CURRENCY = r"[$€£¥₹₩₪₽₺฿]"
+SIGNS = {"EUR": "€", "GBP": "£", "USD": "$"}
 _NAMED_DOLLAR = r"(?:[A-Z]{2}D|MXN|ARS|CLP|COP) ?\$"
 _MONEY = (
     rf"(?:[A-Z]{{0,2}}\$|{_NAMED_DOLLAR}|{CURRENCY}"

@@ -8,7 +8,7 @@ from itertools import islice
 from veille.errors import OutsideError
 from veille.jobs.conditions import PRICE, STOCK
 from veille.readers.html.selectors import ancestors
-from veille.util.amounts import MAX_DIGITS, amounts_in, write_number
+from veille.util.amounts import MAX_DIGITS, SIGNS, amounts_in, write_number
 from veille.util.language import phrase
 from veille.util.text import clean, shorten
 from veille.values.elements import text_of
@@ -31,8 +31,6 @@ from veille.values.value import (
 )
 
 _SEVERAL = phrase("The page has several products or offers")
-
-_SIGNS = {"EUR": "€", "GBP": "£", "USD": "$"}
 
 
 class UnpublishedError(OutsideError):
@@ -242,8 +240,8 @@ def _is_in(sign: str, currency: str) -> bool:
     return (
         not sign
         or sign == currency
-        or sign == _SIGNS.get(currency)
-        or not (sign.isupper() or sign in _SIGNS.values())
+        or sign == SIGNS.get(currency)
+        or not (sign.isupper() or sign in SIGNS.values())
     )
 
 

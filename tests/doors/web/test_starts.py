@@ -115,12 +115,21 @@ def test_a_briefing_with_nothing_that_can_be_followed_is_not_made(web, veille, s
         "no file": ("briefing", {"opml": "aGk="}, "not OPML"),
         "no page": ("page", {}, "address is missing"),
         "no limit": ("price", {"monitor_url": KETTLE, "limit": "cheap"}, "not an amount"),
+        "a limit of nothing": ("price", {"monitor_url": KETTLE, "limit": "0"}, "above zero"),
         "a limit in doubt": ("price", {"monitor_url": KETTLE, "limit": "1.500"}, "1500 or 1.5"),
     },
 )
 def test_a_start_says_what_it_lacks(web, veille, start, typed, said):
     assert said in texts(web.post(f"/start/{start}", data=form(web, start, **typed)), "[role=alert]")[0]
     assert not veille.jobs.list()
+
+
+def test_a_limit_in_another_currency_is_refused(web, veille, site):
+    site.serve(shop(349))
+    typed = form(web, "price", monitor_url=site.url())
+    assert "349 EUR" in texts(web.post("/start/price", data=typed | {"limit": "$300"}), "[role=alert]")[0]
+    web.post("/start/price", data=typed | {"limit": "300 €"})
+    assert [job.spec.when for job in veille.jobs.list()] == [("price < 300 €",)]
 
 
 def test_a_price_that_reads_two_ways_is_asked_about(web, veille, site):

@@ -1,6 +1,7 @@
 """Three short ways to a first job: a briefing, a page to watch and a price alert."""
 
 import base64
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import Any, Literal
@@ -18,7 +19,7 @@ from veille.records.chat import Proposal
 from veille.records.drafts import Draft
 from veille.records.imports import Omission
 from veille.records.inspection import Inspection
-from veille.util.amounts import POINT, amounts_in, is_amount, write_number
+from veille.util.amounts import CURRENCY, POINT, SIGNS, amounts_in, is_amount, write_number
 
 Start = Literal["briefing", "page", "price"]
 
@@ -173,14 +174,24 @@ def _alert(page: Page, form: Mapping[str, str]) -> dict[str, Any]:
     limit, (decimal, _, value) = form.get("limit", "").strip(), form.get("picked", "").partition(" ")
     if not is_amount(limit):
         raise InvalidError("The limit is not an amount", "Write it like 300, 299.90 or 1 299,90 €.")
-    when = [parse_condition(f"{PRICE} < {limit}").written, *([IN_STOCK] if form.get("in_stock") else [])]
+    under = parse_condition(f"{PRICE} < {limit}")
+    if not under.number or under.number < 0:
+        raise InvalidError("No price can fall under that limit", "Give one above zero.")
+    when = [under.written, *([IN_STOCK] if form.get("in_stock") else [])]
     settings = {"values": [value] if value else None, "decimal": decimal}
-    read = {each.name for each in _look(page, form, settings).values}
+    read = {each.name: each.text for each in _look(page, form, settings).values}
     if PRICE not in read:
         raise InvalidError("veille is not sure of the price", "Press “Read the price”, and pick it.")
-    if IN_STOCK in when and STOCK not in read | {each.name for each in _look(page, form, {}).values}:
+    if (asked := _currencies(limit)) and (shown := _currencies(read[PRICE])) and asked.isdisjoint(shown):
+        cause = f"The shop asks {read[PRICE]}, and veille converts no currency"
+        raise InvalidError(cause, "Write the limit in the shop’s currency, as a number alone.")
+    if IN_STOCK in when and STOCK not in read.keys() | {each.name for each in _look(page, form, {}).values}:
         raise InvalidError("The page does not say whether this is in stock", "Untick that box.")
     return settings | {"when": when}
+
+
+def _currencies(text: str) -> set[str]:
+    return {SIGNS.get(each, each) for each in re.findall(rf"{CURRENCY}|\b[A-Z]{{3}}\b", text)}
 
 
 def _fitting(proposal: Proposal, values: Mapping[str, str]) -> tuple[Start, dict[str, str]] | None:
