@@ -1,5 +1,6 @@
 """How a proposal and its outcome are put to the user, on a terminal, on the page and in Telegram."""
 
+from veille.jobs.source_list import SourceEntry
 from veille.jobs.spec import JobSpec
 from veille.masking.redact import redact_setting, redact_source, redact_spec
 from veille.records import Job
@@ -101,4 +102,16 @@ def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> obj
 def _value(value: object) -> str:
     if value is None or value == ():
         return "(none)"
-    return spelled_out("\n".join(map(str, value)) if isinstance(value, tuple) else str(value))
+    each = value if isinstance(value, tuple) else (value,)
+    return spelled_out("\n".join(_source(one) if isinstance(one, SourceEntry) else str(one) for one in each))
+
+
+def _source(entry: SourceEntry) -> str:
+    """Its options are quoted, so that none can pass for another, or for a source."""
+    what = {"topic": f"the topic {entry.address!r}", "script": f"the script {entry.address!r}"}
+    own = [
+        f"{name.replace('_', ' ')}: {', '.join(map(repr, value if isinstance(value, list) else [value]))}"
+        for name, value in entry.settings().items()
+        if name != entry.kind
+    ]
+    return what.get(entry.kind, entry.address) + (f" ({'; '.join(own)})" if own else "")

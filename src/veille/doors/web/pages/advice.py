@@ -32,6 +32,12 @@ def label(name: str) -> str:
     return OPTIONS[name].label or name.replace("_", " ").capitalize()
 
 
+def detail_label(name: str) -> str:
+    """A proposal names a setting as in "monitor_url (new)"."""
+    setting, space, rest = name.partition(" ")
+    return label(setting) + space + rest if setting in OPTIONS else name.capitalize()
+
+
 def for_page(message: object) -> str:
     """A refusal or a warning, with places for its commands and the form's labels for its flags."""
     text = str(message)

@@ -164,6 +164,7 @@ def _environment() -> Environment:
         "clipped": formatting.clipped,
         "counted": counted,
         "day": formatting.day,
+        "detail_label": advice.detail_label,
         "diff_lines": diffs.lines,
         "distance": formatting.distance,
         "dollars": formatting.dollars,
