@@ -7,7 +7,8 @@ from veille.runtime.session import Session
 
 _ASK = """\
 Propose one new job for the wish below, and change no other. Write a limit on a price in `when`, \
-like 'price < 300', with no prompt. Invent no address: if one is needed and none is given, ask for it.
+like 'price < 300', with no prompt. Write the schedule in words, like 'every day at 08:00'. \
+Invent no address: if one is needed and none is given, ask for it.
 
 """
 

@@ -53,10 +53,10 @@ class SourceOptions:
         read.several(read.line), "REGEX", agent="harmless", affects="comparing", may_hold_hash=True)
     match: tuple[str, ...] = option(
         (), "Monitor", "Keep only the findings that hold these words. May be repeated.",
-        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True, label="Words to look for")
     skip: tuple[str, ...] = option(
         (), "Monitor", "Pass over the findings that hold these words. May be repeated.",
-        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True)
+        read.several(read.line), "TEXT", agent="harmless", may_hold_hash=True, label="Words to pass over")
     whole_words: bool = option(
         False, "Monitor", "The words of --match, --skip and --urgent-match must stand alone, and one in"
         " capitals keeps its case.", read.switch, agent="harmless")
@@ -97,13 +97,14 @@ class SourceOptions:
         False, "Monitor", "Count a new order of the same items as a change.",
         read.switch, agent="harmless", affects="comparing")
     only_added: bool = option(
-        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless")
+        False, "Monitor", "Do not wake for items that were only removed.", read.switch, agent="harmless",
+        label="Ignore what is removed")
     confirm: int = option(
         1, "Monitor", "Wake only for a change that this many checks in a row have seen.",
         read.integer(1, 100), "N", agent="harmless")
     render: bool = option(
         False, "Monitor", "Load the page in a browser, for pages that JavaScript builds.",
-        read.switch, agent="harmless")
+        read.switch, agent="harmless", label="Read it in a browser")
     # fmt: on
 
 

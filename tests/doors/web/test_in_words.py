@@ -13,3 +13,22 @@ def test_a_proposal_lists_sources_in_words(web, veille, job, site, model):
     shown = dict(zip(texts(answer, ".proposal dt"), texts(answer, ".proposal dd"), strict=True))
     assert shown["Sources (new)"].endswith("the topic 'tea' (via: 'news'; match: 'green', 'oolong')")
     assert "Time zone" in shown
+
+
+@table(
+    ("schedule", "said"),
+    {
+        "a bare interval": ("1h", "every hour"),
+        "an interval": ("every 6h", "every 6 hours"),
+        "a time of day": ("every day at 08:00", "every day at 08:00 (UTC)"),
+    },
+)
+def test_a_schedule_is_shown_in_words(web, veille, schedule, said):
+    job = veille.jobs.create(schedule, "Hello", timezone="Etc/UTC")
+    assert texts(web.get(f"/jobs/{job.id}"), ".lead p")[1].endswith(said)
+    assert texts(web.get("/jobs"), ".jobs .cut")[0].startswith(said)
+
+
+def test_a_runs_warning_names_a_field_and_no_flag(web, veille, job):
+    (warning,) = texts(web.get(f"/runs/{veille.runs.now(job.id).id}"), ".notice")
+    assert warning.endswith("may need “Read it in a browser”.")

@@ -17,7 +17,7 @@ def test_progress_is_live_and_a_run_outlives_its_page(page, veille, model):
     job = veille.jobs.create("every 1h", "Greet me")
     page.goto(f"/jobs/{job.id}")
     page.get_by_role("button", name="Run now").click()
-    expect(page.locator("#progress [aria-current]")).to_have_text("think")
+    expect(page.locator("#progress [aria-current]")).to_have_text("write")
     assert is_asked.wait(300)  # the server first loads the model's libraries, which a busy machine drags out
     page.reload()
     page.get_by_role("button", name="Run now").click()

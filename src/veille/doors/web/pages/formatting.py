@@ -14,6 +14,7 @@ from veille.archive.search import MAX_QUERY_CHARS
 from veille.deliver.markup import MarkdownParser
 from veille.deliver.top_story import top_story
 from veille.jobs.durations import format_duration
+from veille.jobs.spec import JobSpec
 from veille.records import Run
 from veille.records.usage import Usage
 from veille.util.text import counted
@@ -36,6 +37,8 @@ _STARTERS = {
     "urgent": "by urgent news",
 }
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
+_NOUNS = {noun[0]: noun for noun in ("second", "minute", "hour", "day", "week")}
+_INTERVAL = re.compile(r"(?:every )?([0-9]+)([smhdw])")
 
 TOP_HEADING = 3  # those above are the page's own
 _LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
@@ -70,6 +73,18 @@ def distance(time: datetime, now: datetime) -> str:
             length = f"{count:,} {noun}{'s' * (count != 1)}"
             return f"in {length}" if seconds > 0 else f"{length} ago"
     return "within a minute" if seconds > 0 else "just now"
+
+
+def zone_name(zone: object) -> str:
+    return str(zone).replace("Etc/UTC", "UTC").replace("_", " ")
+
+
+def schedule_text(spec: JobSpec) -> str:
+    """Write "every 6 hours", or "every day at 08:00 (Europe/Paris)". A plain interval needs no zone."""
+    if not (interval := _INTERVAL.fullmatch(spec.schedule)):
+        return f"{spec.schedule} ({zone_name(spec.timezone)})" if spec.has_slots else "no schedule"
+    count, noun = int(interval[1]), _NOUNS[interval[2]]
+    return f"every {noun if count == 1 else counted(count, noun)}"
 
 
 def took(length: timedelta) -> str:

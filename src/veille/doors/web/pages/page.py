@@ -177,6 +177,7 @@ def _environment() -> Environment:
         "moment": formatting.moment,
         "number": "{:,}".format,
         "sample_ending": sample_ending,
+        "schedule_text": formatting.schedule_text,
         "searched": formatting.searched,
         "setting_label": advice.label,
         "setting_text": formatting.setting_text,
@@ -185,6 +186,7 @@ def _environment() -> Environment:
         "usage_notes": usage_notes,
         "started": formatting.started,
         "took": formatting.took,
+        "zone_name": formatting.zone_name,
         "zoned": formatting.zoned,
     }
     environment.globals |= {
