@@ -56,3 +56,12 @@ def test_reading_searching_and_teaching(page, veille, model, width):
     expect(page.locator("article")).to_have_count(1)
     press("Shift+A")
     assert veille.inbox.unread().count == 0
+
+
+def test_the_menu_keeps_to_one_line_on_a_phone_with_both_its_counts(page, veille, site):
+    for monitor in ({}, {"monitor_url": site.url("/gone")}):
+        veille.runs.now(veille.jobs.create("1d", "Greet me", **monitor).id)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto("/")
+    expect(page.locator(".masthead .count")).to_have_count(2)
+    assert len({each.bounding_box()["y"] for each in page.locator(".masthead nav a").all()}) == 1
