@@ -164,6 +164,21 @@ def test_the_command_shows_and_discards_a_message(veille, refused):
         veille.outbox.get(message.id)
 
 
+def test_the_command_and_the_http_api_restore_a_discarded_message(veille, refused, hook):
+    cli, (message,) = InProcess(), veille.outbox.list()
+    assert "Say which" in cli("outbox", "restore", exits=2).stderr
+    veille.outbox.discard(message.id)
+    assert cli.json("outbox", "restore", message.id[:8])["state"] == "failed"
+
+    veille.outbox.discard(message.id)
+    with app_client(veille) as api:
+        assert api.post(f"/api/outbox/{message.id}/restore").json()["state"] == "failed"
+        assert api.post("/api/outbox/0123456789ab/restore").status_code == 404
+    hook.post_status = 200
+    veille.outbox.retry()
+    assert taken(hook) == ["one"]
+
+
 def test_the_http_api_reads_retries_and_discards_messages(veille, say, hook):
     hook.post_status = 404
     report = say(hook.url("/?token=secret"))
