@@ -2,6 +2,7 @@
 
 from tests.support.model import calls
 from tests.support.pages import texts
+from tests.support.tables import table
 
 
 def test_a_proposal_lists_sources_in_words(web, veille, job, site, model):
