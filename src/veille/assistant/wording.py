@@ -9,6 +9,8 @@ from veille.records.proposals import MAX_OPEN, Action, StoredProposal
 from veille.util.language import joined, phrase
 from veille.util.text import spelled_out
 
+MAX_UNCHANGED = 5  # entries of a list that an edit shows, though it leaves them alone
+
 _QUESTIONS = {
     "create": phrase("Create this job?"),
     "edit": phrase("Edit this job?"),
@@ -80,11 +82,23 @@ def settings_shown(proposal: Proposal) -> list[tuple[str, str]]:
         if not before:
             facts.append((name, _value(value)))
         elif value == old[name]:
-            facts.append((name, _value(masked[name])))
+            facts.append((name, _beside(masked[name], value, value)))
         else:
             new = _without_stored_secrets(name, value, proposal)
-            facts += [(f"{name} (was)", _value(masked[name])), (f"{name} (new)", _value(new))]
+            facts.append((f"{name} (was)", _beside(masked[name], old[name], value)))
+            facts.append((f"{name} (new)", _beside(new, value, old[name])))
     return facts
+
+
+def _beside(shown: object, real: object, other: object) -> str:
+    """A long list has only the entries that the other side of the edit lacks, or they would be lost in it."""
+    if not (isinstance(shown, tuple) and isinstance(real, tuple) and isinstance(other, tuple)):
+        return _value(shown)
+    same = set(map(str, real)) & set(map(str, other))
+    if len(same) <= MAX_UNCHANGED or len(shown) != len(real):
+        return _value(shown)
+    changed = [each for each, entry in zip(shown, real, strict=True) if str(entry) not in same]
+    return _value((*changed, f"({len(same):,} that stay as they are)"))
 
 
 def _without_stored_secrets(name: str, value: object, proposal: Proposal) -> object:
@@ -110,8 +124,12 @@ def _source(entry: SourceEntry) -> str:
     """Its options are quoted, so that none can pass for another, or for a source."""
     what = {"topic": f"the topic {entry.address!r}", "script": f"the script {entry.address!r}"}
     own = [
-        f"{name.replace('_', ' ')}: {', '.join(map(repr, value if isinstance(value, list) else [value]))}"
+        f"{name.replace('_', ' ')}: {_quoted(value)}"
         for name, value in entry.settings().items()
         if name != entry.kind
     ]
     return what.get(entry.kind, entry.address) + (f" ({'; '.join(own)})" if own else "")
+
+
+def _quoted(value: object) -> str:
+    return ", ".join(map(repr, value if isinstance(value, list) else [value])) or "none"

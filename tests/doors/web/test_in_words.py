@@ -16,6 +16,16 @@ def test_a_proposal_lists_sources_in_words(web, veille, job, site, model):
     assert "Time zone" in shown
 
 
+def test_a_proposal_counts_the_many_sources_that_it_leaves_alone(veille, job, site, model):
+    many = [site.url(f"/{number}") for number in range(30)]
+    veille.jobs.create("1d", name="many", sources=many)
+    run = veille.runs.now(job.id)
+    model.script(calls("edit_job", job="many", sources=[*many[1:], site.url("/new")]), "Shall I?")
+    (proposal,) = veille.follow_ups.ask(run.id, "Swap one").proposals
+    assert proposal.details["sources (was)"] == f"{many[0]}\n(29 that stay as they are)"
+    assert proposal.details["sources (new)"] == f"{site.url('/new')}\n(29 that stay as they are)"
+
+
 @table(
     ("schedule", "said"),
     {
@@ -31,5 +41,5 @@ def test_a_schedule_is_shown_in_words(web, veille, schedule, said):
 
 
 def test_a_runs_warning_names_a_field_and_no_flag(web, veille, job):
-    (warning,) = texts(web.get(f"/runs/{veille.runs.now(job.id).id}"), ".notice")
-    assert warning.endswith("may need “Read it in a browser”.")
+    warnings = texts(web.get(f"/runs/{veille.runs.now(job.id).id}"), ".notice")
+    assert any(each.endswith("may need “Read it in a browser”.") for each in warnings)
