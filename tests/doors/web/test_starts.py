@@ -80,7 +80,8 @@ def test_what_the_feeds_of_a_file_publish_before_the_first_run_is_told(web, veil
     site.serve(feed(1), "/a", content_type=RSS)
     site.serve(feed(2), "/b", content_type=RSS)
     opml = file_of(*(f'xmlUrl="{site.url(path)}"' for path in ("/a", "/b", "/dead")))
-    web.post("/start/briefing", data=form(web, "briefing", addresses=site.url("/gone"), opml=opml))
+    made = web.post("/start/briefing", data=form(web, "briefing", addresses=site.url("/gone"), opml=opml))
+    assert texts(made, "#dead a") == ["1 source"]
     site.serve(feed(3, 1), "/a", content_type=RSS)
     assert numbers_in(veille.runs.now("Briefing").report) == [3]
 

@@ -80,8 +80,14 @@ def create(page: CurrentPage, start: Start, form: Form) -> Response:
 @router.get("/start/{start}/{job}")
 def what_happens_next(page: CurrentPage, start: Start, job: str) -> Response:
     found = page.veille.jobs.get(job)
-    warnings, left_out = page.veille.jobs.warnings(found), _left_out.get(found.id, ())
-    return page.show("started.html", start=start, job=found, warnings=warnings, left_out=left_out)
+    return page.show(
+        "started.html",
+        start=start,
+        job=found,
+        warnings=page.veille.jobs.warnings(found),
+        left_out=_left_out.get(found.id, ()),
+        dead=sum(bool(each.error) for each in page.veille.sources.list(found.id)),
+    )
 
 
 @router.post("/preview/briefing")
