@@ -86,12 +86,12 @@ class Drafts:
         return Follow(self._session, partial(self._save, draft, skipped), new_id(24), "never")
 
     def _save(self, draft: Draft, skipped: list[Omission], _: Job | None, given: Mapping[str, Any]) -> Job:
-        settings: dict[str, Any] = {**draft.settings, "sources": given["sources"]}
+        chosen: dict[str, Any] = {**draft.settings, "sources": given["sources"]}
         if not draft.opml:
-            return self._jobs.create(**settings)
+            return self._jobs.create(**chosen)
         # Until it has the file's feeds, a digest may have nothing to do, which only "never" allows.
-        schedule, settings["schedule"] = settings.get("schedule"), "never"
-        job = self._jobs.create(**settings)
+        schedule, chosen["schedule"] = chosen.get("schedule"), "never"
+        job = self._jobs.create(**chosen)
         imported = import_opml(self._session, draft.opml, job.id, schedule=None, dry_run=False)
         skipped += imported.skipped
         return self._jobs.edit(job.id, schedule=schedule)
