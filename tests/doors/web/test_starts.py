@@ -73,6 +73,7 @@ def test_a_dead_address_and_what_a_file_skips_are_named_and_the_rest_is_made(web
     answer = web.post("/start/briefing", data=typed)
     assert texts(answer, "#left-out bdi") == [site.url("/gone"), "<b>Diary"]
     assert "Try a sample" in texts(answer, "#run .primary")
+    assert "Try a sample" in texts(web.get("/jobs/Briefing"), "#runs .empty")[0]
     assert {each.address for each in veille.jobs.list()[0].spec.sources} == {site.url(), site.url("/two")}
 
 
