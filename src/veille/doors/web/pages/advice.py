@@ -22,11 +22,20 @@ _ON_THE_PAGE = {
     r"'veille runs[^']*'": "its runs",
     r"Resume it with --at TIME or --run-now": "Edit it, and give it a later --schedule",
     r"clear it with ''": "empty that field",
+    r"use --topic WORDS": "give them as a topic",
+    r", or --topic WORDS": " or topics",
+    r"(Set (?:it|them) in) (?!the ).*?\.env\.": r"\1 Settings.",
 }
 
 
 def label(name: str) -> str:
     return OPTIONS[name].label or name.replace("_", " ").capitalize()
+
+
+def detail_label(name: str) -> str:
+    """A proposal names a setting as in "monitor_url (new)"."""
+    setting, space, rest = name.partition(" ")
+    return label(setting) + space + rest if setting in OPTIONS else name.capitalize()
 
 
 def for_page(message: object) -> str:

@@ -1,7 +1,9 @@
 """Three short ways to a first job: a briefing, a page to watch and a price alert."""
 
 import base64
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -13,11 +15,11 @@ from veille.errors import InvalidError, VeilleError
 from veille.jobs.conditions import PRICE, STOCK, parse_condition
 from veille.jobs.source_list import DEFAULT_SERVICE
 from veille.jobs.spec import JobSpec
-from veille.records import Job
 from veille.records.chat import Proposal
 from veille.records.drafts import Draft
+from veille.records.imports import Omission
 from veille.records.inspection import Inspection
-from veille.util.amounts import POINT, amounts_in, is_amount, write_number
+from veille.util.amounts import CURRENCY, POINT, SIGNS, amounts_in, is_amount, write_number
 
 Start = Literal["briefing", "page", "price"]
 
@@ -36,6 +38,9 @@ _ASKED = (
     *("filters", "picked", "limit", "in_stock"),
 )
 _SCHEDULES: dict[Start, str] = {"briefing": "every day at 08:00", "page": "every 1h", "price": "every 6h"}
+
+# By job, for the page that follows its making. That is a redirect, so that a reload makes no second job.
+_left_out: dict[str, Sequence[Omission]] = {}
 
 router = APIRouter(route_class=PageRoute)
 
@@ -66,16 +71,23 @@ def screen(page: CurrentPage, start: Start) -> Response:
 @router.post("/start/{start}")
 def create(page: CurrentPage, start: Start, form: Form) -> Response:
     try:
-        job = _create(page, start, form)
+        job_id = _create(page, start, form)
     except VeilleError as error:
         return _screen(page, start, form, error)
-    return redirect(f"/start/{start}/{job.id}")
+    return redirect(f"/start/{start}/{job_id}")
 
 
 @router.get("/start/{start}/{job}")
 def what_happens_next(page: CurrentPage, start: Start, job: str) -> Response:
     found = page.veille.jobs.get(job)
-    return page.show("started.html", start=start, job=found, warnings=page.veille.jobs.warnings(found))
+    return page.show(
+        "started.html",
+        start=start,
+        job=found,
+        warnings=page.veille.jobs.warnings(found),
+        left_out=_left_out.get(found.id, ()),
+        dead=sum(bool(each.error) for each in page.veille.sources.list(found.id)),
+    )
 
 
 @router.post("/preview/briefing")
@@ -98,16 +110,18 @@ def preview_price(page: CurrentPage, form: Form) -> Response:
     return page.part("parts/price.html", seen=seen, values=values, choices=choices, picked=form.get("picked"))
 
 
-def _create(page: Page, start: Start, form: Mapping[str, str]) -> Job:
+def _create(page: Page, start: Start, form: Mapping[str, str]) -> str:
     if start == "briefing":
-        return page.veille.drafts.create(_draft(form))
+        made = page.veille.drafts.create(_draft(form))
+        _left_out[made.job_id] = made.refused
+        return made.job_id
     settings = _settings(start, form)
     settings["monitor_url"] = _address(form)
     if start == "page":
         settings |= pointing.chosen_filters(form, JobSpec().changed(settings))[0]
     else:
         settings |= _alert(page, form)
-    return page.veille.jobs.create(**settings)
+    return page.veille.jobs.create(**settings).id
 
 
 def _settings(start: Start, form: Mapping[str, str]) -> dict[str, Any]:
@@ -134,7 +148,7 @@ def _draft(form: Mapping[str, str]) -> Draft:
         raise InvalidError("The file did not arrive whole", "Choose it again.") from None
     draft = Draft(
         settings=_settings("briefing", form),
-        addresses=form.get("addresses", "").split(),
+        addresses=[each for word in form.get("addresses", "").split() if (each := word.rstrip(",;"))],
         topics=[each.strip() for each in form.get("topics", "").splitlines() if each.strip()],
         opml=opml,
         mailbox=user and f"imaps://{quote(user, safe='')}@{server}/{quote(folder)}",
@@ -166,14 +180,24 @@ def _alert(page: Page, form: Mapping[str, str]) -> dict[str, Any]:
     limit, (decimal, _, value) = form.get("limit", "").strip(), form.get("picked", "").partition(" ")
     if not is_amount(limit):
         raise InvalidError("The limit is not an amount", "Write it like 300, 299.90 or 1 299,90 €.")
-    when = [parse_condition(f"{PRICE} < {limit}").written, *([IN_STOCK] if form.get("in_stock") else [])]
+    under = parse_condition(f"{PRICE} < {limit}")
+    if not under.number or under.number < 0:
+        raise InvalidError("No price can fall under that limit", "Give one above zero.")
+    when = [under.written, *([IN_STOCK] if form.get("in_stock") else [])]
     settings = {"values": [value] if value else None, "decimal": decimal}
-    read = {each.name for each in _look(page, form, settings).values}
+    read = {each.name: each.text for each in _look(page, form, settings).values}
     if PRICE not in read:
         raise InvalidError("veille is not sure of the price", "Press “Read the price”, and pick it.")
-    if IN_STOCK in when and STOCK not in read | {each.name for each in _look(page, form, {}).values}:
+    if (asked := _currencies(limit)) and (shown := _currencies(read[PRICE])) and asked.isdisjoint(shown):
+        cause = f"The shop asks {read[PRICE]}, and veille converts no currency"
+        raise InvalidError(cause, "Write the limit in the shop’s currency, as a number alone.")
+    if IN_STOCK in when and STOCK not in read.keys() | {each.name for each in _look(page, form, {}).values}:
         raise InvalidError("The page does not say whether this is in stock", "Untick that box.")
     return settings | {"when": when}
+
+
+def _currencies(text: str) -> set[str]:
+    return {SIGNS.get(each, each) for each in re.findall(rf"{CURRENCY}|\b[A-Z]{{3}}\b", text)}
 
 
 def _fitting(proposal: Proposal, values: Mapping[str, str]) -> tuple[Start, dict[str, str]] | None:
@@ -203,6 +227,12 @@ def _choices(page: Page, sentence: str = "", error: VeilleError | None = None) -
     return page.show("start.html", error=error, sentence=sentence, has_model=has_model)
 
 
+def _free_name(page: Page) -> str:
+    taken = {job.name.casefold() for job in page.veille.jobs.list(all=True)}
+    names = chain(["Briefing"], (f"Briefing {number}" for number in count(2)))
+    return next(each for each in names if each.casefold() not in taken)
+
+
 def _screen(
     page: Page,
     start: Start,
@@ -211,7 +241,7 @@ def _screen(
     *,
     is_suggested: bool = False,
 ) -> Response:
-    values = fields.texts(JobSpec(schedule=_SCHEDULES[start], name="Briefing" * (start == "briefing")))
+    values = fields.texts(JobSpec(schedule=_SCHEDULES[start], name=_free_name(page) * (start == "briefing")))
     values = {name: values.get(name, "") for name in (*_SETTINGS[start], *_ASKED)}
     values |= {name: typed[name] for name in values.keys() & typed.keys()}
     shown = {name: values[name] for name in _SETTINGS[start]}
