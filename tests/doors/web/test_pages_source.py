@@ -1,5 +1,7 @@
 """The page of one source."""
 
+import os
+
 import pytest
 
 from tests.support.pages import found, submit, texts
@@ -118,3 +120,15 @@ def test_a_field_that_was_also_changed_elsewhere_is_named_before_it_is_overwritt
     assert options(veille).select == ("#plans",)
     submit(web, found(page, "#source")[0])
     assert options(veille).select == ("#news",)
+
+
+def test_a_mailbox_takes_a_new_password_only_if_its_server_does(web, veille, home, account, monkeypatch):
+    password = os.environ["VEILLE_IMAP_PASSWORD"]
+    monkeypatch.delenv("VEILLE_IMAP_PASSWORD")
+    job = veille.jobs.create("1d", sources=[account.address])
+    path = f"/jobs/{job.id}/sources/1"
+    refused = submit(web, found(web.get(path), "#password")[0], password="not-the-password")
+    assert found(refused, "[role=alert]")
+    assert "not-the-password" not in refused.text + (home / ".env").read_text()
+    submit(web, found(refused, "#password")[0], password=password)
+    assert veille.runs.now(job.id).error is None

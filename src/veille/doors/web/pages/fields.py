@@ -161,6 +161,7 @@ def changes(values: Mapping[str, str], spec: JobSpec) -> dict[str, Any]:
 def summary(spec: JobSpec) -> list[tuple[str, str]]:
     """The label and the text of each setting that is not at its default."""
     shown, chosen = texts(spec), spec.differences().keys() - {"name", "schedule"} | {"deliver"}
+    shown["deliver"] = "Only here" if shown["deliver"] == "local" else shown["deliver"]
     chosen.discard("sources")  # the job's page lists them
     return [(label(name), shown[name]) for name in dict.fromkeys((*MAIN, *OPTIONS)) if name in chosen]
 

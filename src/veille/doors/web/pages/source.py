@@ -94,6 +94,20 @@ def save(page: CurrentPage, job: str, source: str, form: Form) -> Response:
     return redirect(f"{subject.path}?saved=yes#main")  # or the form's own fragment would stay
 
 
+@router.post("/jobs/{job}/sources/{source}/password")
+def change_password(page: CurrentPage, job: str, source: str, form: Form) -> Response:
+    """A mailbox's. It is kept only if the server takes it."""
+    subject = Subject.find(page, job, source)
+    try:
+        with page.veille.setup.mailbox_password(form.get("password", ""), keep=True) as variable:
+            changes = source_changes(subject.job.spec, subject.at, {"password_env": variable})
+            _look(page, subject, changes)
+            page.veille.jobs.edit(subject.job.id, **changes)
+    except VeilleError as error:
+        return _source_page(page, subject, error=InvalidError(error.cause, "Nothing was changed."))
+    return redirect(f"{subject.path}?saved=yes#main")
+
+
 @router.post("/jobs/{job}/sources/{source}/filters")
 def change_filter(page: CurrentPage, job: str, source: str, form: Form) -> Response:
     """Remove a filter, or put it back."""
