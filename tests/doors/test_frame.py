@@ -43,7 +43,7 @@ def test_every_setting_is_a_flag_under_its_group(cli, name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_examples_in_help_are_well_formed(name):
     for example in command(name).examples:
-        typed, *args = shlex.split(re.split(r'\)"| > ', example.partition("veille ")[2])[0], comments=True)
+        typed, *args = shlex.split(re.split(r'\)"| [<>] ', example.partition("veille ")[2])[0], comments=True)
         assert command(typed).make_context(typed, args).command is command(name)
 
 

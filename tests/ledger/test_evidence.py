@@ -42,10 +42,14 @@ def test_what_is_left_of_a_ranking_keeps_its_numbers(run, second, left):
 
 
 def test_the_numbers_survive_html_and_the_chats():
+    def html(text):
+        parser = markup.MarkdownParser()
+        return parser.as_html(parser.read(text))
+
     left = "Today:\n\n1. Fulham\n4. Leeds\n5. Luton"
-    assert '<li value="4">Leeds' in markup.html(left)
-    assert '<ol start="3">' in markup.html("3. Fulham")
-    assert "value" not in markup.html("1. Rain\n1. Hail\n\nThen\n\n1. Fog\n2. Ice")
+    assert '<li value="4">Leeds' in html(left)
+    assert '<ol start="3">' in html("3. Fulham")
+    assert "value" not in html("1. Rain\n1. Hail\n\nThen\n\n1. Fog\n2. Ice")
     assert dialects.telegram(markup.spans(left)) == dialects.plain(markup.spans(left)) == left
     assert dialects.discord(markup.spans(left)) == left.replace(".", "\\.")
 

@@ -65,3 +65,8 @@ def type_in(page, label, text):
     tab_to(page, page.get_by_label(label, exact=True))
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text(text)
+
+
+def unfold(tab, words):
+    tab_to(tab, tab.locator("summary", has_text=words).first)
+    tab.keyboard.press("Enter")

@@ -22,7 +22,7 @@ _INCIDENT = Columns(
     f"id, job_id, kind, target, signature, first_seen_at, {', '.join(_PROGRESS)}",
     is_covered=(int, bool),
 )
-_KEPT = _INCIDENT.names.replace("run_id", "(SELECT id FROM runs WHERE runs.id = incidents.run_id)")
+_KEPT = _INCIDENT.names.replace("run_id", "(SELECT id FROM runs WHERE runs.id = incidents.run_id) AS run_id")
 _SELECT = f"SELECT {_KEPT} FROM (SELECT * FROM incidents WHERE job_id {NOT_REMOVED}) AS incidents"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browser import chromium, expect, new_tab, press, tab_to, type_in
+from tests.support.browser import chromium, expect, new_tab, press, tab_to, type_in, unfold
 from tests.support.feeds import feed
 from tests.support.model import ScriptedModel
 from tests.support.nginx import HOST, find_nginx, tls_proxy
@@ -133,11 +133,12 @@ def test_pointing_at_a_finding_quiets_its_job(sized, veille, site):
         site.serve(SHOP.format(shipped=shipped, price="$10"))
         run = veille.runs.now(job.id)
     page.goto(f"/runs/{run.id}")
+    unfold(page, "What was read")
     press(page, "link", "Ignore lines like this")
     expect(page.locator(".offer[open] .left-out li")).to_have_text(["Anvils shipped: 6"])
     assert fits(page)
     press(page, "button", "Save this")
-    expect(page.get_by_role("button", name="Run now")).to_be_visible()
+    expect(page.locator("#filters")).to_contain_text("Not lines like “Anvils shipped: 6”")
     site.serve(SHOP.format(shipped=7, price="$12"))
     assert [each.text for each in veille.findings.collect(job.id)] == ["$12 a month"]
     page.goto("/settings")

@@ -1,14 +1,9 @@
 """A price alert grows into a job with many sources, in a real Chromium, at two sizes and by the keyboard."""
 
-from tests.support.browser import expect, press, tab_to, type_in
+from tests.support.browser import expect, press, type_in, unfold
 from tests.support.feeds import feed
 from tests.support.shops import shop
 from tests.support.tables import table
-
-
-def unfold(tab, words):
-    tab_to(tab, tab.locator("summary", has_text=words).first)
-    tab.keyboard.press("Enter")
 
 
 @table(("width",), {"desktop": (1280,), "phone": (375,)})
