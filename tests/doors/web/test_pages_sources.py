@@ -71,6 +71,7 @@ def test_many_failing_sources_do_not_bury_the_page_in_incidents(web, veille, sit
     site.serve("<p>All is well here</p>")
     page = web.post(f"/jobs/{job.id}/sources/check")
     assert len(found(page, ".incident")) == 3
+    assert len(found(web.get(found(page, ".incident .quiet a")[0].attrs["href"]), ".source")) == 5
     assert "2 more incidents" in texts(page, "#more-incidents")[0]
 
 

@@ -19,15 +19,7 @@ from veille.records.pointing import Wish
 PREVIEW_TIMES = 4
 PREVIEW_ITEMS = 200
 LOOK_TIMEOUT = "1m"
-STARTING_POINTS = {
-    "page": JobSpec(schedule="every 1h", continuity=True),
-    "briefing": JobSpec(
-        schedule="weekdays at 8am",
-        name="Morning briefing",
-        prompt="Read https://example.com/news and tell me what matters to me, in five lines at most.",
-        continuity=True,
-    ),
-}
+NEW_JOB = JobSpec(schedule="every 1h", continuity=True)
 
 router = APIRouter(route_class=PageRoute)
 
@@ -43,8 +35,8 @@ class Look:
 
 
 @router.get("/jobs/new")
-def new(page: CurrentPage, like: str = "page") -> Response:
-    return form_page(page, None, fields.texts(STARTING_POINTS.get(like, STARTING_POINTS["page"])))
+def new(page: CurrentPage) -> Response:
+    return form_page(page, None, fields.texts(NEW_JOB))
 
 
 @router.post("/jobs/new")

@@ -20,11 +20,11 @@ from veille.records.drafts import Draft
 from veille.records.imports import Omission
 from veille.records.inspection import Inspection
 from veille.util.amounts import CURRENCY, POINT, SIGNS, amounts_in, is_amount, write_number
+from veille.values.value import IN_STOCK
 
 Start = Literal["briefing", "page", "price"]
 
 MAX_OPML_BYTES = 1_000_000  # in base64, it must fit the guard's limit on a body
-IN_STOCK = "in stock"
 
 # The job's settings that each screen has a field for, and what it asks besides.
 _SHARED = ("schedule", "timezone", "deliver", "language", "name")
