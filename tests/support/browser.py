@@ -26,9 +26,10 @@ def chromium(home):
 
 
 def _is_harmless(message):
-    """Chromium's advice; or the refusal of an address without the base, from which the browser goes on."""
+    """Chromium's advice; a source's form that comes back refused; or an address without the base."""
     is_typed_address = "status of 401" in message.text and "/s/" not in message.location["url"]
-    return message.type == "verbose" or is_typed_address
+    is_refused_edit = "status of 400" in message.text and "/sources/" in message.location["url"]
+    return message.type == "verbose" or is_typed_address or is_refused_edit
 
 
 @contextmanager
