@@ -153,7 +153,8 @@ class Probes:
     def _commit(self, real: Any, *args: Any, **options: Any) -> Any:
         result = real(*args, **options)
         # As late as can be: everything is written, and the transaction is still open.
-        self._reach("inside the commit of a run", _the(Run, args).report)
+        # An urgent run keeps no note, so a kill in one could not show a note that is out of step.
+        self._reach("inside the commit of a run", _the(Run, args).report and not result.urgent)
         self._reach("inside the commit of an urgent run", result.urgent and result.report)
         return result
 
