@@ -58,7 +58,10 @@ class Settings:
 
     def language(self, chosen: str | None = None) -> str:
         """The language that a job has `chosen`, else the home's. A wrong setting must not stop an alert."""
-        return chosen or (ENGLISH if self.language_errors() else _language_in(self))
+        try:
+            return chosen or _language_in(self)
+        except InvalidError:
+            return ENGLISH
 
     def language_errors(self) -> list[InvalidError]:
         try:

@@ -82,9 +82,11 @@ def _is_told(crossing: Finding, report: str) -> bool:
 
     One that is past never is, since the report may state it as current.
     """
+    if crossing.is_past:
+        return False
     figures = amounts_in(" | ".join(crossing.fields.values()) if crossing.fields else crossing.text)
-    if crossing.is_past or not figures:
-        return not crossing.is_past and bool(crossing.link) and crossing.link in report
+    if not figures:
+        return bool(crossing.link) and crossing.link in report
     said = {number for each in amounts_in(without_markup(report)) for number in each.choices}
     return all(said.intersection(each.choices) for each in figures)
 

@@ -16,7 +16,7 @@ from veille.jobs.source import Source
 from veille.jobs.source_list import position_of
 from veille.jobs.source_options import SOURCE_DEFAULTS, SOURCE_OPTIONS
 from veille.jobs.spec import JobSpec
-from veille.masking.redact import redact_url
+from veille.masking.redact import redact_url, working_link
 from veille.masking.restoring import restored
 from veille.records import Job
 from veille.records.inspection import Inspection
@@ -146,7 +146,7 @@ def _source_page(
         job=job,
         here=subject.path,
         source=veille.sources.get(job.id, source.id),
-        link=source.url if source.url == redact_url(source.url) else "",
+        link=working_link(source.url),
         findings=veille.sources.findings(job.id, source.id, limit=FINDINGS)[::-1],
         filters=veille.filters.list(job.id, source.id),
         place=_PLACES[source.kind],
